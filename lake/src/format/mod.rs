@@ -1,0 +1,1 @@
+//! Encodings that the format prescribes.

@@ -1,0 +1,150 @@
+use std::fmt;
+
+/// The type of a column or field. The children of a nested type are columns of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Boolean,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Int128,
+    UInt8,
+    UInt16,
+    UInt32,
+    UInt64,
+    UInt128,
+    Float32,
+    Float64,
+    Decimal { precision: u8, scale: u8 },
+    Date,
+    Time,
+    TimeNs,
+    TimeTz,
+    TimestampS,
+    TimestampMs,
+    Timestamp,
+    TimestampNs,
+    TimestampTz,
+    Interval,
+    Varchar,
+    Json,
+    Blob,
+    Uuid,
+    Variant,
+    Geometry,
+    Struct,
+    List,
+    Map,
+}
+
+/// Each type without parameters, its name in the catalog and its name in DuckDB.
+const NAMES: [(Type, &str, &str); 32] = [
+    (Type::Boolean, "boolean", "BOOLEAN"),
+    (Type::Int8, "int8", "TINYINT"),
+    (Type::Int16, "int16", "SMALLINT"),
+    (Type::Int32, "int32", "INTEGER"),
+    (Type::Int64, "int64", "BIGINT"),
+    (Type::Int128, "int128", "HUGEINT"),
+    (Type::UInt8, "uint8", "UTINYINT"),
+    (Type::UInt16, "uint16", "USMALLINT"),
+    (Type::UInt32, "uint32", "UINTEGER"),
+    (Type::UInt64, "uint64", "UBIGINT"),
+    (Type::UInt128, "uint128", "UHUGEINT"),
+    (Type::Float32, "float32", "FLOAT"),
+    (Type::Float64, "float64", "DOUBLE"),
+    (Type::Date, "date", "DATE"),
+    (Type::Time, "time", "TIME"),
+    (Type::TimeNs, "time_ns", "TIME_NS"),
+    (Type::TimeTz, "timetz", "TIME WITH TIME ZONE"),
+    (Type::TimestampS, "timestamp_s", "TIMESTAMP_S"),
+    (Type::TimestampMs, "timestamp_ms", "TIMESTAMP_MS"),
+    (Type::Timestamp, "timestamp", "TIMESTAMP"),
+    (Type::TimestampNs, "timestamp_ns", "TIMESTAMP_NS"),
+    (Type::TimestampTz, "timestamptz", "TIMESTAMP WITH TIME ZONE"),
+    (Type::Interval, "interval", "INTERVAL"),
+    (Type::Varchar, "varchar", "VARCHAR"),
+    (Type::Json, "json", "JSON"),
+    (Type::Blob, "blob", "BLOB"),
+    (Type::Uuid, "uuid", "UUID"),
+    (Type::Variant, "variant", "VARIANT"),
+    (Type::Geometry, "geometry", "GEOMETRY"),
+    (Type::Struct, "struct", "STRUCT"),
+    (Type::List, "list", "LIST"),
+    (Type::Map, "map", "MAP"),
+];
+
+impl Type {
+    /// Reads a `column_type` of the catalog.
+    pub fn parse(name: &str) -> Option<Self> {
+        if name.eq_ignore_ascii_case("timestamp_us") {
+            return Some(Self::Timestamp);
+        }
+        let plain = NAMES.iter().find(|(_, stored, _)| stored.eq_ignore_ascii_case(name));
+        plain.map(|(ty, ..)| *ty).or_else(|| Self::parse_decimal(name))
+    }
+
+    /// Reads DuckDB's name of a type, without the children of a nested one.
+    pub fn from_sql(name: &str) -> Option<Self> {
+        NAMES.iter().find(|(.., sql)| *sql == name).map(|(ty, ..)| *ty).or_else(|| Self::parse_decimal(name))
+    }
+
+    fn parse_decimal(name: &str) -> Option<Self> {
+        let (word, parameters) = name.strip_suffix(')')?.split_once('(')?;
+        let (precision, scale) = parameters.split_once(',')?;
+        let (precision, scale) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
+        let valid = word.eq_ignore_ascii_case("decimal") && (1..=38).contains(&precision) && scale <= precision;
+        valid.then_some(Self::Decimal { precision, scale })
+    }
+
+    /// DuckDB's name, without the children of a nested type.
+    pub fn sql(self) -> String {
+        match NAMES.iter().find(|(ty, ..)| *ty == self) {
+            Some((.., sql)) => (*sql).to_owned(),
+            None => self.to_string().to_uppercase(),
+        }
+    }
+
+    pub fn is_nested(self) -> bool {
+        matches!(self, Self::Struct | Self::List | Self::Map)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float32 | Self::Float64)
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Varchar | Self::Json)
+    }
+
+    pub fn is_timestamp(self) -> bool {
+        matches!(self, Self::TimestampS | Self::TimestampMs | Self::Timestamp | Self::TimestampNs | Self::TimestampTz)
+    }
+
+    /// Whether an integer type is signed, and its width in bits.
+    pub fn integer(self) -> Option<(bool, u32)> {
+        Some(match self {
+            Self::Int8 => (true, 8),
+            Self::Int16 => (true, 16),
+            Self::Int32 => (true, 32),
+            Self::Int64 => (true, 64),
+            Self::Int128 => (true, 128),
+            Self::UInt8 => (false, 8),
+            Self::UInt16 => (false, 16),
+            Self::UInt32 => (false, 32),
+            Self::UInt64 => (false, 64),
+            Self::UInt128 => (false, 128),
+            _ => return None,
+        })
+    }
+}
+
+/// The name in the catalog.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
+            _ => f.write_str(NAMES.iter().find(|(ty, ..)| ty == self).map_or("", |(_, stored, _)| stored)),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+"""Compiles DuckDB's core into a static library, once per version, in the user's cache directory.
+
+Cargo would repeat this half-hour build whenever a profile or feature changed, so it stays outside the
+workspace. The sources are those that the `libduckdb-sys` crate bundles.
+"""
+
+from __future__ import annotations
+
+import argparse
+import fcntl
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# NDEBUG and the absence of DEBUG give the class layouts of the official hosts.
+FLAGS = ["-std=c++11", "-O2", "-DNDEBUG", "-fPIC", "-w", "-ffunction-sections", "-fdata-sections"]
+DEFINES = ["-DDUCKDB_EXTENSION_AUTOINSTALL_DEFAULT=1", "-DDUCKDB_EXTENSION_AUTOLOAD_DEFAULT=1"]
+
+
+def crate_version(duckdb_version: str) -> str:
+    major, minor, patch = (int(part) for part in duckdb_version.split("."))
+    return f"1.{major}{minor:02}{patch:02}.0"
+
+
+def bundled_archive(duckdb_version: str, directory: Path) -> Path:
+    """Has Cargo download the crate, through whichever registry it is set up for."""
+    package = directory / "fetch"
+    package.mkdir(exist_ok=True)
+    (package / "lib.rs").touch()
+    (package / "Cargo.toml").write_text(
+        '[package]\nname = "fetch"\nedition = "2021"\n[lib]\npath = "lib.rs"\n[workspace]\n[dependencies]\n'
+        f'libduckdb-sys = {{ version = "={crate_version(duckdb_version)}", default-features = false }}\n'
+    )
+    metadata = json.loads(subprocess.check_output(["cargo", "metadata", "--format-version=1"], cwd=package))
+    manifest = next(entry["manifest_path"] for entry in metadata["packages"] if entry["name"] == "libduckdb-sys")
+    return Path(manifest).with_name("duckdb.tar.gz")
+
+
+def compile_source(source: Path, objects: Path, includes: list[str]) -> Path:
+    target = objects / ("_".join(source.parts[1:]) + ".o")
+    if not target.exists():  # an interrupted build resumes
+        partial = target.with_suffix(".partial")
+        command = [os.environ.get("CXX", "c++"), *FLAGS, *DEFINES, *includes, "-c", str(source), "-o", str(partial)]
+        subprocess.run(command, cwd=objects.parent, check=True)
+        partial.rename(target)
+    return target
+
+
+def build(duckdb_version: str, directory: Path) -> None:
+    with tarfile.open(bundled_archive(duckdb_version, directory)) as archive:
+        archive.extractall(directory, filter="data")
+    base = json.loads((directory / "duckdb" / "manifest.json").read_text())["base"]
+    includes = ["-Iduckdb", *(f"-Iduckdb/{path}" for path in base["include_dirs"])]
+    # The large unity files go first, so that no core idles at the end.
+    sources = sorted((Path(path) for path in base["cpp_files"]), key=lambda path: not path.name.startswith("ub_"))
+    objects = directory / "objects"
+    objects.mkdir(exist_ok=True)
+    built = []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for target in pool.map(lambda source: compile_source(source, objects, includes), sources):
+            built.append(target)
+            print(f"DuckDB core: {len(built)} of {len(sources)} files", file=sys.stderr, flush=True)
+    partial = directory / "libduckdb_static.partial"
+    partial.unlink(missing_ok=True)
+    subprocess.run([os.environ.get("AR", "ar"), "rcs", partial, *built], check=True)
+    partial.rename(directory / "libduckdb_static.a")
+    for target in built:
+        target.unlink()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("version", help="DuckDB's version, such as 1.5.5")
+    parser.add_argument("directory", type=Path, help="receives libduckdb_static.a and the sources")
+    args = parser.parse_args()
+    args.directory.mkdir(parents=True, exist_ok=True)
+    with (args.directory / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (args.directory / "libduckdb_static.a").exists():
+            build(args.version, args.directory.resolve())
+
+
+if __name__ == "__main__":
+    main()
