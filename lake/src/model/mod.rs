@@ -2,10 +2,12 @@
 
 mod column;
 mod ids;
+mod partitioning;
 mod stats;
 mod types;
 
 pub use column::*;
 pub use ids::*;
+pub use partitioning::*;
 pub use stats::*;
 pub use types::*;
