@@ -1,0 +1,74 @@
+DUCKDB ?= 1.5.5
+PYTHON ?= python3
+SEEDS ?= 1000
+STEPS ?= 40
+# Passed on to pytest or to the benchmark, as in `make test-python ARGS='-k sqlite'`.
+ARGS ?=
+
+CORE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ducklake-rs/duckdb-$(DUCKDB)
+DUCKDB_STATIC_LIB ?= $(CORE)/libduckdb_static.a
+DUCKDB_SOURCE_DIR ?= $(CORE)/duckdb
+# Only the extension's own build sees these: without them build.rs skips the C++.
+unexport DUCKDB_STATIC_LIB DUCKDB_SOURCE_DIR
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+LIBRARY := $(TARGET)/release/libducklake.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
+VENV := build/venv
+BIN := $(VENV)/bin
+WITH_POSTGRES := $(PYTHON) -m scripts.scratch_postgres
+PYTEST := $(WITH_POSTGRES) $(BIN)/pytest --numprocesses auto
+CPP_FILES = $(shell find extension -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: extension demo test test-rust test-python model bench lint format venv clean
+.NOTPARALLEL:
+
+extension: $(DUCKDB_STATIC_LIB)
+	DUCKDB_STATIC_LIB='$(abspath $(DUCKDB_STATIC_LIB))' DUCKDB_SOURCE_DIR='$(abspath $(DUCKDB_SOURCE_DIR))' \
+		cargo build --release --locked
+	$(PYTHON) scripts/package_extension.py $(DUCKDB) $(LIBRARY) build/release
+
+$(CORE)/libduckdb_static.a:
+	$(PYTHON) scripts/build_core.py $(DUCKDB) $(CORE)
+
+# The demo needs the hosts alone, so it does not wait for the test tools to download.
+$(VENV)/requirements.txt $(VENV)/requirements-dev.txt: $(VENV)/%: % requirements.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@
+
+venv: $(VENV)/requirements-dev.txt
+
+demo: extension $(VENV)/requirements.txt
+	$(BIN)/python -m scripts.demo build/demo
+
+test: extension test-rust test-python
+
+test-rust:
+	$(WITH_POSTGRES) cargo test --release --locked -p lake -p catalog_backends
+
+test-python: extension venv
+	$(PYTEST) $(ARGS)
+
+model: extension venv
+	$(PYTEST) test/test_model.py --seeds $(SEEDS) --steps $(STEPS) $(ARGS)
+
+bench: extension venv
+	$(WITH_POSTGRES) $(BIN)/python -m bench $(ARGS)
+
+lint: venv
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES) </dev/null
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: venv
+	cargo fmt --all
+	$(if $(CPP_FILES),$(BIN)/clang-format -i $(CPP_FILES))
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+
+# DuckDB's core stays in the cache directory, since it takes half an hour to build again.
+clean:
+	rm -rf build $(TARGET)

@@ -1,0 +1,49 @@
+"""Opens the official Python host with our extension or the official one. A process may hold only one of the two."""
+
+from __future__ import annotations
+
+import os
+import sysconfig
+from pathlib import Path
+
+import duckdb
+
+OURS, OFFICIAL = "ours", "official"
+BUILD = Path(__file__).resolve().parents[1] / "build"
+OUR_EXTENSION = BUILD / "release" / "extension" / "ducklake" / "ducklake.duckdb_extension"
+
+_loaded: set[str] = set()
+
+
+def official_extension(name: str) -> Path:
+    package = Path(sysconfig.get_path("purelib")) / f"duckdb_extension_{name}"
+    return package / "extensions" / f"v{duckdb.__version__}" / f"{name}.duckdb_extension"
+
+
+def plain_connection(**settings: str) -> duckdb.DuckDBPyConnection:
+    """A new in-memory database that can neither download extensions nor see the user's extensions and secrets."""
+    connection = duckdb.connect(
+        config={
+            "allow_unsigned_extensions": True,
+            "autoinstall_known_extensions": False,
+            "extension_directory": str(BUILD / "no_extensions"),
+            "secret_directory": str(BUILD / "no_secrets"),
+            **settings,
+        }
+    )
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+def connect(extension: str, catalog_kind: str, **settings: str) -> duckdb.DuckDBPyConnection:
+    _loaded.add(extension)
+    if len(_loaded) > 1:
+        raise RuntimeError(f"Process {os.getpid()} must not load both extensions")
+    connection = plain_connection(**settings)
+    if extension == OURS:
+        connection.load_extension(str(OUR_EXTENSION))
+    else:
+        connection.load_extension(str(official_extension("ducklake")))
+        if catalog_kind != "duckdb":
+            connection.load_extension(str(official_extension(f"{catalog_kind}_scanner")))
+    return connection

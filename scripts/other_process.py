@@ -1,0 +1,61 @@
+"""A DuckDB connection in a process of its own, which may hold the other extension."""
+
+from __future__ import annotations
+
+import multiprocessing
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import duckdb
+
+from scripts.hosts import connect
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_connection: duckdb.DuckDBPyConnection  # in the other process
+
+
+def _open(extension: str, catalog_kind: str, settings: dict[str, str]) -> None:
+    global _connection
+    _connection = connect(extension, catalog_kind, **settings)
+
+
+def _call(function: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result:
+    return function(_connection, *arguments, **keywords)
+
+
+def fetch(connection: duckdb.DuckDBPyConnection, sql: str) -> list[tuple[Any, ...]]:
+    return connection.execute(sql).fetchall()
+
+
+def _close(connection: duckdb.DuckDBPyConnection) -> None:
+    connection.close()
+
+
+class OtherProcess:
+    """DuckDB's errors arrive with their class; a crash raises BrokenProcessPool."""
+
+    def __init__(self, extension: str, catalog_kind: str, **settings: str) -> None:
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._pool.submit(_open, extension, catalog_kind, settings).result()
+
+    def start(
+        self,
+        function: Callable[Concatenate[duckdb.DuckDBPyConnection, Arguments], Result],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Future[Result]:
+        """Calls a module-level function there, with the connection as its first argument."""
+        return self._pool.submit(_call, function, *arguments, **keywords)
+
+    def __call__(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.start(fetch, sql).result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        with self._pool:
+            self.start(_close).result()
