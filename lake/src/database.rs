@@ -72,6 +72,11 @@ pub trait Database: Send + Sync {
     /// What goes in front of a table's name in SQL: quoted and ending in a dot, or empty.
     fn prefix(&self) -> &str;
 
+    /// A number that changes with every commit, if the database can tell it without a statement.
+    fn commit_counter(&self) -> Option<u64> {
+        None
+    }
+
     /// Borrows a connection, which is outside any transaction.
     fn session<'a>(&'a self, interrupt: Interrupt<'a>) -> Result<Box<dyn Session + 'a>>;
 }
@@ -81,6 +86,11 @@ pub trait Session {
     /// Runs the steps in order, in one round trip, and stops at the first that fails. After a failure the session
     /// must be dropped.
     fn run(&mut self, steps: &[Step], rows: RowSink<'_>) -> Result<()>;
+
+    /// Whether the catalog's schema has the table, for a database where asking in SQL is slow.
+    fn has_table(&mut self, _table: &str) -> Option<Result<bool>> {
+        None
+    }
 }
 
 /// Quotes an identifier for any of the three dialects.
