@@ -7,6 +7,8 @@
 pub mod database;
 mod error;
 pub mod format;
+pub mod layout;
 pub mod model;
+pub mod register;
 
 pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,13 @@
+//! Column statistics: those of a file or of inlined rows, and the table's row that covers them all.
+
+pub(crate) mod bounds;
+pub(crate) mod geometry;
+mod shredding;
+mod table;
+mod values;
+mod variant;
+mod writer;
+
+pub use table::widen;
+pub use values::from_values;
+pub use writer::{WriterStats, from_writer};

@@ -1,0 +1,3 @@
+//! The catalog's tables: what they are, and how those of older versions become them.
+
+pub mod tables;
