@@ -1,1 +1,18 @@
-//! The three catalog databases.
+//! The three catalog databases, behind [`lake::database::Database`].
+
+#![deny(unsafe_code)]
+
+mod gate;
+mod options;
+mod pool;
+mod pooled;
+pub mod postgres;
+mod redact;
+pub mod sqlite;
+mod steps;
+mod target;
+mod wait;
+
+pub use options::Options;
+pub use redact::redact;
+pub use target::Target;

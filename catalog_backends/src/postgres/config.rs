@@ -1,0 +1,145 @@
+//! What libpq's keywords mean, with their defaults filled in.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use lake::{Result, bail, error};
+use postgres::config::{ChannelBinding, TargetSessionAttrs};
+
+use super::keywords::{Environment, Keywords};
+use super::socket::TcpSettings;
+use super::tls::TlsSettings;
+
+const DEFAULT_PORT: u16 = 5432;
+const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// libpq has one compiled in: the first in most Linux distributions, the second in PostgreSQL's own builds.
+pub const SOCKET_DIRECTORIES: [&str; 2] = ["/var/run/postgresql", "/tmp"];
+
+pub struct Config {
+    pub hosts: Vec<Host>,
+    pub user: String,
+    pub dbname: String,
+    pub password: Option<String>,
+    pub passfile: Option<PathBuf>,
+    pub options: Option<String>,
+    pub application_name: String,
+    pub connect_timeout: Duration,
+    pub channel_binding: ChannelBinding,
+    pub session_kind: SessionKind,
+    pub tcp: TcpSettings,
+    pub tls: TlsSettings,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Host {
+    /// A host name, an IP address, or the directory of a socket.
+    pub name: String,
+    /// Where to connect instead of looking up the name.
+    pub address: Option<IpAddr>,
+    pub port: u16,
+}
+
+/// `target_session_attrs`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SessionKind {
+    Access(TargetSessionAttrs),
+    Primary,
+    Standby,
+    PreferStandby,
+}
+
+impl Config {
+    pub fn resolve(text: &str, defaults: &[(String, String)], environment: Environment<'_>) -> Result<Self> {
+        let keywords = Keywords::gather(text, defaults, environment)?;
+        let owned = |keyword| keywords.get(keyword).map(str::to_owned);
+        let user = owned("user").map_or_else(whoami::username, Ok);
+        let user = user.map_err(|_| error!(InvalidInput, "Name the PostgreSQL user: this account has no name"))?;
+        let bindings = [
+            ("disable", ChannelBinding::Disable),
+            ("prefer", ChannelBinding::Prefer),
+            ("require", ChannelBinding::Require),
+        ];
+        let kinds = [
+            ("any", SessionKind::Access(TargetSessionAttrs::Any)),
+            ("read-write", SessionKind::Access(TargetSessionAttrs::ReadWrite)),
+            ("read-only", SessionKind::Access(TargetSessionAttrs::ReadOnly)),
+            ("primary", SessionKind::Primary),
+            ("standby", SessionKind::Standby),
+            ("prefer-standby", SessionKind::PreferStandby),
+        ];
+        let application_name = owned("application_name").or_else(|| owned("fallback_application_name"));
+        Ok(Self {
+            hosts: hosts(&keywords)?,
+            dbname: owned("dbname").unwrap_or_else(|| user.clone()),
+            user,
+            password: owned("password"),
+            passfile: keywords.file("passfile", ".pgpass"),
+            options: owned("options"),
+            application_name: application_name.unwrap_or_else(|| "ducklake".to_owned()),
+            connect_timeout: match keywords.number::<i64>("connect_timeout")? {
+                None => DEFAULT_CONNECT_TIMEOUT,
+                Some(..=0) => Duration::MAX,
+                Some(seconds) => Duration::from_secs(seconds.unsigned_abs()),
+            },
+            channel_binding: keywords.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer),
+            session_kind: keywords.choice("target_session_attrs", &kinds)?.unwrap_or(kinds[0].1),
+            tcp: TcpSettings::new(&keywords)?,
+            tls: TlsSettings::new(&keywords)?,
+        })
+    }
+}
+
+impl Host {
+    /// A leading `@` names a socket in Linux's abstract namespace.
+    pub fn socket_path(&self) -> Option<PathBuf> {
+        let is_local = self.address.is_none() && self.name.starts_with(['/', '@']);
+        is_local.then(|| socket_path(&self.name, self.port))
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.socket_path() {
+            Some(path) => write!(f, "socket \"{}\"", path.display()),
+            None => write!(f, "\"{}\", port {}", self.name, self.port),
+        }
+    }
+}
+
+fn socket_path(directory: &str, port: u16) -> PathBuf {
+    Path::new(directory).join(format!(".s.PGSQL.{port}"))
+}
+
+fn hosts(keywords: &Keywords) -> Result<Vec<Host>> {
+    let (names, addresses, ports) = (keywords.list("host"), keywords.list("hostaddr"), keywords.list("port"));
+    let count = names.len().max(addresses.len()).max(1);
+    if !names.is_empty() && !addresses.is_empty() && names.len() != addresses.len() {
+        bail!(InvalidInput, "Cannot match {} PostgreSQL hosts to {} values of hostaddr", names.len(), addresses.len());
+    }
+    if ports.len() > 1 && ports.len() != count {
+        bail!(InvalidInput, "Cannot match {} PostgreSQL ports to {count} hosts", ports.len());
+    }
+    let host = |index: usize| {
+        let given =
+            |list: &[&str], index| list.get(index).map(|item: &&str| item.to_string()).filter(|item| !item.is_empty());
+        let port = match given(&ports, if ports.len() == 1 { 0 } else { index }).map(|port| port.parse()) {
+            None => DEFAULT_PORT,
+            Some(Ok(port @ 1..)) => port,
+            Some(_) => bail!(InvalidInput, "A PostgreSQL port must be a number from 1 to 65535"),
+        };
+        let address = given(&addresses, index).map(|address| address.parse()).transpose();
+        let address = address.map_err(|_| error!(InvalidInput, "PostgreSQL's hostaddr must be an IP address"))?;
+        let name = given(&names, index).or_else(|| given(&addresses, index)).unwrap_or_else(|| {
+            let in_use = SOCKET_DIRECTORIES.into_iter().find(|directory| socket_path(directory, port).exists());
+            in_use.unwrap_or(SOCKET_DIRECTORIES[0]).to_owned()
+        });
+        Ok(Host { name, address, port })
+    };
+    (0..count).map(host).collect()
+}
+
+#[cfg(test)]
+#[path = "config_tests.rs"]
+mod tests;

@@ -1,0 +1,142 @@
+//! A catalog in a PostgreSQL schema.
+//!
+//! The clients of the `postgres` crate spend a round trip on preparing each statement, and do not stop a pipeline at
+//! its first error. So this driver speaks the protocol through that project's message, type and error-code crates.
+
+mod batch;
+mod config;
+mod connect;
+mod connection;
+mod conninfo;
+mod decode;
+mod encode;
+mod errors;
+mod keywords;
+mod login;
+mod passfile;
+mod socket;
+mod statements;
+mod tls;
+mod uri;
+mod verify;
+mod wire;
+
+use std::sync::Arc;
+use std::thread::sleep;
+use std::time::Duration;
+
+use lake::database::{Database, Dialect, Interrupt, RowSink, Step, quote};
+use lake::{Error, ErrorKind, Result, bail};
+
+use self::batch::Lake;
+use self::config::Config;
+use self::connect::{LOCK_WAIT, Server};
+use self::connection::Connection;
+pub(crate) use self::conninfo::password_spans;
+pub(crate) use self::uri::is_uri;
+use crate::options::{Options, unknown_parameter};
+use crate::pooled::{Connection as _, Driver, Pooled};
+use crate::steps::may_commit_writes;
+use crate::wait::{POLL_INTERVAL, Wait, interrupted};
+
+/// How long a server that has answered before may stay away.
+const RECONNECT_WAIT: Duration = Duration::from_secs(30);
+const LONGEST_RECONNECT_PAUSE: Duration = Duration::from_secs(1);
+const ATTEMPTS_PER_BATCH: usize = 3;
+/// The server cuts longer names short without an error.
+const LONGEST_NAME: usize = 63;
+
+/// Connects with a libpq connection string or URI.
+pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Result<Arc<dyn Database>> {
+    let schema = schema(options)?;
+    let config = Config::resolve(connection, &options.defaults, &|name| std::env::var(name).ok())?;
+    let server = Server::new(config, options.read_only);
+    let first = Connection::new(server.connect(interrupt).map_err(|error| match error.kind {
+        ErrorKind::Disconnected => Error::new(ErrorKind::Io, error.message),
+        _ => error,
+    })?);
+    let prefix = format!("{}.", quote(schema));
+    let driver = Postgres { server, lake: Lake::new(schema, &prefix) };
+    Ok(Pooled::open(driver, first, schema, prefix, options.read_only))
+}
+
+fn schema(options: &Options) -> Result<&str> {
+    let mut schema = options.schema.as_deref();
+    for (name, value) in options.driver_parameters() {
+        match name {
+            "schema" if *schema.get_or_insert(value) == value => {}
+            "schema" => bail!(InvalidInput, "META_SCHEMA '{value}' contradicts METADATA_SCHEMA"),
+            _ => return Err(unknown_parameter(name, "PostgreSQL", "schema and secret")),
+        }
+    }
+    let schema = schema.unwrap_or("public");
+    if schema.is_empty() || schema.len() > LONGEST_NAME || schema.contains('\0') {
+        bail!(InvalidInput, "The name of a PostgreSQL schema must have 1 to {LONGEST_NAME} bytes, none of them NUL");
+    }
+    Ok(schema)
+}
+
+struct Postgres {
+    server: Server,
+    lake: Lake,
+}
+
+impl Driver for Postgres {
+    type Connection = Connection;
+
+    const DIALECT: Dialect = Dialect::Postgres;
+    /// One waits at the server while another holds the lock, so that passing it on costs no round trip.
+    const WRITERS: usize = 2;
+
+    fn lock_wait(&self) -> Duration {
+        LOCK_WAIT
+    }
+
+    fn connect(&self, interrupt: Interrupt<'_>) -> Result<Connection> {
+        let wait = Wait::new(RECONNECT_WAIT, interrupt);
+        loop {
+            match self.server.connect(interrupt) {
+                Err(error) if error.kind == ErrorKind::Disconnected && wait.elapsed() < RECONNECT_WAIT => {}
+                outcome => return outcome.map(Connection::new),
+            }
+            let next_attempt = wait.elapsed() + (wait.elapsed() / 4).min(LONGEST_RECONNECT_PAUSE);
+            while wait.elapsed() < next_attempt {
+                if interrupt() {
+                    return Err(interrupted());
+                }
+                sleep(POLL_INTERVAL);
+            }
+        }
+    }
+
+    fn run(
+        &self,
+        connection: &mut Connection,
+        steps: &[Step],
+        rows: RowSink<'_>,
+        interrupt: Interrupt<'_>,
+    ) -> Result<()> {
+        let starts_afresh = !connection.in_transaction();
+        let mut attempts = 0;
+        loop {
+            if starts_afresh && !connection.is_alive() {
+                *connection = self.connect(interrupt)?;
+            }
+            let mut delivered = false;
+            let mut sink = |step: usize, row: &mut [_]| {
+                delivered = true;
+                rows(step, row)
+            };
+            let Err(failure) = connection.run(&self.lake, steps, &mut sink, interrupt) else { return Ok(()) };
+            attempts += 1;
+            let is_harmless = match failure.error.kind {
+                ErrorKind::Disconnected => !may_commit_writes(steps, false),
+                _ => failure.stale_step.is_some_and(|step| !may_commit_writes(&steps[..step], false)),
+            };
+            if !is_harmless || !starts_afresh || delivered || attempts == ATTEMPTS_PER_BATCH {
+                return Err(failure.error);
+            }
+            connection.reset();
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! One connection to a SQLite catalog, and its transactions.
+
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::time::Duration;
+
+use lake::database::{Interrupt, Step, Value};
+use lake::{Result, bail};
+use rusqlite::OpenFlags;
+use rusqlite::config::DbConfig;
+
+use super::descriptor::Descriptor;
+use super::errors::{cannot_open, convert, is_busy};
+use super::queue::{Queue, Turn};
+use super::read_only::Reader;
+use super::settings::Settings;
+use super::statement::{Sink, command, insert, pause, query, while_busy};
+use super::system::{HAS_DESCRIPTION_LOCKS, interruptible};
+use crate::pooled;
+use crate::wait::Wait;
+
+const CACHED_STATEMENTS: usize = 256;
+const MAGIC: &[u8; 16] = b"SQLite format 3\0";
+/// EXTRA is FULL, plus the sync of the directory that a rollback journal needs. The WAL keeps its size up to the
+/// limit, because overwriting a file syncs faster than extending it.
+const PRAGMAS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216;
+    PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY";
+
+pub struct Connection {
+    sqlite: rusqlite::Connection,
+    role: Role,
+    is_configured: bool,
+    has_journal_mode: bool,
+    in_read_transaction: bool,
+}
+
+enum Role {
+    /// An empty database in memory, which stands for a file that does not exist yet.
+    Placeholder,
+    Reader(Reader),
+    Writer(Queue),
+    /// Without description locks we cannot keep a descriptor: closing it would drop SQLite's locks.
+    Plain,
+}
+
+impl Connection {
+    /// Creates a missing file only `for_writing`.
+    pub fn open(settings: &Settings, for_writing: bool) -> Result<Self> {
+        let path = &settings.path;
+        let may_create = settings.create && path.parent().is_some_and(Path::is_dir);
+        let (sqlite, role) = match path.metadata() {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound || !may_create => {
+                return Err(cannot_open(path, cause));
+            }
+            Err(_) if !for_writing => (rusqlite::Connection::open_in_memory().map_err(convert)?, Role::Placeholder),
+            Ok(found) if !found.is_file() => return Err(cannot_open(path, io::Error::other("it is not a file"))),
+            found => open_file(settings, found.is_err())?,
+        };
+        sqlite.busy_timeout(Duration::ZERO).map_err(convert)?;
+        // Otherwise the quoted name of a missing column is taken for a string.
+        sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(convert)?;
+        sqlite.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        Ok(Self { sqlite, role, is_configured: false, has_journal_mode: false, in_read_transaction: false })
+    }
+
+    /// Apart from `open`, because these pragmas read the database and so may have to wait.
+    pub fn configure(&mut self, wait: &Wait<'_>) -> Result<()> {
+        if !self.is_configured {
+            while_busy(wait, || self.sqlite.execute_batch(PRAGMAS))?;
+            self.is_configured = true;
+        }
+        Ok(())
+    }
+
+    pub fn is_placeholder(&self) -> bool {
+        matches!(self.role, Role::Placeholder)
+    }
+
+    pub fn is_outdated(&self, settings: &Settings) -> bool {
+        match &self.role {
+            Role::Placeholder => settings.path.exists(),
+            Role::Reader(reader) => reader.is_outdated(settings),
+            Role::Writer(_) | Role::Plain => false,
+        }
+    }
+
+    pub fn confirm_reads(&self, settings: &Settings) -> Result<()> {
+        if matches!(&self.role, Role::Reader(reader) if reader.was_overwritten(settings)) {
+            bail!(Contended, "The SQLite catalog was rewritten during a read-only transaction; try again");
+        }
+        Ok(())
+    }
+
+    pub fn run(&mut self, settings: &Settings, step: &Step, sink: Sink<'_>, interrupt: Interrupt<'_>) -> Result<()> {
+        let wait = Wait::new(settings.busy_timeout, interrupt);
+        match step {
+            Step::BeginRead => {
+                self.in_read_transaction = true;
+                command(&self.sqlite, "BEGIN").map_err(convert)
+            }
+            Step::BeginWrite => self.begin_write(settings, &wait),
+            Step::Commit => self.commit(&wait),
+            Step::Sql(sql, parameters) => self.run_sql(sql, parameters, sink, &wait, interrupt),
+            Step::Insert { table, rows } if self.sqlite.is_autocommit() => {
+                self.begin_write(settings, &wait)?;
+                insert(&self.sqlite, table, rows, interrupt)?;
+                self.commit(&wait)
+            }
+            Step::Insert { table, rows } => {
+                self.check_writable()?;
+                insert(&self.sqlite, table, rows, interrupt)
+            }
+        }
+    }
+
+    fn run_sql(
+        &self,
+        sql: &str,
+        parameters: &[Value],
+        sink: Sink<'_>,
+        wait: &Wait<'_>,
+        interrupt: Interrupt<'_>,
+    ) -> Result<()> {
+        let mut statement = while_busy(wait, || self.sqlite.prepare_cached(sql))?;
+        if !statement.readonly() {
+            self.check_writable()?;
+            if self.sqlite.is_autocommit() {
+                // SQLite may report an interrupt after the statement has committed.
+                return query(&mut statement, parameters, sink, wait);
+            }
+        }
+        interruptible(&self.sqlite, interrupt, || query(&mut statement, parameters, sink, wait))
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        if self.in_read_transaction || self.is_placeholder() {
+            bail!(Permission, "Cannot write to the SQLite catalog in a read transaction");
+        }
+        Ok(())
+    }
+
+    fn begin_write(&mut self, settings: &Settings, wait: &Wait<'_>) -> Result<()> {
+        let begin = || command(&self.sqlite, "BEGIN IMMEDIATE");
+        if let Role::Writer(queue) = &mut self.role
+            && queue.await_turn(wait, || unless_busy(begin()))? == Turn::Overtook
+        {
+            return Ok(());
+        }
+        if !self.has_journal_mode {
+            // The switch needs the file to itself. If it is in use, a later transaction tries again.
+            self.has_journal_mode =
+                unless_busy(self.sqlite.pragma_update(None, "journal_mode", settings.journal_mode))?;
+        }
+        while_busy(wait, begin)
+    }
+
+    fn commit(&mut self, wait: &Wait<'_>) -> Result<()> {
+        if !self.sqlite.is_autocommit() {
+            while_busy(wait, || command(&self.sqlite, "COMMIT"))?;
+        }
+        self.end_transaction();
+        Ok(())
+    }
+
+    fn end_transaction(&mut self) -> bool {
+        self.in_read_transaction = false;
+        match &mut self.role {
+            Role::Writer(queue) => queue.leave(),
+            _ => true,
+        }
+    }
+}
+
+impl pooled::Connection for Connection {
+    fn in_transaction(&self) -> bool {
+        !self.sqlite.is_autocommit()
+    }
+
+    fn reset(&mut self) -> bool {
+        (self.sqlite.is_autocommit() || command(&self.sqlite, "ROLLBACK").is_ok()) && self.end_transaction()
+    }
+}
+
+fn unless_busy(outcome: rusqlite::Result<()>) -> Result<bool> {
+    match outcome {
+        Err(error) if is_busy(&error) => Ok(false),
+        other => other.map(|()| true).map_err(convert),
+    }
+}
+
+fn open_file(settings: &Settings, create: bool) -> Result<(rusqlite::Connection, Role)> {
+    let path = &settings.path;
+    if settings.read_only && HAS_DESCRIPTION_LOCKS {
+        let wait = Wait::new(settings.busy_timeout, &|| false);
+        let reader = loop {
+            match Reader::inspect(open_descriptor(path)?, settings) {
+                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => pause(&wait)?,
+                outcome => break outcome.map_err(|cause| cannot_open(path, cause))?,
+            }
+        };
+        return Ok((reader.connect(settings).map_err(convert)?, Role::Reader(reader)));
+    }
+    let mut flags = OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    flags |= if settings.read_only { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::SQLITE_OPEN_READ_WRITE };
+    flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
+    let sqlite = rusqlite::Connection::open_with_flags(path, flags).map_err(convert)?;
+    let role = if HAS_DESCRIPTION_LOCKS { Role::Writer(Queue::new(open_descriptor(path)?)) } else { Role::Plain };
+    Ok((sqlite, role))
+}
+
+/// Checks the header too. SQLite does that only at the first read, and takes a one-byte file for an empty database.
+fn open_descriptor(path: &Path) -> Result<Descriptor> {
+    let descriptor = Descriptor::open(path).map_err(|cause| cannot_open(path, cause))?;
+    let mut header = [0; MAGIC.len()];
+    let length = descriptor.file().and_then(|file| file.read_at(&mut header, 0));
+    // A header of zeros may be a first transaction that has not written its first page yet.
+    if length.map_err(|cause| cannot_open(path, cause))? > 0 && &header != MAGIC && header != [0; MAGIC.len()] {
+        return Err(cannot_open(path, io::Error::other("the file is not a SQLite database")));
+    }
+    Ok(descriptor)
+}

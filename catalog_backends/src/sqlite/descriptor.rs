@@ -1,0 +1,78 @@
+//! Closes files without harming another copy of SQLite in this process.
+//!
+//! Closing any descriptor of a file drops all the POSIX locks that the process has on it. The other copy would go on
+//! without them, and read or write a WAL that has since been deleted. So while it holds a lock, our descriptors stay
+//! open, unlocked, and serve the next time that we open the file.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use parking_lot::Mutex;
+use rustix::fs::fcntl_getfl;
+
+use super::system::{find_lock, unlock};
+
+static RETIRED: Mutex<Vec<File>> = Mutex::new(Vec::new());
+
+/// A read-only descriptor that is retired when dropped.
+pub struct Descriptor(Option<File>);
+
+impl Descriptor {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        revive(path, libc::O_RDONLY).map_or_else(|| File::open(path), Ok).map(|file| Self(Some(file)))
+    }
+
+    pub fn file(&self) -> io::Result<&File> {
+        self.0.as_ref().ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        if let Some(file) = self.0.take() {
+            retire(file);
+        }
+    }
+}
+
+/// Closes the file if that is harmless, along with any retired earlier for which it has become so.
+pub fn retire(file: File) {
+    let mut retired = RETIRED.lock();
+    retired.retain(process_has_posix_lock);
+    if process_has_posix_lock(&file) && unlock(&file, 0..i64::MAX).is_ok() {
+        retired.push(file);
+    }
+}
+
+/// A retired descriptor that is as good as opening `path` with these flags.
+pub fn revive(path: &Path, flags: i32) -> Option<File> {
+    let mut retired = RETIRED.lock();
+    if retired.is_empty() || flags & (libc::O_EXCL | libc::O_TRUNC) != 0 {
+        return None;
+    }
+    let wanted = identity(fs::metadata(path))?;
+    let position = retired.iter().position(|file| {
+        let same_access = fcntl_getfl(file).is_ok_and(|has| (has.bits().cast_signed() ^ flags) & libc::O_ACCMODE == 0);
+        same_access && identity(file.metadata()) == Some(wanted)
+    })?;
+    Some(retired.swap_remove(position))
+}
+
+/// `fcntl` reports only one of a file's locks, so the owners have to come from `/proc`.
+fn process_has_posix_lock(file: &File) -> bool {
+    if !matches!(find_lock(file, 0..i64::MAX), Ok(Some(_))) {
+        return false;
+    }
+    let wanted = identity(file.metadata());
+    let descriptors = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    descriptors.filter(|entry| identity(fs::metadata(entry.path())) == wanted).any(|entry| {
+        let details = fs::read_to_string(Path::new("/proc/self/fdinfo").join(entry.file_name()));
+        details.is_ok_and(|details| details.contains(" POSIX "))
+    })
+}
+
+fn identity(metadata: io::Result<Metadata>) -> Option<(u64, u64)> {
+    metadata.ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}

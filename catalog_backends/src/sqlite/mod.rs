@@ -1,0 +1,70 @@
+//! A catalog in a SQLite file.
+
+mod connection;
+mod descriptor;
+mod errors;
+mod queue;
+mod read_only;
+mod settings;
+mod statement;
+#[allow(unsafe_code)]
+mod system;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lake::Result;
+use lake::database::{Database, Dialect, Interrupt, RowSink, Step};
+
+use self::connection::Connection;
+use self::settings::Settings;
+use crate::Options;
+use crate::pooled::{Connection as _, Driver, Pooled};
+use crate::steps::may_write;
+use crate::wait::Wait;
+
+/// Opens the catalog at `path`. A missing file that may be created reads as empty until the first write.
+pub fn open(path: &str, options: &Options) -> Result<Arc<dyn Database>> {
+    system::install_hooks()?;
+    let driver = Sqlite(Settings::new(path, options)?);
+    let first = driver.connect(&|| false)?;
+    Ok(Pooled::open(driver, first, "main", String::new(), options.read_only))
+}
+
+struct Sqlite(Settings);
+
+impl Driver for Sqlite {
+    type Connection = Connection;
+
+    const DIALECT: Dialect = Dialect::Sqlite;
+    const WRITERS: usize = 1;
+
+    fn lock_wait(&self) -> Duration {
+        self.0.busy_timeout
+    }
+
+    fn connect(&self, _: Interrupt<'_>) -> Result<Connection> {
+        Connection::open(&self.0, false)
+    }
+
+    fn run(
+        &self,
+        connection: &mut Connection,
+        steps: &[Step],
+        rows: RowSink<'_>,
+        interrupt: Interrupt<'_>,
+    ) -> Result<()> {
+        let settings = &self.0;
+        if !connection.in_transaction() {
+            let writes = || steps.iter().any(|step| matches!(step, Step::BeginWrite) || may_write(step));
+            if connection.is_outdated(settings) || (connection.is_placeholder() && writes()) {
+                *connection = Connection::open(settings, writes())?;
+            }
+            connection.configure(&Wait::new(settings.busy_timeout, interrupt))?;
+        }
+        for (index, step) in steps.iter().enumerate() {
+            connection.run(settings, step, &mut |row| rows(index, row), interrupt)?;
+        }
+        connection.confirm_reads(settings)
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs one statement: binds values, streams rows and waits out other connections' locks.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use lake::database::{Interrupt, Value, quote};
+use lake::{Result, bail, error};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Statement};
+
+use super::errors::{convert, is_busy};
+use crate::wait::{POLL_INTERVAL, Wait, interrupted};
+
+const SHORTEST_PAUSE: Duration = Duration::from_micros(50);
+const ROWS_PER_POLL: usize = 1024;
+
+pub type Sink<'a> = &'a mut dyn FnMut(&mut [Value]) -> Result<()>;
+
+/// Repeats `attempt` while the database is locked. SQLite's own handler sleeps too long and ignores interrupts.
+pub fn while_busy<T>(wait: &Wait<'_>, mut attempt: impl FnMut() -> rusqlite::Result<T>) -> Result<T> {
+    loop {
+        match attempt() {
+            Err(error) if is_busy(&error) => pause(wait)?,
+            outcome => return outcome.map_err(convert),
+        }
+    }
+}
+
+pub fn pause(wait: &Wait<'_>) -> Result<()> {
+    wait.check("another connection to unlock the SQLite catalog")?;
+    sleep((wait.elapsed() / 16).clamp(SHORTEST_PAUSE, POLL_INTERVAL));
+    Ok(())
+}
+
+/// Runs a statement that has neither parameters nor rows.
+pub fn command(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
+    connection.prepare_cached(sql)?.raw_execute().map(drop)
+}
+
+pub fn query(statement: &mut Statement<'_>, parameters: &[Value], sink: Sink<'_>, wait: &Wait<'_>) -> Result<()> {
+    // To SQLite `$2` is a name, numbered by where it first appears.
+    for position in 1..=statement.parameter_count() {
+        let name = statement.parameter_name(position).unwrap_or("?");
+        let index = name.strip_prefix('$').and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
+        let value = index.and_then(|index| parameters.get(index));
+        let value = value.ok_or_else(|| error!(Internal, "No value for the parameter {name}"))?;
+        bind(statement, position, value)?;
+    }
+    let mut cells = Vec::new();
+    loop {
+        let mut rows = statement.raw_query();
+        loop {
+            let row = match rows.next() {
+                Ok(Some(row)) => row,
+                Ok(None) => return Ok(()),
+                Err(error) if is_busy(&error) && cells.is_empty() => break,
+                Err(error) => return Err(convert(error)),
+            };
+            // Counted after the first step, which prepares the statement again if its tables have changed.
+            cells.resize(row.as_ref().column_count(), Value::Null);
+            for (column, cell) in cells.iter_mut().enumerate() {
+                *cell = to_value(row.get_ref(column).map_err(convert)?);
+            }
+            sink(&mut cells)?;
+        }
+        pause(wait)?;
+    }
+}
+
+/// Needs the write lock.
+pub fn insert(connection: &Connection, table: &str, rows: &[Vec<Value>], interrupt: Interrupt<'_>) -> Result<()> {
+    let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
+    let sql = format!("INSERT INTO {} VALUES ({})", quote(table), vec!["?"; width].join(","));
+    let mut statement = connection.prepare_cached(&sql).map_err(convert)?;
+    for (count, row) in (1..).zip(rows) {
+        if row.len() != width {
+            bail!(Internal, "The rows for the table {table} differ in length");
+        }
+        if count % ROWS_PER_POLL == 0 && interrupt() {
+            return Err(interrupted());
+        }
+        for (position, value) in (1..).zip(row) {
+            bind(&mut statement, position, value)?;
+        }
+        statement.raw_execute().map_err(convert)?;
+    }
+    Ok(())
+}
+
+fn bind(statement: &mut Statement<'_>, position: usize, value: &Value) -> Result<()> {
+    let value = match value {
+        Value::Null => ValueRef::Null,
+        Value::Bool(flag) => ValueRef::Integer(i64::from(*flag)),
+        Value::Int(number) => ValueRef::Integer(*number),
+        Value::Text(text) => ValueRef::Text(text.as_bytes()),
+        Value::Bytes(bytes) => ValueRef::Blob(bytes),
+        Value::Native(_) => bail!(Internal, "A SQLite catalog cannot store a native DuckDB value"),
+    };
+    statement.raw_bind_parameter(position, value).map_err(convert)
+}
+
+fn to_value(cell: ValueRef<'_>) -> Value {
+    match cell {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Int(number),
+        // `Debug` gives the shortest digits that read back the same, with an exponent where that is shorter.
+        ValueRef::Real(number) => Value::Text(format!("{number:?}")),
+        ValueRef::Text(bytes) => {
+            String::from_utf8(bytes.to_vec()).map_or_else(|invalid| Value::Bytes(invalid.into_bytes()), Value::Text)
+        }
+        ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
+    }
+}

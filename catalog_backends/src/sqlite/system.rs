@@ -1,0 +1,140 @@
+//! All that the SQLite driver needs of `unsafe`.
+//!
+//! SQLite's POSIX locks belong to the process, so another copy of SQLite in it neither sees ours nor leaves them
+//! standing when it closes the file. On Linux, the hooks here make every connection of our copy act like a process of
+//! its own, with locks that belong to its open file description.
+
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::fs::File;
+use std::io;
+use std::mem::{transmute, zeroed};
+use std::ops::Range;
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::LazyLock;
+
+use lake::database::Interrupt;
+use lake::{Result, bail};
+use rusqlite::ffi;
+
+use super::descriptor;
+
+/// Elsewhere, variadic arguments may be passed in a way that `fcntl_hook` cannot receive.
+pub const HAS_DESCRIPTION_LOCKS: bool = cfg!(target_os = "linux");
+const INSTRUCTIONS_PER_POLL: c_int = 10_000;
+
+pub fn install_hooks() -> Result<()> {
+    static INSTALLED: LazyLock<bool> = LazyLock::new(|| {
+        let hooks = [
+            (c"open", open_hook as *const ()),
+            (c"close", close_hook as *const ()),
+            (c"fstat", fstat_hook as *const ()),
+            (c"fcntl", fcntl_hook as *const ()),
+        ];
+        // SAFETY: no connection is open yet, and SQLite casts each hook back to the signature that it has here.
+        hooks.into_iter().all(|(name, hook)| unsafe {
+            let vfs = ffi::sqlite3_vfs_find(c"unix".as_ptr());
+            let hook = transmute::<*const (), ffi::sqlite3_syscall_ptr>(hook);
+            let set = vfs.as_ref().and_then(|vfs| vfs.xSetSystemCall);
+            set.is_some_and(|set| set(vfs, name.as_ptr(), hook) == ffi::SQLITE_OK)
+        })
+    });
+    if HAS_DESCRIPTION_LOCKS && !*INSTALLED {
+        bail!(Internal, "SQLite refused the hooks that protect the catalog's locks");
+    }
+    Ok(())
+}
+
+unsafe extern "C" fn open_hook(path: *const c_char, flags: c_int, mode: c_int) -> c_int {
+    // SAFETY: SQLite passes a C string.
+    let name = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
+    match descriptor::revive(name.as_ref(), flags) {
+        Some(file) => file.into_raw_fd(),
+        // SAFETY: these are the arguments that SQLite meant for `open`.
+        None => unsafe { libc::open(path, flags, mode) },
+    }
+}
+
+unsafe extern "C" fn close_hook(fd: c_int) -> c_int {
+    // SAFETY: SQLite gives up an open descriptor.
+    descriptor::retire(unsafe { File::from_raw_fd(fd) });
+    0
+}
+
+/// Connections to one device and inode share their lock state, so that one releases what another has taken. That
+/// cannot work across descriptions. A device number for each descriptor keeps them apart.
+unsafe extern "C" fn fstat_hook(fd: c_int, status: *mut libc::stat) -> c_int {
+    // SAFETY: SQLite passes a writable `stat`.
+    unsafe {
+        let outcome = libc::fstat(fd, status);
+        (*status).st_dev = !(fd as libc::dev_t);
+        outcome
+    }
+}
+
+unsafe extern "C" fn fcntl_hook(fd: c_int, command: c_int, argument: *mut c_void) -> c_int {
+    // SAFETY: the lock commands come with a writable `flock`, and the argument of any other is only passed on.
+    unsafe {
+        let command = match command {
+            libc::F_GETLK => libc::F_OFD_GETLK,
+            libc::F_SETLK => libc::F_OFD_SETLK,
+            libc::F_SETLKW => libc::F_OFD_SETLKW,
+            other => return libc::fcntl(fd, other, argument),
+        };
+        (*argument.cast::<libc::flock>()).l_pid = 0;
+        libc::fcntl(fd, command, argument)
+    }
+}
+
+pub fn lock_shared(file: &File, bytes: Range<i64>) -> io::Result<()> {
+    lock_call(file, libc::F_OFD_SETLK, libc::F_RDLCK as _, bytes).map(drop)
+}
+
+pub fn unlock(file: &File, bytes: Range<i64>) -> io::Result<()> {
+    lock_call(file, libc::F_OFD_SETLK, libc::F_UNLCK as _, bytes).map(drop)
+}
+
+/// Where one of the locks begins that others hold on these bytes.
+pub fn find_lock(file: &File, bytes: Range<i64>) -> io::Result<Option<i64>> {
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+    let found = lock_call(file, libc::F_OFD_GETLK, libc::F_WRLCK as _, bytes)?;
+    Ok((found.l_type != libc::F_UNLCK as libc::c_short).then_some(found.l_start))
+}
+
+fn lock_call(file: &File, command: c_int, kind: libc::c_short, bytes: Range<i64>) -> io::Result<libc::flock> {
+    // SAFETY: `flock` holds only integers, and zero is `SEEK_SET`.
+    let mut lock: libc::flock = unsafe { zeroed() };
+    (lock.l_type, lock.l_start, lock.l_len) = (kind, bytes.start, bytes.end - bytes.start);
+    // SAFETY: the descriptor is open, and the command takes a `flock`.
+    match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(lock),
+    }
+}
+
+/// Lets the interrupt stop the statements that `action` runs. `rusqlite` takes only `'static` handlers.
+pub fn interruptible<T>(connection: &rusqlite::Connection, interrupt: Interrupt<'_>, action: impl FnOnce() -> T) -> T {
+    struct Installed(*mut ffi::sqlite3);
+
+    impl Drop for Installed {
+        fn drop(&mut self) {
+            // SAFETY: the connection is borrowed for longer than this value lives.
+            unsafe { ffi::sqlite3_progress_handler(self.0, 0, None, std::ptr::null_mut()) }
+        }
+    }
+
+    unsafe extern "C" fn poll(interrupt: *mut c_void) -> c_int {
+        // SAFETY: this is the pointer given below.
+        c_int::from(unsafe { (*interrupt.cast::<Interrupt<'_>>())() })
+    }
+
+    // SAFETY: `_installed` removes the handler before `interrupt` goes out of scope, even in a panic.
+    let _installed = unsafe {
+        let (handle, argument) = (connection.handle(), (&raw const interrupt).cast_mut().cast());
+        ffi::sqlite3_progress_handler(handle, INSTRUCTIONS_PER_POLL, Some(poll), argument);
+        Installed(handle)
+    };
+    action()
+}
