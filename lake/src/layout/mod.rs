@@ -1,3 +1,5 @@
 //! The catalog's tables: what they are, and how those of older versions become them.
 
+pub mod migrate;
+mod survey;
 pub mod tables;

@@ -1,0 +1,66 @@
+//! Finding and decoding a footer, and checking that the file it describes is whole.
+
+use std::panic::catch_unwind;
+
+use parquet::basic::Compression;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
+
+use super::{footer_limits, unreadable};
+use crate::Result;
+
+const MAGIC: &[u8] = b"PAR1";
+const ENCRYPTED_MAGIC: &[u8] = b"PARE";
+/// The footer's length and the magic.
+const TAIL_BYTES: u64 = 8;
+const MAX_FOOTER_BYTES: u64 = 1 << 30;
+
+/// The length of the footer, which lies just in front of the last eight bytes.
+pub fn footer_length(path: &str, file_size: u64, last_8_bytes: &[u8]) -> Result<u64> {
+    let length = match last_8_bytes.split_first_chunk() {
+        Some((length, MAGIC)) => u64::from(u32::from_le_bytes(*length)),
+        Some((_, ENCRYPTED_MAGIC)) => return Err(unreadable(path, "it is encrypted")),
+        _ => return Err(unreadable(path, "no magic bytes are at its end, so it is cut short or in another format")),
+    };
+    if length == 0 || length + TAIL_BYTES + MAGIC.len() as u64 > file_size {
+        return Err(unreadable(path, format!("a footer of {length} bytes does not fit its size of {file_size}")));
+    }
+    if length > MAX_FOOTER_BYTES {
+        return Err(unreadable(path, format!("its footer is above the limit of {MAX_FOOTER_BYTES} bytes")));
+    }
+    Ok(length)
+}
+
+pub fn decode(path: &str, file_size: u64, footer: &[u8]) -> Result<ParquetMetaData> {
+    footer_limits::check(footer).map_err(|cause| unreadable(path, cause))?;
+    // The decoder asserts some of what a file may get wrong.
+    let decoded = catch_unwind(|| ParquetMetaDataReader::decode_metadata(footer));
+    let metadata = decoded
+        .map_err(|_| unreadable(path, footer_limits::DAMAGED))?
+        .map_err(|cause| unreadable(path, format!("{} ({cause})", footer_limits::DAMAGED)))?;
+
+    let mut group_sizes = metadata.row_groups().iter().map(|group| group.num_rows());
+    let rows = group_sizes.try_fold(0_i64, |rows, size| rows.checked_add(size).filter(|_| size >= 0));
+    if rows != Some(metadata.file_metadata().num_rows()) {
+        return Err(unreadable(path, "its row groups do not add up to its number of rows"));
+    }
+    let data_end = file_size.saturating_sub(footer.len() as u64 + TAIL_BYTES);
+    let groups_with_rows = metadata.row_groups().iter().filter(|group| group.num_rows() > 0);
+    for chunk in groups_with_rows.flat_map(|group| group.columns()) {
+        if let Some(fault) = fault_of(chunk, data_end) {
+            return Err(unreadable(path, format!("column {} {fault}", chunk.column_path())));
+        }
+    }
+    Ok(metadata)
+}
+
+fn fault_of(chunk: &ColumnChunkMetaData, data_end: u64) -> Option<&'static str> {
+    // Some writers put 0 for a dictionary that does not exist.
+    let start = chunk.dictionary_page_offset().filter(|offset| *offset > 0).unwrap_or(chunk.data_page_offset());
+    let end = u64::try_from(start).ok().zip(u64::try_from(chunk.compressed_size()).ok()).map(|(at, size)| at + size);
+    match chunk.compression() {
+        _ if chunk.file_path().is_some_and(|other| !other.is_empty()) => Some("is stored in another file"),
+        _ if end.is_none_or(|end| end > data_end) => Some("reaches beyond the file's data"),
+        Compression::LZO | Compression::LZ4 => Some("is compressed with LZO or Hadoop's LZ4, which DuckDB cannot read"),
+        _ => None,
+    }
+}

@@ -1,0 +1,145 @@
+//! The partition that a file's folders claim for it, and whether its rows bear that out.
+
+use std::ops::RangeInclusive;
+
+use super::folders::Folder;
+use super::{File, Request};
+use crate::format::bucket::bucket_of;
+use crate::format::key::{self, Key, Side};
+use crate::model::{Column, ColumnId, ColumnStats, Transform, Type, directory_names, find_by_id};
+use crate::{Error, Result, error};
+
+/// What a folder says of one partition key.
+pub struct Claim<'a> {
+    pub column: &'a Column,
+    pub transform: Transform,
+    pub folder: Folder<'a>,
+    /// The text form.
+    value: Option<String>,
+}
+
+pub fn claims<'a>(request: &Request<'a>, path: &'a str) -> Result<Vec<Claim<'a>>> {
+    let names = directory_names(request.partition_keys, request.columns);
+    let claims = request.partition_keys.iter().zip(names).map(|(key, name)| {
+        let column = find_by_id(request.columns, key.column).ok_or_else(|| {
+            error!(Damaged, "Table \"{}\" is partitioned by column {}, which it lacks", request.table_name, key.column)
+        })?;
+        let folder = Folder::find(request, path, &name).ok_or_else(|| match request.hive_partitioning {
+            Some(false) => invalid(path, "hive_partitioning => false hides its folders. Leave that argument out"),
+            _ => invalid(path, format!("it is in no folder named \"{name}=<value>\". Move it into one")),
+        })?;
+        let value = match possible_values(key.transform) {
+            None => folder.value_of(column, request, path)?,
+            Some(possible) => {
+                let number = |text: String| {
+                    let number = text.parse().ok().filter(|number| possible.contains(number));
+                    let cause = || {
+                        format!("no row has {} = '{text}' for \"{}\". Rename the folder", key.transform, column.name)
+                    };
+                    number.map(|number| number.to_string()).ok_or_else(|| invalid(path, cause()))
+                };
+                folder.value().map(number).transpose()?
+            }
+        };
+        Ok(Claim { column, transform: key.transform, folder, value })
+    });
+    claims.collect()
+}
+
+/// The claimed values, if the statistics prove them all.
+pub fn proved_values(
+    file: &File,
+    claims: &[Claim],
+    stats: &[(ColumnId, ColumnStats)],
+) -> Result<Option<Vec<Option<String>>>> {
+    let mut all_proved = !claims.is_empty();
+    // The folder of an identity key is the source of its column, so it needs no proof.
+    for claim in claims.iter().filter(|claim| claim.transform != Transform::Identity) {
+        all_proved &= match stats.iter().find(|(id, _)| *id == claim.column.id) {
+            // Only what the file stores has a size. A default contradicts no folder; it just lies elsewhere.
+            Some((_, stats)) if stats.size_bytes.is_none() => verdict(claim, stats) == Some(true),
+            Some((_, stats)) => is_proved(file, claim, stats)?,
+            None => false,
+        };
+    }
+    Ok(all_proved.then(|| claims.iter().map(|claim| claim.value.clone()).collect()))
+}
+
+/// Fails if the statistics show a row outside the claimed partition.
+pub fn is_proved(file: &File, claim: &Claim, stats: &ColumnStats) -> Result<bool> {
+    let verdict = verdict(claim, stats);
+    if verdict == Some(false) && file.record_count > 0 {
+        let (name, key, value) = (&claim.column.name, claim.folder.key, claim.value.as_deref().unwrap_or("NULL"));
+        let cause =
+            format!("column \"{name}\" has values outside {key}={value}. Move it, or copy the rows with INSERT");
+        return Err(invalid(file.path, cause));
+    }
+    Ok(verdict == Some(true))
+}
+
+/// Whether every row is in the claimed partition, if the statistics tell.
+fn verdict(claim: &Claim, stats: &ColumnStats) -> Option<bool> {
+    let Some(value) = &claim.value else {
+        // The calendar fields of an infinity are NULL too.
+        let is_finite = |bound: &Option<String>| bound.as_ref().is_none_or(|text| !text.ends_with("infinity"));
+        let finite = is_finite(&stats.min) && is_finite(&stats.max);
+        return stats.value_count.filter(|_| finite).map(|values| values == 0);
+    };
+    if stats.null_count.is_some_and(|nulls| nulls > 0) {
+        return Some(false);
+    }
+    let (ty, min, max) = (claim.column.ty, stats.min.as_deref()?, stats.max.as_deref()?);
+    let low = key::parse_bound(claim.column, min, Side::Min, false)?;
+    let high = key::parse_bound(claim.column, max, Side::Max, false)?;
+    // Other bounds are values of the file, but texts may have been cut and times may be rounded when read.
+    let bounds_occur = !ty.is_text() && key::parse_value(ty, min).and(key::parse_value(ty, max)).is_some();
+    let verdict = match claim.transform {
+        Transform::Identity => {
+            let value = key::parse_value(ty, value)?;
+            if value < low || value > high || bounds_occur && low != high { Some(false) } else { None }
+        }
+        Transform::Bucket(count) => {
+            let both_inside =
+                [bucket_of(ty, min, count)?, bucket_of(ty, max, count)?] == [value.parse::<i64>().ok()?; 2];
+            let is_constant = low == high && (!ty.is_float() || stats.contains_nan == Some(false));
+            if both_inside {
+                (is_constant || count == 1).then_some(true)
+            } else {
+                (low == high || bounds_occur).then_some(false)
+            }
+        }
+        // These depend on the writer's time zone, so no reader relies on them.
+        _ if ty == Type::TimestampTz => Some(true),
+        transform => {
+            calendar_verdict(transform, value.parse().ok()?, ty, [&low, &high]).filter(|inside| *inside || bounds_occur)
+        }
+    };
+    verdict.filter(|inside| !inside || stats.null_count == Some(0))
+}
+
+fn calendar_verdict(transform: Transform, claimed: i64, ty: Type, [low, high]: [&Key; 2]) -> Option<bool> {
+    let fields = [Transform::Year, Transform::Month, Transform::Day, Transform::Hour];
+    let field = fields.iter().position(|field| *field == transform)?;
+    let (low, high) = (key::calendar_fields(ty, low)?, key::calendar_fields(ty, high)?);
+    if low[field] != claimed || high[field] != claimed {
+        return Some(false);
+    }
+    // Between the March of one year and that of the next, any month can occur.
+    (low[..field] == high[..field]).then_some(true)
+}
+
+/// `None` for the identity, whose values are those of the column.
+fn possible_values(transform: Transform) -> Option<RangeInclusive<i64>> {
+    Some(match transform {
+        Transform::Identity => return None,
+        Transform::Year => i32::MIN.into()..=i32::MAX.into(),
+        Transform::Month => 1..=12,
+        Transform::Day => 1..=31,
+        Transform::Hour => 0..=23,
+        Transform::Bucket(count) => 0..=i64::from(count) - 1,
+    })
+}
+
+fn invalid(path: &str, cause: impl std::fmt::Display) -> Error {
+    error!(InvalidInput, "File \"{path}\" contains an invalid partition value for the table configuration: {cause}")
+}
