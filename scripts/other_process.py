@@ -22,7 +22,7 @@ def _open(extension: str, catalog_kind: str, settings: dict[str, str]) -> None:
     _connection = connect(extension, catalog_kind, **settings)
 
 
-def _call(function: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result:
+def _call(function: Callable[..., Result], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Result:
     return function(_connection, *arguments, **keywords)
 
 
@@ -48,7 +48,7 @@ class OtherProcess:
         **keywords: Arguments.kwargs,
     ) -> Future[Result]:
         """Calls a module-level function there, with the connection as its first argument."""
-        return self._pool.submit(_call, function, *arguments, **keywords)
+        return self._pool.submit(_call, function, arguments, keywords)
 
     def __call__(self, sql: str) -> list[tuple[Any, ...]]:
         return self.start(fetch, sql).result()
