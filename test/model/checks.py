@@ -1,0 +1,52 @@
+"""Checks of a whole lake, beyond the rows of its tables."""
+
+from pathlib import PurePath
+
+from model.datatypes import quote_name, quote_text
+
+METADATA = "__ducklake_metadata_lake"
+
+
+def check_files(world):
+    """After a cleanup, the files on disk are exactly those that the catalog names."""
+    paths = world.ask_lake(
+        f"SELECT path FROM {METADATA}.ducklake_data_file UNION ALL SELECT path FROM {METADATA}.ducklake_delete_file"
+    )
+    named, on_disk = {PurePath(path).name for (path,) in paths}, {path.name for path in world.lake.files()}
+    assert named <= on_disk, f"files are missing: {named - on_disk}"
+    assert on_disk <= named or world.draw.cautious, f"files were left behind: {on_disk - named}"
+
+
+def check_some_change_feed(world):
+    """Replays the feed between two snapshots with no expired one between them."""
+    end = start = world.draw.choice(sorted(world.history))
+    while start - 1 in world.history:
+        start -= 1
+    if start < end:
+        start = world.draw.randrange(start, end)
+        for identity in world.history[end]:
+            check_change_feed(world, identity, start, end)
+
+
+def check_change_feed(world, identity, start, end):
+    before, after = world.history[start].get(identity), world.history[end][identity]
+    row_ids = world.row_ids[identity]
+    # The feed has the columns of its end; a row last seen with other columns is known by its id alone.
+    same_layout = before and before.layout == after.layout
+    rows = {row_ids[id_]: (id_, text if same_layout else None) for id_, text in (before.rows if before else {}).items()}
+    columns = ", ".join(quote_name(name) for name, _ in after.layout)
+    changes = world.ask_lake(
+        f"SELECT change_type IN ('insert', 'update_postimage') AS adds, rowid, id, struct_pack(id, {columns})::VARCHAR "
+        f"FROM lake.table_changes({quote_text(after.table_name)}, {start + 1}, {end}) ORDER BY snapshot_id, adds"
+    )
+    for adds, row_id, id_, text in changes:
+        if adds:
+            assert row_id not in rows, f"the feed adds row id {row_id}, which is there already"
+            rows[row_id] = id_, text
+        else:
+            removed = rows.pop(row_id, None)
+            assert removed in ((id_, text), (id_, None)), f"the feed removes {text}, but row {row_id} was {removed}"
+    expected = after.rows
+    replayed = {row_id: text or expected.get(id_) for row_id, (id_, text) in rows.items()}
+    wanted = {row_ids[id_]: text for id_, text in expected.items()}
+    assert replayed == wanted, f"replaying the feed differs in {set(replayed.items()) ^ set(wanted.items())}"

@@ -1,0 +1,56 @@
+"""Steps that must leave every surviving snapshot as it was."""
+
+from model.checks import check_files
+from model.steps import require, step
+
+maintenance = {"in_transaction": False, "all_tables": True}
+
+
+@step(3, **maintenance)
+def flush(world, _table):
+    world.on_lake("CALL ducklake_flush_inlined_data('lake')")
+
+
+@step(3, **maintenance)
+def merge_files(world, _table):
+    world.on_lake("CALL ducklake_merge_adjacent_files('lake')")
+
+
+@step(2, **maintenance)
+def rewrite(world, table):
+    if world.draw.cautious:  # the official extension doubles rows when it flushes deletes of a rewritten file
+        flush(world, table)
+    world.on_lake(f"CALL ducklake_rewrite_data_files('lake', delete_threshold => {world.draw.choice([0, 0.3])})")
+
+
+@step(1, cautious=False, **maintenance)
+def checkpoint(world, _table):
+    world.on_lake("CHECKPOINT lake")
+
+
+@step(2, **maintenance)
+def expire(world, _table):
+    old = sorted(world.history)[:-1]
+    require(old)
+    count = world.draw.randint(1, max(1, len(old) // 2))
+    expire_versions(world, old[:count] if world.draw.chance(0.5) else world.draw.sample(old, count))
+
+
+def expire_versions(world, versions):
+    world.on_lake(f"CALL ducklake_expire_snapshots('lake', versions => {versions})")
+    for version in versions:
+        del world.history[version]
+    surviving = [version for (version,) in world.ask_lake("SELECT snapshot_id FROM lake.snapshots() ORDER BY ALL")]
+    assert surviving == sorted(world.history), f"snapshots {surviving} survive, not {sorted(world.history)}"
+
+
+@step(2, **maintenance)
+def cleanup(world, _table):
+    world.on_lake("CALL ducklake_cleanup_old_files('lake', cleanup_all => true)")
+    check_files(world)
+
+
+@step(0.5, **maintenance)
+def sweep_orphans(world, _table):
+    removed = world.on_lake("CALL ducklake_delete_orphaned_files('lake', cleanup_all => true)")
+    assert not removed or world.draw.cautious, f"there were orphans: {removed}"

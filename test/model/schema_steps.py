@@ -1,0 +1,130 @@
+"""Steps that change tables, columns and fields."""
+
+from model.datatypes import Struct, draw_type, quote_name, widenings
+from model.row_steps import new_rows
+from model.steps import pick, require, step
+from model.tables import Table, draw_column, draw_default
+
+
+def require_ddl(world):
+    """The official extension mishandles most DDL that shares a transaction."""
+    require(not (world.draw.cautious and world.in_transaction))
+
+
+def alter(world, table, change):
+    require_ddl(world)
+    world.on_both(f"ALTER TABLE {table.sql} {change}")
+
+
+@step(1, all_tables=True)
+def create_table(world, _table):
+    require_ddl(world)
+    require(len(world.tables) < 2)
+    draw = world.draw
+    table = Table(next(draw.numbers), draw.name("t"), [draw_column(draw) for _ in range(draw.randint(1, 4))])
+    if draw.chance(0.5):
+        for column in table.columns:
+            column.default = None
+        world.on_both(f"CREATE TABLE {table.sql} AS {new_rows(draw, table, table.columns)}")
+    else:
+        table.columns[0].not_null = draw.chance(0.2)
+        world.on_both(f"CREATE TABLE {table.definition}")
+    world.tables.append(table)
+
+
+@step(2, all_tables=True)
+def drop_table(world, table):
+    require_ddl(world)
+    require(len(world.tables) > 1)
+    world.on_both(f"DROP TABLE {table.sql}")
+    world.tables.remove(table)
+
+
+@step(1)
+def rename_table(world, table):
+    name = world.draw.name("t")
+    alter(world, table, f"RENAME TO {quote_name(name)}")
+    table.name = name
+
+
+@step(3)
+def add_column(world, table):
+    require(len(table.columns) < 6)
+    column = draw_column(world.draw)
+    alter(world, table, f"ADD COLUMN {column.definition}")
+    table.columns.append(column)
+
+
+@step(2)
+def drop_column(world, table):
+    require(len(table.columns) > 1)
+    column = pick(world.draw, [c for c in table.columns if c not in table.partitioned_by + table.sorted_by])
+    alter(world, table, f"DROP COLUMN {column.sql}")
+    table.columns.remove(column)
+
+
+@step(2)
+def rename_column(world, table):
+    column, name = world.draw.choice(table.columns), world.draw.name("c")
+    alter(world, table, f"RENAME COLUMN {column.sql} TO {quote_name(name)}")
+    column.name = name
+
+
+@step(4)
+def widen_column(world, table):
+    draw = world.draw
+    # Whether a default is cast before or after the change is not settled by the format.
+    columns = [c for c in table.columns if not c.default and not (draw.cautious and c in table.partitioned_by)]
+    column, wider = pick(draw, [(c, wider) for c in columns for wider in widenings(c.type, draw.cautious)])
+    alter(world, table, f"ALTER {column.sql} TYPE {wider.sql}")
+    column.type = wider
+    if draw.cautious:  # the official extension would go on using its bounds of the old type
+        world.detach()
+        world.attach()
+
+
+@step(2)
+def change_default(world, table):
+    column = pick(world.draw, [column for column in table.columns if column.ordered])
+    default = None if column.default else draw_default(world.draw, column)
+    alter(world, table, f"ALTER {column.sql} " + (f"SET DEFAULT {default}" if default else "DROP DEFAULT"))
+    column.default = default
+
+
+@step(2, cautious=False)
+def change_not_null(world, table):
+    column = world.draw.choice(table.columns)
+    require(world.plain(f"SELECT count(*) FROM {table.sql} WHERE {column.sql} IS NULL") == [(0,)])
+    # A plain table also counts deleted rows against a new constraint, so only the lake gets it.
+    world.on_lake(f"ALTER TABLE {table.sql} ALTER {column.sql} {'DROP' if column.not_null else 'SET'} NOT NULL")
+    world.plain(f"ALTER TABLE {table.sql} ALTER {column.sql} DROP NOT NULL")
+    column.not_null = not column.not_null
+
+
+def struct_column(world, table):
+    return pick(world.draw, [column for column in table.columns if isinstance(column.type, Struct)])
+
+
+@step(3)
+def add_field(world, table):
+    column = struct_column(world, table)
+    name, type_ = world.draw.name("f"), draw_type(world.draw, depth=1)
+    alter(world, table, f"ADD COLUMN {column.sql}.{quote_name(name)} {type_.sql}")
+    column.type = Struct((*column.type.fields, (name, type_)))
+
+
+@step(3)
+def drop_field(world, table):
+    column = struct_column(world, table)
+    require(len(column.type.fields) > 1)
+    dropped, _ = world.draw.choice(column.type.fields)
+    alter(world, table, f"DROP COLUMN {column.sql}.{quote_name(dropped)}")
+    column.type = Struct(tuple(field for field in column.type.fields if field[0] != dropped))
+
+
+@step(3)
+def rename_field(world, table):
+    column = struct_column(world, table)
+    (old, _), new = world.draw.choice(column.type.fields), world.draw.name("f")
+    alter(world, table, f"RENAME COLUMN {column.sql}.{quote_name(old)} TO {quote_name(new)}")
+    column.type = Struct(tuple((new if name == old else name, type_) for name, type_ in column.type.fields))

@@ -1,0 +1,63 @@
+"""Random statements go to a lake and to plain DuckDB tables, which must agree at every snapshot."""
+
+import shutil
+from collections import Counter
+from functools import partial
+
+import pytest
+
+from model.draw import Draw
+from model.run import run
+from model.world import World
+from scripts.hosts import OFFICIAL, plain_connection
+from scripts.other_process import fetch
+
+# Seeds share their connections and their PostgreSQL database, which are slow to open.
+SEEDS_PER_TEST = 10
+# The official extension is much slower, so it gets a tenth of the seeds, and no more than this.
+MOST_INTERCHANGE_SEEDS = 20
+
+
+def pytest_generate_tests(metafunc):
+    option = metafunc.config.option
+    seeds = range(option.first_seed, option.first_seed + option.seeds)
+    if "official" in metafunc.fixturenames:
+        seeds = seeds[: min(1 + len(seeds) // 10, MOST_INTERCHANGE_SEEDS)]
+    batches = [seeds[start : start + SEEDS_PER_TEST] for start in range(0, len(seeds), SEEDS_PER_TEST)]
+    metafunc.parametrize("seeds", batches, ids=lambda batch: f"{batch[0]}..{batch[-1]}")
+
+
+def empty(lake):
+    shutil.rmtree(lake.directory)
+    lake.directory.mkdir()
+    if lake.kind == "postgres":
+        lake.catalog_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+
+
+@pytest.fixture
+def run_seeds(seeds, lake, sql, pytestconfig, record_property):
+    def run_all(hosts, cautious):
+        operations, types = Counter(), Counter()
+        sql("SET threads = 1")
+        with plain_connection(threads="1") as plain:
+            for seed in seeds:
+                plain.execute("USE memory.main; DROP SCHEMA IF EXISTS model CASCADE; CREATE SCHEMA model; USE model")
+                world = World(Draw(seed, cautious, lake.kind), lake, hosts, partial(fetch, plain))
+                try:
+                    run(world, pytestconfig.option.steps)
+                except Exception as error:
+                    raise AssertionError(f"Seed {seed} on {lake.kind}. To replay:\n{world.replay_script()}") from error
+                operations += world.draw.operations
+                types += world.draw.types
+                empty(lake)
+        record_property("drawn", {"Operations": dict(operations), "Types": dict(types)})
+
+    return run_all
+
+
+def test_lake_agrees_with_plain_tables(run_seeds, sql, extension):
+    run_seeds([sql], cautious=extension == OFFICIAL)
+
+
+def test_both_extensions_take_turns(run_seeds, sql, official):
+    run_seeds([sql, official], cautious=True)
