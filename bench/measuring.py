@@ -1,0 +1,62 @@
+"""What a workload is, and how its statements are timed."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection
+
+from bench.fixtures import Fixture
+from scripts.catalogs import Lake
+from scripts.other_process import OtherProcess
+
+
+@dataclass
+class Samples:
+    seconds: list[float]
+    answers: list[object]
+
+
+# Runs inside a contender's process, on a connection with nothing attached.
+Script = Callable[[DuckDBPyConnection, Lake, float], Samples]
+# Runs in the benchmark's own process, given the contender's name.
+Measure = Callable[[str, Lake, float], Samples]
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    title: str
+    fixture: Fixture
+    measure: Measure
+    targets: dict[str, float]  # by catalog; it does not run on a catalog without one
+    rounds: int = 1  # each in a new process, the contenders taking turns
+    spoils_lake: bool = False  # so that each round needs a new copy
+    limit: Script | None = None
+
+
+def in_one_process(script: Script) -> Measure:
+    def measure(extension: str, lake: Lake, scale: float) -> Samples:
+        with OtherProcess(extension, lake.kind) as process:
+            return process.start(script, lake, scale).result()
+
+    return measure
+
+
+def use(connection: DuckDBPyConnection, lake: Lake) -> None:
+    connection.execute(f"{lake.attach()}; USE lake")
+
+
+def timed(connection: DuckDBPyConnection, statements: Iterable[str], then: str | None = None) -> Samples:
+    """Times each statement up to its last row. `then` is an untimed query that shows their effect."""
+    samples = Samples([], [])
+    for statement in statements:
+        start = time.perf_counter()
+        answer = connection.execute(statement).fetchall()
+        samples.seconds.append(time.perf_counter() - start)
+        samples.answers.append(answer)
+    if then:
+        samples.answers.append(connection.execute(then).fetchall())
+    return samples

@@ -1,0 +1,64 @@
+"""TPC-H, at the benchmark's scale."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from bench.fixtures import CACHE
+from bench.lakes import write
+from bench.measuring import Samples, timed, use
+from scripts.catalogs import Lake
+from scripts.hosts import official_extension, plain_connection
+
+TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
+PASSES = 3
+
+
+def source(table: str, scale: float) -> Path:
+    return CACHE / f"tpch-source-{scale:g}" / f"{table}.parquet"
+
+
+def tpch_lake(lake: Lake, scale: float) -> None:
+    directory = source("lineitem", scale).parent
+    if not directory.exists():
+        partial = CACHE / "tpch-partial"
+        shutil.rmtree(partial, ignore_errors=True)
+        with plain_connection() as connection:
+            connection.load_extension(str(official_extension("tpch")))
+            connection.execute(f"CALL dbgen(sf = {scale}); EXPORT DATABASE '{partial}' (FORMAT parquet)")
+        partial.rename(directory)
+    loads = [f"CREATE TABLE {table} AS FROM '{source(table, scale)}'" for table in TABLES]
+    # The smallest table is inlined at first, and `read_parquet` needs it in a file.
+    write(lake, [*loads, "CALL ducklake_flush_inlined_data('lake')"])
+
+
+def load_lineitem(connection: DuckDBPyConnection, lake: Lake, scale: float) -> Samples:
+    use(connection, lake)
+    load = f"CREATE TABLE loaded AS FROM '{source('lineitem', scale)}'"
+    return timed(connection, [load], "SELECT count(*), sum(l_extendedprice) FROM loaded")
+
+
+def copy_lineitem(connection: DuckDBPyConnection, lake: Lake, scale: float) -> Samples:
+    return timed(connection, [f"COPY (FROM '{source('lineitem', scale)}') TO '{lake.directory}/copied.parquet'"])
+
+
+def all_queries(connection: DuckDBPyConnection) -> Samples:
+    """One sample is a pass over the 22 queries."""
+    connection.load_extension(str(official_extension("tpch")))
+    queries = [query for (query,) in connection.execute("SELECT query FROM tpch_queries()").fetchall()]
+    passes = [timed(connection, queries) for _ in range(PASSES)]
+    return Samples([sum(one.seconds) for one in passes], passes[-1].answers)
+
+
+def queries_of_lake(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    use(connection, lake)
+    return all_queries(connection)
+
+
+def queries_of_parquet(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    for table in TABLES:
+        connection.execute(f"CREATE VIEW {table} AS FROM read_parquet('{lake.data_path}/main/{table}/*.parquet')")
+    return all_queries(connection)

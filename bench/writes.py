@@ -1,0 +1,96 @@
+"""Workloads that commit."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from bench.lakes import WIDE_COLUMNS, rows, scaled
+from bench.measuring import Samples, timed, use
+from scripts.catalogs import Lake, postgres
+from scripts.other_process import OtherProcess
+
+CHECKSUM = "SELECT count(*), sum(hash(id, category, name, amount)) FROM t"
+FIRST_NEW_ID = 10**9
+WRITERS = 8
+COMMITS_PER_WRITER = 10
+
+
+def insert_one(number: int) -> str:
+    return f"INSERT INTO t VALUES ({FIRST_NEW_ID + number}, 1, 'new', 0.5)"
+
+
+def insert_row(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    use(connection, lake)
+    return timed(connection, map(insert_one, range(50)), CHECKSUM)
+
+
+def insert_batch(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    use(connection, lake)
+    return timed(connection, (f"INSERT INTO t {rows(FIRST_NEW_ID + n * 1000, 1000)}" for n in range(25)), CHECKSUM)
+
+
+def update_row(connection: DuckDBPyConnection, lake: Lake, scale: float) -> Samples:
+    use(connection, lake)
+    ids = (number * 7919 % scaled(100_000, scale) for number in range(25))
+    return timed(connection, (f"UPDATE t SET amount = amount + 1 WHERE id = {id_}" for id_ in ids), CHECKSUM)
+
+
+def create_and_insert(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    use(connection, lake)
+    pairs = (f"CREATE TABLE new{n} ({WIDE_COLUMNS}); INSERT INTO new{n} (c0) VALUES ({n})" for n in range(5))
+    return timed(connection, pairs, "FROM new4")
+
+
+def merge_files(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    use(connection, lake)
+    return timed(connection, ["SELECT sum(files_processed) FROM ducklake_merge_adjacent_files('lake')"], CHECKSUM)
+
+
+def try_commits(connection: DuckDBPyConnection, writer: int) -> int:
+    successes = 0
+    for number in range(COMMITS_PER_WRITER):
+        with suppress(duckdb.Error):  # a failed commit costs time and adds nothing, which is what is measured
+            connection.execute(insert_one(writer * COMMITS_PER_WRITER + number))
+            successes += 1
+    return successes
+
+
+def concurrent_commits(extension: str, lake: Lake, _scale: float) -> Samples:
+    with ExitStack() as stack:
+        writers = [stack.enter_context(OtherProcess(extension, lake.kind)) for _ in range(WRITERS)]
+        for writer in writers:
+            writer(f"{lake.attach()}; USE lake; FROM t LIMIT 1")
+        start = time.perf_counter()
+        running = [writer.start(try_commits, number) for number, writer in enumerate(writers)]
+        successes = sum(future.result() for future in running)
+        seconds = time.perf_counter() - start
+        [(stored,)] = writers[0](f"SELECT count(*) FROM t WHERE id >= {FIRST_NEW_ID}")
+    return Samples([seconds / successes], [f"{stored - successes} rows more than successful commits"])
+
+
+def bare_transaction(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    """The limit of a commit: three rows, written durably through the catalog's own driver."""
+    with ExitStack() as stack:
+        catalog: Any = connection
+        if lake.kind == "postgres":
+            catalog = stack.enter_context(postgres(lake.database))
+        elif lake.kind == "sqlite":
+            catalog = stack.enter_context(closing(sqlite3.connect(lake.catalog_file, isolation_level=None)))
+            catalog.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        else:
+            connection.execute(f"ATTACH '{lake.catalog_file}' AS catalog; USE catalog")
+        execute = catalog.executescript if lake.kind == "sqlite" else catalog.execute
+        execute("; ".join(f"CREATE TABLE bare{table} (id BIGINT PRIMARY KEY)" for table in range(3)))
+        seconds = []
+        for number in range(50):
+            inserts = "; ".join(f"INSERT INTO bare{table} VALUES ({number})" for table in range(3))
+            start = time.perf_counter()
+            execute(f"BEGIN; {inserts}; COMMIT")
+            seconds.append(time.perf_counter() - start)
+    return Samples(seconds, [])
