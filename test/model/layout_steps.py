@@ -58,4 +58,7 @@ def set_option(world, _table):
     draw = world.draw
     names = [name for name in OPTIONS if not (draw.cautious and name in RISKY_OPTIONS)]
     name = draw.choice(names[:2] if draw.chance(0.6) else names)  # the first two matter most
-    world.on_lake(f"CALL lake.set_option('{name}', {draw.choice(OPTIONS[name])})")
+    value = draw.choice(OPTIONS[name])
+    if draw.cautious and value == "0":  # the official extension cannot inline again after an ALTER with inlining off
+        value = "1"
+    world.on_lake(f"CALL lake.set_option('{name}', {value})")

@@ -34,7 +34,7 @@ def draw_probe(draw, table):
     }
     for name in ("first filter", "second filter"):
         parts[name] = f"SELECT '{name}', id, '', NULL FROM <source> WHERE {draw_filter(draw, table)}"
-    path = draw.choice([path for path, _ in table.leaves()] or ["id"])
+    path = draw.choice([path for path, _ in table.leaves(draw)] or ["id"])
     parts["bounds"] = f"SELECT 'bounds', 0, [min({path}), max({path})]::VARCHAR, NULL FROM <source>"
     return Probe(table.name, table.sql, [(column.name, column.type.sql) for column in table.columns], parts)
 

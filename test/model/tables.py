@@ -59,8 +59,10 @@ class Table:
         self.next_id += count
         return f"range({self.next_id - count}, {self.next_id})"
 
-    def leaves(self):
+    def leaves(self, draw):
         """Each column and struct field that can be compared: its SQL and its type."""
+        if draw.cautious:  # the official extension also keeps wrong bounds for altered fields
+            return [(c.sql, c.type) for c in self.columns if c.ordered and c.type.sql not in WRONGLY_PRUNED]
 
         def walk(path, type_):
             if isinstance(type_, Struct):
@@ -100,7 +102,7 @@ def draw_filter(draw, table):
         return f"({draw_filter(draw, table)} {draw.choice(['AND', 'OR'])} {draw_filter(draw, table)})"
     if draw.chance(0.15):
         return f"{draw.choice(table.columns).sql} IS {draw.choice(['', 'NOT '])}NULL"
-    leaves = [leaf for leaf in table.leaves() if not (draw.cautious and leaf[1].sql in WRONGLY_PRUNED)]
+    leaves = table.leaves(draw)
     if not leaves or draw.chance(0.15):
         return draw_id_filter(draw, table)
     path, type_ = draw.choice(leaves)
