@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod duckdb;
 mod gate;
 mod options;
 mod pool;

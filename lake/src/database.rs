@@ -49,7 +49,8 @@ pub enum Step {
     BeginRead,
     /// Opens a transaction once this lake's write lock is free. Its reads see everything committed before.
     BeginWrite,
-    /// A statement with parameters `$1`, `$2`, …, which may repeat and come in any order.
+    /// A statement with parameters `$1`, `$2`, …, which may repeat and come in any order. Only a query may stand outside a
+    /// write transaction.
     Sql(String, Vec<Value>),
     /// Appends whole rows, by position, to a table of the catalog's schema. The name is not quoted.
     Insert { table: String, rows: Vec<Vec<Value>> },

@@ -4,11 +4,26 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
+pub mod catalog;
+mod commit;
 pub mod database;
 mod error;
 pub mod format;
+pub mod host;
+mod lake;
 pub mod layout;
+pub mod listings;
+pub mod maintenance;
 pub mod model;
+pub mod options;
+mod parallel;
 pub mod register;
+pub mod scan;
+pub mod transaction;
+pub mod write;
 
 pub use error::{Error, ErrorKind, Result};
+pub use lake::{Access, AttachOptions, Lake, Moment, no_lake_here};
+
+pub const FORMAT_VERSION: &str = "1.0";

@@ -27,7 +27,7 @@ pub struct Column {
     pub initial_default: Option<String>,
     pub default: DefaultValue,
     pub comment: Option<String>,
-    /// The other types that it has had. Files, bounds and partition values may still be in any of them.
+    /// The other types that it has had, oldest first. Files, bounds and partition values may still be in any of them.
     pub former_types: Vec<Type>,
 }
 
@@ -51,7 +51,8 @@ impl Column {
         let children = self.children.iter();
         match self.ty {
             Type::Struct => {
-                let fields: Vec<_> = children.map(|child| format!("{} {}", quote(&child.name), child.sql_type())).collect();
+                let fields: Vec<_> =
+                    children.map(|child| format!("{} {}", quote(&child.name), child.sql_type())).collect();
                 format!("STRUCT({})", fields.join(", "))
             }
             Type::List => children.map(|child| child.sql_type() + "[]").collect(),

@@ -1,13 +1,23 @@
 //! The things that a lake is made of, as plain immutable values.
 
 mod column;
+mod deletes;
+mod files;
 mod ids;
+mod inlined;
+mod objects;
 mod partitioning;
 mod stats;
+mod storage;
 mod types;
 
 pub use column::*;
+pub use deletes::*;
+pub use files::*;
 pub use ids::*;
+pub use inlined::*;
+pub use objects::*;
 pub use partitioning::*;
 pub use stats::*;
+pub use storage::*;
 pub use types::*;

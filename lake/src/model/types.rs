@@ -148,3 +148,9 @@ impl fmt::Display for Type {
         }
     }
 }
+
+/// Whether DuckDB's Parquet form of a type loses some of its values. A file with such a value holds the text forms
+/// instead, which every reader that casts to the column's type restores.
+pub fn stored_as_text(ty: Type) -> bool {
+    matches!(ty, Type::Int128 | Type::UInt128 | Type::Interval | Type::TimeTz | Type::TimeNs)
+}

@@ -1,0 +1,101 @@
+//! Schemas, tables, views and macros by schema version. Each table is read when it is first named.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::Result;
+use crate::catalog::namespace::{self, Namespace};
+use crate::catalog::relations::{self, Wanted};
+use crate::lake::Access;
+use crate::model::{ObjectId, Relation, Snapshot};
+
+const VERSIONS_KEPT: usize = 4;
+/// Bounds the names that were looked up in vain, such as those of files which are queried directly.
+const NAMES_KEPT: usize = 100_000;
+
+/// The definitions of one schema version.
+pub struct Definitions {
+    version: i64,
+    pub namespace: Namespace,
+    relations: Mutex<Relations>,
+}
+
+#[derive(Default)]
+struct Relations {
+    by_name: HashMap<(ObjectId, String), Option<Relation>>,
+    all: Option<Arc<Vec<Relation>>>,
+    names: Option<Arc<Vec<(ObjectId, String)>>>,
+}
+
+#[derive(Default)]
+pub struct DefinitionCache(Mutex<VecDeque<Arc<Definitions>>>);
+
+impl DefinitionCache {
+    pub fn get(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Definitions>> {
+        {
+            let mut versions = self.0.lock();
+            let position = versions.iter().position(|known| known.version == snapshot.schema_version);
+            if let Some(found) = position.and_then(|position| versions.remove(position)) {
+                versions.push_front(found.clone());
+                return Ok(found);
+            }
+        }
+        let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
+        let loaded = Arc::new(Definitions { version: snapshot.schema_version, namespace, relations: Mutex::default() });
+        let mut versions = self.0.lock();
+        versions.push_front(loaded.clone());
+        versions.truncate(VERSIONS_KEPT);
+        Ok(loaded)
+    }
+}
+
+impl Definitions {
+    pub fn relation(
+        &self,
+        access: Access<'_>,
+        snapshot: &Snapshot,
+        schema: ObjectId,
+        name: &str,
+    ) -> Result<Option<Relation>> {
+        let key = (schema, name.to_ascii_lowercase());
+        {
+            let relations = self.relations.lock();
+            if relations.all.is_some() || relations.by_name.contains_key(&key) {
+                return Ok(relations.by_name.get(&key).cloned().flatten());
+            }
+        }
+        let found =
+            relations::load(&mut access.connect()?, snapshot, &self.namespace, Wanted::Named(schema, name))?.pop();
+        let mut relations = self.relations.lock();
+        if found.is_some() || relations.by_name.len() < NAMES_KEPT {
+            relations.by_name.insert(key, found.clone());
+        }
+        Ok(found)
+    }
+
+    /// In order of schema and name.
+    pub fn all(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Vec<Relation>>> {
+        if let Some(all) = &self.relations.lock().all {
+            return Ok(all.clone());
+        }
+        let mut all = relations::load(&mut access.connect()?, snapshot, &self.namespace, Wanted::All)?;
+        all.sort_by_cached_key(|relation| (relation.schema(), relation.name().to_ascii_lowercase()));
+        let mut relations = self.relations.lock();
+        for relation in &mut all {
+            let known = relations.by_name.entry((relation.schema(), relation.name().to_ascii_lowercase())).or_default();
+            *relation = known.get_or_insert_with(|| relation.clone()).clone();
+        }
+        Ok(relations.all.insert(Arc::new(all)).clone())
+    }
+
+    /// The schema and name of every table and view, which costs far less than their definitions.
+    pub fn names(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Vec<(ObjectId, String)>>> {
+        if let Some(names) = &self.relations.lock().names {
+            return Ok(names.clone());
+        }
+        let names = Arc::new(relations::names(&mut access.connect()?, snapshot.id)?);
+        Ok(self.relations.lock().names.insert(names).clone())
+    }
+}

@@ -1,0 +1,13 @@
+//! What is kept in memory between transactions, and how it is brought up to date.
+
+mod bounds;
+mod definitions;
+mod load;
+mod refresh;
+mod table_data;
+mod tables;
+
+pub(crate) use definitions::{DefinitionCache, Definitions};
+pub(crate) use load::{Span, load, load_bounds, load_files};
+pub(crate) use table_data::{Segment, TableData};
+pub(crate) use tables::TableCache;

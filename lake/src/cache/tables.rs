@@ -1,0 +1,194 @@
+//! The newest known data of each table, valid for as long as the change log does not name the table.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use super::load::{Span, load};
+use super::refresh::refresh;
+use super::table_data::TableData;
+use crate::Result;
+use crate::catalog::snapshots::ChangeLog;
+use crate::catalog::{Batch, file_filter};
+use crate::format::changes::Change;
+use crate::lake::Access;
+use crate::model::{ObjectId, Snapshot, SnapshotId, Table};
+use crate::scan::Predicate;
+
+/// Reading a longer log costs more than reading the tables again.
+const LONGEST_LOG: i64 = 50_000;
+
+/// The last snapshot that changed each of a table's stores.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Touched {
+    pub files: SnapshotId,
+    pub file_deletes: SnapshotId,
+    pub inlined_rows: SnapshotId,
+    pub inlined_deletes: SnapshotId,
+    /// Moved rows between files and stores.
+    maintenance: SnapshotId,
+}
+
+impl Touched {
+    fn last(&self) -> SnapshotId {
+        self.files.max(self.file_deletes).max(self.inlined_rows).max(self.inlined_deletes).max(self.maintenance)
+    }
+}
+
+#[derive(Default)]
+struct Entry {
+    /// Absent after a read that was narrowed by a predicate.
+    data: Option<Arc<TableData>>,
+    bytes: usize,
+    last_use: u64,
+}
+
+#[derive(Default)]
+struct State {
+    /// The log is known from after `logged_from` through `logged_to`.
+    logged_from: SnapshotId,
+    logged_to: SnapshotId,
+    touched: HashMap<ObjectId, Touched>,
+    entries: HashMap<ObjectId, Entry>,
+    bytes: usize,
+    clock: u64,
+}
+
+impl State {
+    fn restart(&mut self, at: SnapshotId) {
+        (self.logged_from, self.logged_to, self.bytes) = (at, at, 0);
+        self.touched.clear();
+        self.entries.values_mut().for_each(|entry| (entry.data, entry.bytes) = (None, 0));
+    }
+
+    fn record(&mut self, snapshot: SnapshotId, changes: &[Change]) {
+        for change in changes {
+            let (table, store): (_, fn(&mut Touched) -> &mut SnapshotId) = match change {
+                Change::Inserted(table) => (table, |touched| &mut touched.files),
+                Change::Deleted(table) => (table, |touched| &mut touched.file_deletes),
+                Change::InlinedInsert(table) => (table, |touched| &mut touched.inlined_rows),
+                Change::InlinedDelete(table) => (table, |touched| &mut touched.inlined_deletes),
+                Change::Flushed(table)
+                | Change::Merged(table)
+                | Change::Rewritten(table)
+                | Change::Compacted(table)
+                | Change::DroppedTable(table) => (table, |touched| &mut touched.maintenance),
+                _ => continue,
+            };
+            let last = store(self.touched.entry(*table).or_default());
+            *last = snapshot.max(*last);
+        }
+    }
+
+    fn store(&mut self, table: ObjectId, data: Option<Arc<TableData>>, limit: usize) {
+        self.clock += 1;
+        let entry = self.entries.entry(table).or_default();
+        entry.last_use = self.clock;
+        let Some(data) = data.filter(|new| entry.data.as_ref().is_none_or(|old| old.snapshot.id <= new.snapshot.id))
+        else {
+            return;
+        };
+        let bytes = data.bytes();
+        self.bytes = self.bytes - std::mem::replace(&mut entry.bytes, bytes) + bytes;
+        entry.data = Some(data);
+        while self.bytes > limit {
+            let oldest = self.entries.iter().min_by_key(|(_, entry)| entry.last_use).map(|(table, _)| *table);
+            let Some(evicted) = oldest.and_then(|table| self.entries.remove(&table)) else { break };
+            self.bytes -= evicted.bytes;
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct TableCache(Mutex<State>);
+
+impl TableCache {
+    /// Spares reading back the log entry of our own commit.
+    pub fn committed(&self, snapshot: SnapshotId, changes: &[Change]) {
+        let mut state = self.0.lock();
+        if state.logged_to.0 + 1 == snapshot.0 {
+            state.record(snapshot, changes);
+            state.logged_to = snapshot;
+        }
+    }
+
+    fn follow_log(&self, access: Access<'_>, to: SnapshotId) -> Result<()> {
+        let from = {
+            let mut state = self.0.lock();
+            if state.logged_to < to && (state.bytes == 0 || to.0 - state.logged_to.0 > LONGEST_LOG) {
+                state.restart(to);
+            }
+            state.logged_to
+        };
+        if from >= to {
+            return Ok(());
+        }
+        let mut log = ChangeLog::default();
+        let mut connection = access.connect()?;
+        let mut batch = Batch::default();
+        log.query(&connection, &mut batch, from);
+        connection.run(batch)?;
+        let mut state = self.0.lock();
+        match log.between(from, to) {
+            Ok((log, true)) => log.iter().for_each(|(snapshot, changes)| state.record(*snapshot, changes)),
+            _ if state.logged_to < to => state.restart(to),
+            _ => {}
+        }
+        state.logged_to = state.logged_to.max(to);
+        Ok(())
+    }
+
+    /// A table's data at a snapshot that was the newest when a transaction began, and whether it is whole.
+    ///
+    /// The first read of a large table takes only the files that the predicate leaves. A second shows that the table is
+    /// worth keeping.
+    pub fn get(
+        &self,
+        access: Access<'_>,
+        table: &Table,
+        snapshot: Snapshot,
+        predicate: Option<&Predicate>,
+    ) -> Result<(Arc<TableData>, bool)> {
+        self.follow_log(access, snapshot.id)?;
+        let (seen, cached, touched) = {
+            let state = self.0.lock();
+            let entry = state.entries.get(&table.id);
+            let logged = |data: &Arc<TableData>| data.snapshot.id.min(snapshot.id) >= state.logged_from;
+            (
+                entry.is_some(),
+                entry.and_then(|entry| entry.data.clone()).filter(logged),
+                state.touched.get(&table.id).copied().unwrap_or_default(),
+            )
+        };
+        let reused = match cached {
+            Some(data) if data.snapshot.id == snapshot.id && touched.maintenance <= snapshot.id => Some(data),
+            Some(data) if touched.last() <= data.snapshot.id.min(snapshot.id) => Some(data),
+            Some(data) if data.snapshot.id < snapshot.id && touched.maintenance <= data.snapshot.id => {
+                refresh(access, table, &data, snapshot, &touched)?.map(Arc::new)
+            }
+            _ => None,
+        };
+        let (data, whole) = match reused {
+            Some(data) => (data, true),
+            None => {
+                let (data, whole) = Self::read(access, table, snapshot, predicate.filter(|_| !seen))?;
+                (Arc::new(data), whole)
+            }
+        };
+        self.0.lock().store(table.id, whole.then(|| data.clone()), access.cache_limit()?);
+        Ok((data, whole))
+    }
+
+    /// Reads past the cache. Maintenance changes which files serve an old snapshot, so those are never kept.
+    pub fn read(
+        access: Access<'_>,
+        table: &Table,
+        snapshot: Snapshot,
+        predicate: Option<&Predicate>,
+    ) -> Result<(TableData, bool)> {
+        let predicate = predicate.filter(|_| table.storage.has_many_files.load(Relaxed));
+        load(access, table, Span::at(snapshot), &|connection, files| file_filter::narrow(connection, files, predicate?))
+    }
+}

@@ -1,0 +1,18 @@
+//! Reads from the catalog database. Each statement is written once, for all dialects.
+
+mod batch;
+pub(crate) mod bootstrap;
+pub(crate) mod file_filter;
+pub(crate) mod files;
+pub(crate) mod indexes;
+pub(crate) mod inlined;
+pub(crate) mod namespace;
+pub(crate) mod relations;
+pub(crate) mod snapshots;
+pub(crate) mod stats;
+pub mod window;
+
+pub use batch::{Batch, Connection, FromValue, Row, id_list};
+
+/// The rows that are visible in the snapshot given as `$1`.
+pub(crate) const VISIBLE: &str = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $1)";

@@ -1,0 +1,168 @@
+//! `ducklake_snapshot` and `ducklake_snapshot_changes`.
+
+use super::{Batch, Connection, Row};
+use crate::database::Dialect;
+use crate::format::changes::{self, Change};
+use crate::format::time;
+use crate::model::{CommitMessage, Snapshot, SnapshotId};
+use crate::{Result, error, values};
+
+const COLUMNS: &str = "snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id";
+
+fn read(row: &mut Row<'_>) -> Result<Snapshot> {
+    Ok(Snapshot {
+        id: row.get()?,
+        time: row.time()?,
+        schema_version: row.get()?,
+        next_catalog_id: row.get()?,
+        next_file_id: row.get()?,
+    })
+}
+
+/// Asks for the newest snapshot, which is `at_least` or later.
+pub fn query_head<'a>(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'a>,
+    at_least: SnapshotId,
+    head: &'a mut Option<Snapshot>,
+) {
+    // DuckDB has no ordered index, but skips row groups by the bound.
+    let order = if connection.dialect() == Dialect::DuckDb && at_least.0 > 0 {
+        ""
+    } else {
+        "ORDER BY snapshot_id DESC LIMIT 1"
+    };
+    let sql = format!("SELECT {COLUMNS} FROM {}ducklake_snapshot WHERE snapshot_id >= $1 {order}", connection.prefix());
+    batch.query(sql, values![at_least], |row| {
+        let snapshot = read(row)?;
+        if head.is_none_or(|newest| newest.id < snapshot.id) {
+            *head = Some(snapshot);
+        }
+        Ok(())
+    });
+}
+
+pub fn require_head(head: Option<Snapshot>) -> Result<Snapshot> {
+    head.ok_or_else(|| {
+        error!(Damaged, "The catalog has lost its newest snapshot. If it was replaced, attach the lake again")
+    })
+}
+
+pub fn head_from(connection: &mut Connection<'_>, at_least: SnapshotId) -> Result<Snapshot> {
+    let mut head = None;
+    let mut batch = Batch::default();
+    query_head(connection, &mut batch, at_least, &mut head);
+    connection.run(batch)?;
+    require_head(head)
+}
+
+pub fn by_id(connection: &mut Connection<'_>, id: SnapshotId) -> Result<Option<Snapshot>> {
+    let sql = format!("SELECT {COLUMNS} FROM {}ducklake_snapshot WHERE snapshot_id = $1", connection.prefix());
+    Ok(connection.rows(sql, values![id], read)?.pop())
+}
+
+/// The last snapshot at or before a time, or the first at or after it.
+pub fn by_time(connection: &mut Connection<'_>, at: i64, or_later: bool) -> Result<Option<Snapshot>> {
+    let select = format!("SELECT {COLUMNS} FROM {}ducklake_snapshot", connection.prefix());
+    let (comparison, order) = if or_later { (">=", "ASC") } else { ("<=", "DESC") };
+    // SQLite holds times as text in any zone, and PostgreSQL cannot read DuckDB's spelling of the distant ones.
+    let ordinary = (0..200_000_000_000_000_000).contains(&at);
+    let (sql, parameters) = if connection.dialect() != Dialect::Sqlite && ordinary {
+        let filter = format!("WHERE snapshot_time {comparison} CAST($1 AS TIMESTAMPTZ)");
+        (format!("{select} {filter} ORDER BY snapshot_id {order} LIMIT 1"), values![time::to_text(at)])
+    } else {
+        (format!("{select} ORDER BY snapshot_id {order}"), Vec::new())
+    };
+    let snapshots = connection.rows(sql, parameters, read)?;
+    Ok(snapshots.into_iter().find(|snapshot| if or_later { snapshot.time >= at } else { snapshot.time <= at }))
+}
+
+/// What each surviving snapshot after a given one changed.
+#[derive(Clone, Debug, Default)]
+pub struct ChangeLog {
+    texts: Vec<(SnapshotId, String)>,
+}
+
+impl ChangeLog {
+    pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, after: SnapshotId) {
+        let p = connection.prefix();
+        let sql = format!("SELECT snapshot_id, changes_made FROM {p}ducklake_snapshot_changes WHERE snapshot_id > $1");
+        batch.collect(sql, values![after], &mut self.texts, |row| {
+            Ok((row.get()?, row.get::<Option<_>>()?.unwrap_or_default()))
+        });
+    }
+
+    /// The changes of the snapshots in `(after, through]`, and whether none of them has expired.
+    pub fn between(&self, after: SnapshotId, through: SnapshotId) -> Result<(Vec<(SnapshotId, Vec<Change>)>, bool)> {
+        let mut log = Vec::new();
+        for (id, text) in self.texts.iter().filter(|(id, _)| after < *id && *id <= through) {
+            log.push((*id, changes::parse(text).map_err(|error| error.context(format!("Snapshot {id}")))?));
+        }
+        let complete = log.len() as i64 >= through.0 - after.0;
+        Ok((log, complete))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SnapshotInfo {
+    pub snapshot: Snapshot,
+    pub changes: Vec<Change>,
+    pub message: CommitMessage,
+}
+
+/// Every snapshot, oldest first.
+pub fn all(connection: &mut Connection<'_>) -> Result<Vec<SnapshotInfo>> {
+    let p = connection.prefix();
+    let sql = format!(
+        "SELECT {COLUMNS}, changes_made, author, commit_message, commit_extra_info
+         FROM {p}ducklake_snapshot LEFT JOIN {p}ducklake_snapshot_changes USING (snapshot_id) ORDER BY snapshot_id"
+    );
+    connection.rows(sql, Vec::new(), |row| {
+        let snapshot = read(row)?;
+        let text = row.get::<Option<String>>()?.unwrap_or_default();
+        Ok(SnapshotInfo {
+            snapshot,
+            changes: changes::parse(&text).map_err(|error| error.context(format!("Snapshot {}", snapshot.id)))?,
+            message: CommitMessage { author: row.get()?, message: row.get()?, extra_info: row.get()? },
+        })
+    })
+}
+
+pub fn insert(batch: &mut Batch<'_>, snapshot: &Snapshot, changes: &[Change], message: &CommitMessage) {
+    let Snapshot { id, time, schema_version, next_catalog_id, next_file_id } = *snapshot;
+    batch.insert("ducklake_snapshot", values![id, time::to_text(time), schema_version, next_catalog_id, next_file_id]);
+    let CommitMessage { author, message, extra_info } = message.clone();
+    batch.insert("ducklake_snapshot_changes", values![id, changes::to_text(changes), author, message, extra_info]);
+}
+
+/// The oldest snapshot that survives from a given one on. Asked in the same read as other rows, it tells whether
+/// expiry may have removed any of them.
+#[derive(Debug, Default)]
+pub struct Survivor(Vec<(SnapshotId, i64)>);
+
+impl Survivor {
+    pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, from: SnapshotId) {
+        let p = connection.prefix();
+        let limit = if connection.dialect() == Dialect::DuckDb { "" } else { "ORDER BY snapshot_id LIMIT 1" };
+        let sql =
+            format!("SELECT snapshot_id, schema_version FROM {p}ducklake_snapshot WHERE snapshot_id >= $1 {limit}");
+        batch.collect(sql, values![from], &mut self.0, |row| Ok((row.get()?, row.get()?)));
+    }
+
+    pub fn is(&self, snapshot: SnapshotId) -> bool {
+        self.0.iter().any(|(id, _)| *id == snapshot)
+    }
+
+    /// Definitions are whole as long as any snapshot of their schema version survives.
+    pub fn require_definitions(&self, snapshot: &Snapshot) -> Result<()> {
+        let survives = self.0.iter().any(|(_, version)| *version == snapshot.schema_version);
+        if survives { Ok(()) } else { Err(expired(snapshot.id)) }
+    }
+}
+
+pub fn expired(snapshot: SnapshotId) -> crate::Error {
+    error!(
+        Conflict,
+        "Transaction conflict - snapshot {snapshot} expired while this transaction was reading it. Run the transaction again"
+    )
+}

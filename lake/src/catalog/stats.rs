@@ -1,0 +1,86 @@
+//! Statistics of files and of whole tables.
+
+use std::collections::BTreeMap;
+
+use super::files::Condition;
+use super::{Batch, Connection, Row, id_list};
+use crate::model::{ColumnId, ColumnStats, FileId, ObjectId, TableColumnStats};
+use crate::{Result, values};
+
+/// A query for all columns stops here, in case the table has grown beyond what its caller believes.
+pub const MOST_EAGER_STATS: usize = 200_000;
+
+/// Asks for the statistics of the files of `ducklake_data_file f` that meet the condition, for some or all columns.
+pub fn query_file_stats<'a>(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'a>,
+    files: &Condition,
+    columns: Option<&[ColumnId]>,
+    mut each: impl FnMut(FileId, ColumnId, ColumnStats) + 'a,
+) {
+    let p = connection.prefix();
+    let (columns, limit) = match columns {
+        Some(ids) => (format!("column_id IN ({}) AND", id_list(ids)), String::new()),
+        None => (String::new(), format!("LIMIT {MOST_EAGER_STATS}")),
+    };
+    let sql = format!(
+        "SELECT data_file_id, column_id, value_count, null_count, min_value, max_value, contains_nan
+         FROM {p}ducklake_file_column_stats
+         WHERE {columns} table_id = $1 AND data_file_id IN (SELECT data_file_id FROM {p}ducklake_data_file f WHERE {}) {limit}",
+        files.sql
+    );
+    batch.query(sql, files.parameters.clone(), move |row| {
+        let (file, column) = (row.get()?, row.get()?);
+        // What cannot be read is unknown, which only costs pruning.
+        let (value_count, null_count) = (row.get().unwrap_or(None), row.get().unwrap_or(None));
+        let (min, max, contains_nan) =
+            (row.get().unwrap_or(None), row.get().unwrap_or(None), row.get().unwrap_or(None));
+        each(file, column, ColumnStats { value_count, null_count, min, max, contains_nan, ..ColumnStats::default() });
+        Ok(())
+    });
+}
+
+/// A row of `ducklake_table_stats`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub record_count: i64,
+    pub next_row_id: i64,
+    pub file_size_bytes: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TableStats {
+    /// Absent before the first insert.
+    pub totals: Option<Totals>,
+    pub columns: BTreeMap<ColumnId, TableColumnStats>,
+}
+
+fn count(row: &mut Row<'_>) -> Result<i64> {
+    Ok(row.get::<Option<i64>>()?.unwrap_or(0))
+}
+
+impl TableStats {
+    pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, table: ObjectId) {
+        let p = connection.prefix();
+        let Self { totals, columns } = self;
+        let sql = format!(
+            "SELECT record_count, next_row_id, file_size_bytes FROM {p}ducklake_table_stats WHERE table_id = $1"
+        );
+        batch.query(sql, values![table], |row| {
+            *totals = Some(Totals { record_count: count(row)?, next_row_id: row.get()?, file_size_bytes: count(row)? });
+            Ok(())
+        });
+        let sql = format!(
+            "SELECT column_id, contains_null, contains_nan, min_value, max_value, extra_stats
+             FROM {p}ducklake_table_column_stats WHERE table_id = $1"
+        );
+        batch.query(sql, values![table], |row| {
+            let (id, contains_null, contains_nan) = (row.get()?, row.get()?, row.get()?);
+            columns.insert(
+                id,
+                TableColumnStats { contains_null, contains_nan, min: row.get()?, max: row.get()?, extra: row.get()? },
+            );
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,243 @@
+//! Commits a transaction as one snapshot, in one short catalog transaction.
+//!
+//! Writers queue on a lock. The official extension takes none, so an attempt can still lose the race for the snapshot
+//! id; the next attempt then starts afresh from the transaction's changes.
+
+mod attempt;
+mod data_conflicts;
+mod definition_conflicts;
+mod definitions;
+mod files;
+mod inlined;
+mod stats;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use attempt::Attempt;
+
+use crate::catalog::snapshots::{self, ChangeLog};
+use crate::catalog::stats::TableStats;
+use crate::catalog::{Batch, Connection, indexes};
+use crate::database::Step;
+use crate::model::{ObjectId, Snapshot, SnapshotId};
+use crate::options::Options;
+use crate::transaction::{Changes, Context};
+use crate::{Error, ErrorKind, Result, bail, error};
+
+/// A lost race costs one short transaction, so this many attempts follow one another before a retry waits.
+const ATTEMPTS_PER_RETRY: u64 = 20;
+/// If no other commit lands while this many attempts fail, no race is the cause.
+const ATTEMPTS_WITHOUT_RIVAL: u32 = 5;
+
+/// The table statistics that our last commit left, which hold for as long as it is the newest.
+#[derive(Default)]
+pub(crate) struct CommitMemo {
+    snapshot: Option<Snapshot>,
+    stats: HashMap<ObjectId, TableStats>,
+}
+
+pub(crate) fn conflict(mine: impl std::fmt::Display, theirs: &str) -> Error {
+    error!(
+        Conflict,
+        "Transaction conflict - attempting to {mine} - but another transaction has {theirs}. Run the transaction again"
+    )
+}
+
+enum Outcome {
+    Committed,
+    /// Nothing was written, and another attempt may succeed. Has the newest snapshot that the attempt saw.
+    Lost(Error, Option<SnapshotId>),
+}
+
+impl Context<'_> {
+    /// Whatever the result, the transaction is over, and its files are gone unless the lake may refer to them.
+    pub fn commit(self) -> Result<()> {
+        let mut changes = std::mem::take(&mut *self.transaction.changes.lock());
+        let flushed: Vec<_> =
+            changes.tables.values().filter(|table| table.flushed.is_some()).map(|table| table.table.clone()).collect();
+        let result = self.commit_changes(&mut changes);
+        self.transaction.pending.remove_rest(self.host);
+        if result.is_ok() {
+            // The commit stands, and the next flush tries again.
+            flushed.iter().for_each(|table| drop(crate::maintenance::drop_spent_inlined_tables(self.access(), table)));
+        }
+        result
+    }
+
+    fn commit_changes(self, changes: &mut Changes) -> Result<()> {
+        if !changes.needs_snapshot() {
+            if changes.settings.is_empty() {
+                return Ok(());
+            }
+            let mut connection = self.access().connect()?;
+            let mut batch = Batch::default();
+            Options::store(&connection, &mut batch, &changes.settings);
+            return connection.write(batch);
+        }
+        if changes.message.is_none() && self.options()?.global("require_commit_message") == Some("true") {
+            bail!(
+                InvalidInput,
+                "Commit Information for the snapshot is required by the option require_commit_message. Call set_commit_message(author, message) in the transaction"
+            );
+        }
+        if !self.lake().has_indexes.swap(true, Relaxed) {
+            // They only speed things up, and a role that may write rows need not own the tables.
+            indexes::ensure(&mut self.access().connect()?).ok();
+        }
+        self.transaction.pending.sync(self.host, &files::paths(changes))?;
+        let (mut last_head, mut without_rival) = (None, 0);
+        for attempt in 1.. {
+            let Outcome::Lost(cause, head) = self.try_commit(changes)? else { break };
+            without_rival = if std::mem::replace(&mut last_head, head) == head { without_rival + 1 } else { 0 };
+            if without_rival == ATTEMPTS_WITHOUT_RIVAL {
+                return Err(cause.context("The catalog refuses the commit"));
+            }
+            if attempt % ATTEMPTS_PER_RETRY == 0 {
+                self.wait_to_retry(attempt / ATTEMPTS_PER_RETRY, &cause)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn wait_to_retry(self, retry: u64, cause: &Error) -> Result<()> {
+        let setting = |name| self.host.setting(name).and_then(|text| text.parse::<f64>().ok()).unwrap_or(0.0);
+        let most = setting("ducklake_max_retry_count");
+        if retry as f64 > most {
+            bail!(
+                Conflict,
+                "Exceeded the maximum retry count of {most} set by the ducklake_max_retry_count setting. Raise it, or run the transaction again: {cause}"
+            );
+        }
+        let jitter = 0.5 + f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 2.0;
+        let milliseconds =
+            setting("ducklake_retry_wait_ms") * setting("ducklake_retry_backoff").powi(retry as i32 - 1) * jitter;
+        let began = Instant::now();
+        while began.elapsed().as_secs_f64() * 1e3 < milliseconds {
+            self.access().check_interrupt()?;
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(())
+    }
+
+    fn try_commit(self, changes: &mut Changes) -> Result<Outcome> {
+        // Once the writes are sent, the user must learn the true outcome, so nothing interrupts them.
+        let sending = AtomicBool::new(false);
+        let interrupt = || !sending.load(Relaxed) && self.host.interrupt()();
+        let mut connection = Connection::open(&*self.lake().database, &interrupt)?;
+        let prepared = self.prepare(&mut connection, changes);
+        let attempt = match prepared {
+            Err(cause) if matches!(cause.kind, ErrorKind::Contended | ErrorKind::Disconnected) => {
+                return Ok(Outcome::Lost(cause, None));
+            }
+            other => other?,
+        };
+        let Attempt { snapshot, head, log, batch: body, stats, forgot_stats, .. } = attempt;
+        let paths: HashSet<String> = files::paths(changes);
+        self.transaction.pending.sync(self.host, &paths)?;
+        let mut batch = Batch::default();
+        snapshots::insert(&mut batch, &snapshot, &log, &changes.message.clone().unwrap_or_default());
+        batch.append(body);
+        Options::store(&connection, &mut batch, &changes.settings);
+
+        sending.store(true, Relaxed);
+        let counter = || self.lake().database.commit_counter().filter(|_| changes.settings.is_empty());
+        let before = counter();
+        let sent = connection.commit(batch);
+        let counters = before.zip(counter());
+        drop(connection);
+        match sent {
+            Ok(()) => {}
+            Err(cause) if cause.kind == ErrorKind::Contended => return Ok(Outcome::Lost(cause, Some(head.id))),
+            Err(cause) => match self.has_landed(&snapshot) {
+                Ok(true) => {}
+                Ok(false) if cause.kind == ErrorKind::Disconnected => return Ok(Outcome::Lost(cause, Some(head.id))),
+                Ok(false) => return Err(cause),
+                Err(unknown) => {
+                    self.transaction.pending.keep(&paths);
+                    let time = crate::format::time::to_text(snapshot.time);
+                    bail!(
+                        Io,
+                        "The outcome of the commit is unknown ({cause}; then: {unknown}). It landed if snapshots() shows snapshot {} at {time}",
+                        snapshot.id
+                    );
+                }
+            },
+        }
+        self.transaction.pending.keep(&paths);
+        self.lake().tables.committed(snapshot.id, &log);
+        self.lake().committed(snapshot, counters);
+        let mut memo = self.lake().memo.lock();
+        if forgot_stats || memo.snapshot != Some(head) || memo.stats.len() > 1000 {
+            memo.stats.clear();
+        }
+        memo.stats.extend(stats);
+        memo.snapshot = Some(snapshot);
+        Ok(Outcome::Committed)
+    }
+
+    /// Taking the lock waits out the earlier session, so the answer is final.
+    fn has_landed(self, ours: &Snapshot) -> Result<bool> {
+        let mut connection = Connection::open(&*self.lake().database, &|| false)?;
+        connection.lock()?;
+        match snapshots::by_id(&mut connection, ours.id)? {
+            Some(found) => Ok(found == *ours),
+            None if snapshots::head_from(&mut connection, SnapshotId(0))?.id < ours.id => Ok(false),
+            None => bail!(Io, "its snapshot has expired since"),
+        }
+    }
+
+    /// Takes the write lock, checks for conflicts and lays out the writes.
+    fn prepare(self, connection: &mut Connection<'_>, changes: &mut Changes) -> Result<Attempt> {
+        let start = self.start()?;
+        let Present { head, log, stats } = self.lock_and_read(connection, changes, start)?;
+        let mut rebased = None;
+        if head.id != start.id {
+            let (log, is_complete) = log.between(start.id, head.id)?;
+            let rivals = data_conflicts::Rivals::new(&log, is_complete);
+            rebased = definition_conflicts::check(self, connection, changes, &head, &rivals)?;
+            data_conflicts::check(self, connection, changes, &head, &rivals)?;
+        }
+        let rebased = rebased.map(|definitions| definitions.applied_to(changes));
+        Attempt::lay_out(self, connection, rebased.as_ref().unwrap_or(changes), head, stats)
+    }
+
+    fn lock_and_read(self, connection: &mut Connection<'_>, changes: &Changes, start: Snapshot) -> Result<Present> {
+        let grows = changes
+            .tables
+            .iter()
+            .filter(|(id, table)| !id.is_local() && (!table.files.is_empty() || table.adds_rows()));
+        let mut stats: HashMap<_, _> = grows.map(|(id, _)| (*id, TableStats::default())).collect();
+        let (mut known_head, mut head, mut log) = (None, None, ChangeLog::default());
+        let mut batch = Batch::default();
+        if connection.is_remote() {
+            batch.step(Step::BeginWrite);
+            snapshots::query_head(connection, &mut batch, start.id, &mut head);
+        } else {
+            // Without a network, the fewest statements are the fastest, and the head tells which are needed.
+            connection.lock()?;
+            known_head =
+                Some(self.lake().certain_head().map_or_else(|| snapshots::head_from(connection, start.id), Ok)?);
+        }
+        if known_head != Some(start) {
+            log.query(connection, &mut batch, start.id);
+        }
+        for (id, stats) in &mut stats {
+            let memo = self.lake().memo.lock();
+            match memo.stats.get(id).filter(|_| known_head.is_some() && memo.snapshot == known_head) {
+                Some(remembered) => stats.clone_from(remembered),
+                None => stats.query(connection, &mut batch, *id),
+            }
+        }
+        connection.run(batch)?;
+        Ok(Present { head: snapshots::require_head(known_head.or(head))?, log, stats })
+    }
+}
+
+/// The state of the catalog under the write lock.
+struct Present {
+    head: Snapshot,
+    log: ChangeLog,
+    stats: HashMap<ObjectId, TableStats>,
+}

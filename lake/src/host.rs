@@ -1,0 +1,109 @@
+//! What the query engine does for the lake: files, Parquet and casts.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::database::Interrupt;
+use crate::model::{Column, StoredFile, Table};
+use crate::scan::{Part, Selection};
+use crate::write::Rewrite;
+
+/// A file to open, with its full path.
+#[derive(Clone, Debug, Default)]
+pub struct OpenFile {
+    pub path: String,
+    pub size: i64,
+    pub footer_size: Option<u32>,
+    /// Empty for a plain file.
+    pub encryption_key: Vec<u8>,
+}
+
+impl OpenFile {
+    pub fn new(directory: &str, stored: &StoredFile) -> Result<Self> {
+        let path = stored.path.resolve(directory);
+        let encryption_key = match &stored.encryption_key {
+            Some(key) => crate::write::decode_key(key).map_err(|error| error.context(format!("File \"{path}\"")))?,
+            None => Vec::new(),
+        };
+        Ok(Self { path, size: stored.size, footer_size: stored.footer_size, encryption_key })
+    }
+}
+
+/// The contents of a Parquet delete file.
+#[derive(Clone, Debug, Default)]
+pub struct Positions {
+    pub positions: Vec<i64>,
+    /// One for each position, or none at all.
+    pub snapshots: Vec<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ListedFile {
+    pub path: String,
+    /// Microseconds since 1970.
+    pub modified: i64,
+}
+
+pub trait Host: Sync {
+    fn interrupt(&self) -> Interrupt<'_>;
+
+    /// The text of a setting of this connection, unless it is NULL.
+    fn setting(&self, name: &str) -> Option<String>;
+
+    /// Reads text as one column's type, casts that to another's, and returns the text form of the result.
+    fn convert(&self, text: &str, from: &Column, to: &Column) -> Result<String>;
+
+    fn cast(&self, text: &str, column: &Column) -> Result<String> {
+        self.convert(text, column, column)
+    }
+
+    /// The present less an interval, in microseconds since 1970.
+    fn time_before_now(&self, interval: &str) -> Result<i64>;
+
+    /// The names of the columns that an SQL expression mentions.
+    fn columns_in(&self, expression: &str) -> Result<Vec<String>>;
+
+    fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String>;
+
+    /// Evaluates a condition for rows of text forms. Each column comes with other SQL that stands for it.
+    fn test_rows(&self, condition: &str, columns: &[(Column, String)], rows: &[&[Option<String>]])
+    -> Result<Vec<bool>>;
+
+    /// Tells the user which share of a long operation is done.
+    fn report_progress(&self, done: f64);
+
+    /// One spelling for all paths of a file, with links resolved.
+    fn canonical_path(&self, path: &str) -> Result<String>;
+
+    /// `None` if there is no such file.
+    fn file_size(&self, path: &str) -> Result<Option<u64>>;
+
+    fn read_range(&self, path: &str, offset: u64, length: u64) -> Result<Vec<u8>>;
+
+    fn write_file(&self, path: &str, contents: &[u8]) -> Result<()>;
+
+    /// Files that do not exist are no error.
+    fn remove_files(&self, paths: &[String]) -> Result<()>;
+
+    /// Creates a directory and its parents, durably. Object stores need none.
+    fn create_directory(&self, path: &str) -> Result<()>;
+
+    /// Makes a local file or directory durable.
+    fn sync(&self, path: &str) -> Result<()>;
+
+    /// The paths that a user's pattern matches.
+    fn glob(&self, pattern: &str) -> Result<Vec<String>>;
+
+    /// Every file below a directory, whose name is no pattern.
+    fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>>;
+
+    fn read_positions(&self, file: &OpenFile) -> Result<Positions>;
+
+    /// Writes a Parquet delete file and returns its size and the size of its footer.
+    fn write_positions(&self, file: &OpenFile, data_file: &str, positions: &Positions) -> Result<(i64, u32)>;
+
+    fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool>;
+
+    /// Feeds each job's parts, in order, to its writer. Jobs may run side by side.
+    fn rewrite(&self, jobs: &[Rewrite]) -> Result<()>;
+}

@@ -1,0 +1,264 @@
+//! An attached lake: what all of its transactions share.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use crate::cache::{DefinitionCache, TableCache};
+use crate::catalog::{Batch, Connection, bootstrap, snapshots};
+use crate::commit::CommitMemo;
+use crate::database::{Database, Interrupt};
+use crate::host::Host;
+use crate::layout::migrate;
+use crate::model::{Snapshot, SnapshotId};
+use crate::options::{Options, parse_size};
+use crate::write::PendingFiles;
+use crate::{FORMAT_VERSION, Result, bail, error};
+
+/// A point in a lake's history, as a user names it.
+#[derive(Clone, Debug)]
+pub enum Moment {
+    Version(i64),
+    /// Microseconds since 1970.
+    Time(i64),
+}
+
+/// The options of ATTACH that concern the lake and not its catalog database.
+#[derive(Clone, Debug, Default)]
+pub struct AttachOptions {
+    pub data_path: Option<String>,
+    /// For a new lake that was given no data path.
+    pub default_data_path: Option<String>,
+    pub override_data_path: bool,
+    pub encrypted: Option<bool>,
+    pub inlining_limit: Option<u64>,
+    pub write_deletion_vectors: bool,
+    pub moment: Option<Moment>,
+    pub create: bool,
+    pub migrate: bool,
+    pub read_only: bool,
+    /// The file of a SQLite or DuckDB catalog.
+    pub catalog_file: Option<String>,
+}
+
+pub struct Lake {
+    pub database: Arc<dyn Database>,
+    pub attached_with: AttachOptions,
+    /// Ends in a slash.
+    pub data_path: String,
+    pub encrypted: bool,
+    /// The snapshot that it was attached at, if any.
+    pub(crate) fixed_snapshot: Option<Snapshot>,
+    pub(crate) definitions: DefinitionCache,
+    pub(crate) tables: TableCache,
+    pub(crate) memo: Mutex<CommitMemo>,
+    pub(crate) has_indexes: AtomicBool,
+    /// The files of each open transaction.
+    pending: Mutex<Vec<Weak<PendingFiles>>>,
+    newest: Mutex<Newest>,
+    last_commit: Mutex<Option<SnapshotId>>,
+}
+
+#[derive(Default)]
+struct Newest {
+    snapshot: Snapshot,
+    options: Arc<Options>,
+    /// The database's commit counter when both were read.
+    read_at: Option<u64>,
+}
+
+/// A lake, and the engine connection that is using it.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    pub lake: &'a Lake,
+    pub host: &'a dyn Host,
+}
+
+impl<'a> Access<'a> {
+    pub fn connect(self) -> Result<Connection<'a>> {
+        Connection::open(&*self.lake.database, self.host.interrupt())
+    }
+
+    pub(crate) fn check_interrupt(self) -> Result<()> {
+        if self.host.interrupt()() { Err(error!(Interrupted, "Interrupted")) } else { Ok(()) }
+    }
+
+    pub(crate) fn cache_limit(self) -> Result<usize> {
+        Ok(self.host.setting("ducklake_metadata_cache_size").map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
+    }
+
+    /// `or_later` takes the first snapshot at or after a time, instead of the last at or before it.
+    pub fn resolve(self, moment: &Moment, or_later: bool) -> Result<Snapshot> {
+        resolve(&mut self.connect()?, moment, or_later)
+    }
+
+    /// The newest snapshot, and the options if they came at no further cost.
+    pub(crate) fn probe(self) -> Result<(Snapshot, Option<Arc<Options>>)> {
+        let counter = self.lake.database.commit_counter();
+        let known = {
+            let newest = self.lake.newest.lock();
+            if counter.is_some() && counter == newest.read_at {
+                return Ok((newest.snapshot, Some(newest.options.clone())));
+            }
+            newest.snapshot.id
+        };
+        let mut connection = self.connect()?;
+        let with_options = connection.is_remote() || counter.is_some();
+        let (mut head, mut options) = (None, Options::default());
+        let mut batch = Batch::default();
+        snapshots::query_head(&connection, &mut batch, known, &mut head);
+        if with_options {
+            options.query(&connection, &mut batch);
+        }
+        connection.run(batch)?;
+        let (snapshot, options) = (snapshots::require_head(head)?, Arc::new(options));
+        let mut newest = self.lake.newest.lock();
+        if newest.snapshot.id <= snapshot.id {
+            *newest = Newest { snapshot, options: options.clone(), read_at: counter };
+        }
+        Ok((snapshot, with_options.then_some(options)))
+    }
+}
+
+fn resolve(connection: &mut Connection<'_>, moment: &Moment, or_later: bool) -> Result<Snapshot> {
+    let hint = "snapshots() lists those that have not expired";
+    match moment {
+        Moment::Version(id) => snapshots::by_id(connection, SnapshotId(*id))?
+            .ok_or_else(|| error!(InvalidInput, "No snapshot found at version {id}; {hint}")),
+        Moment::Time(at) => snapshots::by_time(connection, *at, or_later)?.ok_or_else(|| {
+            error!(InvalidInput, "No snapshot found at timestamp {}; {hint}", crate::format::time::to_text(*at))
+        }),
+    }
+}
+
+fn as_directory(path: &str) -> String {
+    if path.ends_with('/') { path.to_owned() } else { format!("{path}/") }
+}
+
+pub fn no_lake_here(options: &AttachOptions) -> crate::Error {
+    if options.create {
+        error!(
+            InvalidInput,
+            "There is no lake in this catalog yet, and a new one needs a data path. Add (DATA_PATH 'directory/') to the ATTACH"
+        )
+    } else {
+        error!(
+            InvalidInput,
+            "Existing DuckLake not found: a lake does not exist in this catalog, and READ_ONLY or CREATE_IF_NOT_EXISTS false forbids creating one"
+        )
+    }
+}
+
+impl Lake {
+    /// Opens the lake in a catalog database, creating or migrating it if the options allow.
+    pub fn open(database: Arc<dyn Database>, interrupt: Interrupt<'_>, attach: AttachOptions) -> Result<Self> {
+        let connect = || Connection::open(&*database, interrupt);
+        let given_path = attach.data_path.as_deref().map(as_directory);
+        let is_new = !connect()?.has_table("ducklake_metadata")?;
+        if is_new {
+            let path = given_path
+                .as_ref()
+                .or(attach.default_data_path.as_ref())
+                .filter(|_| attach.create && !attach.read_only);
+            bootstrap::create(
+                &mut connect()?,
+                path.ok_or_else(|| no_lake_here(&attach))?,
+                attach.encrypted == Some(true),
+            )?;
+        }
+        let options = Options::load(&mut connect()?)?;
+        let encrypted = options.global("encrypted") == Some("true");
+        match attach.encrypted {
+            Some(true) if !encrypted => bail!(
+                InvalidInput,
+                "Failed to set encryption - the lake is not encrypted, and that is fixed at its creation"
+            ),
+            Some(false) if encrypted => bail!(
+                InvalidInput,
+                "Failed to set encryption - the lake is encrypted, and that is fixed at its creation"
+            ),
+            _ => {}
+        }
+        let data_path = match (given_path, options.global("data_path").map(as_directory)) {
+            (Some(given), Some(stored)) if given != stored && !attach.override_data_path => bail!(
+                InvalidInput,
+                "DATA_PATH \"{given}\" does not match existing data path in the catalog \"{stored}\". Leave DATA_PATH out, \
+                 or add OVERRIDE_DATA_PATH true if the files have moved"
+            ),
+            (given, stored) => given
+                .or(stored)
+                .or(attach.default_data_path.clone())
+                .ok_or_else(|| error!(Damaged, "The catalog names no data path. Give one with DATA_PATH"))?,
+        };
+        match options.global("version").unwrap_or("(none)") {
+            FORMAT_VERSION => {}
+            old if migrate::is_known_old_version(old) && attach.migrate && !attach.read_only => {
+                migrate::migrate(&*database, interrupt)?
+            }
+            old if migrate::is_known_old_version(old) => bail!(
+                InvalidInput,
+                "DuckLake catalog version mismatch: the catalog has version {old}, and this extension needs {FORMAT_VERSION}. \
+                 Attach it once with AUTOMATIC_MIGRATION true and without READ_ONLY"
+            ),
+            other => bail!(
+                NotSupported,
+                "The catalog has the unknown DuckLake format version {other}. This extension reads {FORMAT_VERSION}, and migrates from 0.1 to 0.4"
+            ),
+        }
+        let fixed_snapshot =
+            attach.moment.as_ref().map(|moment| resolve(&mut connect()?, moment, false)).transpose()?;
+        Ok(Self {
+            database,
+            attached_with: attach,
+            data_path,
+            encrypted,
+            fixed_snapshot,
+            definitions: DefinitionCache::default(),
+            tables: TableCache::default(),
+            memo: Mutex::default(),
+            has_indexes: is_new.into(),
+            pending: Mutex::default(),
+            newest: Mutex::default(),
+            last_commit: Mutex::default(),
+        })
+    }
+
+    /// The newest snapshot, if the database can vouch that nothing was committed since it was read.
+    pub(crate) fn certain_head(&self) -> Option<Snapshot> {
+        let newest = self.newest.lock();
+        (newest.read_at.is_some() && newest.read_at == self.database.commit_counter()).then_some(newest.snapshot)
+    }
+
+    pub(crate) fn track_pending(&self) -> Arc<PendingFiles> {
+        let files = Arc::default();
+        let mut pending = self.pending.lock();
+        pending.retain(|files| files.strong_count() > 0);
+        pending.push(Arc::downgrade(&files));
+        files
+    }
+
+    /// The files that open transactions of this attachment have written.
+    pub(crate) fn pending_paths(&self) -> Vec<String> {
+        let open: Vec<_> = self.pending.lock().iter().filter_map(Weak::upgrade).collect();
+        open.iter().flat_map(|files| files.paths()).collect()
+    }
+
+    /// The last snapshot that was committed through this attachment.
+    pub fn last_commit(&self) -> Option<SnapshotId> {
+        *self.last_commit.lock()
+    }
+
+    /// `counters` are the database's commit counter just before and after, if nothing but a snapshot was written.
+    pub(crate) fn committed(&self, snapshot: Snapshot, counters: Option<(u64, u64)>) {
+        let mut last = self.last_commit.lock();
+        *last = last.max(Some(snapshot.id));
+        let mut newest = self.newest.lock();
+        if newest.snapshot.id < snapshot.id {
+            newest.snapshot = snapshot;
+            newest.read_at = counters
+                .filter(|(before, after)| newest.read_at == Some(*before) && before + 1 == *after)
+                .map(|(_, after)| after);
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Merges small files, and rewrites files that are mostly deleted.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::model::*;
+use crate::scan::{Part, Scan};
+use crate::transaction::Context;
+use crate::write::{Origin, Rewrite, Writer};
+use crate::{ErrorKind, Result, bail};
+
+/// A job with more input than this commits it in several snapshots, so that an interruption keeps the finished ones.
+const BATCH_FILES: usize = 2000;
+const BATCH_BYTES: i64 = 8 << 30;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Goal {
+    /// Takes files of at least `min_size` and below `max_size` bytes, and makes at most `max_outputs` per table.
+    Merge { min_size: Option<u64>, max_size: Option<u64>, max_outputs: Option<u64> },
+    /// Takes files in which at least this share of the rows is deleted.
+    Rewrite { threshold: Option<f64> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Compaction {
+    pub goal: Goal,
+    /// SQL over the partition columns.
+    pub partition_filter: Option<String>,
+    /// For the whole call.
+    pub max_input_files: Option<u64>,
+    /// Whether it may commit by itself.
+    pub in_batches: bool,
+}
+
+/// One set of files that was replaced.
+#[derive(Clone, Debug)]
+pub struct Compacted {
+    pub schema: String,
+    pub table: String,
+    pub files_processed: usize,
+    pub files_created: usize,
+}
+
+/// Files with the same columns and partition that become one.
+struct Group<'a> {
+    schema: &'a str,
+    scan: Arc<Scan>,
+    parts: Vec<Part>,
+}
+
+impl Group<'_> {
+    fn files(&self) -> impl Iterator<Item = &Arc<DataFile>> {
+        self.parts.iter().filter_map(Part::file)
+    }
+
+    fn bytes(&self) -> i64 {
+        self.files().map(|file| file.stored.size).sum()
+    }
+
+    fn has_consecutive_row_ids(&self) -> bool {
+        let follows = |next: Option<i64>, file: &Arc<DataFile>| {
+            file.row_id_start
+                .filter(|start| next.is_none_or(|next| next == *start))
+                .map(|start| Some(start + file.record_count))
+        };
+        self.files().try_fold(None, follows).is_some()
+    }
+}
+
+impl Context<'_> {
+    pub fn compact(self, tables: &[(String, Arc<Table>)], compaction: &Compaction) -> Result<Vec<Compacted>> {
+        let origin = if matches!(compaction.goal, Goal::Merge { .. }) { Origin::Merge } else { Origin::Rewrite };
+        let mut budget = compaction.max_input_files.map_or(usize::MAX, |most| most as usize);
+        let mut groups = Vec::new();
+        for (schema, table) in tables {
+            let scan = Arc::new(self.scan(table, None)?);
+            let planned = self.plan_groups(&scan, compaction, tables.len() == 1, &mut budget)?;
+            groups.extend(planned.into_iter().map(|parts| Group { schema, scan: scan.clone(), parts }));
+        }
+        let total: usize = groups.iter().map(|group| group.parts.len()).sum();
+        let (mut results, mut rest, mut done) = (Vec::new(), &groups[..], 0);
+        while !rest.is_empty() {
+            let (mut files, mut bytes) = (0, 0);
+            let is_full = |group: &Group<'_>| {
+                (files, bytes) = (files + group.parts.len(), bytes + group.bytes());
+                files >= BATCH_FILES || bytes >= BATCH_BYTES
+            };
+            let batch;
+            (batch, rest) = rest.split_at(rest.iter().position(is_full).map_or(rest.len(), |last| last + 1));
+            let progress = |finished: usize| self.host.report_progress((done + finished) as f64 / total as f64);
+            results.extend(if compaction.in_batches && batch.len() < groups.len() {
+                self.beside(|context| context.replace_groups(batch, origin, &progress))?
+            } else {
+                self.replace_groups(batch, origin, &progress)?
+            });
+            done += files;
+        }
+        Ok(results)
+    }
+
+    fn plan_groups(
+        self,
+        scan: &Scan,
+        compaction: &Compaction,
+        is_only_table: bool,
+        budget: &mut usize,
+    ) -> Result<Vec<Vec<Part>>> {
+        let table = &scan.table;
+        let target = self.target_file_size(table)?;
+        let default_threshold = self.options()?.parsed("rewrite_delete_threshold", table)?.unwrap_or(0.95);
+        let is_candidate = |file: &DataFile| match compaction.goal {
+            Goal::Merge { min_size, max_size, .. } => {
+                file.deletes.is_none()
+                    && (min_size.unwrap_or(0)..max_size.unwrap_or(target).min(target))
+                        .contains(&(file.stored.size as u64))
+            }
+            Goal::Rewrite { threshold } => {
+                let deleted = file.estimated_deletes();
+                deleted > 0 && deleted as f64 / file.record_count as f64 >= threshold.unwrap_or(default_threshold)
+            }
+        };
+        let start = self.start()?.id;
+        let own_deletions = self.transaction.changes.lock().tables.get(&table.id).cloned();
+        let mut by_partition: BTreeMap<_, Vec<Part>> = BTreeMap::new();
+        for (_, part) in scan.parts(self)? {
+            // A file that later maintenance has filled holds rows which this transaction cannot see.
+            let is_settled = |file: &&Arc<DataFile>| {
+                !file.id.is_local()
+                    && file.partial_max <= Some(start)
+                    && own_deletions.as_ref().is_none_or(|local| !local.deletions.contains_key(&file.id.0))
+            };
+            if let Some(file) = part.file().filter(is_settled).filter(|file| is_candidate(file)) {
+                by_partition
+                    .entry((table.storage.version_at(file.lifetime.begin), file.partition.clone()))
+                    .or_default()
+                    .push(part.clone());
+            }
+        }
+        if let Some(filter) = &compaction.partition_filter {
+            let partitions: Vec<_> = by_partition.keys().filter_map(|(_, partition)| partition.as_deref()).collect();
+            let chosen = self.choose_partitions(table, filter, &partitions, is_only_table)?;
+            by_partition.retain(|(_, partition), _| {
+                partition.as_deref().is_some_and(|partition| chosen.binary_search(partition).is_ok())
+            });
+        }
+
+        let (fewest, most_groups) = match compaction.goal {
+            Goal::Merge { max_outputs, .. } => (2, max_outputs.map_or(usize::MAX, |most| most as usize)),
+            Goal::Rewrite { .. } => (1, usize::MAX),
+        };
+        let mut groups = Vec::new();
+        for mut parts in by_partition.into_values() {
+            parts.sort_by_key(|part| {
+                part.file().map(|file| (file.lifetime.begin, file.row_id_start.unwrap_or(i64::MAX), file.id))
+            });
+            let mut rest = &parts[..];
+            while rest.len().min(*budget) >= fewest && groups.len() < most_groups {
+                let mut bytes = 0;
+                let reaches_target = |part: &Part| {
+                    bytes += part.file().map_or(0, |file| file.stored.size as u64);
+                    bytes >= target
+                };
+                let group;
+                (group, rest) = rest
+                    .split_at(rest.iter().position(reaches_target).map_or(rest.len(), |last| last + 1).min(*budget));
+                *budget -= group.len();
+                groups.push(group.to_vec());
+            }
+        }
+        Ok(groups)
+    }
+
+    /// The partitions that satisfy a filter, sorted. It does not apply to a partitioning that lacks one of its columns.
+    fn choose_partitions(
+        self,
+        table: &Table,
+        filter: &str,
+        partitions: &[&Partition],
+        must_apply: bool,
+    ) -> Result<Vec<Partition>> {
+        let current = table.partitioning.as_ref().map(|partitioning| partitioning.id);
+        if must_apply && current.is_none() && partitions.is_empty() {
+            bail!(
+                Binder,
+                "Table \"{}\" is not partitioned, so partition_filter cannot apply. Leave it out",
+                table.name
+            );
+        }
+        let mut by_partitioning: BTreeMap<ObjectId, Vec<&Partition>> =
+            current.map(|id| (id, Vec::new())).into_iter().collect();
+        partitions
+            .iter()
+            .for_each(|partition| by_partitioning.entry(partition.partitioning).or_default().push(partition));
+        let (mut chosen, mut applied, mut refusal) = (Vec::new(), false, None);
+        for (id, partitions) in by_partitioning {
+            let keys = table.partition_keys(id).unwrap_or_default();
+            let column = |(key, name): (&PartitionKey, String)| {
+                let Some(source) = find_by_id(&table.columns, key.column) else {
+                    return (Column::new(key.column, name, Type::Varchar), String::new());
+                };
+                let quoted = crate::database::quote(&source.name);
+                match key.transform {
+                    Transform::Identity => (source.clone(), String::new()),
+                    Transform::Bucket(count) => {
+                        (Column::new(key.column, name, Type::Int64), format!("bucket({count}, {quoted})"))
+                    }
+                    field => (Column::new(key.column, name, Type::Int64), format!("{field}({quoted})")),
+                }
+            };
+            let columns: Vec<_> = keys.iter().zip(directory_names(keys, &table.columns)).map(column).collect();
+            let rows: Vec<_> = partitions.iter().map(|partition| &partition.values[..]).collect();
+            match self.host.test_rows(filter, &columns, &rows) {
+                Ok(verdicts) => {
+                    applied = true;
+                    chosen.extend(
+                        partitions
+                            .into_iter()
+                            .zip(verdicts)
+                            .filter(|(_, passes)| *passes)
+                            .map(|(partition, _)| partition.clone()),
+                    );
+                }
+                Err(error) if error.kind == ErrorKind::Binder => refusal = Some(error),
+                Err(error) => return Err(error.context("partition_filter")),
+            }
+        }
+        if let Some(error) = refusal.filter(|_| must_apply && !applied) {
+            return Err(error
+                .context(format!("partition_filter may use only the partition columns of table \"{}\"", table.name)));
+        }
+        chosen.sort();
+        Ok(chosen)
+    }
+
+    fn replace_groups(self, groups: &[Group<'_>], origin: Origin, progress: &dyn Fn(usize)) -> Result<Vec<Compacted>> {
+        let (mut results, mut done) = (Vec::new(), 0);
+        // Each job holds the deletions of its files in memory.
+        for groups in groups.chunks(32) {
+            self.access().check_interrupt()?;
+            let jobs =
+                groups.iter().map(|group| self.compaction_job(group, origin, true)).collect::<Result<Vec<_>>>()?;
+            self.host.rewrite(&jobs)?;
+            for (group, mut job) in groups.iter().zip(jobs) {
+                if job.writer.lost_row_ids() {
+                    job = self.compaction_job(group, origin, false)?;
+                    self.host.rewrite(std::slice::from_ref(&job))?;
+                }
+                results.push(self.record_compaction(group, &job.writer));
+                done += group.parts.len();
+            }
+            progress(done);
+        }
+        Ok(results)
+    }
+
+    /// Only a file itself tells whether it carries row ids, so `by_position` is a first try.
+    fn compaction_job(self, group: &Group<'_>, origin: Origin, by_position: bool) -> Result<Rewrite> {
+        let table = &group.scan.table;
+        let Some(first) = group.files().next() else { bail!(Internal, "A compaction has no files") };
+        // A merged file serves old snapshots too, so it keeps the columns of their time.
+        let (layout, internal): (_, &[ColumnId]) = match origin {
+            Origin::Merge if by_position && table.sort_keys.is_empty() && group.has_consecutive_row_ids() => {
+                (table.storage.columns_at(first.lifetime.begin)?, &[SNAPSHOT_ID])
+            }
+            Origin::Merge => (table.storage.columns_at(first.lifetime.begin)?, &[ROW_ID, SNAPSHOT_ID]),
+            _ => (table.columns.clone(), &[ROW_ID]),
+        };
+        let mut writer = Writer::new(self, table, origin, Arc::new(layout), internal)?;
+        let directory = first.partition.as_ref().and_then(|partition| {
+            Some(writer.partition_directory(table.partition_keys(partition.partitioning)?, &partition.values))
+        });
+        writer.destination = Some((first.partition.clone(), directory.unwrap_or_default()));
+        let parts = group
+            .parts
+            .iter()
+            .map(|part| Ok((part.clone(), group.scan.select(self.host, part)?)))
+            .collect::<Result<_>>()?;
+        Ok(Rewrite { parts, writer: Arc::new(writer) })
+    }
+
+    fn record_compaction(self, group: &Group<'_>, writer: &Writer) -> Compacted {
+        let (table, files) = (&group.scan.table, writer.take_output().files);
+        let result = Compacted {
+            schema: group.schema.to_owned(),
+            table: table.name.clone(),
+            files_processed: group.parts.len(),
+            files_created: files.len(),
+        };
+        let mut next_row_id =
+            group.files().next().and_then(|first| first.row_id_start).filter(|_| writer.relies_on_positions());
+        let mut changes = self.transaction.changes.lock();
+        for mut new in files {
+            Arc::make_mut(&mut new.file).row_id_start = next_row_id;
+            next_row_id = next_row_id.map(|start| start + new.file.record_count);
+            changes.add_file(table, new);
+        }
+        changes.of_table(table).compacted.extend(group.files().map(|file| (file.id, (file.clone(), writer.origin))));
+        result
+    }
+}

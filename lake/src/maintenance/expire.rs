@@ -1,0 +1,239 @@
+//! Removes snapshots, and the catalog rows that only they needed.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::cleanup::Locations;
+use crate::catalog::snapshots::{self, SnapshotInfo};
+use crate::catalog::{Batch, Connection, id_list, inlined};
+use crate::format::time;
+use crate::model::*;
+use crate::transaction::Context;
+use crate::{Result, values};
+
+#[derive(Clone, Debug)]
+pub enum Expiry {
+    Versions(Vec<i64>),
+    /// Microseconds since 1970.
+    OlderThan(i64),
+    /// By the option `expire_older_than`, if it is set.
+    ByOption,
+}
+
+/// The catalog tables whose rows go with their table.
+const OF_TABLE: [&str; 13] = [
+    "table",
+    "column",
+    "column_tag",
+    "table_stats",
+    "table_column_stats",
+    "partition_info",
+    "partition_column",
+    "sort_info",
+    "sort_expression",
+    "inlined_data_tables",
+    "schema_versions",
+    "column_mapping",
+    "file_variant_stats",
+];
+
+/// Statements stay of a size that every database parses quickly.
+const IDS_PER_STATEMENT: usize = 5000;
+
+/// The snapshots that stay, in order.
+struct Survivors(Vec<SnapshotId>);
+
+impl Survivors {
+    fn need(&self, lifetime: Lifetime) -> bool {
+        self.0.get(self.0.partition_point(|id| *id < lifetime.begin)).is_some_and(|id| lifetime.contains(*id))
+            || lifetime.end.is_none()
+    }
+}
+
+struct Sweep<'a, 'c> {
+    connection: &'a mut Connection<'c>,
+    survivors: Survivors,
+    batch: Batch<'static>,
+}
+
+impl Context<'_> {
+    /// Returns the snapshots that go. The newest always stays.
+    pub fn expire(self, expiry: &Expiry, dry_run: bool) -> Result<Vec<SnapshotInfo>> {
+        let (versions, cutoff): (BTreeSet<i64>, _) = match expiry {
+            Expiry::Versions(versions) => (versions.iter().copied().collect(), None),
+            Expiry::OlderThan(time) => (BTreeSet::new(), Some(*time)),
+            Expiry::ByOption => match self.options()?.global("expire_older_than").filter(|age| !age.is_empty()) {
+                Some(age) => (BTreeSet::new(), Some(self.host.time_before_now(age)?)),
+                None => return Ok(Vec::new()),
+            },
+        };
+        let mut connection = self.access().connect()?;
+        if !dry_run {
+            self.require_writable()?;
+            connection.lock()?;
+        }
+        let all = snapshots::all(&mut connection)?;
+        let newest = all.last().map(|info| info.snapshot.id);
+        let goes = |Snapshot { id, time, .. }: Snapshot| {
+            Some(id) != newest && (versions.contains(&id.0) || cutoff.is_some_and(|cutoff| time < cutoff))
+        };
+        let (expired, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|info| goes(info.snapshot));
+        if !dry_run && !expired.is_empty() {
+            let survivors = Survivors(kept.iter().map(|info| info.snapshot.id).collect());
+            let mut sweep = Sweep { connection: &mut connection, survivors, batch: Batch::default() };
+            sweep.remove_snapshots(&expired);
+            sweep.remove_dead_rows(&self.lake().data_path)?;
+            let batch = sweep.batch;
+            connection.commit(batch)?;
+        }
+        Ok(expired)
+    }
+}
+
+impl Sweep<'_, '_> {
+    fn remove(&mut self, table: &str, condition: &str) {
+        self.batch
+            .execute(format!("DELETE FROM {}ducklake_{table} WHERE {condition}", self.connection.prefix()), Vec::new());
+    }
+
+    fn remove_ids(&mut self, tables: &[&str], column: &str, ids: &[i64]) {
+        for ids in ids.chunks(IDS_PER_STATEMENT) {
+            let is_range = ids.windows(2).all(|pair| pair[0] + 1 == pair[1]);
+            let condition = if is_range {
+                format!("{column} BETWEEN {} AND {}", ids[0], ids[ids.len() - 1])
+            } else {
+                format!("{column} IN ({})", id_list(ids))
+            };
+            tables.iter().for_each(|table| self.remove(table, &condition));
+        }
+    }
+
+    fn remove_snapshots(&mut self, expired: &[SnapshotInfo]) {
+        let ids: Vec<_> = expired.iter().map(|info| info.snapshot.id.0).collect();
+        self.remove_ids(&["snapshot", "snapshot_changes"], "snapshot_id", &ids);
+    }
+
+    /// The objects of a catalog table that have no row left which a snapshot needs.
+    fn dead_objects(&mut self, table: &str) -> Result<Vec<i64>> {
+        let sql = format!(
+            "SELECT {table}_id, begin_snapshot, end_snapshot FROM {}ducklake_{table}",
+            self.connection.prefix()
+        );
+        let mut needed: HashMap<i64, bool> = HashMap::new();
+        for (id, lifetime) in self.connection.rows(sql, Vec::new(), |row| Ok((row.get()?, row.lifetime()?)))? {
+            *needed.entry(id).or_default() |= self.survivors.need(lifetime);
+        }
+        Ok(needed
+            .into_iter()
+            .filter(|(_, needed)| !needed)
+            .map(|(id, _)| id)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect())
+    }
+
+    fn remove_dead_rows(&mut self, data_path: &str) -> Result<()> {
+        let p = self.connection.prefix();
+        let tables = self.dead_objects("table")?;
+        self.remove_dead_files(data_path, &tables)?;
+        for ids in tables.chunks(IDS_PER_STATEMENT).map(id_list) {
+            let sql = format!("SELECT table_name FROM {p}ducklake_inlined_data_tables WHERE table_id IN ({ids})");
+            for name in self.connection.rows(sql, Vec::new(), |row| row.get::<String>())? {
+                self.batch.execute(format!("DROP TABLE IF EXISTS {}", self.connection.table(&name)), Vec::new());
+            }
+            self.remove(
+                "name_mapping",
+                &format!("mapping_id IN (SELECT mapping_id FROM {p}ducklake_column_mapping WHERE table_id IN ({ids}))"),
+            );
+            self.remove("metadata", &format!("scope = 'table' AND scope_id IN ({ids})"));
+        }
+        for table in &tables {
+            self.batch.execute(
+                format!(
+                    "DROP TABLE IF EXISTS {}",
+                    self.connection.table(&inlined::delete_table_name(ObjectId(*table)))
+                ),
+                Vec::new(),
+            );
+        }
+        self.remove_ids(&OF_TABLE, "table_id", &tables);
+        let macros = self.dead_objects("macro")?;
+        self.remove_ids(&["macro", "macro_impl", "macro_parameters"], "macro_id", &macros);
+        for ids in self.dead_objects("schema")?.chunks(IDS_PER_STATEMENT).map(id_list) {
+            self.remove("metadata", &format!("scope = 'schema' AND scope_id IN ({ids})"));
+        }
+        // Old columns and partitionings stay with their table, because they describe files and inlined rows.
+        for table in ["schema", "table", "view", "tag", "column_tag"] {
+            let needed = format!(
+                "SELECT 1 FROM {p}ducklake_snapshot WHERE snapshot_id >= begin_snapshot AND snapshot_id < end_snapshot"
+            );
+            self.remove(table, &format!("end_snapshot IS NOT NULL AND NOT EXISTS ({needed})"));
+        }
+        Ok(())
+    }
+
+    fn remove_dead_files(&mut self, data_path: &str, dead_tables: &[i64]) -> Result<()> {
+        let p = self.connection.prefix();
+        let locations = Locations::load(self.connection, data_path)?;
+        let now = time::to_text(time::now());
+        // The files of a dropped table are ended with it, but one that was written beside the drop may not be.
+        let candidates = format!("end_snapshot IS NOT NULL OR table_id IN ({})", id_list(dead_tables));
+        let mut dead_data_files: BTreeSet<i64> = BTreeSet::new();
+        let mut by_table: HashMap<ObjectId, Vec<i64>> = HashMap::new();
+        for (kind, owner) in [
+            ("data", String::new()),
+            (
+                "delete",
+                format!(
+                    "OR data_file_id IN (SELECT data_file_id FROM {p}ducklake_data_file WHERE end_snapshot IS NOT NULL)"
+                ),
+            ),
+        ] {
+            let sql = format!(
+                "SELECT {kind}_file_id, data_file_id, table_id, begin_snapshot, end_snapshot, path, path_is_relative FROM {p}ducklake_{kind}_file WHERE {candidates} {owner}"
+            );
+            let files = self.connection.rows(sql, Vec::new(), |row| {
+                Ok((row.get::<i64>()?, row.get::<i64>()?, row.get::<ObjectId>()?, row.lifetime()?, row.path()?))
+            })?;
+            let mut dead = BTreeSet::new();
+            for (id, data_file, table, lifetime, path) in files {
+                if !self.survivors.need(lifetime)
+                    || dead_data_files.contains(&data_file)
+                    || dead_tables.binary_search(&table.0).is_ok()
+                {
+                    let path = StoredPath::under(data_path, &locations.resolve(table, &path));
+                    self.batch.insert(
+                        "ducklake_files_scheduled_for_deletion",
+                        values![id, &*path.text, path.is_relative, &now],
+                    );
+                    dead.insert(id);
+                    if kind == "data" {
+                        by_table.entry(table).or_default().push(id);
+                    }
+                }
+            }
+            let ids = Vec::from_iter(dead.iter().copied());
+            if kind == "data" {
+                self.remove_ids(
+                    &["data_file", "file_column_stats", "file_variant_stats", "file_partition_value"],
+                    "data_file_id",
+                    &ids,
+                );
+                dead_data_files = dead;
+            } else {
+                self.remove_ids(&["delete_file"], "delete_file_id", &ids);
+            }
+        }
+        for (table, files) in by_table {
+            let name = inlined::delete_table_name(table);
+            if self.connection.has_table(&name)? {
+                for ids in files.chunks(IDS_PER_STATEMENT).map(id_list) {
+                    self.batch.execute(
+                        format!("DELETE FROM {} WHERE file_id IN ({ids})", self.connection.table(&name)),
+                        Vec::new(),
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! Moves inlined rows and deletions into files, with their whole history.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::cache::{Span, TableData, load};
+use crate::catalog::{Batch, inlined};
+use crate::lake::Access;
+use crate::model::*;
+use crate::scan::{Keep, Part, Selection};
+use crate::transaction::{Context, Deletion};
+use crate::write::{NewFile, Origin, Rewrite, Writer};
+use crate::{Result, values};
+
+impl Context<'_> {
+    /// Returns the number of rows moved. Rows that this transaction inlined stay inlined.
+    pub fn flush(self, table: &Arc<Table>) -> Result<i64> {
+        if self.transaction.changes.lock().of_table(table).flushed.is_some() {
+            return Ok(0);
+        }
+        let (history, _) = load(self.access(), table, Span::through(self.start()?), &|connection, files| {
+            let name = connection.table(&inlined::delete_table_name(table.id));
+            let has_deletes = table.storage.has_inlined_deletes.load(Relaxed);
+            Some(files.clone().and(|_| {
+                if has_deletes { format!("data_file_id IN (SELECT file_id FROM {name})") } else { "1 = 0".to_owned() }
+            }))
+        })?;
+        let jobs = self.flush_jobs(table, &history)?;
+        self.host.rewrite(&jobs)?;
+        {
+            let mut changes = self.transaction.changes.lock();
+            let changes = changes.of_table(table);
+            let mut names: Vec<_> = history.inlined.iter().map(|run| run.rows.table_name.to_string()).collect();
+            names.dedup();
+            changes.flushed = Some(names);
+            changes
+                .deletions
+                .retain(|_, deletion| !matches!(&deletion.part, Part::Inlined(run) if run.rows.is_committed()));
+        }
+        for job in &jobs {
+            job.writer.take_output().files.into_iter().try_for_each(|new| self.add_flushed_file(table, new))?;
+        }
+        self.fold_inlined_deletes(table, &history)?;
+        Ok(history.inlined.iter().map(|run| run.rows.len() as i64).sum())
+    }
+
+    /// One job for each inlined table.
+    fn flush_jobs(self, table: &Arc<Table>, history: &TableData) -> Result<Vec<Rewrite>> {
+        let mut own_deletes = HashSet::new();
+        for deletion in self.transaction.changes.lock().of_table(table).deletions.values() {
+            if let Part::Inlined(InlinedRun { rows, .. }) = &deletion.part {
+                own_deletes.extend(
+                    deletion
+                        .positions
+                        .iter()
+                        .map(|index| (rows.row_ids[*index as usize], rows.inserted_at[*index as usize])),
+                );
+            }
+        }
+        let start = history.snapshot.id;
+        let select = |run: &InlinedRun| {
+            let mut deletes = Deletes::clone(&run.deletes).as_of(start);
+            let own = (0..run.rows.len())
+                .filter(|index| own_deletes.contains(&(run.rows.row_ids[*index], run.rows.inserted_at[*index])));
+            deletes.extend(own.map(|index| (index as i64, UNCOMMITTED)));
+            (
+                Part::Inlined(run.clone()),
+                Selection { keep: Keep::All, deletes, ended: None, inserted_at: start, needs_insertions: false },
+            )
+        };
+        let job = |runs: &[InlinedRun]| {
+            let rows = &runs[0].rows;
+            let mut writer = Writer::new(self, table, Origin::Flush, rows.columns.clone(), &[ROW_ID, SNAPSHOT_ID])?;
+            let known =
+                table.storage.inlined_tables.lock().iter().find(|known| known.name == *rows.table_name).cloned();
+            writer.partition(known.and_then(|known| table.storage.partitioning_at(table.storage.snapshot_of(&known))));
+            Ok(Rewrite { parts: runs.iter().map(select).collect(), writer: Arc::new(writer) })
+        };
+        history.inlined.chunk_by(|left, right| left.rows.table_name == right.rows.table_name).map(job).collect()
+    }
+
+    /// The deleted positions are those at which the engine saw the rows go into the file.
+    fn add_flushed_file(self, table: &Arc<Table>, mut new: NewFile) -> Result<()> {
+        let (start, writer) = (self.start()?.id, self.delete_file_writer(table)?);
+        let deleted = std::mem::take(&mut new.deleted);
+        let own: Vec<i64> = deleted
+            .entries()
+            .iter()
+            .filter(|(_, snapshot)| *snapshot == UNCOMMITTED)
+            .map(|(position, _)| *position)
+            .collect();
+        let committed = deleted.as_of(start);
+        if !committed.is_empty() {
+            let delete_file = writer.write(&new.file, &committed, Some(start))?;
+            Arc::make_mut(&mut new.file).deletes_mut().files.push(delete_file);
+        }
+        let new = self.transaction.changes.lock().add_file(table, new);
+        if own.is_empty() {
+            return Ok(());
+        }
+        let staged = Some(writer.stage(&new.file, start, &own, false)?);
+        self.record_deletion(table, Deletion { positions: own, staged, ..Deletion::of(Part::New(new)) })
+    }
+
+    fn fold_inlined_deletes(self, table: &Arc<Table>, history: &TableData) -> Result<()> {
+        let writer = self.delete_file_writer(table)?;
+        for segment in &history.segments {
+            for (slot, file) in segment.files.iter().enumerate().filter(|(_, file)| !file.inlined_deletes().is_empty())
+            {
+                let (is_gone, earlier) = {
+                    let mut changes = self.transaction.changes.lock();
+                    let changes = changes.of_table(table);
+                    (changes.hides(file.id.0), changes.deletions.get(&file.id.0).cloned())
+                };
+                if !is_gone {
+                    let positions = earlier.map(|deletion| deletion.positions.clone()).unwrap_or_default();
+                    let staged = Some(writer.stage(file, history.snapshot.id, &positions, true)?);
+                    self.record_deletion(
+                        table,
+                        Deletion {
+                            positions,
+                            folds: true,
+                            staged,
+                            ..Deletion::of(Part::Stored(segment.clone(), slot))
+                        },
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Drops the inlined tables that are empty and have a successor, so that nothing can fill them again.
+pub fn drop_spent_inlined_tables(access: Access<'_>, table: &Table) -> Result<()> {
+    let mut connection = access.connect()?;
+    let p = connection.prefix();
+    let sql = format!(
+        "SELECT table_name FROM {p}ducklake_inlined_data_tables WHERE table_id = $1
+         AND schema_version < (SELECT max(schema_version) FROM {p}ducklake_inlined_data_tables WHERE table_id = $1)"
+    );
+    if connection.rows(sql.clone(), values![table.id], |_| Ok(()))?.is_empty() {
+        return Ok(());
+    }
+    connection.lock()?;
+    let mut spent = Vec::new();
+    let mut batch = Batch::default();
+    for name in connection.rows(sql, values![table.id], |row| row.get::<String>())? {
+        let quoted = connection.table(&name);
+        if connection.rows(format!("SELECT 1 FROM {quoted} LIMIT 1"), Vec::new(), |_| Ok(()))?.is_empty() {
+            batch.execute(format!("DROP TABLE {quoted}"), Vec::new());
+            batch.execute(
+                format!("DELETE FROM {p}ducklake_inlined_data_tables WHERE table_id = $1 AND table_name = $2"),
+                values![table.id, &name],
+            );
+            spent.push(name);
+        }
+    }
+    connection.commit(batch)?;
+    table.storage.inlined_tables.lock().retain(|known| !spent.contains(&known.name));
+    Ok(())
+}

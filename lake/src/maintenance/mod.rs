@@ -1,0 +1,75 @@
+//! Work that changes where rows are kept, and never what a surviving snapshot returns.
+
+mod cleanup;
+mod compact;
+mod expire;
+mod flush;
+
+use std::sync::Arc;
+
+pub use cleanup::Cutoff;
+pub use compact::{Compacted, Compaction, Goal};
+pub use expire::Expiry;
+pub(crate) use flush::drop_spent_inlined_tables;
+
+use crate::Result;
+use crate::model::Table;
+use crate::transaction::{Context, Transaction};
+
+impl Context<'_> {
+    /// The committed tables that maintenance works on, each with its schema's name.
+    pub fn maintained_tables(self, schema: Option<&str>, table: Option<&str>) -> Result<Vec<(String, Arc<Table>)>> {
+        self.require_writable()?;
+        let schema = schema.map(|name| self.require_schema(name, None)).transpose()?;
+        let tables = match table {
+            Some(name) => {
+                vec![self.require_table(schema.as_ref().map_or("main", |schema| &schema.name), name, None)?]
+            }
+            None => self
+                .relations(schema.map(|schema| schema.id), None)?
+                .iter()
+                .filter_map(|relation| relation.table().cloned())
+                .collect(),
+        };
+        let mut maintained = Vec::new();
+        for table in tables {
+            if !table.id.is_local() && self.options()?.parsed("auto_compact", &table)?.unwrap_or(true) {
+                maintained.push((self.schema_by_id(table.schema, None)?.name.clone(), table));
+            }
+        }
+        Ok(maintained)
+    }
+
+    /// Does some work in a transaction of its own, which begins at the newest snapshot.
+    pub(crate) fn apart<T>(self, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
+        self.run_in(Transaction::new(self.transaction.lake.clone()), work)
+    }
+
+    /// Does some work in a transaction of its own, which reads the same snapshot as this one.
+    pub(crate) fn beside<T>(self, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
+        self.run_in(Transaction::starting_at(self.transaction.lake.clone(), Some(self.start()?)), work)
+    }
+
+    fn run_in<T>(self, transaction: Transaction, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
+        transaction.changes.lock().message = self.transaction.changes.lock().message.clone();
+        let context = transaction.with(self.host);
+        let result = work(context).inspect_err(|_| context.rollback())?;
+        context.commit().map(|()| result)
+    }
+
+    /// All maintenance with its defaults, each step committed by itself.
+    pub fn checkpoint(self) -> Result<()> {
+        self.apart(|context| {
+            context.maintained_tables(None, None)?.iter().try_for_each(|(_, table)| context.flush(table).map(drop))
+        })?;
+        self.apart(|context| context.expire(&Expiry::ByOption, false))?;
+        for goal in
+            [Goal::Merge { min_size: None, max_size: None, max_outputs: None }, Goal::Rewrite { threshold: None }]
+        {
+            let compaction = Compaction { goal, partition_filter: None, max_input_files: None, in_batches: true };
+            self.apart(|context| context.compact(&context.maintained_tables(None, None)?, &compaction))?;
+        }
+        self.apart(|context| context.cleanup(Cutoff::ByOption, false))?;
+        self.apart(|context| context.delete_orphans(Cutoff::ByOption, false)).map(drop)
+    }
+}

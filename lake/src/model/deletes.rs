@@ -1,0 +1,65 @@
+use super::SnapshotId;
+
+/// Deleted positions of one file or run of inlined rows, each with the snapshot that deleted it.
+///
+/// Every reader and writer of deletions goes through this one set, wherever they are stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Deletes {
+    /// In order of position, each once.
+    entries: Vec<(i64, SnapshotId)>,
+}
+
+impl Deletes {
+    /// A position that is given twice keeps its earlier snapshot.
+    pub fn extend(&mut self, entries: impl IntoIterator<Item = (i64, SnapshotId)>) {
+        self.entries.extend(entries);
+        // The stable sort merges runs that are in order already in linear time.
+        self.entries.sort();
+        self.entries.dedup_by_key(|(position, _)| *position);
+    }
+
+    pub fn entries(&self) -> &[(i64, SnapshotId)] {
+        &self.entries
+    }
+
+    pub fn len(&self) -> i64 {
+        self.entries.len() as i64
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Forgets what was deleted after the snapshot.
+    pub fn as_of(mut self, snapshot: SnapshotId) -> Self {
+        self.entries.retain(|(_, deleted)| *deleted <= snapshot);
+        self
+    }
+
+    pub fn oldest(&self) -> Option<SnapshotId> {
+        self.entries.iter().map(|(_, snapshot)| *snapshot).min()
+    }
+
+    pub fn newest(&self) -> Option<SnapshotId> {
+        self.entries.iter().map(|(_, snapshot)| *snapshot).max()
+    }
+
+    /// Tells for each of a rising sequence of positions, starting at `first`, which snapshot deleted it.
+    pub fn lookup_from(&self, first: i64) -> impl FnMut(i64) -> Option<SnapshotId> {
+        let mut next = self.entries.partition_point(|(position, _)| *position < first);
+        move |wanted| {
+            while self.entries.get(next).is_some_and(|(position, _)| *position < wanted) {
+                next += 1;
+            }
+            self.entries.get(next).filter(|(position, _)| *position == wanted).map(|(_, snapshot)| *snapshot)
+        }
+    }
+}
+
+impl FromIterator<(i64, SnapshotId)> for Deletes {
+    fn from_iter<T: IntoIterator<Item = (i64, SnapshotId)>>(entries: T) -> Self {
+        let mut deletes = Self::default();
+        deletes.extend(entries);
+        deletes
+    }
+}

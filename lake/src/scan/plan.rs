@@ -1,0 +1,293 @@
+//! A scan of one table: the parts that it reads, and what the optimizer may know about them.
+
+use std::sync::{Arc, OnceLock};
+
+use super::part::{Part, partition_facts};
+use super::predicate::{Facts, Predicate};
+use super::range::Range;
+use super::selection::{Keep, Selection, stored_deletes};
+use crate::Result;
+use crate::cache::{Segment, Span, TableData, load, load_bounds};
+use crate::catalog::relations::FEW_FILES;
+use crate::host::Host;
+use crate::model::*;
+use crate::transaction::{Context, TableChanges};
+
+/// Which of a table's rows are wanted.
+#[derive(Clone, Copy, Debug)]
+pub enum Rows {
+    At(Snapshot),
+    /// From a snapshot through another.
+    Inserted(SnapshotId, Snapshot),
+    Deleted(SnapshotId, Snapshot),
+}
+
+#[derive(Clone, Debug)]
+struct Plan {
+    data: Arc<TableData>,
+    /// Each with its place among all of the table's parts.
+    parts: Vec<(u64, Part)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub table: Arc<Table>,
+    rows: Rows,
+    /// The transaction's own changes, as they were when the statement began.
+    local: Option<Arc<TableChanges>>,
+    predicate: Predicate,
+    /// A scan that feeds a DELETE must see the very files that later statements will.
+    feeds_delete: bool,
+    plan: OnceLock<Arc<Plan>>,
+}
+
+impl Scan {
+    pub(crate) fn new(table: Arc<Table>, rows: Rows, local: Option<Arc<TableChanges>>) -> Self {
+        Self { table, rows, local, predicate: Predicate::And(Vec::new()), feeds_delete: false, plan: OnceLock::new() }
+    }
+
+    /// A scan of rows that belong to no lake.
+    pub fn of_runs(table: Arc<Table>, inlined: Vec<InlinedRun>) -> Self {
+        let parts = (0..).zip(inlined.into_iter().map(Part::Inlined)).collect();
+        Self::new(table, Rows::At(Snapshot::default()), None).with_plan(Plan { data: Arc::default(), parts })
+    }
+
+    fn with_plan(&self, plan: Plan) -> Self {
+        Self { plan: Arc::new(plan).into(), ..self.clone() }
+    }
+
+    /// Equal for scans that return the same rows within one statement.
+    pub fn signature(&self) -> String {
+        format!("{} {:?} {:?} {}", self.table.id, self.rows, self.predicate, self.local.is_some())
+    }
+
+    /// The same scan without the parts that cannot satisfy a filter, which the caller still applies.
+    pub fn narrowed(&self, context: Context<'_>, filter: Predicate, feeds_delete: bool) -> Result<Self> {
+        let mut scan = Self { feeds_delete: self.feeds_delete || feeds_delete, ..self.clone() };
+        if filter.columns().is_empty() {
+            return Ok(scan);
+        }
+        if let Some(plan) = self.plan.get() {
+            self.require_bounds(context, plan, &filter.columns())?;
+            let parts = plan.parts.iter().filter(|(_, part)| part.judge(&self.table, &filter).matches);
+            scan = scan.with_plan(Plan { data: plan.data.clone(), parts: parts.cloned().collect() });
+        }
+        scan.predicate = Predicate::And(vec![scan.predicate, filter]);
+        Ok(scan)
+    }
+
+    fn require_bounds(&self, context: Context<'_>, plan: &Plan, columns: &[&Column]) -> Result<()> {
+        let mut segments: Vec<Arc<Segment>> = Vec::new();
+        for (_, part) in &plan.parts {
+            match part {
+                Part::Stored(segment, _) if segments.last().is_none_or(|last| !Arc::ptr_eq(last, segment)) => {
+                    segments.push(segment.clone())
+                }
+                _ => {}
+            }
+        }
+        load_bounds(context.access(), &self.table, &segments, columns)
+    }
+
+    fn plan(&self, context: Context<'_>) -> Result<&Plan> {
+        if let Some(plan) = self.plan.get() {
+            return Ok(plan);
+        }
+        let data = match self.rows {
+            Rows::At(snapshot) => {
+                context.table_data(&self.table, snapshot, Some(&self.predicate).filter(|_| !self.feeds_delete))?
+            }
+            Rows::Inserted(first, last) | Rows::Deleted(first, last) => {
+                let span = Span { first: SnapshotId(first.0 - 1), last };
+                let changed = |_: &crate::catalog::Connection<'_>, alive: &crate::catalog::files::Condition| {
+                    let since = |c: &mut crate::catalog::files::Condition| {
+                        format!("coalesce(partial_max, begin_snapshot) >= {}", c.bind(first))
+                    };
+                    matches!(self.rows, Rows::Inserted(..)).then(|| alive.clone().and(since))
+                };
+                Arc::new(load(context.access(), &self.table, span, &changed)?.0)
+            }
+        };
+        load_bounds(context.access(), &self.table, &data.segments, &self.predicate.columns())?;
+        let plan = Arc::new(Plan { parts: self.choose_parts(&data), data });
+        Ok(self.plan.get_or_init(|| plan))
+    }
+
+    fn choose_parts(&self, data: &TableData) -> Vec<(u64, Part)> {
+        let columns = self.predicate.columns();
+        let is_gone = |key| self.local.as_ref().is_some_and(|local| local.hides(key));
+        let (mut parts, mut index) = (Vec::new(), 0);
+        for segment in &data.segments {
+            let bounds: Vec<_> = columns.iter().map(|column| segment.bounds(column)).collect();
+            let bounds_of = |column: &Column| bounds[columns.iter().position(|known| known.id == column.id)?].as_ref();
+            let summary =
+                Facts { range: &|column| Some(bounds_of(column)?.summary.clone()), partition: Default::default() };
+            if self.predicate.judge(&summary).matches {
+                for (slot, file) in segment.files.iter().enumerate() {
+                    let facts = Facts {
+                        range: &|column| Some(bounds_of(column)?.get(slot)),
+                        partition: partition_facts(&self.table, Some(file)),
+                    };
+                    if self.predicate.judge(&facts).matches && self.concerns(file) && !is_gone(file.id.0) {
+                        parts.push((index + slot as u64, Part::Stored(segment.clone(), slot)));
+                    }
+                }
+            }
+            index += segment.files.len() as u64;
+        }
+        let local = self.local.iter();
+        let others = (local.clone().flat_map(|local| &local.files).cloned().map(Part::New))
+            .chain(
+                data.inlined
+                    .iter()
+                    .filter(|_| !local.clone().any(|local| local.flushed.is_some()))
+                    .cloned()
+                    .map(Part::Inlined),
+            )
+            .chain(local.clone().flat_map(|local| &local.inlined).map(|new| Part::Inlined(new.run.clone())));
+        parts.extend(
+            (index..)
+                .zip(others)
+                .filter(|(_, part)| !is_gone(part.key()) && part.judge(&self.table, &self.predicate).matches),
+        );
+        parts
+    }
+
+    fn concerns(&self, file: &DataFile) -> bool {
+        match self.rows {
+            Rows::At(snapshot) => file.lifetime.contains(snapshot.id),
+            Rows::Inserted(..) => true,
+            Rows::Deleted(first, last) => {
+                file.lifetime.end.is_some_and(|end| end <= last.id)
+                    || file
+                        .delete_files()
+                        .iter()
+                        .any(|deletes| deletes.partial_max.is_none_or(|newest| newest >= first))
+                    || file.inlined_deletes().iter().any(|(_, snapshot)| *snapshot >= first)
+            }
+        }
+    }
+
+    /// The parts to read, each with its place among all of the table's.
+    pub fn parts(&self, context: Context<'_>) -> Result<&[(u64, Part)]> {
+        Ok(&self.plan(context)?.parts)
+    }
+
+    /// Puts first the parts whose values lie furthest in a direction, so that a top-N query can skip the rest.
+    pub fn ordered_by(&self, context: Context<'_>, column: &Column, descending: bool) -> Result<Self> {
+        let mut plan = self.plan(context)?.clone();
+        self.require_bounds(context, &plan, &[column])?;
+        let bound = |part: &Part| part.range(column).and_then(|range| if descending { range.max } else { range.min });
+        let mut keyed: Vec<_> = plan.parts.into_iter().map(|entry| (bound(&entry.1), entry)).collect();
+        keyed.sort_by(|(left, _), (right, _)| {
+            let order = left.partial_cmp(right).unwrap_or(std::cmp::Ordering::Equal);
+            if descending { order.reverse() } else { order }
+        });
+        plan.parts = keyed.into_iter().map(|(_, entry)| entry).collect();
+        Ok(self.with_plan(plan))
+    }
+
+    fn own_deletes(&self, part: &Part) -> &[i64] {
+        self.local
+            .as_ref()
+            .and_then(|local| local.deletions.get(&part.key()))
+            .map_or(&[], |deletion| &deletion.positions)
+    }
+
+    /// Whether the part may hold rows that were inserted after the snapshot.
+    fn is_partial(part: &Part, snapshot: SnapshotId) -> bool {
+        part.file().and_then(|file| file.partial_max).is_some_and(|newest| newest > snapshot)
+    }
+
+    /// Reads the part's delete files.
+    pub fn select(&self, host: &dyn Host, part: &Part) -> Result<Selection> {
+        let mut deletes = stored_deletes(host, &self.table, part)?;
+        let lifetime = part.file().map(|file| file.lifetime).unwrap_or_default();
+        let (keep, needs_insertions) = match self.rows {
+            Rows::At(snapshot) => {
+                deletes = deletes.as_of(snapshot.id);
+                (Keep::Live(snapshot.id), Self::is_partial(part, snapshot.id))
+            }
+            Rows::Inserted(first, last) => (Keep::Inserted(first, last.id), true),
+            Rows::Deleted(first, last) => (Keep::Deleted(first, last.id), true),
+        };
+        if let own @ [_, ..] = self.own_deletes(part) {
+            deletes.extend(own.iter().map(|position| (*position, UNCOMMITTED)));
+        }
+        Ok(Selection { keep, deletes, ended: lifetime.end, inserted_at: lifetime.begin, needs_insertions })
+    }
+
+    pub fn estimated_rows(&self, context: Context<'_>) -> Result<u64> {
+        let rows = |part: &Part| {
+            part.row_count()
+                .saturating_sub(part.estimated_deletes())
+                .saturating_sub(self.own_deletes(part).len() as i64)
+        };
+        Ok(self.parts(context)?.iter().fold(0, |sum: u64, (_, part)| sum.saturating_add(rows(part).max(0) as u64)))
+    }
+
+    /// How many rows a part contributes, if that can be told without opening it.
+    fn count_part(&self, host: &dyn Host, data: &TableData, part: &Part) -> Result<Option<i64>> {
+        let Rows::At(snapshot) = self.rows else { return Ok(None) };
+        if Self::is_partial(part, snapshot.id) {
+            return Ok(None);
+        }
+        let own = self.own_deletes(part).len() as i64;
+        // Two stores can overlap, and a delete file can hold deletions of later snapshots.
+        let stored = match part.file().map(|file| (file.delete_files(), file.inlined_deletes())) {
+            Some(([], [])) => Some(0),
+            Some(([only], [])) if data.was_newest => Some(only.count),
+            _ => None,
+        };
+        let deleted = match stored {
+            Some(stored) => stored + own,
+            None => self.select(host, part)?.deletes.len(),
+        };
+        Ok(Some(part.row_count() - deleted))
+    }
+
+    /// The number of rows, if the catalog and the delete files tell it.
+    pub fn count(&self, context: Context<'_>) -> Result<Option<i64>> {
+        let plan = self.plan(context)?;
+        plan.parts.iter().map(|(_, part)| self.count_part(context.host, &plan.data, part)).sum()
+    }
+
+    /// Covers every row of the scan. A table of many files gets one only if its bounds are in memory, or `at_any_cost`.
+    pub fn range(&self, context: Context<'_>, column: &Column, at_any_cost: bool) -> Result<Option<Range>> {
+        let plan = self.plan(context)?;
+        if at_any_cost {
+            self.require_bounds(context, plan, &[column])?;
+        } else if plan.data.file_count() < FEW_FILES
+            && !self.table.storage.has_many_files.load(std::sync::atomic::Ordering::Relaxed)
+        {
+            if plan.data.segments.iter().any(|segment| segment.bounds(column).is_none()) {
+                self.require_bounds(context, plan, &leaves(&self.table.columns).collect::<Vec<_>>())?;
+            }
+        }
+        Ok(plan.parts.iter().try_fold(Range::EMPTY, |union, (_, part)| {
+            let mut range = part.range(column)?;
+            let is_whole = matches!(self.rows, Rows::At(snapshot) if !Self::is_partial(part, snapshot.id));
+            range.contents.exact &= is_whole && part.estimated_deletes() == 0 && self.own_deletes(part).is_empty();
+            Some(union.union(&range))
+        }))
+    }
+
+    /// Takes out the files in which every row satisfies the predicate, and counts their rows.
+    pub fn without_covered(&self, context: Context<'_>, predicate: &Predicate) -> Result<(Self, Vec<Part>, i64)> {
+        let plan = self.plan(context)?;
+        self.require_bounds(context, plan, &predicate.columns())?;
+        let (mut rest, mut covered, mut rows) = (Vec::new(), Vec::new(), 0);
+        for (index, part) in &plan.parts {
+            let is_covered = part.file().is_some() && !part.judge(&self.table, predicate).misses;
+            match if is_covered { self.count_part(context.host, &plan.data, part)? } else { None } {
+                Some(0) => {}
+                Some(count) => {
+                    rows += count;
+                    covered.push(part.clone());
+                }
+                None => rest.push((*index, part.clone())),
+            }
+        }
+        Ok((self.with_plan(Plan { data: plan.data.clone(), parts: rest }), covered, rows))
+    }
+}

@@ -1,0 +1,130 @@
+//! Which rows of one part a scan returns.
+
+use super::Part;
+use crate::format::deletion_vector;
+use crate::host::{Host, OpenFile};
+use crate::model::{DeleteFile, Deletes, SnapshotId, Table, UNCOMMITTED};
+use crate::{ErrorKind, Result, bail};
+
+/// The union of some delete files of a data file with `row_count` rows.
+pub fn read_delete_files<'a>(
+    host: &dyn Host,
+    table: &Table,
+    row_count: i64,
+    files: impl IntoIterator<Item = &'a DeleteFile>,
+) -> Result<Deletes> {
+    let mut deletes = Deletes::default();
+    for file in files {
+        let open = OpenFile::new(&table.directory, &file.stored)?;
+        match read_delete_file(host, &open, file, row_count) {
+            Ok(entries) => deletes.extend(entries),
+            Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+            Err(error) => {
+                return Err(
+                    error.context(format!("Cannot read delete file \"{}\" of table \"{}\"", open.path, table.name))
+                );
+            }
+        }
+    }
+    Ok(deletes)
+}
+
+fn read_delete_file(
+    host: &dyn Host,
+    open: &OpenFile,
+    file: &DeleteFile,
+    row_count: i64,
+) -> Result<Vec<(i64, SnapshotId)>> {
+    let begin = file.lifetime.begin;
+    let entries: Vec<_> = if file.is_vector {
+        let Some(size) = host.file_size(&open.path)? else { bail!(Io, "it does not exist") };
+        let bitmap = deletion_vector::decode(&host.read_range(&open.path, 0, size)?)?;
+        if bitmap.max().is_some_and(|last| last >= row_count as u64) {
+            bail!(Damaged, "it deletes a position beyond the data file's {row_count} rows");
+        }
+        bitmap.iter().map(|position| (position as i64, begin)).collect()
+    } else {
+        let read = host.read_positions(open)?;
+        let snapshots = read.snapshots.into_iter().map(|id| SnapshotId(id).max(begin)).chain(std::iter::repeat(begin));
+        read.positions.into_iter().zip(snapshots).collect()
+    };
+    if let Some((position, _)) = entries.iter().find(|(position, _)| !(0..row_count).contains(position)) {
+        bail!(Damaged, "it deletes position {position}, and the data file has {row_count} rows");
+    }
+    Ok(entries)
+}
+
+/// Every deletion from a part that is recorded, in any store.
+pub fn stored_deletes(host: &dyn Host, table: &Table, part: &Part) -> Result<Deletes> {
+    match (part, part.file()) {
+        (Part::Inlined(run), _) => Ok(Deletes::clone(&run.deletes)),
+        (_, Some(file)) if file.deletes.is_some() => {
+            let mut deletes = read_delete_files(host, table, file.record_count, file.delete_files())?;
+            deletes.extend(file.inlined_deletes().iter().copied());
+            Ok(deletes)
+        }
+        _ => Ok(Deletes::default()),
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Keep {
+    /// The rows of a snapshot, with the transaction's own changes.
+    Live(SnapshotId),
+    /// Those that the snapshots of an inclusive range inserted.
+    Inserted(SnapshotId, SnapshotId),
+    Deleted(SnapshotId, SnapshotId),
+    All,
+}
+
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub(crate) keep: Keep,
+    pub(crate) deletes: Deletes,
+    /// When the rows that `deletes` leaves were deleted.
+    pub(crate) ended: Option<SnapshotId>,
+    /// When the rows were inserted, unless each says so itself.
+    pub inserted_at: SnapshotId,
+    /// Whether [`Self::apply`] needs the snapshot that each row carries, if the part has them.
+    pub needs_insertions: bool,
+}
+
+impl Selection {
+    /// Whether [`Self::apply`] would keep every row and tell nothing of deletions.
+    pub fn is_trivial(&self) -> bool {
+        matches!(self.keep, Keep::Live(_) | Keep::All) && self.deletes.is_empty() && !self.needs_insertions
+    }
+
+    /// Whether a row's `snapshot_id` is the snapshot that deleted it.
+    pub fn shows_deletions(&self) -> bool {
+        matches!(self.keep, Keep::Deleted(..))
+    }
+
+    /// Takes rising positions and, if the part has them, the snapshots that inserted those rows. Fills in the indexes of
+    /// the rows to keep and, for every row, the snapshot that deleted it or -1. Returns how many are kept.
+    pub fn apply(&self, positions: &[i64], insertions: &[i64], kept: &mut [u32], deletions: &mut [i64]) -> usize {
+        let mut deleted_at = self.deletes.lookup_from(positions.first().copied().unwrap_or(0));
+        let mut count = 0;
+        for (index, position) in positions.iter().enumerate() {
+            let inserted = insertions.get(index).map_or(self.inserted_at, |id| SnapshotId(*id));
+            let deleted = deleted_at(*position).or(self.ended);
+            let happened = |snapshot, last| snapshot <= last || snapshot == UNCOMMITTED;
+            // A row that one snapshot both inserted and deleted has never been visible.
+            let was_visible = deleted != Some(inserted);
+            let keep = match self.keep {
+                Keep::Live(snapshot) => {
+                    happened(inserted, snapshot) && !deleted.is_some_and(|deleted| happened(deleted, snapshot))
+                }
+                Keep::Inserted(first, last) => was_visible && (first..=last).contains(&inserted),
+                Keep::Deleted(first, last) => {
+                    was_visible && deleted.is_some_and(|deleted| (first..=last).contains(&deleted))
+                }
+                Keep::All => true,
+            };
+            deletions[index] = deleted.map_or(-1, |snapshot| snapshot.0);
+            kept[count] = index as u32;
+            count += usize::from(keep);
+        }
+        count
+    }
+}

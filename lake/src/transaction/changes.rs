@@ -1,0 +1,157 @@
+//! What a transaction has changed. For each object there is one first and one last state, whatever lay between.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::model::*;
+use crate::options::Setting;
+use crate::scan::Part;
+use crate::write::{NewFile, NewRows, Origin, StagedDeletes};
+
+/// `None` means that the object does not exist.
+#[derive(Clone, Debug)]
+pub struct Edit<T> {
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edits<T>(pub BTreeMap<ObjectId, Edit<T>>);
+
+impl<T> Default for Edits<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T: Clone + PartialEq> Edits<T> {
+    pub fn record(&mut self, id: ObjectId, before: Option<&T>, after: Option<T>) {
+        let edit = self.0.entry(id).or_insert_with(|| Edit { before: before.cloned(), after: None });
+        edit.after = after;
+        if edit.before == edit.after {
+            self.0.remove(&id);
+        }
+    }
+
+    pub fn touches(&self, id: ObjectId) -> bool {
+        self.0.contains_key(&id)
+    }
+
+    pub fn drops(&self, id: ObjectId) -> bool {
+        self.0.get(&id).is_some_and(|edit| edit.after.is_none())
+    }
+
+    /// The last states of the objects that exist.
+    pub fn current(&self) -> impl Iterator<Item = &T> {
+        self.0.values().filter_map(|edit| edit.after.as_ref())
+    }
+}
+
+/// The transaction's deletions from one part.
+#[derive(Clone, Debug)]
+pub struct Deletion {
+    pub part: Part,
+    /// Sorted. Not filled in when the part goes as a whole.
+    pub positions: Vec<i64>,
+    /// No row of the file is left.
+    pub is_whole: bool,
+    /// The delete file also takes in the inlined deletions of earlier snapshots.
+    pub folds: bool,
+    /// Absent if the positions are to be inlined.
+    pub staged: Option<StagedDeletes>,
+}
+
+impl Deletion {
+    pub fn of(part: Part) -> Self {
+        Self { part, positions: Vec::new(), is_whole: false, folds: false, staged: None }
+    }
+
+    /// Whether it is recorded as rows of the catalog.
+    pub fn is_inlined(&self) -> bool {
+        !self.is_whole && self.staged.is_none()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TableChanges {
+    /// The definition that the last change was made under.
+    pub table: Arc<Table>,
+    pub files: Vec<Arc<NewFile>>,
+    pub inlined: Vec<NewRows>,
+    /// How many row ids are taken.
+    pub row_ids: i64,
+    /// By the key of the part.
+    pub deletions: BTreeMap<i64, Arc<Deletion>>,
+    /// Files whose rows a merge or rewrite has moved.
+    pub compacted: BTreeMap<FileId, (Arc<DataFile>, Origin)>,
+    /// The inlined tables whose committed rows have moved to files.
+    pub flushed: Option<Vec<String>>,
+    /// A statement depended on which rows there are, whether or not it changed any.
+    pub examined: bool,
+}
+
+impl TableChanges {
+    pub fn hides(&self, key: i64) -> bool {
+        self.compacted.contains_key(&FileId(key)) || self.deletions.get(&key).is_some_and(|deletion| deletion.is_whole)
+    }
+
+    pub fn adds_rows(&self) -> bool {
+        self.files.iter().any(|new| new.origin.adds_rows()) || !self.inlined.is_empty()
+    }
+
+    pub fn moves_inlined(&self) -> bool {
+        self.flushed.as_ref().is_some_and(|tables| !tables.is_empty())
+            || self.deletions.values().any(|deletion| deletion.folds)
+    }
+
+    pub fn changes_rows(&self) -> bool {
+        self.adds_rows() || self.deletions.values().any(|deletion| deletion.is_whole || !deletion.positions.is_empty())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.changes_rows() && !self.moves_inlined() && self.compacted.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    pub schemas: Edits<Arc<Schema>>,
+    pub relations: Edits<Relation>,
+    pub macros: Edits<Arc<Macro>>,
+    /// Shared with running scans, which so keep the state that their statement began with.
+    pub tables: BTreeMap<ObjectId, Arc<TableChanges>>,
+    pub settings: Vec<Setting>,
+    pub message: Option<CommitMessage>,
+    local_ids: i64,
+}
+
+impl Changes {
+    pub fn new_id<T: From<i64>>(&mut self) -> T {
+        self.local_ids += 1;
+        (FIRST_LOCAL_ID + self.local_ids).into()
+    }
+
+    pub fn of_table(&mut self, table: &Arc<Table>) -> &mut TableChanges {
+        let changes = self.tables.entry(table.id).or_insert_with(|| {
+            Arc::new(TableChanges {
+                table: table.clone(),
+                files: Vec::new(),
+                inlined: Vec::new(),
+                row_ids: 0,
+                deletions: BTreeMap::new(),
+                compacted: BTreeMap::new(),
+                flushed: None,
+                examined: false,
+            })
+        });
+        Arc::make_mut(changes)
+    }
+
+    pub fn changes_definitions(&self) -> bool {
+        !(self.schemas.0.is_empty() && self.relations.0.is_empty() && self.macros.0.is_empty())
+    }
+
+    pub fn needs_snapshot(&self) -> bool {
+        self.changes_definitions() || self.tables.values().any(|table| !table.is_empty())
+    }
+}

@@ -1,0 +1,102 @@
+//! Changes to a tree of columns.
+
+use crate::format::promotion::can_promote;
+use crate::host::Host;
+use crate::model::*;
+use crate::{Result, bail, error};
+
+/// Gives a new column and its fields their ids, and settles what older rows hold in it.
+pub fn admit(host: &dyn Host, column: &mut Column, next_id: &mut ColumnId) -> Result<()> {
+    if column.ty.is_nested() && column.default != DefaultValue::None {
+        bail!(
+            NotSupported,
+            "Column \"{}\" has a nested type, which can have no default value in DuckLake. Leave DEFAULT out",
+            column.name
+        );
+    }
+    if let DefaultValue::Literal(text) = &column.default {
+        column.initial_default = Some(host.cast(text, column)?);
+    }
+    number(column, next_id, 0)
+}
+
+fn number(column: &mut Column, next_id: &mut ColumnId, depth: usize) -> Result<()> {
+    if depth > MAX_NESTING {
+        bail!(NotSupported, "Types can nest at most {MAX_NESTING} deep");
+    }
+    column.id = std::mem::replace(next_id, ColumnId(next_id.0 + 1));
+    column.children.iter_mut().try_for_each(|child| number(child, next_id, depth + 1))
+}
+
+/// Follows names from the top, through structs, `element`, `key` and `value`.
+pub fn find<'a>(columns: &'a mut [Column], path: &[String]) -> Option<&'a mut Column> {
+    let (first, rest) = path.split_first()?;
+    let column = columns.iter_mut().find(|column| column.name.eq_ignore_ascii_case(first))?;
+    if rest.is_empty() { Some(column) } else { find(&mut column.children, rest) }
+}
+
+pub fn require<'a>(table: &'a mut Table, path: &[String]) -> Result<&'a mut Column> {
+    let name = &table.name;
+    find(&mut table.columns, path).ok_or_else(|| match path {
+        [column] => error!(Binder, "Table \"{name}\" does not have a column with name \"{column}\": it does not exist"),
+        _ => error!(Binder, "Field \"{}\" does not exist in table \"{name}\"", path.join(".")),
+    })
+}
+
+/// The table's own columns, or the fields of one of its structs.
+pub fn members<'a>(table: &'a mut Table, parent: &[String]) -> Result<&'a mut Vec<Column>> {
+    if parent.is_empty() {
+        return Ok(&mut table.columns);
+    }
+    let column = require(table, parent)?;
+    if column.ty != Type::Struct {
+        bail!(
+            Binder,
+            "Fields can only be added to structs, or dropped or renamed in them, and \"{}\" is of type {}",
+            parent.join("."),
+            column.sql_type()
+        );
+    }
+    Ok(&mut column.children)
+}
+
+/// Gives a column the type of `target`. Struct fields are matched by name.
+pub fn retype(host: &dyn Host, column: &mut Column, target: Column, next_id: &mut ColumnId) -> Result<()> {
+    if column.ty != target.ty {
+        if column.ty.is_nested() || target.ty.is_nested() || !can_promote(column.ty, target.ty) {
+            bail!(
+                Catalog,
+                "Cannot change type of column {} from {} to {} - only widening type promotions are allowed. Add a new column and fill it instead",
+                column.name,
+                column.sql_type(),
+                target.sql_type()
+            );
+        }
+        // Older rows read the default as if it had been stored and then widened.
+        if let Some(text) = &column.initial_default {
+            column.initial_default = Some(host.convert(text, column, &target)?);
+        }
+        if let DefaultValue::Literal(text) = &column.default {
+            column.default = DefaultValue::Literal(host.convert(text, column, &target)?);
+        }
+        column.former_types.push(std::mem::replace(&mut column.ty, target.ty));
+    }
+    let mut old = std::mem::take(&mut column.children);
+    for mut wanted in target.children {
+        match old.iter().position(|child| child.name.eq_ignore_ascii_case(&wanted.name)) {
+            Some(index) => {
+                let mut child = old.remove(index);
+                child.name.clone_from(&wanted.name);
+                retype(host, &mut child, wanted, next_id)?;
+                column.children.push(child);
+            }
+            None => {
+                admit(host, &mut wanted, next_id)?;
+                column.children.push(wanted);
+            }
+        }
+    }
+    // The catalog orders fields by their ids.
+    column.children.sort_by_key(|child| child.id);
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! Takes deletions into the transaction, and chooses where each is stored.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use roaring::RoaringTreemap;
+
+use super::{Context, Deletion};
+use crate::model::*;
+use crate::scan::{Part, stored_deletes};
+use crate::write::{DeleteFileWriter, StagedDeletes};
+use crate::{Result, error};
+
+/// The rows that one statement deletes or updates, by the key of their part.
+#[derive(Debug, Default)]
+pub struct Marks {
+    positions: Mutex<BTreeMap<i64, RoaringTreemap>>,
+    whole: Vec<Part>,
+}
+
+impl Marks {
+    /// Starts with parts that go as a whole.
+    pub fn new(whole: Vec<Part>) -> Self {
+        Self { positions: Mutex::default(), whole }
+    }
+
+    /// Fills in the indexes of the rows that were not marked before, and returns their number. A join can name a row
+    /// many times, and it must change once.
+    pub fn mark(&self, keys: &[i64], positions: &[i64], fresh: &mut [u32]) -> usize {
+        let mut marked = self.positions.lock();
+        let (mut index, mut count) = (0, 0);
+        for run in keys.chunk_by(|left, right| left == right) {
+            let bitmap = marked.entry(run[0]).or_default();
+            for position in &positions[index..index + run.len()] {
+                fresh[count] = index as u32;
+                count += usize::from(bitmap.insert(*position as u64));
+                index += 1;
+            }
+        }
+        count
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn delete_file_writer(self, table: &'a Table) -> Result<DeleteFileWriter<'a>> {
+        let vectors = self
+            .options()?
+            .parsed("write_deletion_vectors", table)?
+            .unwrap_or(self.lake().attached_with.write_deletion_vectors);
+        Ok(DeleteFileWriter {
+            host: self.host,
+            pending: &self.transaction.pending,
+            table,
+            encrypted: self.lake().encrypted,
+            vectors,
+        })
+    }
+
+    pub(crate) fn discard(self, table: &Table, staged: Option<StagedDeletes>) -> Result<()> {
+        staged.map_or(Ok(()), |staged| {
+            self.transaction.pending.discard(self.host, staged.file.stored.path.resolve(&table.directory))
+        })
+    }
+
+    /// Call for every DELETE, UPDATE and MERGE, even if it marked nothing.
+    pub fn delete(self, table: &Arc<Table>, marks: &Marks) -> Result<()> {
+        let marked = std::mem::take(&mut *marks.positions.lock());
+        let local = {
+            let mut changes = self.transaction.changes.lock();
+            changes.of_table(table).examined = true;
+            changes.tables[&table.id].clone()
+        };
+        let earlier = |part: &Part| {
+            local.deletions.get(&part.key()).map_or_else(|| Deletion::of(part.clone()), |old| Deletion::clone(old))
+        };
+        let mut deletions: Vec<_> =
+            marks.whole.iter().map(|part| Deletion { is_whole: true, ..earlier(part) }).collect();
+        if !marked.is_empty() {
+            let data = self.table_data(table, self.start()?, None)?;
+            let runs = data.inlined.iter().chain(local.inlined.iter().map(|new| &new.run)).cloned().map(Part::Inlined);
+            let others: HashMap<_, _> =
+                runs.chain(local.files.iter().cloned().map(Part::New)).map(|part| (part.key(), part)).collect();
+            for (key, positions) in marked {
+                let stored = || {
+                    data.locate(FileId(key)).map(|(segment, slot)| Part::Stored(data.segments[segment].clone(), slot))
+                };
+                let part = others
+                    .get(&key)
+                    .cloned()
+                    .or_else(stored)
+                    .ok_or_else(|| error!(Internal, "A deleted row is in no part of its table"))?;
+                deletions.push(self.add_positions(table, earlier(&part), &positions)?);
+            }
+        }
+        drop(local);
+        deletions.into_iter().try_for_each(|deletion| self.record_deletion(table, deletion))
+    }
+
+    fn add_positions(self, table: &Table, mut deletion: Deletion, positions: &RoaringTreemap) -> Result<Deletion> {
+        deletion.positions.extend(positions.iter().map(|position| position as i64));
+        deletion.positions.sort();
+        let (part, own) = (&deletion.part, deletion.positions.len() as i64);
+        let Some(file) = part.file() else {
+            deletion.is_whole =
+                own == part.row_count() && matches!(part, Part::Inlined(run) if !run.rows.is_committed());
+            return Ok(deletion);
+        };
+        let start = self.start()?.id;
+        let may_be_whole = part.estimated_deletes().saturating_add(own) >= file.record_count;
+        if may_be_whole && stored_deletes(self.host, table, part)?.as_of(start).len() + own == file.record_count {
+            deletion.is_whole = true;
+        } else if file.id.is_local() || deletion.staged.is_some() || positions.len() > self.inlining_limit(table)? {
+            deletion.staged =
+                Some(self.delete_file_writer(table)?.stage(file, start, &deletion.positions, deletion.folds)?);
+        }
+        Ok(deletion)
+    }
+
+    /// Replaces the transaction's earlier deletion from the same part, and removes the files that this makes needless.
+    pub(crate) fn record_deletion(self, table: &Arc<Table>, mut deletion: Deletion) -> Result<()> {
+        let key = deletion.part.key();
+        if deletion.is_whole {
+            (deletion.staged, deletion.folds, deletion.positions) = (None, false, Vec::new());
+        }
+        let never_seen = match &deletion.part {
+            Part::New(new) => deletion.is_whole && new.origin.adds_rows(),
+            Part::Inlined(_) => deletion.is_whole,
+            Part::Stored(..) => false,
+        };
+        let unwritten =
+            deletion.part.file().filter(|_| never_seen).map(|file| file.stored.path.resolve(&table.directory));
+        let kept = deletion.staged.as_ref().map(|staged| staged.file.stored.path.clone());
+        let old = {
+            let mut changes = self.transaction.changes.lock();
+            let changes = changes.of_table(table);
+            if never_seen {
+                changes.files.retain(|new| new.file.id.0 != key);
+                changes.inlined.retain(|new| new.run.rows.key != key);
+                changes.deletions.remove(&key)
+            } else {
+                changes.deletions.insert(key, Arc::new(deletion))
+            }
+        };
+        self.discard(
+            table,
+            old.and_then(|old| old.staged.clone()).filter(|staged| Some(&staged.file.stored.path) != kept.as_ref()),
+        )?;
+        unwritten.map_or(Ok(()), |path| self.transaction.pending.discard(self.host, path))
+    }
+}

@@ -1,0 +1,96 @@
+//! Takes new rows into the transaction.
+
+use std::sync::Arc;
+
+use super::{Changes, Context};
+use crate::Result;
+use crate::model::*;
+use crate::scan::{Keep, Part, Selection};
+use crate::write::{NewFile, NewRows, Origin, Rewrite, Writer};
+
+impl Changes {
+    /// Gives the file an id, and its rows theirs if it has new ones.
+    pub(crate) fn add_file(&mut self, table: &Arc<Table>, mut new: NewFile) -> Arc<NewFile> {
+        let file = Arc::make_mut(&mut new.file);
+        file.id = self.new_id();
+        let changes = self.of_table(table);
+        if new.origin == Origin::Insert {
+            file.row_id_start = Some(FIRST_LOCAL_ROW_ID + changes.row_ids);
+        }
+        if new.origin.adds_rows() {
+            changes.row_ids += file.record_count;
+        }
+        let new = Arc::new(new);
+        changes.files.push(new.clone());
+        new
+    }
+}
+
+impl Context<'_> {
+    /// A writer for inserted rows, or for updated rows, each followed by its row id.
+    pub fn writer(self, table: &Arc<Table>, origin: Origin) -> Result<Writer> {
+        let internal: &[ColumnId] = if origin == Origin::Update { &[ROW_ID] } else { &[] };
+        Writer::new(self, table, origin, Arc::new(table.columns.clone()), internal)
+    }
+
+    /// Adds what a writer has stored.
+    pub fn append(self, writer: &Writer) {
+        let output = writer.take_output();
+        let mut changes = self.transaction.changes.lock();
+        for new in output.files {
+            changes.add_file(&writer.table, new);
+        }
+        for (mut rows, stats) in output.inlined {
+            let changes = changes.of_table(&writer.table);
+            if writer.origin == Origin::Insert {
+                rows.row_ids = (FIRST_LOCAL_ROW_ID + changes.row_ids..).take(rows.len()).collect();
+                changes.row_ids += rows.len() as i64;
+            }
+            let run = InlinedRun { rows: Arc::new(rows), deletes: Arc::default() };
+            changes.inlined.push(NewRows { run, origin: writer.origin, stats });
+        }
+    }
+
+    /// Stores the transaction's inlined rows again with the table's new columns, since they commit into those.
+    pub(super) fn reshape_inlined(self, table: &Arc<Table>) -> Result<()> {
+        let Some(local) = self.transaction.changes.lock().tables.get(&table.id).cloned() else { return Ok(()) };
+        let mut jobs = Vec::new();
+        for origin in [Origin::Insert, Origin::Update] {
+            let select = |new: &NewRows| {
+                let positions =
+                    local.deletions.get(&new.run.rows.key).into_iter().flat_map(|deletion| &deletion.positions);
+                let deletes = positions.map(|position| (*position, UNCOMMITTED)).collect();
+                let selection = Selection {
+                    keep: Keep::Live(UNCOMMITTED),
+                    deletes,
+                    ended: None,
+                    inserted_at: UNCOMMITTED,
+                    needs_insertions: false,
+                };
+                (Part::Inlined(new.run.clone()), selection)
+            };
+            let parts: Vec<_> = local.inlined.iter().filter(|new| new.origin == origin).map(select).collect();
+            if !parts.is_empty() {
+                let mut writer = self.writer(table, origin)?;
+                writer.inline_limit = if writer.inline_limit > 0 { u64::MAX } else { 0 };
+                jobs.push(Rewrite { parts, writer: Arc::new(writer) });
+            }
+        }
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        self.host.rewrite(&jobs)?;
+        {
+            let mut changes = self.transaction.changes.lock();
+            let changes = changes.of_table(table);
+            for old in std::mem::take(&mut changes.inlined).into_iter().rev() {
+                changes.deletions.remove(&old.run.rows.key);
+                if old.run.rows.row_ids.last() == Some(&(FIRST_LOCAL_ROW_ID + changes.row_ids - 1)) {
+                    changes.row_ids -= old.run.rows.len() as i64;
+                }
+            }
+        }
+        jobs.iter().for_each(|job| self.append(&job.writer));
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! Registers existing Parquet files as rows of a table.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Context;
+use crate::catalog::files;
+use crate::model::*;
+use crate::register::{self, Inspected, Request};
+use crate::write::{NewFile, Origin};
+use crate::{Result, bail, error, parallel};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Registration {
+    pub allow_missing: bool,
+    pub ignore_extra_columns: bool,
+    pub hive_partitioning: Option<bool>,
+}
+
+/// Most footers fit, so that one read is enough.
+const TAIL_BYTES: u64 = 32 * 1024;
+
+impl Context<'_> {
+    /// Adds all files that the patterns match, or none.
+    pub fn add_files(self, table: &Arc<Table>, patterns: &[String], options: Registration) -> Result<()> {
+        self.require_writable()?;
+        if self.lake().encrypted {
+            bail!(
+                InvalidInput,
+                "Plain files cannot be added to an encrypted lake. Use INSERT INTO ... FROM read_parquet(...)"
+            );
+        }
+        let (mut paths, mut seen) = (Vec::new(), HashSet::new());
+        for pattern in patterns {
+            let matches = self.host.glob(pattern)?;
+            if matches.is_empty() {
+                bail!(Io, "No files found that match the pattern \"{pattern}\"");
+            }
+            for path in matches {
+                if seen.insert(self.host.canonical_path(&path)?) {
+                    paths.push(path);
+                }
+            }
+        }
+        let host = self.host;
+        let request = Request {
+            table_name: &table.name,
+            columns: &table.columns,
+            partition_keys: table.partitioning.as_ref().map_or(&[], |partitioning| &partitioning.keys),
+            allow_missing: options.allow_missing,
+            ignore_extra_columns: options.ignore_extra_columns,
+            hive_partitioning: options.hive_partitioning,
+            cast: &|text, column| host.cast(text, column),
+        };
+        let inspected = parallel::map(&paths, |path| self.inspect(table, &request, path))?;
+
+        let mut mappings =
+            if table.id.is_local() { Vec::new() } else { files::mappings(&mut self.access().connect()?, table.id)? };
+        let mut changes = self.transaction.changes.lock();
+        for mapping in changes.of_table(table).files.iter().filter_map(|new| new.file.mapping.as_ref()) {
+            if !mappings.iter().any(|known| known.id == mapping.id) {
+                mappings.push(mapping.clone());
+            }
+        }
+        for (stored, found) in inspected.into_iter().filter(|(_, found)| found.record_count > 0) {
+            let mapping = mappings.iter().find(|known| known.fields == found.mapping).cloned().unwrap_or_else(|| {
+                let mapping = Arc::new(Mapping { id: changes.new_id(), fields: found.mapping });
+                mappings.push(mapping.clone());
+                mapping
+            });
+            let partition = table.partitioning.as_ref().zip(found.partition_values);
+            let file = DataFile {
+                lifetime: Lifetime { begin: UNCOMMITTED, end: None },
+                stored,
+                record_count: found.record_count,
+                partition: partition.map(|(by, values)| Arc::new(Partition { partitioning: by.id, values })),
+                mapping: Some(mapping),
+                nan_is_reliable: true,
+                ..DataFile::default()
+            };
+            changes.add_file(
+                table,
+                NewFile {
+                    file: Arc::new(file),
+                    origin: Origin::Insert,
+                    stats: found.stats,
+                    deleted: Deletes::default(),
+                },
+            );
+        }
+        Ok(())
+    }
+
+    fn inspect(self, table: &Table, request: &Request<'_>, path: &str) -> Result<(StoredFile, Inspected)> {
+        self.access().check_interrupt()?;
+        let size = self.host.file_size(path)?.ok_or_else(|| error!(Io, "File \"{path}\" does not exist"))?;
+        let mut tail = self.host.read_range(path, size.saturating_sub(TAIL_BYTES), size.min(TAIL_BYTES))?;
+        let footer_size = register::footer_length(path, size, &tail[tail.len().saturating_sub(8)..])?;
+        if footer_size + 8 > tail.len() as u64 {
+            tail = self.host.read_range(path, size - footer_size - 8, footer_size + 8)?;
+        }
+        let inspected =
+            register::inspect(request, path, size, &tail[tail.len() - 8 - footer_size as usize..tail.len() - 8])?;
+        let path = StoredPath::under(&table.directory, path);
+        Ok((
+            StoredFile { path, size: size as i64, footer_size: footer_size.try_into().ok(), encryption_key: None },
+            inspected,
+        ))
+    }
+}

@@ -1,0 +1,87 @@
+//! Lake options and commit messages, as a transaction sees and sets them.
+
+use std::sync::Arc;
+
+use super::Context;
+use crate::catalog::inlined;
+use crate::model::{CommitMessage, Table};
+use crate::options::{self, Options, Scope, Setting};
+use crate::{Result, bail};
+
+const INLINING_LIMIT: &str = "data_inlining_row_limit";
+const DEFAULT_FILE_SIZE: u64 = 1 << 29;
+
+impl Context<'_> {
+    pub(crate) fn inlining_limit(self, table: &Table) -> Result<u64> {
+        let setting = || self.host.setting("ducklake_default_data_inlining_row_limit")?.parse().ok();
+        Ok(self
+            .options()?
+            .parsed(INLINING_LIMIT, table)?
+            .or(self.lake().attached_with.inlining_limit)
+            .or_else(setting)
+            .unwrap_or(0))
+    }
+
+    pub(crate) fn target_file_size(self, table: &Table) -> Result<u64> {
+        match self.host.setting("ducklake_target_file_size").filter(|size| !size.is_empty()) {
+            Some(size) => options::parse_size(&size),
+            None => Ok(self.options()?.parsed("target_file_size", table)?.unwrap_or(DEFAULT_FILE_SIZE)),
+        }
+    }
+
+    /// Takes effect in this transaction at once, and for others when it commits.
+    pub fn set_option(self, name: &str, value: &str, schema: Option<&str>, table: Option<&str>) -> Result<()> {
+        self.require_writable()?;
+        let name = name.to_ascii_lowercase();
+        let value = options::normalize(self.host, &name, value)?;
+        let table = table.map(|table| self.require_table(schema.unwrap_or("main"), table, None)).transpose()?;
+        let scope = match (&table, schema) {
+            (Some(table), _) => Scope::Table(table.id),
+            (None, Some(schema)) => Scope::Schema(self.require_schema(schema, None)?.id),
+            (None, None) => Scope::Global,
+        };
+        if matches!(scope, Scope::Table(id) | Scope::Schema(id) if id.is_local()) {
+            bail!(
+                NotSupported,
+                "Options cannot be set for a transaction-local table or schema. Commit its creation first"
+            );
+        }
+        let enables_inlining = name == INLINING_LIMIT && value != "0";
+        let setting = Setting { name, value, scope };
+        let mut options = Options::clone(&*self.options()?);
+        options.set(setting.clone());
+        if enables_inlining {
+            let tables = match table {
+                Some(table) => vec![table],
+                None => self.relations(None, None)?.iter().filter_map(|relation| relation.table().cloned()).collect(),
+            };
+            let affected = |table: &&Arc<Table>| {
+                (scope == Scope::Global || scope == Scope::Schema(table.schema) || scope == Scope::Table(table.id))
+                    && options.get(INLINING_LIMIT, table) != Some("0")
+            };
+            for table in tables.iter().filter(affected) {
+                if let Some(column) = table.columns.iter().find(|column| inlined::is_reserved(&column.name)) {
+                    bail!(
+                        Binder,
+                        "Cannot enable data inlining for table \"{}\". Column \"{}\" has a name that inlining reserves: rename or drop it first",
+                        table.name,
+                        column.name
+                    );
+                }
+            }
+        }
+        *self.transaction.options.lock() = Some(Arc::new(options));
+        let mut changes = self.transaction.changes.lock();
+        changes.settings.retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
+        changes.settings.push(setting);
+        Ok(())
+    }
+
+    pub fn set_commit_message(self, message: CommitMessage) -> Result<()> {
+        for text in [&message.author, &message.message, &message.extra_info].into_iter().flatten() {
+            self.check_text("A commit message", text)?;
+        }
+        self.transaction.changes.lock().message = Some(message);
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! Writes the delete file that succeeds a data file's present ones.
+
+use super::{PendingFiles, new_key};
+use crate::Result;
+use crate::format::{deletion_vector, paths};
+use crate::host::{Host, OpenFile, Positions};
+use crate::model::*;
+use crate::scan::read_delete_files;
+
+/// A delete file that is written but not committed.
+#[derive(Clone, Debug)]
+pub struct StagedDeletes {
+    /// Has [`UNCOMMITTED`] where it means the snapshot of the commit.
+    pub file: DeleteFile,
+    /// The snapshot that the file itself names as that of the commit. If it turns out wrong, the file is written again.
+    pub assumes: Option<SnapshotId>,
+    /// Delete files whose whole history it holds.
+    pub absorbed: Vec<DeleteFile>,
+    /// Delete files that stay for older snapshots.
+    pub ended: Vec<DeleteFile>,
+}
+
+pub struct DeleteFileWriter<'a> {
+    pub host: &'a dyn Host,
+    pub pending: &'a PendingFiles,
+    pub table: &'a Table,
+    pub encrypted: bool,
+    pub vectors: bool,
+}
+
+impl DeleteFileWriter<'_> {
+    /// Adds positions to the deletions that `file` has at `base`, for a commit as the snapshot after it. `fold` takes in
+    /// its inlined deletions and all earlier delete files too.
+    pub fn stage(&self, file: &DataFile, base: SnapshotId, positions: &[i64], fold: bool) -> Result<StagedDeletes> {
+        let is_current = |old: &&DeleteFile| fold || old.lifetime.end.is_none_or(|end| end > base);
+        let previous: Vec<DeleteFile> = file.delete_files().iter().filter(is_current).cloned().collect();
+        let mut deletes = read_delete_files(self.host, self.table, file.record_count, &previous)?;
+        if fold {
+            deletes.extend(file.inlined_deletes().iter().copied());
+        }
+        deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
+        // A vector cannot say when each row went, so its predecessors stay for the snapshots that they served.
+        if !fold && (previous.is_empty() || self.vectors) {
+            let written = self.write(file, &deletes, None)?;
+            return Ok(StagedDeletes { file: written, assumes: None, absorbed: Vec::new(), ended: previous });
+        }
+        let commit = SnapshotId(base.0 + 1);
+        let written = self.write(file, &deletes, Some(commit))?;
+        Ok(StagedDeletes {
+            file: written,
+            assumes: (!positions.is_empty()).then_some(commit),
+            absorbed: previous,
+            ended: Vec::new(),
+        })
+    }
+
+    /// With `commit`, each position is stored with its snapshot.
+    pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
+        let is_vector = self.vectors && commit.is_none();
+        let path = StoredPath::relative(paths::delete_file_name(is_vector));
+        let mut stored =
+            StoredFile { path, encryption_key: new_key(self.encrypted && !is_vector)?, ..StoredFile::default() };
+        let open = OpenFile::new(&self.table.directory, &stored)?;
+        self.pending.announce(self.host, &open.path)?;
+        let positions = deletes.entries().iter().map(|(position, _)| *position);
+        let (size, footer_size) = if is_vector {
+            let bytes = deletion_vector::encode(&positions.map(|position| position as u64).collect());
+            self.host.write_file(&open.path, &bytes)?;
+            (bytes.len() as i64, 0)
+        } else {
+            let stamp = |commit: SnapshotId| {
+                deletes
+                    .entries()
+                    .iter()
+                    .map(move |(_, snapshot)| if *snapshot == UNCOMMITTED { commit.0 } else { snapshot.0 })
+            };
+            let contents =
+                Positions { positions: positions.collect(), snapshots: commit.into_iter().flat_map(stamp).collect() };
+            self.host.write_positions(&open, &file.stored.path.resolve(&self.table.directory), &contents)?
+        };
+        (stored.size, stored.footer_size) = (size, Some(footer_size));
+        let begin = commit.and(deletes.oldest()).unwrap_or(UNCOMMITTED);
+        let lifetime = Lifetime { begin, end: file.lifetime.end };
+        Ok(DeleteFile {
+            id: FileId(FIRST_LOCAL_ID),
+            lifetime,
+            stored,
+            is_vector,
+            count: deletes.len(),
+            partial_max: commit.and(deletes.newest()),
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! New data files, inlined rows and delete files.
+
+mod delete_file;
+mod pending;
+mod writer;
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes};
+pub(crate) use pending::PendingFiles;
+pub use writer::{InlineCells, NewFile, NewRows, Origin, Writer, WrittenFile};
+
+use crate::scan::{Part, Selection};
+use crate::{Result, error};
+
+/// Rows to copy from some parts of a table into new files.
+pub struct Rewrite {
+    pub parts: Vec<(Part, Selection)>,
+    pub writer: Arc<Writer>,
+}
+
+pub(crate) fn decode_key(text: &str) -> Result<Vec<u8>> {
+    let key = STANDARD.decode(text).ok().filter(|key| matches!(key.len(), 16 | 24 | 32));
+    key.ok_or_else(|| error!(Damaged, "its encryption key in the catalog is not an AES key in base64"))
+}
+
+fn new_key(encrypted: bool) -> Result<Option<Box<str>>> {
+    if !encrypted {
+        return Ok(None);
+    }
+    let mut key = [0; 16];
+    getrandom::fill(&mut key).map_err(|cause| error!(Io, "Cannot generate an encryption key: {cause}"))?;
+    Ok(Some(STANDARD.encode(key).into()))
+}
