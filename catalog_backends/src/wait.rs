@@ -24,6 +24,10 @@ impl<'a> Wait<'a> {
         self.started.elapsed()
     }
 
+    pub fn interrupt(&self) -> Interrupt<'a> {
+        self.interrupt
+    }
+
     /// Fails once the wait for `awaited` has to end.
     pub fn check(&self, awaited: &str) -> Result<()> {
         if (self.interrupt)() {

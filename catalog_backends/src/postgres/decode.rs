@@ -48,20 +48,26 @@ fn decoder(column: Option<Type>) -> Decoder {
         Type::INT2 | Type::INT4 | Type::INT8 | Type::OID => |text| text.parse().ok().map(Value::Int),
         Type::BOOL => |text| Some(Value::Bool(text == "t")),
         Type::BYTEA => |text| hex::decode(text.strip_prefix("\\x")?).ok().map(Value::Bytes),
-        Type::INTERVAL => |text| Some(Value::Text(interval(text))),
+        Type::INTERVAL => |text| interval(text).map(Value::Text),
         Type::DATE | Type::TIMESTAMP | Type::TIMESTAMPTZ => |text| Some(Value::Text(with_era_after_date(text))),
         _ => |text| Some(Value::from(text)),
     }
 }
 
 /// DuckDB takes no plus signs.
-fn interval(text: &str) -> String {
+fn interval(text: &str) -> Option<String> {
     let text = text.replace('+', "");
     let (days, clock) = text.split_at(text.rfind(' ').map_or(0, |space| space + 1));
     let (sign, unsigned) = clock.split_at(usize::from(clock.starts_with('-')));
     match unsigned.split_once(':') {
-        Some((hours, rest)) if hours.len() > MOST_HOUR_DIGITS => format!("{days}{sign}{hours} hours {sign}00:{rest}"),
-        _ => text,
+        Some((hours, rest)) if hours.len() > MOST_HOUR_DIGITS => {
+            let (minutes, seconds) = rest.split_once(':')?;
+            let (seconds, fraction) = seconds.split_once('.').unwrap_or((seconds, ""));
+            let part = |digits: &str| digits.parse::<u32>().ok().map(u64::from);
+            let seconds = part(hours)? * 3600 + part(minutes)? * 60 + part(seconds)?;
+            Some(format!("{days}{sign}{seconds}{fraction:0<6} microseconds"))
+        }
+        _ => Some(text),
     }
 }
 

@@ -15,7 +15,7 @@ use super::errors::{cannot_open, convert, is_busy};
 use super::queue::{Queue, Turn};
 use super::read_only::Reader;
 use super::settings::Settings;
-use super::statement::{Sink, command, insert, pause, query, while_busy};
+use super::statement::{Sink, command, insert, pause, prepare, query, while_busy};
 use super::system::{HAS_DESCRIPTION_LOCKS, interruptible};
 use crate::pooled;
 use crate::wait::Wait;
@@ -46,7 +46,7 @@ enum Role {
 
 impl Connection {
     /// Creates a missing file only `for_writing`.
-    pub fn open(settings: &Settings, for_writing: bool) -> Result<Self> {
+    pub fn open(settings: &Settings, for_writing: bool, wait: &Wait<'_>) -> Result<Self> {
         let path = &settings.path;
         let may_create = settings.create && path.parent().is_some_and(Path::is_dir);
         let (sqlite, role) = match path.metadata() {
@@ -55,7 +55,7 @@ impl Connection {
             }
             Err(_) if !for_writing => (rusqlite::Connection::open_in_memory().map_err(convert)?, Role::Placeholder),
             Ok(found) if !found.is_file() => return Err(cannot_open(path, io::Error::other("it is not a file"))),
-            found => open_file(settings, found.is_err())?,
+            found => open_file(settings, found.is_err(), wait)?,
         };
         sqlite.busy_timeout(Duration::ZERO).map_err(convert)?;
         // Otherwise the quoted name of a missing column is taken for a string.
@@ -101,28 +101,21 @@ impl Connection {
             }
             Step::BeginWrite => self.begin_write(settings, &wait),
             Step::Commit => self.commit(&wait),
-            Step::Sql(sql, parameters) => self.run_sql(sql, parameters, sink, &wait, interrupt),
+            Step::Sql(sql, parameters) => self.run_sql(sql, parameters, sink, &wait),
             Step::Insert { table, rows } if self.sqlite.is_autocommit() => {
                 self.begin_write(settings, &wait)?;
-                insert(&self.sqlite, table, rows, interrupt)?;
+                insert(&self.sqlite, table, rows, &wait)?;
                 self.commit(&wait)
             }
             Step::Insert { table, rows } => {
                 self.check_writable()?;
-                insert(&self.sqlite, table, rows, interrupt)
+                insert(&self.sqlite, table, rows, &wait)
             }
         }
     }
 
-    fn run_sql(
-        &self,
-        sql: &str,
-        parameters: &[Value],
-        sink: Sink<'_>,
-        wait: &Wait<'_>,
-        interrupt: Interrupt<'_>,
-    ) -> Result<()> {
-        let mut statement = while_busy(wait, || self.sqlite.prepare_cached(sql))?;
+    fn run_sql(&self, sql: &str, parameters: &[Value], sink: Sink<'_>, wait: &Wait<'_>) -> Result<()> {
+        let mut statement = prepare(&self.sqlite, sql, wait)?;
         if !statement.readonly() {
             self.check_writable()?;
             if self.sqlite.is_autocommit() {
@@ -130,7 +123,7 @@ impl Connection {
                 return query(&mut statement, parameters, sink, wait);
             }
         }
-        interruptible(&self.sqlite, interrupt, || query(&mut statement, parameters, sink, wait))
+        interruptible(&self.sqlite, wait.interrupt(), || query(&mut statement, parameters, sink, wait))
     }
 
     fn check_writable(&self) -> Result<()> {
@@ -189,13 +182,12 @@ fn unless_busy(outcome: rusqlite::Result<()>) -> Result<bool> {
     }
 }
 
-fn open_file(settings: &Settings, create: bool) -> Result<(rusqlite::Connection, Role)> {
+fn open_file(settings: &Settings, create: bool, wait: &Wait<'_>) -> Result<(rusqlite::Connection, Role)> {
     let path = &settings.path;
     if settings.read_only && HAS_DESCRIPTION_LOCKS {
-        let wait = Wait::new(settings.busy_timeout, &|| false);
         let reader = loop {
             match Reader::inspect(open_descriptor(path)?, settings) {
-                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => pause(&wait)?,
+                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => pause(wait)?,
                 outcome => break outcome.map_err(|cause| cannot_open(path, cause))?,
             }
         };

@@ -23,11 +23,14 @@ use crate::pooled::{Connection as _, Driver, Pooled};
 use crate::steps::may_write;
 use crate::wait::Wait;
 
+/// Short, because it cannot be interrupted.
+const OPEN_WAIT: Duration = Duration::from_secs(5);
+
 /// Opens the catalog at `path`. A missing file that may be created reads as empty until the first write.
 pub fn open(path: &str, options: &Options) -> Result<Arc<dyn Database>> {
     system::install_hooks()?;
     let driver = Sqlite(Settings::new(path, options)?);
-    let first = driver.connect(&|| false)?;
+    let first = Connection::open(&driver.0, false, &Wait::new(OPEN_WAIT, &|| false))?;
     Ok(Pooled::open(driver, first, "main", String::new(), options.read_only))
 }
 
@@ -43,8 +46,8 @@ impl Driver for Sqlite {
         self.0.busy_timeout
     }
 
-    fn connect(&self, _: Interrupt<'_>) -> Result<Connection> {
-        Connection::open(&self.0, false)
+    fn connect(&self, interrupt: Interrupt<'_>) -> Result<Connection> {
+        Connection::open(&self.0, false, &Wait::new(self.0.busy_timeout, interrupt))
     }
 
     fn run(
@@ -56,11 +59,12 @@ impl Driver for Sqlite {
     ) -> Result<()> {
         let settings = &self.0;
         if !connection.in_transaction() {
+            let wait = Wait::new(settings.busy_timeout, interrupt);
             let writes = || steps.iter().any(|step| matches!(step, Step::BeginWrite) || may_write(step));
             if connection.is_outdated(settings) || (connection.is_placeholder() && writes()) {
-                *connection = Connection::open(settings, writes())?;
+                *connection = Connection::open(settings, writes(), &wait)?;
             }
-            connection.configure(&Wait::new(settings.busy_timeout, interrupt))?;
+            connection.configure(&wait)?;
         }
         for (index, step) in steps.iter().enumerate() {
             connection.run(settings, step, &mut |row| rows(index, row), interrupt)?;

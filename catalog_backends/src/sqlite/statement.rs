@@ -3,10 +3,10 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use lake::database::{Interrupt, Value, quote};
+use lake::database::{Value, quote};
 use lake::{Result, bail, error};
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Statement};
+use rusqlite::{CachedStatement, Connection, Statement};
 
 use super::errors::{convert, is_busy};
 use crate::wait::{POLL_INTERVAL, Wait, interrupted};
@@ -30,6 +30,16 @@ pub fn pause(wait: &Wait<'_>) -> Result<()> {
     wait.check("another connection to unlock the SQLite catalog")?;
     sleep((wait.elapsed() / 16).clamp(SHORTEST_PAUSE, POLL_INTERVAL));
     Ok(())
+}
+
+pub fn prepare<'c>(connection: &'c Connection, sql: &str, wait: &Wait<'_>) -> Result<CachedStatement<'c>> {
+    while_busy(wait, || {
+        connection.prepare_cached(sql).or_else(|_| {
+            // SQLite compiles against the tables that it last saw, and only running a statement updates those.
+            connection.prepare_cached("SELECT 1 FROM sqlite_schema")?.exists([])?;
+            connection.prepare_cached(sql)
+        })
+    })
 }
 
 /// Runs a statement that has neither parameters nor rows.
@@ -68,15 +78,15 @@ pub fn query(statement: &mut Statement<'_>, parameters: &[Value], sink: Sink<'_>
 }
 
 /// Needs the write lock.
-pub fn insert(connection: &Connection, table: &str, rows: &[Vec<Value>], interrupt: Interrupt<'_>) -> Result<()> {
+pub fn insert(connection: &Connection, table: &str, rows: &[Vec<Value>], wait: &Wait<'_>) -> Result<()> {
     let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
     let sql = format!("INSERT INTO {} VALUES ({})", quote(table), vec!["?"; width].join(","));
-    let mut statement = connection.prepare_cached(&sql).map_err(convert)?;
+    let mut statement = prepare(connection, &sql, wait)?;
     for (count, row) in (1..).zip(rows) {
         if row.len() != width {
             bail!(Internal, "The rows for the table {table} differ in length");
         }
-        if count % ROWS_PER_POLL == 0 && interrupt() {
+        if count % ROWS_PER_POLL == 0 && wait.interrupt()() {
             return Err(interrupted());
         }
         for (position, value) in (1..).zip(row) {

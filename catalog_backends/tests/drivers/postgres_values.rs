@@ -1,0 +1,88 @@
+//! PostgreSQL's types and session settings.
+
+use catalog_backends::{Options, postgres};
+use lake::database::{Step, Value};
+use lake::{ErrorKind, values};
+
+use crate::support::*;
+
+const ODD_SETTINGS: &str = "options='-c DateStyle=German -c IntervalStyle=sql_standard -c TimeZone=Asia/Tokyo \
+    -c extra_float_digits=-5 -c bytea_output=escape -c synchronous_commit=off'";
+
+/// A column type, a value as DuckDB writes it, and the text that comes back, which DuckDB reads as the same value.
+const FORMS: [(&str, &str, &str); 15] = [
+    ("uuid", "0198c0de-0000-7000-8000-00000000abcd", "0198c0de-0000-7000-8000-00000000abcd"),
+    ("timestamptz", "2026-01-05 11:41:31.193152+01", "2026-01-05 10:41:31.193152+00"),
+    ("timestamptz", "0044-03-15 (BC) 10:00:00+00", "0044-03-15 (BC) 10:00:00+00"),
+    ("numeric(38,3)", "-12345678901234567890123456789012345.5", "-12345678901234567890123456789012345.500"),
+    ("real", "3.4028235e+38", "3.4028235e+38"),
+    ("real", "nan", "NaN"),
+    ("double precision", "0.30000000000000004", "0.30000000000000004"),
+    ("double precision", "-inf", "-Infinity"),
+    ("time", "24:00:00", "24:00:00"),
+    ("timetz", "10:00:00.5+05:30:15", "10:00:00.5+05:30:15"),
+    ("interval", "-1 year -2 months 3 days -00:00:01.5", "-1 years -2 mons 3 days -00:00:01.5"),
+    ("interval", "-3 days 04:05:06", "-3 days 04:05:06"),
+    ("interval", "1 day -2000000000:01:02.5", "1 day -7200000000062500000 microseconds"),
+    ("interval", "00:00:00", "00:00:00"),
+    ("varchar", "+1 BC", "+1 BC"),
+];
+
+#[test]
+fn text_takes_the_type_of_its_column_whatever_the_settings() {
+    let database = Scratch::postgres().connect(ODD_SETTINGS, Options::default());
+    let table = format!("{}typed", database.prefix());
+    for (column_type, written, returned) in FORMS {
+        let steps = [
+            Step::BeginWrite,
+            sql(&format!("CREATE TABLE {table} (c {column_type})")),
+            insert("typed", vec![values![written]]),
+            Step::Sql(format!("INSERT INTO {table} VALUES ($1)"), values![written]),
+            Step::Sql(format!("SELECT c FROM {table} WHERE c = $1"), values![written]),
+        ];
+        assert_eq!(run(&database, &steps).unwrap(), [values![returned], values![returned]], "{column_type}");
+    }
+    let others = sql("SELECT 'a'::bytea, current_setting('synchronous_commit')");
+    assert_eq!(run(&database, &[others]).unwrap(), [values![Value::Bytes(b"a".into()), "on"]]);
+}
+
+#[test]
+fn integers_fit_columns_of_any_width() {
+    let steps = [
+        sql("CREATE TABLE n (a smallint, b integer, c numeric)"),
+        insert("n", vec![values![1, 2, 3]]),
+        Step::Sql("INSERT INTO n VALUES ($1, $2, $3)".into(), values![1, 2, 3]),
+        Step::Sql("SELECT DISTINCT * FROM n WHERE a < $1 LIMIT $2".into(), values![i64::MAX, 5]),
+    ];
+    assert_eq!(write(&Scratch::postgres().open(), &steps).unwrap(), [values![1, 2, "3"]]);
+}
+
+#[test]
+fn an_insert_follows_a_change_of_column_types() {
+    let scratch = Scratch::postgres();
+    let (database, other) = (scratch.open(), scratch.open());
+    for (column_type, returned) in [("real", "0.12345679"), ("double precision", "0.123456789")] {
+        write(&other, &[sql("DROP TABLE t"), sql(&format!("CREATE TABLE t (c {column_type})"))]).unwrap();
+        write(&database, &[insert("t", vec![values!["0.123456789"]])]).unwrap();
+        assert_eq!(run(&other, &[sql("SELECT c FROM t")]).unwrap(), [values![returned]]);
+    }
+}
+
+#[test]
+fn the_schema_defaults_to_public_and_need_not_exist() {
+    let server = format!("host={} port={}", variable("PGHOST"), variable("PGPORT"));
+    assert_eq!(open_postgres(&server).unwrap().prefix(), "\"public\".");
+    let database = postgres::open(&server, &parameters(&[("schema", "absent")]), NEVER).unwrap();
+    assert_eq!(kind(write(&database, &[insert("t", vec![values![1]])])), Some(ErrorKind::MissingTable));
+    let error = postgres::open(&server, &parameters(&[("journal_mode", "wal")]), NEVER).err().unwrap();
+    assert!(error.message.contains("journal_mode"));
+}
+
+#[test]
+fn lakes_in_different_schemas_have_different_locks() {
+    let (first, second) = (Scratch::postgres().open(), Scratch::postgres().open());
+    let mut holder = first.session(NEVER).unwrap();
+    let timeout = collect(&mut *holder, &[Step::BeginWrite, sql("SHOW idle_in_transaction_session_timeout")]).unwrap();
+    assert_eq!(timeout, [values!["5min"]]);
+    write(&second, &[]).unwrap();
+}
