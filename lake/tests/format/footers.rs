@@ -1,0 +1,119 @@
+//! Parquet footers made to order, and what damage to one does.
+
+use std::sync::Arc;
+
+use lake::model::{Column, PartitionKey};
+use lake::register::{Inspected, Request, footer_length, inspect};
+use lake::{ErrorKind, Result, error};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+};
+use parquet::file::statistics::Statistics;
+use parquet::schema::parser::parse_message_type;
+use parquet::schema::types::SchemaDescriptor;
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use crate::support::{column, nested, seeded};
+
+pub const ROWS_PER_GROUP: i64 = 10;
+const DATA_BYTES: u64 = 100;
+
+/// Each row group has statistics for as many leading Parquet columns as it lists.
+pub fn footer(fields: &str, groups: &[&[Statistics]]) -> Vec<u8> {
+    let schema = parse_message_type(&format!("message m {{ {fields} }}")).unwrap();
+    let schema = Arc::new(SchemaDescriptor::new(Arc::new(schema)));
+    let row_groups = groups.iter().map(|statistics| {
+        let chunks = schema.columns().iter().enumerate().map(|(index, descriptor)| {
+            let chunk = ColumnChunkMetaData::builder(descriptor.clone()).set_num_values(ROWS_PER_GROUP);
+            let chunk = chunk.set_data_page_offset(4).set_total_compressed_size(50);
+            statistics.get(index).into_iter().cloned().fold(chunk, |chunk, given| chunk.set_statistics(given)).build()
+        });
+        let group = RowGroupMetaData::builder(schema.clone()).set_num_rows(ROWS_PER_GROUP);
+        group.set_column_metadata(chunks.map(Result::unwrap).collect()).build().unwrap()
+    });
+    let file = FileMetaData::new(1, ROWS_PER_GROUP * groups.len() as i64, None, None, schema.clone(), None);
+    let mut bytes = Vec::new();
+    ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(file, row_groups.collect())).finish().unwrap();
+    bytes.truncate(bytes.len() - 8);
+    bytes
+}
+
+pub fn ints(min: i32, max: i32, nulls: u64) -> Statistics {
+    Statistics::int32(Some(min), Some(max), None, Some(nulls), false)
+}
+
+fn cast(text: &str, column: &Column) -> Result<String> {
+    match column.ty.integer() {
+        Some(_) => text.parse::<i64>().map(|number| number.to_string()).map_err(|_| error!(InvalidInput, "no number")),
+        None => Ok(text.to_owned()),
+    }
+}
+
+pub fn request<'a>(columns: &'a [Column], partition_keys: &'a [PartitionKey]) -> Request<'a> {
+    let (allow_missing, ignore_extra_columns, hive_partitioning) = (false, false, None);
+    Request {
+        table_name: "t",
+        columns,
+        partition_keys,
+        allow_missing,
+        ignore_extra_columns,
+        hive_partitioning,
+        cast: &cast,
+    }
+}
+
+pub fn register(request: &Request, path: &str, footer: &[u8]) -> Result<Inspected> {
+    inspect(request, path, DATA_BYTES + footer.len() as u64 + 8, footer)
+}
+
+#[test]
+fn a_file_must_end_in_a_footer_that_fits() {
+    assert_eq!(footer_length("f", 22, b"\x0a\0\0\0PAR1").unwrap(), 10);
+    for (size, tail, cause) in [
+        (21, &b"\x0a\0\0\0PAR1"[..], "does not fit"),
+        (99, b"\x0a\0\0\0PARE", "encrypted"),
+        (99, b"1,2\n3,4\n", "another format"),
+        (3, b"PAR", "cut short"),
+        (u64::MAX, b"\xff\xff\xff\xffPAR1", "limit"),
+    ] {
+        assert!(footer_length("f", size, tail).unwrap_err().message.contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn a_file_that_lost_its_data_is_refused() {
+    let footer = footer("optional int32 i;", &[&[]]);
+    let refusal = inspect(&request(&[column(1, "i", "int32")], &[]), "f", footer.len() as u64 + 20, &footer);
+    assert!(refusal.unwrap_err().message.contains("column \"i\" reaches beyond"));
+}
+
+#[test]
+fn counts_and_nesting_that_would_exhaust_memory_are_refused() {
+    let huge_schema = b"\x15\x02\x19\xfc\xff\xff\xff\xff\x07\0".to_vec();
+    let disguised_as_integer = b"\x15\x02\x15\xfc\xff\xff\xff\xff\x07\0".to_vec();
+    let huge_group = b"\x15\x02\x19\x1c\x48\x01m\x15\xfe\xff\xff\xff\x0f\0\0".to_vec();
+    let deep_schema = [&b"\x15\x02\x19\xfc\xa0\x8d\x06"[..], &b"\x35\x02\x18\x01g\x15\x02\0".repeat(100_000)].concat();
+    let deep_unknown_field = vec![0xfc; 100_000];
+    for footer in [huge_schema, disguised_as_integer, huge_group, deep_schema, deep_unknown_field] {
+        assert!(register(&request(&[], &[]), "f", &footer).unwrap_err().message.contains("not a usable Parquet file"));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 20_000, ..seeded() })]
+
+    #[test]
+    fn a_damaged_footer_is_refused_or_gives_every_leaf_its_row(damage in vec(any::<(prop::sample::Index, u8)>(), 1..4)) {
+        let fields = "optional int32 d (DECIMAL(9,2)); optional group l (LIST) { repeated int32 array (DATE); }";
+        let columns = [column(1, "d", "decimal(9,2)"), nested(2, "l", "list", vec![column(3, "element", "date")])];
+        let mut footer = footer(fields, &[&[ints(1, 2, 3), ints(4, 5, 6)]]);
+        for (at, byte) in damage {
+            *at.get_mut(&mut footer) = byte;
+        }
+        match register(&request(&columns, &[]), "f", &footer) {
+            Ok(inspected) => prop_assert_eq!(inspected.stats.len(), 2),
+            Err(error) => prop_assert_eq!(error.kind, ErrorKind::InvalidInput),
+        }
+    }
+}
