@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::database::Interrupt;
+
 use crate::model::{Column, StoredFile, Table};
 use crate::scan::{Part, Selection};
 use crate::write::Rewrite;
@@ -46,6 +47,10 @@ pub struct ListedFile {
 
 pub trait Host: Sync {
     fn interrupt(&self) -> Interrupt<'_>;
+
+    fn interrupted(&self) -> bool {
+        self.interrupt()()
+    }
 
     /// The text of a setting of this connection, unless it is NULL.
     fn setting(&self, name: &str) -> Option<String>;

@@ -81,7 +81,7 @@ impl<'a> Access<'a> {
     }
 
     pub(crate) fn check_interrupt(self) -> Result<()> {
-        if self.host.interrupt()() { Err(error!(Interrupted, "Interrupted")) } else { Ok(()) }
+        if self.host.interrupted() { Err(error!(Interrupted, "Interrupted")) } else { Ok(()) }
     }
 
     pub(crate) fn cache_limit(self) -> Result<usize> {

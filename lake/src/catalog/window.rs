@@ -22,8 +22,8 @@ fn engine_type(dialect: Dialect, declared: &str) -> Type {
     }
 }
 
-/// The name and columns of each table in the catalog's schema, or of the one named.
-pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec<(String, Vec<Column>)>> {
+/// Each table in the catalog's schema, or the one named.
+pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec<Relation>> {
     let dialect = connection.dialect();
     let (sql, parameters) = match dialect {
         Dialect::Sqlite => (
@@ -31,7 +31,14 @@ pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec
              WHERE t.type = 'table' AND ($1 IS NULL OR lower(t.name) = lower($1)) ORDER BY t.name, c.cid",
             values![name],
         ),
-        _ => (
+        Dialect::DuckDb => (
+            "SELECT table_name, column_name, data_type FROM system.main.duckdb_columns()
+             WHERE ($1 IS NULL OR lower(table_name) = lower($1))
+               AND '\"' || replace(database_name, '\"', '\"\"') || '\".\"' || replace(schema_name, '\"', '\"\"') || '\".' = $2
+             ORDER BY table_name, column_index",
+            values![name, connection.prefix()],
+        ),
+        Dialect::Postgres => (
             "SELECT CAST(relname AS text), CAST(attname AS text), format_type(atttypid, atttypmod)
              FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = t.oid
              WHERE relkind = 'r' AND attnum > 0 AND NOT attisdropped AND nspname = CAST($2 AS text)
@@ -50,7 +57,8 @@ pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec
             columns.push(Column::new(ColumnId(columns.len() as i64), name, engine_type(dialect, &declared)));
         }
     }
-    Ok(tables)
+    let table = |(name, columns)| Table { name, columns, ..Table::default() };
+    Ok(tables.into_iter().map(|found| Relation::Table(Arc::new(table(found)))).collect())
 }
 
 pub fn rows(connection: &mut Connection<'_>, table: &Table) -> Result<Vec<InlinedRun>> {

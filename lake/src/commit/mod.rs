@@ -124,7 +124,7 @@ impl Context<'_> {
     fn try_commit(self, changes: &mut Changes) -> Result<Outcome> {
         // Once the writes are sent, the user must learn the true outcome, so nothing interrupts them.
         let sending = AtomicBool::new(false);
-        let interrupt = || !sending.load(Relaxed) && self.host.interrupt()();
+        let interrupt = || !sending.load(Relaxed) && self.host.interrupted();
         let mut connection = Connection::open(&*self.lake().database, &interrupt)?;
         let prepared = self.prepare(&mut connection, changes);
         let attempt = match prepared {

@@ -22,13 +22,15 @@ impl Virtual {
 }
 
 /// In the order in which the engine's adapter numbers them.
-pub const VIRTUAL_COLUMNS: [(ColumnId, &str, Type); 8] = [
+pub const VIRTUAL_COLUMNS: [(ColumnId, &str, Type); 10] = [
     (Virtual::FILENAME, "filename", Type::Varchar),
     (Virtual::FILE_ROW_NUMBER, "file_row_number", Type::Int64),
     (Virtual::FILE_INDEX, "file_index", Type::UInt64),
     (SNAPSHOT_ID, "snapshot_id", Type::Int64),
     (Virtual::PART, "_ducklake_part", Type::Int64),
     (Virtual::POSITION, "_ducklake_position", Type::Int64),
+    (SNAPSHOT_ID, "_ducklake_snapshot_id", Type::Int64),
+    (ROW_ID, "_ducklake_row_id", Type::Int64),
     (ROW_ID, "rowid", Type::Int64),
     (Virtual::NOTHING, "", Type::Boolean),
 ];
@@ -78,23 +80,29 @@ fn stored(index: usize) -> Source {
     Source::Stored { index, via: Vec::new(), children: Vec::new() }
 }
 
-impl PartRead {
+impl Part {
     /// The file's full path, or the name of the inlined table.
-    pub fn name(&self) -> String {
-        match (&self.part, self.part.file()) {
-            (Part::Inlined(run), _) => run.rows.table_name.to_string(),
-            (_, file) => file.map(|file| file.stored.path.resolve(&self.table.directory)).unwrap_or_default(),
+    fn name(&self, table: &Table) -> String {
+        match (self, self.file()) {
+            (Self::Inlined(run), _) => run.rows.table_name.to_string(),
+            (_, file) => file.map(|file| file.stored.path.resolve(&table.directory)).unwrap_or_default(),
         }
     }
 
-    /// The value of a virtual column that is the same for all rows of any part.
-    pub fn constant(&self, column: ColumnId) -> Option<String> {
+    /// The value of a virtual column that is the same for all rows of any part. `index` is its place in the table.
+    pub fn constant(&self, table: &Table, index: u64, column: ColumnId) -> Option<String> {
         match column {
-            Virtual::FILENAME => Some(self.name()),
-            Virtual::FILE_INDEX => Some(self.index.to_string()),
-            Virtual::PART => Some(self.part.key().to_string()),
+            Virtual::FILENAME => Some(self.name(table)),
+            Virtual::FILE_INDEX => Some(index.to_string()),
+            Virtual::PART => Some(self.key().to_string()),
             _ => None,
         }
+    }
+}
+
+impl PartRead {
+    fn name(&self) -> String {
+        self.part.name(&self.table)
     }
 
     fn mapping(&self) -> Option<&Mapping> {
@@ -120,7 +128,7 @@ impl PartRead {
             DELETED_AT => Source::Deletion,
             Virtual::FILE_ROW_NUMBER if self.part.file().is_none() => internal(ROW_ID).unwrap_or(Source::Position(0)),
             Virtual::FILE_ROW_NUMBER | Virtual::POSITION => Source::Position(0),
-            id if id.0 < 0 => Source::Constant(self.constant(id)),
+            id if id.0 < 0 => Source::Constant(self.part.constant(&self.table, self.index, id)),
             _ => {
                 let matching = match self.mapping() {
                     Some(mapping) => Matching::ByName(&mapping.fields),
@@ -147,7 +155,8 @@ impl PartRead {
             }
             Matching::ByName(fields) => match fields.iter().find(|field| field.target == wanted.id) {
                 Some(field) if field.is_partition => {
-                    return Ok(Source::Constant(hive_value(&self.name(), &field.source_name).flatten()));
+                    let value = hive_value(&self.name(), &field.source_name).flatten();
+                    return Ok(Source::Constant(value.filter(|text| wanted.ty.is_text() || !text.is_empty())));
                 }
                 Some(field) => {
                     let exact = columns.iter().position(|column| column.name == field.source_name);

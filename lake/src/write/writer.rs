@@ -81,6 +81,8 @@ pub(crate) struct Output {
 
 pub struct Writer {
     pub table: Arc<Table>,
+    /// The name of the table's schema.
+    pub schema: String,
     pub origin: Origin,
     /// The columns of the stream. The first `stored_columns` are written; the rest serve expressions.
     pub columns: Vec<Column>,
@@ -100,8 +102,7 @@ pub struct Writer {
     /// A stream of at most this many rows is offered for inlining.
     pub inline_limit: u64,
     pub dialect: Dialect,
-    /// Set by the engine if the row ids that are not being written turn out to matter.
-    pub met_row_ids: AtomicBool,
+    met_row_ids: AtomicBool,
     pub(crate) layout: Arc<Vec<Column>>,
     pub(crate) partitioning: Option<Partitioning>,
     /// The partition of all rows, and its directory, when files are compacted.
@@ -157,6 +158,7 @@ impl Writer {
             origin.adds_rows() && inlined::can_inline(dialect, &layout) && inlined::any_row_fits(dialect, &layout);
         let mut writer = Self {
             table: table.clone(),
+            schema: context.schema_by_id(table.schema, None)?.name.clone(),
             origin,
             columns,
             stored_columns,
@@ -205,12 +207,17 @@ impl Writer {
     }
 
     /// Whether the rows must keep the ids that their positions give them.
-    pub fn relies_on_positions(&self) -> bool {
+    pub(crate) fn relies_on_positions(&self) -> bool {
         !self.origin.adds_rows() && !self.columns.iter().any(|column| column.id == ROW_ID)
     }
 
+    /// Call when one of the parts that are copied carries row ids.
+    pub fn notice_row_ids(&self) {
+        self.met_row_ids.store(true, Relaxed);
+    }
+
     pub(crate) fn lost_row_ids(&self) -> bool {
-        self.met_row_ids.load(Relaxed)
+        self.relies_on_positions() && self.met_row_ids.load(Relaxed)
     }
 
     /// Names the next file, and prepares its directory.

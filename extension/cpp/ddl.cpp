@@ -1,0 +1,231 @@
+// Describes CREATE, DROP and ALTER statements to the lake.
+#include "catalog.hpp"
+
+namespace ducklake {
+
+//! The value of an expression that always has the same one.
+static std::optional<Value> Fold(ClientContext &context, const ParsedExpression &expression, const LogicalType &type) {
+	auto binder = Binder::CreateBinder(context);
+	ConstantBinder constants(*binder, context, "DEFAULT value");
+	constants.target_type = type;
+	auto copy = expression.Copy();
+	auto bound = constants.Bind(copy);
+	return bound->IsFoldable() && bound->IsConsistent() ? std::optional(ExpressionExecutor::EvaluateScalar(context, *bound)) : std::nullopt;
+}
+
+static void SetDefault(Field &field, const ParsedExpression &expression) {
+	bool is_literal = expression.GetExpressionClass() == ExpressionClass::CONSTANT;
+	auto text = is_literal ? ToText(expression.Cast<ConstantExpression>().value) : SomeText(expression.ToString());
+	field.default_kind = text.is_null ? DefaultKind::None : is_literal ? DefaultKind::Literal : DefaultKind::Expression;
+	field.default_text = text.value;
+}
+
+static Field FieldOf(const ColumnDefinition &column) {
+	if (column.Generated()) {
+		Refuse(Unsupported::GeneratedColumn);
+	}
+	if (column.CompressionType() != CompressionType::COMPRESSION_AUTO) {
+		Refuse(Unsupported::Compression);
+	}
+	auto field = ToField(column.Name(), column.Type());
+	field.comment = ToText(column.Comment());
+	if (column.HasDefaultValue()) {
+		SetDefault(field, column.DefaultValue());
+	}
+	return field;
+}
+
+static Field AddedField(ClientContext &context, const ColumnDefinition &column) {
+	auto field = FieldOf(column);
+	if (field.default_kind == DefaultKind::Expression) {
+		if (auto value = Fold(context, column.DefaultValue(), column.Type())) {
+			SetDefault(field, ConstantExpression(*value));
+		}
+	}
+	return field;
+}
+
+static rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<ParsedExpression>> &expressions) {
+	rust::Vec<PartitionExpression> keys;
+	for (auto &expression : expressions) {
+		PartitionExpression key;
+		const ParsedExpression *column = expression.get();
+		if (column->GetExpressionClass() == ExpressionClass::FUNCTION && !column->Cast<FunctionExpression>().children.empty()) {
+			auto &call = column->Cast<FunctionExpression>();
+			key.function = call.function_name;
+			column = call.children.back().get();
+			for (idx_t i = 0; i + 1 < call.children.size(); i++) {
+				key.constants.push_back(call.children[i]->ToString());
+			}
+		}
+		if (column->GetExpressionClass() != ExpressionClass::COLUMN_REF || column->Cast<ColumnRefExpression>().IsQualified()) {
+			Refuse(Unsupported::PartitionKey);
+		}
+		key.column = column->Cast<ColumnRefExpression>().GetColumnName();
+		keys.push_back(std::move(key));
+	}
+	return keys;
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_transaction, BoundCreateTableInfo &bound) {
+	auto &info = bound.Base();
+	NewTable table {info.table, {}, PartitionKeys(info.partition_keys), {}, ToText(info.comment)};
+	for (auto &column : info.columns.Logical()) {
+		table.columns.push_back(FieldOf(column));
+	}
+	for (auto &constraint : info.constraints) {
+		if (constraint->type != ConstraintType::NOT_NULL) {
+			Refuse(constraint->type == ConstraintType::CHECK ? Unsupported::Check : Unsupported::Key);
+		}
+		table.columns[constraint->Cast<NotNullConstraint>().index.index].nullable = false;
+	}
+	for (auto &key : info.sort_keys) {
+		table.sort_by.push_back({key->ToString(), false, false});
+	}
+	transaction.session->create_table(transaction.engine, id, table, ToOnConflict(info.on_conflict));
+	return GetEntry(catalog_transaction, CatalogType::TABLE_ENTRY, info.table);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateView(CatalogTransaction catalog_transaction, CreateViewInfo &info) {
+	RelationInfo view {true, info.view_name, {}, info.query->ToString(), {}, ToText(info.comment), {}};
+	std::copy(info.aliases.begin(), info.aliases.end(), std::back_inserter(view.aliases));
+	transaction.session->create_view(transaction.engine, id, view, ToOnConflict(info.on_conflict));
+	return GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, info.view_name);
+}
+
+static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &function) {
+	bool returns_table = function.type == MacroType::TABLE_MACRO;
+	MacroOverload overload {returns_table ? function.Cast<TableMacroFunction>().query_node->ToString() : function.Cast<ScalarMacroFunction>().expression->ToString(), {}};
+	for (idx_t i = 0; i < function.parameters.size(); i++) {
+		auto name = function.parameters[i]->Cast<ColumnRefExpression>().GetColumnName();
+		bool is_typed = i < function.types.size() && function.types[i].id() != LogicalTypeId::UNKNOWN;
+		MacroParameter parameter {name, is_typed ? TypeName(function.types[i]) : "", NoText(), ""};
+		auto given = function.default_parameters.find(name);
+		if (given != function.default_parameters.end()) {
+			auto value = Fold(context, *given->second, LogicalType::INVALID).value_or(Value());
+			parameter.default_text = ToText(value);
+			parameter.default_type_name = TypeName(value.type());
+		}
+		overload.parameters.push_back(std::move(parameter));
+	}
+	return overload;
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateFunction(CatalogTransaction catalog_transaction, CreateFunctionInfo &info) {
+	if (info.type != CatalogType::MACRO_ENTRY && info.type != CatalogType::TABLE_MACRO_ENTRY) {
+		Refuse(Unsupported::Function);
+	}
+	MacroInfo macro {0, info.name, info.type == CatalogType::TABLE_MACRO_ENTRY, {}};
+	for (auto &function : info.Cast<CreateMacroInfo>().macros) {
+		macro.overloads.push_back(OverloadOf(catalog_transaction.GetContext(), *function));
+	}
+	transaction.session->create_macro(transaction.engine, id, macro, ToOnConflict(info.on_conflict));
+	return GetEntry(catalog_transaction, info.type, info.name);
+}
+
+void LakeSchema::DropEntry(ClientContext &, DropInfo &info) {
+	if (info.type == CatalogType::TABLE_ENTRY || info.type == CatalogType::VIEW_ENTRY) {
+		transaction.session->drop_relation(transaction.engine, id, info.name, info.type == CatalogType::VIEW_ENTRY);
+	} else {
+		transaction.session->drop_macro(transaction.engine, id, info.name, info.type == CatalogType::TABLE_MACRO_ENTRY);
+	}
+}
+
+static ducklake::Alter Alteration(AlterKind kind, const vector<string> &path = {}, Text text = NoText(), bool is_lenient = false, Field field = {}) {
+	ducklake::Alter alter {kind, {}, std::move(text), std::move(field), is_lenient, {}, {}};
+	std::copy(path.begin(), path.end(), std::back_inserter(alter.path));
+	return alter;
+}
+
+static bool IsPlainCast(const ChangeColumnTypeInfo &info) {
+	if (info.expression->GetExpressionClass() != ExpressionClass::CAST) {
+		return false;
+	}
+	return info.expression->Cast<CastExpression>().child->Equals(ColumnRefExpression(info.column_name));
+}
+
+static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &info) {
+	switch (info.alter_table_type) {
+	case AlterTableType::RENAME_TABLE:
+		return Alteration(AlterKind::Rename, {}, SomeText(info.Cast<RenameTableInfo>().new_table_name));
+	case AlterTableType::RENAME_COLUMN:
+		return Alteration(AlterKind::RenameColumn, {info.Cast<RenameColumnInfo>().old_name}, SomeText(info.Cast<RenameColumnInfo>().new_name));
+	case AlterTableType::RENAME_FIELD:
+		return Alteration(AlterKind::RenameColumn, info.Cast<RenameFieldInfo>().column_path, SomeText(info.Cast<RenameFieldInfo>().new_name));
+	case AlterTableType::ADD_COLUMN: {
+		auto &add = info.Cast<AddColumnInfo>();
+		return Alteration(AlterKind::AddColumn, {}, NoText(), add.if_column_not_exists, AddedField(context, add.new_column));
+	}
+	case AlterTableType::ADD_FIELD: {
+		auto &add = info.Cast<AddFieldInfo>();
+		return Alteration(AlterKind::AddColumn, add.column_path, NoText(), add.if_field_not_exists, AddedField(context, add.new_field));
+	}
+	case AlterTableType::REMOVE_COLUMN:
+		return Alteration(AlterKind::DropColumn, {info.GetColumnName()}, NoText(), info.Cast<RemoveColumnInfo>().if_column_exists);
+	case AlterTableType::REMOVE_FIELD:
+		return Alteration(AlterKind::DropColumn, info.Cast<RemoveFieldInfo>().column_path, NoText(), info.Cast<RemoveFieldInfo>().if_column_exists);
+	case AlterTableType::ALTER_COLUMN_TYPE: {
+		auto &change = info.Cast<ChangeColumnTypeInfo>();
+		if (!IsPlainCast(change)) {
+			Refuse(Unsupported::Using);
+		}
+		return Alteration(AlterKind::Retype, {change.column_name}, NoText(), false, ToField(change.column_name, change.target_type));
+	}
+	case AlterTableType::SET_DEFAULT: {
+		auto &set = info.Cast<SetDefaultInfo>();
+		auto alter = Alteration(AlterKind::SetDefault, {set.column_name});
+		if (set.expression) {
+			// Binding it now keeps out a default that would fail every insert.
+			Fold(context, *set.expression, LogicalType::INVALID);
+			SetDefault(alter.field, *set.expression);
+		}
+		return alter;
+	}
+	case AlterTableType::SET_NOT_NULL:
+		return Alteration(AlterKind::SetNotNull, {info.Cast<SetNotNullInfo>().column_name});
+	case AlterTableType::DROP_NOT_NULL:
+		return Alteration(AlterKind::DropNotNull, {info.Cast<DropNotNullInfo>().column_name});
+	case AlterTableType::SET_PARTITIONED_BY: {
+		auto alter = Alteration(AlterKind::PartitionBy);
+		alter.partition_by = PartitionKeys(info.Cast<SetPartitionedByInfo>().partition_keys);
+		return alter;
+	}
+	case AlterTableType::SET_SORTED_BY: {
+		auto alter = Alteration(AlterKind::SortBy);
+		for (auto &order : info.Cast<SetSortedByInfo>().orders) {
+			alter.sort_by.push_back({order.expression->ToString(), order.type == OrderType::DESCENDING, order.null_order == OrderByNullType::NULLS_FIRST});
+		}
+		return alter;
+	}
+	case AlterTableType::SET_TABLE_OPTIONS:
+	case AlterTableType::RESET_TABLE_OPTIONS:
+		Refuse(Unsupported::TableOptions);
+	default:
+		Refuse(Unsupported::Key);
+	}
+}
+
+void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) {
+	auto alter = [&](const ducklake::Alter &alteration) {
+		transaction.session->alter(transaction.engine, id, info.name, info.GetCatalogType() == CatalogType::VIEW_ENTRY, alteration);
+	};
+	if (info.GetCatalogType() != CatalogType::TABLE_ENTRY && info.GetCatalogType() != CatalogType::VIEW_ENTRY) {
+		Refuse(Unsupported::Comment);
+	}
+	switch (info.type) {
+	case AlterType::ALTER_TABLE:
+		return alter(TableAlteration(catalog_transaction.GetContext(), info.Cast<AlterTableInfo>()));
+	case AlterType::ALTER_VIEW:
+		return alter(Alteration(AlterKind::Rename, {}, SomeText(info.Cast<RenameViewInfo>().new_view_name)));
+	case AlterType::SET_COMMENT:
+		return alter(Alteration(AlterKind::Comment, {}, ToText(info.Cast<SetCommentInfo>().comment_value)));
+	case AlterType::SET_COLUMN_COMMENT: {
+		auto &comment = info.Cast<SetColumnCommentInfo>();
+		return alter(Alteration(AlterKind::CommentOnColumn, {comment.column_name}, ToText(comment.comment_value)));
+	}
+	default:
+		Refuse(Unsupported::Sequence);
+	}
+}
+
+} // namespace ducklake

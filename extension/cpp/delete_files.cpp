@@ -1,0 +1,65 @@
+// Parquet delete files.
+#include "parquet.hpp"
+
+namespace ducklake {
+
+static const char *const SNAPSHOT_COLUMN = "_ducklake_internal_snapshot_id";
+
+Positions Engine::ReadPositions(const OpenFile &file) const {
+	auto &context = Context();
+	ParquetOpener opener(context);
+	ParquetInput input(context, opener, file);
+	auto &columns = input.reader->columns;
+	if (columns.size() < 2 || columns[0].type != LogicalType::VARCHAR || columns[1].type != LogicalType::BIGINT) {
+		throw InvalidInputException("it does not begin with the columns file_path VARCHAR and pos BIGINT");
+	}
+	vector<ColumnIndex> wanted {ColumnIndex(1)};
+	if (columns.size() > 2 && columns[2].name == SNAPSHOT_COLUMN && columns[2].type == LogicalType::BIGINT) {
+		wanted.emplace_back(2);
+	}
+	input.Select(wanted, nullptr);
+	Positions result;
+	DataChunk chunk;
+	chunk.Initialize(context, vector<LogicalType>(wanted.size(), LogicalType::BIGINT));
+	for (auto cursor = input.NewCursor(); input.NextRowGroup(*cursor);) {
+		input.BeginRowGroup(*cursor);
+		while (input.Read(*cursor, chunk)) {
+			for (idx_t column = 0; column < wanted.size(); column++) {
+				if (VectorOperations::HasNull(chunk.data[column], chunk.size())) {
+					throw InvalidInputException("it holds NULL");
+				}
+				extend_numbers(column == 0 ? result.positions : result.snapshots, FlatSlice<int64_t>(chunk.data[column], chunk.size()));
+			}
+		}
+	}
+	return result;
+}
+
+void Engine::WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const {
+	auto &context = Context();
+	vector<Field> columns {ToField("file_path", LogicalType::VARCHAR, MultiFileReader::FILENAME_FIELD_ID), ToField("pos", LogicalType::BIGINT, MultiFileReader::ORDINAL_FIELD_ID)};
+	if (!snapshots.empty()) {
+		columns.push_back(ToField(SNAPSHOT_COLUMN, LogicalType::BIGINT, MultiFileReader::LAST_UPDATED_SEQUENCE_NUMBER_ID));
+	}
+	auto types = TypesOf(Slice(columns));
+	ParquetOutput output(context, file, Slice(columns), types, {});
+	DataChunk chunk;
+	chunk.InitializeEmpty(types);
+	chunk.data[0].Reference(Value(Std(data_file)));
+	for (idx_t next = 0; next < positions.size();) {
+		auto rows = make_uniq<ColumnDataCollection>(context, types);
+		for (; next < positions.size() && rows->Count() < DEFAULT_ROW_GROUP_SIZE; next += chunk.size()) {
+			chunk.SetCardinality(MinValue<idx_t>(STANDARD_VECTOR_SIZE, positions.size() - next));
+			for (idx_t column = 1; column < types.size(); column++) {
+				FlatVector::SetData(chunk.data[column], data_ptr_cast(const_cast<int64_t *>((column == 1 ? positions : snapshots).data() + next)));
+			}
+			rows->Append(chunk);
+		}
+		output.Write(*output.Encode(std::move(rows)));
+	}
+	auto &statistics = output.Close();
+	file.size = NumericCast<int64_t>(statistics.file_size_bytes);
+	file.footer_size = statistics.footer_size_bytes.GetValue<uint32_t>();
+}
+
+} // namespace ducklake

@@ -1,0 +1,141 @@
+// What Rust asks of DuckDB. The bridge describes each function.
+#pragma once
+
+#include "rust/cxx.h"
+
+namespace ducklake {
+using namespace duckdb;
+
+struct Argument;
+struct Cell;
+struct Field;
+struct InterruptPoll;
+struct Jobs;
+struct ListedFile;
+struct OpenFile;
+struct Pair;
+struct PartRead;
+struct Positions;
+struct Text;
+class MetadataDatabase;
+
+//! A value, or decoded inlined rows.
+struct Native {
+	Value value;
+	DataChunk rows;
+};
+
+struct InterruptFlag {
+	weak_ptr<ClientContext> context;
+
+	bool IsSet() const;
+};
+
+void RegisterExtension(size_t database);
+std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells);
+rust::String ColumnTypeName(size_t chunk, size_t column);
+rust::String CellAsText(size_t chunk, size_t column, size_t row);
+std::shared_ptr<Native> CellAsNative(size_t chunk, size_t column, size_t row);
+rust::String QuoteIfNeeded(rust::Str identifier);
+
+class Engine {
+public:
+	explicit Engine(ClientContext &context, string lake_name = "");
+	~Engine();
+
+	//! The user's connection while its transaction is open. A commit or rollback gets one of its own.
+	ClientContext &Context() const;
+
+	const InterruptPoll &Interrupt() const;
+	bool IsAutoCommit() const;
+	void ReportProgress(double done) const;
+	Text Setting(rust::Str name) const;
+	rust::Vec<Argument> Secret(rust::Str kind, rust::Str name) const;
+
+	rust::String Convert(rust::Str text, const Field &from, const Field &to) const;
+	int64_t TimeBeforeNow(rust::Str interval) const;
+	rust::Vec<rust::String> ColumnsIn(rust::Str expression) const;
+	rust::String RenameColumnIn(rust::Str expression, rust::Str from, rust::Str to) const;
+	rust::Vec<uint8_t> TestRows(rust::Str condition, rust::Slice<const Field> columns,
+	                            rust::Slice<const rust::String> synonyms, rust::Slice<const Cell> cells) const;
+	//! Binds an expression over the columns of a chunk. Macros are found in the lake's schema too.
+	unique_ptr<Expression> BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<string> &names,
+	                                       const vector<LogicalType> &types, const string &schema = "") const;
+
+	void RequireExternalAccess() const;
+	rust::String ExpandPath(rust::Str path) const;
+	rust::String CanonicalPath(rust::Str path) const;
+	bool FileExists(rust::Str path) const;
+	int64_t FileSize(rust::Str path) const;
+	void ReadRange(rust::Str path, uint64_t offset, rust::Slice<uint8_t> into) const;
+	void WriteFile(rust::Str path, rust::Slice<const uint8_t> contents) const;
+	void RemoveFiles(rust::Slice<const rust::String> paths) const;
+	void CreateDirectory(rust::Str path) const;
+	bool DirectoryExists(rust::Str path) const;
+	void Sync(rust::Str path) const;
+	rust::Vec<rust::String> Glob(rust::Str pattern) const;
+	rust::Vec<ListedFile> ListFiles(rust::Str directory) const;
+
+	Positions ReadPositions(const OpenFile &file) const;
+	void WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions,
+	                    rust::Slice<const int64_t> snapshots) const;
+	bool ContainsNull(rust::Box<PartRead> part, const Field &column) const;
+	void Rewrite(const Jobs &jobs) const;
+
+	std::unique_ptr<MetadataDatabase> AttachMetadata(rust::Str name, rust::Str path,
+	                                                 rust::Slice<const Pair> options) const;
+
+	mutable atomic<double> progress {0};
+
+private:
+	FileSystem &Files() const;
+
+	DatabaseInstance &db;
+	weak_ptr<ClientContext> user;
+	string lake_name;
+	rust::Box<InterruptPoll> interrupt;
+	mutable std::once_flag own_opened;
+	mutable unique_ptr<Connection> own;
+};
+
+class MetadataTransaction {
+public:
+	explicit MetadataTransaction(AttachedDatabase &attached);
+
+	void Query(rust::Str sql, rust::Slice<const Cell> parameters);
+	size_t Fetch();
+	void Append(rust::Str schema, rust::Str table, size_t row_count, rust::Slice<const Cell> cells);
+	bool HasTable(rust::Str schema, rust::Str table);
+	void Commit();
+
+private:
+	optional_ptr<TableCatalogEntry> Find(rust::Str schema, rust::Str table, OnEntryNotFound if_missing);
+
+	AttachedDatabase &attached;
+	//! Lives for one transaction, because a connection that a catalog kept would keep its database open for ever.
+	Connection connection;
+	unique_ptr<QueryResult> result;
+	unique_ptr<DataChunk> chunk;
+};
+
+//! The DuckDB database that holds a catalog. Lakes share it, and the last of them detaches it.
+class MetadataDatabase {
+public:
+	explicit MetadataDatabase(shared_ptr<AttachedDatabase> attached);
+	~MetadataDatabase();
+
+	size_t Identity() const;
+	rust::String Name() const;
+	uint64_t LastCommit() const;
+	std::unique_ptr<MetadataTransaction> Begin() const;
+	void Release(const Engine &engine) const;
+
+private:
+	//! Returns whether this was the last user.
+	bool Leave() const;
+
+	shared_ptr<AttachedDatabase> attached;
+	mutable atomic<bool> has_left {false};
+};
+
+} // namespace ducklake

@@ -1,0 +1,110 @@
+// Files, through the host's file system, so that its secrets and access restrictions apply.
+#include "values.hpp"
+
+namespace ducklake {
+
+FileSystem &Engine::Files() const {
+	return FileSystem::GetFileSystem(Context());
+}
+
+void Engine::RequireExternalAccess() const {
+	if (!Settings::Get<EnableExternalAccessSetting>(db)) {
+		throw PermissionException("A PostgreSQL catalog cannot be reached, because enable_external_access is off");
+	}
+}
+
+rust::String Engine::ExpandPath(rust::Str path) const {
+	return Files().ExpandPath(Std(path));
+}
+
+rust::String Engine::CanonicalPath(rust::Str path) const {
+	return Files().CanonicalizePath(Std(path));
+}
+
+bool Engine::FileExists(rust::Str path) const {
+	return Files().FileExists(Std(path));
+}
+
+int64_t Engine::FileSize(rust::Str path) const {
+	auto handle = Files().OpenFile(Std(path), FileFlags::FILE_FLAGS_READ | FileFlags::FILE_FLAGS_NULL_IF_NOT_EXISTS);
+	return handle ? NumericCast<int64_t>(handle->GetFileSize()) : -1;
+}
+
+void Engine::ReadRange(rust::Str path, uint64_t offset, rust::Slice<uint8_t> into) const {
+	Files().OpenFile(Std(path), FileFlags::FILE_FLAGS_READ)->Read(into.data(), into.size(), offset);
+}
+
+void Engine::WriteFile(rust::Str path, rust::Slice<const uint8_t> contents) const {
+	auto handle = Files().OpenFile(Std(path), FileFlags::FILE_FLAGS_WRITE | FileFlags::FILE_FLAGS_FILE_CREATE_NEW);
+	handle->Write(const_cast<uint8_t *>(contents.data()), contents.size());
+	handle->Close();
+}
+
+void Engine::RemoveFiles(rust::Slice<const rust::String> paths) const {
+	vector<string> names;
+	for (auto &path : paths) {
+		names.push_back(Std(path));
+	}
+	Files().RemoveFiles(names);
+}
+
+void Engine::CreateDirectory(rust::Str path) const {
+	Files().CreateDirectory(Std(path));
+}
+
+bool Engine::DirectoryExists(rust::Str path) const {
+	return Files().DirectoryExists(Std(path));
+}
+
+void Engine::Sync(rust::Str path) const {
+	Files().OpenFile(Std(path), FileFlags::FILE_FLAGS_READ)->Sync();
+}
+
+rust::Vec<rust::String> Engine::Glob(rust::Str pattern) const {
+	rust::Vec<rust::String> paths;
+	for (auto &file : Files().GlobFiles(Std(pattern), FileGlobOptions::ALLOW_EMPTY)) {
+		paths.push_back(file.path);
+	}
+	return paths;
+}
+
+static ListedFile Listed(FileSystem &files, const string &path, const OpenFileInfo &info) {
+	if (info.extended_info && info.extended_info->options.count("last_modified")) {
+		return {rust::String::lossy(path), info.extended_info->options["last_modified"].GetValue<timestamp_t>().value};
+	}
+	return {rust::String::lossy(path), files.GetLastModifiedTime(*files.OpenFile(path, FileFlags::FILE_FLAGS_READ)).value};
+}
+
+//! Follows no links, which could lead out of the directory or in a circle.
+static void ListLocal(FileSystem &files, const string &directory, rust::Vec<ListedFile> &found) {
+	auto canonical = files.CanonicalizePath(directory);
+	vector<string> below;
+	files.ListFiles(directory, [&](OpenFileInfo &entry) {
+		auto path = directory + entry.path;
+		if (!FileSystem::IsDirectory(entry)) {
+			found.push_back(Listed(files, path, entry));
+		} else if (files.CanonicalizePath(path) == files.JoinPath(canonical, entry.path)) {
+			below.push_back(path + "/");
+		}
+	});
+	for (auto &path : below) {
+		ListLocal(files, path, found);
+	}
+}
+
+rust::Vec<ListedFile> Engine::ListFiles(rust::Str directory) const {
+	rust::Vec<ListedFile> found;
+	auto root = Std(directory);
+	if (root.find("://") == string::npos || StringUtil::StartsWith(root, "file://")) {
+		ListLocal(Files(), root, found);
+		return found;
+	}
+	for (auto &file : Files().GlobFiles(root + "**", FileGlobOptions::ALLOW_EMPTY)) {
+		if (StringUtil::StartsWith(file.path, root)) {
+			found.push_back(Listed(Files(), file.path, file));
+		}
+	}
+	return found;
+}
+
+} // namespace ducklake

@@ -1,0 +1,186 @@
+// One table function of each kind serves all that Rust declares.
+#include "catalog.hpp"
+#include "scan.hpp"
+
+namespace ducklake {
+
+namespace {
+
+struct FunctionInfo : TableFunctionInfo {
+	string name;
+	//! Known in advance for a short form.
+	string lake;
+	Text schema = NoText();
+	bool is_slow = false;
+};
+
+struct CallData : TableFunctionData {
+	CallData(string lake, rust::Box<Call> call, bool is_slow) : lake(std::move(lake)), call(std::move(call)), is_slow(is_slow) {
+	}
+	bool SupportStatementCache() const override {
+		return false;
+	}
+
+	string lake;
+	rust::Box<Call> call;
+	bool is_slow;
+};
+
+struct CallState : GlobalTableFunctionState {
+	CallState(ClientContext &context, const string &lake) : engine(context, lake) {
+	}
+
+	Engine engine;
+	//! Declared after the engine, since it waits for the work when it goes.
+	std::future<rust::Box<ResultRows>> work;
+	std::optional<rust::Box<ResultRows>> rows;
+	idx_t next_row = 0;
+};
+
+unique_ptr<CallData> StartCall(ClientContext &context, TableFunctionBindInput &input) {
+	auto &info = input.info->Cast<FunctionInfo>();
+	vector<Argument> arguments;
+	for (idx_t i = info.lake.empty() ? 1 : 0; i < input.inputs.size(); i++) {
+		arguments.push_back(ToArgument("", input.inputs[i]));
+	}
+	for (auto &[name, value] : input.named_parameters) {
+		arguments.push_back(ToArgument(name, value));
+	}
+	auto lake = info.lake.empty() ? input.inputs[0].ToString() : info.lake;
+	LakeTransaction::Get(context, lake);
+	return make_uniq<CallData>(lake, start_call(info.name, lake, info.schema, Slice(arguments)), info.is_slow);
+}
+
+void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector<string> &names) {
+	for (auto &column : columns) {
+		types.push_back(TypeOf(column));
+		names.push_back(Std(column.name));
+	}
+}
+
+unique_ptr<FunctionData> BindRows(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types, vector<string> &names) {
+	auto data = StartCall(context, input);
+	Declare(data->call->result_columns(), types, names);
+	return data;
+}
+
+unique_ptr<FunctionData> BindScan(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types, vector<string> &names) {
+	auto call = StartCall(context, input);
+	auto &transaction = LakeTransaction::Get(context, call->lake);
+	auto data = make_uniq<ScanData>(transaction, call->call->to_scan(transaction.engine, *transaction.session), nullptr);
+	Declare(*data->fields, types, names);
+	return data;
+}
+
+unique_ptr<TableRef> BindQuery(ClientContext &context, TableFunctionBindInput &input) {
+	return make_uniq<SubqueryRef>(CreateViewInfo::ParseSelect(Std(StartCall(context, input)->call->to_query())));
+}
+
+//! Slow work runs on a thread of its own, since DuckDB draws the progress bar only between calls.
+void ProduceRows(ClientContext &context, TableFunctionInput &input, DataChunk &output) {
+	auto &data = input.bind_data->Cast<CallData>();
+	auto &state = input.global_state->Cast<CallState>();
+	if (!state.rows && !state.work.valid()) {
+		auto &session = *LakeTransaction::Get(context, data.lake).session;
+		bool shows_progress = data.is_slow && ClientConfig::GetConfig(context).enable_progress_bar && input.results_execution_mode == AsyncResultsExecutionMode::TASK_EXECUTOR;
+		state.work = std::async(shows_progress ? std::launch::async : std::launch::deferred, [&] { return data.call->run(state.engine, session); });
+	}
+	if (!state.rows) {
+		while (state.work.wait_for(std::chrono::milliseconds(2)) == std::future_status::timeout) {
+			if (!context.interrupted) {
+				input.async_result = SourceResultType::HAVE_MORE_OUTPUT;
+				return;
+			}
+		}
+		state.rows = state.work.get();
+	}
+	auto &rows = **state.rows;
+	auto count = MinValue<idx_t>(STANDARD_VECTOR_SIZE, rows.row_count() - state.next_row);
+	for (idx_t column = 0; count > 0 && column < output.ColumnCount(); column++) {
+		FillVector(output.data[column], Slice(rows.cells(column, state.next_row, count)));
+	}
+	output.SetCardinality(count);
+	state.next_row += count;
+}
+
+CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const string &name, const rust::Vec<Signature> &signatures, shared_ptr<FunctionInfo> info) {
+	info->name = Std(declared.name);
+	info->is_slow = declared.kind == FunctionKind::SlowRows;
+	TableFunctionSet set(name);
+	vector<FunctionDescription> descriptions;
+	for (auto &signature : signatures) {
+		TableFunction function(name, {}, nullptr, nullptr);
+		FunctionDescription description;
+		description.description = Std(declared.description);
+		description.examples = {Std(declared.example)};
+		for (auto &parameter : signature.positional) {
+			function.arguments.push_back(NamedType(Std(parameter.value)));
+			description.parameter_names.push_back(Std(parameter.name));
+		}
+		for (auto &parameter : signature.named) {
+			function.named_parameters[Std(parameter.name)] = NamedType(Std(parameter.value));
+		}
+		description.parameter_types = function.arguments;
+		for (auto &parameter : function.named_parameters) {
+			description.parameter_names.push_back(parameter.first);
+			description.parameter_types.push_back(parameter.second);
+		}
+		function.function_info = info;
+		if (declared.kind == FunctionKind::Query) {
+			function.bind_replace = BindQuery;
+		} else if (declared.kind == FunctionKind::Scan) {
+			function.bind = BindScan;
+			MakeScan(function);
+		} else {
+			function.bind = BindRows;
+			function.function = ProduceRows;
+			function.init_global = [](ClientContext &context, TableFunctionInitInput &input) -> unique_ptr<GlobalTableFunctionState> {
+				return make_uniq<CallState>(context, input.bind_data->Cast<CallData>().lake);
+			};
+			function.table_scan_progress = [](ClientContext &, const FunctionData *, const GlobalTableFunctionState *state) {
+				return 100 * state->Cast<CallState>().engine.progress;
+			};
+		}
+		
+		set.AddFunction(std::move(function));
+		descriptions.push_back(std::move(description));
+	}
+	CreateTableFunctionInfo create(std::move(set));
+	create.descriptions = std::move(descriptions);
+	return create;
+}
+
+const case_insensitive_map_t<FunctionDeclaration> &Declarations() {
+	static const auto by_name = [] {
+		case_insensitive_map_t<FunctionDeclaration> all;
+		for (auto &declared : function_declarations()) {
+			all.emplace(Std(declared.name), declared);
+		}
+		return all;
+	}();
+	return by_name;
+}
+
+} // namespace
+
+void RegisterFunctions(ExtensionLoader &loader) {
+	loader.RegisterFunction(ScanFunction());
+	for (auto &[name, declared] : Declarations()) {
+		loader.RegisterFunction(Overloads(declared, "ducklake_" + name, declared.signatures, make_shared_ptr<FunctionInfo>()));
+	}
+}
+
+bool HasShortForm(const string &name) {
+	return Declarations().count(name);
+}
+
+unique_ptr<CatalogEntry> MakeShortForm(LakeSchema &schema, const string &name) {
+	auto &declared = Declarations().at(name);
+	auto info = make_shared_ptr<FunctionInfo>();
+	info->lake = schema.catalog.GetName();
+	info->schema = SomeText(schema.name);
+	auto create = Overloads(declared, Std(declared.name), declared.short_signatures, info);
+	return make_uniq<TableFunctionCatalogEntry>(schema.catalog, schema, create);
+}
+
+} // namespace ducklake

@@ -1,0 +1,70 @@
+// Encodes a few rows for the catalog, if they come back from that form exactly.
+#include "row_sink.hpp"
+
+namespace ducklake {
+
+static bool Encode(const Value &value, bool natively, Cell &cell) {
+	auto &type = value.type();
+	if (value.IsNull()) {
+		cell.kind = CellKind::Null;
+		return true;
+	}
+	if (natively && type.IsNested()) {
+		cell.kind = CellKind::Native;
+		cell.native = std::make_shared<Native>();
+		cell.native->value = value;
+		return true;
+	}
+	bool is_raw = type.id() == LogicalTypeId::BLOB || type.id() == LogicalTypeId::VARCHAR;
+	auto text = is_raw ? StringValue::Get(value) : value.ToString();
+	cell.kind = type.id() == LogicalTypeId::BLOB ? CellKind::Bytes : CellKind::Text;
+	extend_bytes(cell.bytes, {const_data_ptr_cast(text.data()), text.size()});
+	Value restored;
+	string error;
+	return is_raw || type.IsIntegral() || (Value(text).DefaultTryCastAs(type, restored, &error) && !restored.IsNull() && Value::NotDistinctFrom(restored, value) && restored.ToString() == text);
+}
+
+//! A NULL or empty parent counts as one NULL in each leaf, as it does in Parquet.
+static void CollectLeaves(const Field &field, const Value &value, map<int64_t, rust::Vec<Text>> &leaves) {
+	if (field.children.empty()) {
+		return leaves[field.id].push_back(ToText(value));
+	}
+	auto kind = value.type().id();
+	auto entries = value.IsNull() ? vector<Value>() : kind == LogicalTypeId::STRUCT ? vector<Value> {value} : ListValue::GetChildren(value);
+	for (idx_t i = 0; i < field.children.size(); i++) {
+		if (entries.empty()) {
+			CollectLeaves(field.children[i], Value(), leaves);
+		}
+		for (auto &entry : entries) {
+			CollectLeaves(field.children[i], kind == LogicalTypeId::LIST ? entry : StructValue::GetChildren(entry)[i], leaves);
+		}
+	}
+}
+
+bool OfferInline(const Writer &writer, const WriteSpec &spec, const std::deque<unique_ptr<ColumnDataCollection>> &rows) {
+	rust::Vec<InlineRows> offers;
+	for (auto &collection : rows) {
+		for (auto &chunk : collection->Chunks()) {
+			InlineRows offer;
+			map<int64_t, rust::Vec<Text>> leaves;
+			for (idx_t column = 0; column < spec.stored_columns; column++) {
+				for (idx_t row = 0; row < chunk.size(); row++) {
+					auto value = chunk.GetValue(column, row);
+					Cell cell {};
+					if (!Encode(value, spec.inlines_natively, cell)) {
+						return false;
+					}
+					offer.cells.push_back(std::move(cell));
+					CollectLeaves(spec.columns[column], value, leaves);
+				}
+			}
+			for (auto &[id, values] : leaves) {
+				offer.leaves.push_back({id, std::move(values)});
+			}
+			offers.push_back(std::move(offer));
+		}
+	}
+	return writer.offer_inline(std::move(offers));
+}
+
+} // namespace ducklake

@@ -1,0 +1,140 @@
+// A catalog that is itself a DuckDB database in the host.
+#include "values.hpp"
+
+namespace ducklake {
+
+static mutex users_lock;
+//! How many lakes use each database.
+static unordered_map<AttachedDatabase *, idx_t> users;
+
+std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::Str path, rust::Slice<const Pair> options) const {
+	AttachInfo info;
+	info.name = Std(name);
+	info.path = Std(path);
+	for (auto &option : options) {
+		info.options[Std(option.name)] = Value(Std(option.value));
+	}
+	AttachOptions parsed(info.options, DBConfig::GetConfig(db).options.access_mode);
+	// DuckDB opens a file once, so a lake that is attached twice shares it.
+	shared_ptr<AttachedDatabase> attached;
+	for (auto &other : DatabaseManager::Get(db).GetDatabases()) {
+		lock_guard<mutex> guard(users_lock);
+		if (users.count(other.get()) && other->GetCatalog().GetDBPath() == info.path && !other->GetCatalog().InMemory()) {
+			attached = other;
+		} else if (users.count(other.get()) && StringUtil::CIEquals(other->GetName(), info.name)) {
+			info.on_conflict = OnCreateConflict::REPLACE_ON_CONFLICT;
+		}
+	}
+	if (attached && attached->IsReadOnly() && parsed.access_mode != AccessMode::READ_ONLY) {
+		throw InvalidInputException("It is attached read-only already. Detach that lake first");
+	}
+	if (!attached) {
+		// Without a type, DuckDB would take a SQLite file too, through another extension.
+		parsed.db_type = "duckdb";
+		attached = DatabaseManager::Get(db).AttachDatabase(Context(), info, parsed);
+	}
+	return std::make_unique<MetadataDatabase>(std::move(attached));
+}
+
+MetadataDatabase::MetadataDatabase(shared_ptr<AttachedDatabase> attached_p) : attached(std::move(attached_p)) {
+	lock_guard<mutex> guard(users_lock);
+	users[attached.get()]++;
+}
+
+MetadataDatabase::~MetadataDatabase() {
+	Leave();
+}
+
+bool MetadataDatabase::Leave() const {
+	lock_guard<mutex> guard(users_lock);
+	return !has_left.exchange(true) && --users[attached.get()] == 0 && users.erase(attached.get());
+}
+
+void MetadataDatabase::Release(const Engine &engine) const {
+	auto &manager = DatabaseManager::Get(attached->GetDatabase());
+	if (Leave() && manager.GetDatabase(attached->GetName()) == attached) {
+		manager.DetachDatabase(engine.Context(), attached->GetName(), OnEntryNotFound::RETURN_NULL);
+	}
+}
+
+size_t MetadataDatabase::Identity() const {
+	return reinterpret_cast<size_t>(attached.get());
+}
+
+rust::String MetadataDatabase::Name() const {
+	return attached->GetName();
+}
+
+uint64_t MetadataDatabase::LastCommit() const {
+	return DuckTransactionManager::Get(*attached).GetLastCommit();
+}
+
+std::unique_ptr<MetadataTransaction> MetadataDatabase::Begin() const {
+	return std::make_unique<MetadataTransaction>(*attached);
+}
+
+MetadataTransaction::MetadataTransaction(AttachedDatabase &attached) : attached(attached), connection(attached.GetDatabase()) {
+	auto &context = *connection.context;
+	context.transaction.SetAutoCommit(false);
+	// A transaction that outlasts the lake's DETACH still finds the database by its name.
+	auto owner = attached.shared_from_this();
+	MetaTransaction::Get(context).UseDatabase(owner);
+	context.client_data->catalog_search_path->Set(CatalogSearchEntry(attached.GetName(), DEFAULT_SCHEMA), CatalogSetPathType::SET_DIRECTLY);
+}
+
+void MetadataTransaction::Query(rust::Str sql, rust::Slice<const Cell> parameters) {
+	case_insensitive_map_t<BoundParameterData> values;
+	auto statements = connection.ExtractStatements(Std(sql));
+	for (idx_t i = 0; i < parameters.size(); i++) {
+		if (statements[0]->named_param_map.count(std::to_string(i + 1))) {
+			values.emplace(std::to_string(i + 1), BoundParameterData(ToValue(parameters[i])));
+		}
+	}
+	auto pending = connection.PendingQuery(std::move(statements[0]), values, QueryResultOutputType::FORCE_MATERIALIZED);
+	if (pending->HasError()) {
+		pending->ThrowError();
+	}
+	result = pending->Execute();
+	if (result->HasError()) {
+		result->ThrowError();
+	}
+}
+
+size_t MetadataTransaction::Fetch() {
+	chunk = result->Fetch();
+	return chunk && chunk->size() > 0 ? reinterpret_cast<size_t>(chunk.get()) : 0;
+}
+
+optional_ptr<TableCatalogEntry> MetadataTransaction::Find(rust::Str schema, rust::Str table, OnEntryNotFound if_missing) {
+	auto &context = *connection.context;
+	auto found = attached.GetCatalog().GetSchema(context, Std(schema), if_missing);
+	auto entry = found ? found->GetEntry(found->GetCatalogTransaction(context), CatalogType::TABLE_ENTRY, Std(table)) : nullptr;
+	if (entry && entry->type == CatalogType::TABLE_ENTRY) {
+		return &entry->Cast<TableCatalogEntry>();
+	}
+	if (if_missing == OnEntryNotFound::THROW_EXCEPTION) {
+		throw CatalogException("The catalog has no table %s", Std(table));
+	}
+	return nullptr;
+}
+
+//! Appending to the table's storage spares planning and running an INSERT.
+void MetadataTransaction::Append(rust::Str schema, rust::Str table, size_t row_count, rust::Slice<const Cell> cells) {
+	auto &context = *connection.context;
+	auto &entry = *Find(schema, table, OnEntryNotFound::THROW_EXCEPTION);
+	MetaTransaction::Get(context).ModifyDatabase(attached, DatabaseModificationType::INSERT_DATA);
+	DataChunk rows;
+	rows.Initialize(context, entry.GetTypes(), row_count);
+	FillChunk(rows, row_count, cells);
+	entry.GetStorage().LocalAppend(entry, context, rows, Binder::CreateBinder(context)->BindConstraints(entry));
+}
+
+bool MetadataTransaction::HasTable(rust::Str schema, rust::Str table) {
+	return Find(schema, table, OnEntryNotFound::RETURN_NULL) != nullptr;
+}
+
+void MetadataTransaction::Commit() {
+	connection.context->transaction.Commit();
+}
+
+} // namespace ducklake

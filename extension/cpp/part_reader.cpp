@@ -1,0 +1,285 @@
+#include "part_reader.hpp"
+
+namespace ducklake {
+
+//! Whether the stored vector already is the wanted one.
+static bool IsVerbatim(const Source &source, const LogicalType &stored, const LogicalType &wanted) {
+	std::function<bool(const Source &)> in_place = [&](const Source &parent) {
+		int64_t index = 0;
+		return parent.via.empty() && std::all_of(parent.children.begin(), parent.children.end(), [&](const Source &child) {
+			       return child.kind == SourceKind::Stored && child.number == index++ && in_place(child);
+		       });
+	};
+	return source.kind == SourceKind::Stored && stored == wanted && in_place(source);
+}
+
+static void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count);
+
+static void ConvertFields(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
+	stored.Flatten(count);
+	auto &fields = StructVector::GetEntries(result);
+	for (idx_t i = 0; i < fields.size(); i++) {
+		auto &child = source.children[i];
+		Vector field(fields[i]->GetType(), MaxValue<idx_t>(count, 1));
+		if (child.kind == SourceKind::Stored) {
+			Convert(context, child, *StructVector::GetEntries(stored)[NumericCast<idx_t>(child.number)], field, count);
+		} else {
+			field.Reference(FromText(child.constant, field.GetType()));
+		}
+		VectorOperations::Copy(field, *fields[i], count, 0, 0);
+	}
+	for (idx_t row = 0; row < count; row++) {
+		if (FlatVector::IsNull(stored, row)) {
+			FlatVector::SetNull(result, row, true);
+		}
+	}
+}
+
+static void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
+	auto &type = result.GetType();
+	if (IsVerbatim(source, stored.GetType(), type)) {
+		result.Reference(stored);
+	} else if (type.id() == LogicalTypeId::STRUCT) {
+		ConvertFields(context, source, stored, result, count);
+	} else if (!source.children.empty()) {
+		stored.Flatten(count);
+		auto size = ListVector::GetListSize(stored);
+		Vector elements(ListType::GetChildType(type), MaxValue<idx_t>(size, 1));
+		if (type.id() == LogicalTypeId::MAP) {
+			ConvertFields(context, source, ListVector::GetEntry(stored), elements, size);
+		} else {
+			Convert(context, source.children[0], ListVector::GetEntry(stored), elements, size);
+		}
+		ListVector::Append(result, elements, size);
+		std::copy_n(FlatVector::GetData<list_entry_t>(stored), count, FlatVector::GetData<list_entry_t>(result));
+		FlatVector::Validity(result).Copy(FlatVector::Validity(stored), count);
+	} else {
+		auto current = make_uniq<Vector>(stored);
+		for (auto &name : source.via) {
+			auto widened = make_uniq<Vector>(NamedType(Std(name)), MaxValue<idx_t>(count, 1));
+			CastVector(context, *current, *widened, count);
+			current = std::move(widened);
+		}
+		CastVector(context, *current, result, count);
+	}
+}
+
+PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p) : request(request), part(std::move(part_p)) {
+	if (part->is_inlined()) {
+		inlined = part->inlined_rows();
+		plan = part->plan(Slice(part->inlined_columns()), Slice(request.ids));
+		stored_types = inlined->rows.GetTypes();
+		position_column = stored_types.size();
+		stored_types.push_back(LogicalType::BIGINT);
+	} else {
+		try {
+			file = make_uniq<ParquetInput>(request.context, request.opener, part->file(), request.op);
+		} catch (std::exception &error) {
+			part->fail_to_open(error.what());
+		}
+		plan = part->plan(Slice(file->Fields()), Slice(request.ids));
+		position_column = file->AddPositions();
+		for (auto &column : file->reader->columns) {
+			stored_types.push_back(column.type);
+		}
+	}
+	slot_of.resize(request.ids.size());
+	for (idx_t i = 0; i < slot_of.size(); i++) {
+		auto &source = plan.sources[i];
+		if (source.kind == SourceKind::Stored) {
+			auto column = NumericCast<idx_t>(source.number);
+			bool is_verbatim = IsVerbatim(source, stored_types[column], request.types[i]);
+			slot_of[i] = SlotOf(column, is_verbatim ? request.struct_fields[i] : vector<ColumnIndex>());
+		} else if (source.kind == SourceKind::Position) {
+			slot_of[i] = SlotOf(position_column);
+		}
+	}
+	if (plan.selects || slots.empty()) {
+		position_slot = SlotOf(position_column);
+	}
+	if (plan.insertions >= 0) {
+		insertion_slot = SlotOf(NumericCast<idx_t>(plan.insertions));
+	}
+	auto filters = SplitFilters();
+	if (file) {
+		file->Select(slots, std::move(filters));
+	}
+}
+
+idx_t PartReader::SlotOf(idx_t stored_column, const vector<ColumnIndex> &struct_fields) {
+	for (idx_t slot = 0; slot < slots.size(); slot++) {
+		if (slots[slot].GetPrimaryIndex() == stored_column) {
+			slots[slot] = ColumnIndex(stored_column);
+			return slot;
+		}
+	}
+	slots.emplace_back(stored_column, struct_fields);
+	return slots.size() - 1;
+}
+
+//! Parquet's bounds and Bloom filters go by bytes, and miss values that are equal by another measure.
+static bool MisleadsParquet(const Expression &test, const LogicalType &column) {
+	bool misleads = TypeVisitor::Contains(column, [](const LogicalType &type) {
+		return type.id() == LogicalTypeId::BLOB || type.id() == LogicalTypeId::INTERVAL || type.id() == LogicalTypeId::TIME_TZ;
+	});
+	ExpressionIterator::VisitExpression<BoundConstantExpression>(test, [&](const BoundConstantExpression &constant) {
+		if (constant.value.type().IsFloating() && !constant.value.IsNull()) {
+			auto number = constant.value.GetValue<double>();
+			misleads |= number == 0 || std::isnan(number);
+		}
+	});
+	return misleads;
+}
+
+//! A filter goes to the Parquet reader only where it means the same for the stored values.
+unique_ptr<TableFilterSet> PartReader::SplitFilters() {
+	if (!request.filters) {
+		return nullptr;
+	}
+	auto pushed = make_uniq<TableFilterSet>();
+	auto remaining = make_uniq<BoundConjunctionExpression>(ExpressionType::CONJUNCTION_AND);
+	for (auto &[column, filter] : request.filters->filters) {
+		auto &source = plan.sources[column];
+		auto &type = request.types[column];
+		auto test = filter->ToExpression(BoundReferenceExpression(type, column));
+		bool is_verbatim = source.kind == SourceKind::Position ? source.number == 0 : source.kind == SourceKind::Stored && IsVerbatim(source, stored_types[NumericCast<idx_t>(source.number)], type);
+		// A deleted row must not make a query fail.
+		bool sees_hidden_rows = plan.selects && test->CanThrow();
+		if (file && is_verbatim && !sees_hidden_rows && !MisleadsParquet(*test, type) && !pushed->filters.count(slot_of[column])) {
+			pushed->filters[slot_of[column]] = filter->Copy();
+		} else if (filter->filter_type != TableFilterType::OPTIONAL_FILTER) {
+			remaining->children.push_back(std::move(test));
+		}
+	}
+	if (!remaining->children.empty()) {
+		remaining_filter = remaining->children.size() == 1 ? std::move(remaining->children[0]) : std::move(remaining);
+	}
+	return pushed->filters.empty() ? nullptr : std::move(pushed);
+}
+
+bool PartReader::Claim(Cursor &cursor) {
+	cursor.has_begun = false;
+	if (!file) {
+		return !std::exchange(is_claimed, true);
+	}
+	if (!cursor.parquet) {
+		cursor.parquet = file->NewCursor();
+	}
+	return file->NextRowGroup(*cursor.parquet);
+}
+
+bool PartReader::ReadStored(Cursor &cursor) const {
+	auto &stored = cursor.stored;
+	if (stored.ColumnCount() == 0) {
+		vector<LogicalType> types;
+		for (auto &slot : slots) {
+			types.push_back(stored_types[slot.GetPrimaryIndex()]);
+		}
+		stored.Initialize(request.context, types);
+		cursor.filter = remaining_filter ? make_uniq<ExpressionExecutor>(request.context, *remaining_filter) : nullptr;
+	}
+	stored.Reset();
+	bool is_first = !std::exchange(cursor.has_begun, true);
+	if (file) {
+		if (is_first) {
+			file->BeginRowGroup(*cursor.parquet);
+		}
+		return file->Read(*cursor.parquet, stored);
+	}
+	if (is_first) {
+		stored.SetCardinality(inlined->rows);
+		for (idx_t slot = 0; slot < slots.size(); slot++) {
+			auto column = slots[slot].GetPrimaryIndex();
+			if (column == position_column) {
+				stored.data[slot].Sequence(0, 1, stored.size());
+				stored.data[slot].Flatten(stored.size());
+			} else {
+				VectorOperations::Copy(inlined->rows.data[column], stored.data[slot], stored.size(), 0, 0);
+			}
+		}
+	}
+	return is_first;
+}
+
+void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
+	auto &stored = cursor.stored;
+	auto count = stored.size();
+	Vector deletions(LogicalType::BIGINT, plan.selects ? count : 0);
+	if (plan.selects) {
+		SelectionVector kept(count);
+		auto insertions = plan.insertions < 0 ? rust::Slice<const int64_t>() : FlatSlice<int64_t>(stored.data[insertion_slot], count);
+		auto deleted_at = FlatVector::GetData<int64_t>(deletions);
+		count = part->select(FlatSlice<int64_t>(stored.data[position_slot], count), insertions, {kept.data(), count}, {deleted_at, count});
+		if (count == 0) {
+			return;
+		}
+		for (idx_t row = 0; row < count; row++) {
+			deleted_at[row] = deleted_at[kept.get_index(row)];
+			FlatVector::Validity(deletions).Set(row, deleted_at[row] >= 0);
+		}
+		if (count < stored.size()) {
+			stored.Slice(kept, count);
+		}
+	}
+	rows.SetCardinality(count);
+	for (idx_t i = 0; i < rows.ColumnCount(); i++) {
+		auto &source = plan.sources[i];
+		auto &result = rows.data[i];
+		if (source.kind == SourceKind::Stored) {
+			Convert(request.context, source, stored.data[slot_of[i]], result, count);
+		} else if (source.kind == SourceKind::Position) {
+			UnaryExecutor::Execute<int64_t, int64_t>(stored.data[slot_of[i]], result, count, [&](int64_t position) { return position + source.number; });
+		} else if (source.kind == SourceKind::Deletion) {
+			result.Reference(deletions);
+		} else {
+			result.Reference(FromText(source.constant, result.GetType()));
+		}
+	}
+	if (cursor.filter) {
+		SelectionVector kept(count);
+		auto passed = cursor.filter->SelectExpression(rows, kept);
+		if (passed < count) {
+			rows.Slice(kept, passed);
+		}
+	}
+}
+
+bool PartReader::Read(Cursor &cursor, DataChunk &rows) const {
+	for (rows.Reset(); ReadStored(cursor); rows.Reset()) {
+		if (request.context.interrupted) {
+			throw InterruptException();
+		}
+		if (cursor.stored.size() > 0) {
+			Finish(cursor, rows);
+		}
+		if (rows.size() > 0) {
+			return true;
+		}
+	}
+	return false;
+}
+
+void PartReader::ReadAll(const std::function<bool(DataChunk &)> &consume) {
+	DataChunk rows;
+	rows.Initialize(request.context, request.types);
+	for (Cursor cursor; Claim(cursor);) {
+		while (Read(cursor, rows)) {
+			if (!consume(rows)) {
+				return;
+			}
+		}
+	}
+}
+
+bool Engine::ContainsNull(rust::Box<PartRead> part, const Field &column) const {
+	ReadRequest request(Context());
+	request.Add(column.id, TypeOf(column));
+	bool found = false;
+	PartReader(request, std::move(part)).ReadAll([&](DataChunk &rows) {
+		found = VectorOperations::HasNull(rows.data[0], rows.size());
+		return !found;
+	});
+	return found;
+}
+
+} // namespace ducklake

@@ -1,0 +1,178 @@
+#include "row_sink.hpp"
+
+#include "part_reader.hpp"
+
+namespace ducklake {
+
+RowSink::RowSink(const Engine &engine, const Writer &writer)
+    : spec(writer.spec()), types(TypesOf(Slice(spec.columns))), engine(engine), writer(writer), files(engine, writer, spec) {
+	// Each thread holds a few row groups at a time, as they are and encoded.
+	auto &context = engine.Context();
+	most_bytes = MinValue<idx_t>(spec.row_group_bytes, BufferManager::GetBufferManager(context).GetMaxMemory() / ThreadCount(context) / 12);
+	if (!spec.partition_by.empty() || !spec.sort_by.empty()) {
+		sorter = make_uniq<RowSorter>(engine, spec);
+	}
+}
+
+bool RowSink::IsFull(const ColumnDataCollection &rows) const {
+	return rows.Count() >= spec.row_group_rows || (rows.Count() >= STANDARD_VECTOR_SIZE && rows.SizeInBytes() >= most_bytes);
+}
+
+void RowSink::Append(Buffer &buffer, DataChunk &chunk) {
+	if (!buffer.rows) {
+		buffer.rows = make_uniq<ColumnDataCollection>(engine.Context(), types);
+		buffer.rows->InitializeAppend(buffer.append);
+	}
+	buffer.rows->Append(buffer.append, chunk);
+	if (IsFull(*buffer.rows)) {
+		HandOver(buffer);
+	}
+}
+
+void RowSink::HandOver(Buffer &buffer) {
+	buffer.append.current_chunk_state.handles.clear();
+	unique_lock<mutex> guard(lock);
+	if (buffer.rows) {
+		early.emplace(buffer.batch, std::move(buffer.rows));
+	}
+	Gather(buffer.oldest_open_batch);
+	if (gathered_rows > spec.inline_limit) {
+		Dispatch(guard);
+	}
+}
+
+void RowSink::Gather(idx_t through_batch) {
+	for (; !early.empty() && early.begin()->first <= through_batch; early.erase(early.begin())) {
+		auto &rows = early.begin()->second;
+		gathered_rows += rows->Count();
+		if (gathered.empty() || IsFull(*gathered.back()) || gathered.back()->Count() + rows->Count() > spec.row_group_rows + spec.row_group_rows / 2) {
+			gathered.push_back(std::move(rows));
+		} else if (rows->Count() > 4 * STANDARD_VECTOR_SIZE) {
+			gathered.back()->Combine(*rows);
+		} else {
+			// Taking over a small collection would keep its mostly empty blocks.
+			for (auto &chunk : rows->Chunks()) {
+				gathered.back()->Append(chunk);
+			}
+		}
+	}
+}
+
+//! Passes on the row groups that are complete, and releases the lock.
+void RowSink::Dispatch(unique_lock<mutex> &guard) {
+	while (gathered.size() > 1 || (!gathered.empty() && IsFull(*gathered.front()))) {
+		auto rows = std::move(gathered.front());
+		gathered.pop_front();
+		auto first_row = std::exchange(dispatched_rows, dispatched_rows + rows->Count());
+		if (!sorter) {
+			files.Push({std::move(rows), {}, false});
+			continue;
+		}
+		guard.unlock();
+		sorter->Add(*rows, first_row);
+		guard.lock();
+	}
+	guard.unlock();
+	files.Work();
+}
+
+void RowSink::DrainSorter() {
+	auto &context = engine.Context();
+	RowGroup group;
+	auto push = [&] {
+		if (group.rows) {
+			files.Push({std::move(group.rows), group.partition, std::exchange(group.begins_partition, false)});
+		}
+		if (files.Waiting() >= 2 * ThreadCount(context)) {
+			files.WorkInParallel();
+		}
+	};
+	sorter->Drain([&](DataChunk &chunk, optional_ptr<vector<Text>> partition) {
+		if (partition) {
+			push();
+			group = {nullptr, *partition, true};
+		}
+		if (!group.rows) {
+			group.rows = make_uniq<ColumnDataCollection>(context, types);
+		}
+		group.rows->Append(chunk);
+		if (IsFull(*group.rows)) {
+			push();
+		}
+	});
+	push();
+}
+
+void RowSink::Finish() {
+	Gather(NumericLimits<idx_t>::Maximum());
+	auto sort_gathered = [&](RowSorter &into) {
+		for (auto &rows : gathered) {
+			into.Add(*rows, std::exchange(dispatched_rows, dispatched_rows + rows->Count()));
+		}
+		gathered.clear();
+	};
+	if (gathered_rows > 0 && gathered_rows <= spec.inline_limit) {
+		if (!spec.sort_by.empty() && gathered_rows > 1) {
+			RowSorter own(engine, spec);
+			sort_gathered(own);
+			gathered.push_back(make_uniq<ColumnDataCollection>(engine.Context(), types));
+			own.Drain([&](DataChunk &chunk, optional_ptr<vector<Text>>) { gathered.back()->Append(chunk); });
+		}
+		if (OfferInline(writer, spec, gathered)) {
+			return;
+		}
+	}
+	if (sorter) {
+		sort_gathered(*sorter);
+		DrainSorter();
+	}
+	for (auto &rows : gathered) {
+		files.Push({std::move(rows), {}, false});
+	}
+	files.Close();
+}
+
+//! Runs one job. Its parts are read side by side, a few at a time, and stored in order.
+static void RunJob(const Engine &engine, const Jobs &jobs, idx_t job, idx_t threads) {
+	auto writer = jobs.job_writer(job);
+	RowSink sink(engine, *writer);
+	ReadRequest request(engine.Context());
+	for (idx_t column = 0; column < sink.types.size(); column++) {
+		request.Add(sink.spec.columns[column].id, sink.types[column]);
+	}
+	auto part_count = jobs.job_size(job);
+	threads = MinValue(threads, part_count);
+	mutex lock;
+	idx_t next_part = 0;
+	set<idx_t> open_parts;
+	RunParallel(engine.Context(), threads, [&](idx_t) {
+		RowSink::Buffer buffer;
+		for (unique_lock<mutex> guard(lock); next_part < part_count; guard.lock(), open_parts.erase(buffer.batch)) {
+			auto part = next_part++;
+			open_parts.insert(part);
+			buffer.batch = part;
+			guard.unlock();
+			PartReader(request, jobs.job_part(job, part)).ReadAll([&](DataChunk &chunk) {
+				{
+					lock_guard<mutex> oldest_guard(lock);
+					buffer.oldest_open_batch = *open_parts.begin();
+				}
+				sink.Append(buffer, chunk);
+				return true;
+			});
+			if (threads > 1) {
+				sink.HandOver(buffer);
+			}
+		}
+		sink.HandOver(buffer);
+	});
+	sink.Finish();
+}
+
+void Engine::Rewrite(const Jobs &jobs) const {
+	auto threads = ThreadCount(Context());
+	auto threads_per_job = (threads + jobs.job_count() - 1) / MaxValue<idx_t>(jobs.job_count(), 1);
+	RunParallel(Context(), jobs.job_count(), [&](idx_t job) { RunJob(*this, jobs, job, threads_per_job); });
+}
+
+} // namespace ducklake

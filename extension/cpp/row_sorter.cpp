@@ -1,0 +1,132 @@
+#include "row_sorter.hpp"
+
+namespace ducklake {
+
+RowSorter::RowSorter(const Engine &engine, const WriteSpec &spec)
+    : context(engine.Context()), row_types(TypesOf(Slice(spec.columns))), partition_keys(spec.partition_by.size()), input_types(row_types) {
+	vector<string> names;
+	for (auto &alias : spec.aliases) {
+		names.push_back(Std(alias));
+	}
+	auto order_by = [&](const LogicalType &type, bool descending, bool nulls_first) {
+		unique_ptr<Expression> key = make_uniq<BoundReferenceExpression>(type, input_types.size());
+		input_types.push_back(type);
+		orders.emplace_back(descending ? OrderType::DESCENDING : OrderType::ASCENDING, nulls_first ? OrderByNullType::NULLS_FIRST : OrderByNullType::NULLS_LAST, std::move(key));
+	};
+	for (auto &sql : spec.partition_by) {
+		keys.push_back(engine.BindOverColumns(ParseExpression(Std(sql)), names, row_types));
+		order_by(keys.back()->return_type, false, false);
+	}
+	for (auto &key : spec.sort_by) {
+		keys.push_back(engine.BindOverColumns(ParseExpression(Std(key.expression)), names, row_types, Std(spec.schema)));
+		ExpressionBinder::PushCollation(context, keys.back(), keys.back()->return_type);
+		order_by(keys.back()->return_type, key.descending, key.nulls_first);
+	}
+	order_by(LogicalType::BIGINT, false, false);
+}
+
+void RowSorter::Add(const ColumnDataCollection &rows, idx_t first_row) {
+	ThreadContext thread(context);
+	ExecutionContext execution(context, thread, nullptr);
+	unique_lock<mutex> guard(lock);
+	if (!sort) {
+		vector<idx_t> output(row_types.size() + partition_keys);
+		std::iota(output.begin(), output.end(), 0);
+		sort = make_uniq<Sort>(context, orders, input_types, output);
+		state = sort->GetGlobalSinkState(context);
+	}
+	if (idle_lanes.empty()) {
+		idle_lanes.push_back(sort->GetLocalSinkState(execution));
+	}
+	auto lane = std::move(idle_lanes.back());
+	idle_lanes.pop_back();
+	guard.unlock();
+
+	InterruptState interrupt;
+	OperatorSinkInput sink {*state, *lane, interrupt};
+	ExpressionExecutor executor(context, keys);
+	DataChunk input;
+	input.Initialize(context, input_types);
+	for (auto &chunk : rows.Chunks()) {
+		input.Reset();
+		input.SetCardinality(chunk);
+		executor.SetChunk(chunk);
+		for (idx_t column = 0; column < row_types.size(); column++) {
+			input.data[column].Reference(chunk.data[column]);
+		}
+		for (idx_t key = 0; key < keys.size(); key++) {
+			executor.ExecuteExpression(key, input.data[row_types.size() + key]);
+		}
+		input.data.back().Sequence(NumericCast<int64_t>(first_row), 1, chunk.size());
+		first_row += chunk.size();
+		sort->Sink(execution, input, sink);
+	}
+	guard.lock();
+	idle_lanes.push_back(std::move(lane));
+}
+
+//! Marks the rows whose key differs from that of the row before.
+static void MarkChanges(Vector &key, idx_t count, vector<bool> &changes) {
+	SelectionVector before(count), differing(count);
+	for (idx_t row = 0; row < count; row++) {
+		before.set_index(row, row == 0 ? 0 : row - 1);
+	}
+	Vector shifted(key, before, count);
+	auto found = VectorOperations::DistinctFrom(key, shifted, nullptr, count, &differing, nullptr);
+	for (idx_t i = 0; i < found; i++) {
+		changes[differing.get_index(i)] = true;
+	}
+}
+
+void RowSorter::Drain(const std::function<void(DataChunk &, optional_ptr<vector<Text>>)> &consume) {
+	if (!sort) {
+		return;
+	}
+	InterruptState interrupt;
+	RunParallel(context, idle_lanes.size(), [&](idx_t lane) {
+		ThreadContext thread(context);
+		ExecutionContext execution(context, thread, nullptr);
+		OperatorSinkCombineInput combine {*state, *idle_lanes[lane], interrupt};
+		sort->Combine(execution, combine);
+	});
+	idle_lanes.clear();
+	OperatorSinkFinalizeInput finalize {*state, interrupt};
+	sort->Finalize(context, finalize);
+
+	ThreadContext thread(context);
+	ExecutionContext execution(context, thread, nullptr);
+	auto source = sort->GetGlobalSourceState(context, *state);
+	auto cursor = sort->GetLocalSourceState(execution, *source);
+	OperatorSourceInput input {*source, *cursor, interrupt};
+	DataChunk sorted, piece;
+	sorted.Initialize(context, vector<LogicalType>(input_types.begin(), input_types.begin() + NumericCast<int64_t>(row_types.size() + partition_keys)));
+	piece.InitializeEmpty(row_types);
+	std::optional<vector<Value>> partition;
+	for (bool is_done = false; !is_done;) {
+		sorted.Reset();
+		is_done = sort->GetData(execution, sorted, input) == SourceResultType::FINISHED;
+		vector<bool> changes(sorted.size());
+		for (idx_t key = 0; key < partition_keys && sorted.size() > 0; key++) {
+			MarkChanges(sorted.data[row_types.size() + key], sorted.size(), changes);
+		}
+		for (idx_t first = 0, end; first < sorted.size(); first = end) {
+			for (end = first + 1; end < sorted.size() && !changes[end]; end++) {
+			}
+			vector<Value> values;
+			vector<Text> texts;
+			for (idx_t key = 0; key < partition_keys; key++) {
+				values.push_back(sorted.GetValue(row_types.size() + key, first));
+				texts.push_back(ToText(values.back()));
+			}
+			bool continues = partition && std::equal(values.begin(), values.end(), partition->begin(), Value::NotDistinctFrom);
+			partition = std::move(values);
+			for (idx_t column = 0; column < row_types.size(); column++) {
+				piece.data[column].Slice(sorted.data[column], SelectionVector(first, end - first), end - first);
+			}
+			piece.SetCardinality(end - first);
+			consume(piece, continues ? nullptr : &texts);
+		}
+	}
+}
+
+} // namespace ducklake

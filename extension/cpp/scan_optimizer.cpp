@@ -1,0 +1,148 @@
+// What the optimizer tells a scan and asks of it.
+#include "catalog.hpp"
+#include "scan.hpp"
+
+namespace ducklake {
+
+static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *bound, vector<unique_ptr<Expression>> &expressions) {
+	auto &columns = get.GetColumnIds();
+	auto filter = AllOf();
+	for (auto &expression : expressions) {
+		filter.children.push_back(ToFilter(*expression, [&](const Expression &term) -> optional_idx {
+			if (term.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) {
+				return {};
+			}
+			auto &reference = term.Cast<BoundColumnRefExpression>();
+			bool is_ours = reference.depth == 0 && reference.binding.table_index == get.table_index;
+			return is_ours && !columns[reference.binding.column_index].IsVirtualColumn() ? columns[reference.binding.column_index].GetPrimaryIndex() : optional_idx();
+		}));
+	}
+	bool feeds_delete = std::count(columns.begin(), columns.end(), ColumnIndex(PART_COLUMN));
+	auto &data = bound->Cast<ScanData>();
+	data.Replace(data.Plan().narrowed(Engine(context), filter, feeds_delete));
+}
+
+static Value ValueOf(const Bound &bound, const LogicalType &type) {
+	if (type.IsFloating()) {
+		return Value::DOUBLE(bound.number).DefaultCastAs(type);
+	}
+	// The low bytes of the little-endian integer are the narrower one.
+	hugeint_t number(bound.upper, bound.lower);
+	Vector holder(type, data_ptr_cast(&number));
+	return holder.GetValue(0);
+}
+
+static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const Field &field, const LogicalType &type, bool at_any_cost, bool &is_exact) {
+	auto statistics = BaseStatistics::CreateUnknown(type);
+	is_exact = false;
+	if (!field.children.empty()) {
+		auto &parent = type.id() == LogicalTypeId::MAP ? ListStats::GetChildStats(statistics) : statistics;
+		for (idx_t i = 0; i < field.children.size(); i++) {
+			auto &child = type.id() == LogicalTypeId::LIST ? ListStats::GetChildStats(parent) : StructStats::GetChildStats(parent, i);
+			bool ignored;
+			child.Copy(StatisticsOf(engine, scan, field.children[i], child.GetType(), at_any_cost, ignored));
+		}
+		return statistics;
+	}
+	auto range = scan.range(engine, field.id, at_any_cost);
+	if (range.has_bounds && statistics.GetStatsType() == StatisticsType::NUMERIC_STATS) {
+		NumericStats::SetMin(statistics, ValueOf(range.min, type));
+		NumericStats::SetMax(statistics, ValueOf(range.max, type));
+		is_exact = range.is_exact;
+	} else if (range.has_bounds && statistics.GetStatsType() == StatisticsType::STRING_STATS) {
+		auto text = [](const Bound &bound) {
+			return string_t(const_char_ptr_cast(bound.bytes.data()), NumericCast<uint32_t>(bound.bytes.size()));
+		};
+		StringStats::SetMin(statistics, text(range.min));
+		StringStats::SetMax(statistics, text(range.max));
+	}
+	if (range.may_be_null != range.may_have_values && type.id() != LogicalTypeId::VARIANT) {
+		statistics.Set(range.may_be_null ? StatsInfo::CANNOT_HAVE_VALID_VALUES : StatsInfo::CANNOT_HAVE_NULL_VALUES);
+	}
+	return statistics;
+}
+
+static unique_ptr<BaseStatistics> Statistics(ClientContext &context, const FunctionData *bound, column_t column) {
+	if (IsVirtualColumn(column)) {
+		return nullptr;
+	}
+	auto &data = bound->Cast<ScanData>();
+	bool is_exact;
+	return StatisticsOf(Engine(context), data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), false, is_exact).ToUnique();
+}
+
+//! The whole scan as one partition, from which DuckDB answers count(*), MIN and MAX.
+struct WholeScan : PartitionRowGroup {
+	WholeScan(ClientContext &context, const ScanData &data) : engine(context), data(data) {
+	}
+
+	unique_ptr<BaseStatistics> GetColumnStatistics(const StorageIndex &index) override {
+		auto column = index.GetPrimaryIndex();
+		if (column >= data.fields->size()) {
+			return nullptr;
+		}
+		return StatisticsOf(engine, data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), true, is_exact[column]).ToUnique();
+	}
+
+	bool MinMaxIsExact(const BaseStatistics &, const StorageIndex &index) override {
+		return is_exact[index.GetPrimaryIndex()];
+	}
+
+	Engine engine;
+	const ScanData &data;
+	map<column_t, bool> is_exact;
+};
+
+static vector<PartitionStatistics> Partitions(ClientContext &context, GetPartitionStatsInput &input) {
+	auto &data = input.bind_data->Cast<ScanData>();
+	auto count = data.Plan().count(Engine(context));
+	if (count < 0) {
+		return {};
+	}
+	PartitionStatistics whole;
+	whole.count = NumericCast<idx_t>(count);
+	whole.count_type = CountType::COUNT_EXACT;
+	whole.partition_row_group = make_shared_ptr<WholeScan>(context, data);
+	return {whole};
+}
+
+//! DuckDB copies and compares plans by serializing them, within one transaction.
+static void Serialize(Serializer &serializer, const optional_ptr<FunctionData> bound, const TableFunction &) {
+	auto &data = bound->Cast<ScanData>();
+	auto signature = Std(data.Plan().signature());
+	serializer.WriteProperty(100, "lake", data.lake);
+	serializer.WriteProperty(101, "signature", signature);
+	if (auto scans = data.serialized.lock()) {
+		(*scans)[signature] = data.Copy();
+	}
+}
+
+static unique_ptr<FunctionData> Deserialize(Deserializer &deserializer, TableFunction &) {
+	auto &context = deserializer.Get<ClientContext &>();
+	auto &scans = *LakeTransaction::Get(context, deserializer.ReadProperty<string>(100, "lake")).serialized_scans;
+	auto found = scans.find(deserializer.ReadProperty<string>(101, "signature"));
+	if (found == scans.end()) {
+		throw NotImplementedException("The plan of a DuckLake scan cannot leave its transaction");
+	}
+	return found->second->Copy();
+}
+
+void AddOptimizerCallbacks(TableFunction &function) {
+	function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
+	function.pushdown_complex_filter = PushDown;
+	function.pushdown_expression = [](ClientContext &, const LogicalGet &, Expression &) {
+		return true;
+	};
+	function.statistics = Statistics;
+	function.get_partition_stats = Partitions;
+	function.cardinality = [](ClientContext &context, const FunctionData *bound) {
+		return make_uniq<NodeStatistics>(bound->Cast<ScanData>().Plan().estimated_rows(Engine(context)));
+	};
+	function.serialize = Serialize;
+	function.deserialize = Deserialize;
+	function.get_row_id_columns = [](ClientContext &, optional_ptr<FunctionData>) {
+		return vector<column_t> {PART_COLUMN, POSITION_COLUMN};
+	};
+}
+
+} // namespace ducklake

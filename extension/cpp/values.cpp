@@ -1,0 +1,238 @@
+#include "values.hpp"
+
+namespace ducklake {
+
+Text SomeText(const string &text) {
+	return {false, rust::String::lossy(text)};
+}
+
+Text NoText() {
+	return {true, {}};
+}
+
+Text ToText(const Value &value) {
+	return value.IsNull() ? NoText() : SomeText(value.ToString());
+}
+
+Value FromText(const Text &text, const LogicalType &type) {
+	return text.is_null ? Value(type) : Value(Std(text.value)).DefaultCastAs(type);
+}
+
+Argument ToArgument(const string &name, const Value &value) {
+	Argument argument {name, TypeName(value.type()), {}, {}};
+	auto kind = value.IsNull() ? LogicalTypeId::SQLNULL : value.type().id();
+	if (kind == LogicalTypeId::MAP) {
+		for (auto &entry : MapValue::GetChildren(value)) {
+			argument.keys.push_back(StructValue::GetChildren(entry)[0].ToString());
+			argument.values.push_back(ToText(StructValue::GetChildren(entry)[1]));
+		}
+	} else if (kind == LogicalTypeId::STRUCT) {
+		for (idx_t i = 0; i < StructType::GetChildCount(value.type()); i++) {
+			argument.keys.push_back(StructType::GetChildName(value.type(), i));
+			argument.values.push_back(ToText(StructValue::GetChildren(value)[i]));
+		}
+	} else {
+		for (auto &element : kind == LogicalTypeId::LIST ? ListValue::GetChildren(value) : vector<Value> {value}) {
+			argument.values.push_back(ToText(element));
+		}
+	}
+	return argument;
+}
+
+string TypeName(const LogicalType &type) {
+	if (type.HasAlias() || type.id() == LogicalTypeId::DECIMAL) {
+		return type.ToString();
+	}
+	if (type.id() == LogicalTypeId::VARCHAR && !StringType::GetCollation(type).empty()) {
+		return "COLLATE";
+	}
+	return EnumUtil::ToString(type.id());
+}
+
+LogicalType NamedType(const string &name) {
+	unsigned width, scale;
+	if (sscanf(name.c_str(), "DECIMAL(%u,%u)", &width, &scale) == 2) {
+		return LogicalType::DECIMAL(width, scale);
+	}
+	if (StringUtil::EndsWith(name, "[]")) {
+		return LogicalType::LIST(NamedType(name.substr(0, name.size() - 2)));
+	}
+	return name == "JSON"       ? LogicalType::JSON()
+	       : name == "VARIANT"  ? LogicalType::VARIANT()
+	       : name == "GEOMETRY" ? LogicalType::GEOMETRY()
+	                            : LogicalType(EnumUtil::FromString<LogicalTypeId>(name));
+}
+
+LogicalType TypeOf(const Field &field) {
+	child_list_t<LogicalType> children;
+	for (auto &child : field.children) {
+		children.emplace_back(Std(child.name), TypeOf(child));
+	}
+	auto name = Std(field.type_name);
+	return name == "STRUCT" ? LogicalType::STRUCT(std::move(children))
+	       : name == "LIST" ? LogicalType::LIST(children[0].second)
+	       : name == "MAP"  ? LogicalType::MAP(children[0].second, children[1].second)
+	                        : NamedType(name);
+}
+
+vector<LogicalType> TypesOf(rust::Slice<const Field> fields) {
+	vector<LogicalType> types;
+	for (auto &field : fields) {
+		types.push_back(TypeOf(field));
+	}
+	return types;
+}
+
+Field ToField(const string &name, const LogicalType &type, int64_t id) {
+	Field field {id, rust::String::lossy(name), TypeName(type), {}, true, DefaultKind::None, {}, NoText()};
+	if (type.id() == LogicalTypeId::STRUCT) {
+		for (auto &child : StructType::GetChildTypes(type)) {
+			field.children.push_back(ToField(child.first, child.second));
+		}
+	} else if (type.id() == LogicalTypeId::LIST) {
+		field.children.push_back(ToField("element", ListType::GetChildType(type)));
+	} else if (type.id() == LogicalTypeId::MAP) {
+		field.children.push_back(ToField("key", MapType::KeyType(type)));
+		field.children.push_back(ToField("value", MapType::ValueType(type)));
+	}
+	return field;
+}
+
+static string BytesOf(const Cell &cell) {
+	return string(const_char_ptr_cast(cell.bytes.data()), cell.bytes.size());
+}
+
+Value ToValue(const Cell &cell) {
+	switch (cell.kind) {
+	case CellKind::Bool:
+		return Value::BOOLEAN(cell.number != 0);
+	case CellKind::Int:
+		return Value::BIGINT(cell.number);
+	case CellKind::Text:
+		return Value(BytesOf(cell));
+	case CellKind::Bytes:
+		return Value::BLOB_RAW(BytesOf(cell));
+	case CellKind::Native:
+		return cell.native->value;
+	default:
+		return Value();
+	}
+}
+
+void FillVector(Vector &vector, rust::Slice<const Cell> cells) {
+	auto is_native = [](const Cell &cell) {
+		return cell.kind == CellKind::Native;
+	};
+	auto is_number = [](const Cell &cell) {
+		return cell.kind == CellKind::Int || cell.kind == CellKind::Bool || cell.kind == CellKind::Null;
+	};
+	if (std::any_of(cells.begin(), cells.end(), is_native)) {
+		for (idx_t row = 0; row < cells.size(); row++) {
+			vector.SetValue(row, ToValue(cells[row]));
+		}
+		return;
+	}
+	auto &type = vector.GetType();
+	bool numbers = (type.IsIntegral() || type == LogicalType::BOOLEAN) && std::all_of(cells.begin(), cells.end(), is_number);
+	bool is_string = type.id() == LogicalTypeId::VARCHAR || type.id() == LogicalTypeId::BLOB;
+	Vector stored(numbers ? LogicalType::BIGINT : is_string ? type : LogicalType::VARCHAR, MaxValue<idx_t>(cells.size(), 1));
+	for (idx_t row = 0; row < cells.size(); row++) {
+		auto &cell = cells[row];
+		if (cell.kind == CellKind::Null) {
+			FlatVector::SetNull(stored, row, true);
+		} else if (numbers) {
+			FlatVector::GetData<int64_t>(stored)[row] = cell.number;
+		} else {
+			auto text = is_number(cell) ? std::to_string(cell.number) : BytesOf(cell);
+			FlatVector::GetData<string_t>(stored)[row] = StringVector::AddStringOrBlob(stored, text);
+		}
+	}
+	VectorOperations::DefaultCast(stored, vector, cells.size());
+	vector.Flatten(cells.size());
+}
+
+void FillChunk(DataChunk &chunk, idx_t row_count, rust::Slice<const Cell> cells) {
+	if (cells.size() != row_count * chunk.ColumnCount()) {
+		throw InvalidInputException("A catalog table does not have the columns that the format prescribes");
+	}
+	for (idx_t column = 0; column < chunk.ColumnCount(); column++) {
+		FillVector(chunk.data[column], {cells.data() + column * row_count, row_count});
+	}
+	chunk.SetCardinality(row_count);
+}
+
+void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count) {
+	auto has_zone = [](const LogicalType &type) {
+		return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIME_TZ;
+	};
+	if (from.GetType() == to.GetType()) {
+		to.Reference(from);
+	} else if (TypeVisitor::Contains(to.GetType(), has_zone) || (TypeVisitor::Contains(from.GetType(), has_zone) && !to.GetType().IsJSONType())) {
+		VectorOperations::DefaultCast(from, to, count);
+	} else {
+		VectorOperations::Cast(context, from, to, count);
+	}
+}
+
+unique_ptr<ParsedExpression> ParseExpression(const string &sql) {
+	auto expressions = Parser::ParseExpressionList(sql);
+	if (expressions.size() != 1) {
+		throw ParserException("Expected one expression: %s", sql);
+	}
+	return std::move(expressions[0]);
+}
+
+idx_t ThreadCount(ClientContext &context) {
+	return NumericCast<idx_t>(TaskScheduler::GetScheduler(context).NumberOfThreads());
+}
+
+void RunParallel(ClientContext &context, idx_t count, const std::function<void(idx_t)> &work) {
+	struct Job : BaseExecutorTask {
+		Job(TaskExecutor &executor, std::function<void()> run) : BaseExecutorTask(executor), run(std::move(run)) {
+		}
+		void ExecuteTask() override {
+			run();
+		}
+		std::function<void()> run;
+	};
+	if (count == 1) {
+		return work(0);
+	}
+	TaskExecutor executor(context);
+	for (idx_t index = 0; index < count; index++) {
+		executor.ScheduleTask(make_uniq<Job>(executor, [&work, index] { work(index); }));
+	}
+	executor.WorkOnTasks();
+}
+
+std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells) {
+	auto native = std::make_shared<Native>();
+	auto row_count = cells.size() / columns.size();
+	native->rows.Initialize(Allocator::DefaultAllocator(), TypesOf(columns), row_count);
+	FillChunk(native->rows, row_count, cells);
+	return native;
+}
+
+static DataChunk &ChunkAt(size_t address) {
+	return *reinterpret_cast<DataChunk *>(address);
+}
+
+rust::String ColumnTypeName(size_t chunk, size_t column) {
+	return TypeName(ChunkAt(chunk).data[column].GetType());
+}
+
+rust::String CellAsText(size_t chunk, size_t column, size_t row) {
+	return ToText(ChunkAt(chunk).GetValue(column, row)).value;
+}
+
+std::shared_ptr<Native> CellAsNative(size_t chunk, size_t column, size_t row) {
+	auto native = std::make_shared<Native>();
+	native->value = ChunkAt(chunk).GetValue(column, row);
+	return native;
+}
+
+rust::String QuoteIfNeeded(rust::Str identifier) {
+	return KeywordHelper::WriteOptionallyQuoted(Std(identifier));
+}
+
+} // namespace ducklake

@@ -1,0 +1,50 @@
+// Between DuckDB's types and values and the plain structs of the bridge.
+#pragma once
+
+#include "ducklake/src/bridge/ffi.rs.h"
+
+namespace ducklake {
+
+template <class RUST_STRING>
+string Std(const RUST_STRING &text) {
+	return string(text.data(), text.size());
+}
+
+template <class LIST>
+rust::Slice<const typename LIST::value_type> Slice(const LIST &list) {
+	return {list.data(), list.size()};
+}
+
+template <class T>
+rust::Slice<const T> FlatSlice(Vector &vector, idx_t count) {
+	vector.Flatten(count);
+	return {FlatVector::GetData<T>(vector), count};
+}
+
+Text SomeText(const string &text);
+Text NoText();
+//! The text form, with times in UTC.
+Text ToText(const Value &value);
+Value FromText(const Text &text, const LogicalType &type = LogicalType::VARCHAR);
+Argument ToArgument(const string &name, const Value &value);
+
+string TypeName(const LogicalType &type);
+LogicalType NamedType(const string &name);
+LogicalType TypeOf(const Field &field);
+vector<LogicalType> TypesOf(rust::Slice<const Field> fields);
+Field ToField(const string &name, const LogicalType &type, int64_t id = 0);
+
+Value ToValue(const Cell &cell);
+//! Fills a chunk from cells that go column after column.
+void FillChunk(DataChunk &chunk, idx_t row_count, rust::Slice<const Cell> cells);
+void FillVector(Vector &vector, rust::Slice<const Cell> cells);
+//! Casts as the session would, except that no result depends on its time zone or calendar.
+void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count);
+
+unique_ptr<ParsedExpression> ParseExpression(const string &sql);
+
+//! Runs `work` for each index on DuckDB's threads, and rethrows the first error.
+void RunParallel(ClientContext &context, idx_t count, const std::function<void(idx_t)> &work);
+idx_t ThreadCount(ClientContext &context);
+
+} // namespace ducklake

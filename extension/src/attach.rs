@@ -1,0 +1,213 @@
+//! ATTACH: its target and options, and the catalog database that they lead to.
+
+use std::sync::Arc;
+
+use catalog_backends::{Target, redact};
+use cxx::UniquePtr;
+use lake::database::Database;
+use lake::host::Host;
+use lake::model::{Column, ColumnId, Type};
+use lake::{AttachOptions, Lake, Result, bail, error};
+
+use crate::bridge::ffi::{self, Argument, AttachmentInfo, Engine};
+use crate::bridge::{Outcome, from_engine, guard};
+use crate::convert::pair;
+use crate::host::{MetadataDatabase, is_remote};
+use crate::session::Session;
+
+const OPTIONS: &str = "DATA_PATH, OVERRIDE_DATA_PATH, METADATA_PATH, METADATA_SCHEMA, METADATA_CATALOG, METADATA_PARAMETERS, \
+    META_<option>, ENCRYPTED, DATA_INLINING_ROW_LIMIT, WRITE_DELETION_VECTORS, SNAPSHOT_VERSION, SNAPSHOT_TIME, \
+    CREATE_IF_NOT_EXISTS, AUTOMATIC_MIGRATION, BUSY_TIMEOUT and READ_ONLY";
+
+#[derive(Clone)]
+pub struct Attachment {
+    lake: Arc<Lake>,
+    /// The target without any password.
+    path: String,
+    /// It shows the catalog's tables instead of the lake's.
+    is_window: bool,
+    window: Window,
+    duckdb: Option<Arc<UniquePtr<ffi::MetadataDatabase>>>,
+}
+
+/// The database through which users see the catalog.
+#[derive(Clone)]
+struct Window {
+    name: String,
+    is_hidden: bool,
+}
+
+struct Request {
+    target: String,
+    window: Window,
+    catalog: catalog_backends::Options,
+    lake: AttachOptions,
+}
+
+impl Request {
+    fn set(&mut self, engine: &Engine, option: &Argument) -> Result<()> {
+        let name = option.name.to_ascii_lowercase();
+        let text = || option.values.first().and_then(ffi::Text::owned).ok_or_else(|| error!(InvalidInput, "Option {name} cannot be NULL"));
+        let cast = |ty| engine.cast(&text()?, &Column::new(ColumnId(0), "", ty)).map_err(|error| error.context(format!("Option {name}")));
+        let flag = || Ok::<_, lake::Error>(cast(Type::Boolean)? == "true");
+        let number = || cast(Type::UInt64)?.parse::<u64>().map_err(|_| error!(InvalidInput, "Option {name} needs a number"));
+        match name.as_str() {
+            "data_path" => self.lake.data_path = Some(text()?).filter(|path| !path.is_empty()),
+            "override_data_path" => self.lake.override_data_path = flag()?,
+            "metadata_path" => self.target = text()?,
+            "metadata_schema" => self.catalog.schema = Some(text()?).filter(|schema| !schema.is_empty()),
+            "metadata_catalog" => self.window = Window { name: text()?, is_hidden: false },
+            "metadata_parameters" => option.keys.iter().zip(&option.values).for_each(|(key, value)| self.set_parameter(key, value.value.clone())),
+            "encrypted" => self.lake.encrypted = Some(flag()?),
+            "data_inlining_row_limit" => self.lake.inlining_limit = Some(number()?),
+            "write_deletion_vectors" => self.lake.write_deletion_vectors = flag()?,
+            "snapshot_version" | "snapshot_time" if self.lake.moment.is_some() => bail!(InvalidInput, "Cannot specify both VERSION and TIMESTAMP: give SNAPSHOT_VERSION or SNAPSHOT_TIME"),
+            "snapshot_version" => self.lake.moment = Some(crate::session::moment(engine, "version", &text()?)?),
+            "snapshot_time" => self.lake.moment = Some(crate::session::moment(engine, "timestamp", &text()?)?),
+            "create_if_not_exists" => self.lake.create = flag()?,
+            "automatic_migration" => self.lake.migrate = flag()?,
+            // Writers queue for the lock, so there is no busy error to wait out.
+            "busy_timeout" => _ = number()?,
+            _ => match name.strip_prefix("meta_") {
+                Some(parameter) => self.set_parameter(parameter, text()?),
+                None => bail!(NotSupported, "Unsupported option {name} for DuckLake. It takes {OPTIONS}"),
+            },
+        }
+        Ok(())
+    }
+
+    fn set_parameter(&mut self, name: &str, value: String) {
+        self.catalog.parameters.retain(|(old, _)| !old.eq_ignore_ascii_case(name));
+        self.catalog.parameters.push((name.to_ascii_lowercase(), value));
+    }
+
+    fn parameter(&self, name: &str) -> Option<&str> {
+        self.catalog.parameters.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    fn read(engine: &Engine, name: &str, target: &str, options: &[Argument], read_only: bool) -> Result<Self> {
+        let vectors = engine.setting("ducklake_write_deletion_vectors").as_deref() == Some("true");
+        let mut request = Self {
+            target: target.to_owned(),
+            window: Window { name: format!("__ducklake_metadata_{name}"), is_hidden: true },
+            catalog: catalog_backends::Options::default(),
+            lake: AttachOptions { create: true, write_deletion_vectors: vectors, ..AttachOptions::default() },
+        };
+        if target.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            let secret = from_engine(engine.Secret("ducklake", target))?;
+            let names_catalog = options.iter().any(|option| option.name.eq_ignore_ascii_case("metadata_path"));
+            match target {
+                _ if !secret.is_empty() || names_catalog => {}
+                "" => bail!(InvalidInput, "Default secret was not found - name the catalog after 'ducklake:', or create an unnamed secret of TYPE ducklake"),
+                _ => bail!(InvalidInput, "Secret \"{target}\" was not found - if this is a DuckDB file, write 'ducklake:duckdb:{target}'"),
+            }
+            secret.iter().try_for_each(|option| request.set(engine, option))?;
+        }
+        options.iter().try_for_each(|option| request.set(engine, option))?;
+        if request.window.name.eq_ignore_ascii_case(name) {
+            bail!(InvalidInput, "METADATA_CATALOG cannot be \"{name}\", the name of the lake itself. Choose another");
+        }
+        request.lake.read_only = read_only || request.lake.moment.is_some();
+        request.lake.create &= !request.lake.read_only;
+        request.catalog.read_only = request.lake.read_only;
+        request.catalog.create = request.lake.create && request.lake.data_path.is_some();
+        Ok(request)
+    }
+
+    /// Goes through the host's file system once, so that its access restrictions hold for the drivers too.
+    fn catalog_file(&mut self, engine: &Engine, path: &str, can_create: bool) -> Result<String> {
+        let path = if is_remote(path) { path.to_owned() } else { from_engine(engine.CanonicalPath(path))? };
+        if !is_remote(&path) && !from_engine(engine.FileExists(&path))? && !can_create {
+            return Err(lake::no_lake_here(&self.lake).context(format!("Cannot open \"{path}\"")));
+        }
+        self.lake.catalog_file = Some(path.clone());
+        Ok(path)
+    }
+
+    fn open_postgres(&mut self, engine: &Engine, connection: &str) -> Result<Arc<dyn Database>> {
+        from_engine(engine.RequireExternalAccess())?;
+        let name = self.parameter("secret").unwrap_or_default();
+        let secret = from_engine(engine.Secret("postgres", name))?;
+        if secret.is_empty() && !name.is_empty() {
+            bail!(InvalidInput, "Secret \"{name}\" of type postgres was not found. Create it, or leave META_SECRET out");
+        }
+        self.catalog.defaults = secret.into_iter().filter_map(|option| Some((option.name, option.values.first()?.owned()?))).collect();
+        catalog_backends::postgres::open(connection, &self.catalog, engine.interrupt())
+    }
+
+    fn attach_duckdb(&mut self, engine: &Engine, path: &str) -> Result<UniquePtr<ffi::MetadataDatabase>> {
+        let in_memory = path.starts_with(":memory:");
+        if in_memory && self.lake.data_path.is_none() {
+            return Err(lake::no_lake_here(&self.lake));
+        }
+        let path = if in_memory { path.to_owned() } else { self.catalog_file(engine, path, self.lake.create)? };
+        self.lake.default_data_path = Some(format!("{path}.files/"));
+        let mut options = vec![pair("type", "duckdb"), pair("hidden", self.window.is_hidden.to_string())];
+        self.lake.read_only |= is_remote(&path);
+        options.extend(self.lake.read_only.then(|| pair("read_only", "true")));
+        // These tune SQLite, and tools pass them whatever the catalog.
+        let applies = |name: &str| !matches!(name, "type" | "journal_mode" | "busy_timeout");
+        options.extend(self.catalog.parameters.iter().filter(|(name, _)| applies(name)).map(|(name, value)| pair(name, value)));
+        from_engine(engine.AttachMetadata(&self.window.name, &path, &options)).map_err(|error| match error.message.contains("Could not set lock") {
+            true => error.context("A DuckDB catalog admits one process at a time. For more, use a SQLite or PostgreSQL catalog"),
+            false => error.context(format!("Cannot open \"{path}\" as a DuckDB catalog (a SQLite one needs 'ducklake:sqlite:')")),
+        })
+    }
+}
+
+pub fn attach(engine: &Engine, name: &str, target: &str, options: &[Argument], read_only: bool) -> Outcome<Box<Attachment>> {
+    guard(|| {
+        let mut request = Request::read(engine, name, target, options, read_only)?;
+        if let Some(path) = &mut request.lake.data_path {
+            *path = if path.starts_with('~') { from_engine(engine.ExpandPath(path))? } else { std::mem::take(path) };
+        }
+        let mut duckdb = None;
+        let database = match Target::parse(&request.target, request.parameter("type"))? {
+            Target::Sqlite(path) => {
+                let path = if path == ":memory:" { path } else { request.catalog_file(engine, &path, request.catalog.create)? };
+                catalog_backends::sqlite::open(&path, &request.catalog)?
+            }
+            Target::Postgres(connection) => request.open_postgres(engine, &connection)?,
+            Target::DuckDb(path) => {
+                let attached = duckdb.insert(Arc::new(request.attach_duckdb(engine, &path)?));
+                if attached.Name().eq_ignore_ascii_case(&request.window.name) {
+                    request.window.name.clear();
+                }
+                catalog_backends::duckdb::open(Box::new(MetadataDatabase(attached.clone())), request.catalog.schema.as_deref())
+            }
+        };
+        let path = redact(&request.target);
+        let lake = Lake::open(database, engine.interrupt(), request.lake).map_err(|error| error.context(format!("Cannot attach the DuckLake at \"{path}\"")));
+        let lake = lake.inspect_err(|_| duckdb.iter().for_each(|attached| drop(attached.Release(engine))))?;
+        Ok(Box::new(Attachment { lake: Arc::new(lake), path, is_window: false, window: request.window, duckdb }))
+    })
+}
+
+impl Attachment {
+    pub fn info(&self) -> Outcome<AttachmentInfo> {
+        guard(|| {
+            Ok(AttachmentInfo {
+                default_schema: if self.is_window { self.lake.database.schema() } else { "main" }.to_owned(),
+                path: self.path.clone(),
+                data_path: self.lake.data_path.clone(),
+                is_read_only: self.is_window || self.lake.attached_with.read_only,
+                is_encrypted: self.lake.encrypted,
+                is_window: self.is_window,
+                window_name: if self.is_window { String::new() } else { self.window.name.clone() },
+                window_is_hidden: self.window.is_hidden,
+            })
+        })
+    }
+
+    pub fn window(&self) -> Outcome<Box<Self>> {
+        guard(|| Ok(Box::new(Self { is_window: true, duckdb: None, ..self.clone() })))
+    }
+
+    pub fn detach(&self, engine: &Engine) -> Outcome<()> {
+        guard(|| self.duckdb.iter().try_for_each(|attached| from_engine(attached.Release(engine))))
+    }
+
+    pub fn begin(&self, name: &str) -> Outcome<Box<Session>> {
+        guard(|| Ok(Box::new(Session::new(self.lake.clone(), name, self.is_window))))
+    }
+}

@@ -1,0 +1,46 @@
+//! The symbol that DuckDB calls on LOAD.
+
+use std::error::Error;
+use std::ffi::CString;
+use std::panic::catch_unwind;
+
+use duckdb::Connection;
+use libduckdb_sys::{duckdb_extension_access, duckdb_extension_info, duckdb_rs_extension_api_init};
+
+use super::murmur::Murmur3;
+use super::{ffi, from_engine};
+
+/// The oldest C API that has what we use. The file's footer pins the exact host.
+const API_VERSION: &str = "v1.2.0";
+
+/// `#[duckdb_entrypoint_c_api]` would hand over a connection alone, and a storage extension needs the database.
+///
+/// # Safety
+/// The arguments are those that DuckDB passes to an extension's entry.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ducklake_init_c_api(info: duckdb_extension_info, access: *const duckdb_extension_access) -> bool {
+    // SAFETY: DuckDB keeps both alive for the length of this call.
+    let outcome = catch_unwind(|| unsafe { load(info, &*access) }.map_err(|error| error.to_string()));
+    outcome.unwrap_or_else(|_| Err("The ducklake extension failed to start".to_owned())).unwrap_or_else(|message| {
+        // SAFETY: as above, and DuckDB copies the message.
+        unsafe {
+            if let Some(set_error) = (*access).set_error {
+                set_error(info, CString::new(message).unwrap_or_default().as_ptr());
+            }
+        }
+        false
+    })
+}
+
+unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) -> Result<bool, Box<dyn Error>> {
+    // SAFETY: the database handle is valid during the entry, and nothing here outlives it.
+    unsafe {
+        if !duckdb_rs_extension_api_init(info, access, API_VERSION)? {
+            return Ok(false);
+        }
+        let Some(database) = access.get_database.ok_or("DuckDB offers no database")?(info).as_ref() else { return Ok(false) };
+        from_engine(ffi::RegisterExtension(*database as usize))?;
+        Connection::open_from_raw(*database)?.register_scalar_function::<Murmur3>("murmur3_32")?;
+    }
+    Ok(true)
+}

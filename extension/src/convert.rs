@@ -1,0 +1,150 @@
+//! Between the lake's values and the plain structs of the bridge.
+
+use std::sync::Arc;
+
+use cxx::SharedPtr;
+use lake::database::Value;
+use lake::host::OpenFile;
+use lake::model::{Column, ColumnId, DefaultValue, SortKey, Type};
+use lake::scan::VIRTUAL_COLUMNS;
+use lake::{Result, error};
+
+use crate::bridge::ffi::{self, Cell, CellKind, DefaultKind, Field, Text};
+use crate::bridge::{Outcome, guard};
+
+impl<T: Into<String>> From<Option<T>> for Text {
+    fn from(text: Option<T>) -> Self {
+        Self { is_null: text.is_none(), value: text.map(Into::into).unwrap_or_default() }
+    }
+}
+
+impl Text {
+    pub fn get(&self) -> Option<&str> {
+        (!self.is_null).then_some(&self.value)
+    }
+
+    pub fn owned(&self) -> Option<String> {
+        self.get().map(str::to_owned)
+    }
+}
+
+pub fn pair(name: impl Into<String>, value: impl Into<String>) -> ffi::Pair {
+    ffi::Pair { name: name.into(), value: value.into() }
+}
+
+impl From<&Value> for Cell {
+    fn from(value: &Value) -> Self {
+        let empty = |kind| Self { kind, number: 0, bytes: Vec::new(), native: SharedPtr::null() };
+        match value {
+            Value::Null => empty(CellKind::Null),
+            Value::Bool(flag) => Self { number: (*flag).into(), ..empty(CellKind::Bool) },
+            Value::Int(number) => Self { number: *number, ..empty(CellKind::Int) },
+            Value::Text(text) => Self { bytes: text.clone().into_bytes(), ..empty(CellKind::Text) },
+            Value::Bytes(bytes) => Self { bytes: bytes.clone(), ..empty(CellKind::Bytes) },
+            Value::Native(opaque) => opaque.downcast_ref().cloned().map_or(empty(CellKind::Null), |native| Self { native, ..empty(CellKind::Native) }),
+        }
+    }
+}
+
+impl From<Cell> for Value {
+    fn from(cell: Cell) -> Self {
+        match cell.kind {
+            CellKind::Text => String::from_utf8(cell.bytes).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text),
+            CellKind::Bytes => Self::Bytes(cell.bytes),
+            CellKind::Native => Self::Native(Arc::new(cell.native)),
+            _ => Self::Null,
+        }
+    }
+}
+
+impl From<&Column> for Field {
+    fn from(column: &Column) -> Self {
+        let (default_kind, default_text) = match &column.default {
+            DefaultValue::None => (DefaultKind::None, String::new()),
+            DefaultValue::Literal(text) => (DefaultKind::Literal, text.clone()),
+            DefaultValue::Expression(sql) => (DefaultKind::Expression, sql.clone()),
+        };
+        Self {
+            id: column.id.0,
+            name: column.name.clone(),
+            type_name: column.ty.sql(),
+            children: fields(&column.children),
+            nullable: column.nullable,
+            default_kind,
+            default_text,
+            comment: column.comment.clone().into(),
+        }
+    }
+}
+
+pub fn fields(columns: &[Column]) -> Vec<Field> {
+    columns.iter().map(Field::from).collect()
+}
+
+pub fn lake_type(name: &str) -> Result<Type> {
+    Type::from_sql(name).ok_or_else(|| {
+        let instead = match name {
+            "ARRAY" => "a list, such as INTEGER[]",
+            "UNION" => "a STRUCT or VARIANT",
+            "BIGNUM" => "HUGEINT, DECIMAL or VARCHAR",
+            "BIT" => "BLOB or VARCHAR",
+            "ENUM" | "COLLATE" => "plain VARCHAR",
+            _ => "a built-in type",
+        };
+        error!(InvalidInput, "DuckLake cannot store the unsupported type {name}. Use {instead} instead")
+    })
+}
+
+impl Field {
+    pub fn default_value(&self) -> DefaultValue {
+        match self.default_kind {
+            DefaultKind::Literal => DefaultValue::Literal(self.default_text.clone()),
+            DefaultKind::Expression => DefaultValue::Expression(self.default_text.clone()),
+            _ => DefaultValue::None,
+        }
+    }
+
+    pub fn to_column(&self) -> Result<Column> {
+        Ok(Column {
+            children: self.children.iter().map(Self::to_column).collect::<Result<_>>()?,
+            nullable: self.nullable,
+            default: self.default_value(),
+            comment: self.comment.owned(),
+            ..Column::new(ColumnId(self.id), &self.name, lake_type(&self.type_name)?)
+        })
+    }
+}
+
+impl From<&OpenFile> for ffi::OpenFile {
+    fn from(file: &OpenFile) -> Self {
+        Self { path: file.path.clone(), size: file.size, footer_size: file.footer_size.unwrap_or(0), encryption_key: file.encryption_key.clone() }
+    }
+}
+
+impl From<&SortKey> for ffi::SortKey {
+    fn from(key: &SortKey) -> Self {
+        Self { expression: key.expression.clone(), descending: key.descending, nulls_first: key.nulls_first }
+    }
+}
+
+impl From<&ffi::SortKey> for SortKey {
+    fn from(key: &ffi::SortKey) -> Self {
+        Self { expression: key.expression.clone(), descending: key.descending, nulls_first: key.nulls_first }
+    }
+}
+
+pub fn check_field(field: &Field) -> Outcome<()> {
+    guard(|| field.to_column().map(drop))
+}
+
+pub fn extend_numbers(numbers: &mut Vec<i64>, more: &[i64]) {
+    numbers.extend_from_slice(more);
+}
+
+pub fn extend_bytes(bytes: &mut Vec<u8>, more: &[u8]) {
+    bytes.extend_from_slice(more);
+}
+
+pub fn virtual_columns() -> Outcome<Vec<Field>> {
+    guard(|| Ok(VIRTUAL_COLUMNS.iter().map(|(id, name, ty)| Field::from(&Column::new(*id, *name, *ty))).collect()))
+}

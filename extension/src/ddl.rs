@@ -1,0 +1,151 @@
+//! CREATE, DROP and ALTER, from the bridge's structs to the lake's.
+
+use lake::format::names;
+use lake::model::{Macro, MacroOverload, MacroParameter, ObjectId, Relation, SortKey, Type};
+use lake::transaction::{Alteration, NewTable, OnConflict, PartitionExpression};
+use lake::{Result, bail, error};
+
+use crate::bridge::ffi::{self, Alter, AlterKind, Engine, Field, MacroInfo, RelationInfo};
+use crate::bridge::{Outcome, guard};
+use crate::convert::lake_type;
+use crate::session::Session;
+
+impl From<ffi::OnConflict> for OnConflict {
+    fn from(on_conflict: ffi::OnConflict) -> Self {
+        match on_conflict {
+            ffi::OnConflict::Ignore => Self::Ignore,
+            ffi::OnConflict::Replace => Self::Replace,
+            _ => Self::Fail,
+        }
+    }
+}
+
+fn partition_by(expressions: &[ffi::PartitionExpression]) -> Vec<PartitionExpression> {
+    let convert = |ffi::PartitionExpression { function, constants, column }| PartitionExpression { function, constants, column };
+    expressions.iter().cloned().map(convert).collect()
+}
+
+fn sort_by(keys: &[ffi::SortKey]) -> Vec<SortKey> {
+    keys.iter().map(SortKey::from).collect()
+}
+
+pub fn describe_macro(found: &Macro) -> MacroInfo {
+    let sql_name = |name: &str| Type::parse(name).filter(|ty| !ty.is_nested()).map(Type::sql).unwrap_or_default();
+    let parameter = |parameter: &MacroParameter| ffi::MacroParameter {
+        name: parameter.name.clone(),
+        type_name: sql_name(&parameter.ty),
+        default_text: parameter.default.as_ref().map(|(text, _)| text).into(),
+        default_type_name: parameter.default.as_ref().map(|(_, ty)| sql_name(ty)).unwrap_or_default(),
+    };
+    let overload = |overload: &MacroOverload| ffi::MacroOverload { sql: overload.sql.clone(), parameters: overload.parameters.iter().map(parameter).collect() };
+    MacroInfo { id: found.id.0, name: found.name.clone(), returns_table: found.returns_table, overloads: found.overloads.iter().map(overload).collect() }
+}
+
+fn macro_parameter(parameter: &ffi::MacroParameter) -> Result<MacroParameter> {
+    let name = &parameter.name;
+    let stored_name = |type_name: &str| match lake_type(type_name)? {
+        ty if ty.is_nested() => bail!(NotSupported, "Macro parameter \"{name}\" has a nested type or default, which DuckLake cannot store. Leave it out, and cast in the body"),
+        ty => Ok(ty.to_string()),
+    };
+    let default = match parameter.default_text.owned() {
+        Some(text) => Some((text, stored_name(&parameter.default_type_name)?)),
+        None if parameter.default_type_name.is_empty() => None,
+        None => bail!(NotSupported, "Macro parameter \"{name}\" has a default that is NULL or no constant, which DuckLake cannot store. Use another constant"),
+    };
+    let ty = if parameter.type_name.is_empty() { "unknown".to_owned() } else { stored_name(&parameter.type_name)? };
+    Ok(MacroParameter { name: name.clone(), ty, default })
+}
+
+impl Session {
+    pub fn create_schema(&self, engine: &Engine, name: &str, on_conflict: ffi::OnConflict) -> Outcome<()> {
+        guard(|| self.context(engine).create_schema(name, on_conflict.into()))
+    }
+
+    pub fn drop_schema(&self, engine: &Engine, name: &str, if_exists: bool, cascade: bool) -> Outcome<()> {
+        guard(|| match self.context(engine) {
+            context if if_exists && context.schema(name, None)?.is_none() => Ok(()),
+            context => context.drop_schema(&context.require_schema(name, None)?, cascade),
+        })
+    }
+
+    pub fn create_table(&self, engine: &Engine, schema: i64, table: &ffi::NewTable, on_conflict: ffi::OnConflict) -> Outcome<()> {
+        guard(|| {
+            let table = NewTable {
+                name: table.name.clone(),
+                columns: table.columns.iter().map(Field::to_column).collect::<Result<_>>()?,
+                partition_by: partition_by(&table.partition_by),
+                sort_by: sort_by(&table.sort_by),
+                comment: table.comment.owned(),
+            };
+            self.context(engine).create_table(ObjectId(schema), table, on_conflict.into()).map(drop)
+        })
+    }
+
+    pub fn create_view(&self, engine: &Engine, schema: i64, view: &RelationInfo, on_conflict: ffi::OnConflict) -> Outcome<()> {
+        guard(|| {
+            let sql = names::store_view_sql(&view.sql, &self.name);
+            self.context(engine).create_view(ObjectId(schema), &view.name, sql, view.aliases.clone(), view.comment.owned(), on_conflict.into())
+        })
+    }
+
+    pub fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: ffi::OnConflict) -> Outcome<()> {
+        guard(|| {
+            let overload = |overload: &ffi::MacroOverload| Ok(MacroOverload { sql: overload.sql.clone(), parameters: overload.parameters.iter().map(macro_parameter).collect::<Result<_>>()? });
+            let overloads = info.overloads.iter().map(overload).collect::<Result<_>>()?;
+            let new = Macro { id: ObjectId::default(), schema: ObjectId(schema), name: info.name.clone(), returns_table: info.returns_table, overloads };
+            self.context(engine).create_macro(new, on_conflict.into())
+        })
+    }
+
+    fn existing(&self, engine: &Engine, schema: i64, name: &str) -> Result<Relation> {
+        self.context(engine).relation(ObjectId(schema), name, None)?.ok_or_else(|| error!(Catalog, "Table with name {name} does not exist"))
+    }
+
+    pub fn drop_relation(&self, engine: &Engine, schema: i64, name: &str, is_view: bool) -> Outcome<()> {
+        guard(|| {
+            let relation = self.existing(engine, schema, name)?;
+            if relation.is_view() != is_view {
+                let (actual, wanted) = if is_view { ("Table", "View") } else { ("View", "Table") };
+                bail!(Catalog, "Existing object {name} is of type {actual}, trying to drop type {wanted}");
+            }
+            self.context(engine).drop_relation(&relation);
+            Ok(())
+        })
+    }
+
+    pub fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, returns_table: bool) -> Outcome<()> {
+        guard(|| {
+            let context = self.context(engine);
+            let found = context.macros(ObjectId(schema), Some(name), None)?.into_iter().find(|found| found.returns_table == returns_table);
+            context.drop_macro(&found.ok_or_else(|| error!(Catalog, "Macro with name {name} does not exist, and a built-in function cannot be dropped"))?);
+            Ok(())
+        })
+    }
+
+    pub fn alter(&self, engine: &Engine, schema: i64, name: &str, is_view: bool, alter: &Alter) -> Outcome<()> {
+        guard(|| {
+            let (context, relation) = (self.context(engine), self.existing(engine, schema, name)?);
+            let path = alter.path.clone();
+            let alteration = match alter.kind {
+                _ if is_view && !relation.is_view() => bail!(Catalog, "Can only modify table with ALTER TABLE statement: \"{name}\" is not a view"),
+                AlterKind::Rename if relation.is_view() && !is_view => bail!(Catalog, "Can only modify view with ALTER VIEW statement: \"{name}\" is not a table"),
+                AlterKind::Comment => return context.comment(&relation, alter.text.owned()),
+                AlterKind::Rename if !matches!(relation, Relation::Damaged(_)) => return context.rename(&relation, &alter.text.value),
+                AlterKind::AddColumn => Alteration::Add { parent: path, column: alter.field.to_column()?, if_absent: alter.is_lenient },
+                AlterKind::DropColumn => Alteration::Drop { path, if_present: alter.is_lenient },
+                AlterKind::Retype => Alteration::Retype { path, target: alter.field.to_column()? },
+                AlterKind::SetDefault => Alteration::SetDefault { path, default: alter.field.default_value() },
+                AlterKind::SetNotNull | AlterKind::DropNotNull => Alteration::SetNullable { path, nullable: alter.kind == AlterKind::DropNotNull },
+                AlterKind::CommentOnColumn => Alteration::CommentOnColumn { path, comment: alter.text.owned() },
+                AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)),
+                AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by)),
+                _ => Alteration::RenameColumn { path, name: alter.text.value.clone() },
+            };
+            match &relation {
+                Relation::Table(table) => context.alter(table, alteration),
+                Relation::Damaged(table) => Err(table.error()),
+                Relation::View(_) => bail!(NotSupported, "A DuckLake view can only be renamed or commented on as a whole. Replace \"{name}\" to change it"),
+            }
+        })
+    }
+}

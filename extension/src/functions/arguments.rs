@@ -1,0 +1,73 @@
+//! The arguments of one call, by name.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use lake::format::time;
+use lake::model::{Snapshot, Table};
+use lake::transaction::Context;
+use lake::{Moment, Result, bail, error};
+
+use crate::bridge::ffi::Argument;
+
+pub const TIME: &str = "TIMESTAMP WITH TIME ZONE";
+
+#[derive(Clone)]
+pub struct Arguments {
+    pub lake: String,
+    /// The schema through which a short form was called.
+    pub own_schema: Option<String>,
+    pub given: Vec<Argument>,
+    /// Whether the user has begun a transaction, which the call must then stay within.
+    pub in_transaction: bool,
+}
+
+impl Arguments {
+    pub fn find(&self, name: &str) -> Option<&Argument> {
+        self.given.iter().find(|argument| argument.name.eq_ignore_ascii_case(name))
+    }
+
+    /// NULL counts as left out.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.find(name)?.values.first()?.get()
+    }
+
+    pub fn required(&self, name: &str) -> Result<&str> {
+        self.text(name).ok_or_else(|| error!(Binder, "The argument {name} cannot be NULL"))
+    }
+
+    pub fn parsed<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        self.text(name).map(|text| text.parse().map_err(|_| error!(Binder, "The argument {name} is out of range: {text}"))).transpose()
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.text(name) == Some("true")
+    }
+
+    pub fn time(&self, name: &str) -> Result<Option<i64>> {
+        self.text(name).map(|text| time::parse(text).ok_or_else(|| error!(Binder, "The argument {name} is not a time: {text}"))).transpose()
+    }
+
+    pub fn list(&self, name: &str) -> Result<Vec<String>> {
+        let values = self.find(name).into_iter().flat_map(|argument| &argument.values);
+        values.map(|value| value.owned().ok_or_else(|| error!(Binder, "The argument {name} cannot hold NULL"))).collect()
+    }
+
+    /// The schema of a table that is named.
+    pub fn schema(&self) -> &str {
+        self.text("schema").or(self.text("schema_name")).or(self.own_schema.as_deref()).filter(|name| !name.is_empty()).unwrap_or("main")
+    }
+
+    pub fn table(&self, context: Context<'_>, at: Option<Snapshot>) -> Result<Arc<Table>> {
+        context.require_table(self.schema(), self.required("table")?, at)
+    }
+
+    /// From `snapshot_version` or `snapshot_time`.
+    pub fn snapshot(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
+        let moment = match (self.parsed("snapshot_version")?, self.time("snapshot_time")?) {
+            (Some(_), Some(_)) => bail!(InvalidInput, "Either snapshot_version OR snapshot_time must be specified - not both"),
+            (version, time) => version.map(Moment::Version).or(time.map(Moment::Time)),
+        };
+        moment.map(|moment| context.access().resolve(&moment, false)).transpose()
+    }
+}

@@ -1,0 +1,124 @@
+//! Functions that describe a lake.
+
+use lake::database::Value;
+use lake::format::{changes, time};
+use lake::host::OpenFile;
+use lake::listings::SnapshotInfo;
+use lake::transaction::Context;
+use lake::{Result, values};
+
+use super::arguments::{Arguments, TIME};
+use super::{Body, Function, Rows, Typed};
+use crate::bridge::ffi;
+
+pub const SNAPSHOT_COLUMNS: Typed = &[
+    ("snapshot_id", "BIGINT"),
+    ("snapshot_time", TIME),
+    ("schema_version", "BIGINT"),
+    ("changes", "MAP(VARCHAR, VARCHAR[])"),
+    ("author", "VARCHAR"),
+    ("commit_message", "VARCHAR"),
+    ("commit_extra_info", "VARCHAR"),
+];
+
+const TABLE_INFO_COLUMNS: Typed = &[
+    ("table_name", "VARCHAR"),
+    ("schema_id", "BIGINT"),
+    ("table_id", "BIGINT"),
+    ("table_uuid", "UUID"),
+    ("file_count", "BIGINT"),
+    ("file_size_bytes", "BIGINT"),
+    ("delete_file_count", "BIGINT"),
+    ("delete_file_size_bytes", "BIGINT"),
+];
+
+const FILE_COLUMNS: Typed = &[
+    ("data_file", "VARCHAR"),
+    ("data_file_size_bytes", "UBIGINT"),
+    ("data_file_footer_size", "UBIGINT"),
+    ("data_file_encryption_key", "BLOB"),
+    ("delete_file", "VARCHAR"),
+    ("delete_file_size_bytes", "UBIGINT"),
+    ("delete_file_footer_size", "UBIGINT"),
+    ("delete_file_encryption_key", "BLOB"),
+];
+
+pub const FUNCTIONS: &[Function] = &[
+    Function {
+        name: "snapshots",
+        description: "The lake's snapshots, and what each changed",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        body: Body::Rows(SNAPSHOT_COLUMNS, |context, _| Ok(snapshot_rows(context.snapshots()?))),
+    },
+    Function {
+        name: "current_snapshot",
+        description: "The snapshot that this transaction reads",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        body: Body::Rows(&[("id", "UBIGINT")], |context, _| Ok(vec![values![context.start()?.id]])),
+    },
+    Function {
+        name: "last_committed_snapshot",
+        description: "The last snapshot that was committed through this attachment",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        body: Body::Rows(&[("id", "UBIGINT")], |context, _| Ok(vec![values![context.lake().last_commit()]])),
+    },
+    Function {
+        name: "table_info",
+        description: "The number and size of each table's files",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        body: Body::Rows(TABLE_INFO_COLUMNS, table_info),
+    },
+    Function {
+        name: "list_files",
+        description: "A table's data files, each with its delete file",
+        example: "'orders'",
+        positional: &[&[("table", "VARCHAR")]],
+        named: &[("schema", "VARCHAR"), ("snapshot_version", "BIGINT"), ("snapshot_time", TIME)],
+        body: Body::Rows(FILE_COLUMNS, list_files),
+    },
+];
+
+pub fn snapshot_rows(snapshots: Vec<SnapshotInfo>) -> Rows {
+    let quote_name = |name: &str| ffi::QuoteIfNeeded(name).unwrap_or_else(|_| lake::database::quote(name));
+    // The text form of a list, which is cast to the column's type.
+    let element = |text: &String| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
+    let entry = |(kind, items): &(&str, Vec<String>)| format!("{kind}=[{}]", items.iter().map(element).collect::<Vec<_>>().join(", "));
+    let row = |SnapshotInfo { snapshot, changes, message }| {
+        let changes = format!("{{{}}}", changes::describe(&changes, &quote_name).iter().map(entry).collect::<Vec<_>>().join(", "));
+        values![snapshot.id, time::to_text(snapshot.time), snapshot.schema_version, changes, message.author, message.message, message.extra_info]
+    };
+    snapshots.into_iter().map(row).collect()
+}
+
+fn table_info(context: Context<'_>, _: &Arguments) -> Result<Rows> {
+    let sizes = context.table_sizes()?;
+    let relations = context.relations(None, Some(context.start()?))?;
+    let mut tables: Vec<_> = relations.iter().filter_map(|relation| relation.table()).collect();
+    tables.sort_by_key(|table| table.id);
+    let row = |table: &std::sync::Arc<lake::model::Table>| {
+        let size = sizes.get(&table.id).copied().unwrap_or_default();
+        values![&table.name, table.schema, table.id, &table.uuid, size.data.count, size.data.bytes, size.deletes.count, size.deletes.bytes]
+    };
+    Ok(tables.into_iter().map(row).collect())
+}
+
+fn list_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let at = arguments.snapshot(context)?;
+    let describe = |file: Option<OpenFile>| match file {
+        Some(OpenFile { path, size, footer_size, encryption_key }) => {
+            let key = if encryption_key.is_empty() { Value::Null } else { Value::Bytes(encryption_key) };
+            values![path, size, footer_size.map(i64::from), key]
+        }
+        None => vec![Value::Null; 4],
+    };
+    let files = context.list_files(&arguments.table(context, at)?, at)?;
+    Ok(files.into_iter().map(|(data, deletes)| [describe(Some(data)), describe(deletes)].concat()).collect())
+}

@@ -1,0 +1,172 @@
+//! Functions that move, register and remove files.
+
+use std::sync::Arc;
+
+use lake::maintenance::{Compaction, Cutoff, Expiry, Goal};
+use lake::model::Table;
+use lake::transaction::{Context, Registration};
+use lake::{Result, bail, error, values};
+
+use super::arguments::{Arguments, TIME};
+use super::listings::{SNAPSHOT_COLUMNS, snapshot_rows};
+use super::{Body, Function, Rows, Typed};
+
+const COMPACTED: Typed = &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR"), ("files_processed", "BIGINT"), ("files_created", "BIGINT")];
+const CLEANUP: Typed = &[("older_than", TIME), ("cleanup_all", "BOOLEAN"), ("dry_run", "BOOLEAN")];
+const PATH: Typed = &[("path", "VARCHAR")];
+const OPTIONAL_TABLE: &[Typed] = &[&[], &[("table", "VARCHAR")]];
+
+pub const FUNCTIONS: &[Function] = &[
+    Function {
+        name: "flush_inlined_data",
+        description: "Moves rows and deletions from the catalog into files",
+        example: "table_name => 'orders'",
+        positional: &[&[]],
+        named: &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR")],
+        body: Body::SlowRows(&[("schema_name", "VARCHAR"), ("table_name", "VARCHAR"), ("rows_flushed", "HUGEINT")], flush),
+    },
+    Function {
+        name: "merge_adjacent_files",
+        description: "Merges small files, keeping every snapshot",
+        example: "'orders', max_input_files => 1000",
+        positional: OPTIONAL_TABLE,
+        named: &[
+            ("schema", "VARCHAR"),
+            ("min_file_size", "UBIGINT"),
+            ("max_file_size", "UBIGINT"),
+            ("max_compacted_files", "UBIGINT"),
+            ("partition_filter", "VARCHAR"),
+            ("max_input_files", "UBIGINT"),
+        ],
+        body: Body::SlowRows(COMPACTED, merge),
+    },
+    Function {
+        name: "rewrite_data_files",
+        description: "Rewrites files without their deleted rows",
+        example: "'orders', delete_threshold => 0.5",
+        positional: OPTIONAL_TABLE,
+        named: &[("schema", "VARCHAR"), ("delete_threshold", "DOUBLE"), ("partition_filter", "VARCHAR"), ("max_input_files", "UBIGINT")],
+        body: Body::SlowRows(COMPACTED, rewrite),
+    },
+    Function {
+        name: "expire_snapshots",
+        description: "Removes snapshots, and schedules the files that only they needed for deletion",
+        example: "older_than => now() - INTERVAL 7 DAYS",
+        positional: &[&[]],
+        named: &[("versions", "UBIGINT[]"), ("older_than", TIME), ("dry_run", "BOOLEAN")],
+        body: Body::Rows(SNAPSHOT_COLUMNS, expire),
+    },
+    Function {
+        name: "cleanup_old_files",
+        description: "Deletes the files that are scheduled for deletion",
+        example: "older_than => now() - INTERVAL 1 DAY",
+        positional: &[&[]],
+        named: CLEANUP,
+        body: Body::SlowRows(PATH, |context, arguments| Ok(paths(context.cleanup(cutoff(arguments)?, arguments.flag("dry_run"))?))),
+    },
+    Function {
+        name: "delete_orphaned_files",
+        description: "Deletes the files under the data path that the catalog does not name",
+        example: "dry_run => true",
+        positional: &[&[]],
+        named: CLEANUP,
+        body: Body::SlowRows(PATH, |context, arguments| Ok(paths(context.delete_orphans(cutoff(arguments)?, arguments.flag("dry_run"))?))),
+    },
+    Function {
+        name: "add_data_files",
+        description: "Adds existing Parquet files to a table without copying them. The lake then owns them",
+        example: "'orders', 'landing/*.parquet'",
+        positional: &[&[("table", "VARCHAR"), ("files", "VARCHAR")], &[("table", "VARCHAR"), ("files", "VARCHAR[]")]],
+        named: &[("schema", "VARCHAR"), ("allow_missing", "BOOLEAN"), ("ignore_extra_columns", "BOOLEAN"), ("hive_partitioning", "BOOLEAN")],
+        body: Body::SlowRows(&[("filename", "VARCHAR")], add_files),
+    },
+];
+
+fn paths(paths: Vec<String>) -> Rows {
+    paths.into_iter().map(|path| values![path]).collect()
+}
+
+fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Arc<Table>)>> {
+    let table = arguments.text("table").or(arguments.text("table_name"));
+    // `lake.f()` is found in the schema main, and still means the whole lake.
+    let schema = arguments.text("schema").or(arguments.text("schema_name")).or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
+    context.maintained_tables(schema, table)
+}
+
+fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let (tables, mut rows) = (tables(context, arguments)?, Vec::new());
+    for (index, (schema, table)) in tables.iter().enumerate() {
+        context.host.report_progress(index as f64 / tables.len() as f64);
+        if let flushed @ 1.. = context.flush(table)? {
+            rows.push(values![schema, &table.name, flushed]);
+        }
+    }
+    Ok(rows)
+}
+
+fn positive(arguments: &Arguments, name: &str) -> Result<Option<u64>> {
+    match arguments.parsed(name)? {
+        Some(0) => bail!(Binder, "The {name} option must be greater than zero"),
+        count => Ok(count),
+    }
+}
+
+fn compact(context: Context<'_>, arguments: &Arguments, goal: Goal) -> Result<Rows> {
+    let compaction = Compaction {
+        goal,
+        partition_filter: arguments.text("partition_filter").map(str::to_owned),
+        max_input_files: positive(arguments, "max_input_files")?,
+        in_batches: !arguments.in_transaction,
+    };
+    let done = context.compact(&tables(context, arguments)?, &compaction)?;
+    Ok(done.into_iter().map(|done| values![done.schema, done.table, done.files_processed as i64, done.files_created as i64]).collect())
+}
+
+fn merge(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let (min_size, max_size) = (arguments.parsed("min_file_size")?, positive(arguments, "max_file_size")?);
+    if min_size.zip(max_size).is_some_and(|(min, max)| min >= max) {
+        bail!(Binder, "The min_file_size must be less than max_file_size");
+    }
+    compact(context, arguments, Goal::Merge { min_size, max_size, max_outputs: positive(arguments, "max_compacted_files")? })
+}
+
+fn rewrite(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let threshold = arguments.parsed("delete_threshold")?;
+    if threshold.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
+        bail!(Binder, "The delete_threshold option must be between 0 and 1");
+    }
+    compact(context, arguments, Goal::Rewrite { threshold })
+}
+
+fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let expiry = match (arguments.find("versions"), arguments.find("older_than")) {
+        (Some(_), Some(_)) => bail!(InvalidInput, "expire_snapshots: cannot specify both 'versions' and 'older_than'. Give one of them"),
+        (Some(_), None) => Expiry::Versions(arguments.list("versions")?.iter().filter_map(|version| version.parse().ok()).collect()),
+        (None, Some(_)) => Expiry::OlderThan(required_time(arguments)?),
+        (None, None) => Expiry::ByOption,
+    };
+    Ok(snapshot_rows(context.expire(&expiry, arguments.flag("dry_run"))?))
+}
+
+fn required_time(arguments: &Arguments) -> Result<i64> {
+    arguments.time("older_than")?.ok_or_else(|| error!(Binder, "The argument older_than cannot be NULL"))
+}
+
+fn cutoff(arguments: &Arguments) -> Result<Cutoff> {
+    match (arguments.flag("cleanup_all"), arguments.find("older_than")) {
+        (true, Some(_)) => bail!(InvalidInput, "Either cleanup_all OR older_than must be specified - not both"),
+        (true, None) => Ok(Cutoff::All),
+        (false, Some(_)) => required_time(arguments).map(Cutoff::OlderThan),
+        (false, None) => Ok(Cutoff::ByOption),
+    }
+}
+
+fn add_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let options = Registration {
+        allow_missing: arguments.flag("allow_missing"),
+        ignore_extra_columns: arguments.flag("ignore_extra_columns"),
+        hive_partitioning: arguments.parsed("hive_partitioning")?,
+    };
+    context.add_files(&arguments.table(context, None)?, &arguments.list("files")?, options)?;
+    Ok(Vec::new())
+}

@@ -1,0 +1,187 @@
+//! DuckDB as the lake's host, and as a catalog database.
+
+use std::sync::Arc;
+
+use catalog_backends::duckdb::{Engine as CatalogEngine, EngineTransaction};
+use cxx::UniquePtr;
+use lake::database::{Interrupt, Value};
+use lake::host::{Host, ListedFile, OpenFile, Positions};
+use lake::model::{Column, Table};
+use lake::scan::{Part, Selection};
+use lake::write::Rewrite;
+use lake::{Error, ErrorKind, Result};
+
+use crate::bridge::ffi::{self, Cell, Engine};
+use crate::bridge::{from_engine, vectors};
+use crate::scan::PartRead;
+use crate::write::Jobs;
+
+pub fn is_remote(path: &str) -> bool {
+    path.contains("://") && !path.starts_with("file://")
+}
+
+/// Polls the flag of the connection that an engine works for.
+pub struct InterruptPoll(Box<dyn Fn() -> bool + Sync>);
+
+pub fn new_interrupt_poll(flag: UniquePtr<ffi::InterruptFlag>) -> Box<InterruptPoll> {
+    Box::new(InterruptPoll(Box::new(move || flag.IsSet())))
+}
+
+impl Host for Engine {
+    fn interrupt(&self) -> Interrupt<'_> {
+        &self.Interrupt().0
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        self.Setting(name).ok()?.owned()
+    }
+
+    fn convert(&self, text: &str, from: &Column, to: &Column) -> Result<String> {
+        from_engine(self.Convert(text, &from.into(), &to.into()))
+    }
+
+    fn time_before_now(&self, interval: &str) -> Result<i64> {
+        from_engine(self.TimeBeforeNow(interval))
+    }
+
+    fn columns_in(&self, expression: &str) -> Result<Vec<String>> {
+        from_engine(self.ColumnsIn(expression))
+    }
+
+    fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String> {
+        from_engine(self.RenameColumnIn(expression, from, to))
+    }
+
+    fn test_rows(&self, condition: &str, columns: &[(Column, String)], rows: &[&[Option<String>]]) -> Result<Vec<bool>> {
+        let (fields, synonyms): (Vec<ffi::Field>, Vec<_>) = columns.iter().map(|(column, synonym)| (column.into(), synonym.clone())).unzip();
+        let mut verdicts = Vec::new();
+        // Even without rows, the condition is checked.
+        for rows in rows.chunks(lake::model::RUN_LENGTH).chain(rows.is_empty().then_some(rows)) {
+            let cells: Vec<_> = (0..columns.len()).flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column].clone().into()))).collect();
+            verdicts.extend(from_engine(self.TestRows(condition, &fields, &synonyms, &cells))?.into_iter().map(|passes| passes != 0));
+        }
+        Ok(verdicts)
+    }
+
+    fn report_progress(&self, done: f64) {
+        self.ReportProgress(done);
+    }
+
+    fn canonical_path(&self, path: &str) -> Result<String> {
+        let resolved = if is_remote(path) { path.to_owned() } else { from_engine(self.CanonicalPath(path))? };
+        Ok(lake::format::paths::canonical(&resolved, "/"))
+    }
+
+    fn file_size(&self, path: &str) -> Result<Option<u64>> {
+        Ok(from_engine(self.FileSize(path))?.try_into().ok())
+    }
+
+    fn read_range(&self, path: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length as usize];
+        from_engine(self.ReadRange(path, offset, &mut bytes)).map(|()| bytes)
+    }
+
+    fn write_file(&self, path: &str, contents: &[u8]) -> Result<()> {
+        from_engine(self.WriteFile(path, contents))
+    }
+
+    fn remove_files(&self, paths: &[String]) -> Result<()> {
+        from_engine(self.RemoveFiles(paths))
+    }
+
+    fn create_directory(&self, path: &str) -> Result<()> {
+        let path = path.trim_end_matches('/');
+        if path.is_empty() || is_remote(path) || from_engine(self.DirectoryExists(path))? {
+            return Ok(());
+        }
+        let parent = path.rfind('/').map_or(".", |slash| &path[..=slash]);
+        // The directory above one that the user has allowed may be out of bounds.
+        let unless_forbidden = |result: Result<()>| result.or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) });
+        unless_forbidden(self.create_directory(parent))?;
+        from_engine(self.CreateDirectory(path))?;
+        unless_forbidden(self.sync(parent))
+    }
+
+    fn sync(&self, path: &str) -> Result<()> {
+        if is_remote(path) { Ok(()) } else { from_engine(self.Sync(path)) }
+    }
+
+    fn glob(&self, pattern: &str) -> Result<Vec<String>> {
+        from_engine(self.Glob(pattern))
+    }
+
+    fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>> {
+        Ok(from_engine(self.ListFiles(directory))?.into_iter().map(|file| ListedFile { path: file.path, modified: file.modified }).collect())
+    }
+
+    fn read_positions(&self, file: &OpenFile) -> Result<Positions> {
+        from_engine(self.ReadPositions(&file.into())).map(|read| Positions { positions: read.positions, snapshots: read.snapshots })
+    }
+
+    fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<(i64, u32)> {
+        let mut file = file.into();
+        from_engine(self.WritePositions(&mut file, data_file, &contents.positions, &contents.snapshots))?;
+        Ok((file.size, file.footer_size))
+    }
+
+    fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool> {
+        from_engine(self.ContainsNull(PartRead::new(table, part, selection, 0, None), &column.into()))
+    }
+
+    fn rewrite(&self, jobs: &[Rewrite]) -> Result<()> {
+        from_engine(self.Rewrite(&Jobs(jobs)))
+    }
+}
+
+pub struct MetadataDatabase(pub Arc<UniquePtr<ffi::MetadataDatabase>>);
+
+/// The classes of DuckDB's errors mean something else when they are about the catalog's own tables.
+fn from_catalog<T>(result: std::result::Result<T, cxx::Exception>) -> Result<T> {
+    from_engine(result).map_err(|error| match error.kind {
+        ErrorKind::Catalog => Error::new(ErrorKind::MissingTable, error.message),
+        ErrorKind::Conflict => Error::new(ErrorKind::Contended, error.message),
+        _ => error.context("The lake's catalog failed"),
+    })
+}
+
+impl CatalogEngine for MetadataDatabase {
+    fn identity(&self) -> usize {
+        self.0.Identity()
+    }
+
+    fn name(&self) -> String {
+        self.0.Name()
+    }
+
+    fn last_commit(&self) -> u64 {
+        self.0.LastCommit()
+    }
+
+    fn begin(&self) -> Result<Box<dyn EngineTransaction>> {
+        Ok(Box::new(MetadataTransaction(from_catalog(self.0.Begin())?)))
+    }
+}
+
+struct MetadataTransaction(UniquePtr<ffi::MetadataTransaction>);
+
+impl EngineTransaction for MetadataTransaction {
+    fn query(&mut self, sql: &str, parameters: &[Value], rows: &mut dyn FnMut(&mut [Value]) -> Result<()>) -> Result<()> {
+        from_catalog(self.0.pin_mut().Query(sql, &parameters.iter().map(Cell::from).collect::<Vec<_>>()))?;
+        vectors::drain(self.0.pin_mut(), rows)
+    }
+
+    fn append(&mut self, schema: &str, table: &str, rows: &[Vec<Value>]) -> Result<()> {
+        rows.chunks(lake::model::RUN_LENGTH).try_for_each(|rows| {
+            let cells: Vec<_> = (0..rows[0].len()).flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column]))).collect();
+            from_catalog(self.0.pin_mut().Append(schema, table, rows.len(), &cells))
+        })
+    }
+
+    fn has_table(&mut self, schema: &str, table: &str) -> Result<bool> {
+        from_catalog(self.0.pin_mut().HasTable(schema, table))
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        from_catalog(self.0.pin_mut().Commit())
+    }
+}

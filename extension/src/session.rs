@@ -1,0 +1,207 @@
+//! A DuckDB transaction on a lake or on the window onto its catalog, and the objects that it finds.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use lake::catalog::window;
+use lake::format::{names, time};
+use lake::host::Host;
+use lake::model::{self, COMMENT_TAG, Column, ColumnId, ObjectId, Snapshot, Table, Type};
+use lake::transaction::{Context, Transaction};
+use lake::{Lake, Moment, Result, bail, error};
+use parking_lot::Mutex;
+
+use crate::bridge::ffi::{self, Engine, MacroInfo, RelationInfo, SchemaInfo, Text};
+use crate::bridge::{Outcome, from_engine, guard};
+use crate::convert::{fields, pair};
+use crate::scan::Scan;
+
+pub struct Session {
+    pub transaction: Arc<Transaction>,
+    /// The name that the lake is attached under.
+    pub name: String,
+    is_window: bool,
+    /// Those that time travel has asked for.
+    snapshots: Mutex<HashMap<(String, String), Snapshot>>,
+    row_estimates: Mutex<Option<HashMap<ObjectId, i64>>>,
+}
+
+/// A table or view, and the snapshot at which it was looked up if that is not the transaction's own.
+#[derive(Clone)]
+pub struct Relation {
+    relation: model::Relation,
+    at: Option<Snapshot>,
+}
+
+impl Relation {
+    pub fn identity(&self) -> usize {
+        match &self.relation {
+            model::Relation::Table(table) => Arc::as_ptr(table) as usize,
+            model::Relation::View(view) => Arc::as_ptr(view) as usize,
+            model::Relation::Damaged(table) => Arc::as_ptr(table) as usize,
+        }
+    }
+
+    pub fn duplicate(&self) -> Box<Self> {
+        Box::new(self.clone())
+    }
+
+    pub fn table(&self) -> Result<&Arc<Table>> {
+        match &self.relation {
+            model::Relation::Table(table) => Ok(table),
+            model::Relation::Damaged(table) => Err(table.error()),
+            model::Relation::View(view) => bail!(Binder, "\"{}\" is a view, not a table", view.name),
+        }
+    }
+
+    pub fn writable_table(&self) -> Result<&Arc<Table>> {
+        if self.at.is_some() { Err(error!(Binder, "A past version of a table cannot be changed. Leave AT out")) } else { self.table() }
+    }
+}
+
+/// Reads what follows `AT (VERSION =>` or `AT (TIMESTAMP =>`.
+pub fn moment(engine: &Engine, unit: &str, value: &str) -> Result<Moment> {
+    let cast = |ty| engine.cast(value, &Column::new(ColumnId(0), unit, ty));
+    let moment = match unit.to_ascii_lowercase().as_str() {
+        "version" => cast(Type::Int64)?.parse().ok().map(Moment::Version),
+        "timestamp" => time::parse(&cast(Type::TimestampTz)?).map(Moment::Time),
+        _ => bail!(InvalidInput, "Unsupported AT clause unit {unit}. Use VERSION or TIMESTAMP"),
+    };
+    moment.ok_or_else(|| error!(InvalidInput, "'{value}' is not a {unit}"))
+}
+
+impl Session {
+    pub fn new(lake: Arc<Lake>, name: &str, is_window: bool) -> Self {
+        Self { transaction: Arc::new(Transaction::new(lake)), name: name.to_owned(), is_window, snapshots: Mutex::default(), row_estimates: Mutex::default() }
+    }
+
+    pub fn context<'a>(&'a self, engine: &'a Engine) -> Context<'a> {
+        self.transaction.with(engine)
+    }
+
+    fn snapshot(&self, at: i64) -> Option<Snapshot> {
+        self.snapshots.lock().values().find(|snapshot| snapshot.id.0 == at).copied()
+    }
+
+    pub fn commit(&self, engine: &Engine) -> Outcome<()> {
+        guard(|| self.context(engine).commit())
+    }
+
+    pub fn rollback(&self, engine: &Engine) -> Outcome<()> {
+        guard(|| {
+            self.context(engine).rollback();
+            Ok(())
+        })
+    }
+
+    pub fn checkpoint(&self, engine: &Engine) -> Outcome<()> {
+        guard(|| if self.is_window { Ok(()) } else { self.context(engine).checkpoint() })
+    }
+
+    pub fn database_size(&self, engine: &Engine) -> Outcome<i64> {
+        guard(|| Ok(if self.is_window { 0 } else { self.context(engine).table_sizes()?.values().map(|size| size.data.bytes + size.deletes.bytes).sum() }))
+    }
+
+    pub fn resolve(&self, engine: &Engine, unit: &str, value: &str) -> Outcome<i64> {
+        guard(|| {
+            let key = (unit.to_owned(), value.to_owned());
+            if let Some(known) = self.snapshots.lock().get(&key) {
+                return Ok(known.id.0);
+            }
+            let snapshot = self.context(engine).access().resolve(&moment(engine, unit, value)?, false)?;
+            Ok(self.snapshots.lock().entry(key).or_insert(snapshot).id.0)
+        })
+    }
+
+    pub fn schemas(&self, engine: &Engine, name: &Text, at: i64) -> Outcome<Vec<SchemaInfo>> {
+        guard(|| {
+            let context = self.context(engine);
+            if self.is_window {
+                let own = context.lake().database.schema();
+                let is_wanted = name.get().is_none_or(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("main"));
+                return Ok(is_wanted.then(|| SchemaInfo { id: 0, name: own.to_owned() }).into_iter().collect());
+            }
+            let schemas = match name.get() {
+                Some(name) => context.schema(name, self.snapshot(at))?.into_iter().collect(),
+                None => context.schemas(self.snapshot(at))?,
+            };
+            Ok(schemas.iter().map(|schema| SchemaInfo { id: schema.id.0, name: schema.name.clone() }).collect())
+        })
+    }
+
+    pub fn relations(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Outcome<Vec<Relation>> {
+        guard(|| {
+            let (context, at) = (self.context(engine), self.snapshot(at));
+            let found = match name.get() {
+                name if self.is_window => window::tables(&mut context.access().connect()?, name)?,
+                Some(name) => context.relation(ObjectId(schema), name, at)?.into_iter().collect(),
+                // A listing passes over a damaged table, which has no columns to show.
+                None => context.relations(Some(ObjectId(schema)), at)?.into_iter().filter(|relation| !matches!(relation, model::Relation::Damaged(_))).collect(),
+            };
+            Ok(found.into_iter().map(|relation| Relation { relation, at }).collect())
+        })
+    }
+
+    pub fn relation_names(&self, engine: &Engine, schema: i64) -> Outcome<Vec<String>> {
+        guard(|| if self.is_window { Ok(Vec::new()) } else { self.context(engine).relation_names(ObjectId(schema)) })
+    }
+
+    pub fn macros(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Outcome<Vec<MacroInfo>> {
+        guard(|| {
+            if self.is_window {
+                return Ok(Vec::new());
+            }
+            Ok(self.context(engine).macros(ObjectId(schema), name.get(), self.snapshot(at))?.iter().map(|found| crate::ddl::describe_macro(found)).collect())
+        })
+    }
+
+    pub fn describe(&self, relation: &Relation) -> Outcome<RelationInfo> {
+        guard(|| {
+            let mut info = RelationInfo {
+                is_view: relation.relation.is_view(),
+                name: relation.relation.name().to_owned(),
+                columns: Vec::new(),
+                sql: String::new(),
+                aliases: Vec::new(),
+                comment: None::<String>.into(),
+                tags: Vec::new(),
+            };
+            let tags = match &relation.relation {
+                model::Relation::Table(table) => {
+                    info.columns = fields(&table.columns);
+                    &table.tags
+                }
+                model::Relation::View(view) => {
+                    info.sql = names::load_view_sql(&view.sql, &from_engine(ffi::QuoteIfNeeded(&self.name))?);
+                    info.aliases.clone_from(&view.aliases);
+                    &view.tags
+                }
+                model::Relation::Damaged(_) => return Ok(RelationInfo { columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]), ..info }),
+            };
+            info.comment = tags.get(COMMENT_TAG).cloned().into();
+            info.tags = tags.iter().filter(|(key, _)| *key != COMMENT_TAG).map(|(key, value)| pair(key, value)).collect();
+            Ok(info)
+        })
+    }
+
+    pub fn estimate_rows(&self, engine: &Engine, relation: &Relation) -> Outcome<i64> {
+        guard(|| {
+            let mut estimates = self.row_estimates.lock();
+            if estimates.is_none() && !self.is_window {
+                *estimates = Some(self.context(engine).row_estimates()?);
+            }
+            Ok(estimates.as_ref().and_then(|estimates| estimates.get(&relation.relation.id())).map_or(0, |rows| (*rows).max(0)))
+        })
+    }
+
+    pub fn scan(&self, engine: &Engine, relation: &Relation) -> Outcome<Box<Scan>> {
+        guard(|| {
+            let (context, table) = (self.context(engine), relation.table()?);
+            let scan = match self.is_window {
+                true => lake::scan::Scan::of_runs(table.clone(), window::rows(&mut context.access().connect()?, table)?),
+                false => context.scan(table, relation.at)?,
+            };
+            Ok(Scan::new(self, scan))
+        })
+    }
+}
