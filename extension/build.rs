@@ -29,6 +29,8 @@ fn main() -> Result<()> {
     let mut build = cxx_build::bridge(BRIDGE);
     build.std("c++17").define("NDEBUG", None).include("cpp").flag("-fvisibility=hidden").warnings_into_errors(true);
     build.flag("-Wno-unused-parameter").flag("-Wno-maybe-uninitialized").debug(false);
+    // The core is C++11, where a constant member has one strong definition that ours must yield to.
+    build.flag_if_supported("-fno-gnu-unique");
     for directory in ["src/include", "third_party/fmt/include", "third_party/re2", "third_party/utf8proc/include"] {
         build.flag("-isystem").flag(sources.join(directory));
     }
@@ -45,10 +47,12 @@ fn main() -> Result<()> {
     let object = |unit: &PathBuf| out.join(unit.file_name().unwrap_or_default()).with_extension("o");
     let queue = Mutex::new(units.iter());
     let work = || -> Result<()> {
+        // One run reports the errors of every file.
+        let mut outcome = Ok(());
         while let Some(unit) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            compile(compiler.to_command().arg("-include").arg(&prelude), unit, &object(unit), &headers)?;
+            outcome = outcome.and(compile(compiler.to_command().arg("-include").arg(&prelude), unit, &object(unit), &headers));
         }
-        Ok(())
+        outcome
     };
     let jobs: usize = env::var("NUM_JOBS")?.parse()?;
     std::thread::scope(|scope| {

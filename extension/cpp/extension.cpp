@@ -44,7 +44,7 @@ static unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientCont
 	if (!lake->info.window_name.empty()) {
 		AttachWindow(context, *lake);
 	}
-	return lake;
+	return std::move(lake);
 }
 
 static unique_ptr<BaseSecret> CreateSecret(ClientContext &, CreateSecretInput &input) {
@@ -59,7 +59,7 @@ static unique_ptr<BaseSecret> CreateSecret(ClientContext &, CreateSecretInput &i
 			secret->redact_keys.insert(name);
 		}
 	}
-	return secret;
+	return std::move(secret);
 }
 
 static void RegisterSecret(ExtensionLoader &loader) {

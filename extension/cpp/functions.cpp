@@ -61,7 +61,7 @@ void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector
 unique_ptr<FunctionData> BindRows(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types, vector<string> &names) {
 	auto data = StartCall(context, input);
 	Declare(data->call->result_columns(), types, names);
-	return data;
+	return std::move(data);
 }
 
 unique_ptr<FunctionData> BindScan(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types, vector<string> &names) {
@@ -69,7 +69,7 @@ unique_ptr<FunctionData> BindScan(ClientContext &context, TableFunctionBindInput
 	auto &transaction = LakeTransaction::Get(context, call->lake);
 	auto data = make_uniq<ScanData>(transaction, call->call->to_scan(transaction.engine, *transaction.session), nullptr);
 	Declare(*data->fields, types, names);
-	return data;
+	return std::move(data);
 }
 
 unique_ptr<TableRef> BindQuery(ClientContext &context, TableFunctionBindInput &input) {

@@ -203,7 +203,7 @@ unique_ptr<GlobalSinkState> LakeModify::GetGlobalSinkState(ClientContext &contex
 	}
 	state->count = covered_rows;
 	state->returned = returns_rows ? make_uniq<ColumnDataCollection>(context, types) : nullptr;
-	return state;
+	return std::move(state);
 }
 
 unique_ptr<LocalSinkState> LakeModify::GetLocalSinkState(ExecutionContext &context) const {

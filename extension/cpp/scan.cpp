@@ -226,7 +226,7 @@ void MakeScan(TableFunction &function) {
 		if (!global->Cast<ScanState>().projection.empty()) {
 			thread->rows.Initialize(context.client, global->Cast<ScanState>().request.types);
 		}
-		return thread;
+		return std::move(thread);
 	};
 	function.get_partition_data = [](ClientContext &, TableFunctionGetPartitionInput &input) {
 		return OperatorPartitionData(input.local_state->Cast<ScanThread>().batch);
