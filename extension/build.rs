@@ -50,7 +50,12 @@ fn main() -> Result<()> {
         // One run reports the errors of every file.
         let mut outcome = Ok(());
         while let Some(unit) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            outcome = outcome.and(compile(compiler.to_command().arg("-include").arg(&prelude), unit, &object(unit), &headers));
+            outcome = outcome.and(compile(
+                compiler.to_command().arg("-include").arg(&prelude),
+                unit,
+                &object(unit),
+                &headers,
+            ));
         }
         outcome
     };
@@ -80,7 +85,8 @@ fn compile(command: &mut Command, source: &Path, target: &Path, headers: &[PathB
     format!("{command:?}").hash(&mut hasher);
     let mut text = fs::read_to_string(source)?;
     let mut unseen: Vec<_> = headers.iter().collect();
-    let is_named = |text: &str, header: &Path| header.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
+    let is_named =
+        |text: &str, header: &Path| header.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
     while let Some(index) = unseen.iter().position(|header| is_named(&text, header)) {
         text += &fs::read_to_string(unseen.swap_remove(index))?;
     }

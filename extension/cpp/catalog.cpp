@@ -12,7 +12,8 @@ OnConflict ToOnConflict(OnCreateConflict on_conflict) {
 	                                                              : OnConflict::Fail;
 }
 
-LakeCatalog::LakeCatalog(AttachedDatabase &db, rust::Box<Attachment> attachment_p) : Catalog(db), attachment(std::move(attachment_p)), info(attachment->info()) {
+LakeCatalog::LakeCatalog(AttachedDatabase &db, rust::Box<Attachment> attachment_p)
+    : Catalog(db), attachment(std::move(attachment_p)), info(attachment->info()) {
 }
 
 string LakeCatalog::GetCatalogType() {
@@ -31,10 +32,13 @@ optional_ptr<CatalogEntry> LakeCatalog::CreateSchema(CatalogTransaction catalog_
 
 void LakeCatalog::DropSchema(ClientContext &context, DropInfo &drop) {
 	auto &transaction = LakeTransaction::Get(context, *this);
-	transaction.session->drop_schema(transaction.engine, drop.name, drop.if_not_found == OnEntryNotFound::RETURN_NULL, drop.cascade);
+	transaction.session->drop_schema(transaction.engine, drop.name, drop.if_not_found == OnEntryNotFound::RETURN_NULL,
+	                                 drop.cascade);
 }
 
-optional_ptr<SchemaCatalogEntry> LakeCatalog::LookupSchema(CatalogTransaction catalog_transaction, const EntryLookupInfo &lookup, OnEntryNotFound if_not_found) {
+optional_ptr<SchemaCatalogEntry> LakeCatalog::LookupSchema(CatalogTransaction catalog_transaction,
+                                                           const EntryLookupInfo &lookup,
+                                                           OnEntryNotFound if_not_found) {
 	auto &transaction = LakeTransaction::Get(catalog_transaction.GetContext(), *this);
 	auto name = lookup.GetEntryName().empty() ? GetDefaultSchema() : lookup.GetEntryName();
 	for (auto &schema : transaction.session->schemas(transaction.engine, SomeText(name), transaction.Resolve(lookup))) {
@@ -54,14 +58,18 @@ void LakeCatalog::ScanSchemas(ClientContext &context, std::function<void(SchemaC
 }
 
 ErrorData LakeCatalog::SupportsCreateTable(BoundCreateTableInfo &create) {
-	return create.Base().options.empty() ? ErrorData() : ErrorData(ExceptionType::NOT_IMPLEMENTED, Std(refusal(Unsupported::TableOptions)));
+	return create.Base().options.empty()
+	           ? ErrorData()
+			   : ErrorData(ExceptionType::NOT_IMPLEMENTED, Std(refusal(Unsupported::TableOptions)));
 }
 
-unique_ptr<LogicalOperator> LakeCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &, unique_ptr<LogicalOperator>) {
+unique_ptr<LogicalOperator> LakeCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,
+                                                         unique_ptr<LogicalOperator>) {
 	Refuse(Unsupported::Index);
 }
 
-unique_ptr<LogicalOperator> LakeCatalog::BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>, unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo>) {
+unique_ptr<LogicalOperator> LakeCatalog::BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>,
+                                                           unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo>) {
 	Refuse(Unsupported::Key);
 }
 
@@ -81,7 +89,8 @@ void LakeCatalog::OnDetach(ClientContext &context) {
 	attachment->detach(Engine(context));
 }
 
-LakeSchema::LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, int64_t id) : SchemaCatalogEntry(transaction.catalog, info), transaction(transaction), id(id) {
+LakeSchema::LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, int64_t id)
+    : SchemaCatalogEntry(transaction.catalog, info), transaction(transaction), id(id) {
 }
 
 static bool IsRelation(CatalogType type) {
@@ -93,11 +102,13 @@ static std::optional<bool> WantsTableMacro(CatalogType type) {
 	if (type == CatalogType::TABLE_FUNCTION_ENTRY || type == CatalogType::TABLE_MACRO_ENTRY) {
 		return true;
 	}
-	bool is_scalar = type == CatalogType::SCALAR_FUNCTION_ENTRY || type == CatalogType::MACRO_ENTRY || type == CatalogType::AGGREGATE_FUNCTION_ENTRY;
+	bool is_scalar = type == CatalogType::SCALAR_FUNCTION_ENTRY || type == CatalogType::MACRO_ENTRY ||
+	                 type == CatalogType::AGGREGATE_FUNCTION_ENTRY;
 	return is_scalar ? std::optional(false) : std::nullopt;
 }
 
-static void Find(LakeSchema &schema, CatalogType type, const Text &name, int64_t at, const std::function<void(CatalogEntry &)> &callback) {
+static void Find(LakeSchema &schema, CatalogType type, const Text &name, int64_t at,
+                 const std::function<void(CatalogEntry &)> &callback) {
 	auto &transaction = schema.transaction;
 	if (IsRelation(type)) {
 		for (auto &relation : transaction.session->relations(transaction.engine, schema.id, name, at)) {
@@ -122,8 +133,10 @@ void LakeSchema::Scan(CatalogType type, const std::function<void(CatalogEntry &)
 
 optional_ptr<CatalogEntry> LakeSchema::LookupEntry(CatalogTransaction, const EntryLookupInfo &lookup) {
 	optional_ptr<CatalogEntry> found;
-	Find(*this, lookup.GetCatalogType(), SomeText(lookup.GetEntryName()), transaction.Resolve(lookup), [&](CatalogEntry &entry) { found = &entry; });
-	bool may_be_built_in = !found && lookup.GetCatalogType() == CatalogType::TABLE_FUNCTION_ENTRY && !transaction.catalog.info.is_window;
+	Find(*this, lookup.GetCatalogType(), SomeText(lookup.GetEntryName()), transaction.Resolve(lookup),
+	     [&](CatalogEntry &entry) { found = &entry; });
+	bool may_be_built_in =
+	    !found && lookup.GetCatalogType() == CatalogType::TABLE_FUNCTION_ENTRY && !transaction.catalog.info.is_window;
 	return may_be_built_in ? transaction.ShortForm(*this, lookup.GetEntryName()) : found;
 }
 

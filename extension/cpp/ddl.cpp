@@ -10,7 +10,9 @@ static std::optional<Value> Fold(ClientContext &context, const ParsedExpression 
 	constants.target_type = type;
 	auto copy = expression.Copy();
 	auto bound = constants.Bind(copy);
-	return bound->IsFoldable() && bound->IsConsistent() ? std::optional(ExpressionExecutor::EvaluateScalar(context, *bound)) : std::nullopt;
+	return bound->IsFoldable() && bound->IsConsistent()
+	           ? std::optional(ExpressionExecutor::EvaluateScalar(context, *bound))
+			   : std::nullopt;
 }
 
 static void SetDefault(Field &field, const ParsedExpression &expression) {
@@ -50,7 +52,8 @@ static rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<Pars
 	for (auto &expression : expressions) {
 		PartitionExpression key;
 		const ParsedExpression *column = expression.get();
-		if (column->GetExpressionClass() == ExpressionClass::FUNCTION && !column->Cast<FunctionExpression>().children.empty()) {
+		if (column->GetExpressionClass() == ExpressionClass::FUNCTION &&
+		    !column->Cast<FunctionExpression>().children.empty()) {
 			auto &call = column->Cast<FunctionExpression>();
 			key.function = call.function_name;
 			column = call.children.back().get();
@@ -58,7 +61,8 @@ static rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<Pars
 				key.constants.push_back(call.children[i]->ToString());
 			}
 		}
-		if (column->GetExpressionClass() != ExpressionClass::COLUMN_REF || column->Cast<ColumnRefExpression>().IsQualified()) {
+		if (column->GetExpressionClass() != ExpressionClass::COLUMN_REF ||
+		    column->Cast<ColumnRefExpression>().IsQualified()) {
 			Refuse(Unsupported::PartitionKey);
 		}
 		key.column = column->Cast<ColumnRefExpression>().GetColumnName();
@@ -67,7 +71,8 @@ static rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<Pars
 	return keys;
 }
 
-optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_transaction, BoundCreateTableInfo &bound) {
+optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_transaction,
+                                                   BoundCreateTableInfo &bound) {
 	auto &info = bound.Base();
 	NewTable table {info.table, {}, PartitionKeys(info.partition_keys), {}, ToText(info.comment)};
 	for (auto &column : info.columns.Logical()) {
@@ -95,7 +100,9 @@ optional_ptr<CatalogEntry> LakeSchema::CreateView(CatalogTransaction catalog_tra
 
 static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &function) {
 	bool returns_table = function.type == MacroType::TABLE_MACRO;
-	MacroOverload overload {returns_table ? function.Cast<TableMacroFunction>().query_node->ToString() : function.Cast<ScalarMacroFunction>().expression->ToString(), {}};
+	MacroOverload overload {returns_table ? function.Cast<TableMacroFunction>().query_node->ToString()
+	                                      : function.Cast<ScalarMacroFunction>().expression->ToString(),
+	                        {}};
 	for (idx_t i = 0; i < function.parameters.size(); i++) {
 		auto name = function.parameters[i]->Cast<ColumnRefExpression>().GetColumnName();
 		bool is_typed = i < function.types.size() && function.types[i].id() != LogicalTypeId::UNKNOWN;
@@ -111,7 +118,8 @@ static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &fun
 	return overload;
 }
 
-optional_ptr<CatalogEntry> LakeSchema::CreateFunction(CatalogTransaction catalog_transaction, CreateFunctionInfo &info) {
+optional_ptr<CatalogEntry> LakeSchema::CreateFunction(CatalogTransaction catalog_transaction,
+                                                      CreateFunctionInfo &info) {
 	if (info.type != CatalogType::MACRO_ENTRY && info.type != CatalogType::TABLE_MACRO_ENTRY) {
 		Refuse(Unsupported::Function);
 	}
@@ -131,7 +139,8 @@ void LakeSchema::DropEntry(ClientContext &, DropInfo &info) {
 	}
 }
 
-static ducklake::Alter Alteration(AlterKind kind, const vector<string> &path = {}, Text text = NoText(), bool is_lenient = false, Field field = {}) {
+static ducklake::Alter Alteration(AlterKind kind, const vector<string> &path = {}, Text text = NoText(),
+                                  bool is_lenient = false, Field field = {}) {
 	ducklake::Alter alter {kind, {}, std::move(text), std::move(field), is_lenient, {}, {}};
 	std::copy(path.begin(), path.end(), std::back_inserter(alter.path));
 	return alter;
@@ -149,34 +158,41 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 	case AlterTableType::RENAME_TABLE:
 		return Alteration(AlterKind::Rename, {}, SomeText(info.Cast<RenameTableInfo>().new_table_name));
 	case AlterTableType::RENAME_COLUMN:
-		return Alteration(AlterKind::RenameColumn, {info.Cast<RenameColumnInfo>().old_name}, SomeText(info.Cast<RenameColumnInfo>().new_name));
+		return Alteration(AlterKind::RenameColumn, {info.Cast<RenameColumnInfo>().old_name},
+		                  SomeText(info.Cast<RenameColumnInfo>().new_name));
 	case AlterTableType::RENAME_FIELD:
-		return Alteration(AlterKind::RenameColumn, info.Cast<RenameFieldInfo>().column_path, SomeText(info.Cast<RenameFieldInfo>().new_name));
+		return Alteration(AlterKind::RenameColumn, info.Cast<RenameFieldInfo>().column_path,
+		                  SomeText(info.Cast<RenameFieldInfo>().new_name));
 	case AlterTableType::ADD_COLUMN: {
 		auto &add = info.Cast<AddColumnInfo>();
-		return Alteration(AlterKind::AddColumn, {}, NoText(), add.if_column_not_exists, AddedField(context, add.new_column));
+		return Alteration(AlterKind::AddColumn, {}, NoText(), add.if_column_not_exists,
+		                  AddedField(context, add.new_column));
 	}
 	case AlterTableType::ADD_FIELD: {
 		auto &add = info.Cast<AddFieldInfo>();
-		return Alteration(AlterKind::AddColumn, add.column_path, NoText(), add.if_field_not_exists, AddedField(context, add.new_field));
+		return Alteration(AlterKind::AddColumn, add.column_path, NoText(), add.if_field_not_exists,
+		                  AddedField(context, add.new_field));
 	}
 	case AlterTableType::REMOVE_COLUMN:
-		return Alteration(AlterKind::DropColumn, {info.GetColumnName()}, NoText(), info.Cast<RemoveColumnInfo>().if_column_exists);
+		return Alteration(AlterKind::DropColumn, {info.GetColumnName()}, NoText(),
+		                  info.Cast<RemoveColumnInfo>().if_column_exists);
 	case AlterTableType::REMOVE_FIELD:
-		return Alteration(AlterKind::DropColumn, info.Cast<RemoveFieldInfo>().column_path, NoText(), info.Cast<RemoveFieldInfo>().if_column_exists);
+		return Alteration(AlterKind::DropColumn, info.Cast<RemoveFieldInfo>().column_path, NoText(),
+		                  info.Cast<RemoveFieldInfo>().if_column_exists);
 	case AlterTableType::ALTER_COLUMN_TYPE: {
 		auto &change = info.Cast<ChangeColumnTypeInfo>();
 		if (!IsPlainCast(change)) {
 			Refuse(Unsupported::Using);
 		}
-		return Alteration(AlterKind::Retype, {change.column_name}, NoText(), false, ToField(change.column_name, change.target_type));
+		return Alteration(AlterKind::Retype, {change.column_name}, NoText(), false,
+		                  ToField(change.column_name, change.target_type));
 	}
 	case AlterTableType::SET_DEFAULT: {
 		auto &set = info.Cast<SetDefaultInfo>();
 		auto alter = Alteration(AlterKind::SetDefault, {set.column_name});
 		if (set.expression) {
 			// Binding it now keeps out a default that would fail every insert.
-			Fold(context, *set.expression, LogicalType::INVALID);
+			alter.is_lenient = Fold(context, *set.expression, LogicalType::INVALID).has_value();
 			SetDefault(alter.field, *set.expression);
 		}
 		return alter;
@@ -193,7 +209,8 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 	case AlterTableType::SET_SORTED_BY: {
 		auto alter = Alteration(AlterKind::SortBy);
 		for (auto &order : info.Cast<SetSortedByInfo>().orders) {
-			alter.sort_by.push_back({order.expression->ToString(), order.type == OrderType::DESCENDING, order.null_order == OrderByNullType::NULLS_FIRST});
+			alter.sort_by.push_back({order.expression->ToString(), order.type == OrderType::DESCENDING,
+			                         order.null_order == OrderByNullType::NULLS_FIRST});
 		}
 		return alter;
 	}
@@ -207,7 +224,11 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 
 void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) {
 	auto alter = [&](const ducklake::Alter &alteration) {
-		transaction.session->alter(transaction.engine, id, info.name, info.GetCatalogType() == CatalogType::VIEW_ENTRY, alteration);
+		transaction.has_added_placeholder = alteration.kind == AlterKind::AddColumn && alteration.path.empty() &&
+		                                    alteration.field.default_kind == DefaultKind::None &&
+		                                    info.Cast<AddColumnInfo>().new_column.HasDefaultValue();
+		transaction.session->alter(transaction.engine, id, info.name, info.GetCatalogType() == CatalogType::VIEW_ENTRY,
+		                           alteration);
 	};
 	if (info.GetCatalogType() != CatalogType::TABLE_ENTRY && info.GetCatalogType() != CatalogType::VIEW_ENTRY) {
 		Refuse(Unsupported::Comment);

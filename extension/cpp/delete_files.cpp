@@ -28,18 +28,22 @@ Positions Engine::ReadPositions(const OpenFile &file) const {
 				if (VectorOperations::HasNull(chunk.data[column], chunk.size())) {
 					throw InvalidInputException("it holds NULL");
 				}
-				extend_numbers(column == 0 ? result.positions : result.snapshots, FlatSlice<int64_t>(chunk.data[column], chunk.size()));
+				extend_numbers(column == 0 ? result.positions : result.snapshots,
+				               FlatSlice<int64_t>(chunk.data[column], chunk.size()));
 			}
 		}
 	}
 	return result;
 }
 
-void Engine::WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const {
+void Engine::WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions,
+                            rust::Slice<const int64_t> snapshots) const {
 	auto &context = Context();
-	vector<Field> columns {ToField("file_path", LogicalType::VARCHAR, MultiFileReader::FILENAME_FIELD_ID), ToField("pos", LogicalType::BIGINT, MultiFileReader::ORDINAL_FIELD_ID)};
+	vector<Field> columns {ToField("file_path", LogicalType::VARCHAR, MultiFileReader::FILENAME_FIELD_ID),
+	                       ToField("pos", LogicalType::BIGINT, MultiFileReader::ORDINAL_FIELD_ID)};
 	if (!snapshots.empty()) {
-		columns.push_back(ToField(SNAPSHOT_COLUMN, LogicalType::BIGINT, MultiFileReader::LAST_UPDATED_SEQUENCE_NUMBER_ID));
+		columns.push_back(
+		    ToField(SNAPSHOT_COLUMN, LogicalType::BIGINT, MultiFileReader::LAST_UPDATED_SEQUENCE_NUMBER_ID));
 	}
 	auto types = TypesOf(Slice(columns));
 	ParquetOutput output(context, file, Slice(columns), types, {});
@@ -51,7 +55,8 @@ void Engine::WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<con
 		for (; next < positions.size() && rows->Count() < DEFAULT_ROW_GROUP_SIZE; next += chunk.size()) {
 			chunk.SetCardinality(MinValue<idx_t>(STANDARD_VECTOR_SIZE, positions.size() - next));
 			for (idx_t column = 1; column < types.size(); column++) {
-				FlatVector::SetData(chunk.data[column], data_ptr_cast(const_cast<int64_t *>((column == 1 ? positions : snapshots).data() + next)));
+				FlatVector::SetData(chunk.data[column], data_ptr_cast(const_cast<int64_t *>(
+				                                            (column == 1 ? positions : snapshots).data() + next)));
 			}
 			rows->Append(chunk);
 		}

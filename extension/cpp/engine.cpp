@@ -53,7 +53,8 @@ Text Engine::Setting(rust::Str name) const {
 rust::Vec<Argument> Engine::Secret(rust::Str kind, rust::Str name) const {
 	rust::Vec<Argument> options;
 	auto transaction = CatalogTransaction::GetSystemCatalogTransaction(Context());
-	auto entry = SecretManager::Get(db).GetSecretByName(transaction, name.empty() ? "__default_" + Std(kind) : Std(name));
+	auto entry =
+	    SecretManager::Get(db).GetSecretByName(transaction, name.empty() ? "__default_" + Std(kind) : Std(name));
 	if (entry && StringUtil::CIEquals(entry->secret->GetType(), Std(kind))) {
 		for (auto &option : static_cast<const KeyValueSecret &>(*entry->secret).secret_map) {
 			options.push_back(ToArgument(option.first, option.second));
@@ -84,11 +85,13 @@ static void VisitColumnNames(ParsedExpression &expression, case_insensitive_set_
 	}
 	if (expression.GetExpressionClass() == ExpressionClass::LAMBDA) {
 		auto &lambda = expression.Cast<LambdaExpression>();
-		if (lambda.syntax_type == LambdaSyntaxType::LAMBDA_KEYWORD || lambda.expr->GetExpressionClass() != ExpressionClass::CONSTANT) {
+		if (lambda.syntax_type == LambdaSyntaxType::LAMBDA_KEYWORD ||
+		    lambda.expr->GetExpressionClass() != ExpressionClass::CONSTANT) {
 			VisitColumnNames(*lambda.lhs, {}, [&](string &name) { hidden.insert(name); });
 		}
 	}
-	ParsedExpressionIterator::EnumerateChildren(expression, [&](ParsedExpression &child) { VisitColumnNames(child, hidden, visit); });
+	ParsedExpressionIterator::EnumerateChildren(
+	    expression, [&](ParsedExpression &child) { VisitColumnNames(child, hidden, visit); });
 }
 
 rust::Vec<rust::String> Engine::ColumnsIn(rust::Str expression) const {
@@ -122,11 +125,13 @@ unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expr
 	return bound;
 }
 
-static void Substitute(unique_ptr<ParsedExpression> &expression, const ParsedExpression &synonym, const string &column) {
+static void Substitute(unique_ptr<ParsedExpression> &expression, const ParsedExpression &synonym,
+                       const string &column) {
 	if (expression->Equals(synonym)) {
 		expression = make_uniq<ColumnRefExpression>(column);
 	}
-	ParsedExpressionIterator::EnumerateChildren(*expression, [&](unique_ptr<ParsedExpression> &child) { Substitute(child, synonym, column); });
+	ParsedExpressionIterator::EnumerateChildren(
+	    *expression, [&](unique_ptr<ParsedExpression> &child) { Substitute(child, synonym, column); });
 }
 
 rust::Vec<uint8_t> Engine::TestRows(rust::Str condition, rust::Slice<const Field> columns,
@@ -139,7 +144,8 @@ rust::Vec<uint8_t> Engine::TestRows(rust::Str condition, rust::Slice<const Field
 			Substitute(parsed, *ParseExpression(Std(synonyms[i])), names.back());
 		}
 	}
-	auto test = BoundCastExpression::AddCastToType(Context(), BindOverColumns(std::move(parsed), names, TypesOf(columns)), LogicalType::BOOLEAN);
+	auto test = BoundCastExpression::AddCastToType(
+	    Context(), BindOverColumns(std::move(parsed), names, TypesOf(columns)), LogicalType::BOOLEAN);
 	rust::Vec<uint8_t> verdicts;
 	if (!cells.empty()) {
 		auto rows = DecodeRows(columns, cells);

@@ -11,6 +11,7 @@ struct Cell;
 struct Field;
 struct InterruptPoll;
 struct Jobs;
+struct LeafValues;
 struct ListedFile;
 struct OpenFile;
 struct Pair;
@@ -33,6 +34,7 @@ struct InterruptFlag {
 
 void RegisterExtension(size_t database);
 std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells);
+rust::Vec<LeafValues> LeafValuesOf(rust::Slice<const Field> columns, const Native &rows);
 rust::String ColumnTypeName(size_t chunk, size_t column);
 rust::String CellAsText(size_t chunk, size_t column, size_t row);
 std::shared_ptr<Native> CellAsNative(size_t chunk, size_t column, size_t row);

@@ -20,7 +20,23 @@ TableStorageInfo LakeTable::GetStorageInfo(ClientContext &) {
 }
 
 //! An update writes whole rows, so it needs every column.
-void LakeTable::BindUpdateConstraints(Binder &, LogicalGet &get, LogicalProjection &projection, LogicalUpdate &update, ClientContext &) {
+void LakeTable::BindUpdateConstraints(Binder &, LogicalGet &get, LogicalProjection &projection, LogicalUpdate &update,
+                                      ClientContext &) {
+	// DuckDB turns ADD COLUMN with a default such as `true` into an ADD with DEFAULT NULL, an UPDATE and a SET DEFAULT.
+	bool follows_add =
+	    std::exchange(transaction.has_added_placeholder, false) && update.columns.size() == 1 && !update.return_chunk;
+	bool sets_all_rows =
+	    projection.children.size() == 1 && projection.children[0].get() == &get && projection.expressions.size() == 1;
+	if (follows_add && sets_all_rows && projection.expressions[0]->IsFoldable() &&
+	    projection.expressions[0]->IsConsistent() &&
+	    transaction.session->can_fill(transaction.engine, *relation, update.columns[0].index)) {
+		update.bound_defaults[update.columns[0].index] = projection.expressions[0]->Copy();
+		update.update_is_del_and_insert = false;
+		auto no_rows = make_uniq<LogicalFilter>(make_uniq<BoundConstantExpression>(Value::BOOLEAN(false)));
+		no_rows->AddChild(std::move(projection.children[0]));
+		projection.children[0] = std::move(no_rows);
+		return;
+	}
 	physical_index_set_t all;
 	for (auto &column : columns.Physical()) {
 		all.insert(column.Physical());
@@ -66,7 +82,18 @@ static unique_ptr<CatalogEntry> MakeTable(LakeSchema &schema, const Relation &re
 }
 
 struct LakeView : ViewCatalogEntry {
-	LakeView(LakeSchema &schema, CreateViewInfo &info, rust::Box<Relation> relation) : ViewCatalogEntry(schema.catalog, schema, info), relation(std::move(relation)) {
+	LakeView(LakeSchema &schema, CreateViewInfo &info, rust::Box<Relation> relation)
+	    : ViewCatalogEntry(schema.catalog, schema, info), relation(std::move(relation)) {
+	}
+
+	//! A listing shows no columns for a view whose tables are gone.
+	void BindView(ClientContext &context, BindViewAction action) override {
+		try {
+			ViewCatalogEntry::BindView(context, action);
+		} catch (std::exception &) {
+			UpdateBinding({}, {});
+			throw;
+		}
 	}
 
 	//! Keeps the identity that this entry is remembered by from being reused.
@@ -84,7 +111,8 @@ static unique_ptr<CatalogEntry> MakeView(LakeSchema &schema, const Relation &rel
 		}
 	} catch (std::exception &error) {
 		// It must fail when it is queried, and not in a listing or a DROP.
-		auto message = StringUtil::Format("View \"%s\" cannot be parsed: %s", info.view_name, ErrorData(error).RawMessage());
+		auto message =
+		    StringUtil::Format("View \"%s\" cannot be parsed: %s", info.view_name, ErrorData(error).RawMessage());
 		info.query = CreateViewInfo::ParseSelect("SELECT 1 WHERE error(" + Value(message).ToSQLString() + ")");
 	}
 	return make_uniq<LakeView>(schema, info, relation.duplicate());
@@ -113,7 +141,8 @@ unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
 			function->parameters.push_back(make_uniq<ColumnRefExpression>(Std(parameter.name)));
 			function->types.push_back(type_of(parameter.type_name, LogicalTypeId::UNKNOWN));
 			if (!parameter.default_text.is_null) {
-				auto value = FromText(parameter.default_text, type_of(parameter.default_type_name, LogicalTypeId::VARCHAR));
+				auto value =
+				    FromText(parameter.default_text, type_of(parameter.default_type_name, LogicalTypeId::VARCHAR));
 				function->default_parameters.insert(Std(parameter.name), make_uniq<ConstantExpression>(value));
 			}
 		}

@@ -11,10 +11,12 @@ static void AttachWindow(ClientContext &context, LakeCatalog &lake) {
 	AttachInfo info;
 	info.name = Std(lake.info.window_name);
 	auto old = manager.GetDatabase(info.name);
-	if (old && (old->GetVisibility() == AttachVisibility::HIDDEN || old->GetCatalog().GetCatalogType() == "ducklake_metadata")) {
+	if (old && (old->GetVisibility() == AttachVisibility::HIDDEN ||
+	            old->GetCatalog().GetCatalogType() == "ducklake_metadata")) {
 		manager.DetachDatabase(context, info.name, OnEntryNotFound::RETURN_NULL);
 	}
-	AttachOptions options({{"type", Value("ducklake")}, {"hidden", Value::BOOLEAN(lake.info.window_is_hidden)}}, AccessMode::READ_ONLY);
+	AttachOptions options({{"type", Value("ducklake")}, {"hidden", Value::BOOLEAN(lake.info.window_is_hidden)}},
+	                      AccessMode::READ_ONLY);
 	pending_window = lake.attachment->window();
 	try {
 		lake.window = manager.AttachDatabase(context, info, options);
@@ -24,7 +26,8 @@ static void AttachWindow(ClientContext &context, LakeCatalog &lake) {
 	}
 }
 
-static unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &context, AttachedDatabase &db, const string &name, AttachInfo &info, AttachOptions &options) {
+static unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &context, AttachedDatabase &db,
+                                  const string &name, AttachInfo &info, AttachOptions &options) {
 	if (pending_window) {
 		return make_uniq<LakeCatalog>(db, *std::exchange(pending_window, std::nullopt));
 	}
@@ -36,7 +39,8 @@ static unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientCont
 	for (auto &[option, value] : std::exchange(options.options, {})) {
 		arguments.push_back(ToArgument(option, value));
 	}
-	auto lake = make_uniq<LakeCatalog>(db, attach(Engine(context), name, info.path, Slice(arguments), db.IsReadOnly()));
+	auto lake = make_uniq<LakeCatalog>(db, attach(Engine(context), name, info.path, Slice(arguments), db.IsReadOnly(),
+	                                              info.options.count("read_write") || info.options.count("readwrite")));
 	db.tags["data_path"] = Std(lake->info.data_path);
 	if (lake->info.is_read_only) {
 		db.SetReadOnlyDatabase();
@@ -71,7 +75,8 @@ static void RegisterSecret(ExtensionLoader &loader) {
 	CreateSecretFunction function {type.name, type.default_provider, CreateSecret, {}};
 	for (auto &parameter : secret_parameters()) {
 		auto is_map = parameter.value == "MAP";
-		function.named_parameters[Std(parameter.name)] = is_map ? LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR) : NamedType(Std(parameter.value));
+		function.named_parameters[Std(parameter.name)] =
+		    is_map ? LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR) : NamedType(Std(parameter.value));
 	}
 	loader.RegisterFunction(function);
 }
@@ -87,7 +92,8 @@ void RegisterExtension(size_t database) {
 	auto &config = DBConfig::GetConfig(db);
 	auto storage = make_shared_ptr<StorageExtension>();
 	storage->attach = Attach;
-	storage->create_transaction_manager = [](optional_ptr<StorageExtensionInfo>, AttachedDatabase &attached, Catalog &catalog) {
+	storage->create_transaction_manager = [](optional_ptr<StorageExtensionInfo>, AttachedDatabase &attached,
+	                                         Catalog &catalog) {
 		return MakeTransactionManager(attached, catalog.Cast<LakeCatalog>());
 	};
 	StorageExtension::Register(config, "ducklake", std::move(storage));
@@ -102,7 +108,9 @@ void RegisterExtension(size_t database) {
 
 	for (auto &setting : setting_declarations()) {
 		auto type = NamedType(Std(setting.type_name));
-		config.AddExtensionOption(Std(setting.name), Std(setting.description), type, FromText(setting.default_text, type), setting.is_size ? CheckSize : nullptr, SetScope::GLOBAL);
+		config.AddExtensionOption(Std(setting.name), Std(setting.description), type,
+		                          FromText(setting.default_text, type), setting.is_size ? CheckSize : nullptr,
+		                          SetScope::GLOBAL);
 	}
 	ExtensionLoader loader(db, "ducklake");
 	RegisterSecret(loader);

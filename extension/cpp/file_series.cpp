@@ -20,7 +20,8 @@ struct FileSeries::Survey {
 
 static bool MayLoseValues(const LogicalType &type) {
 	auto id = type.id();
-	return id == LogicalTypeId::HUGEINT || id == LogicalTypeId::UHUGEINT || id == LogicalTypeId::INTERVAL || id == LogicalTypeId::TIME_TZ || id == LogicalTypeId::TIME_NS;
+	return id == LogicalTypeId::HUGEINT || id == LogicalTypeId::UHUGEINT || id == LogicalTypeId::INTERVAL ||
+	       id == LogicalTypeId::TIME_TZ || id == LogicalTypeId::TIME_NS;
 }
 
 template <class T, class TEST>
@@ -38,12 +39,15 @@ static bool LosesValues(Vector &leaf, idx_t count) {
 	constexpr int64_t EXACT_IN_DOUBLE = int64_t(1) << 53;
 	switch (leaf.GetType().id()) {
 	case LogicalTypeId::HUGEINT:
-		return Any<hugeint_t>(leaf, count, [&](hugeint_t n) { return n > hugeint_t(EXACT_IN_DOUBLE) || n < hugeint_t(-EXACT_IN_DOUBLE); });
+		return Any<hugeint_t>(leaf, count, [&](hugeint_t n) {
+			return n > hugeint_t(EXACT_IN_DOUBLE) || n < hugeint_t(-EXACT_IN_DOUBLE);
+		});
 	case LogicalTypeId::UHUGEINT:
 		return Any<uhugeint_t>(leaf, count, [&](uhugeint_t n) { return n > uhugeint_t(EXACT_IN_DOUBLE); });
 	case LogicalTypeId::INTERVAL:
 		return Any<interval_t>(leaf, count, [](interval_t span) {
-			return span.months < 0 || span.days < 0 || span.micros < 0 || span.micros % 1000 != 0 || span.micros / 1000 > NumericLimits<uint32_t>::Maximum();
+			return span.months < 0 || span.days < 0 || span.micros < 0 || span.micros % 1000 != 0 ||
+			       span.micros / 1000 > NumericLimits<uint32_t>::Maximum();
 		});
 	case LogicalTypeId::TIME_TZ:
 		return Any<dtime_tz_t>(leaf, count, [](dtime_tz_t time) { return time.offset() != 0; });
@@ -52,7 +56,8 @@ static bool LosesValues(Vector &leaf, idx_t count) {
 	}
 }
 
-static void VisitLeaves(const Field &field, Vector &vector, idx_t count, const std::function<void(const Field &, Vector &, idx_t)> &visit) {
+static void VisitLeaves(const Field &field, Vector &vector, idx_t count,
+                        const std::function<void(const Field &, Vector &, idx_t)> &visit) {
 	if (field.children.empty()) {
 		return visit(field, vector, count);
 	}
@@ -61,11 +66,13 @@ static void VisitLeaves(const Field &field, Vector &vector, idx_t count, const s
 	auto &parent = kind == LogicalTypeId::STRUCT ? vector : ListVector::GetEntry(vector);
 	count = kind == LogicalTypeId::STRUCT ? count : ListVector::GetListSize(vector);
 	for (idx_t i = 0; i < field.children.size(); i++) {
-		VisitLeaves(field.children[i], kind == LogicalTypeId::LIST ? parent : *StructVector::GetEntries(parent)[i], count, visit);
+		VisitLeaves(field.children[i], kind == LogicalTypeId::LIST ? parent : *StructVector::GetEntries(parent)[i],
+		            count, visit);
 	}
 }
 
-FileSeries::FileSeries(const Engine &engine, const Writer &writer, const WriteSpec &spec) : engine(engine), writer(writer), spec(spec), types(TypesOf(Slice(spec.columns))) {
+FileSeries::FileSeries(const Engine &engine, const Writer &writer, const WriteSpec &spec)
+    : engine(engine), writer(writer), spec(spec), types(TypesOf(Slice(spec.columns))) {
 }
 
 FileSeries::~FileSeries() = default;
@@ -73,20 +80,23 @@ FileSeries::~FileSeries() = default;
 FileSeries::Survey FileSeries::Examine(const ColumnDataCollection &rows) const {
 	Survey survey {vector<bool>(spec.stored_columns), {}, {}};
 	for (idx_t column = 0; column < spec.stored_columns; column++) {
-		if (!TypeVisitor::Contains(types[column], [](const LogicalType &type) { return type.IsFloating() || MayLoseValues(type); })) {
+		if (!TypeVisitor::Contains(types[column],
+		                           [](const LogicalType &type) { return type.IsFloating() || MayLoseValues(type); })) {
 			continue;
 		}
 		for (auto &chunk : rows.Chunks({column})) {
-			VisitLeaves(spec.columns[column], chunk.data[0], chunk.size(), [&](const Field &field, Vector &leaf, idx_t count) {
-				auto is_nan = [](auto number) {
-					return std::isnan(number);
-				};
-				if (!leaf.GetType().IsFloating()) {
-					survey.needs_text[column] = survey.needs_text[column] || LosesValues(leaf, count);
-				} else if (leaf.GetType() == LogicalType::FLOAT ? Any<float>(leaf, count, is_nan) : Any<double>(leaf, count, is_nan)) {
-					survey.with_nan.insert(field.id);
-				}
-			});
+			VisitLeaves(spec.columns[column], chunk.data[0], chunk.size(),
+			            [&](const Field &field, Vector &leaf, idx_t count) {
+				            auto is_nan = [](auto number) {
+					            return std::isnan(number);
+				            };
+				            if (!leaf.GetType().IsFloating()) {
+					            survey.needs_text[column] = survey.needs_text[column] || LosesValues(leaf, count);
+				            } else if (leaf.GetType() == LogicalType::FLOAT ? Any<float>(leaf, count, is_nan)
+							                                                : Any<double>(leaf, count, is_nan)) {
+					            survey.with_nan.insert(field.id);
+				            }
+			            });
 		}
 	}
 	if (spec.deletions >= 0) {
@@ -104,7 +114,8 @@ FileSeries::Survey FileSeries::Examine(const ColumnDataCollection &rows) const {
 }
 
 //! Only the holder of the next ticket to place calls this.
-shared_ptr<FileSeries::File> FileSeries::FileFor(const RowGroup &group, const Survey &survey, shared_ptr<File> &finished) {
+shared_ptr<FileSeries::File> FileSeries::FileFor(const RowGroup &group, const Survey &survey,
+                                                 shared_ptr<File> &finished) {
 	bool fits = current && !group.begins_partition && !current->output->IsLargerThan(spec.file_bytes);
 	for (idx_t column = 0; fits && column < spec.stored_columns; column++) {
 		fits = current->as_text[column] || !survey.needs_text[column];
@@ -113,14 +124,19 @@ shared_ptr<FileSeries::File> FileSeries::FileFor(const RowGroup &group, const Su
 		finished = std::exchange(current, make_shared_ptr<File>());
 		current->as_text = survey.needs_text;
 		for (idx_t column = 0; column < spec.stored_columns; column++) {
-			current->types.push_back(!current->as_text[column] ? types[column] : TypeVisitor::VisitReplace(types[column], [](const LogicalType &type) {
-				return MayLoseValues(type) ? LogicalType(LogicalType::VARCHAR) : type;
-			}));
+			current->types.push_back(!current->as_text[column]
+			                             ? types[column]
+										 : TypeVisitor::VisitReplace(types[column], [](const LogicalType &type) {
+				                               return MayLoseValues(type) ? LogicalType(LogicalType::VARCHAR) : type;
+			                               }));
 		}
 		auto open = writer.begin_file(engine, Slice(group.partition));
 		current->written.path = open.path;
-		std::copy(group.partition.begin(), group.partition.end(), std::back_inserter(current->written.partition_values));
-		current->output = make_uniq<ParquetOutput>(engine.Context(), open, rust::Slice<const Field>(spec.columns.data(), spec.stored_columns), current->types, Slice(spec.parquet_options));
+		std::copy(group.partition.begin(), group.partition.end(),
+		          std::back_inserter(current->written.partition_values));
+		current->output = make_uniq<ParquetOutput>(engine.Context(), open,
+		                                           rust::Slice<const Field>(spec.columns.data(), spec.stored_columns),
+		                                           current->types, Slice(spec.parquet_options));
 	}
 	auto &written = current->written;
 	for (auto &[position, snapshot] : survey.deletions) {

@@ -72,7 +72,8 @@ static ListedFile Listed(FileSystem &files, const string &path, const OpenFileIn
 	if (info.extended_info && info.extended_info->options.count("last_modified")) {
 		return {rust::String::lossy(path), info.extended_info->options["last_modified"].GetValue<timestamp_t>().value};
 	}
-	return {rust::String::lossy(path), files.GetLastModifiedTime(*files.OpenFile(path, FileFlags::FILE_FLAGS_READ)).value};
+	return {rust::String::lossy(path),
+	        files.GetLastModifiedTime(*files.OpenFile(path, FileFlags::FILE_FLAGS_READ)).value};
 }
 
 //! Follows no links, which could lead out of the directory or in a circle.

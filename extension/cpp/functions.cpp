@@ -15,7 +15,8 @@ struct FunctionInfo : TableFunctionInfo {
 };
 
 struct CallData : TableFunctionData {
-	CallData(string lake, rust::Box<Call> call, bool is_slow) : lake(std::move(lake)), call(std::move(call)), is_slow(is_slow) {
+	CallData(string lake, rust::Box<Call> call, bool is_slow)
+	    : lake(std::move(lake)), call(std::move(call)), is_slow(is_slow) {
 	}
 	bool SupportStatementCache() const override {
 		return false;
@@ -58,16 +59,19 @@ void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector
 	}
 }
 
-unique_ptr<FunctionData> BindRows(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types, vector<string> &names) {
+unique_ptr<FunctionData> BindRows(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types,
+                                  vector<string> &names) {
 	auto data = StartCall(context, input);
 	Declare(data->call->result_columns(), types, names);
 	return std::move(data);
 }
 
-unique_ptr<FunctionData> BindScan(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types, vector<string> &names) {
+unique_ptr<FunctionData> BindScan(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types,
+                                  vector<string> &names) {
 	auto call = StartCall(context, input);
 	auto &transaction = LakeTransaction::Get(context, call->lake);
-	auto data = make_uniq<ScanData>(transaction, call->call->to_scan(transaction.engine, *transaction.session), nullptr);
+	auto data =
+	    make_uniq<ScanData>(transaction, call->call->to_scan(transaction.engine, *transaction.session), nullptr);
 	Declare(*data->fields, types, names);
 	return std::move(data);
 }
@@ -82,8 +86,10 @@ void ProduceRows(ClientContext &context, TableFunctionInput &input, DataChunk &o
 	auto &state = input.global_state->Cast<CallState>();
 	if (!state.rows && !state.work.valid()) {
 		auto &session = *LakeTransaction::Get(context, data.lake).session;
-		bool shows_progress = data.is_slow && ClientConfig::GetConfig(context).enable_progress_bar && input.results_execution_mode == AsyncResultsExecutionMode::TASK_EXECUTOR;
-		state.work = std::async(shows_progress ? std::launch::async : std::launch::deferred, [&] { return data.call->run(state.engine, session); });
+		bool shows_progress = data.is_slow && ClientConfig::GetConfig(context).enable_progress_bar &&
+		                      input.results_execution_mode == AsyncResultsExecutionMode::TASK_EXECUTOR;
+		state.work = std::async(shows_progress ? std::launch::async : std::launch::deferred,
+		                        [&] { return data.call->run(state.engine, session); });
 	}
 	if (!state.rows) {
 		while (state.work.wait_for(std::chrono::milliseconds(2)) == std::future_status::timeout) {
@@ -103,7 +109,8 @@ void ProduceRows(ClientContext &context, TableFunctionInput &input, DataChunk &o
 	state.next_row += count;
 }
 
-CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const string &name, const rust::Vec<Signature> &signatures, shared_ptr<FunctionInfo> info) {
+CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const string &name,
+                                  const rust::Vec<Signature> &signatures, shared_ptr<FunctionInfo> info) {
 	info->name = Std(declared.name);
 	info->is_slow = declared.kind == FunctionKind::SlowRows;
 	TableFunctionSet set(name);
@@ -134,14 +141,16 @@ CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const str
 		} else {
 			function.bind = BindRows;
 			function.function = ProduceRows;
-			function.init_global = [](ClientContext &context, TableFunctionInitInput &input) -> unique_ptr<GlobalTableFunctionState> {
+			function.init_global = [](ClientContext &context,
+			                          TableFunctionInitInput &input) -> unique_ptr<GlobalTableFunctionState> {
 				return make_uniq<CallState>(context, input.bind_data->Cast<CallData>().lake);
 			};
-			function.table_scan_progress = [](ClientContext &, const FunctionData *, const GlobalTableFunctionState *state) {
+			function.table_scan_progress = [](ClientContext &, const FunctionData *,
+			                                  const GlobalTableFunctionState *state) {
 				return 100 * state->Cast<CallState>().engine.progress;
 			};
 		}
-		
+
 		set.AddFunction(std::move(function));
 		descriptions.push_back(std::move(description));
 	}
@@ -166,7 +175,8 @@ const case_insensitive_map_t<FunctionDeclaration> &Declarations() {
 void RegisterFunctions(ExtensionLoader &loader) {
 	loader.RegisterFunction(ScanFunction());
 	for (auto &[name, declared] : Declarations()) {
-		loader.RegisterFunction(Overloads(declared, "ducklake_" + name, declared.signatures, make_shared_ptr<FunctionInfo>()));
+		loader.RegisterFunction(
+		    Overloads(declared, "ducklake_" + name, declared.signatures, make_shared_ptr<FunctionInfo>()));
 	}
 }
 

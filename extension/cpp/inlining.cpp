@@ -21,45 +21,72 @@ static bool Encode(const Value &value, bool natively, Cell &cell) {
 	extend_bytes(cell.bytes, {const_data_ptr_cast(text.data()), text.size()});
 	Value restored;
 	string error;
-	return is_raw || type.IsIntegral() || (Value(text).DefaultTryCastAs(type, restored, &error) && !restored.IsNull() && Value::NotDistinctFrom(restored, value) && restored.ToString() == text);
+	return is_raw || type.IsIntegral() ||
+	       (Value(text).DefaultTryCastAs(type, restored, &error) && !restored.IsNull() &&
+	        Value::NotDistinctFrom(restored, value) && restored.ToString() == text);
 }
 
 //! A NULL or empty parent counts as one NULL in each leaf, as it does in Parquet.
-static void CollectLeaves(const Field &field, const Value &value, map<int64_t, rust::Vec<Text>> &leaves) {
+static void CollectLeaves(const Field &field, const Value &value, map<int64_t, vector<Value>> &leaves) {
 	if (field.children.empty()) {
-		return leaves[field.id].push_back(ToText(value));
+		return leaves[field.id].push_back(value);
 	}
 	auto kind = value.type().id();
-	auto entries = value.IsNull() ? vector<Value>() : kind == LogicalTypeId::STRUCT ? vector<Value> {value} : ListValue::GetChildren(value);
+	auto entries = value.IsNull()                  ? vector<Value>()
+	               : kind == LogicalTypeId::STRUCT ? vector<Value> {value}
+	                                               : ListValue::GetChildren(value);
 	for (idx_t i = 0; i < field.children.size(); i++) {
 		if (entries.empty()) {
 			CollectLeaves(field.children[i], Value(), leaves);
 		}
 		for (auto &entry : entries) {
-			CollectLeaves(field.children[i], kind == LogicalTypeId::LIST ? entry : StructValue::GetChildren(entry)[i], leaves);
+			CollectLeaves(field.children[i], kind == LogicalTypeId::LIST ? entry : StructValue::GetChildren(entry)[i],
+			              leaves);
 		}
 	}
 }
 
-bool OfferInline(const Writer &writer, const WriteSpec &spec, const std::deque<unique_ptr<ColumnDataCollection>> &rows) {
+static rust::Vec<LeafValues> LeavesOf(rust::Slice<const Field> columns, const DataChunk &chunk) {
+	map<int64_t, vector<Value>> leaves;
+	for (idx_t column = 0; column < columns.size(); column++) {
+		for (idx_t row = 0; row < chunk.size(); row++) {
+			CollectLeaves(columns[column], chunk.GetValue(column, row), leaves);
+		}
+	}
+	rust::Vec<LeafValues> result;
+	for (auto &[id, values] : leaves) {
+		rust::Vec<Text> texts;
+		Value least, greatest;
+		for (auto &value : values) {
+			texts.push_back(ToText(value));
+			if (!value.IsNull() && !value.type().IsNested()) {
+				least = least.IsNull() || value < least ? value : least;
+				greatest = greatest.IsNull() || value > greatest ? value : greatest;
+			}
+		}
+		result.push_back({id, std::move(texts), ToText(least), ToText(greatest)});
+	}
+	return result;
+}
+
+rust::Vec<LeafValues> LeafValuesOf(rust::Slice<const Field> columns, const Native &rows) {
+	return LeavesOf(columns, rows.rows);
+}
+
+bool OfferInline(const Writer &writer, const WriteSpec &spec,
+                 const std::deque<unique_ptr<ColumnDataCollection>> &rows) {
 	rust::Vec<InlineRows> offers;
 	for (auto &collection : rows) {
 		for (auto &chunk : collection->Chunks()) {
-			InlineRows offer;
-			map<int64_t, rust::Vec<Text>> leaves;
+			InlineRows offer {{}, LeavesOf({spec.columns.data(), spec.stored_columns}, chunk)};
 			for (idx_t column = 0; column < spec.stored_columns; column++) {
 				for (idx_t row = 0; row < chunk.size(); row++) {
-					auto value = chunk.GetValue(column, row);
 					Cell cell {};
-					if (!Encode(value, spec.inlines_natively, cell)) {
+					if (!Encode(chunk.GetValue(column, row), spec.inlines_natively, cell)) {
 						return false;
 					}
 					offer.cells.push_back(std::move(cell));
-					CollectLeaves(spec.columns[column], value, leaves);
 				}
-			}
-			for (auto &[id, values] : leaves) {
-				offer.leaves.push_back({id, std::move(values)});
 			}
 			offers.push_back(std::move(offer));
 		}

@@ -7,7 +7,8 @@ static mutex users_lock;
 //! How many lakes use each database.
 static unordered_map<AttachedDatabase *, idx_t> users;
 
-std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::Str path, rust::Slice<const Pair> options) const {
+std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::Str path,
+                                                         rust::Slice<const Pair> options) const {
 	AttachInfo info;
 	info.name = Std(name);
 	info.path = Std(path);
@@ -19,7 +20,8 @@ std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::S
 	shared_ptr<AttachedDatabase> attached;
 	for (auto &other : DatabaseManager::Get(db).GetDatabases()) {
 		lock_guard<mutex> guard(users_lock);
-		if (users.count(other.get()) && other->GetCatalog().GetDBPath() == info.path && !other->GetCatalog().InMemory()) {
+		if (users.count(other.get()) && other->GetCatalog().GetDBPath() == info.path &&
+		    !other->GetCatalog().InMemory()) {
 			attached = other;
 		} else if (users.count(other.get()) && StringUtil::CIEquals(other->GetName(), info.name)) {
 			info.on_conflict = OnCreateConflict::REPLACE_ON_CONFLICT;
@@ -73,13 +75,15 @@ std::unique_ptr<MetadataTransaction> MetadataDatabase::Begin() const {
 	return std::make_unique<MetadataTransaction>(*attached);
 }
 
-MetadataTransaction::MetadataTransaction(AttachedDatabase &attached) : attached(attached), connection(attached.GetDatabase()) {
+MetadataTransaction::MetadataTransaction(AttachedDatabase &attached)
+    : attached(attached), connection(attached.GetDatabase()) {
 	auto &context = *connection.context;
 	context.transaction.SetAutoCommit(false);
 	// A transaction that outlasts the lake's DETACH still finds the database by its name.
 	auto owner = attached.shared_from_this();
 	MetaTransaction::Get(context).UseDatabase(owner);
-	context.client_data->catalog_search_path->Set(CatalogSearchEntry(attached.GetName(), DEFAULT_SCHEMA), CatalogSetPathType::SET_DIRECTLY);
+	context.client_data->catalog_search_path->Set(CatalogSearchEntry(attached.GetName(), DEFAULT_SCHEMA),
+	                                              CatalogSetPathType::SET_DIRECTLY);
 }
 
 void MetadataTransaction::Query(rust::Str sql, rust::Slice<const Cell> parameters) {
@@ -105,10 +109,12 @@ size_t MetadataTransaction::Fetch() {
 	return chunk && chunk->size() > 0 ? reinterpret_cast<size_t>(chunk.get()) : 0;
 }
 
-optional_ptr<TableCatalogEntry> MetadataTransaction::Find(rust::Str schema, rust::Str table, OnEntryNotFound if_missing) {
+optional_ptr<TableCatalogEntry> MetadataTransaction::Find(rust::Str schema, rust::Str table,
+                                                          OnEntryNotFound if_missing) {
 	auto &context = *connection.context;
 	auto found = attached.GetCatalog().GetSchema(context, Std(schema), if_missing);
-	auto entry = found ? found->GetEntry(found->GetCatalogTransaction(context), CatalogType::TABLE_ENTRY, Std(table)) : nullptr;
+	auto entry =
+	    found ? found->GetEntry(found->GetCatalogTransaction(context), CatalogType::TABLE_ENTRY, Std(table)) : nullptr;
 	if (entry && entry->type == CatalogType::TABLE_ENTRY) {
 		return &entry->Cast<TableCatalogEntry>();
 	}

@@ -28,7 +28,8 @@ struct ModifyThread : LocalSinkState {
 		DataChunk rows;
 	};
 
-	ModifyThread(ClientContext &context, const LakeModify &op) : context(context), op(op), state(op.sink_state->Cast<ModifyState>()) {
+	ModifyThread(ClientContext &context, const LakeModify &op)
+	    : context(context), op(op), state(op.sink_state->Cast<ModifyState>()) {
 		for (idx_t stream = 0; stream < STREAMS; stream++) {
 			if (state.sinks[stream] && state.sinks[stream]->spec.per_thread) {
 				own_sinks[stream] = make_uniq<RowSink>(state.transaction.engine, **state.writers[stream]);
@@ -102,7 +103,9 @@ void ModifyThread::WriteUpdated(DataChunk &rows, Vector &row_ids) {
 	idx_t counts[STREAMS] = {};
 	auto ids = FlatSlice<int64_t>(row_ids, rows.size());
 	for (idx_t row = 0; row < rows.size(); row++) {
-		auto stream = FlatVector::IsNull(row_ids, row) || ids[row] >= state.sinks[UPDATED]->spec.first_local_row_id ? INSERTED : UPDATED;
+		auto stream = FlatVector::IsNull(row_ids, row) || ids[row] >= state.sinks[UPDATED]->spec.first_local_row_id
+		                  ? INSERTED
+		                  : UPDATED;
 		selections[stream].set_index(counts[stream]++, row);
 	}
 	for (auto stream : {INSERTED, UPDATED}) {
@@ -126,7 +129,8 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 	if (deletes) {
 		SelectionVector rows(all.size());
 		auto first = op.row_ids.GetIndex();
-		auto count = op.marks->mark(FlatSlice<int64_t>(all.data[first], all.size()), FlatSlice<int64_t>(all.data[first + 1], all.size()), {rows.data(), all.size()});
+		auto count = op.marks->mark(FlatSlice<int64_t>(all.data[first], all.size()),
+		                            FlatSlice<int64_t>(all.data[first + 1], all.size()), {rows.data(), all.size()});
 		SliceInto(fresh, all, rows, count);
 	}
 	auto &input = deletes ? fresh : all;
@@ -138,7 +142,8 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 		own.values->Execute(input, rows);
 	}
 	if (action.type == MergeActionType::MERGE_ERROR) {
-		throw ConstraintException("Merge error condition %s%s", MergeIntoStatement::ActionConditionToString(match), action.values.empty() ? "" : ": " + rows.GetValue(0, 0).ToString());
+		throw ConstraintException("Merge error condition %s%s", MergeIntoStatement::ActionConditionToString(match),
+		                          action.values.empty() ? "" : ": " + rows.GetValue(0, 0).ToString());
 	}
 	if (input.size() == 0) {
 		return;
@@ -151,7 +156,9 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 		DataChunk returned;
 		SliceInto(returned, rows, *FlatVector::IncrementalSelectionVector(), rows.size());
 		if (op.is_merge) {
-			returned.data.emplace_back(Value(action.type == MergeActionType::MERGE_INSERT ? "INSERT" : action.type == MergeActionType::MERGE_UPDATE ? "UPDATE" : "DELETE"));
+			returned.data.emplace_back(Value(action.type == MergeActionType::MERGE_INSERT   ? "INSERT"
+			                                 : action.type == MergeActionType::MERGE_UPDATE ? "UPDATE"
+			                                                                                : "DELETE"));
 		}
 		state.returned->Append(returned);
 	}
@@ -193,9 +200,12 @@ unique_ptr<GlobalSinkState> LakeModify::GetGlobalSinkState(ClientContext &contex
 	for (auto &[match, list] : actions) {
 		for (auto &action : list) {
 			for (auto stream : {INSERTED, UPDATED}) {
-				bool is_needed = action.type == MergeActionType::MERGE_UPDATE || (action.type == MergeActionType::MERGE_INSERT && stream == INSERTED);
+				bool is_needed = action.type == MergeActionType::MERGE_UPDATE ||
+				                 (action.type == MergeActionType::MERGE_INSERT && stream == INSERTED);
 				if (is_needed && !state->sinks[stream]) {
-					state->writers[stream] = transaction.session->writer(transaction.engine, *target->relation, stream == UPDATED);
+					state->writers[stream] =
+					    transaction.session->writer(transaction.engine, *target->relation, stream == UPDATED,
+						                            action.type == MergeActionType::MERGE_INSERT && is_merge);
 					state->sinks[stream] = make_uniq<RowSink>(transaction.engine, **state->writers[stream]);
 				}
 			}
@@ -219,9 +229,11 @@ SinkResultType LakeModify::Sink(ExecutionContext &, DataChunk &chunk, OperatorSi
 	chunk.Flatten();
 	map<MergeActionCondition, pair<SelectionVector, idx_t>> matches;
 	for (idx_t row = 0; row < chunk.size(); row++) {
-		auto match = source_marker.IsValid() && FlatVector::IsNull(chunk.data[source_marker.GetIndex()], row) ? MergeActionCondition::WHEN_NOT_MATCHED_BY_SOURCE
-		             : FlatVector::IsNull(chunk.data[row_ids.GetIndex()], row)                                ? MergeActionCondition::WHEN_NOT_MATCHED_BY_TARGET
-		                                                                                                      : MergeActionCondition::WHEN_MATCHED;
+		auto match = source_marker.IsValid() && FlatVector::IsNull(chunk.data[source_marker.GetIndex()], row)
+		                 ? MergeActionCondition::WHEN_NOT_MATCHED_BY_SOURCE
+		             : FlatVector::IsNull(chunk.data[row_ids.GetIndex()], row)
+		                 ? MergeActionCondition::WHEN_NOT_MATCHED_BY_TARGET
+		                 : MergeActionCondition::WHEN_MATCHED;
 		auto &[rows, count] = matches.try_emplace(match, chunk.size(), 0).first->second;
 		rows.set_index(count++, row);
 	}
@@ -257,6 +269,10 @@ SinkFinalizeType LakeModify::Finalize(Pipeline &, Event &, ClientContext &, Oper
 			transaction.session->append(transaction.engine, **state.writers[stream]);
 		}
 	}
+	if (fill) {
+		transaction.session->alter(transaction.engine, state.table.schema.Cast<LakeSchema>().id, state.table.name,
+		                           false, *fill);
+	}
 	if (state.returned) {
 		state.returned->InitializeScan(state.returned_scan, ColumnDataScanProperties::DISALLOW_ZERO_COPY);
 	}
@@ -266,7 +282,8 @@ SinkFinalizeType LakeModify::Finalize(Pipeline &, Event &, ClientContext &, Oper
 SourceResultType LakeModify::GetDataInternal(ExecutionContext &, DataChunk &chunk, OperatorSourceInput &) const {
 	auto &state = sink_state->Cast<ModifyState>();
 	if (state.returned) {
-		return state.returned->Scan(state.returned_scan, chunk) ? SourceResultType::HAVE_MORE_OUTPUT : SourceResultType::FINISHED;
+		return state.returned->Scan(state.returned_scan, chunk) ? SourceResultType::HAVE_MORE_OUTPUT
+		                                                        : SourceResultType::FINISHED;
 	}
 	chunk.SetCardinality(1);
 	chunk.SetValue(0, 0, Value::BIGINT(NumericCast<int64_t>(state.count.load())));

@@ -32,19 +32,22 @@ public:
 		return keeps_order;
 	}
 	OperatorPartitionInfo RequiredPartitionInfo() const override {
-		return ParallelSink() && keeps_order ? OperatorPartitionInfo::BatchIndex() : OperatorPartitionInfo::NoPartitionInfo();
+		return ParallelSink() && keeps_order ? OperatorPartitionInfo::BatchIndex()
+		                                     : OperatorPartitionInfo::NoPartitionInfo();
 	}
 	unique_ptr<GlobalSinkState> GetGlobalSinkState(ClientContext &context) const override;
 	unique_ptr<LocalSinkState> GetLocalSinkState(ExecutionContext &context) const override;
 	SinkResultType Sink(ExecutionContext &context, DataChunk &chunk, OperatorSinkInput &input) const override;
 	SinkNextBatchType NextBatch(ExecutionContext &context, OperatorSinkNextBatchInput &input) const override;
 	SinkCombineResultType Combine(ExecutionContext &context, OperatorSinkCombineInput &input) const override;
-	SinkFinalizeType Finalize(Pipeline &, Event &, ClientContext &context, OperatorSinkFinalizeInput &input) const override;
+	SinkFinalizeType Finalize(Pipeline &, Event &, ClientContext &context,
+	                          OperatorSinkFinalizeInput &input) const override;
 
 	bool IsSource() const override {
 		return true;
 	}
-	SourceResultType GetDataInternal(ExecutionContext &context, DataChunk &chunk, OperatorSourceInput &input) const override;
+	SourceResultType GetDataInternal(ExecutionContext &context, DataChunk &chunk,
+	                                 OperatorSourceInput &input) const override;
 
 	string name;
 	//! Either the table, or what to create it from.
@@ -63,6 +66,8 @@ public:
 	//! Begins with the files that a DELETE covers wholly, which are not scanned.
 	rust::Box<Marks> marks = new_marks();
 	idx_t covered_rows = 0;
+	//! Takes the place of an UPDATE that would only fill a new column with a constant.
+	std::optional<Alter> fill;
 };
 
 } // namespace ducklake

@@ -9,7 +9,8 @@ using Expressions = vector<unique_ptr<Expression>>;
 //! The part, the position and the row id.
 constexpr idx_t ROW_ID_COLUMNS = 3;
 
-static LakeModify &MakeModify(ClientContext &context, PhysicalPlanGenerator &planner, const string &name, LogicalOperator &op, PhysicalOperator &child) {
+static LakeModify &MakeModify(ClientContext &context, PhysicalPlanGenerator &planner, const string &name,
+                              LogicalOperator &op, PhysicalOperator &child) {
 	auto &modify = planner.Make<LakeModify>(op.types, op.estimated_cardinality).Cast<LakeModify>();
 	modify.name = "DUCKLAKE_" + name;
 	modify.keeps_order = PhysicalPlanGenerator::PreserveInsertionOrder(context, child);
@@ -19,7 +20,8 @@ static LakeModify &MakeModify(ClientContext &context, PhysicalPlanGenerator &pla
 }
 
 template <class OP>
-static LakeModify &MakeModify(ClientContext &context, PhysicalPlanGenerator &planner, const string &name, OP &op, PhysicalOperator &child, optional_idx row_ids) {
+static LakeModify &MakeModify(ClientContext &context, PhysicalPlanGenerator &planner, const string &name, OP &op,
+                              PhysicalOperator &child, optional_idx row_ids) {
 	auto &modify = MakeModify(context, planner, name, op, child);
 	modify.table = &op.table.template Cast<LakeTable>();
 	modify.returns_rows = op.return_chunk;
@@ -39,7 +41,8 @@ static Expressions InputColumns(const PhysicalOperator &child, idx_t first) {
 	return columns;
 }
 
-static Expressions UpdatedColumns(const vector<PhysicalIndex> &columns, Expressions &values, const Expressions &defaults) {
+static Expressions UpdatedColumns(const vector<PhysicalIndex> &columns, Expressions &values,
+                                  const Expressions &defaults) {
 	Expressions row(columns.size());
 	for (idx_t i = 0; i < columns.size(); i++) {
 		bool is_default = values[i]->GetExpressionType() == ExpressionType::VALUE_DEFAULT;
@@ -48,7 +51,8 @@ static Expressions UpdatedColumns(const vector<PhysicalIndex> &columns, Expressi
 	return row;
 }
 
-static Expressions InsertedColumns(const physical_index_vector_t<idx_t> &places, Expressions values, const Expressions &defaults) {
+static Expressions InsertedColumns(const physical_index_vector_t<idx_t> &places, Expressions values,
+                                   const Expressions &defaults) {
 	if (places.empty()) {
 		return values;
 	}
@@ -60,7 +64,8 @@ static Expressions InsertedColumns(const physical_index_vector_t<idx_t> &places,
 	return row;
 }
 
-PhysicalOperator &LakeCatalog::PlanCreateTableAs(ClientContext &context, PhysicalPlanGenerator &planner, LogicalCreateTable &op, PhysicalOperator &plan) {
+PhysicalOperator &LakeCatalog::PlanCreateTableAs(ClientContext &context, PhysicalPlanGenerator &planner,
+                                                 LogicalCreateTable &op, PhysicalOperator &plan) {
 	auto &modify = MakeModify(context, planner, "CREATE_TABLE_AS", op, plan);
 	auto values = InputColumns(plan, 0);
 	for (idx_t column = 0; column < values.size(); column++) {
@@ -74,16 +79,28 @@ PhysicalOperator &LakeCatalog::PlanCreateTableAs(ClientContext &context, Physica
 	return modify;
 }
 
-PhysicalOperator &LakeCatalog::PlanInsert(ClientContext &context, PhysicalPlanGenerator &planner, LogicalInsert &op, optional_ptr<PhysicalOperator> plan) {
+PhysicalOperator &LakeCatalog::PlanInsert(ClientContext &context, PhysicalPlanGenerator &planner, LogicalInsert &op,
+                                          optional_ptr<PhysicalOperator> plan) {
 	if (op.on_conflict_info.action_type != OnConflictAction::THROW) {
 		Refuse(Unsupported::Key);
 	}
 	auto &modify = MakeModify(context, planner, "INSERT", op, *plan, optional_idx());
-	SetAction(modify, MergeActionType::MERGE_INSERT, InsertedColumns(op.column_index_map, InputColumns(*plan, 0), op.bound_defaults));
+	SetAction(modify, MergeActionType::MERGE_INSERT,
+	          InsertedColumns(op.column_index_map, InputColumns(*plan, 0), op.bound_defaults));
 	return modify;
 }
 
-PhysicalOperator &LakeCatalog::PlanUpdate(ClientContext &context, PhysicalPlanGenerator &planner, LogicalUpdate &op, PhysicalOperator &plan) {
+PhysicalOperator &LakeCatalog::PlanUpdate(ClientContext &context, PhysicalPlanGenerator &planner, LogicalUpdate &op,
+                                          PhysicalOperator &plan) {
+	if (!op.update_is_del_and_insert) {
+		auto &modify = MakeModify(context, planner, "FILL_COLUMN", op, plan, optional_idx());
+		auto column = op.columns[0];
+		auto value = ExpressionExecutor::EvaluateScalar(context, *op.bound_defaults[column.index]);
+		modify.fill = ducklake::Alter {
+		    AlterKind::Fill, {op.table.GetColumns().GetColumn(column).Name()}, ToText(value), {}, false, {}, {}};
+		SetAction(modify, MergeActionType::MERGE_DO_NOTHING, {});
+		return modify;
+	}
 	auto &modify = MakeModify(context, planner, "UPDATE", op, plan, plan.types.size() - ROW_ID_COLUMNS);
 	SetAction(modify, MergeActionType::MERGE_UPDATE, UpdatedColumns(op.columns, op.expressions, op.bound_defaults));
 	return modify;
@@ -97,7 +114,8 @@ static void TakeCoveredFiles(ClientContext &context, LogicalOperator &input, Mar
 	}
 	auto conditions = op->type == LogicalOperatorType::LOGICAL_FILTER ? &op->expressions : nullptr;
 	op = conditions ? op->children[0].get() : op;
-	if (op->type != LogicalOperatorType::LOGICAL_GET || op->Cast<LogicalGet>().function.name != "ducklake_scan" || op->Cast<LogicalGet>().extra_info.sample_options) {
+	if (op->type != LogicalOperatorType::LOGICAL_GET || op->Cast<LogicalGet>().function.name != "ducklake_scan" ||
+	    op->Cast<LogicalGet>().extra_info.sample_options) {
 		return;
 	}
 	auto &get = op->Cast<LogicalGet>();
@@ -131,12 +149,14 @@ PhysicalOperator &LakeCatalog::PlanDelete(ClientContext &context, PhysicalPlanGe
 	return modify;
 }
 
-PhysicalOperator &LakeCatalog::PlanDelete(ClientContext &context, PhysicalPlanGenerator &planner, LogicalDelete &op, PhysicalOperator &plan) {
+PhysicalOperator &LakeCatalog::PlanDelete(ClientContext &context, PhysicalPlanGenerator &planner, LogicalDelete &op,
+                                          PhysicalOperator &plan) {
 	vector<LogicalType> types;
 	for (auto &expression : op.expressions) {
 		types.push_back(expression->return_type);
 	}
-	auto &projection = planner.Make<PhysicalProjection>(std::move(types), std::move(op.expressions), plan.estimated_cardinality);
+	auto &projection =
+	    planner.Make<PhysicalProjection>(std::move(types), std::move(op.expressions), plan.estimated_cardinality);
 	projection.children.push_back(plan);
 	auto &modify = MakeModify(context, planner, "DELETE", op, projection, 0);
 	modify.keeps_order = false;
@@ -144,17 +164,21 @@ PhysicalOperator &LakeCatalog::PlanDelete(ClientContext &context, PhysicalPlanGe
 	return modify;
 }
 
-PhysicalOperator &LakeCatalog::PlanMergeInto(ClientContext &context, PhysicalPlanGenerator &planner, LogicalMergeInto &op, PhysicalOperator &plan) {
+PhysicalOperator &LakeCatalog::PlanMergeInto(ClientContext &context, PhysicalPlanGenerator &planner,
+                                             LogicalMergeInto &op, PhysicalOperator &plan) {
 	auto &modify = MakeModify(context, planner, "MERGE", op, plan, op.row_id_start);
 	modify.is_merge = true;
 	modify.source_marker = op.source_marker;
 	for (auto &[match, actions] : op.actions) {
 		for (auto &action : actions) {
 			auto type = action->action_type;
-			auto values = type == MergeActionType::MERGE_UPDATE   ? UpdatedColumns(action->columns, action->expressions, op.bound_defaults)
-			              : type == MergeActionType::MERGE_INSERT ? InsertedColumns(action->column_index_map, std::move(action->expressions), op.bound_defaults)
-			              : type == MergeActionType::MERGE_DELETE ? InputColumns(plan, op.row_id_start + ROW_ID_COLUMNS)
-			                                                      : std::move(action->expressions);
+			auto values =
+			    type == MergeActionType::MERGE_UPDATE
+			        ? UpdatedColumns(action->columns, action->expressions, op.bound_defaults)
+			    : type == MergeActionType::MERGE_INSERT
+			        ? InsertedColumns(action->column_index_map, std::move(action->expressions), op.bound_defaults)
+			    : type == MergeActionType::MERGE_DELETE ? InputColumns(plan, op.row_id_start + ROW_ID_COLUMNS)
+			                                            : std::move(action->expressions);
 			modify.actions[match].push_back({type, std::move(action->condition), std::move(values)});
 		}
 	}
@@ -180,7 +204,8 @@ static void AppendTableColumns(LogicalOperator &op, TableCatalogEntry &table, Ex
 	}
 	auto &get = *FindGet(op, expressions.back()->Cast<BoundColumnRefExpression>().binding.table_index);
 	for (auto &column : table.GetColumns().Logical()) {
-		expressions.push_back(make_uniq<BoundColumnRefExpression>(column.Type(), ColumnBinding(get.table_index, get.GetColumnIds().size())));
+		expressions.push_back(make_uniq<BoundColumnRefExpression>(
+		    column.Type(), ColumnBinding(get.table_index, get.GetColumnIds().size())));
 		get.AddColumnId(column.Logical().index);
 	}
 }

@@ -14,7 +14,8 @@ struct NoFiles : MultiFileReader {
 	shared_ptr<MultiFileList> CreateFileList(ClientContext &, const vector<string> &, const FileGlobInput &) override {
 		return make_shared_ptr<SimpleMultiFileList>(vector<OpenFileInfo>());
 	}
-	bool Bind(MultiFileOptions &, MultiFileList &, vector<LogicalType> &, vector<string> &, MultiFileReaderBindData &) override {
+	bool Bind(MultiFileOptions &, MultiFileList &, vector<LogicalType> &, vector<string> &,
+	          MultiFileReaderBindData &) override {
 		return true;
 	}
 };
@@ -39,7 +40,8 @@ static Value KeyOf(const OpenFile &file) {
 	return Value::BLOB(file.encryption_key.data(), file.encryption_key.size());
 }
 
-ParquetInput::ParquetInput(ClientContext &context, const ParquetOpener &opener, const OpenFile &file, optional_ptr<const PhysicalOperator> op)
+ParquetInput::ParquetInput(ClientContext &context, const ParquetOpener &opener, const OpenFile &file,
+                           optional_ptr<const PhysicalOperator> op)
     : context(context), bound(opener.bound->Cast<MultiFileBindData>()) {
 	OpenFileInfo info(Std(file.path));
 	info.extended_info = make_shared_ptr<ExtendedOpenFileInfo>();
@@ -122,13 +124,17 @@ bool ParquetInput::Read(LocalTableFunctionState &cursor, DataChunk &chunk) const
 static Value FieldIds(rust::Slice<const Field> fields, child_list_t<Value> ids = {}) {
 	for (auto &field : fields) {
 		auto id = Value::INTEGER(NumericCast<int32_t>(field.id));
-		ids.emplace_back(Std(field.name), field.children.empty() ? id : FieldIds(Slice(field.children), {{"__duckdb_field_id", id}}));
+		ids.emplace_back(Std(field.name),
+		                 field.children.empty() ? id : FieldIds(Slice(field.children), {{"__duckdb_field_id", id}}));
 	}
 	return Value::STRUCT(std::move(ids));
 }
 
-ParquetOutput::ParquetOutput(ClientContext &context, const OpenFile &file, rust::Slice<const Field> columns, const vector<LogicalType> &types, rust::Slice<const Pair> options)
-    : context(context), function(ParquetEntry(context, CatalogType::COPY_FUNCTION_ENTRY, "parquet").Cast<CopyFunctionCatalogEntry>().function) {
+ParquetOutput::ParquetOutput(ClientContext &context, const OpenFile &file, rust::Slice<const Field> columns,
+                             const vector<LogicalType> &types, rust::Slice<const Pair> options)
+    : context(context), function(ParquetEntry(context, CatalogType::COPY_FUNCTION_ENTRY, "parquet")
+	                                 .Cast<CopyFunctionCatalogEntry>()
+	                                 .function) {
 	CopyInfo info;
 	info.options = {{"field_ids", {FieldIds(columns)}}, {"geoparquet_version", {Value("NONE")}}};
 	for (auto &option : options) {

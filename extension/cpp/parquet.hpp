@@ -17,7 +17,8 @@ private:
 
 class ParquetInput {
 public:
-	ParquetInput(ClientContext &context, const ParquetOpener &opener, const OpenFile &file, optional_ptr<const PhysicalOperator> op = nullptr);
+	ParquetInput(ClientContext &context, const ParquetOpener &opener, const OpenFile &file,
+	             optional_ptr<const PhysicalOperator> op = nullptr);
 
 	rust::Vec<Field> Fields() const;
 	//! Returns the index of a new column that numbers the rows.
@@ -40,7 +41,8 @@ private:
 
 class ParquetOutput {
 public:
-	ParquetOutput(ClientContext &context, const OpenFile &file, rust::Slice<const Field> columns, const vector<LogicalType> &types, rust::Slice<const Pair> options);
+	ParquetOutput(ClientContext &context, const OpenFile &file, rust::Slice<const Field> columns,
+	              const vector<LogicalType> &types, rust::Slice<const Pair> options);
 
 	//! Encodes a row group. Several threads may do so at once.
 	unique_ptr<PreparedBatchData> Encode(unique_ptr<ColumnDataCollection> rows);

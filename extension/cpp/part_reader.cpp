@@ -6,11 +6,22 @@ namespace ducklake {
 static bool IsVerbatim(const Source &source, const LogicalType &stored, const LogicalType &wanted) {
 	std::function<bool(const Source &)> in_place = [&](const Source &parent) {
 		int64_t index = 0;
-		return parent.via.empty() && std::all_of(parent.children.begin(), parent.children.end(), [&](const Source &child) {
+		return parent.via.empty() &&
+		       std::all_of(parent.children.begin(), parent.children.end(), [&](const Source &child) {
 			       return child.kind == SourceKind::Stored && child.number == index++ && in_place(child);
 		       });
 	};
 	return source.kind == SourceKind::Stored && stored == wanted && in_place(source);
+}
+
+//! The Parquet reader can leave out fields of structs, but not those that a query picks from a VARIANT.
+static vector<ColumnIndex> StructFields(const LogicalType &type, const vector<ColumnIndex> &used) {
+	vector<ColumnIndex> fields;
+	for (idx_t i = 0; type.id() == LogicalTypeId::STRUCT && i < used.size(); i++) {
+		auto index = used[i].GetPrimaryIndex();
+		fields.emplace_back(index, StructFields(StructType::GetChildType(type, index), used[i].GetChildIndexes()));
+	}
+	return fields;
 }
 
 static void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count);
@@ -64,7 +75,8 @@ static void Convert(ClientContext &context, const Source &source, Vector &stored
 	}
 }
 
-PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p) : request(request), part(std::move(part_p)) {
+PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p)
+    : request(request), part(std::move(part_p)) {
 	if (part->is_inlined()) {
 		inlined = part->inlined_rows();
 		plan = part->plan(Slice(part->inlined_columns()), Slice(request.ids));
@@ -89,7 +101,8 @@ PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p) :
 		if (source.kind == SourceKind::Stored) {
 			auto column = NumericCast<idx_t>(source.number);
 			bool is_verbatim = IsVerbatim(source, stored_types[column], request.types[i]);
-			slot_of[i] = SlotOf(column, is_verbatim ? request.struct_fields[i] : vector<ColumnIndex>());
+			slot_of[i] = SlotOf(column, is_verbatim ? StructFields(request.types[i], request.struct_fields[i])
+			                                        : vector<ColumnIndex>());
 		} else if (source.kind == SourceKind::Position) {
 			slot_of[i] = SlotOf(position_column);
 		}
@@ -120,7 +133,8 @@ idx_t PartReader::SlotOf(idx_t stored_column, const vector<ColumnIndex> &struct_
 //! Parquet's bounds and Bloom filters go by bytes, and miss values that are equal by another measure.
 static bool MisleadsParquet(const Expression &test, const LogicalType &column) {
 	bool misleads = TypeVisitor::Contains(column, [](const LogicalType &type) {
-		return type.id() == LogicalTypeId::BLOB || type.id() == LogicalTypeId::INTERVAL || type.id() == LogicalTypeId::TIME_TZ;
+		return type.id() == LogicalTypeId::BLOB || type.id() == LogicalTypeId::INTERVAL ||
+		       type.id() == LogicalTypeId::TIME_TZ;
 	});
 	ExpressionIterator::VisitExpression<BoundConstantExpression>(test, [&](const BoundConstantExpression &constant) {
 		if (constant.value.type().IsFloating() && !constant.value.IsNull()) {
@@ -142,10 +156,14 @@ unique_ptr<TableFilterSet> PartReader::SplitFilters() {
 		auto &source = plan.sources[column];
 		auto &type = request.types[column];
 		auto test = filter->ToExpression(BoundReferenceExpression(type, column));
-		bool is_verbatim = source.kind == SourceKind::Position ? source.number == 0 : source.kind == SourceKind::Stored && IsVerbatim(source, stored_types[NumericCast<idx_t>(source.number)], type);
+		bool is_verbatim = source.kind == SourceKind::Position
+		                       ? source.number == 0
+		                       : source.kind == SourceKind::Stored &&
+		                             IsVerbatim(source, stored_types[NumericCast<idx_t>(source.number)], type);
 		// A deleted row must not make a query fail.
 		bool sees_hidden_rows = plan.selects && test->CanThrow();
-		if (file && is_verbatim && !sees_hidden_rows && !MisleadsParquet(*test, type) && !pushed->filters.count(slot_of[column])) {
+		if (file && is_verbatim && !sees_hidden_rows && !MisleadsParquet(*test, type) &&
+		    !pushed->filters.count(slot_of[column])) {
 			pushed->filters[slot_of[column]] = filter->Copy();
 		} else if (filter->filter_type != TableFilterType::OPTIONAL_FILTER) {
 			remaining->children.push_back(std::move(test));
@@ -207,9 +225,11 @@ void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 	Vector deletions(LogicalType::BIGINT, plan.selects ? count : 0);
 	if (plan.selects) {
 		SelectionVector kept(count);
-		auto insertions = plan.insertions < 0 ? rust::Slice<const int64_t>() : FlatSlice<int64_t>(stored.data[insertion_slot], count);
+		auto insertions =
+		    plan.insertions < 0 ? rust::Slice<const int64_t>() : FlatSlice<int64_t>(stored.data[insertion_slot], count);
 		auto deleted_at = FlatVector::GetData<int64_t>(deletions);
-		count = part->select(FlatSlice<int64_t>(stored.data[position_slot], count), insertions, {kept.data(), count}, {deleted_at, count});
+		count = part->select(FlatSlice<int64_t>(stored.data[position_slot], count), insertions, {kept.data(), count},
+		                     {deleted_at, count});
 		if (count == 0) {
 			return;
 		}
@@ -228,7 +248,8 @@ void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 		if (source.kind == SourceKind::Stored) {
 			Convert(request.context, source, stored.data[slot_of[i]], result, count);
 		} else if (source.kind == SourceKind::Position) {
-			UnaryExecutor::Execute<int64_t, int64_t>(stored.data[slot_of[i]], result, count, [&](int64_t position) { return position + source.number; });
+			UnaryExecutor::Execute<int64_t, int64_t>(stored.data[slot_of[i]], result, count,
+			                                         [&](int64_t position) { return position + source.number; });
 		} else if (source.kind == SourceKind::Deletion) {
 			result.Reference(deletions);
 		} else {

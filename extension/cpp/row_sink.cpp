@@ -5,17 +5,20 @@
 namespace ducklake {
 
 RowSink::RowSink(const Engine &engine, const Writer &writer)
-    : spec(writer.spec()), types(TypesOf(Slice(spec.columns))), engine(engine), writer(writer), files(engine, writer, spec) {
+    : spec(writer.spec()), types(TypesOf(Slice(spec.columns))), engine(engine), writer(writer),
+      files(engine, writer, spec) {
 	// Each thread holds a few row groups at a time, as they are and encoded.
 	auto &context = engine.Context();
-	most_bytes = MinValue<idx_t>(spec.row_group_bytes, BufferManager::GetBufferManager(context).GetMaxMemory() / ThreadCount(context) / 12);
+	most_bytes = MinValue<idx_t>(spec.row_group_bytes,
+	                             BufferManager::GetBufferManager(context).GetMaxMemory() / ThreadCount(context) / 12);
 	if (!spec.partition_by.empty() || !spec.sort_by.empty()) {
 		sorter = make_uniq<RowSorter>(engine, spec);
 	}
 }
 
 bool RowSink::IsFull(const ColumnDataCollection &rows) const {
-	return rows.Count() >= spec.row_group_rows || (rows.Count() >= STANDARD_VECTOR_SIZE && rows.SizeInBytes() >= most_bytes);
+	return rows.Count() >= spec.row_group_rows ||
+	       (rows.Count() >= STANDARD_VECTOR_SIZE && rows.SizeInBytes() >= most_bytes);
 }
 
 void RowSink::Append(Buffer &buffer, DataChunk &chunk) {
@@ -45,7 +48,8 @@ void RowSink::Gather(idx_t through_batch) {
 	for (; !early.empty() && early.begin()->first <= through_batch; early.erase(early.begin())) {
 		auto &rows = early.begin()->second;
 		gathered_rows += rows->Count();
-		if (gathered.empty() || IsFull(*gathered.back()) || gathered.back()->Count() + rows->Count() > spec.row_group_rows + spec.row_group_rows / 2) {
+		if (gathered.empty() || IsFull(*gathered.back()) ||
+		    gathered.back()->Count() + rows->Count() > spec.row_group_rows + spec.row_group_rows / 2) {
 			gathered.push_back(std::move(rows));
 		} else if (rows->Count() > 4 * STANDARD_VECTOR_SIZE) {
 			gathered.back()->Combine(*rows);
@@ -112,7 +116,7 @@ void RowSink::Finish() {
 		gathered.clear();
 	};
 	if (gathered_rows > 0 && gathered_rows <= spec.inline_limit) {
-		if (!spec.sort_by.empty() && gathered_rows > 1) {
+		if (spec.sorts_inlined && !spec.sort_by.empty() && gathered_rows > 1) {
 			RowSorter own(engine, spec);
 			sort_gathered(own);
 			gathered.push_back(make_uniq<ColumnDataCollection>(engine.Context(), types));

@@ -3,7 +3,8 @@
 namespace ducklake {
 
 RowSorter::RowSorter(const Engine &engine, const WriteSpec &spec)
-    : context(engine.Context()), row_types(TypesOf(Slice(spec.columns))), partition_keys(spec.partition_by.size()), input_types(row_types) {
+    : context(engine.Context()), row_types(TypesOf(Slice(spec.columns))), partition_keys(spec.partition_by.size()),
+      input_types(row_types) {
 	vector<string> names;
 	for (auto &alias : spec.aliases) {
 		names.push_back(Std(alias));
@@ -11,14 +12,16 @@ RowSorter::RowSorter(const Engine &engine, const WriteSpec &spec)
 	auto order_by = [&](const LogicalType &type, bool descending, bool nulls_first) {
 		unique_ptr<Expression> key = make_uniq<BoundReferenceExpression>(type, input_types.size());
 		input_types.push_back(type);
-		orders.emplace_back(descending ? OrderType::DESCENDING : OrderType::ASCENDING, nulls_first ? OrderByNullType::NULLS_FIRST : OrderByNullType::NULLS_LAST, std::move(key));
+		orders.emplace_back(descending ? OrderType::DESCENDING : OrderType::ASCENDING,
+		                    nulls_first ? OrderByNullType::NULLS_FIRST : OrderByNullType::NULLS_LAST, std::move(key));
 	};
 	for (auto &sql : spec.partition_by) {
 		keys.push_back(engine.BindOverColumns(ParseExpression(Std(sql)), names, row_types));
 		order_by(keys.back()->return_type, false, false);
 	}
 	for (auto &key : spec.sort_by) {
-		keys.push_back(engine.BindOverColumns(ParseExpression(Std(key.expression)), names, row_types, Std(spec.schema)));
+		keys.push_back(
+		    engine.BindOverColumns(ParseExpression(Std(key.expression)), names, row_types, Std(spec.schema)));
 		ExpressionBinder::PushCollation(context, keys.back(), keys.back()->return_type);
 		order_by(keys.back()->return_type, key.descending, key.nulls_first);
 	}
@@ -99,7 +102,9 @@ void RowSorter::Drain(const std::function<void(DataChunk &, optional_ptr<vector<
 	auto cursor = sort->GetLocalSourceState(execution, *source);
 	OperatorSourceInput input {*source, *cursor, interrupt};
 	DataChunk sorted, piece;
-	sorted.Initialize(context, vector<LogicalType>(input_types.begin(), input_types.begin() + NumericCast<int64_t>(row_types.size() + partition_keys)));
+	sorted.Initialize(
+	    context, vector<LogicalType>(input_types.begin(),
+		                             input_types.begin() + NumericCast<int64_t>(row_types.size() + partition_keys)));
 	piece.InitializeEmpty(row_types);
 	std::optional<vector<Value>> partition;
 	for (bool is_done = false; !is_done;) {
@@ -118,7 +123,8 @@ void RowSorter::Drain(const std::function<void(DataChunk &, optional_ptr<vector<
 				values.push_back(sorted.GetValue(row_types.size() + key, first));
 				texts.push_back(ToText(values.back()));
 			}
-			bool continues = partition && std::equal(values.begin(), values.end(), partition->begin(), Value::NotDistinctFrom);
+			bool continues =
+			    partition && std::equal(values.begin(), values.end(), partition->begin(), Value::NotDistinctFrom);
 			partition = std::move(values);
 			for (idx_t column = 0; column < row_types.size(); column++) {
 				piece.data[column].Slice(sorted.data[column], SelectionVector(first, end - first), end - first);

@@ -10,7 +10,10 @@ static const map<column_t, Field> &VirtualFields() {
 		map<column_t, Field> numbered;
 		for (auto &field : virtual_columns()) {
 			auto next = MultiFileReader::COLUMN_IDENTIFIER_FILENAME + numbered.size();
-			numbered.emplace(field.name == "rowid" ? COLUMN_IDENTIFIER_ROW_ID : field.name.empty() ? COLUMN_IDENTIFIER_EMPTY : next, field);
+			numbered.emplace(field.name == "rowid" ? COLUMN_IDENTIFIER_ROW_ID
+			                 : field.name.empty()  ? COLUMN_IDENTIFIER_EMPTY
+			                                       : next,
+			                 field);
 		}
 		return numbered;
 	}();
@@ -26,7 +29,8 @@ virtual_column_map_t VirtualColumns() {
 }
 
 ScanData::ScanData(LakeTransaction &transaction, rust::Box<Scan> scan_p, optional_ptr<TableCatalogEntry> table)
-    : lake(transaction.catalog.GetName()), table(table), fields(std::make_shared<rust::Vec<Field>>(scan_p->columns())), serialized(transaction.serialized_scans) {
+    : lake(transaction.catalog.GetName()), table(table), fields(std::make_shared<rust::Vec<Field>>(scan_p->columns())),
+      serialized(transaction.serialized_scans) {
 	Replace(std::move(scan_p));
 }
 
@@ -85,7 +89,8 @@ struct ScanState : GlobalTableFunctionState {
 		}
 		part_count = data.Plan().part_count(engine);
 		estimated_rows = data.Plan().estimated_rows(engine);
-		threads = MinValue(ThreadCount(context), MaxValue<idx_t>(part_count + estimated_rows / STANDARD_VECTOR_SIZE, 1));
+		threads =
+		    MinValue(ThreadCount(context), MaxValue<idx_t>(part_count + estimated_rows / STANDARD_VECTOR_SIZE, 1));
 	}
 
 	idx_t MaxThreads() const override {
@@ -105,7 +110,8 @@ struct ScanState : GlobalTableFunctionState {
 			auto top = TopNFilter(*test);
 			if (top && top->filter_data && top->filter_data->filter && !IsVirtualColumn(columns[index])) {
 				auto comparison = top->filter_data->filter->comparison_type;
-				bool descending = comparison == ExpressionType::COMPARE_GREATERTHAN || comparison == ExpressionType::COMPARE_GREATERTHANOREQUALTO;
+				bool descending = comparison == ExpressionType::COMPARE_GREATERTHAN ||
+				                  comparison == ExpressionType::COMPARE_GREATERTHANOREQUALTO;
 				data.Replace(data.Plan().ordered_by(engine, columns[index], descending));
 				is_top_n = true;
 			}
@@ -117,9 +123,13 @@ struct ScanState : GlobalTableFunctionState {
 			return false;
 		}
 		for (auto &[index, test] : request.filters->filters) {
-			auto constant = IsVirtualColumn(columns[index]) ? data.Plan().part_constant(engine, part, request.ids[index]) : NoText();
+			auto constant = IsVirtualColumn(columns[index])
+			                    ? data.Plan().part_constant(engine, part, request.ids[index])
+			                    : NoText();
 			if (!constant.is_null) {
-				auto verdict = ExpressionExecutor::EvaluateScalar(request.context, *test->ToExpression(BoundConstantExpression(FromText(constant, request.types[index]))), true);
+				auto verdict = ExpressionExecutor::EvaluateScalar(
+				    request.context,
+				    *test->ToExpression(BoundConstantExpression(FromText(constant, request.types[index]))), true);
 				if (verdict.IsNull() || !verdict.GetValue<bool>()) {
 					return true;
 				}
@@ -218,10 +228,12 @@ static double Progress(ClientContext &, const FunctionData *, const GlobalTableF
 
 void MakeScan(TableFunction &function) {
 	function.function = ScanRows;
-	function.init_global = [](ClientContext &context, TableFunctionInitInput &input) -> unique_ptr<GlobalTableFunctionState> {
+	function.init_global = [](ClientContext &context,
+	                          TableFunctionInitInput &input) -> unique_ptr<GlobalTableFunctionState> {
 		return make_uniq<ScanState>(context, input);
 	};
-	function.init_local = [](ExecutionContext &context, TableFunctionInitInput &, GlobalTableFunctionState *global) -> unique_ptr<LocalTableFunctionState> {
+	function.init_local = [](ExecutionContext &context, TableFunctionInitInput &,
+	                         GlobalTableFunctionState *global) -> unique_ptr<LocalTableFunctionState> {
 		auto thread = make_uniq<ScanThread>();
 		if (!global->Cast<ScanState>().projection.empty()) {
 			thread->rows.Initialize(context.client, global->Cast<ScanState>().request.types);
@@ -253,9 +265,11 @@ void MakeScan(TableFunction &function) {
 }
 
 TableFunction ScanFunction() {
-	TableFunction function("ducklake_scan", {}, nullptr, [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &, vector<string> &) -> unique_ptr<FunctionData> {
-		throw BinderException("ducklake_scan is internal. Select from the table instead");
-	});
+	TableFunction function("ducklake_scan", {}, nullptr,
+	                       [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &,
+	                          vector<string> &) -> unique_ptr<FunctionData> {
+		                       throw BinderException("ducklake_scan is internal. Select from the table instead");
+	                       });
 	MakeScan(function);
 	function.late_materialization = true;
 	return function;

@@ -4,7 +4,8 @@
 
 namespace ducklake {
 
-static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *bound, vector<unique_ptr<Expression>> &expressions) {
+static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *bound,
+                     vector<unique_ptr<Expression>> &expressions) {
 	auto &columns = get.GetColumnIds();
 	auto filter = AllOf();
 	for (auto &expression : expressions) {
@@ -14,7 +15,9 @@ static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *boun
 			}
 			auto &reference = term.Cast<BoundColumnRefExpression>();
 			bool is_ours = reference.depth == 0 && reference.binding.table_index == get.table_index;
-			return is_ours && !columns[reference.binding.column_index].IsVirtualColumn() ? columns[reference.binding.column_index].GetPrimaryIndex() : optional_idx();
+			return is_ours && !columns[reference.binding.column_index].IsVirtualColumn()
+			           ? columns[reference.binding.column_index].GetPrimaryIndex()
+					   : optional_idx();
 		}));
 	}
 	bool feeds_delete = std::count(columns.begin(), columns.end(), ColumnIndex(PART_COLUMN));
@@ -32,13 +35,15 @@ static Value ValueOf(const Bound &bound, const LogicalType &type) {
 	return holder.GetValue(0);
 }
 
-static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const Field &field, const LogicalType &type, bool at_any_cost, bool &is_exact) {
+static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const Field &field, const LogicalType &type,
+                                   bool at_any_cost, bool &is_exact) {
 	auto statistics = BaseStatistics::CreateUnknown(type);
 	is_exact = false;
 	if (!field.children.empty()) {
 		auto &parent = type.id() == LogicalTypeId::MAP ? ListStats::GetChildStats(statistics) : statistics;
 		for (idx_t i = 0; i < field.children.size(); i++) {
-			auto &child = type.id() == LogicalTypeId::LIST ? ListStats::GetChildStats(parent) : StructStats::GetChildStats(parent, i);
+			auto &child = type.id() == LogicalTypeId::LIST ? ListStats::GetChildStats(parent)
+			                                               : StructStats::GetChildStats(parent, i);
 			bool ignored;
 			child.Copy(StatisticsOf(engine, scan, field.children[i], child.GetType(), at_any_cost, ignored));
 		}
@@ -56,8 +61,29 @@ static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const
 		StringStats::SetMin(statistics, text(range.min));
 		StringStats::SetMax(statistics, text(range.max));
 	}
-	if (range.may_be_null != range.may_have_values && type.id() != LogicalTypeId::VARIANT) {
-		statistics.Set(range.may_be_null ? StatsInfo::CANNOT_HAVE_VALID_VALUES : StatsInfo::CANNOT_HAVE_NULL_VALUES);
+	if (!range.extent.empty()) {
+		auto &extent = range.extent;
+		auto &box = GeometryStats::GetExtent(statistics);
+		std::tie(box.x_min, box.x_max, box.y_min, box.y_max) = std::tie(extent[0], extent[1], extent[2], extent[3]);
+		std::tie(box.z_min, box.z_max, box.m_min, box.m_max) = std::tie(extent[4], extent[5], extent[6], extent[7]);
+		GeometryStats::GetTypes(statistics).Clear();
+		for (auto kind : range.geometry_types) {
+			GeometryStats::GetTypes(statistics).AddWKBType(kind);
+		}
+	}
+	if (!range.shredded_type.empty()) {
+		auto shredded = LogicalType::STRUCT(
+		    {{"typed_value", NamedType(Std(range.shredded_type))}, {"untyped_value_index", LogicalType::UINTEGER}});
+		statistics = VariantStats::CreateShredded(shredded);
+		auto parts = BaseStatistics::CreateUnknown(shredded);
+		StructStats::GetChildStats(parts, 1).Set(StatsInfo::CANNOT_HAVE_VALID_VALUES);
+		VariantStats::SetShreddedStats(statistics, parts);
+		statistics.Set(StatsInfo::CAN_HAVE_NULL_AND_VALID_VALUES);
+	}
+	// A scan without rows passes for one of NULLs, which no comparison can match.
+	if (!(range.may_be_null && range.may_have_values) && type.id() != LogicalTypeId::VARIANT) {
+		statistics.Set(range.may_have_values ? StatsInfo::CANNOT_HAVE_NULL_VALUES
+		                                     : StatsInfo::CANNOT_HAVE_VALID_VALUES);
 	}
 	return statistics;
 }
@@ -68,7 +94,9 @@ static unique_ptr<BaseStatistics> Statistics(ClientContext &context, const Funct
 	}
 	auto &data = bound->Cast<ScanData>();
 	bool is_exact;
-	return StatisticsOf(Engine(context), data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), false, is_exact).ToUnique();
+	return StatisticsOf(Engine(context), data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), false,
+	                    is_exact)
+	    .ToUnique();
 }
 
 //! The whole scan as one partition, from which DuckDB answers count(*), MIN and MAX.
@@ -81,7 +109,9 @@ struct WholeScan : PartitionRowGroup {
 		if (column >= data.fields->size()) {
 			return nullptr;
 		}
-		return StatisticsOf(engine, data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), true, is_exact[column]).ToUnique();
+		return StatisticsOf(engine, data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), true,
+		                    is_exact[column])
+		    .ToUnique();
 	}
 
 	bool MinMaxIsExact(const BaseStatistics &, const StorageIndex &index) override {

@@ -3,7 +3,8 @@
 namespace ducklake {
 
 LakeTransaction::LakeTransaction(TransactionManager &manager, ClientContext &context, LakeCatalog &catalog)
-    : Transaction(manager, context), catalog(catalog), engine(context, catalog.GetName()), session(catalog.attachment->begin(catalog.GetName())),
+    : Transaction(manager, context), catalog(catalog), engine(context, catalog.GetName()),
+      session(catalog.attachment->begin(catalog.GetName())),
       serialized_scans(std::make_shared<map<string, unique_ptr<FunctionData>>>()) {
 }
 
@@ -48,7 +49,8 @@ LakeSchema &LakeTransaction::Entry(const SchemaInfo &schema) {
 }
 
 CatalogEntry &LakeTransaction::Entry(LakeSchema &schema, const Relation &relation, int64_t at) {
-	return Remember(std::to_string(relation.identity()) + " " + std::to_string(at), [&] { return MakeEntry(schema, relation); });
+	return Remember(std::to_string(relation.identity()) + " " + std::to_string(at),
+	                [&] { return MakeEntry(schema, relation); });
 }
 
 CatalogEntry &LakeTransaction::Entry(LakeSchema &schema, const MacroInfo &macro) {

@@ -133,9 +133,13 @@ void FillVector(Vector &vector, rust::Slice<const Cell> cells) {
 		return;
 	}
 	auto &type = vector.GetType();
-	bool numbers = (type.IsIntegral() || type == LogicalType::BOOLEAN) && std::all_of(cells.begin(), cells.end(), is_number);
+	bool numbers =
+	    (type.IsIntegral() || type == LogicalType::BOOLEAN) && std::all_of(cells.begin(), cells.end(), is_number);
 	bool is_string = type.id() == LogicalTypeId::VARCHAR || type.id() == LogicalTypeId::BLOB;
-	Vector stored(numbers ? LogicalType::BIGINT : is_string ? type : LogicalType::VARCHAR, MaxValue<idx_t>(cells.size(), 1));
+	Vector stored(numbers     ? LogicalType::BIGINT
+	              : is_string ? type
+	                          : LogicalType::VARCHAR,
+	              MaxValue<idx_t>(cells.size(), 1));
 	for (idx_t row = 0; row < cells.size(); row++) {
 		auto &cell = cells[row];
 		if (cell.kind == CellKind::Null) {
@@ -167,7 +171,8 @@ void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count) {
 	};
 	if (from.GetType() == to.GetType()) {
 		to.Reference(from);
-	} else if (TypeVisitor::Contains(to.GetType(), has_zone) || (TypeVisitor::Contains(from.GetType(), has_zone) && !to.GetType().IsJSONType())) {
+	} else if (TypeVisitor::Contains(to.GetType(), has_zone) ||
+	           (TypeVisitor::Contains(from.GetType(), has_zone) && !to.GetType().IsJSONType())) {
 		VectorOperations::DefaultCast(from, to, count);
 	} else {
 		VectorOperations::Cast(context, from, to, count);

@@ -47,21 +47,38 @@ struct Request {
 impl Request {
     fn set(&mut self, engine: &Engine, option: &Argument) -> Result<()> {
         let name = option.name.to_ascii_lowercase();
-        let text = || option.values.first().and_then(ffi::Text::owned).ok_or_else(|| error!(InvalidInput, "Option {name} cannot be NULL"));
-        let cast = |ty| engine.cast(&text()?, &Column::new(ColumnId(0), "", ty)).map_err(|error| error.context(format!("Option {name}")));
+        let text = || {
+            option
+                .values
+                .first()
+                .and_then(ffi::Text::owned)
+                .ok_or_else(|| error!(InvalidInput, "Option {name} cannot be NULL"))
+        };
+        let cast = |ty| {
+            engine
+                .cast(&text()?, &Column::new(ColumnId(0), "", ty))
+                .map_err(|error| error.context(format!("Option {name}")))
+        };
         let flag = || Ok::<_, lake::Error>(cast(Type::Boolean)? == "true");
-        let number = || cast(Type::UInt64)?.parse::<u64>().map_err(|_| error!(InvalidInput, "Option {name} needs a number"));
+        let number =
+            || cast(Type::UInt64)?.parse::<u64>().map_err(|_| error!(InvalidInput, "Option {name} needs a number"));
         match name.as_str() {
             "data_path" => self.lake.data_path = Some(text()?).filter(|path| !path.is_empty()),
             "override_data_path" => self.lake.override_data_path = flag()?,
             "metadata_path" => self.target = text()?,
             "metadata_schema" => self.catalog.schema = Some(text()?).filter(|schema| !schema.is_empty()),
             "metadata_catalog" => self.window = Window { name: text()?, is_hidden: false },
-            "metadata_parameters" => option.keys.iter().zip(&option.values).for_each(|(key, value)| self.set_parameter(key, value.value.clone())),
+            "metadata_parameters" => option
+                .keys
+                .iter()
+                .zip(&option.values)
+                .for_each(|(key, value)| self.set_parameter(key, value.value.clone())),
             "encrypted" => self.lake.encrypted = Some(flag()?),
             "data_inlining_row_limit" => self.lake.inlining_limit = Some(number()?),
             "write_deletion_vectors" => self.lake.write_deletion_vectors = flag()?,
-            "snapshot_version" | "snapshot_time" if self.lake.moment.is_some() => bail!(InvalidInput, "Cannot specify both VERSION and TIMESTAMP: give SNAPSHOT_VERSION or SNAPSHOT_TIME"),
+            "snapshot_version" | "snapshot_time" if self.lake.moment.is_some() => {
+                bail!(InvalidInput, "Cannot specify both VERSION and TIMESTAMP: give SNAPSHOT_VERSION or SNAPSHOT_TIME")
+            }
             "snapshot_version" => self.lake.moment = Some(crate::session::moment(engine, "version", &text()?)?),
             "snapshot_time" => self.lake.moment = Some(crate::session::moment(engine, "timestamp", &text()?)?),
             "create_if_not_exists" => self.lake.create = flag()?,
@@ -98,8 +115,14 @@ impl Request {
             let names_catalog = options.iter().any(|option| option.name.eq_ignore_ascii_case("metadata_path"));
             match target {
                 _ if !secret.is_empty() || names_catalog => {}
-                "" => bail!(InvalidInput, "Default secret was not found - name the catalog after 'ducklake:', or create an unnamed secret of TYPE ducklake"),
-                _ => bail!(InvalidInput, "Secret \"{target}\" was not found - if this is a DuckDB file, write 'ducklake:duckdb:{target}'"),
+                "" => bail!(
+                    InvalidInput,
+                    "Default secret was not found - name the catalog after 'ducklake:', or create an unnamed secret of TYPE ducklake"
+                ),
+                _ => bail!(
+                    InvalidInput,
+                    "Secret \"{target}\" was not found - if this is a DuckDB file, write 'ducklake:duckdb:{target}'"
+                ),
             }
             secret.iter().try_for_each(|option| request.set(engine, option))?;
         }
@@ -129,9 +152,13 @@ impl Request {
         let name = self.parameter("secret").unwrap_or_default();
         let secret = from_engine(engine.Secret("postgres", name))?;
         if secret.is_empty() && !name.is_empty() {
-            bail!(InvalidInput, "Secret \"{name}\" of type postgres was not found. Create it, or leave META_SECRET out");
+            bail!(
+                InvalidInput,
+                "Secret \"{name}\" of type postgres was not found. Create it, or leave META_SECRET out"
+            );
         }
-        self.catalog.defaults = secret.into_iter().filter_map(|option| Some((option.name, option.values.first()?.owned()?))).collect();
+        self.catalog.defaults =
+            secret.into_iter().filter_map(|option| Some((option.name, option.values.first()?.owned()?))).collect();
         catalog_backends::postgres::open(connection, &self.catalog, engine.interrupt())
     }
 
@@ -147,24 +174,49 @@ impl Request {
         options.extend(self.lake.read_only.then(|| pair("read_only", "true")));
         // These tune SQLite, and tools pass them whatever the catalog.
         let applies = |name: &str| !matches!(name, "type" | "journal_mode" | "busy_timeout");
-        options.extend(self.catalog.parameters.iter().filter(|(name, _)| applies(name)).map(|(name, value)| pair(name, value)));
-        from_engine(engine.AttachMetadata(&self.window.name, &path, &options)).map_err(|error| match error.message.contains("Could not set lock") {
-            true => error.context("A DuckDB catalog admits one process at a time. For more, use a SQLite or PostgreSQL catalog"),
-            false => error.context(format!("Cannot open \"{path}\" as a DuckDB catalog (a SQLite one needs 'ducklake:sqlite:')")),
+        options.extend(
+            self.catalog.parameters.iter().filter(|(name, _)| applies(name)).map(|(name, value)| pair(name, value)),
+        );
+        from_engine(engine.AttachMetadata(&self.window.name, &path, &options)).map_err(|error| {
+            match error.message.contains("Could not set lock") {
+                true => error.context(
+                    "A DuckDB catalog admits one process at a time. For more, use a SQLite or PostgreSQL catalog",
+                ),
+                false => error.context(format!(
+                    "Cannot open \"{path}\" as a DuckDB catalog (a SQLite one needs 'ducklake:sqlite:')"
+                )),
+            }
         })
     }
 }
 
-pub fn attach(engine: &Engine, name: &str, target: &str, options: &[Argument], read_only: bool) -> Outcome<Box<Attachment>> {
+pub fn attach(
+    engine: &Engine,
+    name: &str,
+    target: &str,
+    options: &[Argument],
+    read_only: bool,
+    must_write: bool,
+) -> Outcome<Box<Attachment>> {
     guard(|| {
         let mut request = Request::read(engine, name, target, options, read_only)?;
+        if must_write && request.lake.moment.is_some() {
+            bail!(
+                InvalidInput,
+                "SNAPSHOT_VERSION and SNAPSHOT_TIME can only be used in read-only mode. Leave READ_WRITE out"
+            );
+        }
         if let Some(path) = &mut request.lake.data_path {
             *path = if path.starts_with('~') { from_engine(engine.ExpandPath(path))? } else { std::mem::take(path) };
         }
         let mut duckdb = None;
         let database = match Target::parse(&request.target, request.parameter("type"))? {
             Target::Sqlite(path) => {
-                let path = if path == ":memory:" { path } else { request.catalog_file(engine, &path, request.catalog.create)? };
+                let path = if path == ":memory:" {
+                    path
+                } else {
+                    request.catalog_file(engine, &path, request.catalog.create)?
+                };
                 catalog_backends::sqlite::open(&path, &request.catalog)?
             }
             Target::Postgres(connection) => request.open_postgres(engine, &connection)?,
@@ -173,11 +225,15 @@ pub fn attach(engine: &Engine, name: &str, target: &str, options: &[Argument], r
                 if attached.Name().eq_ignore_ascii_case(&request.window.name) {
                     request.window.name.clear();
                 }
-                catalog_backends::duckdb::open(Box::new(MetadataDatabase(attached.clone())), request.catalog.schema.as_deref())
+                catalog_backends::duckdb::open(
+                    Box::new(MetadataDatabase(attached.clone())),
+                    request.catalog.schema.as_deref(),
+                )
             }
         };
         let path = redact(&request.target);
-        let lake = Lake::open(database, engine.interrupt(), request.lake).map_err(|error| error.context(format!("Cannot attach the DuckLake at \"{path}\"")));
+        let lake = Lake::open(database, engine.interrupt(), request.lake)
+            .map_err(|error| error.context(format!("Cannot attach the DuckLake at \"{path}\"")));
         let lake = lake.inspect_err(|_| duckdb.iter().for_each(|attached| drop(attached.Release(engine))))?;
         Ok(Box::new(Attachment { lake: Arc::new(lake), path, is_window: false, window: request.window, duckdb }))
     })

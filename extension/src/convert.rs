@@ -41,7 +41,10 @@ impl From<&Value> for Cell {
             Value::Int(number) => Self { number: *number, ..empty(CellKind::Int) },
             Value::Text(text) => Self { bytes: text.clone().into_bytes(), ..empty(CellKind::Text) },
             Value::Bytes(bytes) => Self { bytes: bytes.clone(), ..empty(CellKind::Bytes) },
-            Value::Native(opaque) => opaque.downcast_ref().cloned().map_or(empty(CellKind::Null), |native| Self { native, ..empty(CellKind::Native) }),
+            Value::Native(opaque) => opaque
+                .downcast_ref()
+                .cloned()
+                .map_or(empty(CellKind::Null), |native| Self { native, ..empty(CellKind::Native) }),
         }
     }
 }
@@ -49,7 +52,9 @@ impl From<&Value> for Cell {
 impl From<Cell> for Value {
     fn from(cell: Cell) -> Self {
         match cell.kind {
-            CellKind::Text => String::from_utf8(cell.bytes).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text),
+            CellKind::Text => {
+                String::from_utf8(cell.bytes).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
+            }
             CellKind::Bytes => Self::Bytes(cell.bytes),
             CellKind::Native => Self::Native(Arc::new(cell.native)),
             _ => Self::Null,
@@ -117,7 +122,12 @@ impl Field {
 
 impl From<&OpenFile> for ffi::OpenFile {
     fn from(file: &OpenFile) -> Self {
-        Self { path: file.path.clone(), size: file.size, footer_size: file.footer_size.unwrap_or(0), encryption_key: file.encryption_key.clone() }
+        Self {
+            path: file.path.clone(),
+            size: file.size,
+            footer_size: file.footer_size.unwrap_or(0),
+            encryption_key: file.encryption_key.clone(),
+        }
     }
 }
 

@@ -21,7 +21,8 @@ impl From<ffi::OnConflict> for OnConflict {
 }
 
 fn partition_by(expressions: &[ffi::PartitionExpression]) -> Vec<PartitionExpression> {
-    let convert = |ffi::PartitionExpression { function, constants, column }| PartitionExpression { function, constants, column };
+    let convert =
+        |ffi::PartitionExpression { function, constants, column }| PartitionExpression { function, constants, column };
     expressions.iter().cloned().map(convert).collect()
 }
 
@@ -37,20 +38,34 @@ pub fn describe_macro(found: &Macro) -> MacroInfo {
         default_text: parameter.default.as_ref().map(|(text, _)| text).into(),
         default_type_name: parameter.default.as_ref().map(|(_, ty)| sql_name(ty)).unwrap_or_default(),
     };
-    let overload = |overload: &MacroOverload| ffi::MacroOverload { sql: overload.sql.clone(), parameters: overload.parameters.iter().map(parameter).collect() };
-    MacroInfo { id: found.id.0, name: found.name.clone(), returns_table: found.returns_table, overloads: found.overloads.iter().map(overload).collect() }
+    let overload = |overload: &MacroOverload| ffi::MacroOverload {
+        sql: overload.sql.clone(),
+        parameters: overload.parameters.iter().map(parameter).collect(),
+    };
+    MacroInfo {
+        id: found.id.0,
+        name: found.name.clone(),
+        returns_table: found.returns_table,
+        overloads: found.overloads.iter().map(overload).collect(),
+    }
 }
 
 fn macro_parameter(parameter: &ffi::MacroParameter) -> Result<MacroParameter> {
     let name = &parameter.name;
     let stored_name = |type_name: &str| match lake_type(type_name)? {
-        ty if ty.is_nested() => bail!(NotSupported, "Macro parameter \"{name}\" has a nested type or default, which DuckLake cannot store. Leave it out, and cast in the body"),
+        ty if ty.is_nested() => bail!(
+            NotSupported,
+            "Macro parameter \"{name}\" has a nested type or default, which DuckLake cannot store. Leave it out, and cast in the body"
+        ),
         ty => Ok(ty.to_string()),
     };
     let default = match parameter.default_text.owned() {
         Some(text) => Some((text, stored_name(&parameter.default_type_name)?)),
         None if parameter.default_type_name.is_empty() => None,
-        None => bail!(NotSupported, "Macro parameter \"{name}\" has a default that is NULL or no constant, which DuckLake cannot store. Use another constant"),
+        None => bail!(
+            NotSupported,
+            "Macro parameter \"{name}\" has a default that is NULL or no constant, which DuckLake cannot store. Use another constant"
+        ),
     };
     let ty = if parameter.type_name.is_empty() { "unknown".to_owned() } else { stored_name(&parameter.type_name)? };
     Ok(MacroParameter { name: name.clone(), ty, default })
@@ -68,7 +83,13 @@ impl Session {
         })
     }
 
-    pub fn create_table(&self, engine: &Engine, schema: i64, table: &ffi::NewTable, on_conflict: ffi::OnConflict) -> Outcome<()> {
+    pub fn create_table(
+        &self,
+        engine: &Engine,
+        schema: i64,
+        table: &ffi::NewTable,
+        on_conflict: ffi::OnConflict,
+    ) -> Outcome<()> {
         guard(|| {
             let table = NewTable {
                 name: table.name.clone(),
@@ -81,24 +102,60 @@ impl Session {
         })
     }
 
-    pub fn create_view(&self, engine: &Engine, schema: i64, view: &RelationInfo, on_conflict: ffi::OnConflict) -> Outcome<()> {
+    pub fn create_view(
+        &self,
+        engine: &Engine,
+        schema: i64,
+        view: &RelationInfo,
+        on_conflict: ffi::OnConflict,
+    ) -> Outcome<()> {
         guard(|| {
             let sql = names::store_view_sql(&view.sql, &self.name);
-            self.context(engine).create_view(ObjectId(schema), &view.name, sql, view.aliases.clone(), view.comment.owned(), on_conflict.into())
+            self.context(engine).create_view(
+                ObjectId(schema),
+                &view.name,
+                sql,
+                view.aliases.clone(),
+                view.comment.owned(),
+                on_conflict.into(),
+            )
         })
     }
 
-    pub fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: ffi::OnConflict) -> Outcome<()> {
+    pub fn create_macro(
+        &self,
+        engine: &Engine,
+        schema: i64,
+        info: &MacroInfo,
+        on_conflict: ffi::OnConflict,
+    ) -> Outcome<()> {
         guard(|| {
-            let overload = |overload: &ffi::MacroOverload| Ok(MacroOverload { sql: overload.sql.clone(), parameters: overload.parameters.iter().map(macro_parameter).collect::<Result<_>>()? });
+            let overload = |overload: &ffi::MacroOverload| {
+                Ok(MacroOverload {
+                    sql: overload.sql.clone(),
+                    parameters: overload.parameters.iter().map(macro_parameter).collect::<Result<_>>()?,
+                })
+            };
             let overloads = info.overloads.iter().map(overload).collect::<Result<_>>()?;
-            let new = Macro { id: ObjectId::default(), schema: ObjectId(schema), name: info.name.clone(), returns_table: info.returns_table, overloads };
+            let new = Macro {
+                id: ObjectId::default(),
+                schema: ObjectId(schema),
+                name: info.name.clone(),
+                returns_table: info.returns_table,
+                overloads,
+            };
             self.context(engine).create_macro(new, on_conflict.into())
         })
     }
 
+    pub fn can_fill(&self, engine: &Engine, relation: &crate::session::Relation, column: usize) -> Outcome<bool> {
+        guard(|| relation.table().map(|table| self.context(engine).can_fill(table, &table.columns[column])))
+    }
+
     fn existing(&self, engine: &Engine, schema: i64, name: &str) -> Result<Relation> {
-        self.context(engine).relation(ObjectId(schema), name, None)?.ok_or_else(|| error!(Catalog, "Table with name {name} does not exist"))
+        self.context(engine)
+            .relation(ObjectId(schema), name, None)?
+            .ok_or_else(|| error!(Catalog, "Table with name {name} does not exist"))
     }
 
     pub fn drop_relation(&self, engine: &Engine, schema: i64, name: &str, is_view: bool) -> Outcome<()> {
@@ -116,8 +173,13 @@ impl Session {
     pub fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, returns_table: bool) -> Outcome<()> {
         guard(|| {
             let context = self.context(engine);
-            let found = context.macros(ObjectId(schema), Some(name), None)?.into_iter().find(|found| found.returns_table == returns_table);
-            context.drop_macro(&found.ok_or_else(|| error!(Catalog, "Macro with name {name} does not exist, and a built-in function cannot be dropped"))?);
+            let found = context
+                .macros(ObjectId(schema), Some(name), None)?
+                .into_iter()
+                .find(|found| found.returns_table == returns_table);
+            context.drop_macro(&found.ok_or_else(|| {
+                error!(Catalog, "Macro with name {name} does not exist, and a built-in function cannot be dropped")
+            })?);
             Ok(())
         })
     }
@@ -127,15 +189,28 @@ impl Session {
             let (context, relation) = (self.context(engine), self.existing(engine, schema, name)?);
             let path = alter.path.clone();
             let alteration = match alter.kind {
-                _ if is_view && !relation.is_view() => bail!(Catalog, "Can only modify table with ALTER TABLE statement: \"{name}\" is not a view"),
-                AlterKind::Rename if relation.is_view() && !is_view => bail!(Catalog, "Can only modify view with ALTER VIEW statement: \"{name}\" is not a table"),
+                _ if is_view && !relation.is_view() => {
+                    bail!(Catalog, "Can only modify table with ALTER TABLE statement: \"{name}\" is not a view")
+                }
+                AlterKind::Rename | AlterKind::Comment if relation.is_view() && !is_view => {
+                    bail!(Catalog, "Can only modify view with ALTER VIEW statement: \"{name}\" is not a table")
+                }
                 AlterKind::Comment => return context.comment(&relation, alter.text.owned()),
-                AlterKind::Rename if !matches!(relation, Relation::Damaged(_)) => return context.rename(&relation, &alter.text.value),
-                AlterKind::AddColumn => Alteration::Add { parent: path, column: alter.field.to_column()?, if_absent: alter.is_lenient },
+                AlterKind::Rename if !matches!(relation, Relation::Damaged(_)) => {
+                    return context.rename(&relation, &alter.text.value);
+                }
+                AlterKind::AddColumn => {
+                    Alteration::Add { parent: path, column: alter.field.to_column()?, if_absent: alter.is_lenient }
+                }
                 AlterKind::DropColumn => Alteration::Drop { path, if_present: alter.is_lenient },
                 AlterKind::Retype => Alteration::Retype { path, target: alter.field.to_column()? },
-                AlterKind::SetDefault => Alteration::SetDefault { path, default: alter.field.default_value() },
-                AlterKind::SetNotNull | AlterKind::DropNotNull => Alteration::SetNullable { path, nullable: alter.kind == AlterKind::DropNotNull },
+                AlterKind::SetDefault => {
+                    Alteration::SetDefault { path, default: alter.field.default_value(), is_constant: alter.is_lenient }
+                }
+                AlterKind::Fill => Alteration::Fill { path, value: alter.text.owned() },
+                AlterKind::SetNotNull | AlterKind::DropNotNull => {
+                    Alteration::SetNullable { path, nullable: alter.kind == AlterKind::DropNotNull }
+                }
                 AlterKind::CommentOnColumn => Alteration::CommentOnColumn { path, comment: alter.text.owned() },
                 AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)),
                 AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by)),
@@ -144,7 +219,10 @@ impl Session {
             match &relation {
                 Relation::Table(table) => context.alter(table, alteration),
                 Relation::Damaged(table) => Err(table.error()),
-                Relation::View(_) => bail!(NotSupported, "A DuckLake view can only be renamed or commented on as a whole. Replace \"{name}\" to change it"),
+                Relation::View(_) => bail!(
+                    NotSupported,
+                    "A DuckLake view can only be renamed or commented on as a whole. Replace \"{name}\" to change it"
+                ),
             }
         })
     }

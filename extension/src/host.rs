@@ -6,7 +6,7 @@ use catalog_backends::duckdb::{Engine as CatalogEngine, EngineTransaction};
 use cxx::UniquePtr;
 use lake::database::{Interrupt, Value};
 use lake::host::{Host, ListedFile, OpenFile, Positions};
-use lake::model::{Column, Table};
+use lake::model::{Column, ColumnId, InlinedRows, Table};
 use lake::scan::{Part, Selection};
 use lake::write::Rewrite;
 use lake::{Error, ErrorKind, Result};
@@ -52,13 +52,25 @@ impl Host for Engine {
         from_engine(self.RenameColumnIn(expression, from, to))
     }
 
-    fn test_rows(&self, condition: &str, columns: &[(Column, String)], rows: &[&[Option<String>]]) -> Result<Vec<bool>> {
-        let (fields, synonyms): (Vec<ffi::Field>, Vec<_>) = columns.iter().map(|(column, synonym)| (column.into(), synonym.clone())).unzip();
+    fn test_rows(
+        &self,
+        condition: &str,
+        columns: &[(Column, String)],
+        rows: &[&[Option<String>]],
+    ) -> Result<Vec<bool>> {
+        let (fields, synonyms): (Vec<ffi::Field>, Vec<_>) =
+            columns.iter().map(|(column, synonym)| (column.into(), synonym.clone())).unzip();
         let mut verdicts = Vec::new();
         // Even without rows, the condition is checked.
         for rows in rows.chunks(lake::model::RUN_LENGTH).chain(rows.is_empty().then_some(rows)) {
-            let cells: Vec<_> = (0..columns.len()).flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column].clone().into()))).collect();
-            verdicts.extend(from_engine(self.TestRows(condition, &fields, &synonyms, &cells))?.into_iter().map(|passes| passes != 0));
+            let cells: Vec<_> = (0..columns.len())
+                .flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column].clone().into())))
+                .collect();
+            verdicts.extend(
+                from_engine(self.TestRows(condition, &fields, &synonyms, &cells))?
+                    .into_iter()
+                    .map(|passes| passes != 0),
+            );
         }
         Ok(verdicts)
     }
@@ -96,7 +108,9 @@ impl Host for Engine {
         }
         let parent = path.rfind('/').map_or(".", |slash| &path[..=slash]);
         // The directory above one that the user has allowed may be out of bounds.
-        let unless_forbidden = |result: Result<()>| result.or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) });
+        let unless_forbidden = |result: Result<()>| {
+            result.or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) })
+        };
         unless_forbidden(self.create_directory(parent))?;
         from_engine(self.CreateDirectory(path))?;
         unless_forbidden(self.sync(parent))
@@ -111,17 +125,27 @@ impl Host for Engine {
     }
 
     fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>> {
-        Ok(from_engine(self.ListFiles(directory))?.into_iter().map(|file| ListedFile { path: file.path, modified: file.modified }).collect())
+        Ok(from_engine(self.ListFiles(directory))?
+            .into_iter()
+            .map(|file| ListedFile { path: file.path, modified: file.modified })
+            .collect())
     }
 
     fn read_positions(&self, file: &OpenFile) -> Result<Positions> {
-        from_engine(self.ReadPositions(&file.into())).map(|read| Positions { positions: read.positions, snapshots: read.snapshots })
+        from_engine(self.ReadPositions(&file.into()))
+            .map(|read| Positions { positions: read.positions, snapshots: read.snapshots })
     }
 
     fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<(i64, u32)> {
         let mut file = file.into();
         from_engine(self.WritePositions(&mut file, data_file, &contents.positions, &contents.snapshots))?;
         Ok((file.size, file.footer_size))
+    }
+
+    fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>> {
+        let leaves =
+            from_engine(ffi::LeafValuesOf(&crate::convert::fields(&rows.columns), &*crate::scan::decoded(rows)?))?;
+        Ok(leaves.iter().map(|leaf| (ColumnId(leaf.id), crate::write::texts(&leaf.values))).collect())
     }
 
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool> {
@@ -165,14 +189,20 @@ impl CatalogEngine for MetadataDatabase {
 struct MetadataTransaction(UniquePtr<ffi::MetadataTransaction>);
 
 impl EngineTransaction for MetadataTransaction {
-    fn query(&mut self, sql: &str, parameters: &[Value], rows: &mut dyn FnMut(&mut [Value]) -> Result<()>) -> Result<()> {
+    fn query(
+        &mut self,
+        sql: &str,
+        parameters: &[Value],
+        rows: &mut dyn FnMut(&mut [Value]) -> Result<()>,
+    ) -> Result<()> {
         from_catalog(self.0.pin_mut().Query(sql, &parameters.iter().map(Cell::from).collect::<Vec<_>>()))?;
         vectors::drain(self.0.pin_mut(), rows)
     }
 
     fn append(&mut self, schema: &str, table: &str, rows: &[Vec<Value>]) -> Result<()> {
         rows.chunks(lake::model::RUN_LENGTH).try_for_each(|rows| {
-            let cells: Vec<_> = (0..rows[0].len()).flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column]))).collect();
+            let cells: Vec<_> =
+                (0..rows[0].len()).flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column]))).collect();
             from_catalog(self.0.pin_mut().Append(schema, table, rows.len(), &cells))
         })
     }

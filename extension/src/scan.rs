@@ -5,13 +5,16 @@ use std::sync::Arc;
 use cxx::SharedPtr;
 use lake::database::Value;
 use lake::format::key::Key;
+use lake::format::stats::Shape;
 use lake::host::OpenFile;
-use lake::model::{Column, ColumnId, DELETED_AT, ROW_ID, SNAPSHOT_ID, Table, Transform, Type, find_by_id};
+use lake::model::{Column, ColumnId, DELETED_AT, InlinedRows, ROW_ID, SNAPSHOT_ID, Table, Transform, Type, find_by_id};
 use lake::scan::{Comparison, FileColumn, Part, Predicate, Selection, Source, Term, VIRTUAL_COLUMNS};
 use lake::transaction::{Context, Transaction};
 use lake::{Result, bail, error};
 
-use crate::bridge::ffi::{self, Bound, Cell, ColumnRange, Engine, Field, Filter, FilterKind, ReadPlan, SourceKind, Text};
+use crate::bridge::ffi::{
+    self, Bound, Cell, ColumnRange, Engine, Field, Filter, FilterKind, ReadPlan, SourceKind, Text,
+};
 use crate::bridge::{Outcome, from_engine, guard, parse_error};
 use crate::convert::fields;
 use crate::session::Session;
@@ -25,16 +28,21 @@ pub struct Scan {
 
 fn predicate(columns: &[Column], filter: &Filter) -> Predicate {
     let children = || filter.children.iter().map(|child| predicate(columns, child)).collect();
-    
+
     let leaf = || {
         let (first, rest) = filter.path.split_first()?;
-        rest.iter().try_fold(columns.get(*first)?, |column, index| column.children.get(*index)).filter(|column| !column.ty.is_nested()).cloned()
+        rest.iter()
+            .try_fold(columns.get(*first)?, |column, index| column.children.get(*index))
+            .filter(|column| !column.ty.is_nested())
+            .cloned()
     };
     let comparison = match filter.kind {
         FilterKind::And => return Predicate::And(children()),
         FilterKind::Or => return Predicate::Or(children()),
         FilterKind::IsNull if filter.function.is_empty() => return leaf().map(Predicate::IsNull).unwrap_or_default(),
-        FilterKind::IsNotNull if filter.function.is_empty() => return leaf().map(Predicate::IsNotNull).unwrap_or_default(),
+        FilterKind::IsNotNull if filter.function.is_empty() => {
+            return leaf().map(Predicate::IsNotNull).unwrap_or_default();
+        }
         FilterKind::Equal => Comparison::Equal,
         FilterKind::NotEqual => Comparison::NotEqual,
         FilterKind::Less => Comparison::Less,
@@ -43,8 +51,12 @@ fn predicate(columns: &[Column], filter: &Filter) -> Predicate {
         FilterKind::GreaterOrEqual => Comparison::GreaterOrEqual,
         _ => return Predicate::Unknown,
     };
-    let transform = if filter.function.is_empty() { Some(Transform::Identity) } else { Transform::parse(&filter.function) };
-    leaf().zip(transform).map(|(column, transform)| Predicate::compare(Term { column, transform }, comparison, &filter.constant)).unwrap_or_default()
+    let transform =
+        if filter.function.is_empty() { Some(Transform::Identity) } else { Transform::parse(&filter.function) };
+    leaf()
+        .zip(transform)
+        .map(|(column, transform)| Predicate::compare(Term { column, transform }, comparison, &filter.constant))
+        .unwrap_or_default()
 }
 
 fn bound(key: Key) -> Bound {
@@ -61,7 +73,14 @@ impl Scan {
     }
 
     fn with<T>(&self, engine: &Engine, work: impl FnOnce(Context<'_>) -> Result<T>) -> Outcome<T> {
-        guard(|| work(self.transaction.upgrade().ok_or_else(|| error!(InvalidInput, "The transaction of this query has ended. Run it again"))?.with(engine)))
+        guard(|| {
+            work(
+                self.transaction
+                    .upgrade()
+                    .ok_or_else(|| error!(InvalidInput, "The transaction of this query has ended. Run it again"))?
+                    .with(engine),
+            )
+        })
     }
 
     fn derived(&self, scan: lake::scan::Scan) -> Box<Self> {
@@ -85,14 +104,24 @@ impl Scan {
     }
 
     pub fn narrowed(&self, engine: &Engine, filter: &Filter, feeds_delete: bool) -> Outcome<Box<Self>> {
-        self.with(engine, |context| Ok(self.derived(self.scan.narrowed(context, self.predicate(filter), feeds_delete)?)))
+        self.with(engine, |context| {
+            Ok(self.derived(self.scan.narrowed(context, self.predicate(filter), feeds_delete)?))
+        })
     }
 
     pub fn ordered_by(&self, engine: &Engine, column: usize, descending: bool) -> Outcome<Box<Self>> {
-        self.with(engine, |context| Ok(self.derived(self.scan.ordered_by(context, &self.scan.table.columns[column], descending)?)))
+        self.with(engine, |context| {
+            Ok(self.derived(self.scan.ordered_by(context, &self.scan.table.columns[column], descending)?))
+        })
     }
 
-    pub fn without_covered(&self, engine: &Engine, filter: &Filter, marks: &mut Marks, rows: &mut u64) -> Outcome<Box<Self>> {
+    pub fn without_covered(
+        &self,
+        engine: &Engine,
+        filter: &Filter,
+        marks: &mut Marks,
+        rows: &mut u64,
+    ) -> Outcome<Box<Self>> {
         self.with(engine, |context| {
             let (rest, covered, count) = self.scan.without_covered(context, &self.predicate(filter))?;
             marks.0 = lake::transaction::Marks::new(covered);
@@ -115,7 +144,16 @@ impl Scan {
             let Some(column) = find_by_id(&self.scan.table.columns, ColumnId(column_id)) else { return Ok(unknown) };
             let Some(range) = self.scan.range(context, column, at_any_cost)? else { return Ok(unknown) };
             let contents = range.contents;
-            let mut result = ColumnRange { may_be_null: contents.null, may_have_values: contents.ordinary || contents.nan, ..unknown };
+            let mut result = ColumnRange {
+                may_be_null: contents.null,
+                may_have_values: contents.ordinary || contents.nan,
+                ..unknown
+            };
+            match range.shape.as_deref() {
+                Some(Shape::Shredded(ty)) => result.shredded_type = ty.sql(),
+                Some(shape) => (result.extent, result.geometry_types) = shape.geometry().unwrap_or_default(),
+                None => {}
+            }
             if let (Some(min), Some(max), false) = (range.min, range.max, contents.nan) {
                 (result.has_bounds, result.is_exact) = (min <= max, contents.exact);
                 (result.min, result.max) = (bound(min), bound(max));
@@ -129,7 +167,9 @@ impl Scan {
     }
 
     pub fn may_match(&self, engine: &Engine, part: usize, filter: &Filter) -> Outcome<bool> {
-        self.with(engine, |context| Ok(self.scan.parts(context)?[part].1.judge(&self.scan.table, &self.predicate(filter)).matches))
+        self.with(engine, |context| {
+            Ok(self.scan.parts(context)?[part].1.judge(&self.scan.table, &self.predicate(filter)).matches)
+        })
     }
 
     pub fn part_constant(&self, engine: &Engine, part: usize, column_id: i64) -> Outcome<Text> {
@@ -155,12 +195,18 @@ pub struct PartRead {
 
 fn file_column(field: &Field) -> FileColumn {
     let id = (field.id != i64::MIN).then_some(ColumnId(field.id));
-    FileColumn { id, name: field.name.clone(), ty: Type::from_sql(&field.type_name), children: field.children.iter().map(file_column).collect() }
+    FileColumn {
+        id,
+        name: field.name.clone(),
+        ty: Type::from_sql(&field.type_name),
+        children: field.children.iter().map(file_column).collect(),
+    }
 }
 
 impl From<Source> for ffi::Source {
     fn from(source: Source) -> Self {
-        let plain = |kind, number| Self { kind, number, constant: Text::default(), via: Vec::new(), children: Vec::new() };
+        let plain =
+            |kind, number| Self { kind, number, constant: Text::default(), via: Vec::new(), children: Vec::new() };
         match source {
             Source::Stored { index, via, children } => Self {
                 via: via.into_iter().map(Type::sql).collect(),
@@ -174,9 +220,38 @@ impl From<Source> for ffi::Source {
     }
 }
 
+/// Inlined rows are read like a file that carries its row ids and, once committed, its snapshots.
+fn inlined_fields(rows: &InlinedRows) -> Vec<Field> {
+    let internal = [ROW_ID].into_iter().chain(rows.is_committed().then_some(SNAPSHOT_ID));
+    fields(&rows.columns).into_iter().chain(internal.map(|id| Field::from(&Column::new(id, "", Type::Int64)))).collect()
+}
+
+pub fn decoded(rows: &InlinedRows) -> Result<SharedPtr<ffi::Native>> {
+    if let Some(decoded) = rows.decoded.get().and_then(|decoded| decoded.downcast_ref::<SharedPtr<ffi::Native>>()) {
+        return Ok(decoded.clone());
+    }
+    let snapshots = rows.inserted_at.iter().filter(|_| rows.is_committed()).map(|id| id.0);
+    let internal = rows.row_ids.iter().copied().chain(snapshots).map(|number| Cell::from(&Value::Int(number)));
+    let cells: Vec<_> = rows.cells.iter().flatten().map(Cell::from).chain(internal).collect();
+    let decoded = from_engine(ffi::DecodeRows(&inlined_fields(rows), &cells));
+    let decoded =
+        decoded.map_err(|error| error.context(format!("Cannot read the rows of catalog table {}", rows.table_name)))?;
+    rows.decoded.get_or_init(|| Arc::new(decoded.clone()));
+    Ok(decoded)
+}
+
 impl PartRead {
-    pub fn new(table: &Arc<Table>, part: &Part, selection: Selection, index: u64, writer: Option<&Arc<lake::write::Writer>>) -> Box<Self> {
-        Box::new(Self { read: lake::scan::PartRead { table: table.clone(), part: part.clone(), selection, index }, writer: writer.cloned() })
+    pub fn new(
+        table: &Arc<Table>,
+        part: &Part,
+        selection: Selection,
+        index: u64,
+        writer: Option<&Arc<lake::write::Writer>>,
+    ) -> Box<Self> {
+        Box::new(Self {
+            read: lake::scan::PartRead { table: table.clone(), part: part.clone(), selection, index },
+            writer: writer.cloned(),
+        })
     }
 
     pub fn is_inlined(&self) -> bool {
@@ -195,43 +270,27 @@ impl PartRead {
             error if error.kind == lake::ErrorKind::Interrupted => Err(error),
             error => {
                 let hint = "If the files have moved, attach with DATA_PATH and OVERRIDE_DATA_PATH true";
-                Err(lake::Error::new(error.kind, format!("Cannot open a data file of table \"{}\": {error}. {hint}", self.read.table.name)))
+                Err(lake::Error::new(
+                    error.kind,
+                    format!("Cannot open a data file of table \"{}\": {error}. {hint}", self.read.table.name),
+                ))
             }
         })
     }
 
-    fn rows(&self) -> Result<&lake::model::InlinedRows> {
+    fn rows(&self) -> Result<&InlinedRows> {
         match &self.read.part {
             Part::Inlined(run) => Ok(&run.rows),
             _ => bail!(Internal, "A file has no inlined rows"),
         }
     }
 
-    /// Inlined rows are read like a file that carries its row ids and, once committed, its snapshots.
-    fn inlined_fields(&self) -> Result<Vec<Field>> {
-        let rows = self.rows()?;
-        let internal = [ROW_ID].into_iter().chain(rows.is_committed().then_some(SNAPSHOT_ID));
-        Ok(fields(&rows.columns).into_iter().chain(internal.map(|id| Field::from(&Column::new(id, "", Type::Int64)))).collect())
-    }
-
     pub fn inlined_columns(&self) -> Outcome<Vec<Field>> {
-        guard(|| self.inlined_fields())
+        guard(|| Ok(inlined_fields(self.rows()?)))
     }
 
     pub fn inlined_rows(&self) -> Outcome<SharedPtr<ffi::Native>> {
-        guard(|| {
-            let rows = self.rows()?;
-            if let Some(decoded) = rows.decoded.get().and_then(|decoded| decoded.downcast_ref::<SharedPtr<ffi::Native>>()) {
-                return Ok(decoded.clone());
-            }
-            let snapshots = rows.inserted_at.iter().filter(|_| rows.is_committed()).map(|id| id.0);
-            let internal = rows.row_ids.iter().copied().chain(snapshots).map(|number| Cell::from(&Value::Int(number)));
-            let cells: Vec<_> = rows.cells.iter().flatten().map(Cell::from).chain(internal).collect();
-            let decoded = from_engine(ffi::DecodeRows(&self.inlined_fields()?, &cells));
-            let decoded = decoded.map_err(|error| error.context(format!("Cannot read the rows of table \"{}\" in {}", self.read.table.name, rows.table_name)))?;
-            rows.decoded.get_or_init(|| Arc::new(decoded.clone()));
-            Ok(decoded)
-        })
+        guard(|| decoded(self.rows()?))
     }
 
     pub fn plan(&self, stored: &[Field], wanted: &[i64]) -> Outcome<ReadPlan> {
@@ -240,7 +299,9 @@ impl PartRead {
             let columns = self.writer.as_ref().map_or(&self.read.table.columns, |writer| &writer.columns);
             let source = |id: &i64| match columns.iter().find(|column| column.id.0 == *id) {
                 Some(column) => self.read.source(&stored, column),
-                None if VIRTUAL_COLUMNS.iter().any(|(known, ..)| known.0 == *id) || *id == DELETED_AT.0 => self.read.source(&stored, &Column::new(ColumnId(*id), "", Type::Int64)),
+                None if VIRTUAL_COLUMNS.iter().any(|(known, ..)| known.0 == *id) || *id == DELETED_AT.0 => {
+                    self.read.source(&stored, &Column::new(ColumnId(*id), "", Type::Int64))
+                }
                 None => bail!(Internal, "A scan wants column {id}, which its table lacks"),
             };
             let sources = wanted.iter().map(source).collect::<Result<Vec<_>>>()?;
@@ -256,7 +317,13 @@ impl PartRead {
         })
     }
 
-    pub fn select(&self, positions: &[i64], insertions: &[i64], kept: &mut [u32], deletions: &mut [i64]) -> Outcome<usize> {
+    pub fn select(
+        &self,
+        positions: &[i64],
+        insertions: &[i64],
+        kept: &mut [u32],
+        deletions: &mut [i64],
+    ) -> Outcome<usize> {
         guard(|| Ok(self.read.selection.apply(positions, insertions, kept, deletions)))
     }
 }

@@ -55,7 +55,11 @@ impl Relation {
     }
 
     pub fn writable_table(&self) -> Result<&Arc<Table>> {
-        if self.at.is_some() { Err(error!(Binder, "A past version of a table cannot be changed. Leave AT out")) } else { self.table() }
+        if self.at.is_some() {
+            Err(error!(Binder, "A past version of a table cannot be changed. Leave AT out"))
+        } else {
+            self.table()
+        }
     }
 }
 
@@ -72,7 +76,13 @@ pub fn moment(engine: &Engine, unit: &str, value: &str) -> Result<Moment> {
 
 impl Session {
     pub fn new(lake: Arc<Lake>, name: &str, is_window: bool) -> Self {
-        Self { transaction: Arc::new(Transaction::new(lake)), name: name.to_owned(), is_window, snapshots: Mutex::default(), row_estimates: Mutex::default() }
+        Self {
+            transaction: Arc::new(Transaction::new(lake)),
+            name: name.to_owned(),
+            is_window,
+            snapshots: Mutex::default(),
+            row_estimates: Mutex::default(),
+        }
     }
 
     pub fn context<'a>(&'a self, engine: &'a Engine) -> Context<'a> {
@@ -99,7 +109,13 @@ impl Session {
     }
 
     pub fn database_size(&self, engine: &Engine) -> Outcome<i64> {
-        guard(|| Ok(if self.is_window { 0 } else { self.context(engine).table_sizes()?.values().map(|size| size.data.bytes + size.deletes.bytes).sum() }))
+        guard(|| {
+            Ok(if self.is_window {
+                0
+            } else {
+                self.context(engine).table_sizes()?.values().map(|size| size.data.bytes + size.deletes.bytes).sum()
+            })
+        })
     }
 
     pub fn resolve(&self, engine: &Engine, unit: &str, value: &str) -> Outcome<i64> {
@@ -118,7 +134,8 @@ impl Session {
             let context = self.context(engine);
             if self.is_window {
                 let own = context.lake().database.schema();
-                let is_wanted = name.get().is_none_or(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("main"));
+                let is_wanted =
+                    name.get().is_none_or(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("main"));
                 return Ok(is_wanted.then(|| SchemaInfo { id: 0, name: own.to_owned() }).into_iter().collect());
             }
             let schemas = match name.get() {
@@ -136,7 +153,11 @@ impl Session {
                 name if self.is_window => window::tables(&mut context.access().connect()?, name)?,
                 Some(name) => context.relation(ObjectId(schema), name, at)?.into_iter().collect(),
                 // A listing passes over a damaged table, which has no columns to show.
-                None => context.relations(Some(ObjectId(schema)), at)?.into_iter().filter(|relation| !matches!(relation, model::Relation::Damaged(_))).collect(),
+                None => context
+                    .relations(Some(ObjectId(schema)), at)?
+                    .into_iter()
+                    .filter(|relation| !matches!(relation, model::Relation::Damaged(_)))
+                    .collect(),
             };
             Ok(found.into_iter().map(|relation| Relation { relation, at }).collect())
         })
@@ -151,7 +172,12 @@ impl Session {
             if self.is_window {
                 return Ok(Vec::new());
             }
-            Ok(self.context(engine).macros(ObjectId(schema), name.get(), self.snapshot(at))?.iter().map(|found| crate::ddl::describe_macro(found)).collect())
+            Ok(self
+                .context(engine)
+                .macros(ObjectId(schema), name.get(), self.snapshot(at))?
+                .iter()
+                .map(|found| crate::ddl::describe_macro(found))
+                .collect())
         })
     }
 
@@ -176,10 +202,16 @@ impl Session {
                     info.aliases.clone_from(&view.aliases);
                     &view.tags
                 }
-                model::Relation::Damaged(_) => return Ok(RelationInfo { columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]), ..info }),
+                model::Relation::Damaged(_) => {
+                    return Ok(RelationInfo {
+                        columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]),
+                        ..info
+                    });
+                }
             };
             info.comment = tags.get(COMMENT_TAG).cloned().into();
-            info.tags = tags.iter().filter(|(key, _)| *key != COMMENT_TAG).map(|(key, value)| pair(key, value)).collect();
+            info.tags =
+                tags.iter().filter(|(key, _)| *key != COMMENT_TAG).map(|(key, value)| pair(key, value)).collect();
             Ok(info)
         })
     }
@@ -190,7 +222,10 @@ impl Session {
             if estimates.is_none() && !self.is_window {
                 *estimates = Some(self.context(engine).row_estimates()?);
             }
-            Ok(estimates.as_ref().and_then(|estimates| estimates.get(&relation.relation.id())).map_or(0, |rows| (*rows).max(0)))
+            Ok(estimates
+                .as_ref()
+                .and_then(|estimates| estimates.get(&relation.relation.id()))
+                .map_or(0, |rows| (*rows).max(0)))
         })
     }
 
@@ -198,7 +233,9 @@ impl Session {
         guard(|| {
             let (context, table) = (self.context(engine), relation.table()?);
             let scan = match self.is_window {
-                true => lake::scan::Scan::of_runs(table.clone(), window::rows(&mut context.access().connect()?, table)?),
+                true => {
+                    lake::scan::Scan::of_runs(table.clone(), window::rows(&mut context.access().connect()?, table)?)
+                }
                 false => context.scan(table, relation.at)?,
             };
             Ok(Scan::new(self, scan))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lake::database::{Dialect, Value};
 use lake::format::stats::WriterStats;
 use lake::model::{ColumnId, DELETED_AT, SnapshotId};
-use lake::write::{InlineCells, Origin, Rewrite, WrittenFile};
+use lake::write::{InlineCells, LeafValues, Origin, Rewrite, WrittenFile};
 
 use crate::bridge::ffi::{self, Engine, InlineRows, Text, WriteSpec};
 use crate::bridge::{Outcome, guard};
@@ -15,7 +15,7 @@ use crate::session::{Relation, Session};
 
 pub struct Writer(Arc<lake::write::Writer>);
 
-fn texts(texts: &[Text]) -> Vec<Option<String>> {
+pub fn texts(texts: &[Text]) -> Vec<Option<String>> {
     texts.iter().map(Text::owned).collect()
 }
 
@@ -27,7 +27,11 @@ impl Writer {
                 columns: fields(&writer.columns),
                 stored_columns: writer.stored_columns,
                 aliases: writer.aliases.clone(),
-                deletions: writer.columns.iter().position(|column| column.id == DELETED_AT).map_or(-1, |index| index as i64),
+                deletions: writer
+                    .columns
+                    .iter()
+                    .position(|column| column.id == DELETED_AT)
+                    .map_or(-1, |index| index as i64),
                 partition_by: writer.partition_by.clone(),
                 sort_by: writer.sort_by.iter().map(Into::into).collect(),
                 parquet_options: writer.parquet_options.iter().map(|(name, value)| pair(*name, value)).collect(),
@@ -37,6 +41,7 @@ impl Writer {
                 per_thread: writer.per_thread,
                 inline_limit: writer.inline_limit,
                 inlines_natively: writer.dialect == Dialect::DuckDb,
+                sorts_inlined: writer.sorts_inlined,
                 schema: writer.schema.clone(),
                 first_local_row_id: lake::model::FIRST_LOCAL_ROW_ID,
             })
@@ -49,7 +54,10 @@ impl Writer {
 
     pub fn end_file(&self, file: ffi::WrittenFile) -> Outcome<()> {
         guard(|| {
-            let stats = |stats: ffi::WriterStats| WriterStats { path: stats.path, entries: stats.entries.into_iter().map(|entry| (entry.name, entry.value)).collect() };
+            let stats = |stats: ffi::WriterStats| WriterStats {
+                path: stats.path,
+                entries: stats.entries.into_iter().map(|entry| (entry.name, entry.value)).collect(),
+            };
             self.0.end_file(WrittenFile {
                 path: file.path,
                 size: file.size,
@@ -58,7 +66,12 @@ impl Writer {
                 partition_values: texts(&file.partition_values),
                 stats: file.stats.into_iter().map(stats).collect(),
                 columns_with_nan: file.columns_with_nan.into_iter().map(ColumnId).collect(),
-                deleted: file.deleted.positions.into_iter().zip(file.deleted.snapshots.into_iter().map(SnapshotId)).collect(),
+                deleted: file
+                    .deleted
+                    .positions
+                    .into_iter()
+                    .zip(file.deleted.snapshots.into_iter().map(SnapshotId))
+                    .collect(),
             });
             Ok(())
         })
@@ -71,7 +84,15 @@ impl Writer {
                 let mut cells = rows.cells.into_iter().map(Value::from);
                 InlineCells {
                     cells: (0..self.0.stored_columns).map(|_| cells.by_ref().take(row_count).collect()).collect(),
-                    leaves: rows.leaves.iter().map(|leaf| (ColumnId(leaf.id), texts(&leaf.values))).collect(),
+                    leaves: rows
+                        .leaves
+                        .iter()
+                        .map(|leaf| LeafValues {
+                            id: ColumnId(leaf.id),
+                            values: texts(&leaf.values),
+                            extremes: leaf.least.owned().zip(leaf.greatest.owned()),
+                        })
+                        .collect(),
                 }
             };
             let offers: Vec<_> = rows.into_iter().map(convert).collect();
@@ -119,9 +140,16 @@ impl Jobs<'_> {
 }
 
 impl Session {
-    pub fn writer(&self, engine: &Engine, relation: &Relation, updates: bool) -> Outcome<Box<Writer>> {
+    pub fn writer(&self, engine: &Engine, relation: &Relation, updates: bool, merges: bool) -> Outcome<Box<Writer>> {
         let origin = if updates { Origin::Update } else { Origin::Insert };
-        guard(|| Ok(Box::new(Writer(Arc::new(self.context(engine).writer(relation.writable_table()?, origin)?)))))
+        guard(|| {
+            let mut writer = self.context(engine).writer(relation.writable_table()?, origin)?;
+            // As in the official extension, the rows that a MERGE inserts always make a file.
+            if merges && !updates {
+                writer.inline_limit = 0;
+            }
+            Ok(Box::new(Writer(Arc::new(writer))))
+        })
     }
 
     pub fn append(&self, engine: &Engine, writer: &Writer) -> Outcome<()> {

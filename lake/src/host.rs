@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::database::Interrupt;
 
-use crate::model::{Column, StoredFile, Table};
+use crate::model::{Column, ColumnId, InlinedRows, StoredFile, Table};
 use crate::scan::{Part, Selection};
 use crate::write::Rewrite;
 
@@ -106,6 +106,9 @@ pub trait Host: Sync {
 
     /// Writes a Parquet delete file and returns its size and the size of its footer.
     fn write_positions(&self, file: &OpenFile, data_file: &str, positions: &Positions) -> Result<(i64, u32)>;
+
+    /// The text forms of each leaf's values, with one NULL for a parent that is NULL or empty.
+    fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>>;
 
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool>;
 

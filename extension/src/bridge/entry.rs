@@ -18,7 +18,10 @@ const API_VERSION: &str = "v1.2.0";
 /// # Safety
 /// The arguments are those that DuckDB passes to an extension's entry.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn ducklake_init_c_api(info: duckdb_extension_info, access: *const duckdb_extension_access) -> bool {
+pub unsafe extern "C" fn ducklake_init_c_api(
+    info: duckdb_extension_info,
+    access: *const duckdb_extension_access,
+) -> bool {
     // SAFETY: DuckDB keeps both alive for the length of this call.
     let outcome = catch_unwind(|| unsafe { load(info, &*access) }.map_err(|error| error.to_string()));
     outcome.unwrap_or_else(|_| Err("The ducklake extension failed to start".to_owned())).unwrap_or_else(|message| {
@@ -38,7 +41,9 @@ unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) ->
         if !duckdb_rs_extension_api_init(info, access, API_VERSION)? {
             return Ok(false);
         }
-        let Some(database) = access.get_database.ok_or("DuckDB offers no database")?(info).as_ref() else { return Ok(false) };
+        let Some(database) = access.get_database.ok_or("DuckDB offers no database")?(info).as_ref() else {
+            return Ok(false);
+        };
         from_engine(ffi::RegisterExtension(*database as usize))?;
         Connection::open_from_raw(*database)?.register_scalar_function::<Murmur3>("murmur3_32")?;
     }

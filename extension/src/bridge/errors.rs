@@ -36,7 +36,11 @@ impl fmt::Display for Raised {
 pub fn guard<T>(work: impl FnOnce() -> lake::Result<T>) -> Outcome<T> {
     let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(error!(Internal, "A fault in the ducklake extension, which should be reported: {}", text.unwrap_or("panic")))
+        Err(error!(
+            Internal,
+            "A fault in the ducklake extension, which should be reported: {}",
+            text.unwrap_or("panic")
+        ))
     });
     result.map_err(Raised)
 }
@@ -46,7 +50,8 @@ pub fn from_engine<T>(result: Result<T, cxx::Exception>) -> lake::Result<T> {
 }
 
 pub fn parse_error(what: &str) -> Error {
-        let fields: serde_json::Value = serde_json::from_str(what).unwrap_or_default();
-        let kind = CLASSES.iter().find(|(_, class)| fields["exception_type"] == *class).map_or(ErrorKind::Io, |(kind, _)| *kind);
-        Error::new(kind, fields["exception_message"].as_str().unwrap_or(what))
+    let fields: serde_json::Value = serde_json::from_str(what).unwrap_or_default();
+    let kind =
+        CLASSES.iter().find(|(_, class)| fields["exception_type"] == *class).map_or(ErrorKind::Io, |(kind, _)| *kind);
+    Error::new(kind, fields["exception_message"].as_str().unwrap_or(what))
 }

@@ -5,9 +5,12 @@
 
 use crate::attach::{Attachment, attach};
 use crate::convert::{check_field, extend_bytes, extend_numbers, virtual_columns};
-use crate::refusals::refusal;
-use crate::functions::{Call, ResultRows, check_size, function_declarations, may_hold_password, secret_parameters, setting_declarations, start_call};
+use crate::functions::{
+    Call, ResultRows, check_size, function_declarations, may_hold_password, secret_parameters, setting_declarations,
+    start_call,
+};
 use crate::host::{InterruptPoll, new_interrupt_poll};
+use crate::refusals::refusal;
 use crate::scan::{PartRead, Scan};
 use crate::session::{Relation, Session};
 use crate::write::{Jobs, Marks, Writer, new_marks};
@@ -165,6 +168,7 @@ pub mod ffi {
         RenameColumn,
         Retype,
         SetDefault,
+        Fill,
         SetNotNull,
         DropNotNull,
         CommentOnColumn,
@@ -179,7 +183,7 @@ pub mod ffi {
         /// The new name or comment.
         text: Text,
         field: Field,
-        /// IF EXISTS or IF NOT EXISTS.
+        /// IF EXISTS, IF NOT EXISTS, or a default that is a constant.
         is_lenient: bool,
         partition_by: Vec<PartitionExpression>,
         sort_by: Vec<SortKey>,
@@ -227,6 +231,11 @@ pub mod ffi {
         is_exact: bool,
         min: Bound,
         max: Bound,
+        /// Of a GEOMETRY: the least and greatest x, y, z and m, and the types in WKB's numbers.
+        extent: Vec<f64>,
+        geometry_types: Vec<i32>,
+        /// Of a VARIANT whose values all have one type.
+        shredded_type: String,
     }
 
     enum SourceKind {
@@ -268,6 +277,7 @@ pub mod ffi {
         per_thread: bool,
         inline_limit: u64,
         inlines_natively: bool,
+        sorts_inlined: bool,
         /// Where the macros of sort keys are found.
         schema: String,
         first_local_row_id: i64,
@@ -292,6 +302,8 @@ pub mod ffi {
     struct LeafValues {
         id: i64,
         values: Vec<Text>,
+        least: Text,
+        greatest: Text,
     }
 
     /// At most a vector's worth of rows.
@@ -366,7 +378,14 @@ pub mod ffi {
         fn function_declarations() -> Result<Vec<FunctionDeclaration>>;
         fn setting_declarations() -> Result<Vec<SettingDeclaration>>;
         fn secret_parameters() -> Result<Vec<Pair>>;
-        fn attach(engine: &Engine, name: &str, target: &str, options: &[Argument], read_only: bool) -> Result<Box<Attachment>>;
+        fn attach(
+            engine: &Engine,
+            name: &str,
+            target: &str,
+            options: &[Argument],
+            read_only: bool,
+            must_write: bool,
+        ) -> Result<Box<Attachment>>;
         /// `schema` is that of a short form, and the lake's name is not among the arguments.
         fn start_call(name: &str, lake: &str, schema: &Text, arguments: &[Argument]) -> Result<Box<Call>>;
         fn new_marks() -> Box<Marks>;
@@ -410,13 +429,15 @@ pub mod ffi {
         fn create_schema(&self, engine: &Engine, name: &str, on_conflict: OnConflict) -> Result<()>;
         fn drop_schema(&self, engine: &Engine, name: &str, if_exists: bool, cascade: bool) -> Result<()>;
         fn create_table(&self, engine: &Engine, schema: i64, table: &NewTable, on_conflict: OnConflict) -> Result<()>;
-        fn create_view(&self, engine: &Engine, schema: i64, view: &RelationInfo, on_conflict: OnConflict) -> Result<()>;
+        fn create_view(&self, engine: &Engine, schema: i64, view: &RelationInfo, on_conflict: OnConflict)
+        -> Result<()>;
         fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: OnConflict) -> Result<()>;
         fn drop_relation(&self, engine: &Engine, schema: i64, name: &str, is_view: bool) -> Result<()>;
         fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, returns_table: bool) -> Result<()>;
         fn alter(&self, engine: &Engine, schema: i64, name: &str, is_view: bool, alter: &Alter) -> Result<()>;
         fn scan(&self, engine: &Engine, relation: &Relation) -> Result<Box<Scan>>;
-        fn writer(&self, engine: &Engine, relation: &Relation, updates: bool) -> Result<Box<Writer>>;
+        fn can_fill(&self, engine: &Engine, relation: &Relation, column: usize) -> Result<bool>;
+        fn writer(&self, engine: &Engine, relation: &Relation, updates: bool, merges: bool) -> Result<Box<Writer>>;
         fn append(&self, engine: &Engine, writer: &Writer) -> Result<()>;
         fn delete_rows(&self, engine: &Engine, relation: &Relation, marks: &Marks) -> Result<()>;
     }
@@ -436,7 +457,13 @@ pub mod ffi {
         fn narrowed(&self, engine: &Engine, filter: &Filter, feeds_delete: bool) -> Result<Box<Scan>>;
         fn ordered_by(&self, engine: &Engine, column: usize, descending: bool) -> Result<Box<Scan>>;
         /// Moves the files that a filter covers wholly into `marks`, and adds their rows to `rows`.
-        fn without_covered(&self, engine: &Engine, filter: &Filter, marks: &mut Marks, rows: &mut u64) -> Result<Box<Scan>>;
+        fn without_covered(
+            &self,
+            engine: &Engine,
+            filter: &Filter,
+            marks: &mut Marks,
+            rows: &mut u64,
+        ) -> Result<Box<Scan>>;
         fn estimated_rows(&self, engine: &Engine) -> Result<u64>;
         /// -1 if only reading the rows can tell.
         fn count(&self, engine: &Engine) -> Result<i64>;
@@ -457,7 +484,13 @@ pub mod ffi {
         /// Decodes the rows through the engine the first time.
         fn inlined_rows(&self) -> Result<SharedPtr<Native>>;
         fn plan(&self, stored: &[Field], wanted: &[i64]) -> Result<ReadPlan>;
-        fn select(&self, positions: &[i64], insertions: &[i64], kept: &mut [u32], deletions: &mut [i64]) -> Result<usize>;
+        fn select(
+            &self,
+            positions: &[i64],
+            insertions: &[i64],
+            kept: &mut [u32],
+            deletions: &mut [i64],
+        ) -> Result<usize>;
     }
 
     extern "Rust" {
@@ -504,6 +537,7 @@ pub mod ffi {
 
         type Native;
         fn DecodeRows(columns: &[Field], cells: &[Cell]) -> Result<SharedPtr<Native>>;
+        fn LeafValuesOf(columns: &[Field], rows: &Native) -> Result<Vec<LeafValues>>;
         // These take a `duckdb_data_chunk`.
         unsafe fn ColumnTypeName(chunk: usize, column: usize) -> Result<String>;
         unsafe fn CellAsText(chunk: usize, column: usize, row: usize) -> Result<String>;
@@ -547,7 +581,13 @@ pub mod ffi {
         fn ListFiles(&self, directory: &str) -> Result<Vec<ListedFile>>;
         fn ReadPositions(&self, file: &OpenFile) -> Result<Positions>;
         /// Fills in the file's sizes.
-        fn WritePositions(&self, file: &mut OpenFile, data_file: &str, positions: &[i64], snapshots: &[i64]) -> Result<()>;
+        fn WritePositions(
+            &self,
+            file: &mut OpenFile,
+            data_file: &str,
+            positions: &[i64],
+            snapshots: &[i64],
+        ) -> Result<()>;
         fn ContainsNull(&self, part: Box<PartRead>, column: &Field) -> Result<bool>;
         fn Rewrite(&self, jobs: &Jobs) -> Result<()>;
         fn AttachMetadata(&self, name: &str, path: &str, options: &[Pair]) -> Result<UniquePtr<MetadataDatabase>>;
@@ -568,7 +608,13 @@ pub mod ffi {
         /// The result's next flat `duckdb_data_chunk`, valid until the next call, or 0.
         fn Fetch(self: Pin<&mut MetadataTransaction>) -> Result<usize>;
         /// `cells` go column after column.
-        fn Append(self: Pin<&mut MetadataTransaction>, schema: &str, table: &str, row_count: usize, cells: &[Cell]) -> Result<()>;
+        fn Append(
+            self: Pin<&mut MetadataTransaction>,
+            schema: &str,
+            table: &str,
+            row_count: usize,
+            cells: &[Cell],
+        ) -> Result<()>;
         fn HasTable(self: Pin<&mut MetadataTransaction>, schema: &str, table: &str) -> Result<bool>;
         fn Commit(self: Pin<&mut MetadataTransaction>) -> Result<()>;
     }

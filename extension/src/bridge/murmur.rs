@@ -22,7 +22,11 @@ fn hash(column: &ColumnView, row: usize) -> lake::Result<i32> {
 impl VScalar for Murmur3 {
     type State = ();
 
-    fn invoke(_: &(), input: &mut DataChunkHandle, output: &mut dyn WritableVector) -> Result<(), Box<dyn std::error::Error>> {
+    fn invoke(
+        _: &(),
+        input: &mut DataChunkHandle,
+        output: &mut dyn WritableVector,
+    ) -> Result<(), Box<dyn std::error::Error>> {
         // SAFETY: DuckDB flattens the one argument before it calls a function of the C API.
         let column = unsafe { ColumnView::new(input.get_ptr(), 0) }?;
         let mut output = output.flat_vector();

@@ -61,7 +61,9 @@ impl ColumnView {
                 Type::Boolean | Type::Int8 => (*self.at::<i8>(row)).into(),
                 Type::Int16 | Type::Decimal { precision: ..=4, .. } => (*self.at::<i16>(row)).into(),
                 Type::Int32 | Type::Date | Type::Decimal { precision: ..=9, .. } => (*self.at::<i32>(row)).into(),
-                Type::Int64 | Type::Time | Type::TimeNs | Type::TimeTz | Type::Decimal { precision: ..=18, .. } => *self.at(row),
+                Type::Int64 | Type::Time | Type::TimeNs | Type::TimeTz | Type::Decimal { precision: ..=18, .. } => {
+                    *self.at(row)
+                }
                 ty if ty.is_timestamp() => *self.at(row),
                 _ => return None,
             })
@@ -109,7 +111,9 @@ impl ColumnView {
             Some(Type::Blob) => Value::Bytes(bytes().to_vec()),
             Some(ty) if ty.is_nested() || ty == Type::Variant => {
                 // SAFETY: the chunk is alive, and `is_null` has checked the row.
-                Value::Native(Arc::new(from_engine(unsafe { ffi::CellAsNative(self.chunk as usize, self.index, row) })?))
+                Value::Native(Arc::new(from_engine(unsafe {
+                    ffi::CellAsNative(self.chunk as usize, self.index, row)
+                })?))
             }
             _ => Value::Text(self.text_form(row)?),
         })
@@ -117,12 +121,17 @@ impl ColumnView {
 }
 
 /// Passes on the rows of the transaction's last query.
-pub fn drain(mut transaction: Pin<&mut ffi::MetadataTransaction>, rows: &mut dyn FnMut(&mut [Value]) -> Result<()>) -> Result<()> {
+pub fn drain(
+    mut transaction: Pin<&mut ffi::MetadataTransaction>,
+    rows: &mut dyn FnMut(&mut [Value]) -> Result<()>,
+) -> Result<()> {
     let mut row = Vec::new();
     while let chunk @ 1.. = from_engine(transaction.as_mut().Fetch())? {
         let chunk = chunk as c::duckdb_data_chunk;
         // SAFETY: `Fetch` returns a flat chunk that lives until its next call.
-        let columns = unsafe { (0..c::duckdb_data_chunk_get_column_count(chunk)).map(|index| ColumnView::new(chunk, index as usize)) };
+        let columns = unsafe {
+            (0..c::duckdb_data_chunk_get_column_count(chunk)).map(|index| ColumnView::new(chunk, index as usize))
+        };
         let columns = columns.collect::<Result<Vec<_>>>()?;
         for index in 0..columns.first().map_or(0, |column| column.len) {
             row.clear();

@@ -37,7 +37,9 @@ impl Arguments {
     }
 
     pub fn parsed<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        self.text(name).map(|text| text.parse().map_err(|_| error!(Binder, "The argument {name} is out of range: {text}"))).transpose()
+        self.text(name)
+            .map(|text| text.parse().map_err(|_| error!(Binder, "The argument {name} is out of range: {text}")))
+            .transpose()
     }
 
     pub fn flag(&self, name: &str) -> bool {
@@ -45,17 +47,25 @@ impl Arguments {
     }
 
     pub fn time(&self, name: &str) -> Result<Option<i64>> {
-        self.text(name).map(|text| time::parse(text).ok_or_else(|| error!(Binder, "The argument {name} is not a time: {text}"))).transpose()
+        self.text(name)
+            .map(|text| time::parse(text).ok_or_else(|| error!(Binder, "The argument {name} is not a time: {text}")))
+            .transpose()
     }
 
     pub fn list(&self, name: &str) -> Result<Vec<String>> {
         let values = self.find(name).into_iter().flat_map(|argument| &argument.values);
-        values.map(|value| value.owned().ok_or_else(|| error!(Binder, "The argument {name} cannot hold NULL"))).collect()
+        values
+            .map(|value| value.owned().ok_or_else(|| error!(Binder, "The argument {name} cannot hold NULL")))
+            .collect()
     }
 
     /// The schema of a table that is named.
     pub fn schema(&self) -> &str {
-        self.text("schema").or(self.text("schema_name")).or(self.own_schema.as_deref()).filter(|name| !name.is_empty()).unwrap_or("main")
+        self.text("schema")
+            .or(self.text("schema_name"))
+            .or(self.own_schema.as_deref())
+            .filter(|name| !name.is_empty())
+            .unwrap_or("main")
     }
 
     pub fn table(&self, context: Context<'_>, at: Option<Snapshot>) -> Result<Arc<Table>> {
@@ -65,7 +75,9 @@ impl Arguments {
     /// From `snapshot_version` or `snapshot_time`.
     pub fn snapshot(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
         let moment = match (self.parsed("snapshot_version")?, self.time("snapshot_time")?) {
-            (Some(_), Some(_)) => bail!(InvalidInput, "Either snapshot_version OR snapshot_time must be specified - not both"),
+            (Some(_), Some(_)) => {
+                bail!(InvalidInput, "Either snapshot_version OR snapshot_time must be specified - not both")
+            }
             (version, time) => version.map(Moment::Version).or(time.map(Moment::Time)),
         };
         moment.map(|moment| context.access().resolve(&moment, false)).transpose()

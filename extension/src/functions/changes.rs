@@ -49,7 +49,11 @@ fn is_time(arguments: &Arguments, name: &str) -> bool {
 fn scan(context: Context<'_>, arguments: &Arguments, rows: fn(SnapshotId, Snapshot) -> Rows) -> Result<Scan> {
     let bound = |name, or_later| {
         arguments.required(name)?;
-        let moment = if is_time(arguments, name) { arguments.time(name)?.map(Moment::Time) } else { arguments.parsed(name)?.map(Moment::Version) };
+        let moment = if is_time(arguments, name) {
+            arguments.time(name)?.map(Moment::Time)
+        } else {
+            arguments.parsed(name)?.map(Moment::Version)
+        };
         context.access().resolve(&moment.unwrap_or(Moment::Version(-1)), or_later)
     };
     let (first, last) = (bound("start_snapshot", true)?, bound("end_snapshot", false)?);
@@ -60,8 +64,21 @@ fn scan(context: Context<'_>, arguments: &Arguments, rows: fn(SnapshotId, Snapsh
 /// that no column of the table can hide them.
 fn table_changes(arguments: &Arguments) -> Result<String> {
     let literal = |text: &str| format!("'{}'", text.replace('\'', "''"));
-    let bound = |name| Ok::<_, lake::Error>(format!("CAST({} AS {})", literal(arguments.required(name)?), if is_time(arguments, name) { TIME } else { "BIGINT" }));
-    let call = [literal(&arguments.lake), literal(arguments.schema()), literal(arguments.required("table")?), bound("start_snapshot")?, bound("end_snapshot")?].join(", ");
+    let bound = |name| {
+        Ok::<_, lake::Error>(format!(
+            "CAST({} AS {})",
+            literal(arguments.required(name)?),
+            if is_time(arguments, name) { TIME } else { "BIGINT" }
+        ))
+    };
+    let call = [
+        literal(&arguments.lake),
+        literal(arguments.schema()),
+        literal(arguments.required("table")?),
+        bound("start_snapshot")?,
+        bound("end_snapshot")?,
+    ]
+    .join(", ");
     let side = |function, alone, paired| {
         format!(
             "SELECT _ducklake_snapshot_id AS _ducklake_snapshot, _ducklake_row_id AS _ducklake_row, '{alone}' AS _ducklake_alone,

@@ -90,10 +90,23 @@ pub fn snapshot_rows(snapshots: Vec<SnapshotInfo>) -> Rows {
     let quote_name = |name: &str| ffi::QuoteIfNeeded(name).unwrap_or_else(|_| lake::database::quote(name));
     // The text form of a list, which is cast to the column's type.
     let element = |text: &String| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
-    let entry = |(kind, items): &(&str, Vec<String>)| format!("{kind}=[{}]", items.iter().map(element).collect::<Vec<_>>().join(", "));
+    let entry = |(kind, items): &(&str, Vec<String>)| {
+        format!("{kind}=[{}]", items.iter().map(element).collect::<Vec<_>>().join(", "))
+    };
     let row = |SnapshotInfo { snapshot, changes, message }| {
-        let changes = format!("{{{}}}", changes::describe(&changes, &quote_name).iter().map(entry).collect::<Vec<_>>().join(", "));
-        values![snapshot.id, time::to_text(snapshot.time), snapshot.schema_version, changes, message.author, message.message, message.extra_info]
+        let changes = format!(
+            "{{{}}}",
+            changes::describe(&changes, &quote_name).iter().map(entry).collect::<Vec<_>>().join(", ")
+        );
+        values![
+            snapshot.id,
+            time::to_text(snapshot.time),
+            snapshot.schema_version,
+            changes,
+            message.author,
+            message.message,
+            message.extra_info
+        ]
     };
     snapshots.into_iter().map(row).collect()
 }
@@ -105,7 +118,16 @@ fn table_info(context: Context<'_>, _: &Arguments) -> Result<Rows> {
     tables.sort_by_key(|table| table.id);
     let row = |table: &std::sync::Arc<lake::model::Table>| {
         let size = sizes.get(&table.id).copied().unwrap_or_default();
-        values![&table.name, table.schema, table.id, &table.uuid, size.data.count, size.data.bytes, size.deletes.count, size.deletes.bytes]
+        values![
+            &table.name,
+            table.schema,
+            table.id,
+            &table.uuid,
+            size.data.count,
+            size.data.bytes,
+            size.deletes.count,
+            size.deletes.bytes
+        ]
     };
     Ok(tables.into_iter().map(row).collect())
 }

@@ -11,7 +11,12 @@ use super::arguments::{Arguments, TIME};
 use super::listings::{SNAPSHOT_COLUMNS, snapshot_rows};
 use super::{Body, Function, Rows, Typed};
 
-const COMPACTED: Typed = &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR"), ("files_processed", "BIGINT"), ("files_created", "BIGINT")];
+const COMPACTED: Typed = &[
+    ("schema_name", "VARCHAR"),
+    ("table_name", "VARCHAR"),
+    ("files_processed", "BIGINT"),
+    ("files_created", "BIGINT"),
+];
 const CLEANUP: Typed = &[("older_than", TIME), ("cleanup_all", "BOOLEAN"), ("dry_run", "BOOLEAN")];
 const PATH: Typed = &[("path", "VARCHAR")];
 const OPTIONAL_TABLE: &[Typed] = &[&[], &[("table", "VARCHAR")]];
@@ -23,7 +28,10 @@ pub const FUNCTIONS: &[Function] = &[
         example: "table_name => 'orders'",
         positional: &[&[]],
         named: &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR")],
-        body: Body::SlowRows(&[("schema_name", "VARCHAR"), ("table_name", "VARCHAR"), ("rows_flushed", "HUGEINT")], flush),
+        body: Body::SlowRows(
+            &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR"), ("rows_flushed", "HUGEINT")],
+            flush,
+        ),
     },
     Function {
         name: "merge_adjacent_files",
@@ -45,7 +53,12 @@ pub const FUNCTIONS: &[Function] = &[
         description: "Rewrites files without their deleted rows",
         example: "'orders', delete_threshold => 0.5",
         positional: OPTIONAL_TABLE,
-        named: &[("schema", "VARCHAR"), ("delete_threshold", "DOUBLE"), ("partition_filter", "VARCHAR"), ("max_input_files", "UBIGINT")],
+        named: &[
+            ("schema", "VARCHAR"),
+            ("delete_threshold", "DOUBLE"),
+            ("partition_filter", "VARCHAR"),
+            ("max_input_files", "UBIGINT"),
+        ],
         body: Body::SlowRows(COMPACTED, rewrite),
     },
     Function {
@@ -62,7 +75,9 @@ pub const FUNCTIONS: &[Function] = &[
         example: "older_than => now() - INTERVAL 1 DAY",
         positional: &[&[]],
         named: CLEANUP,
-        body: Body::SlowRows(PATH, |context, arguments| Ok(paths(context.cleanup(cutoff(arguments)?, arguments.flag("dry_run"))?))),
+        body: Body::SlowRows(PATH, |context, arguments| {
+            Ok(paths(context.cleanup(cutoff(arguments)?, arguments.flag("dry_run"))?))
+        }),
     },
     Function {
         name: "delete_orphaned_files",
@@ -70,14 +85,21 @@ pub const FUNCTIONS: &[Function] = &[
         example: "dry_run => true",
         positional: &[&[]],
         named: CLEANUP,
-        body: Body::SlowRows(PATH, |context, arguments| Ok(paths(context.delete_orphans(cutoff(arguments)?, arguments.flag("dry_run"))?))),
+        body: Body::SlowRows(PATH, |context, arguments| {
+            Ok(paths(context.delete_orphans(cutoff(arguments)?, arguments.flag("dry_run"))?))
+        }),
     },
     Function {
         name: "add_data_files",
         description: "Adds existing Parquet files to a table without copying them. The lake then owns them",
         example: "'orders', 'landing/*.parquet'",
         positional: &[&[("table", "VARCHAR"), ("files", "VARCHAR")], &[("table", "VARCHAR"), ("files", "VARCHAR[]")]],
-        named: &[("schema", "VARCHAR"), ("allow_missing", "BOOLEAN"), ("ignore_extra_columns", "BOOLEAN"), ("hive_partitioning", "BOOLEAN")],
+        named: &[
+            ("schema", "VARCHAR"),
+            ("allow_missing", "BOOLEAN"),
+            ("ignore_extra_columns", "BOOLEAN"),
+            ("hive_partitioning", "BOOLEAN"),
+        ],
         body: Body::SlowRows(&[("filename", "VARCHAR")], add_files),
     },
 ];
@@ -89,7 +111,10 @@ fn paths(paths: Vec<String>) -> Rows {
 fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Arc<Table>)>> {
     let table = arguments.text("table").or(arguments.text("table_name"));
     // `lake.f()` is found in the schema main, and still means the whole lake.
-    let schema = arguments.text("schema").or(arguments.text("schema_name")).or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
+    let schema = arguments
+        .text("schema")
+        .or(arguments.text("schema_name"))
+        .or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
     context.maintained_tables(schema, table)
 }
 
@@ -107,6 +132,7 @@ fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 fn positive(arguments: &Arguments, name: &str) -> Result<Option<u64>> {
     match arguments.parsed(name)? {
         Some(0) => bail!(Binder, "The {name} option must be greater than zero"),
+        None if arguments.find(name).is_some() => bail!(Binder, "The {name} option must be a non-null integer"),
         count => Ok(count),
     }
 }
@@ -119,7 +145,10 @@ fn compact(context: Context<'_>, arguments: &Arguments, goal: Goal) -> Result<Ro
         in_batches: !arguments.in_transaction,
     };
     let done = context.compact(&tables(context, arguments)?, &compaction)?;
-    Ok(done.into_iter().map(|done| values![done.schema, done.table, done.files_processed as i64, done.files_created as i64]).collect())
+    Ok(done
+        .into_iter()
+        .map(|done| values![done.schema, done.table, done.files_processed as i64, done.files_created as i64])
+        .collect())
 }
 
 fn merge(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -127,7 +156,11 @@ fn merge(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     if min_size.zip(max_size).is_some_and(|(min, max)| min >= max) {
         bail!(Binder, "The min_file_size must be less than max_file_size");
     }
-    compact(context, arguments, Goal::Merge { min_size, max_size, max_outputs: positive(arguments, "max_compacted_files")? })
+    compact(
+        context,
+        arguments,
+        Goal::Merge { min_size, max_size, max_outputs: positive(arguments, "max_compacted_files")? },
+    )
 }
 
 fn rewrite(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -140,8 +173,12 @@ fn rewrite(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 
 fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let expiry = match (arguments.find("versions"), arguments.find("older_than")) {
-        (Some(_), Some(_)) => bail!(InvalidInput, "expire_snapshots: cannot specify both 'versions' and 'older_than'. Give one of them"),
-        (Some(_), None) => Expiry::Versions(arguments.list("versions")?.iter().filter_map(|version| version.parse().ok()).collect()),
+        (Some(_), Some(_)) => {
+            bail!(InvalidInput, "expire_snapshots: cannot specify both 'versions' and 'older_than'. Give one of them")
+        }
+        (Some(_), None) => {
+            Expiry::Versions(arguments.list("versions")?.iter().filter_map(|version| version.parse().ok()).collect())
+        }
         (None, Some(_)) => Expiry::OlderThan(required_time(arguments)?),
         (None, None) => Expiry::ByOption,
     };

@@ -67,8 +67,16 @@ pub fn function_declarations() -> Outcome<Vec<FunctionDeclaration>> {
             },
             description: function.description.to_owned(),
             example: format!("FROM ducklake_{}('lake'{separator}{})", function.name, function.example),
-            signatures: function.positional.iter().map(|typed| signature(pairs(&[("lake", "VARCHAR")]).chain(pairs(typed)).collect())).collect(),
-            short_signatures: function.positional.iter().map(|typed| signature(pairs(without_schema(typed)).collect())).collect(),
+            signatures: function
+                .positional
+                .iter()
+                .map(|typed| signature(pairs(&[("lake", "VARCHAR")]).chain(pairs(typed)).collect()))
+                .collect(),
+            short_signatures: function
+                .positional
+                .iter()
+                .map(|typed| signature(pairs(without_schema(typed)).collect()))
+                .collect(),
         }
     };
     guard(|| Ok(functions().map(declare).collect()))
@@ -81,38 +89,55 @@ pub struct Call {
 
 pub fn start_call(name: &str, lake: &str, schema: &Text, arguments: &[Argument]) -> Outcome<Box<Call>> {
     guard(|| {
-        let function = functions().find(|function| function.name == name).ok_or_else(|| error!(Internal, "There is no function {name}"))?;
+        let function = functions()
+            .find(|function| function.name == name)
+            .ok_or_else(|| error!(Internal, "There is no function {name}"))?;
         let count = arguments.iter().filter(|argument| argument.name.is_empty()).count();
-        let mut overloads = function.positional.iter().map(|typed| if schema.is_null { *typed } else { without_schema(typed) });
+        let mut overloads =
+            function.positional.iter().map(|typed| if schema.is_null { *typed } else { without_schema(typed) });
         let mut names = overloads.find(|typed| typed.len() == count).unwrap_or_default().iter();
         let mut given = arguments.to_vec();
         for (argument, (name, _)) in given.iter_mut().filter(|argument| argument.name.is_empty()).zip(&mut names) {
             argument.name = (*name).to_owned();
         }
-        Ok(Box::new(Call { function, arguments: Arguments { lake: lake.to_owned(), own_schema: schema.owned(), given, in_transaction: false } }))
+        Ok(Box::new(Call {
+            function,
+            arguments: Arguments { lake: lake.to_owned(), own_schema: schema.owned(), given, in_transaction: false },
+        }))
     })
 }
 
 fn result_column((name, type_name): &(&str, &str)) -> Result<Column> {
     let nested = |ty, children| Column { children, ..Column::new(ColumnId(0), *name, ty) };
-    Ok(match (type_name.strip_suffix("[]"), type_name.strip_prefix("MAP(VARCHAR, ").and_then(|rest| rest.strip_suffix(')'))) {
-        (_, Some(value)) => nested(Type::Map, vec![result_column(&("key", "VARCHAR"))?, result_column(&("value", value))?]),
-        (Some(element), _) => nested(Type::List, vec![result_column(&("element", element))?]),
-        _ => Column::new(ColumnId(0), *name, lake_type(type_name)?),
-    })
+    Ok(
+        match (
+            type_name.strip_suffix("[]"),
+            type_name.strip_prefix("MAP(VARCHAR, ").and_then(|rest| rest.strip_suffix(')')),
+        ) {
+            (_, Some(value)) => {
+                nested(Type::Map, vec![result_column(&("key", "VARCHAR"))?, result_column(&("value", value))?])
+            }
+            (Some(element), _) => nested(Type::List, vec![result_column(&("element", element))?]),
+            _ => Column::new(ColumnId(0), *name, lake_type(type_name)?),
+        },
+    )
 }
 
 impl Call {
     pub fn result_columns(&self) -> Outcome<Vec<Field>> {
         guard(|| match self.function.body {
-            Body::Rows(columns, _) | Body::SlowRows(columns, _) => Ok(fields(&columns.iter().map(result_column).collect::<Result<Vec<_>>>()?)),
+            Body::Rows(columns, _) | Body::SlowRows(columns, _) => {
+                Ok(fields(&columns.iter().map(result_column).collect::<Result<Vec<_>>>()?))
+            }
             _ => bail!(Internal, "The columns of {} depend on its table", self.function.name),
         })
     }
 
     pub fn run(&self, engine: &Engine, session: &Session) -> Outcome<Box<ResultRows>> {
         guard(|| {
-            let (Body::Rows(_, run) | Body::SlowRows(_, run)) = self.function.body else { bail!(Internal, "{} makes no rows", self.function.name) };
+            let (Body::Rows(_, run) | Body::SlowRows(_, run)) = self.function.body else {
+                bail!(Internal, "{} makes no rows", self.function.name)
+            };
             let arguments = Arguments { in_transaction: !engine.IsAutoCommit(), ..self.arguments.clone() };
             Ok(Box::new(ResultRows(run(session.context(engine), &arguments)?)))
         })

@@ -13,13 +13,33 @@ use crate::convert::pair;
 
 /// Each one's name after `ducklake_`, type, default and description.
 const SETTINGS: [(&str, &str, Option<&str>, &str); 7] = [
-    ("max_retry_count", "UBIGINT", Some("10"), "How often a commit waits and tries again after losing to writers that take no lock"),
+    (
+        "max_retry_count",
+        "UBIGINT",
+        Some("10"),
+        "How often a commit waits and tries again after losing to writers that take no lock",
+    ),
     ("retry_wait_ms", "UBIGINT", Some("100"), "The first wait before a commit tries again, in milliseconds"),
     ("retry_backoff", "DOUBLE", Some("1.5"), "The factor by which each further wait of a commit grows"),
-    ("default_data_inlining_row_limit", "UBIGINT", Some("10"), "The most rows that a statement keeps in the catalog, where no option says"),
+    (
+        "default_data_inlining_row_limit",
+        "UBIGINT",
+        Some("10"),
+        "The most rows that a statement keeps in the catalog, where no option says",
+    ),
     ("target_file_size", "VARCHAR", None, "The size of data files, in place of the option target_file_size"),
-    ("write_deletion_vectors", "BOOLEAN", Some("false"), "Whether lakes attached from now on store deletes as deletion vectors"),
-    ("metadata_cache_size", "VARCHAR", Some("1GB"), "How much memory each attached lake may keep file lists, bounds and inlined rows in"),
+    (
+        "write_deletion_vectors",
+        "BOOLEAN",
+        Some("false"),
+        "Whether lakes attached from now on store deletes as deletion vectors",
+    ),
+    (
+        "metadata_cache_size",
+        "VARCHAR",
+        Some("1GB"),
+        "How much memory each attached lake may keep file lists, bounds and inlined rows in",
+    ),
 ];
 
 pub fn setting_declarations() -> Outcome<Vec<SettingDeclaration>> {
@@ -46,7 +66,10 @@ pub fn may_hold_password(option: &Argument) -> Outcome<bool> {
 }
 
 pub fn check_size(text: &str) -> Outcome<()> {
-    guard(|| if text.is_empty() { Ok(()) } else { options::parse_size(text).map(drop) })
+    guard(|| match text.is_empty() || options::parse_size(text)? > 0 {
+        true => Ok(()),
+        false => lake::bail!(InvalidInput, "The size cannot be 0"),
+    })
 }
 
 const SUCCESS: Typed = &[("Success", "BOOLEAN")];
@@ -58,7 +81,16 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
-        body: Body::Rows(&[("option_name", "VARCHAR"), ("description", "VARCHAR"), ("value", "VARCHAR"), ("scope", "VARCHAR"), ("scope_entry", "VARCHAR")], list_options),
+        body: Body::Rows(
+            &[
+                ("option_name", "VARCHAR"),
+                ("description", "VARCHAR"),
+                ("value", "VARCHAR"),
+                ("scope", "VARCHAR"),
+                ("scope_entry", "VARCHAR"),
+            ],
+            list_options,
+        ),
     },
     Function {
         name: "settings",
@@ -66,9 +98,16 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
-        body: Body::Rows(&[("catalog_type", "VARCHAR"), ("extension_version", "VARCHAR"), ("data_path", "VARCHAR")], |context, _| {
-            Ok(vec![values![context.lake().database.dialect().name(), env!("CARGO_PKG_VERSION"), &context.lake().data_path]])
-        }),
+        body: Body::Rows(
+            &[("catalog_type", "VARCHAR"), ("extension_version", "VARCHAR"), ("data_path", "VARCHAR")],
+            |context, _| {
+                Ok(vec![values![
+                    context.lake().database.dialect().name(),
+                    env!("CARGO_PKG_VERSION"),
+                    &context.lake().data_path
+                ]])
+            },
+        ),
     },
     Function {
         name: "set_option",
@@ -86,7 +125,11 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[("extra_info", "VARCHAR")],
         body: Body::Rows(SUCCESS, |context, arguments| {
             let text = |name| arguments.text(name).map(str::to_owned);
-            context.set_commit_message(CommitMessage { author: text("author"), message: text("commit_message"), extra_info: text("extra_info") })?;
+            context.set_commit_message(CommitMessage {
+                author: text("author"),
+                message: text("commit_message"),
+                extra_info: text("extra_info"),
+            })?;
             Ok(Vec::new())
         }),
     },

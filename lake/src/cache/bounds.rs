@@ -1,8 +1,11 @@
 //! One column's ranges over many files, packed into arrays.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, Decimal128Array, Float64Array, LargeBinaryArray};
 
 use crate::format::key::Key;
+use crate::format::stats::Shape;
 use crate::model::Type;
 use crate::scan::{Contents, Range};
 
@@ -46,6 +49,8 @@ pub struct Bounds {
     min: Keys,
     max: Keys,
     contents: Vec<Contents>,
+    /// Empty unless the column is a GEOMETRY or VARIANT.
+    shapes: Vec<Option<Arc<Shape>>>,
     /// Covers all the files, so that a predicate can pass over them at once.
     pub summary: Range,
 }
@@ -56,12 +61,22 @@ impl Bounds {
             min: Keys::new(ty, ranges.iter().map(|range| &range.min)),
             max: Keys::new(ty, ranges.iter().map(|range| &range.max)),
             contents: ranges.iter().map(|range| range.contents).collect(),
+            shapes: ranges
+                .iter()
+                .filter(|_| matches!(ty, Type::Geometry | Type::Variant))
+                .map(|range| range.shape.clone())
+                .collect(),
             summary: ranges.iter().fold(Range::EMPTY, Range::union),
         }
     }
 
     pub fn get(&self, slot: usize) -> Range {
-        Range { min: self.min.get(slot), max: self.max.get(slot), contents: self.contents[slot] }
+        Range {
+            min: self.min.get(slot),
+            max: self.max.get(slot),
+            contents: self.contents[slot],
+            shape: self.shapes.get(slot).cloned().flatten(),
+        }
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Range> {

@@ -99,7 +99,7 @@ impl FileRows {
                 let mapping = row.get::<Option<FileId>>()?.map(|id| {
                     Arc::clone(mappings.entry(id).or_insert_with(|| Arc::new(Mapping { id, fields: Vec::new() })))
                 });
-                let nan_is_reliable = row.get::<Option<i64>>()?.is_some() || record_count <= SINGLE_ROW_GROUP;
+                let is_ours = row.get::<Option<i64>>()?.is_some();
                 Ok(DataFile {
                     id,
                     lifetime,
@@ -110,7 +110,7 @@ impl FileRows {
                     partition,
                     mapping,
                     deletes: None,
-                    nan_is_reliable,
+                    is_ours,
                 })
             };
             read(row).map_err(|error: crate::Error| error.context(format!("Data file {id}")))

@@ -24,7 +24,7 @@ pub fn query_file_stats<'a>(
         None => (String::new(), format!("LIMIT {MOST_EAGER_STATS}")),
     };
     let sql = format!(
-        "SELECT data_file_id, column_id, value_count, null_count, min_value, max_value, contains_nan
+        "SELECT data_file_id, column_id, value_count, null_count, min_value, max_value, contains_nan, extra_stats
          FROM {p}ducklake_file_column_stats
          WHERE {columns} table_id = $1 AND data_file_id IN (SELECT data_file_id FROM {p}ducklake_data_file f WHERE {}) {limit}",
         files.sql
@@ -35,7 +35,12 @@ pub fn query_file_stats<'a>(
         let (value_count, null_count) = (row.get().unwrap_or(None), row.get().unwrap_or(None));
         let (min, max, contains_nan) =
             (row.get().unwrap_or(None), row.get().unwrap_or(None), row.get().unwrap_or(None));
-        each(file, column, ColumnStats { value_count, null_count, min, max, contains_nan, ..ColumnStats::default() });
+        let extra = row.get().unwrap_or(None);
+        each(
+            file,
+            column,
+            ColumnStats { value_count, null_count, min, max, contains_nan, extra, ..ColumnStats::default() },
+        );
         Ok(())
     });
 }

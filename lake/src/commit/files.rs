@@ -141,7 +141,8 @@ impl Attempt {
             table,
             self.real_snapshot(file.lifetime.begin),
             is_ended.then_some(self.snapshot.id),
-            (file.record_count > SINGLE_ROW_GROUP).then_some(id),
+            (file.record_count > SINGLE_ROW_GROUP || new.stats.iter().any(|(_, stats)| stats.extra.is_some()))
+                .then_some(id),
             &*path.text,
             path.is_relative,
             "parquet",

@@ -10,6 +10,7 @@ use crate::format::stats::widen;
 use crate::model::*;
 use crate::transaction::TableChanges;
 use crate::values;
+use crate::write::LeafValues;
 
 /// The rows of `ducklake_table_column_stats` after the transaction's inserts. A column that has lost its row, or never
 /// had one, is unknown for good.
@@ -29,7 +30,14 @@ fn widened(
             continue;
         }
         let step = |row: Option<TableColumnStats>, stats: &BTreeMap<ColumnId, &ColumnStats>| {
-            widen(column, row.as_ref(), stats.get(&column.id)?).map(Some)
+            // Rows that were written before this transaction added the column hold its default.
+            let is_top_level = changes.table.columns.iter().any(|top| top.id == column.id);
+            let extremes = column.initial_default.clone().map(|text| (text.clone(), text));
+            let default =
+                || LeafValues { id: column.id, values: vec![column.initial_default.clone()], extremes }.summary(column);
+            let added =
+                stats.get(&column.id).map(|stats| ColumnStats::clone(stats)).or_else(|| is_top_level.then(default))?;
+            widen(column, row.as_ref(), &added).map(Some)
         };
         rows.extend(added.iter().try_fold(row, step).flatten().map(|row| (column.id, row)));
     }

@@ -52,13 +52,13 @@ pub struct DataFile {
     /// Present on files that a user registered.
     pub mapping: Option<Arc<Mapping>>,
     pub deletes: Option<Arc<StoredDeletes>>,
-    /// Whether `contains_nan` in its statistics speaks of the whole file.
-    pub nan_is_reliable: bool,
+    /// Whether it is known that we recorded its statistics. See [`SINGLE_ROW_GROUP`].
+    pub is_ours: bool,
 }
 
 /// DuckDB's Parquet writer reports NaN for the last row group alone, and the official extension stores that. Files up
-/// to this size have a single row group. We look for NaN ourselves, and mark larger files by giving them a
-/// `file_order`, which the official extension never does.
+/// to this size have a single row group. It also rounds the extents of geometries inward. We
+/// do neither, and mark the files where that matters by giving them a `file_order`, which it never does.
 pub const SINGLE_ROW_GROUP: i64 = 61_440;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

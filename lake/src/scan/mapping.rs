@@ -126,7 +126,9 @@ impl PartRead {
                 internal(SNAPSHOT_ID).unwrap_or_else(|| Source::Constant(inserted_at.map(|id| id.to_string())))
             }
             DELETED_AT => Source::Deletion,
-            Virtual::FILE_ROW_NUMBER if self.part.file().is_none() => internal(ROW_ID).unwrap_or(Source::Position(0)),
+            Virtual::FILE_ROW_NUMBER if matches!(&self.part, Part::Inlined(run) if run.rows.is_committed()) => {
+                internal(ROW_ID).unwrap_or(Source::Position(0))
+            }
             Virtual::FILE_ROW_NUMBER | Virtual::POSITION => Source::Position(0),
             id if id.0 < 0 => Source::Constant(self.part.constant(&self.table, self.index, id)),
             _ => {
@@ -177,13 +179,8 @@ impl PartRead {
     /// A column's place among its siblings in the snapshot that added the file, or past them all if it was not there.
     fn first_position(&self, id: ColumnId) -> Option<usize> {
         let columns = self.table.storage.columns_at(self.selection.inserted_at).ok()?;
-        let levels = std::iter::once(&columns[..]).chain(walk(&columns).map(|column| &column.children[..]));
-        Some(
-            levels
-                .filter_map(|siblings| siblings.iter().position(|column| column.id == id))
-                .next()
-                .unwrap_or(usize::MAX),
-        )
+        let mut levels = std::iter::once(&columns[..]).chain(walk(&columns).map(|column| &column.children[..]));
+        Some(levels.find_map(|siblings| siblings.iter().position(|column| column.id == id)).unwrap_or(usize::MAX))
     }
 
     fn descend(&self, index: usize, found: &FileColumn, wanted: &Column, matching: Matching<'_>) -> Result<Source> {

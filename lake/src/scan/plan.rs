@@ -145,10 +145,22 @@ impl Scan {
                     .map(Part::Inlined),
             )
             .chain(local.clone().flat_map(|local| &local.inlined).map(|new| Part::Inlined(new.run.clone())));
+        // The rows of one inlined table count as one file, and the transaction's own as one more.
+        let tables = self.table.storage.inlined_tables.lock().clone();
+        let numbered = others.map(|part| match &part {
+            Part::Inlined(run) => (
+                index
+                    + tables.iter().position(|known| *known.name == *run.rows.table_name).unwrap_or(tables.len())
+                        as u64,
+                part,
+            ),
+            _ => {
+                index += 1;
+                (index - 1, part)
+            }
+        });
         parts.extend(
-            (index..)
-                .zip(others)
-                .filter(|(_, part)| !is_gone(part.key()) && part.judge(&self.table, &self.predicate).matches),
+            numbered.filter(|(_, part)| !is_gone(part.key()) && part.judge(&self.table, &self.predicate).matches),
         );
         parts
     }
@@ -246,8 +258,11 @@ impl Scan {
         Ok(Some(part.row_count() - deleted))
     }
 
-    /// The number of rows, if the catalog and the delete files tell it.
+    /// The number of rows of a scan without a filter, if the catalog and the delete files tell it.
     pub fn count(&self, context: Context<'_>) -> Result<Option<i64>> {
+        if !self.predicate.conjuncts().is_empty() {
+            return Ok(None);
+        }
         let plan = self.plan(context)?;
         plan.parts.iter().map(|(_, part)| self.count_part(context.host, &plan.data, part)).sum()
     }
@@ -257,11 +272,15 @@ impl Scan {
         let plan = self.plan(context)?;
         if at_any_cost {
             self.require_bounds(context, plan, &[column])?;
-        } else if plan.data.file_count() < FEW_FILES
-            && !self.table.storage.has_many_files.load(std::sync::atomic::Ordering::Relaxed)
+        } else if !self.table.storage.has_many_files.load(std::sync::atomic::Ordering::Relaxed)
+            && plan.data.file_count() < FEW_FILES
+            && plan.data.segments.iter().any(|segment| segment.bounds(column).is_none())
         {
-            if plan.data.segments.iter().any(|segment| segment.bounds(column).is_none()) {
-                self.require_bounds(context, plan, &leaves(&self.table.columns).collect::<Vec<_>>())?;
+            self.require_bounds(context, plan, &leaves(&self.table.columns).collect::<Vec<_>>())?;
+        }
+        for (_, part) in &plan.parts {
+            if let Part::Inlined(run) = part {
+                Range::learn_fields(context.host, &run.rows, column)?;
             }
         }
         Ok(plan.parts.iter().try_fold(Range::EMPTY, |union, (_, part)| {

@@ -103,12 +103,10 @@ impl Facts<'_> {
         }
         let fields = |bound: &Option<Key>| key::calendar_fields(column.ty, bound.as_ref()?);
         match fields(&range.min).zip(fields(&range.max)) {
-            Some((low, high)) if low[..field] == high[..field] => Range {
-                min: Some(Key::Int(low[field].into())),
-                max: Some(Key::Int(high[field].into())),
-                contents: range.contents,
-            },
-            _ => Range { min: None, max: None, contents: Contents { null: true, ..range.contents } },
+            Some((low, high)) if low[..field] == high[..field] => {
+                Range { min: Some(Key::Int(low[field].into())), max: Some(Key::Int(high[field].into())), ..range }
+            }
+            _ => Range { min: None, max: None, contents: Contents { null: true, ..range.contents }, shape: None },
         }
     }
 
@@ -197,7 +195,7 @@ impl Predicate {
 
 /// Follows DuckDB, where NaN equals itself and is above every other number.
 fn judge_comparison(range: &Range, comparison: Comparison, constant: &Key) -> Verdict {
-    let Range { min, max, contents } = range;
+    let Range { min, max, contents, .. } = range;
     let constant_is_nan = matches!(constant, Key::Float(number) if number.is_nan());
     let ordinary = contents.ordinary && !constant_is_nan;
     let (low, high) = (

@@ -2,12 +2,16 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
 use crate::database::Value;
 use crate::format::key::{self, Key, Side};
-use crate::model::{Column, ColumnId, ColumnStats, DataFile, InlinedRows, Type};
+use crate::format::stats::Shape;
+use crate::host::Host;
+use crate::model::{Column, ColumnId, ColumnStats, DataFile, InlinedRows, SINGLE_ROW_GROUP, Type, find_by_id};
 
 /// Which kinds of value may be present.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,17 +30,24 @@ pub struct Range {
     pub min: Option<Key>,
     pub max: Option<Key>,
     pub contents: Contents,
+    /// What a GEOMETRY or VARIANT has in place of bounds.
+    pub shape: Option<Arc<Shape>>,
 }
 
 impl Range {
     /// No rows at all.
-    pub const EMPTY: Self =
-        Self { min: None, max: None, contents: Contents { null: false, nan: false, ordinary: false, exact: true } };
+    pub const EMPTY: Self = Self {
+        min: None,
+        max: None,
+        shape: None,
+        contents: Contents { null: false, nan: false, ordinary: false, exact: true },
+    };
 
     pub fn unknown(column: &Column) -> Self {
         Self {
             min: None,
             max: None,
+            shape: None,
             contents: Contents { null: true, nan: column.ty.is_float(), ordinary: true, exact: false },
         }
     }
@@ -46,7 +57,7 @@ impl Range {
         let nan = matches!(key, Some(Key::Float(number)) if number.is_nan());
         let contents = Contents { null: key.is_none(), nan, ordinary: key.is_some() && !nan, exact: true };
         let key = key.filter(|_| !nan);
-        Self { min: key.clone(), max: key, contents }
+        Self { min: key.clone(), max: key, contents, shape: None }
     }
 
     pub fn of_file(column: &Column, file: &DataFile, stats: &ColumnStats) -> Self {
@@ -62,11 +73,14 @@ impl Range {
         let opaque = column.ty == Type::Variant;
         let contents = Contents {
             null: opaque || !counted || stats.null_count != Some(0),
-            nan: has_values && column.ty.is_float() && !(file.nan_is_reliable && stats.contains_nan == Some(false)),
+            nan: has_values
+                && column.ty.is_float()
+                && !((file.is_ours || file.record_count <= SINGLE_ROW_GROUP) && stats.contains_nan == Some(false)),
             ordinary: opaque || has_values,
             exact: !has_values || (as_written && min.is_some() && max.is_some()),
         };
-        Self { min, max, contents }
+        let shape = stats.extra.as_ref().and_then(|json| Shape::parse(column.ty, json, file.is_ours)).map(Arc::new);
+        Self { min, max, contents, shape }
     }
 
     pub fn union(self, other: &Self) -> Self {
@@ -84,7 +98,15 @@ impl Range {
                 .zip(theirs.as_ref())
                 .map(|(mine, theirs)| if theirs.partial_cmp(&mine) == Some(outward) { theirs.clone() } else { mine }),
         };
+        let shape = match (left.ordinary, right.ordinary) {
+            (_, false) => self.shape,
+            (false, true) => other.shape.clone(),
+            (true, true) => {
+                self.shape.zip(other.shape.as_ref()).and_then(|(mine, theirs)| mine.union(theirs)).map(Arc::new)
+            }
+        };
         Self {
+            shape,
             min: pick(self.min, &other.min, Ordering::Less),
             max: pick(self.max, &other.max, Ordering::Greater),
             contents,
@@ -97,6 +119,25 @@ impl Range {
             .entry((column.id, column.ty))
             .or_insert_with(|| Self::of_cells(rows, column).unwrap_or_else(|| Self::unknown(column)))
             .clone()
+    }
+
+    /// The fields of nested columns are known only once the engine has decoded the rows.
+    pub(super) fn learn_fields(host: &dyn Host, rows: &Arc<InlinedRows>, column: &Column) -> crate::Result<()> {
+        let is_field = find_by_id(&rows.columns, column.id).is_some_and(|stored| stored.ty == column.ty)
+            && !rows.columns.iter().any(|top| top.id == column.id);
+        if !is_field || !key::has_bounds(column.ty) || rows.ranges.1.swap(true, Relaxed) {
+            return Ok(());
+        }
+        for (id, values) in host.leaf_values(rows)? {
+            let Some(leaf) = find_by_id(&rows.columns, id) else { continue };
+            let widen = |range: Self, text: &Option<String>| match text {
+                Some(text) => Some(range.union(&Self::point(Some(key::parse_value(leaf.ty, text)?)))),
+                None => Some(range.union(&Self::point(None))),
+            };
+            let known = values.iter().try_fold(Self::EMPTY, widen).map(|range| ((id, leaf.ty), range));
+            rows.ranges.0.lock().extend(known);
+        }
+        Ok(())
     }
 
     fn of_cells(rows: &InlinedRows, column: &Column) -> Option<Self> {
@@ -119,4 +160,4 @@ impl Range {
 }
 
 #[derive(Debug, Default)]
-pub struct RangeCache(Mutex<HashMap<(ColumnId, Type), Range>>);
+pub struct RangeCache(Mutex<HashMap<(ColumnId, Type), Range>>, AtomicBool);

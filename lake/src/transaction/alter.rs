@@ -21,13 +21,41 @@ pub struct PartitionExpression {
 /// A path names a column, or a field within one.
 #[derive(Clone, Debug)]
 pub enum Alteration {
-    Add { parent: Vec<String>, column: Column, if_absent: bool },
-    Drop { path: Vec<String>, if_present: bool },
-    RenameColumn { path: Vec<String>, name: String },
-    Retype { path: Vec<String>, target: Column },
-    SetDefault { path: Vec<String>, default: DefaultValue },
-    SetNullable { path: Vec<String>, nullable: bool },
-    CommentOnColumn { path: Vec<String>, comment: Option<String> },
+    Add {
+        parent: Vec<String>,
+        column: Column,
+        if_absent: bool,
+    },
+    Drop {
+        path: Vec<String>,
+        if_present: bool,
+    },
+    RenameColumn {
+        path: Vec<String>,
+        name: String,
+    },
+    Retype {
+        path: Vec<String>,
+        target: Column,
+    },
+    SetDefault {
+        path: Vec<String>,
+        default: DefaultValue,
+        is_constant: bool,
+    },
+    /// Gives the existing rows a value in a column for which [`Context::can_fill`] holds.
+    Fill {
+        path: Vec<String>,
+        value: Option<String>,
+    },
+    SetNullable {
+        path: Vec<String>,
+        nullable: bool,
+    },
+    CommentOnColumn {
+        path: Vec<String>,
+        comment: Option<String>,
+    },
     PartitionBy(Vec<PartitionExpression>),
     SortBy(Vec<SortKey>),
 }
@@ -70,7 +98,28 @@ fn split_path(path: &[String]) -> Result<(&String, &[String])> {
     path.split_last().ok_or_else(|| error!(Internal, "A column path is empty"))
 }
 
+fn not_a_constant(sql: &str) -> crate::Error {
+    error!(
+        NotSupported,
+        "A column cannot be added with the non-literal default {sql}, which is no constant. Add the column, commit, and then SET DEFAULT"
+    )
+}
+
 impl Context<'_> {
+    /// Whether this transaction has added the column to a table that existed before.
+    fn is_added(self, table: ObjectId, column: ColumnId) -> bool {
+        let changes = self.transaction.changes.lock();
+        let before = changes.relations.0.get(&table).and_then(|edit| edit.before.as_ref()?.table());
+        before.is_some_and(|before| column >= before.next_column_id)
+    }
+
+    /// Whether no row is stored with the column yet, so that its initial default is the value of all.
+    pub fn can_fill(self, table: &Table, column: &Column) -> bool {
+        let is_unwritten = self.transaction.changes.lock().tables.get(&table.id).is_none_or(|local| {
+            local.inlined.is_empty() && local.files.iter().flat_map(|new| &new.stats).all(|(id, _)| *id != column.id)
+        });
+        is_unwritten && !column.ty.is_nested() && column.ty != Type::Variant && self.is_added(table.id, column.id)
+    }
     pub(super) fn check_text(self, what: &str, text: &str) -> Result<()> {
         if text.contains('\0') && self.lake().database.dialect() == Dialect::Postgres {
             bail!(InvalidInput, "{what} cannot hold a NUL character in a PostgreSQL catalog. Leave it out");
@@ -158,8 +207,14 @@ impl Context<'_> {
                 table.next_column_id = next_id;
                 self.check_partitioning(table)?;
             }
-            Alteration::SetDefault { path, default } => {
+            Alteration::Fill { path, value } => columns::require(table, &path)?.initial_default = value,
+            Alteration::SetDefault { path, default, is_constant } => {
+                let id = table.id;
                 let column = columns::require(table, &path)?;
+                if let (DefaultValue::Expression(sql), false) = (&default, is_constant || !self.is_added(id, column.id))
+                {
+                    return Err(not_a_constant(sql));
+                }
                 column.default = default;
                 // Admitting a copy checks the default as that of a new column.
                 columns::admit(self.host, &mut column.clone(), &mut ColumnId(0))?;
@@ -225,10 +280,7 @@ impl Context<'_> {
             };
         }
         if let DefaultValue::Expression(sql) = &column.default {
-            bail!(
-                NotSupported,
-                "The default {sql} of a new column is not a constant, so it cannot fill the existing rows. Add the column, then SET DEFAULT"
-            );
+            return Err(not_a_constant(sql));
         }
         if parent.is_empty() {
             self.check_column(table, &column)?;

@@ -30,6 +30,8 @@ impl Context<'_> {
     /// A writer for inserted rows, or for updated rows, each followed by its row id.
     pub fn writer(self, table: &Arc<Table>, origin: Origin) -> Result<Writer> {
         let internal: &[ColumnId] = if origin == Origin::Update { &[ROW_ID] } else { &[] };
+        // Users expect a table that they insert into to have its directory. Inlined rows do not need it.
+        self.host.create_directory(&table.directory).ok();
         Writer::new(self, table, origin, Arc::new(table.columns.clone()), internal)
     }
 

@@ -75,7 +75,7 @@ impl Context<'_> {
                 record_count: found.record_count,
                 partition: partition.map(|(by, values)| Arc::new(Partition { partitioning: by.id, values })),
                 mapping: Some(mapping),
-                nan_is_reliable: true,
+                is_ours: true,
                 ..DataFile::default()
             };
             changes.add_file(

@@ -11,7 +11,7 @@ use base64::engine::general_purpose::STANDARD;
 
 pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes};
 pub(crate) use pending::PendingFiles;
-pub use writer::{InlineCells, NewFile, NewRows, Origin, Writer, WrittenFile};
+pub use writer::{InlineCells, LeafValues, NewFile, NewRows, Origin, Writer, WrittenFile};
 
 use crate::scan::{Part, Selection};
 use crate::{Result, error};

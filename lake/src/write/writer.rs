@@ -69,8 +69,32 @@ pub struct WrittenFile {
 pub struct InlineCells {
     /// For each stored column, a cell per row.
     pub cells: Vec<Vec<Value>>,
-    /// The text forms of each leaf's values.
-    pub leaves: Vec<(ColumnId, Vec<Option<String>>)>,
+    pub leaves: Vec<LeafValues>,
+}
+
+/// The text forms of one leaf's values.
+pub struct LeafValues {
+    pub id: ColumnId,
+    pub values: Vec<Option<String>>,
+    /// The least and the greatest, in the engine's order.
+    pub extremes: Option<(String, String)>,
+}
+
+impl LeafValues {
+    /// The bounds of inlined rows are plain text forms, also for types whose files have another form or none.
+    pub(crate) fn summary(&self, column: &Column) -> ColumnStats {
+        let mut stats = stats::from_values(column, &self.values);
+        let is_plain = stored_as_text(column.ty) || matches!(column.ty, Type::Boolean | Type::Blob);
+        if let Some((min, max)) = self.extremes.clone().filter(|(min, max)| is_plain && min.len().max(max.len()) <= 256)
+        {
+            // A BLOB's text form could be taken for the hex digits of another.
+            let is_ambiguous = column.ty == Type::Blob && [&min, &max].iter().any(|text| hex::decode(text).is_ok());
+            if !is_ambiguous {
+                (stats.min, stats.max) = (Some(min), Some(max));
+            }
+        }
+        stats
+    }
 }
 
 #[derive(Default)]
@@ -101,6 +125,7 @@ pub struct Writer {
     pub per_thread: bool,
     /// A stream of at most this many rows is offered for inlining.
     pub inline_limit: u64,
+    pub sorts_inlined: bool,
     pub dialect: Dialect,
     met_row_ids: AtomicBool,
     pub(crate) layout: Arc<Vec<Column>>,
@@ -124,8 +149,14 @@ impl Writer {
     ) -> Result<Self> {
         let (lake, options) = (context.lake(), context.options()?);
         let flag = |name, default| Ok(options.parsed(name, table)?.unwrap_or(default));
+        let dialect = lake.database.dialect();
+        let inlines =
+            origin.adds_rows() && inlined::can_inline(dialect, &layout) && inlined::any_row_fits(dialect, &layout);
+        let inline_limit = if inlines { context.inlining_limit(table)? } else { 0 };
+        let sorts_inlined = flag("sort_on_insert", true)?;
+        // Rows that overflow the inlining limit are flushed, in effect, and a flush always sorts.
         let sort_by =
-            if !origin.adds_rows() || flag("sort_on_insert", true)? { table.sort_keys.clone() } else { Vec::new() };
+            if !origin.adds_rows() || sorts_inlined || inline_limit > 0 { table.sort_keys.clone() } else { Vec::new() };
         let mut columns = Vec::clone(&layout);
         for id in internal {
             columns.push(Column::new(*id, if *id == ROW_ID { ROW_ID_NAME } else { SNAPSHOT_ID_NAME }, Type::Int64));
@@ -153,9 +184,6 @@ impl Writer {
                 options.get("parquet_compression_level", table).map(|level| ("compression_level", level.to_owned())),
             );
         }
-        let dialect = lake.database.dialect();
-        let inlines =
-            origin.adds_rows() && inlined::can_inline(dialect, &layout) && inlined::any_row_fits(dialect, &layout);
         let mut writer = Self {
             table: table.clone(),
             schema: context.schema_by_id(table.schema, None)?.name.clone(),
@@ -170,7 +198,8 @@ impl Writer {
             row_group_bytes: options.parsed("parquet_row_group_size_bytes", table)?.unwrap_or(u64::MAX),
             file_bytes: if origin == Origin::Merge { u64::MAX } else { context.target_file_size(table)? },
             per_thread: origin.adds_rows() && flag("per_thread_output", false)?,
-            inline_limit: if inlines { context.inlining_limit(table)? } else { 0 },
+            inline_limit,
+            sorts_inlined,
             dialect,
             met_row_ids: false.into(),
             layout,
@@ -272,7 +301,7 @@ impl Writer {
             row_id_start,
             partial_max: snapshots.map(|(_, newest)| SnapshotId(newest)),
             partition,
-            nan_is_reliable: true,
+            is_ours: true,
             ..DataFile::default()
         };
         self.output.lock().files.push(NewFile {
@@ -294,13 +323,12 @@ impl Writer {
     /// Takes at most [`RUN_LENGTH`] rows that it accepts.
     pub fn inline(&self, mut offer: InlineCells) {
         let row_ids = offer.cells.split_off(self.layout.len()).pop();
-        let mut rows = InlinedRows::new("".into(), self.layout.clone());
+        let mut rows = InlinedRows::new("__ducklake_inlined_transaction_local_data".into(), self.layout.clone());
         let count = offer.cells.first().map_or(0, Vec::len);
         let parse = |cell: Value| crate::catalog::FromValue::from_value(cell).unwrap_or(0);
         rows.row_ids = row_ids.map_or_else(|| vec![0; count], |cells| cells.into_iter().map(parse).collect());
         (rows.inserted_at, rows.cells) = (vec![UNCOMMITTED; count], offer.cells);
-        let summarize =
-            |(id, values): &(ColumnId, Vec<_>)| Some((*id, stats::from_values(find_by_id(&self.layout, *id)?, values)));
+        let summarize = |leaf: &LeafValues| Some((leaf.id, leaf.summary(find_by_id(&self.layout, leaf.id)?)));
         self.output.lock().inlined.push((rows, offer.leaves.iter().filter_map(summarize).collect()));
     }
 

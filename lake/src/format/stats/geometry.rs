@@ -7,7 +7,7 @@ use serde_json::Value;
 pub const AXES: [char; 4] = ['x', 'y', 'z', 'm'];
 
 /// The last of the six decimals that are stored.
-const RESOLUTION: f64 = 1e-6;
+pub const RESOLUTION: f64 = 1e-6;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Extent {

@@ -2,12 +2,14 @@
 
 pub(crate) mod bounds;
 pub(crate) mod geometry;
+mod shape;
 mod shredding;
 mod table;
 mod values;
 mod variant;
 mod writer;
 
+pub use shape::Shape;
 pub use table::widen;
 pub use values::from_values;
 pub use writer::{WriterStats, from_writer};

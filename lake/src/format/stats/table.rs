@@ -25,7 +25,9 @@ pub fn widen(column: &Column, table: Option<&TableColumnStats>, added: &ColumnSt
         let adds_nan = if adds_values { added.contains_nan } else { Some(false) };
         row.contains_nan = either(before(contains_nan), adds_nan);
     }
-    if adds_values {
+    if table.is_none() && column.former_types.is_empty() && added.min.is_some() && added.max.is_some() {
+        (row.min, row.max) = (added.min.clone(), added.max.clone());
+    } else if adds_values {
         (row.min, row.max) = widen_bounds(column, table, added)?.unzip();
     } else if let Some(table) = table {
         (row.min, row.max) = (table.min.clone(), table.max.clone());

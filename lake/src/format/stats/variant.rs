@@ -10,7 +10,7 @@ use super::writer::Reports;
 use crate::database::quote;
 use crate::model::{ColumnStats, ShreddedStats, Type};
 
-const ROOT: &str = "root";
+pub const ROOT: &str = "root";
 
 pub fn from_writer(path: &str, reports: &Reports) -> Option<ColumnStats> {
     let metadata = reports.get(format!(r#"{path}."metadata""#).as_str())?;
@@ -58,9 +58,12 @@ fn collect_leaves(group: &Layout, written_as: &str, path: &str, reports: &Report
         Some(Layout::List(element)) => descend(element, "element", "element"),
         Some(Layout::Struct(fields)) => fields.iter().for_each(|(name, field)| descend(field, name, &quote(name))),
         Some(Layout::Scalar(Some(ty))) => {
-            let leftovers = reports.get(format!(r#"{written_as}."value""#).as_str()).and_then(|report| report.counts());
+            // The byte 00 is a VARIANT's own NULL, which the typed leaf counts as well.
+            let leftovers = reports.get(format!(r#"{written_as}."value""#).as_str());
+            let all_fit = leftovers
+                .is_some_and(|report| matches!(report.counts(), Some((0, _))) || report.text("max") == Some("00"));
             // No catalog may be given NUL in a text.
-            if let (Some((0, _)), Some(report), false) = (leftovers, reports.get(typed.as_str()), path.contains('\0')) {
+            if let (true, Some(report), false) = (all_fit, reports.get(typed.as_str()), path.contains('\0')) {
                 let path = if path.is_empty() { ROOT } else { path }.to_owned();
                 leaves.push(ShreddedStats { path, shredded_type: ty.to_string(), stats: report.to_stats(*ty) });
             }
@@ -108,7 +111,7 @@ fn to_json(leaves: &[ShreddedStats]) -> Option<String> {
     (!leaves.is_empty()).then(|| objects.collect::<Value>().to_string())
 }
 
-fn parse(json: &str) -> Option<Vec<ShreddedStats>> {
+pub fn parse(json: &str) -> Option<Vec<ShreddedStats>> {
     let leaves = serde_json::from_str::<Vec<Value>>(json).ok()?.into_iter().map(|leaf| {
         let text = |name: &str| leaf[name].as_str().map(str::to_owned);
         let null_count = leaf["null_count"].as_i64();
