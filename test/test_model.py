@@ -40,6 +40,8 @@ def run_seeds(seeds, lake, sql, pytestconfig, record_property):
         operations, types = Counter(), Counter()
         sql("SET threads = 1")
         with plain_connection(threads="1") as plain:
+            # DuckDB's own pruning loses the NULLs of IS DISTINCT FROM, which the model must not.
+            plain.execute("SET disabled_optimizers = 'filter_pushdown,statistics_propagation'")
             for seed in seeds:
                 plain.execute("USE memory.main; DROP SCHEMA IF EXISTS model CASCADE; CREATE SCHEMA model; USE model")
                 world = World(Draw(seed, cautious, lake.kind), lake, hosts, partial(fetch, plain))

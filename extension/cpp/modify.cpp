@@ -88,6 +88,15 @@ void SliceInto(DataChunk &result, const DataChunk &chunk, const SelectionVector 
 	result.Slice(chunk, rows, count);
 }
 
+//! DuckDB lets a transaction go on after a binder or catalog error, but CREATE TABLE AS has made its table by now.
+unique_ptr<RowSink> MakeSink(const Engine &engine, const Writer &writer) {
+	try {
+		return make_uniq<RowSink>(engine, writer);
+	} catch (std::exception &error) {
+		throw InvalidInputException("Cannot apply the table's sort order: %s", ErrorData(error).RawMessage());
+	}
+}
+
 void VerifyNotNull(const LakeTable &table, DataChunk &rows) {
 	for (auto &constraint : table.GetConstraints()) {
 		auto column = constraint->Cast<NotNullConstraint>().index;
@@ -206,7 +215,7 @@ unique_ptr<GlobalSinkState> LakeModify::GetGlobalSinkState(ClientContext &contex
 					state->writers[stream] =
 					    transaction.session->writer(transaction.engine, *target->relation, stream == UPDATED,
 						                            action.type == MergeActionType::MERGE_INSERT && is_merge);
-					state->sinks[stream] = make_uniq<RowSink>(transaction.engine, **state->writers[stream]);
+					state->sinks[stream] = MakeSink(transaction.engine, **state->writers[stream]);
 				}
 			}
 		}

@@ -142,7 +142,7 @@ static bool MisleadsParquet(const Expression &test, const LogicalType &column) {
 			misleads |= number == 0 || std::isnan(number);
 		}
 	});
-	return misleads;
+	return misleads || TestsDistinctness(test);
 }
 
 //! A filter goes to the Parquet reader only where it means the same for the stored values.
@@ -297,8 +297,8 @@ bool Engine::ContainsNull(rust::Box<PartRead> part, const Field &column) const {
 	request.Add(column.id, TypeOf(column));
 	bool found = false;
 	PartReader(request, std::move(part)).ReadAll([&](DataChunk &rows) {
-		found = VectorOperations::HasNull(rows.data[0], rows.size());
-		return !found;
+		found |= VectorOperations::HasNull(rows.data[0], rows.size());
+		return true;
 	});
 	return found;
 }

@@ -26,6 +26,7 @@ struct ScanData : FunctionData {
 
 	string lake;
 	SharedScan scan;
+	bool hides_statistics = false;
 	optional_ptr<TableCatalogEntry> table;
 	std::shared_ptr<rust::Vec<Field>> fields;
 	std::weak_ptr<map<string, unique_ptr<FunctionData>>> serialized;

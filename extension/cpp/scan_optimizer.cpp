@@ -22,6 +22,9 @@ static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *boun
 	}
 	bool feeds_delete = std::count(columns.begin(), columns.end(), ColumnIndex(PART_COLUMN));
 	auto &data = bound->Cast<ScanData>();
+	for (auto &expression : expressions) {
+		data.hides_statistics |= TestsDistinctness(*expression);
+	}
 	data.Replace(data.Plan().narrowed(Engine(context), filter, feeds_delete));
 }
 
@@ -89,7 +92,7 @@ static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const
 }
 
 static unique_ptr<BaseStatistics> Statistics(ClientContext &context, const FunctionData *bound, column_t column) {
-	if (IsVirtualColumn(column)) {
+	if (IsVirtualColumn(column) || bound->Cast<ScanData>().hides_statistics) {
 		return nullptr;
 	}
 	auto &data = bound->Cast<ScanData>();

@@ -187,6 +187,13 @@ unique_ptr<ParsedExpression> ParseExpression(const string &sql) {
 	return std::move(expressions[0]);
 }
 
+bool TestsDistinctness(const Expression &expression) {
+	bool found = expression.GetExpressionType() == ExpressionType::COMPARE_DISTINCT_FROM;
+	ExpressionIterator::EnumerateChildren(expression,
+	                                      [&](const Expression &child) { found |= TestsDistinctness(child); });
+	return found;
+}
+
 idx_t ThreadCount(ClientContext &context) {
 	return NumericCast<idx_t>(TaskScheduler::GetScheduler(context).NumberOfThreads());
 }

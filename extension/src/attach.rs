@@ -171,7 +171,8 @@ impl Request {
         self.lake.default_data_path = Some(format!("{path}.files/"));
         let mut options = vec![pair("type", "duckdb"), pair("hidden", self.window.is_hidden.to_string())];
         self.lake.read_only |= is_remote(&path);
-        options.extend(self.lake.read_only.then(|| pair("read_only", "true")));
+        // Inlined VARIANT values need this version of DuckDB's storage. The official extension asks for it too.
+        options.push(if self.lake.read_only { pair("read_only", "true") } else { pair("storage_version", "v1.5.0") });
         // These tune SQLite, and tools pass them whatever the catalog.
         let applies = |name: &str| !matches!(name, "type" | "journal_mode" | "busy_timeout");
         options.extend(

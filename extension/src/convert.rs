@@ -89,7 +89,7 @@ pub fn fields(columns: &[Column]) -> Vec<Field> {
 pub fn lake_type(name: &str) -> Result<Type> {
     Type::from_sql(name).ok_or_else(|| {
         let instead = match name {
-            "ARRAY" => "a list, such as INTEGER[]",
+            "ARRAY" => "a list without a fixed length",
             "UNION" => "a STRUCT or VARIANT",
             "BIGNUM" => "HUGEINT, DECIMAL or VARCHAR",
             "BIT" => "BLOB or VARCHAR",

@@ -110,6 +110,7 @@ pub trait Host: Sync {
     /// The text forms of each leaf's values, with one NULL for a parent that is NULL or empty.
     fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>>;
 
+    /// Reads every selected value of the column, and fails if one cannot be read in its type.
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool>;
 
     /// Feeds each job's parts, in order, to its writer. Jobs may run side by side.

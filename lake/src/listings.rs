@@ -32,7 +32,8 @@ impl Context<'_> {
     pub fn snapshots(self) -> Result<Vec<SnapshotInfo>> {
         let start = self.start()?.id;
         let mut all = snapshots::all(&mut self.access().connect()?)?;
-        all.retain(|info| info.snapshot.id <= start);
+        let changes = self.transaction.changes.lock();
+        all.retain(|info| info.snapshot.id <= start && !changes.expired.contains(&info.snapshot.id.0));
         Ok(all)
     }
 

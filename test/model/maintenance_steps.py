@@ -16,10 +16,9 @@ def merge_files(world, _table):
     world.on_lake("CALL ducklake_merge_adjacent_files('lake')")
 
 
-@step(2, **maintenance)
-def rewrite(world, table):
-    if world.draw.cautious:  # the official extension doubles rows when it flushes deletes of a rewritten file
-        flush(world, table)
+# After a rewrite, the official extension recomputes a table's bounds too narrowly and loses rows by them.
+@step(2, cautious=False, **maintenance)
+def rewrite(world, _table):
     world.on_lake(f"CALL ducklake_rewrite_data_files('lake', delete_threshold => {world.draw.choice([0, 0.3])})")
 
 

@@ -182,7 +182,13 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         (None, Some(_)) => Expiry::OlderThan(required_time(arguments)?),
         (None, None) => Expiry::ByOption,
     };
-    Ok(snapshot_rows(context.expire(&expiry, arguments.flag("dry_run"))?))
+    let dry_run = arguments.flag("dry_run");
+    let expired = if arguments.in_transaction && !dry_run {
+        context.expire_at_commit(&expiry)
+    } else {
+        context.expire(&expiry, dry_run)
+    };
+    expired.map(snapshot_rows)
 }
 
 fn required_time(arguments: &Arguments) -> Result<i64> {

@@ -213,8 +213,37 @@ impl Attempt {
             }
             changed = true;
         }
+        if wrote_files {
+            self.write_passing_types(before, table);
+        }
         self.forget_unsound_stats(before, table);
         changed
+    }
+
+    /// Files may be in a type that a column had only within this transaction. A row that is never visible records it.
+    fn write_passing_types(&mut self, before: Option<&Table>, table: &Table) {
+        let (id, begin) = (self.object_id(table.id), self.snapshot.id);
+        for column in leaves(&table.columns).filter(|column| !column.former_types.is_empty()) {
+            let old = before.and_then(|before| find_by_id(&before.columns, column.id));
+            for ty in column.former_types.iter().skip(old.map_or(0, |old| old.former_types.len() + 1)) {
+                let row = values![
+                    column.id,
+                    begin,
+                    begin,
+                    id,
+                    column.id,
+                    &column.name,
+                    ty.to_string(),
+                    Null,
+                    "NULL",
+                    true,
+                    Null,
+                    "literal",
+                    "duckdb"
+                ];
+                self.batch.insert("ducklake_column", row);
+            }
+        }
     }
 
     fn write_partitioning(&mut self, before: Option<&Table>, table: &Table) -> bool {

@@ -63,7 +63,13 @@ impl Context<'_> {
             // The commit stands, and the next flush tries again.
             flushed.iter().for_each(|table| drop(crate::maintenance::drop_spent_inlined_tables(self.access(), table)));
         }
-        result
+        result?;
+        if !changes.expired.is_empty() {
+            let expiry = crate::maintenance::Expiry::Versions(changes.expired.into_iter().collect());
+            self.expire(&expiry, false)
+                .map_err(|error| error.context("All else is committed, but the snapshots have not expired"))?;
+        }
+        Ok(())
     }
 
     fn commit_changes(self, changes: &mut Changes) -> Result<()> {

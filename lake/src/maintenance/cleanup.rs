@@ -113,8 +113,9 @@ impl Context<'_> {
         if !dry_run {
             self.require_writable()?;
         }
-        let cutoff = self.cutoff_time(cutoff)?;
-        let Inventory { registered, scheduled } = self.inventory()?;
+        let (cutoff, open) = (self.cutoff_time(cutoff)?, self.lake().pending_paths());
+        let Inventory { mut registered, scheduled } = self.inventory()?;
+        registered.extend(open);
         let (due, waiting): (Vec<_>, Vec<_>) = scheduled.into_iter().partition(|file| file.since < cutoff);
         let named = registered
             .iter()

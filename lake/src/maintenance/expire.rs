@@ -57,6 +57,15 @@ struct Sweep<'a, 'c> {
 
 impl Context<'_> {
     /// Returns the snapshots that go. The newest always stays.
+    pub fn expire_at_commit(self, expiry: &Expiry) -> Result<Vec<SnapshotInfo>> {
+        self.require_writable()?;
+        let mut expired = self.expire(expiry, true)?;
+        let mut changes = self.transaction.changes.lock();
+        expired.retain(|info| changes.expired.insert(info.snapshot.id.0));
+        Ok(expired)
+    }
+
+    /// Like [`Self::expire_at_commit`], but at once.
     pub fn expire(self, expiry: &Expiry, dry_run: bool) -> Result<Vec<SnapshotInfo>> {
         let (versions, cutoff): (BTreeSet<i64>, _) = match expiry {
             Expiry::Versions(versions) => (versions.iter().copied().collect(), None),
@@ -196,7 +205,10 @@ impl Sweep<'_, '_> {
             })?;
             let mut dead = BTreeSet::new();
             for (id, data_file, table, lifetime, path) in files {
-                if !self.survivors.need(lifetime)
+                // Only its predecessor tells which positions a cumulative delete file added.
+                let is_baseline =
+                    kind == "delete" && lifetime.end.is_some_and(|end| self.survivors.0.binary_search(&end).is_ok());
+                if !(self.survivors.need(lifetime) || is_baseline)
                     || dead_data_files.contains(&data_file)
                     || dead_tables.binary_search(&table.0).is_ok()
                 {

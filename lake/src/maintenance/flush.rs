@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::cache::{Span, TableData, load};
 use crate::catalog::{Batch, inlined};
+use crate::commit::conflict;
 use crate::lake::Access;
 use crate::model::*;
 use crate::scan::{Keep, Part, Selection};
@@ -26,6 +27,7 @@ impl Context<'_> {
                 if has_deletes { format!("data_file_id IN (SELECT file_id FROM {name})") } else { "1 = 0".to_owned() }
             }))
         })?;
+        self.require_same_inlined_rows(table, &history)?;
         let jobs = self.flush_jobs(table, &history)?;
         self.host.rewrite(&jobs)?;
         {
@@ -43,6 +45,25 @@ impl Context<'_> {
         }
         self.fold_inlined_deletes(table, &history)?;
         Ok(history.inlined.iter().map(|run| run.rows.len() as i64).sum())
+    }
+
+    /// The flushed files take the place of the inlined rows in the transaction's view, so both must be the same rows.
+    fn require_same_inlined_rows(self, table: &Table, history: &TableData) -> Result<()> {
+        if history.inlined.is_empty() && !self.has_view_of(table)? {
+            return Ok(());
+        }
+        let start = history.snapshot;
+        let live = |data: &TableData| {
+            let is_live = |(_, deleted): &(usize, Option<SnapshotId>)| deleted.is_none_or(|at| at > start.id);
+            data.inlined.iter().map(|run| run.history().filter(is_live).count()).sum::<usize>()
+        };
+        if live(history) != live(&*self.table_data(table, start, None)?) {
+            return Err(conflict(
+                format!("flush inlined data of table \"{}\"", table.name),
+                "flushed its inlined data",
+            ));
+        }
+        Ok(())
     }
 
     /// One job for each inlined table.

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 
 use super::{Column, ColumnId, MAX_NESTING, ObjectId, PartitionKey, Partitioning, SnapshotId, Type};
+use crate::format::promotion::can_promote;
 use crate::{Result, bail};
 
 /// The snapshots in which a catalog row is visible.
@@ -142,6 +143,9 @@ fn assemble(
         }
         let all_types = types.get(&column.id).into_iter().flatten();
         column.former_types = all_types.copied().filter(|ty| *ty != column.ty).collect();
+        // Types only widen, so their order follows from them, even among those of one snapshot.
+        let former = column.former_types.clone();
+        column.former_types.sort_by_key(|ty| former.iter().filter(|other| can_promote(**other, *ty)).count());
         // The official extension marks altered fields NOT NULL without cause.
         column.nullable |= parent.is_some();
         columns.push(column);

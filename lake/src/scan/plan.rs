@@ -58,7 +58,7 @@ impl Scan {
 
     /// Equal for scans that return the same rows within one statement.
     pub fn signature(&self) -> String {
-        format!("{} {:?} {:?} {:?} {}", self.table.id, self.table.name, self.rows, self.predicate, self.local.is_some())
+        format!("{:p} {:?} {:?} {}", Arc::as_ptr(&self.table), self.rows, self.predicate, self.local.is_some())
     }
 
     /// The same scan without the parts that cannot satisfy a filter, which the caller still applies.

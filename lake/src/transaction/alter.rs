@@ -188,9 +188,26 @@ impl Context<'_> {
         self.apply(&mut table, alteration)?;
         let table = Arc::new(table);
         if !same_layout(&old.columns, &table.columns) {
+            self.check_json(old, &table)?;
             self.reshape_inlined(&table)?;
         }
         self.replace(&Relation::Table(old.clone()), Relation::Table(table));
+        Ok(())
+    }
+
+    /// Text becomes JSON as it is read, so text that is none would make the column unreadable.
+    fn check_json(self, old: &Arc<Table>, table: &Arc<Table>) -> Result<()> {
+        let was_text = |leaf: &Column| {
+            leaf.ty == Type::Json && find_by_id(&old.columns, leaf.id).is_some_and(|old| old.ty == Type::Varchar)
+        };
+        for column in table.columns.iter().filter(|column| leaves(std::slice::from_ref(column)).any(was_text)) {
+            let scan = self.scan(old, None)?;
+            for (_, part) in scan.parts(self)? {
+                let read = self.host.contains_null(table, column, part, scan.select(self.host, part)?);
+                read.map_err(|error| error.context(format!("Cannot change column \"{}\" to JSON", column.name)))?;
+            }
+            self.transaction.changes.lock().of_table(old).examined = true;
+        }
         Ok(())
     }
 

@@ -121,6 +121,8 @@ pub struct Changes {
     /// Shared with running scans, which so keep the state that their statement began with.
     pub tables: BTreeMap<ObjectId, Arc<TableChanges>>,
     pub settings: Vec<Setting>,
+    /// Snapshots that go once the transaction has committed.
+    pub expired: std::collections::BTreeSet<i64>,
     pub message: Option<CommitMessage>,
     local_ids: i64,
 }

@@ -120,6 +120,11 @@ impl<'a> Context<'a> {
         Scan::new(table.clone(), rows, None)
     }
 
+    pub(crate) fn has_view_of(self, table: &Table) -> Result<bool> {
+        let start = self.start()?.id;
+        Ok(self.transaction.views.lock().contains_key(&(table.id, start)))
+    }
+
     /// With a predicate, the result may lack files that cannot satisfy it.
     pub(crate) fn table_data(
         self,

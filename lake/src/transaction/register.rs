@@ -42,6 +42,7 @@ impl Context<'_> {
                 }
             }
         }
+        self.transaction.pending.borrow(&paths);
         let host = self.host;
         let request = Request {
             table_name: &table.name,

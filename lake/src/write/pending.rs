@@ -14,6 +14,8 @@ pub struct PendingFiles(Mutex<State>);
 #[derive(Debug, Default)]
 struct State {
     paths: BTreeSet<String>,
+    /// Files of the user's that the transaction has registered.
+    borrowed: Vec<String>,
     synced: HashSet<String>,
     directories: HashSet<String>,
 }
@@ -34,8 +36,15 @@ impl PendingFiles {
         Ok(())
     }
 
+    /// Shields files from maintenance without taking them over.
+    pub fn borrow(&self, paths: &[String]) {
+        self.0.lock().borrowed.extend_from_slice(paths);
+    }
+
+    /// Every file that the transaction relies on.
     pub fn paths(&self) -> Vec<String> {
-        self.0.lock().paths.iter().cloned().collect()
+        let state = self.0.lock();
+        state.paths.iter().chain(&state.borrowed).cloned().collect()
     }
 
     pub fn discard(&self, host: &dyn Host, path: String) -> Result<()> {
