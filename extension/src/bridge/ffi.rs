@@ -1,7 +1,7 @@
 //! Everything that crosses between Rust and the C++ adapter.
 
-// The generated code passes on whatever the declarations take.
-#![allow(clippy::too_many_arguments, clippy::missing_safety_doc)]
+// These are about the code that `cxx` generates.
+#![allow(clippy::too_many_arguments, clippy::missing_safety_doc, clippy::panic)]
 
 use crate::attach::{Attachment, attach};
 use crate::convert::{check_field, extend_bytes, extend_numbers, virtual_columns};

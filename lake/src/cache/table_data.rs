@@ -14,12 +14,14 @@ pub const SEGMENT_LENGTH: usize = 1024;
 const BYTES_PER_FILE: usize = size_of::<DataFile>() + 100;
 const BYTES_PER_CELL: usize = 80;
 
+type BoundsByColumn = HashMap<(ColumnId, Type), Arc<Bounds>>;
+
 /// Neighbouring files, in order of id.
 #[derive(Clone, Debug)]
 pub struct Segment {
     pub files: Vec<Arc<DataFile>>,
     /// Filled column by column. A file's statistics never change, so they can be read at any later time.
-    bounds: Arc<RwLock<HashMap<(ColumnId, Type), Arc<Bounds>>>>,
+    bounds: Arc<RwLock<BoundsByColumn>>,
 }
 
 impl Segment {

@@ -27,12 +27,21 @@ pub fn narrow(connection: &Connection<'_>, files: &Condition, predicate: &Predic
     }
     let p = connection.prefix();
     for (column, proofs) in &by_column {
-        narrowed.sql += &format!(
-            " AND NOT EXISTS (SELECT 1 FROM {p}ducklake_file_column_stats s
-              WHERE s.data_file_id = f.data_file_id AND s.column_id = {} AND ({}))",
+        let proven = format!(
+            "FROM {p}ducklake_file_column_stats s WHERE s.column_id = {} AND s.table_id = $1 AND ({})",
             column.id,
             proofs.join(" OR ")
         );
+        let extreme = |which| format!("(SELECT {which}(data_file_id) FROM {p}ducklake_data_file WHERE table_id = $1)");
+        narrowed.sql += &match connection.dialect() {
+            // SQLite would run a correlated query once per file, and a lake that we have not written to has no index.
+            Dialect::Sqlite => format!(
+                " AND data_file_id NOT IN (SELECT data_file_id {proven} AND data_file_id BETWEEN {} AND {})",
+                extreme("min"),
+                extreme("max")
+            ),
+            _ => format!(" AND NOT EXISTS (SELECT 1 {proven} AND s.data_file_id = f.data_file_id)"),
+        };
     }
     (!by_column.is_empty()).then_some(narrowed)
 }

@@ -105,7 +105,7 @@ pub fn load(
             details.survivor.query(connection, &mut batch, snapshot.id);
         } else {
             let ids = id_list(tables.iter().map(|table| table.id).chain(views.iter().map(|view| view.id)));
-            details.query(connection, &mut batch, snapshot.id, &ids, &values![snapshot.id], single);
+            details.query(connection, &mut batch, snapshot.id, &ids, &[snapshot.id.into()], single);
         }
     }
     connection.read(batch)?;

@@ -77,6 +77,8 @@ pub fn by_time(connection: &mut Connection<'_>, at: i64, or_later: bool) -> Resu
     Ok(snapshots.into_iter().find(|snapshot| if or_later { snapshot.time >= at } else { snapshot.time <= at }))
 }
 
+pub type LogEntry = (SnapshotId, Vec<Change>);
+
 /// What each surviving snapshot after a given one changed.
 #[derive(Clone, Debug, Default)]
 pub struct ChangeLog {
@@ -93,7 +95,7 @@ impl ChangeLog {
     }
 
     /// The changes of the snapshots in `(after, through]`, and whether none of them has expired.
-    pub fn between(&self, after: SnapshotId, through: SnapshotId) -> Result<(Vec<(SnapshotId, Vec<Change>)>, bool)> {
+    pub fn between(&self, after: SnapshotId, through: SnapshotId) -> Result<(Vec<LogEntry>, bool)> {
         let mut log = Vec::new();
         for (id, text) in self.texts.iter().filter(|(id, _)| after < *id && *id <= through) {
             log.push((*id, changes::parse(text).map_err(|error| error.context(format!("Snapshot {id}")))?));

@@ -70,10 +70,10 @@ pub struct PartRead {
 /// How the fields of one level are found.
 #[derive(Clone, Copy)]
 enum Matching<'a> {
-    ById,
-    ByName(&'a [NameMapping]),
+    Id,
+    Name(&'a [NameMapping]),
     /// By the ids that the first columns had.
-    ByPosition,
+    Position,
 }
 
 fn stored(index: usize) -> Source {
@@ -133,9 +133,9 @@ impl PartRead {
             id if id.0 < 0 => Source::Constant(self.part.constant(&self.table, self.index, id)),
             _ => {
                 let matching = match self.mapping() {
-                    Some(mapping) => Matching::ByName(&mapping.fields),
-                    None if columns.iter().all(|column| column.id.is_none()) => Matching::ByPosition,
-                    None => Matching::ById,
+                    Some(mapping) => Matching::Name(&mapping.fields),
+                    None if columns.iter().all(|column| column.id.is_none()) => Matching::Position,
+                    None => Matching::Id,
                 };
                 self.member(columns, wanted, matching, 0)?
             }
@@ -151,11 +151,11 @@ impl PartRead {
         ordinal: usize,
     ) -> Result<Source> {
         let (index, matching) = match matching {
-            Matching::ById => (columns.iter().position(|column| column.id == Some(wanted.id)), matching),
-            Matching::ByPosition => {
+            Matching::Id => (columns.iter().position(|column| column.id == Some(wanted.id)), matching),
+            Matching::Position => {
                 (self.first_position(wanted.id).or(Some(ordinal)).filter(|index| *index < columns.len()), matching)
             }
-            Matching::ByName(fields) => match fields.iter().find(|field| field.target == wanted.id) {
+            Matching::Name(fields) => match fields.iter().find(|field| field.target == wanted.id) {
                 Some(field) if field.is_partition => {
                     let value = hive_value(&self.name(), &field.source_name).flatten();
                     return Ok(Source::Constant(value.filter(|text| wanted.ty.is_text() || !text.is_empty())));
@@ -165,7 +165,7 @@ impl PartRead {
                     let index = exact.or_else(|| {
                         columns.iter().position(|column| column.name.eq_ignore_ascii_case(&field.source_name))
                     });
-                    (index, Matching::ByName(&field.children))
+                    (index, Matching::Name(&field.children))
                 }
                 None => (None, matching),
             },
@@ -201,13 +201,13 @@ impl PartRead {
         }
         let child = |(ordinal, child): (usize, &Column)| match (wanted.ty, matching) {
             (Type::Struct, _) => self.member(&found.children, child, matching, ordinal),
-            (_, Matching::ByName(fields)) => {
+            (_, Matching::Name(fields)) => {
                 let field = fields.iter().find(|field| field.target == child.id);
                 self.descend(
                     ordinal,
                     &found.children[ordinal],
                     child,
-                    Matching::ByName(field.map_or(&[], |field| &field.children)),
+                    Matching::Name(field.map_or(&[], |field| &field.children)),
                 )
             }
             _ => self.descend(ordinal, &found.children[ordinal], child, matching),
