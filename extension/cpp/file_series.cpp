@@ -148,8 +148,21 @@ shared_ptr<FileSeries::File> FileSeries::FileFor(const RowGroup &group, const Su
 	return current;
 }
 
+//! DuckDB sizes the buffers of version 2 encodings by a list vector's elements, too few when rows share them.
+static bool NeedsOwnElements(const rust::Vec<Pair> &options, const vector<LogicalType> &types) {
+	auto is_version_2 = [](const Pair &option) {
+		return Std(option.name) == "parquet_version" && Std(option.value) == "V2";
+	};
+	auto is_nested = [](const LogicalType &type) {
+		return type.IsNested();
+	};
+	return std::any_of(options.begin(), options.end(), is_version_2) &&
+	       std::any_of(types.begin(), types.end(), is_nested);
+}
+
 unique_ptr<ColumnDataCollection> FileSeries::AsStored(unique_ptr<ColumnDataCollection> rows, const File &file) const {
-	if (rows->Types() == file.types) {
+	auto copies = NeedsOwnElements(spec.parquet_options, file.types);
+	if (rows->Types() == file.types && !copies) {
 		return rows;
 	}
 	auto &context = engine.Context();
@@ -162,7 +175,12 @@ unique_ptr<ColumnDataCollection> FileSeries::AsStored(unique_ptr<ColumnDataColle
 		for (idx_t column = 0; column < cast.ColumnCount(); column++) {
 			CastVector(context, chunk.data[column], cast.data[column], chunk.size());
 		}
-		stored->Append(cast);
+		DataChunk copy;
+		if (copies) {
+			copy.Initialize(context, file.types);
+			cast.Copy(copy);
+		}
+		stored->Append(copies ? copy : cast);
 	}
 	return stored;
 }

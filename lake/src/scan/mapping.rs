@@ -218,7 +218,6 @@ impl PartRead {
         let is_stand_in = |ty: &Type| match found.ty {
             Some(Type::Varchar) => stored_as_text(*ty),
             Some(Type::Float64) => matches!(ty, Type::Int128 | Type::UInt128),
-            Some(Type::Timestamp) => *ty == Type::TimestampS,
             _ => false,
         };
         let first = history
