@@ -16,7 +16,8 @@ LIBRARY := $(TARGET)/release/libducklake.$(if $(filter Darwin,$(shell uname -s))
 VENV := build/venv
 BIN := $(VENV)/bin
 WITH_POSTGRES := $(PYTHON) -m scripts.scratch_postgres
-PYTEST := $(WITH_POSTGRES) $(BIN)/pytest --numprocesses auto
+WITH_S3 := $(PYTHON) -m scripts.scratch_s3
+PYTEST := $(WITH_POSTGRES) $(WITH_S3) $(BIN)/pytest --numprocesses auto
 CPP_FILES = $(shell find extension -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: extension demo test test-rust test-python model bench lint format venv clean

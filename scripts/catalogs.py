@@ -6,16 +6,18 @@ import os
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psycopg
 
-from scripts.hosts import plain_connection
+from scripts import s3
+from scripts.hosts import official_extension, plain_connection
 
 KINDS = ["sqlite", "postgres", "duckdb"]
+LOCAL, S3 = "local", "s3"
 
 
 def postgres(database: str = "postgres") -> psycopg.Connection[tuple[Any, ...]]:
@@ -24,11 +26,22 @@ def postgres(database: str = "postgres") -> psycopg.Connection[tuple[Any, ...]]:
     return psycopg.connect(dbname=database, autocommit=True)
 
 
+def use_s3(endpoint: str) -> str:
+    """SQL that leads every `s3://` path to this server: the setting catches whatever might miss the secret."""
+    return (
+        f"LOAD '{official_extension('httpfs')}'; SET GLOBAL s3_endpoint = '{endpoint}'; "
+        "SET GLOBAL s3_url_style = 'path'; SET GLOBAL s3_use_ssl = false; "
+        f"CREATE OR REPLACE SECRET scratch (TYPE s3, ENDPOINT '{endpoint}', URL_STYLE 'path', USE_SSL false, "
+        f"REGION '{s3.REGION}', KEY_ID '{s3.KEY_ID}', SECRET '{s3.SECRET_KEY}')"
+    )
+
+
 @dataclass(frozen=True)
 class Lake:
     kind: str
     directory: Path
-    database: str  # on PostgreSQL
+    database: str  # on PostgreSQL, and the lake's folder in the bucket
+    s3_endpoint: str | None = None  # if the data files are there
 
     @property
     def catalog_file(self) -> Path:
@@ -39,6 +52,11 @@ class Lake:
         return self.directory / "data"
 
     @property
+    def data_url(self) -> str:
+        """The value of DATA_PATH."""
+        return f"s3://{s3.BUCKET}/{self.database}/" if self.s3_endpoint else f"{self.data_path}/"
+
+    @property
     def target(self) -> str:
         """What follows `ducklake:` in ATTACH."""
         if self.kind == "postgres":
@@ -46,11 +64,20 @@ class Lake:
         return f"sqlite:{self.catalog_file}" if self.kind == "sqlite" else str(self.catalog_file)
 
     def attach(self, *options: str, name: str = "lake") -> str:
-        listed = ", ".join([f"DATA_PATH '{self.data_path}/'", *options])
-        return f"ATTACH 'ducklake:{self.target}' AS {name} ({listed})"
+        listed = ", ".join([f"DATA_PATH '{self.data_url}'", *options])
+        statement = f"ATTACH 'ducklake:{self.target}' AS {name} ({listed})"
+        return f"{use_s3(self.s3_endpoint)}; {statement}" if self.s3_endpoint else statement
 
     def files(self) -> set[Path]:
+        """On S3, these are the keys of the objects."""
+        if self.s3_endpoint:
+            return set(map(Path, s3.scratch_bucket().keys(f"{self.database}/")))
         return {path for path in self.data_path.rglob("*") if path.is_file()}
+
+    def remove_objects(self) -> None:
+        if self.s3_endpoint:
+            for key in self.files():
+                s3.scratch_bucket().request("DELETE", str(key))
 
     def catalog_sql(self, sql: str) -> list[tuple[Any, ...]]:
         """Runs one statement on the catalog itself. A DuckDB catalog must be detached."""
@@ -66,16 +93,14 @@ class Lake:
 
 
 @contextmanager
-def scratch_lake(kind: str, directory: Path) -> Iterator[Lake]:
+def scratch_lake(kind: str, directory: Path, storage: str = LOCAL) -> Iterator[Lake]:
     """A place for a lake: the first ATTACH creates it."""
     directory.mkdir(parents=True, exist_ok=True)
-    lake = Lake(kind, directory, f"lake_{uuid.uuid4().hex}")
-    if kind != "postgres":
+    lake = Lake(kind, directory, f"lake_{uuid.uuid4().hex}", s3.scratch_bucket().endpoint if storage == S3 else None)
+    with ExitStack() as cleanup:
+        cleanup.callback(lake.remove_objects)
+        if kind == "postgres":
+            server = cleanup.enter_context(postgres())
+            server.execute(f"CREATE DATABASE {lake.database}")
+            cleanup.callback(server.execute, f"DROP DATABASE {lake.database} WITH (FORCE)")
         yield lake
-        return
-    with postgres() as server:
-        server.execute(f"CREATE DATABASE {lake.database}")
-        try:
-            yield lake
-        finally:
-            server.execute(f"DROP DATABASE {lake.database} WITH (FORCE)")

@@ -2,7 +2,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from scripts.catalogs import KINDS, scratch_lake
+from scripts.catalogs import KINDS, LOCAL, scratch_lake
 from scripts.hosts import OFFICIAL, OURS, connect
 from scripts.other_process import OtherProcess
 
@@ -52,8 +52,14 @@ def kind(request):
 
 
 @pytest.fixture
-def lake(kind, tmp_path):
-    with scratch_lake(kind, tmp_path) as lake:
+def storage():
+    """Where the data files go. For the object store, parametrize it with "s3"."""
+    return LOCAL
+
+
+@pytest.fixture
+def lake(kind, storage, tmp_path):
+    with scratch_lake(kind, tmp_path, storage) as lake:
         yield lake
 
 

@@ -9,6 +9,7 @@ import pytest
 from model.draw import Draw
 from model.run import run
 from model.world import World
+from scripts.catalogs import S3
 from scripts.hosts import OFFICIAL, plain_connection
 from scripts.other_process import fetch
 
@@ -23,6 +24,8 @@ def pytest_generate_tests(metafunc):
     seeds = range(option.first_seed, option.first_seed + option.seeds)
     if "official" in metafunc.fixturenames:
         seeds = seeds[: min(1 + len(seeds) // 10, MOST_INTERCHANGE_SEEDS)]
+    elif metafunc.function is test_lake_on_s3:  # slower too
+        seeds = seeds[: 1 + len(seeds) // 10]
     batches = [seeds[start : start + SEEDS_PER_TEST] for start in range(0, len(seeds), SEEDS_PER_TEST)]
     metafunc.parametrize("seeds", batches, ids=lambda batch: f"{batch[0]}..{batch[-1]}")
 
@@ -30,6 +33,7 @@ def pytest_generate_tests(metafunc):
 def empty(lake):
     shutil.rmtree(lake.directory)
     lake.directory.mkdir()
+    lake.remove_objects()
     if lake.kind == "postgres":
         lake.catalog_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 
@@ -58,6 +62,11 @@ def run_seeds(seeds, lake, sql, pytestconfig, record_property):
 
 
 def test_lake_agrees_with_plain_tables(run_seeds, sql, extension):
+    run_seeds([sql], cautious=extension == OFFICIAL)
+
+
+@pytest.mark.parametrize(("kind", "storage"), [("postgres", S3)])
+def test_lake_on_s3(run_seeds, sql, extension):
     run_seeds([sql], cautious=extension == OFFICIAL)
 
 
