@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
-import platform
 from dataclasses import asdict
 from pathlib import Path
 
-import duckdb
-
 from bench.chart import chart
 from bench.comparison import Result, compare
+from bench.measuring import machine
 from bench.workloads import WORKLOADS
 from scripts.catalogs import KINDS
 from scripts.hosts import BUILD, OFFICIAL, OURS
@@ -49,7 +46,7 @@ def main() -> None:
                 results.append(compare(workload, kind, args.extension, args.scale, args.latency / 1000))
                 print(row(results[-1]), flush=True)
     report = {
-        "machine": {"platform": platform.platform(), "cores": os.cpu_count(), "duckdb": duckdb.__version__},
+        "machine": machine(),
         "extension": args.extension,
         "scale": args.scale,
         "latency_ms": args.latency,

@@ -27,7 +27,7 @@ def postgres_client(program: str, lake: Lake, *arguments: str | Path) -> None:
 def cached(fixture: Fixture, kind: str, scale: float) -> Path:
     directory = CACHE / f"{fixture.__name__}-{kind}-{scale:g}"
     if not directory.exists():
-        partial = CACHE / "partial"
+        partial = CACHE / f"partial-{directory.name}"
         shutil.rmtree(partial, ignore_errors=True)
         with scratch_lake(kind, partial) as lake:
             lake.data_path.mkdir()

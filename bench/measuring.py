@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import platform
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.fixtures import Fixture
@@ -35,6 +38,10 @@ class Workload:
     rounds: int = 1  # each in a new process, the contenders taking turns
     spoils_lake: bool = False  # so that each round needs a new copy
     limit: Script | None = None
+
+
+def machine() -> dict[str, object]:
+    return {"platform": platform.platform(), "cores": os.cpu_count(), "duckdb": duckdb.__version__}
 
 
 def in_one_process(script: Script) -> Measure:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from duckdb import DuckDBPyConnection
 
-from bench.lakes import ROWS_PER_FILE, real_file_numbers, scaled
+from bench.lakes import real_file_numbers, scaled
 from bench.measuring import Samples, timed, use
+from bench.multiplying import ROWS_PER_FILE
 from scripts.catalogs import Lake
 
 
