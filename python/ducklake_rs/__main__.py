@@ -1,0 +1,3 @@
+from ducklake_rs._command import main
+
+main()

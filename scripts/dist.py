@@ -1,0 +1,50 @@
+"""Packs the built extension as a wheel, and as a repository that a static web server can serve to INSTALL."""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from scripts.wheel_hook import NOTICES, PREBUILT
+
+ROOT = Path(__file__).resolve().parents[1]
+WHEELS = "ducklake_rs-*.whl"
+
+
+def build_wheel(directory: Path) -> Path:
+    for old in directory.glob(WHEELS):
+        old.unlink()
+    command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", str(directory)]
+    subprocess.run(command, cwd=ROOT, env=os.environ | {PREBUILT: str(ROOT / "build/release/repository")}, check=True)
+    return next(directory.glob(WHEELS))
+
+
+def build_repository(wheel: Path, directory: Path) -> None:
+    """Takes its files from the wheel, so that the two cannot differ."""
+    shutil.rmtree(directory, ignore_errors=True)
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            if name.endswith(".duckdb_extension"):
+                # Over HTTP, DuckDB asks only for the compressed file.
+                target = directory / f"{Path(name).relative_to('ducklake_rs/repository')}.gz"
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(gzip.compress(archive.read(name), compresslevel=6, mtime=0))
+        (directory / NOTICES).write_bytes(archive.read(f"ducklake_rs/{NOTICES}"))
+    shutil.copy(ROOT / "LICENSE", directory)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="receives the wheel and repository/")
+    directory = parser.parse_args().directory.resolve()
+    build_repository(build_wheel(directory), directory / "repository")
+
+
+if __name__ == "__main__":
+    main()

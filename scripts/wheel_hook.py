@@ -1,0 +1,51 @@
+"""Hatchling's hook: builds the extension, and puts it into the wheel with the notices of what it links."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.tags import platform_tags
+
+# Names a repository folder whose builds are packed as they are.
+PREBUILT = "DUCKLAKE_RS_REPOSITORY"
+NOTICES = "THIRD_PARTY_NOTICES.txt"
+
+
+def platform_tag() -> str:
+    """The extension needs a C library as new as this machine's, which a bare `linux_*` tag would not say."""
+    tags = list(platform_tags())
+    return next((tag for tag in tags if not tag.startswith("linux_")), tags[0])
+
+
+class ExtensionHook(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if missing := [tool for tool in ("cargo", "make") if not shutil.which(tool)]:
+            sys.exit(f"Building ducklake-rs needs Rust, a C++ compiler and make. Install {' and '.join(missing)}")
+        self.scratch = tempfile.TemporaryDirectory()
+        repository = Path(os.environ[PREBUILT]) if PREBUILT in os.environ else self.make_extension()
+        if version == "editable":  # the checkout links to its builds
+            return
+        builds = sorted(repository.glob("v*/*/ducklake.duckdb_extension"))
+        if not builds:
+            sys.exit(f"{repository} holds no v<version>/<platform>/ducklake.duckdb_extension. Run `make`")
+        notices = Path(self.scratch.name, NOTICES)
+        subprocess.run([sys.executable, "scripts/notices.py", notices], cwd=self.root, check=True)
+
+        files = {notices: NOTICES} | {path: f"repository/{path.relative_to(repository)}" for path in builds}
+        build_data["force_include"] |= {str(path.resolve()): f"ducklake_rs/{name}" for path, name in files.items()}
+        build_data["pure_python"] = False
+        build_data["tag"] = f"py3-none-{platform_tag()}"
+
+    def make_extension(self) -> Path:
+        subprocess.run(["make", "extension", f"PYTHON={sys.executable}"], cwd=self.root, check=True)
+        return Path(self.root, "build", "release", "repository")
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self.scratch.cleanup()
