@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import socket
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
@@ -21,6 +21,7 @@ NO_TELEMETRY = {
 class NewUser:
     programs: Path  # the `bin` of a virtual environment
     home: Path
+    variables: dict[str, str] = field(default_factory=dict)
 
     def attempt(self, *command: str | Path, typed: str = "", **variables: str) -> subprocess.CompletedProcess[str]:
         """Runs a command in the home directory. `stdout` of the result includes the errors."""
@@ -33,7 +34,7 @@ class NewUser:
             return subprocess.run(
                 command,
                 cwd=self.home,
-                env=server | own | no_downloads | NO_TELEMETRY | variables,
+                env=server | own | no_downloads | NO_TELEMETRY | self.variables | variables,
                 input=typed,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
