@@ -73,3 +73,5 @@ format: venv
 # DuckDB's core stays in the cache directory, since it takes half an hour to build again.
 clean:
 	rm -rf build $(TARGET)
+
+include python/targets.mk
