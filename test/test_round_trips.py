@@ -94,6 +94,8 @@ def test_an_insert_takes_no_more_after_another_writer(insert, lake, sql, traffic
 
 @pytest.mark.parametrize("listing", LISTINGS)
 def test_a_listing_takes_as_many_queries_for_many_tables_as_for_one(attach, sql, traffic, listing):
+    sql("SET threads = 1")  # two threads of one listing may each ask the catalog
+
     def cost(schemas, tables):
         sql("BEGIN")
         for schema in range(schemas):
