@@ -107,6 +107,8 @@ public:
 	optional_ptr<CatalogEntry> CreateFunction(CatalogTransaction, CreateFunctionInfo &info) override;
 	void DropEntry(ClientContext &context, DropInfo &info) override;
 	void Alter(CatalogTransaction, AlterInfo &info) override;
+	//! Makes all of the changes to one table, or none.
+	void AlterTable(ClientContext &context, const vector<unique_ptr<AlterInfo>> &steps);
 
 	optional_ptr<CatalogEntry> CreateIndex(CatalogTransaction, CreateIndexInfo &, TableCatalogEntry &) override;
 	optional_ptr<CatalogEntry> CreateSequence(CatalogTransaction, CreateSequenceInfo &) override;
@@ -148,6 +150,10 @@ OnConflict ToOnConflict(OnCreateConflict on_conflict);
 
 unique_ptr<TransactionManager> MakeTransactionManager(AttachedDatabase &db, LakeCatalog &catalog);
 void RegisterFunctions(ExtensionLoader &loader);
+void RegisterStatements(DBConfig &config);
+//! Puts the plan of one of our statements in the place of what stands for it.
+void BindOwnStatement(Binder &binder, BoundStatement &statement);
+unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call, idx_t bind_index);
 //! Gives DELETE ... RETURNING the columns that DuckDB would fetch from its own storage.
 void AddReturnedColumns(LogicalOperator &plan);
 

@@ -222,13 +222,25 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 	}
 }
 
+static ducklake::Alter ColumnComment(const SetColumnCommentInfo &info) {
+	return Alteration(AlterKind::CommentOnColumn, {info.column_name}, ToText(info.comment_value));
+}
+
+void LakeSchema::AlterTable(ClientContext &context, const vector<unique_ptr<AlterInfo>> &steps) {
+	vector<ducklake::Alter> alterations;
+	for (auto &step : steps) {
+		alterations.push_back(step->type == AlterType::ALTER_TABLE ? TableAlteration(context, step->Cast<AlterTableInfo>()) : ColumnComment(step->Cast<SetColumnCommentInfo>()));
+	}
+	transaction.session->alter(transaction.engine, id, steps[0]->name, false, Slice(alterations));
+}
+
 void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) {
 	auto alter = [&](const ducklake::Alter &alteration) {
 		transaction.has_added_placeholder = alteration.kind == AlterKind::AddColumn && alteration.path.empty() &&
 		                                    alteration.field.default_kind == DefaultKind::None &&
 		                                    info.Cast<AddColumnInfo>().new_column.HasDefaultValue();
 		transaction.session->alter(transaction.engine, id, info.name, info.GetCatalogType() == CatalogType::VIEW_ENTRY,
-		                           alteration);
+		                           {&alteration, 1});
 	};
 	if (info.GetCatalogType() != CatalogType::TABLE_ENTRY && info.GetCatalogType() != CatalogType::VIEW_ENTRY) {
 		Refuse(Unsupported::Comment);
@@ -240,10 +252,8 @@ void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) 
 		return alter(Alteration(AlterKind::Rename, {}, SomeText(info.Cast<RenameViewInfo>().new_view_name)));
 	case AlterType::SET_COMMENT:
 		return alter(Alteration(AlterKind::Comment, {}, ToText(info.Cast<SetCommentInfo>().comment_value)));
-	case AlterType::SET_COLUMN_COMMENT: {
-		auto &comment = info.Cast<SetColumnCommentInfo>();
-		return alter(Alteration(AlterKind::CommentOnColumn, {comment.column_name}, ToText(comment.comment_value)));
-	}
+	case AlterType::SET_COLUMN_COMMENT:
+		return alter(ColumnComment(info.Cast<SetColumnCommentInfo>()));
 	default:
 		Refuse(Unsupported::Sequence);
 	}

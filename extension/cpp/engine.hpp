@@ -17,6 +17,7 @@ struct OpenFile;
 struct Pair;
 struct PartRead;
 struct Positions;
+struct RowReceiver;
 struct Text;
 class MetadataDatabase;
 
@@ -38,6 +39,8 @@ rust::Vec<LeafValues> LeafValuesOf(rust::Slice<const Field> columns, const Nativ
 rust::String ColumnTypeName(size_t chunk, size_t column);
 rust::String CellAsText(size_t chunk, size_t column, size_t row);
 std::shared_ptr<Native> CellAsNative(size_t chunk, size_t column, size_t row);
+Text NativeAsText(const Native &native);
+bool CanBeAlias(rust::Str word);
 rust::String QuoteIfNeeded(rust::Str identifier);
 
 class Engine {
@@ -82,6 +85,7 @@ public:
 	void WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions,
 	                    rust::Slice<const int64_t> snapshots) const;
 	bool ContainsNull(rust::Box<PartRead> part, const Field &column) const;
+	void ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns, rust::Slice<const rust::String> expressions, double share, int64_t seed, RowReceiver &receiver) const;
 	void Rewrite(const Jobs &jobs) const;
 
 	std::unique_ptr<MetadataDatabase> AttachMetadata(rust::Str name, rust::Str path,

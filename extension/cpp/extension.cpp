@@ -87,6 +87,10 @@ static void CheckSize(ClientContext &, SetScope, Value &value) {
 	}
 }
 
+static void CheckIsolation(ClientContext &, SetScope, Value &value) {
+	check_isolation(value.ToString());
+}
+
 void RegisterExtension(size_t database) {
 	auto &db = *reinterpret_cast<DatabaseWrapper *>(database)->database->instance;
 	auto &config = DBConfig::GetConfig(db);
@@ -99,18 +103,21 @@ void RegisterExtension(size_t database) {
 	StorageExtension::Register(config, "ducklake", std::move(storage));
 
 	PlannerExtension planner;
-	planner.post_bind_function = [](PlannerExtensionInput &, BoundStatement &statement) {
+	planner.post_bind_function = [](PlannerExtensionInput &input, BoundStatement &statement) {
 		if (statement.plan) {
+			BindOwnStatement(input.binder, statement);
 			AddReturnedColumns(*statement.plan);
 		}
 	};
 	PlannerExtension::Register(config, planner);
+	RegisterStatements(config);
 
 	for (auto &setting : setting_declarations()) {
 		auto type = NamedType(Std(setting.type_name));
+		bool is_isolation = setting.kind == SettingKind::Isolation;
 		config.AddExtensionOption(Std(setting.name), Std(setting.description), type,
-		                          FromText(setting.default_text, type), setting.is_size ? CheckSize : nullptr,
-		                          SetScope::GLOBAL);
+		                          FromText(setting.default_text, type), is_isolation ? CheckIsolation : setting.kind == SettingKind::Size ? CheckSize : nullptr,
+		                          is_isolation ? SetScope::SESSION : SetScope::GLOBAL);
 	}
 	ExtensionLoader loader(db, "ducklake");
 	RegisterSecret(loader);

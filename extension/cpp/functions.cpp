@@ -80,6 +80,12 @@ unique_ptr<TableRef> BindQuery(ClientContext &context, TableFunctionBindInput &i
 	return make_uniq<SubqueryRef>(CreateViewInfo::ParseSelect(Std(StartCall(context, input)->call->to_query())));
 }
 
+unique_ptr<LogicalOperator> BindInsert(ClientContext &context, TableFunctionBindInput &input, idx_t bind_index, vector<string> &names) {
+	auto call = StartCall(context, input);
+	names = {"rows_added"};
+	return BindAppend(*input.binder, LakeTransaction::Get(context, call->lake), *call->call, bind_index);
+}
+
 //! Slow work runs on a thread of its own, since DuckDB draws the progress bar only between calls.
 void ProduceRows(ClientContext &context, TableFunctionInput &input, DataChunk &output) {
 	auto &data = input.bind_data->Cast<CallData>();
@@ -135,6 +141,8 @@ CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const str
 		function.function_info = info;
 		if (declared.kind == FunctionKind::Query) {
 			function.bind_replace = BindQuery;
+		} else if (declared.kind == FunctionKind::Insert) {
+			function.bind_operator = BindInsert;
 		} else if (declared.kind == FunctionKind::Scan) {
 			function.bind = BindScan;
 			MakeScan(function);

@@ -26,6 +26,11 @@ static bool Encode(const Value &value, bool natively, Cell &cell) {
 	        Value::NotDistinctFrom(restored, value) && restored.ToString() == text);
 }
 
+Text NativeAsText(const Native &native) {
+	Cell cell {};
+	return Encode(native.value, false, cell) ? ToText(native.value) : NoText();
+}
+
 //! A NULL or empty parent counts as one NULL in each leaf, as it does in Parquet.
 static void CollectLeaves(const Field &field, const Value &value, map<int64_t, vector<Value>> &leaves) {
 	if (field.children.empty()) {

@@ -280,7 +280,7 @@ SinkFinalizeType LakeModify::Finalize(Pipeline &, Event &, ClientContext &, Oper
 	}
 	if (fill) {
 		transaction.session->alter(transaction.engine, state.table.schema.Cast<LakeSchema>().id, state.table.name,
-		                           false, *fill);
+		                           false, {&*fill, 1});
 	}
 	if (state.returned) {
 		state.returned->InitializeScan(state.returned_scan, ColumnDataScanProperties::DISALLOW_ZERO_COPY);

@@ -303,4 +303,41 @@ bool Engine::ContainsNull(rust::Box<PartRead> part, const Field &column) const {
 	return found;
 }
 
+void Engine::ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns, rust::Slice<const rust::String> expressions, double share, int64_t seed, RowReceiver &receiver) const {
+	ReadRequest request(Context());
+	vector<string> names;
+	for (auto &column : columns) {
+		request.Add(column.id, TypeOf(column));
+		names.push_back(Std(column.name));
+	}
+	vector<unique_ptr<Expression>> bound;
+	vector<LogicalType> types;
+	for (auto &sql : expressions) {
+		bound.push_back(BindOverColumns(ParseExpression(Std(sql)), names, request.types));
+		types.push_back(bound.back()->return_type);
+	}
+	ExpressionExecutor executor(request.context, bound);
+	DataChunk results;
+	results.Initialize(request.context, types);
+	RandomEngine random(seed & NumericLimits<int64_t>::Maximum());
+	PartReader(request, std::move(part)).ReadAll([&](DataChunk &rows) {
+		if (share < 1) {
+			SelectionVector drawn(rows.size());
+			idx_t count = 0;
+			for (idx_t row = 0; row < rows.size(); row++) {
+				drawn.set_index(count, row);
+				count += random.NextRandom32() < share;
+			}
+			rows.Slice(drawn, count);
+		}
+		if (rows.size() > 0) {
+			results.Reset();
+			executor.Execute(rows, results);
+			results.Flatten();
+			receiver.receive(reinterpret_cast<size_t>(&results));
+		}
+		return true;
+	});
+}
+
 } // namespace ducklake

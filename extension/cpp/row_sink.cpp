@@ -11,8 +11,8 @@ RowSink::RowSink(const Engine &engine, const Writer &writer)
 	auto &context = engine.Context();
 	most_bytes = MinValue<idx_t>(spec.row_group_bytes,
 	                             BufferManager::GetBufferManager(context).GetMaxMemory() / ThreadCount(context) / 12);
-	if (!spec.partition_by.empty() || !spec.sort_by.empty()) {
-		sorter = make_uniq<RowSorter>(engine, spec);
+	if (!spec.partition_by.empty() || !spec.sort_by.empty() || !spec.cluster_by.empty()) {
+		sorter = make_uniq<RowSorter>(engine, writer, spec);
 	}
 }
 
@@ -117,7 +117,7 @@ void RowSink::Finish() {
 	};
 	if (gathered_rows > 0 && gathered_rows <= spec.inline_limit) {
 		if (spec.sorts_inlined && !spec.sort_by.empty() && gathered_rows > 1) {
-			RowSorter own(engine, spec);
+			RowSorter own(engine, writer, spec);
 			sort_gathered(own);
 			gathered.push_back(make_uniq<ColumnDataCollection>(engine.Context(), types));
 			own.Drain([&](DataChunk &chunk, optional_ptr<vector<Text>>) { gathered.back()->Append(chunk); });

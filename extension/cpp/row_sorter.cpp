@@ -2,8 +2,8 @@
 
 namespace ducklake {
 
-RowSorter::RowSorter(const Engine &engine, const WriteSpec &spec)
-    : context(engine.Context()), row_types(TypesOf(Slice(spec.columns))), partition_keys(spec.partition_by.size()),
+RowSorter::RowSorter(const Engine &engine, const Writer &writer, const WriteSpec &spec)
+    : context(engine.Context()), writer(writer), row_types(TypesOf(Slice(spec.columns))), partition_keys(spec.partition_by.size()),
       input_types(row_types) {
 	vector<string> names;
 	for (auto &alias : spec.aliases) {
@@ -25,7 +25,31 @@ RowSorter::RowSorter(const Engine &engine, const WriteSpec &spec)
 		ExpressionBinder::PushCollation(context, keys.back(), keys.back()->return_type);
 		order_by(keys.back()->return_type, key.descending, key.nulls_first);
 	}
+	for (auto &sql : spec.cluster_by) {
+		cluster_keys.push_back(engine.BindOverColumns(ParseExpression(Std(sql)), names, row_types));
+	}
+	if (!cluster_keys.empty()) {
+		partition_keys = 1;
+		order_by(LogicalType::BIGINT, false, false);
+		order_by(LogicalType::BIGINT, false, false);
+	}
 	order_by(LogicalType::BIGINT, false, false);
+}
+
+void RowSorter::Cluster(DataChunk &rows, Vector &files, Vector &places) const {
+	DataChunk blobs;
+	blobs.Initialize(context, vector<LogicalType>(cluster_keys.size(), LogicalType::BLOB));
+	ExpressionExecutor(context, cluster_keys).Execute(rows, blobs);
+	blobs.Flatten();
+	string bytes;
+	vector<size_t> ends;
+	for (idx_t row = 0; row < rows.size(); row++) {
+		for (auto &column : blobs.data) {
+			auto &key = FlatVector::GetData<string_t>(column)[row];
+			ends.push_back(bytes.append(key.GetData(), key.GetSize()).size());
+		}
+	}
+	writer.cluster({const_data_ptr_cast(bytes.data()), bytes.size()}, Slice(ends), {FlatVector::GetData<int64_t>(files), rows.size()}, {FlatVector::GetData<int64_t>(places), rows.size()});
 }
 
 void RowSorter::Add(const ColumnDataCollection &rows, idx_t first_row) {
@@ -59,6 +83,9 @@ void RowSorter::Add(const ColumnDataCollection &rows, idx_t first_row) {
 		}
 		for (idx_t key = 0; key < keys.size(); key++) {
 			executor.ExecuteExpression(key, input.data[row_types.size() + key]);
+		}
+		if (!cluster_keys.empty()) {
+			Cluster(chunk, input.data[row_types.size()], input.data[row_types.size() + 1]);
 		}
 		input.data.back().Sequence(NumericCast<int64_t>(first_row), 1, chunk.size());
 		first_row += chunk.size();

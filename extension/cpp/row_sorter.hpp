@@ -7,7 +7,7 @@ namespace ducklake {
 
 class RowSorter {
 public:
-	RowSorter(const Engine &engine, const WriteSpec &spec);
+	RowSorter(const Engine &engine, const Writer &writer, const WriteSpec &spec);
 
 	//! `first_row` is the place of these rows in the stream, which decides among equal keys. Any thread may call it.
 	void Add(const ColumnDataCollection &rows, idx_t first_row);
@@ -15,11 +15,16 @@ public:
 	void Drain(const std::function<void(DataChunk &, optional_ptr<vector<Text>>)> &consume);
 
 private:
+	//! Fills in each row's file, which stands for its partition, and its place in the order.
+	void Cluster(DataChunk &rows, Vector &files, Vector &places) const;
+
 	ClientContext &context;
+	const Writer &writer;
 	vector<LogicalType> row_types;
 	idx_t partition_keys;
 	//! The partition keys, then the sort keys.
 	vector<unique_ptr<Expression>> keys;
+	vector<unique_ptr<Expression>> cluster_keys;
 	//! The row's own columns, the keys and the place in the stream.
 	vector<LogicalType> input_types;
 	vector<BoundOrderByNode> orders;

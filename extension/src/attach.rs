@@ -7,7 +7,7 @@ use cxx::UniquePtr;
 use lake::database::Database;
 use lake::host::Host;
 use lake::model::{Column, ColumnId, Type};
-use lake::{AttachOptions, Lake, Result, bail, error};
+use lake::{AttachOptions, ErrorKind, Lake, Moment, Result, bail, error};
 
 use crate::bridge::ffi::{self, Argument, AttachmentInfo, Engine};
 use crate::bridge::{Outcome, from_engine, guard};
@@ -27,8 +27,11 @@ pub struct Attachment {
     /// It shows the catalog's tables instead of the lake's.
     is_window: bool,
     window: Window,
-    duckdb: Option<Arc<UniquePtr<ffi::MetadataDatabase>>>,
+    duckdb: Option<Lent>,
 }
+
+/// A database of the host's that holds a catalog.
+type Lent = Arc<UniquePtr<ffi::MetadataDatabase>>;
 
 /// The database through which users see the catalog.
 #[derive(Clone)]
@@ -79,8 +82,8 @@ impl Request {
             "snapshot_version" | "snapshot_time" if self.lake.moment.is_some() => {
                 bail!(InvalidInput, "Cannot specify both VERSION and TIMESTAMP: give SNAPSHOT_VERSION or SNAPSHOT_TIME")
             }
-            "snapshot_version" => self.lake.moment = Some(crate::session::moment(engine, "version", &text()?)?),
-            "snapshot_time" => self.lake.moment = Some(crate::session::moment(engine, "timestamp", &text()?)?),
+            "snapshot_version" => self.lake.moment = Some(Moment::parse(engine, "version", &text()?)?),
+            "snapshot_time" => self.lake.moment = Some(Moment::parse(engine, "timestamp", &text()?)?),
             "create_if_not_exists" => self.lake.create = flag()?,
             "automatic_migration" => self.lake.migrate = flag()?,
             // Writers queue for the lock, so there is no busy error to wait out.
@@ -189,6 +192,50 @@ impl Request {
             }
         })
     }
+
+    fn open(&mut self, engine: &Engine) -> Result<(Arc<dyn Database>, Option<Lent>)> {
+        Ok(match Target::parse(&self.target, self.parameter("type"))? {
+            Target::Sqlite(path) => {
+                let path = if path == ":memory:" { path } else { self.catalog_file(engine, &path, self.catalog.create)? };
+                (catalog_backends::sqlite::open(&path, &self.catalog)?, None)
+            }
+            Target::Postgres(connection) => (self.open_postgres(engine, &connection)?, None),
+            Target::DuckDb(path) => {
+                let attached = Arc::new(self.attach_duckdb(engine, &path)?);
+                if attached.Name().eq_ignore_ascii_case(&self.window.name) {
+                    self.window.name.clear();
+                }
+                let lent = Box::new(MetadataDatabase(attached.clone()));
+                (catalog_backends::duckdb::open(lent, self.catalog.schema.as_deref()), Some(attached))
+            }
+        })
+    }
+}
+
+/// Opens a catalog database for some work, without a lake in it. If that fails, a file that was created for it goes again.
+pub fn with_new_catalog<T>(engine: &Engine, target: &str, schema: Option<&str>, work: impl FnOnce(&dyn Database) -> Result<T>) -> Result<T> {
+    let target = target.strip_prefix("ducklake:").unwrap_or(target);
+    let name = format!("copy_{}", lake::format::paths::new_uuid());
+    let mut request = Request::read(engine, &name, target, &[], false)?;
+    request.catalog.schema = schema.map(str::to_owned).or(request.catalog.schema);
+    request.catalog.create = true;
+    let failed = |error: lake::Error| error.context(format!("Cannot copy the catalog to \"{}\"", redact(target)));
+    let new_file = match Target::parse(&request.target, request.parameter("type"))? {
+        Target::Sqlite(path) | Target::DuckDb(path) if path.starts_with(":memory:") || is_remote(&path) => {
+            return Err(failed(error!(InvalidInput, "it must be a local file, or a PostgreSQL database")));
+        }
+        Target::Sqlite(path) | Target::DuckDb(path) => (!from_engine(engine.FileExists(&path))?).then_some(path),
+        Target::Postgres(_) => None,
+    };
+    let (database, duckdb) = request.open(engine).map_err(failed)?;
+    let outcome = work(&*database);
+    drop(database);
+    duckdb.into_iter().try_for_each(|attached| from_engine(attached.Release(engine)))?;
+    // A target that is found not to be empty has been made by another process meanwhile.
+    if let Some(path) = new_file.filter(|_| outcome.as_ref().is_err_and(|error| error.kind != ErrorKind::Catalog)) {
+        engine.remove_files(&["", ".wal", "-wal", "-shm"].map(|suffix| format!("{path}{suffix}")))?;
+    }
+    outcome.map_err(failed)
 }
 
 pub fn attach(
@@ -210,28 +257,7 @@ pub fn attach(
         if let Some(path) = &mut request.lake.data_path {
             *path = if path.starts_with('~') { from_engine(engine.ExpandPath(path))? } else { std::mem::take(path) };
         }
-        let mut duckdb = None;
-        let database = match Target::parse(&request.target, request.parameter("type"))? {
-            Target::Sqlite(path) => {
-                let path = if path == ":memory:" {
-                    path
-                } else {
-                    request.catalog_file(engine, &path, request.catalog.create)?
-                };
-                catalog_backends::sqlite::open(&path, &request.catalog)?
-            }
-            Target::Postgres(connection) => request.open_postgres(engine, &connection)?,
-            Target::DuckDb(path) => {
-                let attached = duckdb.insert(Arc::new(request.attach_duckdb(engine, &path)?));
-                if attached.Name().eq_ignore_ascii_case(&request.window.name) {
-                    request.window.name.clear();
-                }
-                catalog_backends::duckdb::open(
-                    Box::new(MetadataDatabase(attached.clone())),
-                    request.catalog.schema.as_deref(),
-                )
-            }
-        };
+        let (database, duckdb) = request.open(engine)?;
         let path = redact(&request.target);
         let lake = Lake::open(database, engine.interrupt(), request.lake)
             .map_err(|error| error.context(format!("Cannot attach the DuckLake at \"{path}\"")));

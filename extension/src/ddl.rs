@@ -30,6 +30,28 @@ fn sort_by(keys: &[ffi::SortKey]) -> Vec<SortKey> {
     keys.iter().map(SortKey::from).collect()
 }
 
+fn alteration(alter: &Alter) -> Result<Alteration> {
+    let path = alter.path.clone();
+    Ok(match alter.kind {
+        AlterKind::AddColumn => {
+            Alteration::Add { parent: path, column: alter.field.to_column()?, if_absent: alter.is_lenient }
+        }
+        AlterKind::DropColumn => Alteration::Drop { path, if_present: alter.is_lenient },
+        AlterKind::Retype => Alteration::Retype { path, target: alter.field.to_column()? },
+        AlterKind::SetDefault => {
+            Alteration::SetDefault { path, default: alter.field.default_value(), is_constant: alter.is_lenient }
+        }
+        AlterKind::Fill => Alteration::Fill { path, value: alter.text.owned() },
+        AlterKind::SetNotNull | AlterKind::DropNotNull => {
+            Alteration::SetNullable { path, nullable: alter.kind == AlterKind::DropNotNull }
+        }
+        AlterKind::CommentOnColumn => Alteration::CommentOnColumn { path, comment: alter.text.owned() },
+        AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)),
+        AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by)),
+        _ => Alteration::RenameColumn { path, name: alter.text.value.clone() },
+    })
+}
+
 pub fn describe_macro(found: &Macro) -> MacroInfo {
     let sql_name = |name: &str| Type::parse(name).filter(|ty| !ty.is_nested()).map(Type::sql).unwrap_or_default();
     let parameter = |parameter: &MacroParameter| ffi::MacroParameter {
@@ -184,11 +206,11 @@ impl Session {
         })
     }
 
-    pub fn alter(&self, engine: &Engine, schema: i64, name: &str, is_view: bool, alter: &Alter) -> Outcome<()> {
+    pub fn alter(&self, engine: &Engine, schema: i64, name: &str, is_view: bool, alters: &[Alter]) -> Outcome<()> {
         guard(|| {
             let (context, relation) = (self.context(engine), self.existing(engine, schema, name)?);
-            let path = alter.path.clone();
-            let alteration = match alter.kind {
+            let alter = &alters[0];
+            match alter.kind {
                 _ if is_view && !relation.is_view() => {
                     bail!(Catalog, "Can only modify table with ALTER TABLE statement: \"{name}\" is not a view")
                 }
@@ -199,25 +221,10 @@ impl Session {
                 AlterKind::Rename if !matches!(relation, Relation::Damaged(_)) => {
                     return context.rename(&relation, &alter.text.value);
                 }
-                AlterKind::AddColumn => {
-                    Alteration::Add { parent: path, column: alter.field.to_column()?, if_absent: alter.is_lenient }
-                }
-                AlterKind::DropColumn => Alteration::Drop { path, if_present: alter.is_lenient },
-                AlterKind::Retype => Alteration::Retype { path, target: alter.field.to_column()? },
-                AlterKind::SetDefault => {
-                    Alteration::SetDefault { path, default: alter.field.default_value(), is_constant: alter.is_lenient }
-                }
-                AlterKind::Fill => Alteration::Fill { path, value: alter.text.owned() },
-                AlterKind::SetNotNull | AlterKind::DropNotNull => {
-                    Alteration::SetNullable { path, nullable: alter.kind == AlterKind::DropNotNull }
-                }
-                AlterKind::CommentOnColumn => Alteration::CommentOnColumn { path, comment: alter.text.owned() },
-                AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)),
-                AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by)),
-                _ => Alteration::RenameColumn { path, name: alter.text.value.clone() },
-            };
+                _ => {}
+            }
             match &relation {
-                Relation::Table(table) => context.alter(table, alteration),
+                Relation::Table(table) => context.alter(table, alters.iter().map(alteration).collect::<Result<_>>()?),
                 Relation::Damaged(table) => Err(table.error()),
                 Relation::View(_) => bail!(
                     NotSupported,

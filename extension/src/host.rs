@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use catalog_backends::duckdb::{Engine as CatalogEngine, EngineTransaction};
-use cxx::UniquePtr;
-use lake::database::{Interrupt, Value};
-use lake::host::{Host, ListedFile, OpenFile, Positions};
+use cxx::{SharedPtr, UniquePtr};
+use lake::database::{Interrupt, Opaque, Value};
+use lake::host::{EachRow, Host, ListedFile, OpenFile, Positions, Projection};
 use lake::model::{Column, ColumnId, InlinedRows, Table};
 use lake::scan::{Part, Selection};
 use lake::write::Rewrite;
@@ -150,6 +150,18 @@ impl Host for Engine {
 
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool> {
         from_engine(self.ContainsNull(PartRead::new(table, part, selection, 0, None), &column.into()))
+    }
+
+    fn read_rows(&self, read: lake::scan::PartRead, projection: &Projection<'_>, each: EachRow<'_>) -> Result<()> {
+        let (columns, seed) = (crate::convert::fields(projection.columns), read.part.key());
+        let part = PartRead::new(&read.table, &read.part, read.selection, read.index, None);
+        let mut receiver = vectors::RowReceiver(each);
+        from_engine(self.ReadRows(part, &columns, projection.expressions, projection.share, seed, &mut receiver))
+    }
+
+    fn text_form(&self, native: &Opaque) -> Result<Option<String>> {
+        let native = native.downcast_ref::<SharedPtr<ffi::Native>>().and_then(SharedPtr::as_ref);
+        native.map_or(Ok(None), |native| Ok(from_engine(ffi::NativeAsText(native))?.owned()))
     }
 
     fn rewrite(&self, jobs: &[Rewrite]) -> Result<()> {

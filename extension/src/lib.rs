@@ -12,4 +12,5 @@ mod host;
 mod refusals;
 mod scan;
 mod session;
+mod statements;
 mod write;

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lake::catalog::window;
-use lake::format::{names, time};
-use lake::host::Host;
+use lake::format::names;
 use lake::model::{self, COMMENT_TAG, Column, ColumnId, ObjectId, Snapshot, Table, Type};
 use lake::transaction::{Context, Transaction};
 use lake::{Lake, Moment, Result, bail, error};
@@ -16,6 +15,9 @@ use crate::bridge::{Outcome, from_engine, guard};
 use crate::convert::{fields, pair};
 use crate::scan::Scan;
 
+/// Begins with a control character, so that it hides no user's table.
+const PROPOSED: &str = "\u{1}proposed";
+
 pub struct Session {
     pub transaction: Arc<Transaction>,
     /// The name that the lake is attached under.
@@ -24,6 +26,8 @@ pub struct Session {
     /// Those that time travel has asked for.
     snapshots: Mutex<HashMap<(String, String), Snapshot>>,
     row_estimates: Mutex<Option<HashMap<ObjectId, i64>>>,
+    /// What an `append` that is being bound will make of its table.
+    proposed: Mutex<Option<Relation>>,
 }
 
 /// A table or view, and the snapshot at which it was looked up if that is not the transaction's own.
@@ -31,6 +35,8 @@ pub struct Session {
 pub struct Relation {
     relation: model::Relation,
     at: Option<Snapshot>,
+    /// The definition that this one is to replace when rows are written to it.
+    pub succeeds: Option<Arc<Table>>,
 }
 
 impl Relation {
@@ -63,17 +69,6 @@ impl Relation {
     }
 }
 
-/// Reads what follows `AT (VERSION =>` or `AT (TIMESTAMP =>`.
-pub fn moment(engine: &Engine, unit: &str, value: &str) -> Result<Moment> {
-    let cast = |ty| engine.cast(value, &Column::new(ColumnId(0), unit, ty));
-    let moment = match unit.to_ascii_lowercase().as_str() {
-        "version" => cast(Type::Int64)?.parse().ok().map(Moment::Version),
-        "timestamp" => time::parse(&cast(Type::TimestampTz)?).map(Moment::Time),
-        _ => bail!(InvalidInput, "Unsupported AT clause unit {unit}. Use VERSION or TIMESTAMP"),
-    };
-    moment.ok_or_else(|| error!(InvalidInput, "'{value}' is not a {unit}"))
-}
-
 impl Session {
     pub fn new(lake: Arc<Lake>, name: &str, is_window: bool) -> Self {
         Self {
@@ -82,7 +77,17 @@ impl Session {
             is_window,
             snapshots: Mutex::default(),
             row_estimates: Mutex::default(),
+            proposed: Mutex::default(),
         }
+    }
+
+    /// Returns a name under which the binder finds the table as it will be, while the transaction stays as it is.
+    pub fn propose(&self, old: Arc<Table>, new: Arc<Table>) -> String {
+        if Arc::ptr_eq(&old, &new) {
+            return old.name.clone();
+        }
+        *self.proposed.lock() = Some(Relation { relation: model::Relation::Table(new), at: None, succeeds: Some(old) });
+        PROPOSED.to_owned()
     }
 
     pub fn context<'a>(&'a self, engine: &'a Engine) -> Context<'a> {
@@ -124,7 +129,10 @@ impl Session {
             if let Some(known) = self.snapshots.lock().get(&key) {
                 return Ok(known.id.0);
             }
-            let snapshot = self.context(engine).access().resolve(&moment(engine, unit, value)?, false)?;
+            let moment = Moment::parse(engine, unit, value)?;
+            let snapshot = self.context(engine).resolve(&moment, false)?;
+            // The transaction itself can move a tag.
+            let key = if matches!(moment, Moment::Tag(_)) { (unit.to_owned(), snapshot.id.to_string()) } else { key };
             Ok(self.snapshots.lock().entry(key).or_insert(snapshot).id.0)
         })
     }
@@ -151,7 +159,12 @@ impl Session {
             let (context, at) = (self.context(engine), self.snapshot(at));
             let found = match name.get() {
                 name if self.is_window => window::tables(&mut context.access().connect()?, name)?,
-                Some(name) => context.relation(ObjectId(schema), name, at)?.into_iter().collect(),
+                Some(PROPOSED) => return Ok(self.proposed.lock().clone().into_iter().collect()),
+                Some(name) => {
+                    let found = context.relation(ObjectId(schema), name, at)?;
+                    found.iter().filter(|found| found.is_view() && at.is_none()).for_each(|view| context.note_read(view));
+                    found.into_iter().collect()
+                }
                 // A listing passes over a damaged table, which has no columns to show.
                 None => context
                     .relations(Some(ObjectId(schema)), at)?
@@ -159,7 +172,7 @@ impl Session {
                     .filter(|relation| !matches!(relation, model::Relation::Damaged(_)))
                     .collect(),
             };
-            Ok(found.into_iter().map(|relation| Relation { relation, at }).collect())
+            Ok(found.into_iter().map(|relation| Relation { relation, at, succeeds: None }).collect())
         })
     }
 
@@ -238,6 +251,9 @@ impl Session {
                 }
                 false => context.scan(table, relation.at)?,
             };
+            if relation.at.is_none() {
+                context.note_read(&relation.relation);
+            }
             Ok(Scan::new(self, scan))
         })
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use lake::database::{Dialect, Value};
+use lake::error;
 use lake::format::stats::WriterStats;
 use lake::model::{ColumnId, DELETED_AT, SnapshotId};
 use lake::write::{InlineCells, LeafValues, Origin, Rewrite, WrittenFile};
@@ -34,6 +35,7 @@ impl Writer {
                     .map_or(-1, |index| index as i64),
                 partition_by: writer.partition_by.clone(),
                 sort_by: writer.sort_by.iter().map(Into::into).collect(),
+                cluster_by: writer.clustering.as_ref().map(|clustering| clustering.keys.clone()).unwrap_or_default(),
                 parquet_options: writer.parquet_options.iter().map(|(name, value)| pair(*name, value)).collect(),
                 row_group_rows: writer.row_group_rows,
                 row_group_bytes: writer.row_group_bytes,
@@ -73,6 +75,17 @@ impl Writer {
                     .zip(file.deleted.snapshots.into_iter().map(SnapshotId))
                     .collect(),
             });
+            Ok(())
+        })
+    }
+
+    pub fn cluster(&self, bytes: &[u8], ends: &[usize], files: &mut [i64], places: &mut [i64]) -> Outcome<()> {
+        guard(|| {
+            let clustering = self.0.clustering.as_ref().ok_or_else(|| error!(Internal, "The writer does not cluster"))?;
+            let keys: Vec<_> = [0].iter().chain(ends).zip(ends).map(|(start, end)| &bytes[*start..*end]).collect();
+            for (row, keys) in keys.chunks(clustering.keys.len()).enumerate() {
+                (files[row], places[row]) = clustering.locate(keys);
+            }
             Ok(())
         })
     }
@@ -134,7 +147,7 @@ impl Jobs<'_> {
     pub fn job_part(&self, job: usize, part: usize) -> Outcome<Box<PartRead>> {
         guard(|| {
             let Rewrite { parts, writer } = &self.0[job];
-            Ok(PartRead::new(&writer.table, &parts[part].0, parts[part].1.clone(), 0, Some(writer)))
+            Ok(PartRead::new(writer.source.as_ref().unwrap_or(&writer.table), &parts[part].0, parts[part].1.clone(), 0, Some(writer)))
         })
     }
 }
@@ -143,7 +156,11 @@ impl Session {
     pub fn writer(&self, engine: &Engine, relation: &Relation, updates: bool, merges: bool) -> Outcome<Box<Writer>> {
         let origin = if updates { Origin::Update } else { Origin::Insert };
         guard(|| {
-            let mut writer = self.context(engine).writer(relation.writable_table()?, origin)?;
+            let (context, table) = (self.context(engine), relation.writable_table()?);
+            if let Some(old) = &relation.succeeds {
+                context.evolve(old, table)?;
+            }
+            let mut writer = context.writer(table, origin)?;
             // As in the official extension, the rows that a MERGE inserts always make a file.
             if merges && !updates {
                 writer.inline_limit = 0;

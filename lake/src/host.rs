@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::database::Interrupt;
-
+use crate::database::{Interrupt, Opaque, Value};
 use crate::model::{Column, ColumnId, InlinedRows, StoredFile, Table};
-use crate::scan::{Part, Selection};
+use crate::scan::{Part, PartRead, Selection};
 use crate::write::Rewrite;
 
 /// A file to open, with its full path.
@@ -43,6 +42,18 @@ pub struct ListedFile {
     pub path: String,
     /// Microseconds since 1970.
     pub modified: i64,
+}
+
+/// Receives rows one by one. It may take the values.
+pub type EachRow<'a> = &'a mut dyn FnMut(&mut [Value]) -> Result<()>;
+
+/// What to compute from the rows of a part.
+pub struct Projection<'a> {
+    pub columns: &'a [Column],
+    /// SQL over the names of `columns`.
+    pub expressions: &'a [String],
+    /// The chance that a row is taken.
+    pub share: f64,
 }
 
 pub trait Host: Sync {
@@ -112,6 +123,12 @@ pub trait Host: Sync {
 
     /// Reads every selected value of the column, and fails if one cannot be read in its type.
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool>;
+
+    /// Evaluates the projection for the selected rows, in order.
+    fn read_rows(&self, read: PartRead, projection: &Projection<'_>, each: EachRow<'_>) -> Result<()>;
+
+    /// The text form of a nested value of a DuckDB catalog, if it gives the value back exactly.
+    fn text_form(&self, native: &Opaque) -> Result<Option<String>>;
 
     /// Feeds each job's parts, in order, to its writer. Jobs may run side by side.
     fn rewrite(&self, jobs: &[Rewrite]) -> Result<()>;

@@ -14,15 +14,7 @@ use crate::layout::migrate;
 use crate::model::{Snapshot, SnapshotId};
 use crate::options::{Options, parse_size};
 use crate::write::PendingFiles;
-use crate::{FORMAT_VERSION, Result, bail, error};
-
-/// A point in a lake's history, as a user names it.
-#[derive(Clone, Debug)]
-pub enum Moment {
-    Version(i64),
-    /// Microseconds since 1970.
-    Time(i64),
-}
+use crate::{FORMAT_VERSION, Moment, Result, bail, error};
 
 /// The options of ATTACH that concern the lake and not its catalog database.
 #[derive(Clone, Debug, Default)]
@@ -88,11 +80,6 @@ impl<'a> Access<'a> {
         Ok(self.host.setting("ducklake_metadata_cache_size").map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
     }
 
-    /// `or_later` takes the first snapshot at or after a time, instead of the last at or before it.
-    pub fn resolve(self, moment: &Moment, or_later: bool) -> Result<Snapshot> {
-        resolve(&mut self.connect()?, moment, or_later)
-    }
-
     /// The newest snapshot, and the options if they came at no further cost.
     pub(crate) fn probe(self) -> Result<(Snapshot, Option<Arc<Options>>)> {
         let counter = self.lake.database.commit_counter();
@@ -118,17 +105,6 @@ impl<'a> Access<'a> {
             *newest = Newest { snapshot, options: options.clone(), read_at: counter };
         }
         Ok((snapshot, with_options.then_some(options)))
-    }
-}
-
-fn resolve(connection: &mut Connection<'_>, moment: &Moment, or_later: bool) -> Result<Snapshot> {
-    let hint = "snapshots() lists those that have not expired";
-    match moment {
-        Moment::Version(id) => snapshots::by_id(connection, SnapshotId(*id))?
-            .ok_or_else(|| error!(InvalidInput, "No snapshot found at version {id}; {hint}")),
-        Moment::Time(at) => snapshots::by_time(connection, *at, or_later)?.ok_or_else(|| {
-            error!(InvalidInput, "No snapshot found at timestamp {}; {hint}", crate::format::time::to_text(*at))
-        }),
     }
 }
 
@@ -207,7 +183,7 @@ impl Lake {
             ),
         }
         let fixed_snapshot =
-            attach.moment.as_ref().map(|moment| resolve(&mut connect()?, moment, false)).transpose()?;
+            attach.moment.as_ref().map(|moment| moment.resolve(&mut connect()?, false)).transpose()?;
         Ok(Self {
             database,
             attached_with: attach,

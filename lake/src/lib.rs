@@ -7,23 +7,28 @@
 mod cache;
 pub mod catalog;
 mod commit;
+pub mod copy;
 pub mod database;
 mod error;
 pub mod format;
+pub mod history;
 pub mod host;
 mod lake;
 pub mod layout;
 pub mod listings;
 pub mod maintenance;
 pub mod model;
+mod moment;
 pub mod options;
 mod parallel;
 pub mod register;
 pub mod scan;
 pub mod transaction;
+pub mod verify;
 pub mod write;
 
 pub use error::{Error, ErrorKind, Result};
-pub use lake::{Access, AttachOptions, Lake, Moment, no_lake_here};
+pub use lake::{Access, AttachOptions, Lake, no_lake_here};
+pub use moment::Moment;
 
 pub const FORMAT_VERSION: &str = "1.0";

@@ -3,16 +3,18 @@
 // These are about the code that `cxx` generates.
 #![allow(clippy::too_many_arguments, clippy::missing_safety_doc, clippy::panic)]
 
+use super::vectors::RowReceiver;
 use crate::attach::{Attachment, attach};
 use crate::convert::{check_field, extend_bytes, extend_numbers, virtual_columns};
 use crate::functions::{
-    Call, ResultRows, check_size, function_declarations, may_hold_password, secret_parameters, setting_declarations,
+    Call, ResultRows, check_isolation, check_size, function_declarations, may_hold_password, secret_parameters, setting_declarations,
     start_call,
 };
 use crate::host::{InterruptPoll, new_interrupt_poll};
 use crate::refusals::refusal;
 use crate::scan::{PartRead, Scan};
 use crate::session::{Relation, Session};
+use crate::statements::{Statement, recognize_statement};
 use crate::write::{Jobs, Marks, Writer, new_marks};
 
 #[cxx::bridge(namespace = "ducklake")]
@@ -270,6 +272,8 @@ pub mod ffi {
         deletions: i64,
         partition_by: Vec<String>,
         sort_by: Vec<SortKey>,
+        /// SQL for the BLOBs that `Writer::cluster` takes. With these there are no partition or sort keys.
+        cluster_by: Vec<String>,
         parquet_options: Vec<Pair>,
         row_group_rows: u64,
         row_group_bytes: u64,
@@ -324,6 +328,15 @@ pub mod ffi {
         SlowRows,
         Scan,
         Query,
+        /// Inserts the rows of a source.
+        Insert,
+    }
+
+    enum SettingKind {
+        Plain,
+        Size,
+        /// Set for one connection.
+        Isolation,
     }
 
     struct FunctionDeclaration {
@@ -342,7 +355,7 @@ pub mod ffi {
         type_name: String,
         default_text: Text,
         description: String,
-        is_size: bool,
+        kind: SettingKind,
     }
 
     enum Unsupported {
@@ -392,6 +405,9 @@ pub mod ffi {
         fn refusal(what: Unsupported) -> String;
         fn check_field(field: &Field) -> Result<()>;
         fn check_size(text: &str) -> Result<()>;
+        fn check_isolation(text: &str) -> Result<()>;
+        /// `tokens` are the offsets at which DuckDB's tokens begin. Fails unless the text is one of our statements.
+        fn recognize_statement(sql: &str, tokens: &[usize]) -> Result<Box<Statement>>;
         fn may_hold_password(option: &Argument) -> Result<bool>;
         // C++ can add only one element at a time by itself.
         fn extend_numbers(numbers: &mut Vec<i64>, more: &[i64]);
@@ -401,6 +417,23 @@ pub mod ffi {
     extern "Rust" {
         type InterruptPoll;
         fn new_interrupt_poll(flag: UniquePtr<InterruptFlag>) -> Box<InterruptPoll>;
+    }
+
+    extern "Rust" {
+        type RowReceiver<'a>;
+        /// Takes a flat `duckdb_data_chunk`.
+        unsafe fn receive(&mut self, chunk: usize) -> Result<()>;
+    }
+
+    extern "Rust" {
+        type Statement;
+        /// The parts of the name of the table that it is aimed at, if any.
+        fn target(&self) -> Vec<String>;
+        fn takes_dropped_table(&self) -> bool;
+        /// What to say if the target is in no lake.
+        fn outside_lake(&self, database: &str) -> String;
+        /// DuckDB's SQL for it: one statement, or several that alter the target.
+        fn to_sql(&self, lake: &str, schema: &str) -> Result<String>;
     }
 
     extern "Rust" {
@@ -434,7 +467,8 @@ pub mod ffi {
         fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: OnConflict) -> Result<()>;
         fn drop_relation(&self, engine: &Engine, schema: i64, name: &str, is_view: bool) -> Result<()>;
         fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, returns_table: bool) -> Result<()>;
-        fn alter(&self, engine: &Engine, schema: i64, name: &str, is_view: bool, alter: &Alter) -> Result<()>;
+        /// Makes all of the changes or none.
+        fn alter(&self, engine: &Engine, schema: i64, name: &str, is_view: bool, alters: &[Alter]) -> Result<()>;
         fn scan(&self, engine: &Engine, relation: &Relation) -> Result<Box<Scan>>;
         fn can_fill(&self, engine: &Engine, relation: &Relation, column: usize) -> Result<bool>;
         fn writer(&self, engine: &Engine, relation: &Relation, updates: bool, merges: bool) -> Result<Box<Writer>>;
@@ -498,6 +532,8 @@ pub mod ffi {
         fn spec(&self) -> Result<WriteSpec>;
         fn begin_file(&self, engine: &Engine, partition_values: &[Text]) -> Result<OpenFile>;
         fn end_file(&self, file: WrittenFile) -> Result<()>;
+        /// Gives each row a file and a place in the order. `ends` cut `bytes` into the keys of one row after another.
+        fn cluster(&self, bytes: &[u8], ends: &[usize], files: &mut [i64], places: &mut [i64]) -> Result<()>;
         /// Takes all of the rows or none.
         fn offer_inline(&self, rows: Vec<InlineRows>) -> Result<bool>;
     }
@@ -521,6 +557,9 @@ pub mod ffi {
         fn run(&self, engine: &Engine, session: &Session) -> Result<Box<ResultRows>>;
         fn to_scan(&self, engine: &Engine, session: &Session) -> Result<Box<Scan>>;
         fn to_query(&self) -> Result<String>;
+        fn source(&self) -> Result<String>;
+        /// An INSERT whose FROM clause stands for the source, which has these columns.
+        fn to_insert(&self, engine: &Engine, session: &Session, columns: &[Field]) -> Result<String>;
     }
 
     extern "Rust" {
@@ -542,8 +581,10 @@ pub mod ffi {
         unsafe fn ColumnTypeName(chunk: usize, column: usize) -> Result<String>;
         unsafe fn CellAsText(chunk: usize, column: usize, row: usize) -> Result<String>;
         unsafe fn CellAsNative(chunk: usize, column: usize, row: usize) -> Result<SharedPtr<Native>>;
+        /// NULL if no text gives the value back exactly.
+        fn NativeAsText(native: &Native) -> Result<Text>;
+        fn CanBeAlias(word: &str) -> Result<bool>;
         fn QuoteIfNeeded(identifier: &str) -> Result<String>;
-
     }
 
     unsafe extern "C++" {
@@ -589,6 +630,15 @@ pub mod ffi {
             snapshots: &[i64],
         ) -> Result<()>;
         fn ContainsNull(&self, part: Box<PartRead>, column: &Field) -> Result<bool>;
+        fn ReadRows(
+            &self,
+            part: Box<PartRead>,
+            columns: &[Field],
+            expressions: &[String],
+            share: f64,
+            seed: i64,
+            receiver: &mut RowReceiver,
+        ) -> Result<()>;
         fn Rewrite(&self, jobs: &Jobs) -> Result<()>;
         fn AttachMetadata(&self, name: &str, path: &str, options: &[Pair]) -> Result<UniquePtr<MetadataDatabase>>;
     }

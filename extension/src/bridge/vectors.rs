@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use lake::Result;
 use lake::database::Value;
+use lake::host::EachRow;
 use lake::model::Type;
 use libduckdb_sys as c;
 
-use super::{ffi, from_engine};
+use super::{Outcome, ffi, from_engine, guard};
 
 /// One column of a chunk that outlives it.
 pub struct ColumnView {
@@ -120,24 +121,40 @@ impl ColumnView {
     }
 }
 
-/// Passes on the rows of the transaction's last query.
-pub fn drain(
-    mut transaction: Pin<&mut ffi::MetadataTransaction>,
-    rows: &mut dyn FnMut(&mut [Value]) -> Result<()>,
-) -> Result<()> {
+/// # Safety
+/// `chunk` is a flat `duckdb_data_chunk` that outlives the call.
+unsafe fn each_row(chunk: usize, rows: EachRow<'_>) -> Result<()> {
+    let chunk = chunk as c::duckdb_data_chunk;
+    // SAFETY: by the caller's promise.
+    let columns = unsafe {
+        (0..c::duckdb_data_chunk_get_column_count(chunk)).map(|index| ColumnView::new(chunk, index as usize))
+    };
+    let columns = columns.collect::<Result<Vec<_>>>()?;
     let mut row = Vec::new();
-    while let chunk @ 1.. = from_engine(transaction.as_mut().Fetch())? {
-        let chunk = chunk as c::duckdb_data_chunk;
-        // SAFETY: `Fetch` returns a flat chunk that lives until its next call.
-        let columns = unsafe {
-            (0..c::duckdb_data_chunk_get_column_count(chunk)).map(|index| ColumnView::new(chunk, index as usize))
-        };
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        for index in 0..columns.first().map_or(0, |column| column.len) {
-            row.clear();
-            columns.iter().try_for_each(|column| column.value(index).map(|value| row.push(value)))?;
-            rows(&mut row)?;
-        }
+    for index in 0..columns.first().map_or(0, |column| column.len) {
+        row.clear();
+        columns.iter().try_for_each(|column| column.value(index).map(|value| row.push(value)))?;
+        rows(&mut row)?;
     }
     Ok(())
+}
+
+/// Passes on the rows of the transaction's last query.
+pub fn drain(mut transaction: Pin<&mut ffi::MetadataTransaction>, rows: EachRow<'_>) -> Result<()> {
+    while let chunk @ 1.. = from_engine(transaction.as_mut().Fetch())? {
+        // SAFETY: `Fetch` returns a flat chunk that lives until its next call.
+        unsafe { each_row(chunk, rows)? };
+    }
+    Ok(())
+}
+
+pub struct RowReceiver<'a>(pub EachRow<'a>);
+
+impl RowReceiver<'_> {
+    /// # Safety
+    /// As for [`each_row`].
+    pub unsafe fn receive(&mut self, chunk: usize) -> Outcome<()> {
+        // SAFETY: by the caller's promise.
+        guard(|| unsafe { each_row(chunk, self.0) })
+    }
 }

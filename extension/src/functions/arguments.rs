@@ -8,9 +8,14 @@ use lake::model::{Snapshot, Table};
 use lake::transaction::Context;
 use lake::{Moment, Result, bail, error};
 
+use super::Typed;
 use crate::bridge::ffi::Argument;
 
 pub const TIME: &str = "TIMESTAMP WITH TIME ZONE";
+
+pub const TABLE: &[Typed] = &[&[("table", "VARCHAR")]];
+/// Each means what it would in `AT (…)`.
+pub const MOMENT: [(&str, &str); 2] = [("snapshot_version", "ANY"), ("snapshot_time", "ANY")];
 
 #[derive(Clone)]
 pub struct Arguments {
@@ -69,17 +74,31 @@ impl Arguments {
     }
 
     pub fn table(&self, context: Context<'_>, at: Option<Snapshot>) -> Result<Arc<Table>> {
-        context.require_table(self.schema(), self.required("table")?, at)
+        let (schema, table) = self.table_name(context)?;
+        context.require_table(&schema, &table, at)
+    }
+
+    /// With its schema's.
+    pub fn table_name(&self, context: Context<'_>) -> Result<(String, String)> {
+        context.split_table_name(&self.lake, self.schema(), self.required("table")?)
+    }
+
+    /// Like [`Self::snapshot`], where NULL is a mistake: it would stand for the newest snapshot.
+    pub fn moment(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
+        MOMENT.iter().filter(|(name, _)| self.find(name).is_some()).try_for_each(|(name, _)| self.required(name).map(drop))?;
+        self.snapshot(context)
     }
 
     /// From `snapshot_version` or `snapshot_time`.
     pub fn snapshot(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
-        let moment = match (self.parsed("snapshot_version")?, self.time("snapshot_time")?) {
+        let (unit, value) = match (self.text("snapshot_version"), self.text("snapshot_time")) {
             (Some(_), Some(_)) => {
                 bail!(InvalidInput, "Either snapshot_version OR snapshot_time must be specified - not both")
             }
-            (version, time) => version.map(Moment::Version).or(time.map(Moment::Time)),
+            (Some(version), None) => ("version", version),
+            (None, Some(time)) => ("timestamp", time),
+            (None, None) => return Ok(None),
         };
-        moment.map(|moment| context.access().resolve(&moment, false)).transpose()
+        context.resolve(&Moment::parse(context.host, unit, value)?, false).map(Some)
     }
 }

@@ -1,5 +1,6 @@
 //! The change feed.
 
+use lake::database::literal;
 use lake::model::{Snapshot, SnapshotId};
 use lake::scan::{Rows, Scan};
 use lake::transaction::Context;
@@ -54,16 +55,15 @@ fn scan(context: Context<'_>, arguments: &Arguments, rows: fn(SnapshotId, Snapsh
         } else {
             arguments.parsed(name)?.map(Moment::Version)
         };
-        context.access().resolve(&moment.unwrap_or(Moment::Version(-1)), or_later)
+        context.resolve(&moment.unwrap_or(Moment::Version(-1)), or_later)
     };
     let (first, last) = (bound("start_snapshot", true)?, bound("end_snapshot", false)?);
-    Ok(context.scan_changes(&arguments.table(context, Some(last))?, rows(first.id, last)))
+    context.scan_changes(&arguments.table(context, Some(last))?, rows(first.id, last))
 }
 
 /// A row id that one snapshot both deleted and inserted was updated. The virtual columns go by their second names, so
 /// that no column of the table can hide them.
 fn table_changes(arguments: &Arguments) -> Result<String> {
-    let literal = |text: &str| format!("'{}'", text.replace('\'', "''"));
     let bound = |name| {
         Ok::<_, lake::Error>(format!(
             "CAST({} AS {})",

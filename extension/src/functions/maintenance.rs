@@ -1,13 +1,13 @@
-//! Functions that move, register and remove files.
+//! Functions that move rows between files, and remove files.
 
 use std::sync::Arc;
 
-use lake::maintenance::{Compaction, Cutoff, Expiry, Goal};
+use lake::maintenance::{Compaction, Cutoff, DEFAULT_RETENTION, Expiry, Goal};
 use lake::model::Table;
-use lake::transaction::{Context, Registration};
+use lake::transaction::Context;
 use lake::{Result, bail, error, values};
 
-use super::arguments::{Arguments, TIME};
+use super::arguments::{Arguments, TABLE, TIME};
 use super::listings::{SNAPSHOT_COLUMNS, snapshot_rows};
 use super::{Body, Function, Rows, Typed};
 
@@ -90,17 +90,20 @@ pub const FUNCTIONS: &[Function] = &[
         }),
     },
     Function {
-        name: "add_data_files",
-        description: "Adds existing Parquet files to a table without copying them. The lake then owns them",
-        example: "'orders', 'landing/*.parquet'",
-        positional: &[&[("table", "VARCHAR"), ("files", "VARCHAR")], &[("table", "VARCHAR"), ("files", "VARCHAR[]")]],
-        named: &[
-            ("schema", "VARCHAR"),
-            ("allow_missing", "BOOLEAN"),
-            ("ignore_extra_columns", "BOOLEAN"),
-            ("hive_partitioning", "BOOLEAN"),
-        ],
-        body: Body::SlowRows(&[("filename", "VARCHAR")], add_files),
+        name: "optimize",
+        description: "Flushes and compacts a table, and can cluster its rows by some columns",
+        example: "'orders', zorder_by => ['customer_id', 'order_date']",
+        positional: TABLE,
+        named: &[("schema", "VARCHAR"), ("zorder_by", "VARCHAR[]"), ("partition_filter", "VARCHAR")],
+        body: Body::SlowRows(&[("rows_flushed", "BIGINT"), ("files_processed", "BIGINT"), ("files_created", "BIGINT")], optimize),
+    },
+    Function {
+        name: "vacuum",
+        description: "Expires old snapshots that have no tag, and deletes the files that only they needed",
+        example: "retain => INTERVAL 30 DAYS",
+        positional: &[&[]],
+        named: &[("retain", "INTERVAL"), ("dry_run", "BOOLEAN")],
+        body: Body::SlowRows(&[("snapshots_expired", "BIGINT"), ("files_deleted", "BIGINT"), ("bytes_freed", "BIGINT")], vacuum),
     },
 ];
 
@@ -115,7 +118,11 @@ fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Ar
         .text("schema")
         .or(arguments.text("schema_name"))
         .or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
-    context.maintained_tables(schema, table)
+    let named = table.map(|table| context.split_table_name(&arguments.lake, schema.unwrap_or("main"), table)).transpose()?;
+    match &named {
+        Some((schema, table)) => context.maintained_tables(Some(schema), Some(table)),
+        None => context.maintained_tables(schema, None),
+    }
 }
 
 fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -186,7 +193,7 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let expired = if arguments.in_transaction && !dry_run {
         context.expire_at_commit(&expiry)
     } else {
-        context.expire(&expiry, dry_run)
+        context.expire(&expiry, dry_run).map(|expired| expired.snapshots)
     };
     expired.map(snapshot_rows)
 }
@@ -204,12 +211,22 @@ fn cutoff(arguments: &Arguments) -> Result<Cutoff> {
     }
 }
 
-fn add_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let options = Registration {
-        allow_missing: arguments.flag("allow_missing"),
-        ignore_extra_columns: arguments.flag("ignore_extra_columns"),
-        hive_partitioning: arguments.parsed("hive_partitioning")?,
-    };
-    context.add_files(&arguments.table(context, None)?, &arguments.list("files")?, options)?;
-    Ok(Vec::new())
+fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let ((schema, table), filter) = (arguments.table_name(context)?, arguments.text("partition_filter"));
+    let zorder_by = arguments.list("zorder_by")?;
+    let done = context.optimize(&schema, &table, zorder_by, filter.map(str::to_owned), !arguments.in_transaction)?;
+    Ok(vec![values![done.rows_flushed, done.files_processed as i64, done.files_created as i64]])
+}
+
+fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let retain = if arguments.find("retain").is_some() { arguments.required("retain")? } else { DEFAULT_RETENTION };
+    let (cutoff, dry_run) = (context.host.time_before_now(retain)?, arguments.flag("dry_run"));
+    if cutoff > lake::format::time::now() {
+        bail!(Binder, "retain cannot be negative. INTERVAL 0 DAYS keeps only the newest snapshot and those with a tag");
+    }
+    if arguments.in_transaction && !dry_run {
+        bail!(Binder, "vacuum cannot run inside a transaction, since no rollback brings files back. Commit first");
+    }
+    let freed = context.vacuum(cutoff, dry_run)?;
+    Ok(vec![values![freed.snapshots as i64, freed.files as i64, freed.bytes as i64]])
 }

@@ -2,9 +2,12 @@
 
 mod arguments;
 mod changes;
+mod history;
 mod listings;
+mod loading;
 mod maintenance;
 mod settings;
+mod whole_lake;
 
 use lake::database::Value;
 use lake::model::{Column, ColumnId, Type};
@@ -12,7 +15,7 @@ use lake::transaction::Context;
 use lake::{Result, bail, error};
 
 use arguments::Arguments;
-pub use settings::{check_size, may_hold_password, secret_parameters, setting_declarations};
+pub use settings::{check_isolation, check_size, may_hold_password, secret_parameters, setting_declarations};
 
 use crate::bridge::ffi::{Argument, Cell, Engine, Field, FunctionDeclaration, FunctionKind, Signature, Text};
 use crate::bridge::{Outcome, guard};
@@ -25,9 +28,15 @@ type Typed = &'static [(&'static str, &'static str)];
 type Rows = Vec<Vec<Value>>;
 type Run<T> = fn(Context<'_>, &Arguments) -> Result<T>;
 
+const SUCCESS: Typed = &[("Success", "BOOLEAN")];
+
 enum Body {
     Rows(Typed, Run<Rows>),
     SlowRows(Typed, Run<Rows>),
+    /// Slow work that opens another database.
+    WithEngine(Typed, fn(Context<'_>, &Arguments, &Engine) -> Result<Rows>),
+    /// An INSERT from the argument `source`, which has these columns.
+    Insert(fn(Context<'_>, &Arguments, &Session, &[Field]) -> Result<String>),
     Scan(Run<lake::scan::Scan>),
     /// SQL that takes the call's place.
     Query(fn(&Arguments) -> Result<String>),
@@ -45,7 +54,7 @@ struct Function {
 }
 
 fn functions() -> impl Iterator<Item = &'static Function> {
-    [listings::FUNCTIONS, settings::FUNCTIONS, changes::FUNCTIONS, maintenance::FUNCTIONS].into_iter().flatten()
+    [listings::FUNCTIONS, settings::FUNCTIONS, changes::FUNCTIONS, maintenance::FUNCTIONS, history::FUNCTIONS, loading::FUNCTIONS, whole_lake::FUNCTIONS].into_iter().flatten()
 }
 
 fn without_schema(parameters: Typed) -> Typed {
@@ -61,7 +70,8 @@ pub fn function_declarations() -> Outcome<Vec<FunctionDeclaration>> {
             name: function.name.to_owned(),
             kind: match function.body {
                 Body::Rows(..) => FunctionKind::Rows,
-                Body::SlowRows(..) => FunctionKind::SlowRows,
+                Body::SlowRows(..) | Body::WithEngine(..) => FunctionKind::SlowRows,
+                Body::Insert(_) => FunctionKind::Insert,
                 Body::Scan(_) => FunctionKind::Scan,
                 Body::Query(_) => FunctionKind::Query,
             },
@@ -126,7 +136,7 @@ fn result_column((name, type_name): &(&str, &str)) -> Result<Column> {
 impl Call {
     pub fn result_columns(&self) -> Outcome<Vec<Field>> {
         guard(|| match self.function.body {
-            Body::Rows(columns, _) | Body::SlowRows(columns, _) => {
+            Body::Rows(columns, _) | Body::SlowRows(columns, _) | Body::WithEngine(columns, _) => {
                 Ok(fields(&columns.iter().map(result_column).collect::<Result<Vec<_>>>()?))
             }
             _ => bail!(Internal, "The columns of {} depend on its table", self.function.name),
@@ -135,11 +145,24 @@ impl Call {
 
     pub fn run(&self, engine: &Engine, session: &Session) -> Outcome<Box<ResultRows>> {
         guard(|| {
-            let (Body::Rows(_, run) | Body::SlowRows(_, run)) = self.function.body else {
-                bail!(Internal, "{} makes no rows", self.function.name)
-            };
             let arguments = Arguments { in_transaction: !engine.IsAutoCommit(), ..self.arguments.clone() };
-            Ok(Box::new(ResultRows(run(session.context(engine), &arguments)?)))
+            let rows = match self.function.body {
+                Body::Rows(_, run) | Body::SlowRows(_, run) => run(session.context(engine), &arguments),
+                Body::WithEngine(_, run) => run(session.context(engine), &arguments, engine),
+                _ => bail!(Internal, "{} makes no rows", self.function.name),
+            };
+            Ok(Box::new(ResultRows(rows?)))
+        })
+    }
+
+    pub fn source(&self) -> Outcome<String> {
+        guard(|| self.arguments.required("source").map(str::to_owned))
+    }
+
+    pub fn to_insert(&self, engine: &Engine, session: &Session, columns: &[Field]) -> Outcome<String> {
+        guard(|| match self.function.body {
+            Body::Insert(sql) => sql(session.context(engine), &self.arguments, session, columns),
+            _ => bail!(Internal, "{} is no insert", self.function.name),
         })
     }
 

@@ -6,13 +6,14 @@ use lake::transaction::Context;
 use lake::{Result, values};
 
 use super::arguments::Arguments;
-use super::{Body, Function, Rows, Typed};
-use crate::bridge::ffi::{Argument, Pair, SettingDeclaration, Text};
+use super::{Body, Function, Rows, SUCCESS};
+use crate::bridge::ffi::{Argument, Pair, SettingDeclaration, SettingKind, Text};
 use crate::bridge::{Outcome, guard};
 use crate::convert::pair;
 
 /// Each one's name after `ducklake_`, type, default and description.
-const SETTINGS: [(&str, &str, Option<&str>, &str); 7] = [
+const SETTINGS: [(&str, &str, Option<&str>, &str); 8] = [
+    ("isolation", "VARCHAR", Some("snapshot"), "With 'serializable', a transaction that writes fails if what it read has changed"),
     (
         "max_retry_count",
         "UBIGINT",
@@ -48,7 +49,11 @@ pub fn setting_declarations() -> Outcome<Vec<SettingDeclaration>> {
         type_name: (*type_name).to_owned(),
         default_text: (*default).into(),
         description: (*description).to_owned(),
-        is_size: name.ends_with("_size"),
+        kind: match *name {
+            "isolation" => SettingKind::Isolation,
+            _ if name.ends_with("_size") => SettingKind::Size,
+            _ => SettingKind::Plain,
+        },
     };
     guard(|| Ok(SETTINGS.iter().map(declare).collect()))
 }
@@ -72,7 +77,9 @@ pub fn check_size(text: &str) -> Outcome<()> {
     })
 }
 
-const SUCCESS: Typed = &[("Success", "BOOLEAN")];
+pub fn check_isolation(text: &str) -> Outcome<()> {
+    guard(|| lake::transaction::parse_isolation(text).map(drop))
+}
 
 pub const FUNCTIONS: &[Function] = &[
     Function {

@@ -123,7 +123,7 @@ pub fn encode(dialect: Dialect, column: &Column, cell: Value) -> Value {
     }
 }
 
-fn decode(column: &Column, cell: Value) -> Result<Value> {
+pub fn decode(column: &Column, cell: Value) -> Result<Value> {
     Ok(match cell {
         Value::Bytes(bytes) if column.ty != Type::Blob => match String::from_utf8(bytes) {
             Ok(text) => return decode(column, Value::Text(text)),

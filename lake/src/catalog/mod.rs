@@ -7,6 +7,7 @@ pub(crate) mod files;
 pub(crate) mod indexes;
 pub(crate) mod inlined;
 pub(crate) mod namespace;
+pub(crate) mod records;
 pub(crate) mod relations;
 pub(crate) mod snapshots;
 pub(crate) mod stats;

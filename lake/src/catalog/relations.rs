@@ -223,26 +223,15 @@ impl Details {
         tables: Vec<TableRow>,
         views: Vec<View>,
     ) -> Vec<Relation> {
-        let (mut columns, mut comments, mut tags) = (grouped(self.columns), grouped(self.comments), grouped(self.tags));
+        let (mut comments, mut tags) = (grouped(self.comments), grouped(self.tags));
         let (mut partition_keys, mut sort_keys) = (grouped(self.partition_keys), grouped(self.sort_keys));
-        let (mut inlined_tables, mut schema_versions) = (grouped(self.inlined_tables), grouped(self.schema_versions));
+        let mut storage_of = storage_reader(self.columns, self.inlined_tables, self.schema_versions, snapshot.schema_version);
         let mut tags = |id| tags(id).into_iter().filter_map(|(key, value)| Some((key, value?))).collect::<Tags>();
         let has_many_files = self.file_count.first().is_none_or(|count| *count >= FEW_FILES as i64);
 
         let mut assemble_table = |row: &TableRow| -> Result<Table> {
             let schema = namespace.schemas.get(&row.schema).ok_or_else(|| error!(Damaged, "its schema is gone"))?;
-            let mut inlined = inlined_tables(row.id);
-            inlined.retain(|table| table.schema_version <= snapshot.schema_version);
-            inlined.sort_by_key(|table| table.schema_version);
-            let mut storage = TableStorage {
-                column_versions: columns(row.id).into_iter().collect::<Result<_>>()?,
-                schema_versions: schema_versions(row.id),
-                inlined_tables: Mutex::new(inlined),
-                has_many_files: has_many_files.into(),
-                ..TableStorage::default()
-            };
-            storage.schema_versions.sort_unstable();
-            storage.column_versions.sort_by_key(|version| version.lifetime.begin);
+            let mut storage = TableStorage { has_many_files: has_many_files.into(), ..storage_of(row.id)? };
             let mut columns = storage.columns_at(snapshot.id)?;
             for (id, comment) in comments(row.id) {
                 columns
@@ -290,6 +279,38 @@ impl Details {
         }
         relations.extend(views.into_iter().map(|view| Relation::View(Arc::new(View { tags: tags(view.id), ..view }))));
         relations
+    }
+}
+
+/// How the rows of any table are stored, even one that is dropped.
+pub fn storages(connection: &mut Connection<'_>) -> Result<impl FnMut(ObjectId) -> Result<TableStorage> + use<>> {
+    let (mut details, mut batch) = (Details::default(), Batch::default());
+    let ids = format!("SELECT table_id FROM {}ducklake_table", connection.prefix());
+    details.query(connection, &mut batch, UNCOMMITTED, &ids, &[UNCOMMITTED.into()], false);
+    connection.read(batch)?;
+    Ok(storage_reader(details.columns, details.inlined_tables, details.schema_versions, i64::MAX))
+}
+
+fn storage_reader(
+    columns: Vec<(ObjectId, Result<ColumnVersion>)>,
+    inlined_tables: Vec<(ObjectId, InlinedTable)>,
+    schema_versions: Vec<(ObjectId, (i64, SnapshotId))>,
+    last_version: i64,
+) -> impl FnMut(ObjectId) -> Result<TableStorage> {
+    let (mut columns, mut inlined_tables, mut schema_versions) = (grouped(columns), grouped(inlined_tables), grouped(schema_versions));
+    move |table| {
+        let mut inlined = inlined_tables(table);
+        inlined.retain(|table| table.schema_version <= last_version);
+        inlined.sort_by_key(|table| table.schema_version);
+        let mut storage = TableStorage {
+            column_versions: columns(table).into_iter().collect::<Result<_>>()?,
+            schema_versions: schema_versions(table),
+            inlined_tables: Mutex::new(inlined),
+            ..TableStorage::default()
+        };
+        storage.schema_versions.sort_unstable();
+        storage.column_versions.sort_by_key(|version| version.lifetime.begin);
+        Ok(storage)
     }
 }
 

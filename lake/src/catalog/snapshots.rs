@@ -1,6 +1,8 @@
 //! `ducklake_snapshot` and `ducklake_snapshot_changes`.
 
-use super::{Batch, Connection, Row};
+use std::collections::HashMap;
+
+use super::{Batch, Connection, Row, id_list};
 use crate::database::Dialect;
 use crate::format::changes::{self, Change};
 use crate::format::time;
@@ -59,6 +61,19 @@ pub fn head_from(connection: &mut Connection<'_>, at_least: SnapshotId) -> Resul
 pub fn by_id(connection: &mut Connection<'_>, id: SnapshotId) -> Result<Option<Snapshot>> {
     let sql = format!("SELECT {COLUMNS} FROM {}ducklake_snapshot WHERE snapshot_id = $1", connection.prefix());
     Ok(connection.rows(sql, values![id], read)?.pop())
+}
+
+/// The times of those that survive.
+pub fn times(connection: &mut Connection<'_>, ids: impl Iterator<Item = SnapshotId>) -> Result<HashMap<SnapshotId, i64>> {
+    let sql = format!("SELECT snapshot_id, snapshot_time FROM {}ducklake_snapshot WHERE snapshot_id IN ({})", connection.prefix(), id_list(ids));
+    Ok(connection.rows(sql, Vec::new(), |row| Ok((row.get()?, row.time()?)))?.into_iter().collect())
+}
+
+/// The last of the unbroken run of surviving snapshots that begins at `first`.
+pub fn unbroken_through(connection: &mut Connection<'_>, first: SnapshotId, last: SnapshotId) -> Result<SnapshotId> {
+    let sql = format!("SELECT snapshot_id FROM {}ducklake_snapshot WHERE snapshot_id BETWEEN $1 AND $2 ORDER BY snapshot_id", connection.prefix());
+    let ids = connection.rows(sql, values![first, last], |row| row.get::<i64>())?;
+    Ok(SnapshotId(first.0 + ids.into_iter().zip(first.0..).take_while(|(id, next)| id == next).count() as i64 - 1))
 }
 
 /// The last snapshot at or before a time, or the first at or after it.

@@ -1,13 +1,16 @@
 //! One try at a commit: the ids that it assigns and the statements that it will send.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use crate::catalog::records::Operation;
 use crate::catalog::stats::TableStats;
+use crate::database::Value;
 use crate::catalog::{Batch, Connection};
 use crate::format::changes::Change;
 use crate::format::time;
 use crate::model::*;
-use crate::transaction::{Changes, Context};
+use crate::transaction::{Changes, Context, TableChanges};
 use crate::{Result, values};
 
 pub struct Attempt {
@@ -73,6 +76,15 @@ impl Attempt {
         if (self.forgot_stats || !self.stats.is_empty()) && self.snapshot.next_file_id == self.head.next_file_id {
             self.snapshot.next_file_id += 1;
         }
+    }
+
+    /// The rows for our table of operations. An OPTIMIZE counts as one only if it is all that happened to the rows.
+    pub(super) fn operations(&mut self, changes: &Changes) -> Vec<Vec<Value>> {
+        let row = |table: &Arc<TableChanges>| {
+            let operation = table.operation.filter(|operation| *operation != Operation::Optimize || !table.changes_rows())?;
+            Some(values![self.snapshot.id, self.object_id(table.table.id), operation.name()])
+        };
+        changes.tables.values().filter_map(row).collect()
     }
 
     pub(super) fn next_schema_version(&self) -> i64 {

@@ -10,11 +10,14 @@ use super::conflict;
 use crate::Result;
 use crate::cache::{Segment, load_files};
 use crate::catalog::Connection;
+use crate::catalog::snapshots::ChangeLog;
 use crate::format::changes::Change;
 use crate::model::*;
 use crate::scan::{Part, read_delete_files};
 use crate::transaction::{Changes, Context, TableChanges};
 use crate::write::Origin;
+
+const LOG_EXPIRED: &str = "expired the snapshots that would tell what has changed";
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Activity {
@@ -34,9 +37,10 @@ pub struct Rivals {
 }
 
 impl Rivals {
-    pub fn new(log: &[(SnapshotId, Vec<Change>)], is_complete: bool) -> Self {
+    pub fn between(log: &ChangeLog, start: SnapshotId, head: SnapshotId) -> Result<Self> {
+        let (log, is_complete) = log.between(start, head)?;
         let mut tables: HashMap<ObjectId, Activity> = HashMap::new();
-        for (_, changes) in log {
+        for (_, changes) in &log {
             for change in changes {
                 let (table, flag): (_, fn(&mut Activity) -> &mut bool) = match change {
                     Change::Inserted(table) | Change::InlinedInsert(table) => (table, |did| &mut did.inserted),
@@ -54,11 +58,20 @@ impl Rivals {
                 *flag(tables.entry(*table).or_default()) = true;
             }
         }
-        Self { tables, is_complete }
+        Ok(Self { tables, is_complete })
     }
 
     fn on(&self, table: ObjectId) -> Activity {
         self.tables.get(&table).copied().unwrap_or_default()
+    }
+
+    /// What has been done to the table's rows, if anything may have been.
+    pub fn change_to_rows(&self, table: ObjectId) -> Option<&'static str> {
+        match self.on(table) {
+            Activity { inserted: true, .. } => Some("inserted into it"),
+            Activity { deleted: true, .. } | Activity { deleted_inlined: true, .. } => Some("deleted from it"),
+            _ => (!self.is_complete).then_some(LOG_EXPIRED),
+        }
     }
 
     pub fn may_have_redefined(&self, table: ObjectId) -> bool {
@@ -108,10 +121,7 @@ fn broken_rule(mine: &TableChanges, theirs: Activity, log_is_complete: bool) -> 
         (mine.examined && theirs.inserted, "inserted into it"),
         ((deletes_inlined || mine.moves_inlined()) && theirs.deleted_inlined, "deleted from it"),
         ((deletes_inlined_rows || mine.moves_inlined()) && theirs.flushed, "flushed its inlined data"),
-        (
-            (mine.examined || mine.moves_inlined()) && !log_is_complete,
-            "expired the snapshots that would tell what has changed",
-        ),
+        ((mine.examined || mine.moves_inlined()) && !log_is_complete, LOG_EXPIRED),
     ];
     rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, what)| what)
 }

@@ -16,7 +16,7 @@ use crate::transaction::{Changes, Context, Edit};
 pub struct Present(HashMap<ObjectId, Relation>);
 
 /// A rename and a change to the rest of an object do not conflict.
-fn same_but_for_name(left: &Relation, right: &Relation) -> bool {
+pub(super) fn same_but_for_name(left: &Relation, right: &Relation) -> bool {
     let without_history = |relation: Relation| match relation {
         Relation::Table(mut table) => {
             forget_former_types(&mut Arc::make_mut(&mut table).columns);

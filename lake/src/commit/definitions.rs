@@ -194,11 +194,9 @@ impl Attempt {
         let mut changed = !ended.is_empty();
         for (column, row) in new.iter().filter(|(column, row)| old.get(column) != Some(row)) {
             let stored = table.storage.column_versions.iter().find(|version| version.column.id == *column);
-            self.batch.insert(
-                "ducklake_column",
-                [values![*column, begin, Null, id, stored.map_or(column.0, |version| version.order)], row.clone()]
-                    .concat(),
-            );
+            let own = || table.columns.iter().find(|top| top.id == *column)?.order;
+            let order = stored.map(|version| version.order).or_else(own).unwrap_or(column.0);
+            self.batch.insert("ducklake_column", [values![*column, begin, Null, id, order], row.clone()].concat());
             changed = true;
         }
         // Files may hold a column that this transaction added and dropped again. A row that is never visible keeps its id taken.

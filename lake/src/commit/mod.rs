@@ -9,6 +9,8 @@ mod definition_conflicts;
 mod definitions;
 mod files;
 mod inlined;
+mod read_conflicts;
+mod records;
 mod stats;
 
 use std::collections::{HashMap, HashSet};
@@ -16,6 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use attempt::Attempt;
+use data_conflicts::Rivals;
 
 use crate::catalog::snapshots::{self, ChangeLog};
 use crate::catalog::stats::TableStats;
@@ -74,13 +77,7 @@ impl Context<'_> {
 
     fn commit_changes(self, changes: &mut Changes) -> Result<()> {
         if !changes.needs_snapshot() {
-            if changes.settings.is_empty() {
-                return Ok(());
-            }
-            let mut connection = self.access().connect()?;
-            let mut batch = Batch::default();
-            Options::store(&connection, &mut batch, &changes.settings);
-            return connection.write(batch);
+            return self.commit_without_snapshot(changes);
         }
         if changes.message.is_none() && self.options()?.global("require_commit_message") == Some("true") {
             bail!(
@@ -105,6 +102,25 @@ impl Context<'_> {
             }
         }
         Ok(())
+    }
+
+    fn commit_without_snapshot(self, changes: &Changes) -> Result<()> {
+        if changes.settings.is_empty() && changes.tags.is_empty() && changes.claims.is_empty() {
+            return Ok(());
+        }
+        let start = self.start()?;
+        let mut connection = self.access().connect()?;
+        let Present { head, log, .. } = self.lock_and_read(&mut connection, changes, start)?;
+        if !changes.claims.is_empty() && self.is_serializable()? {
+            read_conflicts::check(self, &mut connection, &head, &Rivals::between(&log, start.id, head.id)?)?;
+        }
+        let mut batch = Batch::default();
+        records::write(&mut connection, &mut batch, changes, head.id, Vec::new())?;
+        Options::store(&connection, &mut batch, &changes.settings);
+        connection.commit(batch).map_err(|cause| match cause.kind {
+            ErrorKind::Disconnected => cause.context("The outcome of the commit is unknown; options(), tags() and batches() show it"),
+            _ => cause,
+        })
     }
 
     fn wait_to_retry(self, retry: u64, cause: &Error) -> Result<()> {
@@ -198,15 +214,19 @@ impl Context<'_> {
     fn prepare(self, connection: &mut Connection<'_>, changes: &mut Changes) -> Result<Attempt> {
         let start = self.start()?;
         let Present { head, log, stats } = self.lock_and_read(connection, changes, start)?;
-        let mut rebased = None;
+        let (mut rebased, rivals) = (None, Rivals::between(&log, start.id, head.id)?);
+        if self.is_serializable()? {
+            read_conflicts::check(self, connection, &head, &rivals)?;
+        }
         if head.id != start.id {
-            let (log, is_complete) = log.between(start.id, head.id)?;
-            let rivals = data_conflicts::Rivals::new(&log, is_complete);
             rebased = definition_conflicts::check(self, connection, changes, &head, &rivals)?;
             data_conflicts::check(self, connection, changes, &head, &rivals)?;
         }
         let rebased = rebased.map(|definitions| definitions.applied_to(changes));
-        Attempt::lay_out(self, connection, rebased.as_ref().unwrap_or(changes), head, stats)
+        let mut attempt = Attempt::lay_out(self, connection, rebased.as_ref().unwrap_or(changes), head, stats)?;
+        let operations = attempt.operations(changes);
+        records::write(connection, &mut attempt.batch, changes, attempt.snapshot.id, operations)?;
+        Ok(attempt)
     }
 
     fn lock_and_read(self, connection: &mut Connection<'_>, changes: &Changes, start: Snapshot) -> Result<Present> {

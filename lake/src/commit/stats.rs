@@ -145,9 +145,12 @@ impl Attempt {
             let old = before.and_then(|before| find_by_id(&before.columns, column.id)).map_or(column.ty, |old| old.ty);
             old != column.ty && (old == Type::Float32 || matches!(column.ty, Type::Json | Type::Variant))
         };
+        // Nobody kept up the bounds of a column while it was dropped.
+        let is_restored = |column: &&Column| {
+            before.is_some_and(|before| column.id < before.next_column_id && find_by_id(&before.columns, column.id).is_none())
+        };
         let unsound: Vec<_> = leaves(&table.columns)
-            .filter(|column| !column.former_types.is_empty())
-            .filter(rereads_wrongly)
+            .filter(|column| (!column.former_types.is_empty() && rereads_wrongly(column)) || is_restored(column))
             .map(|column| column.id)
             .collect();
         if !unsound.is_empty() {

@@ -17,6 +17,25 @@ pub fn parse_quoted_list(text: &str) -> Result<Vec<String>> {
     names.collect()
 }
 
+/// Reads the name in double quotes at the start of the text, and returns it with what follows.
+pub fn take_identifier(text: &str) -> Option<(String, &str)> {
+    take_quoted(text, '"')
+}
+
+/// Reads names with dots between them. Each may be in double quotes.
+pub fn parse_path(mut text: &str) -> Option<Vec<String>> {
+    let mut parts = Vec::new();
+    loop {
+        let bare = || text.split_at_checked(text.find(['.', '"']).unwrap_or(text.len())).map(|(name, rest)| (name.to_owned(), rest));
+        let (name, rest) = take_identifier(text).or_else(bare).filter(|(name, _)| !name.is_empty())?;
+        parts.push(name);
+        if rest.is_empty() {
+            return Some(parts);
+        }
+        text = rest.strip_prefix('.')?;
+    }
+}
+
 /// Replaces the lake's name, so that the view works under whichever name the lake is attached.
 pub fn store_view_sql(sql: &str, lake_name: &str) -> String {
     let tokens: Vec<_> = tokens(sql).collect();

@@ -26,6 +26,10 @@ pub fn directory_for(name: &str, uuid: &str) -> String {
     format!("{}/", if plain && (1..=MAX_SEGMENT_BYTES).contains(&name.len()) { name } else { uuid })
 }
 
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 pub fn new_uuid() -> String {
     Uuid::now_v7().to_string()
 }

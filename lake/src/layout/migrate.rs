@@ -14,11 +14,8 @@ const FILE_STATS: &str = "ducklake_file_column_stats";
 const OLD_FILE_STATS: &str = "ducklake_file_column_statistics";
 const DROPPED_COLUMN: (&str, &str) = ("ducklake_data_file", "partial_file_info");
 
-/// Our own table `(data_file_id, partial_max, partial_file_info)`, present only if it has rows.
-///
-/// Old merges described a file as `<snapshot>:<rows so far>|…`. Format 1.0 has no place for that, and leaves such a
-/// file without a `partial_max`, so that older snapshots would see all of its rows.
-pub const OLD_PARTIAL_FILES: &str = "ducklake_rs_old_partial_file";
+/// Keeps what format 1.0 drops. Such a file is left without a `partial_max`, so older snapshots see all of its rows.
+pub const OLD_PARTIAL_FILES: &str = super::own::OLD_PARTIAL_FILES.name;
 
 /// The added columns that are not NULL in old rows, as SQL. SQLite reads `true` and `false` as 1 and 0.
 const FILLED_COLUMNS: [(&str, &str, &str); 6] = [

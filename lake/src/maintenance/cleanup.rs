@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::Result;
 use crate::catalog::{Batch, Connection, id_list};
+use crate::format::paths::file_name;
 use crate::model::{FileId, ObjectId, StoredPath};
 use crate::transaction::Context;
 
@@ -22,42 +23,54 @@ pub enum Cutoff {
 /// The directory of every table that has a row, visible or not.
 pub(crate) struct Locations {
     data_path: String,
-    tables: HashMap<ObjectId, String>,
+    /// Each directory, with the table's last name.
+    tables: HashMap<ObjectId, (String, String)>,
 }
 
 impl Locations {
     pub fn load(connection: &mut Connection<'_>, data_path: &str) -> Result<Self> {
         let p = connection.prefix();
         let sql = format!(
-            "SELECT table_id, s.path, s.path_is_relative, t.path, t.path_is_relative
-             FROM {p}ducklake_table t LEFT JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id"
+            "SELECT table_id, s.path, s.path_is_relative, t.path, t.path_is_relative, schema_name || '.' || table_name
+             FROM {p}ducklake_table t LEFT JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id ORDER BY t.begin_snapshot"
         );
         let tables = connection.rows(sql, Vec::new(), |row| {
             let (table, schema_directory) = (row.get()?, row.path()?.resolve(data_path));
-            Ok((table, row.path()?.resolve(&schema_directory)))
+            Ok((table, (row.path()?.resolve(&schema_directory), row.get().unwrap_or_default())))
         })?;
         Ok(Self { data_path: data_path.to_owned(), tables: tables.into_iter().collect() })
     }
 
     pub fn resolve(&self, table: ObjectId, path: &StoredPath) -> String {
-        path.resolve(self.tables.get(&table).unwrap_or(&self.data_path))
+        path.resolve(self.tables.get(&table).map_or(&self.data_path, |(directory, _)| directory))
+    }
+
+    pub fn name(&self, table: ObjectId) -> &str {
+        self.tables.get(&table).map_or("?", |(_, name)| name)
     }
 }
 
-struct Scheduled {
-    id: FileId,
-    path: String,
-    since: i64,
+#[derive(Clone)]
+pub struct Scheduled {
+    pub id: FileId,
+    pub path: String,
+    pub since: i64,
 }
 
-/// Every file that the catalog names, from one state of it.
-struct Inventory {
+/// Every file that an open transaction or one state of the catalog names.
+pub(super) struct Inventory {
     registered: Vec<String>,
     scheduled: Vec<Scheduled>,
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+impl Inventory {
+    /// Each file loses one of the rows that name it.
+    pub fn assume_scheduled(&mut self, files: &[Scheduled]) {
+        let mut rows: HashMap<&str, usize> = HashMap::new();
+        files.iter().for_each(|file| *rows.entry(&file.path).or_default() += 1);
+        self.registered.retain(|path| rows.get_mut(path.as_str()).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
+        self.scheduled.extend_from_slice(files);
+    }
 }
 
 impl Context<'_> {
@@ -71,8 +84,9 @@ impl Context<'_> {
         }
     }
 
-    fn inventory(self) -> Result<Inventory> {
-        let data_path = &self.lake().data_path;
+    pub(super) fn inventory(self) -> Result<Inventory> {
+        // Open transactions come first, so that a file which one commits meanwhile is among the rows.
+        let (data_path, open) = (&self.lake().data_path, self.lake().pending_paths());
         let mut connection = self.access().connect()?;
         let p = connection.prefix();
         connection.begin_read()?;
@@ -88,7 +102,7 @@ impl Context<'_> {
         let scheduled = connection.rows(sql, Vec::new(), |row| {
             Ok(Scheduled { id: row.get()?, path: row.path()?.resolve(data_path), since: row.time()? })
         })?;
-        Ok(Inventory { registered, scheduled })
+        Ok(Inventory { registered: [registered, open].concat(), scheduled })
     }
 
     /// Tells whether a candidate is one of the `named` files under any spelling of its path.
@@ -108,32 +122,46 @@ impl Context<'_> {
         Ok(move |path: &str| Ok(canonical.contains(&self.host.canonical_path(path)?)))
     }
 
-    /// Returns the paths that go. A file that another row still names only loses its place in the schedule.
+    /// Returns the paths that go.
     pub fn cleanup(self, cutoff: Cutoff, dry_run: bool) -> Result<Vec<String>> {
         if !dry_run {
             self.require_writable()?;
         }
-        let (cutoff, open) = (self.cutoff_time(cutoff)?, self.lake().pending_paths());
-        let Inventory { mut registered, scheduled } = self.inventory()?;
-        registered.extend(open);
-        let (due, waiting): (Vec<_>, Vec<_>) = scheduled.into_iter().partition(|file| file.since < cutoff);
+        let (cutoff, mut removed) = (self.cutoff_time(cutoff)?, Vec::new());
+        self.remove_scheduled(self.inventory()?, &|file| file.since < cutoff, dry_run, &mut |paths| {
+            removed.extend_from_slice(paths);
+            Ok(())
+        })?;
+        Ok(removed)
+    }
+
+    /// Announces files before they go. One that another row still names only loses its place in the schedule.
+    pub(super) fn remove_scheduled(
+        self,
+        Inventory { registered, scheduled }: Inventory,
+        is_due: &dyn Fn(&Scheduled) -> bool,
+        dry_run: bool,
+        announce: &mut dyn FnMut(&[String]) -> Result<()>,
+    ) -> Result<()> {
+        let (due, waiting): (Vec<_>, Vec<_>) = scheduled.into_iter().partition(is_due);
         let named = registered
             .iter()
             .chain(waiting.iter().map(|file| &file.path))
             .chain(&self.lake().attached_with.catalog_file);
         let is_named = self.matcher(named.map(String::as_str), due.iter().map(|file| file.path.as_str()))?;
-        let (mut removed, mut seen) = (Vec::new(), HashSet::new());
+        let mut seen = HashSet::new();
         for (index, files) in due.chunks(FILES_PER_BATCH).enumerate() {
             self.access().check_interrupt()?;
             self.host.report_progress((index * FILES_PER_BATCH) as f64 / due.len() as f64);
-            let first = removed.len();
+            let mut removed = Vec::new();
             for file in files {
                 if !is_named(&file.path)? && seen.insert(&file.path) {
                     removed.push(file.path.clone());
                 }
             }
+            announce(&removed)?;
             if !dry_run {
-                self.host.remove_files(&removed[first..])?;
+                self.host.remove_files(&removed)?;
                 let mut connection = self.access().connect()?;
                 let mut batch = Batch::default();
                 let ids = id_list(files.iter().map(|file| file.id));
@@ -147,7 +175,7 @@ impl Context<'_> {
                 connection.write(batch)?;
             }
         }
-        Ok(removed)
+        Ok(())
     }
 
     /// Returns the paths that go.
@@ -162,13 +190,11 @@ impl Context<'_> {
             path.ends_with(".parquet") || (path.ends_with("-delete.puffin") && file_name(path).starts_with("ducklake-"))
         };
         found.retain(|file| file.modified < cutoff && is_lake_file(&file.path));
-        let open = self.lake().pending_paths();
         let Inventory { registered, scheduled } = self.inventory()?;
         let named = || {
             registered
                 .iter()
                 .chain(scheduled.iter().map(|file| &file.path))
-                .chain(&open)
                 .chain(&self.lake().attached_with.catalog_file)
                 .map(String::as_str)
         };

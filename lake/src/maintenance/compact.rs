@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::zorder::ZOrder;
+use crate::catalog::records::Operation;
 use crate::model::*;
 use crate::scan::{Part, Scan};
 use crate::transaction::Context;
@@ -13,12 +15,23 @@ use crate::{ErrorKind, Result, bail};
 const BATCH_FILES: usize = 2000;
 const BATCH_BYTES: i64 = 8 << 30;
 
-#[derive(Clone, Copy, Debug)]
+/// A job that is this small is written again if its files come out far from the target size.
+const RETRIED_BYTES: f64 = 1e9;
+
+#[derive(Clone, Debug)]
 pub enum Goal {
     /// Takes files of at least `min_size` and below `max_size` bytes, and makes at most `max_outputs` per table.
     Merge { min_size: Option<u64>, max_size: Option<u64>, max_outputs: Option<u64> },
     /// Takes files in which at least this share of the rows is deleted.
     Rewrite { threshold: Option<f64> },
+    /// Rewrites files that are small or have deletions or, with columns to order by, all files.
+    Optimize { zorder_by: Vec<String> },
+}
+
+impl Goal {
+    fn clusters(&self) -> bool {
+        matches!(self, Self::Optimize { zorder_by } if !zorder_by.is_empty())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +82,6 @@ impl Group<'_> {
 
 impl Context<'_> {
     pub fn compact(self, tables: &[(String, Arc<Table>)], compaction: &Compaction) -> Result<Vec<Compacted>> {
-        let origin = if matches!(compaction.goal, Goal::Merge { .. }) { Origin::Merge } else { Origin::Rewrite };
         let mut budget = compaction.max_input_files.map_or(usize::MAX, |most| most as usize);
         let mut groups = Vec::new();
         for (schema, table) in tables {
@@ -89,9 +101,9 @@ impl Context<'_> {
             (batch, rest) = rest.split_at(rest.iter().position(is_full).map_or(rest.len(), |last| last + 1));
             let progress = |finished: usize| self.host.report_progress((done + finished) as f64 / total as f64);
             results.extend(if compaction.in_batches && batch.len() < groups.len() {
-                self.beside(|context| context.replace_groups(batch, origin, &progress))?
+                self.beside(|context| context.replace_groups(batch, &compaction.goal, &progress))?
             } else {
-                self.replace_groups(batch, origin, &progress)?
+                self.replace_groups(batch, &compaction.goal, &progress)?
             });
             done += files;
         }
@@ -118,6 +130,7 @@ impl Context<'_> {
                 let deleted = file.estimated_deletes();
                 deleted > 0 && deleted as f64 / file.record_count as f64 >= threshold.unwrap_or(default_threshold)
             }
+            Goal::Optimize { .. } => compaction.goal.clusters() || file.deletes.is_some() || (file.stored.size as u64) < target / 4 * 3,
         };
         let start = self.start()?.id;
         let own_deletions = self.transaction.changes.lock().tables.get(&table.id).cloned();
@@ -130,10 +143,9 @@ impl Context<'_> {
                     && own_deletions.as_ref().is_none_or(|local| !local.deletions.contains_key(&file.id.0))
             };
             if let Some(file) = part.file().filter(is_settled).filter(|file| is_candidate(file)) {
-                by_partition
-                    .entry((table.storage.version_at(file.lifetime.begin), file.partition.clone()))
-                    .or_default()
-                    .push(part.clone());
+                let mixes_versions = matches!(compaction.goal, Goal::Optimize { .. });
+                let version = if mixes_versions { 0 } else { table.storage.version_at(file.lifetime.begin) };
+                by_partition.entry((version, file.partition.clone())).or_default().push(part.clone());
             }
         }
         if let Some(filter) = &compaction.partition_filter {
@@ -146,7 +158,7 @@ impl Context<'_> {
 
         let (fewest, most_groups) = match compaction.goal {
             Goal::Merge { max_outputs, .. } => (2, max_outputs.map_or(usize::MAX, |most| most as usize)),
-            Goal::Rewrite { .. } => (1, usize::MAX),
+            _ => (1, usize::MAX),
         };
         let mut groups = Vec::new();
         for mut parts in by_partition.into_values() {
@@ -158,20 +170,23 @@ impl Context<'_> {
                 let mut bytes = 0;
                 let reaches_target = |part: &Part| {
                     bytes += part.file().map_or(0, |file| file.stored.size as u64);
-                    bytes >= target
+                    bytes >= target && !compaction.goal.clusters()
                 };
                 let group;
                 (group, rest) = rest
                     .split_at(rest.iter().position(reaches_target).map_or(rest.len(), |last| last + 1).min(*budget));
                 *budget -= group.len();
-                groups.push(group.to_vec());
+                let is_optimal = matches!((&compaction.goal, group), (Goal::Optimize { .. }, [only]) if only.estimated_deletes() == 0);
+                if !is_optimal || compaction.goal.clusters() {
+                    groups.push(group.to_vec());
+                }
             }
         }
         Ok(groups)
     }
 
     /// The partitions that satisfy a filter, sorted. It does not apply to a partitioning that lacks one of its columns.
-    fn choose_partitions(
+    pub(super) fn choose_partitions(
         self,
         table: &Table,
         filter: &str,
@@ -232,20 +247,23 @@ impl Context<'_> {
         Ok(chosen)
     }
 
-    fn replace_groups(self, groups: &[Group<'_>], origin: Origin, progress: &dyn Fn(usize)) -> Result<Vec<Compacted>> {
+    fn replace_groups(self, groups: &[Group<'_>], goal: &Goal, progress: &dyn Fn(usize)) -> Result<Vec<Compacted>> {
         let (mut results, mut done) = (Vec::new(), 0);
         // Each job holds the deletions of its files in memory.
         for groups in groups.chunks(32) {
             self.access().check_interrupt()?;
             let jobs =
-                groups.iter().map(|group| self.compaction_job(group, origin, true)).collect::<Result<Vec<_>>>()?;
+                groups.iter().map(|group| self.compaction_job(group, goal, None)).collect::<Result<Vec<_>>>()?;
             self.host.rewrite(&jobs)?;
             for (group, mut job) in groups.iter().zip(jobs) {
-                if job.writer.lost_row_ids() {
-                    job = self.compaction_job(group, origin, false)?;
+                if job.writer.lost_row_ids() || (goal.clusters() && self.missed_target(&job)?) {
+                    job = self.compaction_job(group, goal, Some(&job.writer))?;
                     self.host.rewrite(std::slice::from_ref(&job))?;
                 }
                 results.push(self.record_compaction(group, &job.writer));
+                if matches!(goal, Goal::Optimize { .. }) {
+                    self.transaction.changes.lock().of_table(&group.scan.table).operation.get_or_insert(Operation::Optimize);
+                }
                 done += group.parts.len();
             }
             progress(done);
@@ -253,9 +271,17 @@ impl Context<'_> {
         Ok(results)
     }
 
-    /// Only a file itself tells whether it carries row ids, so `by_position` is a first try.
-    fn compaction_job(self, group: &Group<'_>, origin: Origin, by_position: bool) -> Result<Rewrite> {
-        let table = &group.scan.table;
+    fn missed_target(self, job: &Rewrite) -> Result<bool> {
+        let (expected, written) = (ZOrder::estimate_bytes(&job.parts), job.writer.written_bytes() as f64);
+        let is_several = expected.max(written) > self.target_file_size(&job.writer.table)? as f64;
+        Ok(is_several && written < RETRIED_BYTES && !(0.75..1.25).contains(&(written / expected)))
+    }
+
+    /// Only reading files tells whether they carry row ids, and only writing how well their rows compress in a new order.
+    /// So a job may need a second try, which learns from the `first_try`.
+    fn compaction_job(self, group: &Group<'_>, goal: &Goal, first_try: Option<&Writer>) -> Result<Rewrite> {
+        let origin = if matches!(goal, Goal::Merge { .. }) { Origin::Merge } else { Origin::Rewrite };
+        let (table, by_position) = (&group.scan.table, first_try.is_none());
         let Some(first) = group.files().next() else { bail!(Internal, "A compaction has no files") };
         // A merged file serves old snapshots too, so it keeps the columns of their time.
         let (layout, internal): (_, &[ColumnId]) = match origin {
@@ -274,7 +300,18 @@ impl Context<'_> {
             .parts
             .iter()
             .map(|part| Ok((part.clone(), group.scan.select(self.host, part)?)))
-            .collect::<Result<_>>()?;
+            .collect::<Result<Vec<_>>>()?;
+        match goal {
+            Goal::Optimize { zorder_by } if goal.clusters() => {
+                let bytes = first_try.map_or_else(|| ZOrder::estimate_bytes(&parts), |first| first.written_bytes() as f64);
+                let files = (bytes / writer.file_bytes as f64).ceil().max(1.0) as usize;
+                writer.clustering = Some(ZOrder::new(table, zorder_by)?.plan(self, &writer, &parts, files)?);
+                (writer.sort_by, writer.file_bytes) = (Vec::new(), writer.file_bytes.saturating_mul(3) / 2);
+            }
+            // A group ends once it reaches the target, and cutting it there would leave a small file again.
+            Goal::Optimize { .. } => writer.file_bytes = writer.file_bytes.saturating_mul(2),
+            _ => {}
+        }
         Ok(Rewrite { parts, writer: Arc::new(writer) })
     }
 

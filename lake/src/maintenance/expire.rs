@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::cleanup::Locations;
+use super::cleanup::{Locations, Scheduled};
+use crate::layout::own::OPERATIONS;
 use crate::catalog::snapshots::{self, SnapshotInfo};
-use crate::catalog::{Batch, Connection, id_list, inlined};
+use crate::catalog::{Batch, Connection, id_list, inlined, records};
 use crate::format::time;
 use crate::model::*;
 use crate::transaction::Context;
@@ -53,48 +54,62 @@ struct Sweep<'a, 'c> {
     connection: &'a mut Connection<'c>,
     survivors: Survivors,
     batch: Batch<'static>,
+    scheduled: Vec<Scheduled>,
+}
+
+#[derive(Default)]
+pub struct Expired {
+    pub snapshots: Vec<SnapshotInfo>,
+    /// The files that only they needed.
+    pub(super) files: Vec<Scheduled>,
 }
 
 impl Context<'_> {
-    /// Returns the snapshots that go. The newest always stays.
+    /// Returns the snapshots that go. The newest always stays, and so do those with a tag.
     pub fn expire_at_commit(self, expiry: &Expiry) -> Result<Vec<SnapshotInfo>> {
         self.require_writable()?;
-        let mut expired = self.expire(expiry, true)?;
+        let mut expired = self.expire(expiry, true)?.snapshots;
         let mut changes = self.transaction.changes.lock();
         expired.retain(|info| changes.expired.insert(info.snapshot.id.0));
         Ok(expired)
     }
 
     /// Like [`Self::expire_at_commit`], but at once.
-    pub fn expire(self, expiry: &Expiry, dry_run: bool) -> Result<Vec<SnapshotInfo>> {
+    pub fn expire(self, expiry: &Expiry, dry_run: bool) -> Result<Expired> {
         let (versions, cutoff): (BTreeSet<i64>, _) = match expiry {
             Expiry::Versions(versions) => (versions.iter().copied().collect(), None),
             Expiry::OlderThan(time) => (BTreeSet::new(), Some(*time)),
             Expiry::ByOption => match self.options()?.global("expire_older_than").filter(|age| !age.is_empty()) {
                 Some(age) => (BTreeSet::new(), Some(self.host.time_before_now(age)?)),
-                None => return Ok(Vec::new()),
+                None => return Ok(Expired::default()),
             },
         };
         let mut connection = self.access().connect()?;
-        if !dry_run {
+        if dry_run {
+            connection.begin_read()?;
+        } else {
             self.require_writable()?;
             connection.lock()?;
         }
+        let tagged: BTreeSet<_> = self.with_own_tags(records::tags(&mut connection)?).values().map(|tag| tag.snapshot).collect();
         let all = snapshots::all(&mut connection)?;
         let newest = all.last().map(|info| info.snapshot.id);
         let goes = |Snapshot { id, time, .. }: Snapshot| {
-            Some(id) != newest && (versions.contains(&id.0) || cutoff.is_some_and(|cutoff| time < cutoff))
+            Some(id) != newest && !tagged.contains(&id) && (versions.contains(&id.0) || cutoff.is_some_and(|cutoff| time < cutoff))
         };
         let (expired, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|info| goes(info.snapshot));
-        if !dry_run && !expired.is_empty() {
-            let survivors = Survivors(kept.iter().map(|info| info.snapshot.id).collect());
-            let mut sweep = Sweep { connection: &mut connection, survivors, batch: Batch::default() };
-            sweep.remove_snapshots(&expired);
-            sweep.remove_dead_rows(&self.lake().data_path)?;
-            let batch = sweep.batch;
+        if expired.is_empty() {
+            return Ok(Expired::default());
+        }
+        let survivors = Survivors(kept.iter().map(|info| info.snapshot.id).collect());
+        let mut sweep = Sweep { connection: &mut connection, survivors, batch: Batch::default(), scheduled: Vec::new() };
+        sweep.remove_snapshots(&expired)?;
+        sweep.remove_dead_rows(&self.lake().data_path)?;
+        let Sweep { batch, scheduled, .. } = sweep;
+        if !dry_run {
             connection.commit(batch)?;
         }
-        Ok(expired)
+        Ok(Expired { snapshots: expired, files: scheduled })
     }
 }
 
@@ -116,9 +131,14 @@ impl Sweep<'_, '_> {
         }
     }
 
-    fn remove_snapshots(&mut self, expired: &[SnapshotInfo]) {
+    fn remove_snapshots(&mut self, expired: &[SnapshotInfo]) -> Result<()> {
         let ids: Vec<_> = expired.iter().map(|info| info.snapshot.id.0).collect();
         self.remove_ids(&["snapshot", "snapshot_changes"], "snapshot_id", &ids);
+        if self.connection.has_table(OPERATIONS.name)? {
+            let sql = format!("DELETE FROM {} WHERE snapshot_id < $1", self.connection.table(OPERATIONS.name));
+            self.batch.execute(sql, values![self.survivors.0.first().copied()]);
+        }
+        Ok(())
     }
 
     /// The objects of a catalog table that have no row left which a snapshot needs.
@@ -183,7 +203,8 @@ impl Sweep<'_, '_> {
     fn remove_dead_files(&mut self, data_path: &str, dead_tables: &[i64]) -> Result<()> {
         let p = self.connection.prefix();
         let locations = Locations::load(self.connection, data_path)?;
-        let now = time::to_text(time::now());
+        let since = time::now();
+        let now = time::to_text(since);
         // The files of a dropped table are ended with it, but one that was written beside the drop may not be.
         let candidates = format!("end_snapshot IS NOT NULL OR table_id IN ({})", id_list(dead_tables));
         let mut dead_data_files: BTreeSet<i64> = BTreeSet::new();
@@ -212,7 +233,9 @@ impl Sweep<'_, '_> {
                     || dead_data_files.contains(&data_file)
                     || dead_tables.binary_search(&table.0).is_ok()
                 {
-                    let path = StoredPath::under(data_path, &locations.resolve(table, &path));
+                    let full_path = locations.resolve(table, &path);
+                    let path = StoredPath::under(data_path, &full_path);
+                    self.scheduled.push(Scheduled { id: FileId(id), path: full_path, since });
                     self.batch.insert(
                         "ducklake_files_scheduled_for_deletion",
                         values![id, &*path.text, path.is_relative, &now],

@@ -87,7 +87,7 @@ impl Context<'_> {
             deletes.extend(own.map(|index| (index as i64, UNCOMMITTED)));
             (
                 Part::Inlined(run.clone()),
-                Selection { keep: Keep::All, deletes, ended: None, inserted_at: start, needs_insertions: false },
+                Selection::new(Keep::All, deletes, Lifetime { begin: start, end: None }),
             )
         };
         let job = |runs: &[InlinedRun]| {

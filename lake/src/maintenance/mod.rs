@@ -4,13 +4,18 @@ mod cleanup;
 mod compact;
 mod expire;
 mod flush;
+mod optimize;
+mod vacuum;
+mod zorder;
 
 use std::sync::Arc;
 
 pub use cleanup::Cutoff;
 pub use compact::{Compacted, Compaction, Goal};
 pub use expire::Expiry;
+pub(crate) use cleanup::Locations;
 pub(crate) use flush::drop_spent_inlined_tables;
+pub use vacuum::DEFAULT_RETENTION;
 
 use crate::Result;
 use crate::model::Table;

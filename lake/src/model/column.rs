@@ -29,6 +29,8 @@ pub struct Column {
     pub comment: Option<String>,
     /// The other types that it has had, oldest first. Files, bounds and partition values may still be in any of them.
     pub former_types: Vec<Type>,
+    /// The `column_order` of a new column that takes the place of an older one. Any other stands by its id.
+    pub order: Option<i64>,
 }
 
 impl Column {
@@ -43,6 +45,7 @@ impl Column {
             default: DefaultValue::None,
             comment: None,
             former_types: Vec::new(),
+            order: None,
         }
     }
 

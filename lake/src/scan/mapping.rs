@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Part, Selection};
+use crate::host::{EachRow, Host, Projection};
 use crate::model::*;
 use crate::register::hive_value;
 use crate::{Result, bail};
@@ -103,6 +104,13 @@ impl Part {
 impl PartRead {
     fn name(&self) -> String {
         self.part.name(&self.table)
+    }
+
+    /// Reads some of the columns that every part has, all of them integers.
+    pub(crate) fn numbers(self, host: &dyn Host, ids: &[ColumnId], each: EachRow<'_>) -> Result<()> {
+        let expressions: Vec<_> = (0..ids.len()).map(|index| format!("c{index}")).collect();
+        let columns: Vec<_> = ids.iter().zip(&expressions).map(|(id, name)| Column::new(*id, name, Type::Int64)).collect();
+        host.read_rows(self, &Projection { columns: &columns, expressions: &expressions, share: 1.0 }, each)
     }
 
     fn mapping(&self) -> Option<&Mapping> {

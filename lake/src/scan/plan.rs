@@ -38,12 +38,14 @@ pub struct Scan {
     predicate: Predicate,
     /// A scan that feeds a DELETE must see the very files that later statements will.
     feeds_delete: bool,
+    /// The snapshots that a change feed passes over.
+    pub(crate) unlisted: Arc<[SnapshotId]>,
     plan: OnceLock<Arc<Plan>>,
 }
 
 impl Scan {
     pub(crate) fn new(table: Arc<Table>, rows: Rows, local: Option<Arc<TableChanges>>) -> Self {
-        Self { table, rows, local, predicate: Predicate::And(Vec::new()), feeds_delete: false, plan: OnceLock::new() }
+        Self { table, rows, local, predicate: Predicate::And(Vec::new()), feeds_delete: false, unlisted: Arc::default(), plan: OnceLock::new() }
     }
 
     /// A scan of rows that belong to no lake.
@@ -168,9 +170,9 @@ impl Scan {
     fn concerns(&self, file: &DataFile) -> bool {
         match self.rows {
             Rows::At(snapshot) => file.lifetime.contains(snapshot.id),
-            Rows::Inserted(..) => true,
+            Rows::Inserted(..) => file.partial_max.is_some() || !self.unlisted.contains(&file.lifetime.begin),
             Rows::Deleted(first, last) => {
-                file.lifetime.end.is_some_and(|end| end <= last.id)
+                file.lifetime.end.is_some_and(|end| end <= last.id && !self.unlisted.contains(&end))
                     || file
                         .delete_files()
                         .iter()
@@ -226,7 +228,7 @@ impl Scan {
         if let own @ [_, ..] = self.own_deletes(part) {
             deletes.extend(own.iter().map(|position| (*position, UNCOMMITTED)));
         }
-        Ok(Selection { keep, deletes, ended: lifetime.end, inserted_at: lifetime.begin, needs_insertions })
+        Ok(Selection { needs_insertions, unlisted: self.unlisted.clone(), ..Selection::new(keep, deletes, lifetime) })
     }
 
     pub fn estimated_rows(&self, context: Context<'_>) -> Result<u64> {

@@ -1,9 +1,11 @@
 //! Which rows of one part a scan returns.
 
+use std::sync::Arc;
+
 use super::Part;
 use crate::format::deletion_vector;
 use crate::host::{Host, OpenFile};
-use crate::model::{DeleteFile, Deletes, SnapshotId, Table, UNCOMMITTED};
+use crate::model::{DeleteFile, Deletes, Lifetime, SnapshotId, Table, UNCOMMITTED};
 use crate::{ErrorKind, Result, bail};
 
 /// The union of some delete files of a data file with `row_count` rows.
@@ -74,6 +76,8 @@ pub enum Keep {
     /// Those that the snapshots of an inclusive range inserted.
     Inserted(SnapshotId, SnapshotId),
     Deleted(SnapshotId, SnapshotId),
+    /// Those of one snapshot that a later one no longer has.
+    Lost(SnapshotId, SnapshotId),
     All,
 }
 
@@ -87,9 +91,14 @@ pub struct Selection {
     pub inserted_at: SnapshotId,
     /// Whether [`Self::apply`] needs the snapshot that each row carries, if the part has them.
     pub needs_insertions: bool,
+    /// The snapshots whose insertions and deletions are left out of a range.
+    pub(crate) unlisted: Arc<[SnapshotId]>,
 }
 
 impl Selection {
+    pub(crate) fn new(keep: Keep, deletes: Deletes, lifetime: Lifetime) -> Self {
+        Self { keep, deletes, ended: lifetime.end, inserted_at: lifetime.begin, needs_insertions: false, unlisted: Arc::default() }
+    }
     /// Whether [`Self::apply`] would keep every row and tell nothing of deletions.
     pub fn is_trivial(&self) -> bool {
         matches!(self.keep, Keep::Live(_) | Keep::All) && self.deletes.is_empty() && !self.needs_insertions
@@ -104,6 +113,7 @@ impl Selection {
     /// the rows to keep and, for every row, the snapshot that deleted it or -1. Returns how many are kept.
     pub fn apply(&self, positions: &[i64], insertions: &[i64], kept: &mut [u32], deletions: &mut [i64]) -> usize {
         let mut deleted_at = self.deletes.lookup_from(positions.first().copied().unwrap_or(0));
+        let is_listed = |snapshot, first, last| (first..=last).contains(&snapshot) && !self.unlisted.contains(&snapshot);
         let mut count = 0;
         for (index, position) in positions.iter().enumerate() {
             let inserted = insertions.get(index).map_or(self.inserted_at, |id| SnapshotId(*id));
@@ -115,10 +125,9 @@ impl Selection {
                 Keep::Live(snapshot) => {
                     happened(inserted, snapshot) && !deleted.is_some_and(|deleted| happened(deleted, snapshot))
                 }
-                Keep::Inserted(first, last) => was_visible && (first..=last).contains(&inserted),
-                Keep::Deleted(first, last) => {
-                    was_visible && deleted.is_some_and(|deleted| (first..=last).contains(&deleted))
-                }
+                Keep::Inserted(first, last) => was_visible && is_listed(inserted, first, last),
+                Keep::Deleted(first, last) => was_visible && deleted.is_some_and(|deleted| is_listed(deleted, first, last)),
+                Keep::Lost(then, now) => inserted <= then && deleted.is_some_and(|deleted| then < deleted && deleted <= now),
                 Keep::All => true,
             };
             deletions[index] = deleted.map_or(-1, |snapshot| snapshot.0);

@@ -120,7 +120,8 @@ impl Context<'_> {
         });
         is_unwritten && !column.ty.is_nested() && column.ty != Type::Variant && self.is_added(table.id, column.id)
     }
-    pub(super) fn check_text(self, what: &str, text: &str) -> Result<()> {
+
+    pub(crate) fn check_text(self, what: &str, text: &str) -> Result<()> {
         if text.contains('\0') && self.lake().database.dialect() == Dialect::Postgres {
             bail!(InvalidInput, "{what} cannot hold a NUL character in a PostgreSQL catalog. Leave it out");
         }
@@ -175,7 +176,7 @@ impl Context<'_> {
         Ok(())
     }
 
-    fn replace(self, old: &Relation, new: Relation) {
+    pub(crate) fn replace(self, old: &Relation, new: Relation) {
         let mut changes = self.transaction.changes.lock();
         if let Some(table) = new.table().filter(|table| changes.tables.contains_key(&table.id)) {
             changes.of_table(table).table = table.clone();
@@ -183,15 +184,19 @@ impl Context<'_> {
         changes.relations.record(old.id(), Some(old), Some(new));
     }
 
-    pub fn alter(self, old: &Arc<Table>, alteration: Alteration) -> Result<()> {
+    /// Makes all of the changes or none.
+    pub fn alter(self, old: &Arc<Table>, alterations: Vec<Alteration>) -> Result<()> {
         let mut table = Table::clone(old);
-        self.apply(&mut table, alteration)?;
-        let table = Arc::new(table);
+        alterations.into_iter().try_for_each(|alteration| self.apply(&mut table, alteration))?;
+        self.redefine(old, &Arc::new(table))
+    }
+
+    pub(super) fn redefine(self, old: &Arc<Table>, table: &Arc<Table>) -> Result<()> {
         if !same_layout(&old.columns, &table.columns) {
-            self.check_json(old, &table)?;
-            self.reshape_inlined(&table)?;
+            self.check_json(old, table)?;
+            self.reshape_inlined(table)?;
         }
-        self.replace(&Relation::Table(old.clone()), Relation::Table(table));
+        self.replace(&Relation::Table(old.clone()), Relation::Table(table.clone()));
         Ok(())
     }
 

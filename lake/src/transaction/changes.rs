@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::catalog::records::{CommittedBatch, Operation, Tag};
 use crate::model::*;
 use crate::options::Setting;
 use crate::scan::Part;
@@ -47,6 +48,13 @@ impl<T: Clone + PartialEq> Edits<T> {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Claim {
+    pub number: i64,
+    /// The application's last batch, which must still be the last at the commit.
+    pub follows: Option<CommittedBatch>,
+}
+
 /// The transaction's deletions from one part.
 #[derive(Clone, Debug)]
 pub struct Deletion {
@@ -88,6 +96,7 @@ pub struct TableChanges {
     pub flushed: Option<Vec<String>>,
     /// A statement depended on which rows there are, whether or not it changed any.
     pub examined: bool,
+    pub operation: Option<Operation>,
 }
 
 impl TableChanges {
@@ -121,6 +130,9 @@ pub struct Changes {
     /// Shared with running scans, which so keep the state that their statement began with.
     pub tables: BTreeMap<ObjectId, Arc<TableChanges>>,
     pub settings: Vec<Setting>,
+    pub tags: BTreeMap<String, Edit<Tag>>,
+    /// By application.
+    pub claims: BTreeMap<String, Claim>,
     /// Snapshots that go once the transaction has committed.
     pub expired: std::collections::BTreeSet<i64>,
     pub message: Option<CommitMessage>,
@@ -144,6 +156,7 @@ impl Changes {
                 compacted: BTreeMap::new(),
                 flushed: None,
                 examined: false,
+                operation: None,
             })
         });
         Arc::make_mut(changes)

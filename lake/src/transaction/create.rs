@@ -29,7 +29,7 @@ fn comment_tag(comment: Option<String>) -> Tags {
 }
 
 impl Context<'_> {
-    fn new_id(self) -> ObjectId {
+    pub(crate) fn new_id(self) -> ObjectId {
         self.transaction.changes.lock().new_id()
     }
 
@@ -101,7 +101,7 @@ impl Context<'_> {
         }
     }
 
-    fn add_relation(self, replaced: Option<Relation>, relation: Relation) {
+    pub(crate) fn add_relation(self, replaced: Option<Relation>, relation: Relation) {
         replaced.iter().for_each(|old| self.drop_relation(old));
         self.transaction.changes.lock().relations.record(relation.id(), None, Some(relation));
     }

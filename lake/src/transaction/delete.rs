@@ -25,6 +25,10 @@ impl Marks {
         Self { positions: Mutex::default(), whole }
     }
 
+    pub(crate) fn with_positions(whole: Vec<Part>, positions: BTreeMap<i64, RoaringTreemap>) -> Self {
+        Self { positions: Mutex::new(positions), whole }
+    }
+
     /// Fills in the indexes of the rows that were not marked before, and returns their number. A join can name a row
     /// many times, and it must change once.
     pub fn mark(&self, keys: &[i64], positions: &[i64], fresh: &mut [u32]) -> usize {

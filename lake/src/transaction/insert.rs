@@ -35,9 +35,11 @@ impl Context<'_> {
         Writer::new(self, table, origin, Arc::new(table.columns.clone()), internal)
     }
 
-    /// Adds what a writer has stored.
-    pub fn append(self, writer: &Writer) {
+    /// Adds what a writer has stored, and returns the number of rows.
+    pub fn append(self, writer: &Writer) -> i64 {
         let output = writer.take_output();
+        let inlined = output.inlined.iter().map(|(rows, _)| rows.len() as i64);
+        let count = output.files.iter().map(|new| new.file.record_count).chain(inlined).sum();
         let mut changes = self.transaction.changes.lock();
         for new in output.files {
             changes.add_file(&writer.table, new);
@@ -51,6 +53,7 @@ impl Context<'_> {
             let run = InlinedRun { rows: Arc::new(rows), deletes: Arc::default() };
             changes.inlined.push(NewRows { run, origin: writer.origin, stats });
         }
+        count
     }
 
     /// Stores the transaction's inlined rows again with the table's new columns, since they commit into those.
@@ -62,14 +65,8 @@ impl Context<'_> {
                 let positions =
                     local.deletions.get(&new.run.rows.key).into_iter().flat_map(|deletion| &deletion.positions);
                 let deletes = positions.map(|position| (*position, UNCOMMITTED)).collect();
-                let selection = Selection {
-                    keep: Keep::Live(UNCOMMITTED),
-                    deletes,
-                    ended: None,
-                    inserted_at: UNCOMMITTED,
-                    needs_insertions: false,
-                };
-                (Part::Inlined(new.run.clone()), selection)
+                let lifetime = Lifetime { begin: UNCOMMITTED, end: None };
+                (Part::Inlined(new.run.clone()), Selection::new(Keep::Live(UNCOMMITTED), deletes, lifetime))
             };
             let parts: Vec<_> = local.inlined.iter().filter(|new| new.origin == origin).map(select).collect();
             if !parts.is_empty() {
@@ -92,7 +89,7 @@ impl Context<'_> {
                 }
             }
         }
-        jobs.iter().for_each(|job| self.append(&job.writer));
+        jobs.iter().for_each(|job| _ = self.append(&job.writer));
         Ok(())
     }
 }

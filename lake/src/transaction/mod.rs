@@ -1,14 +1,17 @@
 //! A transaction: a fixed snapshot to read, and changes that collect in memory until they are committed.
 
 mod alter;
+mod append;
 mod changes;
 mod columns;
 mod create;
 mod delete;
 mod insert;
 mod lookup;
+mod reads;
 mod register;
 mod settings;
+mod staging;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -16,12 +19,16 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 pub use alter::{Alteration, PartitionExpression};
-pub(crate) use changes::{Changes, Deletion, Edit, TableChanges};
+pub use append::Fit;
+pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
 pub use create::{NewTable, OnConflict};
 pub use delete::Marks;
+pub use reads::parse_isolation;
 pub use register::Registration;
 
 use crate::cache::{TableCache, TableData};
+use crate::catalog::records::{self, Operation};
+use crate::catalog::snapshots;
 use crate::host::Host;
 use crate::lake::{Access, Lake};
 use crate::model::{ObjectId, Snapshot, SnapshotId, Table};
@@ -38,6 +45,7 @@ pub struct Transaction {
     views: Mutex<HashMap<(ObjectId, SnapshotId), Arc<TableData>>>,
     /// Never held while the engine or the catalog is at work.
     pub(crate) changes: Mutex<Changes>,
+    pub(crate) reads: Mutex<reads::Reads>,
     pub(crate) pending: Arc<PendingFiles>,
 }
 
@@ -56,6 +64,7 @@ impl Transaction {
             options: Mutex::default(),
             views: Mutex::default(),
             changes: Mutex::default(),
+            reads: Mutex::default(),
         }
     }
 
@@ -116,8 +125,19 @@ impl<'a> Context<'a> {
         Ok(Scan::new(table.clone(), Rows::At(at.map_or_else(|| self.start(), Ok)?), local))
     }
 
-    pub fn scan_changes(self, table: &Arc<Table>, rows: Rows) -> Scan {
-        Scan::new(table.clone(), rows, None)
+    /// The change feed leaves out what an OPTIMIZE moved, unless expiry may have removed the rows' earlier files.
+    pub fn scan_changes(self, table: &Arc<Table>, rows: Rows) -> Result<Scan> {
+        let mut scan = Scan::new(table.clone(), rows, None);
+        if let Rows::Inserted(first, last) | Rows::Deleted(first, last) = rows {
+            let mut connection = self.access().connect()?;
+            let mut operations = records::operations(&mut connection, table.id)?;
+            operations.retain(|(id, operation)| *operation == Operation::Optimize && (first..=last.id).contains(id));
+            if !operations.is_empty() {
+                let unbroken = snapshots::unbroken_through(&mut connection, first, last.id)?;
+                scan.unlisted = operations.iter().map(|(id, _)| *id).filter(|id| id.0 <= unbroken.0 + 1).collect();
+            }
+        }
+        Ok(scan)
     }
 
     pub(crate) fn has_view_of(self, table: &Table) -> Result<bool> {

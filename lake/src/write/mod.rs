@@ -1,5 +1,6 @@
 //! New data files, inlined rows and delete files.
 
+mod clustering;
 mod delete_file;
 mod pending;
 mod writer;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+pub use clustering::Clustering;
 pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes};
 pub(crate) use pending::PendingFiles;
 pub use writer::{InlineCells, LeafValues, NewFile, NewRows, Origin, Writer, WrittenFile};

@@ -36,6 +36,13 @@ impl PendingFiles {
         Ok(())
     }
 
+    /// Takes over a file that another transaction has written and made durable.
+    pub fn adopt(&self, path: String) {
+        let mut state = self.0.lock();
+        state.paths.insert(path.clone());
+        state.synced.insert(path);
+    }
+
     /// Shields files from maintenance without taking them over.
     pub fn borrow(&self, paths: &[String]) {
         self.0.lock().borrowed.extend_from_slice(paths);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::{PendingFiles, new_key};
+use super::{Clustering, PendingFiles, new_key};
 use crate::Result;
 use crate::catalog::inlined;
 use crate::database::{Dialect, Value};
@@ -127,6 +127,10 @@ pub struct Writer {
     pub inline_limit: u64,
     pub sorts_inlined: bool,
     pub dialect: Dialect,
+    /// Takes the place of partition and sort keys.
+    pub clustering: Option<Clustering>,
+    /// The table that the rows are copied from, if its columns match those of `table` by position and not by id.
+    pub source: Option<Arc<Table>>,
     met_row_ids: AtomicBool,
     pub(crate) layout: Arc<Vec<Column>>,
     pub(crate) partitioning: Option<Partitioning>,
@@ -169,11 +173,7 @@ impl Writer {
             columns
                 .extend(table.columns.iter().filter(|column| !layout.iter().any(|old| old.id == column.id)).cloned());
         }
-        let alias = |column: &Column| match table.columns.iter().find(|current| current.id == column.id) {
-            Some(current) => current.name.clone(),
-            None => format!("_ducklake_column_{}", column.id),
-        };
-        let aliases: Vec<_> = columns.iter().map(alias).collect();
+        let aliases: Vec<_> = columns.iter().map(|column| Self::alias(table, column.id)).collect();
 
         let mut parquet_options = Vec::new();
         for (ours, theirs) in [("parquet_compression", "compression"), ("parquet_version", "parquet_version")] {
@@ -201,6 +201,8 @@ impl Writer {
             inline_limit,
             sorts_inlined,
             dialect,
+            clustering: None,
+            source: None,
             met_row_ids: false.into(),
             layout,
             partitioning: None,
@@ -214,6 +216,11 @@ impl Writer {
             writer.partition(table.partitioning.clone());
         }
         Ok(writer)
+    }
+
+    pub(crate) fn alias(table: &Table, id: ColumnId) -> String {
+        let current = table.columns.iter().find(|current| current.id == id);
+        current.map_or_else(|| format!("_ducklake_column_{id}"), |current| current.name.clone())
     }
 
     /// Has no effect unless the rows have every column of the keys.
@@ -330,6 +337,10 @@ impl Writer {
         (rows.inserted_at, rows.cells) = (vec![UNCOMMITTED; count], offer.cells);
         let summarize = |leaf: &LeafValues| Some((leaf.id, leaf.summary(find_by_id(&self.layout, leaf.id)?)));
         self.output.lock().inlined.push((rows, offer.leaves.iter().filter_map(summarize).collect()));
+    }
+
+    pub(crate) fn written_bytes(&self) -> i64 {
+        self.output.lock().files.iter().map(|new| new.file.stored.size).sum()
     }
 
     pub(crate) fn take_output(&self) -> Output {

@@ -1,0 +1,155 @@
+// Statements that DuckDB's parser rejects and Rust recognizes.
+//
+// A parser extension's plan can only be a table function, so that function stands in until binding is over.
+#include "catalog.hpp"
+
+namespace ducklake {
+
+namespace {
+
+const char *const PLACEHOLDER = "ducklake_statement";
+
+struct Parsed : ParserExtensionParseData, TableFunctionInfo {
+	Parsed(string text, std::shared_ptr<rust::Box<Statement>> statement)
+	    : text(std::move(text)), statement(std::move(statement)) {
+	}
+	unique_ptr<ParserExtensionParseData> Copy() const override {
+		return make_uniq<Parsed>(text, statement);
+	}
+	string ToString() const override {
+		return text;
+	}
+
+	string text;
+	std::shared_ptr<rust::Box<Statement>> statement;
+};
+
+//! The placeholder makes these changes itself, since no plan of DuckDB's holds more than one.
+struct Alterations : TableFunctionData {
+	bool SupportStatementCache() const override {
+		return false;
+	}
+
+	optional_ptr<LakeSchema> schema;
+	vector<unique_ptr<AlterInfo>> steps;
+};
+
+vector<unique_ptr<SQLStatement>> ParseSql(const rust::String &sql, ParserOptions options = {}) {
+	options.extensions = nullptr;
+	Parser parser(options);
+	parser.ParseQuery(Std(sql));
+	return std::move(parser.statements);
+}
+
+ParserExtensionParseResult Parse(ParserExtensionInfo *, const string &text) {
+	std::shared_ptr<rust::Box<Statement>> statement;
+	vector<unique_ptr<SQLStatement>> parsed;
+	try {
+		vector<size_t> tokens;
+		for (auto &token : Parser::Tokenize(text)) {
+			tokens.push_back(token.start);
+		}
+		statement = std::make_shared<rust::Box<Statement>>(recognize_statement(text, Slice(tokens)));
+		parsed = ParseSql((*statement)->to_sql("lake", DEFAULT_SCHEMA));
+	} catch (std::exception &) {
+		return ParserExtensionParseResult();
+	}
+	if (!parsed[0]->named_param_map.empty() && parsed[0]->type != StatementType::PREPARE_STATEMENT) {
+		throw ParserException("DuckDB passes no parameters to an extension's statement. Write AT (VERSION => ...) "
+		                      "in place of AS OF, or call the statement's function");
+	}
+	if (parsed[0]->type == StatementType::MULTI_STATEMENT && (*statement)->target().empty()) {
+		throw ParserException("A PIVOT without IN cannot hold AS OF. Write AT (VERSION => ...) in its place");
+	}
+	return ParserExtensionParseResult(make_uniq<Parsed>(text, std::move(statement)));
+}
+
+ParserExtensionPlanResult Plan(ParserExtensionInfo *, ClientContext &, unique_ptr<ParserExtensionParseData> parsed) {
+	ParserExtensionPlanResult plan;
+	plan.function = TableFunction(
+	    PLACEHOLDER, {},
+	    [](ClientContext &context, TableFunctionInput &input, DataChunk &) {
+		    auto &alterations = input.bind_data->Cast<Alterations>();
+		    alterations.schema.get_mutable()->AlterTable(context, alterations.steps);
+	    },
+	    [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &types, vector<string> &names) -> unique_ptr<FunctionData> {
+		    types = {LogicalType::BOOLEAN};
+		    names = {"Success"};
+		    return make_uniq<Alterations>();
+	    });
+	plan.function.function_info = make_shared_ptr<Parsed>(static_cast<Parsed &>(*parsed));
+	return plan;
+}
+
+//! The database and schema in which DuckDB finds the name, or would create it.
+CatalogSearchEntry Locate(ClientContext &context, const Statement &statement) {
+	auto parts = statement.target();
+	auto catalog = parts.size() > 2 ? Std(parts[0]) : string();
+	auto schema = parts.size() > 1 ? Std(parts[parts.size() - 2]) : string();
+	auto name = Std(parts.back());
+	Binder::BindSchemaOrCatalog(context, catalog, schema);
+	auto if_absent = statement.takes_dropped_table() ? OnEntryNotFound::RETURN_NULL : OnEntryNotFound::THROW_EXCEPTION;
+	if (auto entry = Catalog::GetEntry(context, catalog, schema, EntryLookupInfo(CatalogType::TABLE_ENTRY, name), if_absent)) {
+		return {entry->ParentCatalog().GetName(), entry->ParentSchema().name};
+	}
+	if (catalog.empty() && schema.empty()) {
+		schema = ClientData::Get(context).catalog_search_path->GetDefault().schema;
+	}
+	return {Catalog::GetCatalog(context, catalog).GetName(), schema.empty() ? DEFAULT_SCHEMA : schema};
+}
+
+//! DuckDB spells ADD COLUMN with a computed default as ADD, UPDATE and SET DEFAULT.
+void JoinDefault(unique_ptr<SQLStatement> &statement) {
+	if (statement->type == StatementType::MULTI_STATEMENT) {
+		auto steps = std::move(statement->Cast<MultiStatement>().statements);
+		auto &set = steps.back()->Cast<AlterStatement>().info->Cast<SetDefaultInfo>();
+		steps[0]->Cast<AlterStatement>().info->Cast<AddColumnInfo>().new_column.SetDefaultValue(std::move(set.expression));
+		statement = std::move(steps[0]);
+	}
+}
+
+} // namespace
+
+void BindOwnStatement(Binder &binder, BoundStatement &bound) {
+	if (bound.plan->type != LogicalOperatorType::LOGICAL_GET || bound.plan->Cast<LogicalGet>().function.name != PLACEHOLDER) {
+		return;
+	}
+	auto &context = binder.context;
+	auto &placeholder = bound.plan->Cast<LogicalGet>();
+	auto &statement = **static_cast<Parsed &>(*placeholder.function.function_info).statement;
+	CatalogSearchEntry place("", DEFAULT_SCHEMA);
+	bool has_target = !statement.target().empty();
+	if (has_target) {
+		place = Locate(context, statement);
+		if (Catalog::GetCatalog(context, place.catalog).GetCatalogType() != "ducklake") {
+			throw BinderException("%s", Std(statement.outside_lake(place.catalog)));
+		}
+	}
+	auto parsed = ParseSql(statement.to_sql(place.catalog, place.schema), context.GetParserOptions());
+	binder.bind_context.RemoveContext(binder.bind_context.GetBindingAliases());
+	binder.GetStatementProperties().always_require_rebind = true;
+	if (!has_target || parsed[0]->type == StatementType::CALL_STATEMENT || parsed[0]->type == StatementType::SELECT_STATEMENT) {
+		bound = binder.Bind(*parsed[0]);
+		return;
+	}
+	auto &alterations = placeholder.bind_data->Cast<Alterations>();
+	alterations.schema = &Catalog::GetSchema(context, place.catalog, place.schema).Cast<LakeSchema>();
+	for (auto &step : parsed) {
+		JoinDefault(step);
+		alterations.steps.push_back(unique_ptr_cast<ParseInfo, AlterInfo>(std::move(binder.Bind(*step).plan->Cast<LogicalSimple>().info)));
+	}
+}
+
+bool CanBeAlias(rust::Str word) {
+	auto category = Parser::IsKeyword(StringUtil::Lower(Std(word)));
+	return category != KeywordCategory::KEYWORD_RESERVED && category != KeywordCategory::KEYWORD_TYPE_FUNC;
+}
+
+void RegisterStatements(DBConfig &config) {
+	ParserExtension parser;
+	parser.parse_function = Parse;
+	parser.plan_function = Plan;
+	ParserExtension::Register(config, parser);
+}
+
+} // namespace ducklake

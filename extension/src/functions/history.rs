@@ -1,0 +1,84 @@
+//! Functions that list, name and restore a lake's past.
+
+use lake::format::time;
+use lake::transaction::Context;
+use lake::{Result, error, values};
+
+use super::arguments::{Arguments, MOMENT, TABLE, TIME};
+use super::{Body, Function, Rows};
+
+pub const FUNCTIONS: &[Function] = &[
+    Function {
+        name: "table_history",
+        description: "The snapshots that changed a table, newest first",
+        example: "'orders'",
+        positional: TABLE,
+        named: &[("schema", "VARCHAR")],
+        body: Body::SlowRows(
+            &[
+                ("snapshot_id", "BIGINT"),
+                ("snapshot_time", TIME),
+                ("operation", "VARCHAR"),
+                ("rows_added", "BIGINT"),
+                ("rows_removed", "BIGINT"),
+                ("author", "VARCHAR"),
+                ("commit_message", "VARCHAR"),
+            ],
+            table_history,
+        ),
+    },
+    Function {
+        name: "restore_table",
+        description: "Gives a table the rows and columns that it had, in a new snapshot",
+        example: "'orders', snapshot_version => 3",
+        positional: TABLE,
+        named: &[("schema", "VARCHAR"), MOMENT[0], MOMENT[1]],
+        body: Body::SlowRows(&[("rows_added", "BIGINT"), ("rows_removed", "BIGINT")], restore),
+    },
+    Function {
+        name: "create_tag",
+        description: "Names a snapshot, and keeps it from expiring",
+        example: "'year_end', snapshot_version => 3",
+        positional: &[&[("name", "VARCHAR")]],
+        named: &MOMENT,
+        body: Body::Rows(&[("name", "VARCHAR"), ("snapshot_id", "BIGINT")], |context, arguments| {
+            let name = arguments.required("name")?;
+            Ok(vec![values![name, context.create_tag(name, arguments.moment(context)?)?]])
+        }),
+    },
+    Function {
+        name: "drop_tag",
+        description: "Removes a snapshot's name",
+        example: "'year_end'",
+        positional: &[&[("name", "VARCHAR")]],
+        named: &[],
+        body: Body::Rows(super::SUCCESS, |context, arguments| context.drop_tag(arguments.required("name")?).map(|()| Vec::new())),
+    },
+    Function {
+        name: "tags",
+        description: "The names of snapshots",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        body: Body::Rows(&[("name", "VARCHAR"), ("snapshot_id", "BIGINT"), ("snapshot_time", TIME), ("created_at", TIME)], |context, _| {
+            let tags = context.tags()?.into_iter();
+            Ok(tags.map(|tag| values![tag.name, tag.snapshot, tag.snapshot_time.map(time::to_text), time::to_text(tag.created)]).collect())
+        }),
+    },
+];
+
+fn table_history(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let (schema, table) = arguments.table_name(context)?;
+    let row = |entry: lake::history::HistoryEntry| {
+        let (snapshot, message) = (entry.snapshot, entry.message);
+        values![snapshot.id, time::to_text(snapshot.time), entry.operation, entry.rows_added, entry.rows_removed, message.author, message.message]
+    };
+    Ok(context.table_history(&schema, &table)?.into_iter().map(row).collect())
+}
+
+fn restore(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let at = arguments.moment(context)?.ok_or_else(|| error!(Binder, "restore_table needs snapshot_version or snapshot_time"))?;
+    let (schema, table) = arguments.table_name(context)?;
+    let restored = context.restore(&schema, &table, at)?;
+    Ok(vec![values![restored.rows_added, restored.rows_removed]])
+}

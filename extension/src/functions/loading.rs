@@ -1,0 +1,110 @@
+//! Functions that bring rows into a table.
+
+use lake::database::quote;
+use lake::model::Column;
+use lake::transaction::{Context, Registration};
+use lake::{Result, error, values};
+
+use super::arguments::{Arguments, TABLE};
+use super::{Body, Function, Rows, SUCCESS};
+use crate::bridge::ffi::Field;
+use crate::session::Session;
+
+pub const FUNCTIONS: &[Function] = &[
+    Function {
+        name: "append",
+        description: "Inserts the rows of a table, view, data frame or files by column name",
+        example: "'orders', 'landing/*.parquet', merge_schema => true",
+        positional: &[&[("table", "VARCHAR"), ("source", "VARCHAR")]],
+        named: &[("schema", "VARCHAR"), ("merge_schema", "BOOLEAN")],
+        body: Body::Insert(append),
+    },
+    Function {
+        name: "add_data_files",
+        description: "Adds existing Parquet files to a table without copying them. The lake then owns them",
+        example: "'orders', 'landing/*.parquet'",
+        positional: &[&[("table", "VARCHAR"), ("files", "VARCHAR")], &[("table", "VARCHAR"), ("files", "VARCHAR[]")]],
+        named: &[
+            ("schema", "VARCHAR"),
+            ("allow_missing", "BOOLEAN"),
+            ("ignore_extra_columns", "BOOLEAN"),
+            ("hive_partitioning", "BOOLEAN"),
+        ],
+        body: Body::SlowRows(&[("filename", "VARCHAR")], add_files),
+    },
+    Function {
+        name: "claim_batch",
+        description: "Marks this transaction as the one that loads a batch, and fails if that or a later one is loaded",
+        example: "'orders_feed', 42",
+        positional: &[&[("app", "VARCHAR"), ("batch", "BIGINT")]],
+        named: &[],
+        body: Body::Rows(SUCCESS, |context, arguments| {
+            let (app, batch) = (arguments.text("app"), arguments.parsed("batch")?);
+            let (app, batch) = app.zip(batch).ok_or_else(|| error!(InvalidInput, "The arguments of claim_batch cannot be NULL"))?;
+            context.claim_batch(app, batch).map(|()| Vec::new())
+        }),
+    },
+    Function {
+        name: "batches",
+        description: "The last batch that each application has loaded",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        body: Body::Rows(&[("app", "VARCHAR"), ("batch", "BIGINT")], |context, _| {
+            Ok(context.batches()?.into_iter().map(|(app, batch)| values![app, batch]).collect())
+        }),
+    },
+    Function {
+        name: "stage_files",
+        description: "Takes the files that this transaction has inserted into a table out of it, for add_staged_files",
+        example: "'orders'",
+        positional: TABLE,
+        named: &[("schema", "VARCHAR")],
+        body: Body::Rows(&[("data_file", "VARCHAR"), ("staged", "VARCHAR")], |context, arguments| {
+            let staged = context.stage_files(&arguments.table(context, None)?)?;
+            Ok(staged.into_iter().map(|(path, text)| values![path, text]).collect())
+        }),
+    },
+    Function {
+        name: "add_staged_files",
+        description: "Inserts the files that other transactions have staged",
+        example: "'orders', getvariable('staged')",
+        positional: &[&[("table", "VARCHAR"), ("staged", "VARCHAR[]")]],
+        named: &[("schema", "VARCHAR")],
+        body: Body::Rows(SUCCESS, |context, arguments| {
+            context.add_staged_files(&arguments.table(context, None)?, &arguments.list("staged")?).map(|()| Vec::new())
+        }),
+    },
+];
+
+fn add_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let options = Registration {
+        allow_missing: arguments.flag("allow_missing"),
+        ignore_extra_columns: arguments.flag("ignore_extra_columns"),
+        hive_partitioning: arguments.parsed("hive_partitioning")?,
+    };
+    context.add_files(&arguments.table(context, None)?, &arguments.list("files")?, options)?;
+    Ok(Vec::new())
+}
+
+/// The categories of a data frame are text.
+fn as_stored(field: &Field) -> Field {
+    let type_name = if matches!(field.type_name.as_str(), "ENUM" | "COLLATE") { "VARCHAR" } else { &field.type_name };
+    Field { type_name: type_name.to_owned(), children: field.children.iter().map(as_stored).collect(), ..field.clone() }
+}
+
+fn source_column(field: &Field) -> Result<(String, Option<Column>)> {
+    let column = (field.type_name != "NULL").then(|| as_stored(field).to_column()).transpose();
+    Ok((field.name.clone(), column.map_err(|error| error.context(format!("Column \"{}\" of the source", field.name)))?))
+}
+
+fn append(context: Context<'_>, arguments: &Arguments, session: &Session, source: &[Field]) -> Result<String> {
+    context.require_writable()?;
+    let table = arguments.table(context, None)?;
+    let source = source.iter().map(source_column).collect::<Result<Vec<_>>>()?;
+    let fit = context.fit(&table, &source, arguments.flag("merge_schema"))?;
+    let (names, values): (Vec<_>, Vec<_>) = fit.values.into_iter().map(|(name, sql)| (quote(&name), sql)).unzip();
+    let schema = context.schema_by_id(table.schema, None)?;
+    let target = [&session.name, &schema.name, &session.propose(table, fit.table)].map(|name| quote(name)).join(".");
+    Ok(format!("INSERT INTO {target} ({}) SELECT {} FROM source", names.join(", "), values.join(", ")))
+}

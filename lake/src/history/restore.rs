@@ -1,0 +1,173 @@
+//! Gives a table the rows, row ids and columns that it had, in a new snapshot.
+//!
+//! No file gets a second catalog row, since expiring one row would delete the other's file. What is no longer live is
+//! written again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::difference::Difference;
+use crate::catalog::records::Operation;
+use crate::catalog::stats::TableStats;
+use crate::catalog::{Batch, snapshots};
+use crate::format::paths;
+use crate::model::*;
+use crate::transaction::{Context, OnConflict};
+use crate::write::{Origin, Rewrite, Writer};
+use crate::{Result, bail};
+
+pub struct Restored {
+    pub rows_added: i64,
+    pub rows_removed: i64,
+}
+
+fn renumber(column: &mut Column, next_id: &mut ColumnId, new_ids: &mut HashMap<ColumnId, ColumnId>) {
+    new_ids.insert(column.id, *next_id);
+    column.id = std::mem::replace(next_id, ColumnId(next_id.0 + 1));
+    column.former_types.clear();
+    column.children.iter_mut().for_each(|child| renumber(child, next_id, new_ids));
+}
+
+impl Context<'_> {
+    /// The name means the table that has it now, if that existed then. Otherwise it means the table that had it then,
+    /// or else the last to have it, and that one comes back in the place of any other.
+    pub fn restore(self, schema: &str, name: &str, at: Snapshot) -> Result<Restored> {
+        self.require_writable()?;
+        let start = self.start()?.id;
+        if at.id > start {
+            bail!(InvalidInput, "Snapshot {} is newer than this transaction, which began at {start}. Begin another", at.id);
+        }
+        let present = self.present_table(schema, name)?;
+        let bearers = self.bearers_of(schema, name)?;
+        let own = present.iter().filter_map(|present| Some(&present.table()?.uuid));
+        let then_named = bearers.iter().filter(|naming| naming.lifetime.contains(at.id));
+        for uuid in own.chain(then_named.chain(bearers.last()).map(|naming| &naming.uuid)) {
+            let lineage = self.lineage(uuid)?;
+            let Some(then) = lineage.iter().find(|naming| naming.lifetime.contains(at.id)) else { continue };
+            let then = self.table_at(then.id, &at)?;
+            if let Some(present) = present.as_ref().and_then(Relation::table).filter(|present| present.id == then.id) {
+                return self.restore_in_place(present, &then, at);
+            }
+            let is_kept = |id| Some(id) != present.as_ref().map(Relation::id) && !self.transaction.changes.lock().relations.drops(id);
+            let renamed = lineage.iter().find(|naming| naming.lifetime.contains(start) && is_kept(naming.id));
+            if let Some(renamed) = renamed.filter(|_| present.is_none()) {
+                bail!(Catalog, "Table \"{name}\" has been renamed to \"{}\". Restore it by that name", renamed.name);
+            }
+            let uuid = if renamed.is_some() { paths::new_uuid() } else { uuid.clone() };
+            return self.bring_back(schema, name, uuid, present.clone(), &then, at);
+        }
+        bail!(Catalog, "Table with name {name} does not exist at version {} in schema \"{schema}\"; table_history() shows when it did", at.id)
+    }
+
+    fn restore_in_place(self, present: &Arc<Table>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
+        let edited = self.transaction.changes.lock().relations.0.get(&present.id).and_then(|edit| edit.before.clone());
+        let committed = edited.as_ref().and_then(Relation::table).unwrap_or(present);
+        let (table, is_retyped) = self.restored_definition(committed, then, &present.name);
+        let difference = if is_retyped { Difference::of_all(self, Some(committed), then, at) } else { Difference::between(self, committed, then, at) }?;
+        let writer = self.write_again(&table, then, &difference, at)?;
+
+        self.transaction.changes.lock().tables.remove(&present.id);
+        self.replace(&Relation::Table(present.clone()), Relation::Table(table.clone()));
+        self.delete(&table, &difference.gained)?;
+        Ok(self.finish_restore(&writer, difference.gained_rows))
+    }
+
+    /// Types can only widen, so a column that has been widened since comes back under new ids. Tells whether any does.
+    fn restored_definition(self, committed: &Table, then: &Table, name: &str) -> (Arc<Table>, bool) {
+        let versions = &committed.storage.column_versions;
+        let is_widened = |column: &Column| {
+            versions.iter().any(|version| version.column.id == column.id && version.column.ty != column.ty && !column.former_types.contains(&version.column.ty))
+        };
+        let (mut columns, mut next_column_id, mut new_ids) = (then.columns.clone(), committed.next_column_id, HashMap::new());
+        for column in columns.iter_mut().filter(|column| walk(std::slice::from_ref(column)).any(is_widened)) {
+            column.order = versions.iter().find(|version| version.column.id == column.id).map(|version| version.order);
+            renumber(column, &mut next_column_id, &mut new_ids);
+        }
+        let partitioning = then.partitioning.as_ref().map(|old| {
+            let renumbered = |key: &PartitionKey| PartitionKey { column: new_ids.get(&key.column).copied().unwrap_or(key.column), ..*key };
+            let keys: Vec<_> = old.keys.iter().map(renumbered).collect();
+            let unchanged = committed.partitioning.clone().filter(|present| present.keys == keys);
+            unchanged.unwrap_or_else(|| Partitioning { id: self.new_id(), keys })
+        });
+        let table = Table {
+            name: name.to_owned(),
+            columns,
+            next_column_id,
+            partitioning,
+            sort_keys: then.sort_keys.clone(),
+            tags: then.tags.clone(),
+            ..committed.clone()
+        };
+        (Arc::new(table), !new_ids.is_empty())
+    }
+
+    /// A dropped table's inlined rows were never ended, so it comes back under a new id.
+    fn bring_back(self, schema: &str, name: &str, uuid: String, replaced: Option<Relation>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
+        let replaced_rows = match replaced.as_ref().and_then(Relation::table) {
+            Some(table) => self.count_rows(table)?,
+            None => 0,
+        };
+        let mut stats = TableStats::default();
+        {
+            let mut connection = self.access().connect()?;
+            let mut batch = Batch::default();
+            stats.query(&connection, &mut batch, then.id);
+            connection.read(batch)?;
+        }
+        let difference = Difference::of_all(self, None, then, at)?;
+        self.create_schema(schema, OnConflict::Ignore)?;
+        let schema = self.require_schema(schema, None)?;
+        let path = StoredPath::relative(paths::directory_for(name, &uuid));
+        let mut table = Table {
+            id: self.new_id(),
+            uuid,
+            schema: schema.id,
+            name: name.to_owned(),
+            directory: path.resolve(&schema.directory),
+            path,
+            partitioning: then.partitioning.clone().map(|old| Partitioning { id: self.new_id(), ..old }),
+            storage: Arc::default(),
+            ..Table::clone(then)
+        };
+        // In a new table the columns stand in the order of their ids.
+        let (mut next_id, mut new_ids) = (ColumnId(1), HashMap::new());
+        table.columns.iter_mut().for_each(|column| renumber(column, &mut next_id, &mut new_ids));
+        table.next_column_id = next_id;
+        for key in table.partitioning.iter_mut().flat_map(|partitioning| &mut partitioning.keys) {
+            key.column = new_ids.get(&key.column).copied().unwrap_or(key.column);
+        }
+        let table = Arc::new(table);
+        let writer = self.write_again(&table, then, &difference, at)?;
+        self.add_relation(replaced, Relation::Table(table.clone()));
+        self.transaction.changes.lock().of_table(&table).row_ids = stats.totals.map_or(0, |totals| totals.next_row_id);
+        Ok(self.finish_restore(&writer, replaced_rows))
+    }
+
+    fn count_rows(self, table: &Arc<Table>) -> Result<i64> {
+        let scan = self.scan(table, None)?;
+        scan.count(self)?.map_or_else(|| Ok(scan.estimated_rows(self)? as i64), Ok)
+    }
+
+    fn write_again(self, table: &Arc<Table>, then: &Arc<Table>, difference: &Difference, at: Snapshot) -> Result<Arc<Writer>> {
+        // Expiry would have taken files out of the difference without a trace.
+        if snapshots::by_id(&mut self.access().connect()?, at.id)?.is_none() {
+            return Err(snapshots::expired(at.id));
+        }
+        let mut writer = self.writer(table, Origin::Update)?;
+        writer.source = Some(then.clone());
+        let writer = Arc::new(writer);
+        if !difference.lost.is_empty() {
+            self.host.rewrite(&[Rewrite { parts: difference.lost.clone(), writer: writer.clone() }])?;
+        }
+        Ok(writer)
+    }
+
+    fn finish_restore(self, writer: &Writer, rows_removed: i64) -> Restored {
+        let rows_added = self.append(writer);
+        let mut changes = self.transaction.changes.lock();
+        if rows_added + rows_removed > 0 || changes.relations.touches(writer.table.id) {
+            changes.of_table(&writer.table).operation = Some(Operation::Restore);
+        }
+        Restored { rows_added, rows_removed }
+    }
+}

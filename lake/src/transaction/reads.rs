@@ -1,0 +1,43 @@
+//! What a transaction's statements have read, for serializable isolation.
+
+use std::collections::BTreeMap;
+
+use super::Context;
+use crate::catalog::records::Batches;
+use crate::model::{ObjectId, Relation};
+use crate::{Result, bail};
+
+pub const ISOLATION_SETTING: &str = "ducklake_isolation";
+
+#[derive(Clone, Debug, Default)]
+pub struct Reads {
+    /// Tables and views, as they were committed.
+    pub relations: BTreeMap<ObjectId, Relation>,
+    pub batches: Option<Batches>,
+    /// The user has seen all of `batches`, and not only claimed one.
+    pub listed_batches: bool,
+}
+
+/// Tells whether a level of isolation is the serializable one.
+pub fn parse_isolation(level: &str) -> Result<bool> {
+    match level.to_ascii_lowercase().as_str() {
+        "snapshot" => Ok(false),
+        "serializable" => Ok(true),
+        _ => bail!(InvalidInput, "{ISOLATION_SETTING} must be 'snapshot' or 'serializable', not '{level}'"),
+    }
+}
+
+impl Context<'_> {
+    /// Call for each table or view that a user's statement reads as it is now. The past cannot change.
+    pub fn note_read(self, relation: &Relation) {
+        let changes = self.transaction.changes.lock();
+        let committed = changes.relations.0.get(&relation.id()).map_or(Some(relation), |edit| edit.before.as_ref());
+        if let Some(committed) = committed {
+            self.transaction.reads.lock().relations.entry(committed.id()).or_insert_with(|| committed.clone());
+        }
+    }
+
+    pub(crate) fn is_serializable(self) -> Result<bool> {
+        self.host.setting(ISOLATION_SETTING).map_or(Ok(false), |level| parse_isolation(&level))
+    }
+}

@@ -1,0 +1,96 @@
+//! Looks for damage to a lake, as it is committed now.
+
+mod contents;
+mod files;
+mod invariants;
+
+use crate::cache::{Span, load};
+use crate::catalog::relations::{self, Wanted};
+use crate::catalog::{namespace, snapshots};
+use crate::model::{Relation, Snapshot, SnapshotId};
+use crate::transaction::Context;
+use crate::{ErrorKind, Result};
+
+const REPAIR_CATALOG: &str = "Correct the row in the catalog, or restore the catalog from a backup";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Problem {
+    pub object: String,
+    pub problem: String,
+    pub remedy: &'static str,
+}
+
+/// Separates what is wrong with the thing that was read from what is wrong with the reading.
+fn unless_damaged<T>(outcome: Result<T>, object: impl FnOnce() -> String, problems: &mut Vec<Problem>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::MissingTable) => {
+            problems.push(Problem { object: object(), problem: error.message, remedy: REPAIR_CATALOG });
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+impl Context<'_> {
+    /// `deep` reads every live file.
+    pub fn verify(self, deep: bool) -> Result<Vec<Problem>> {
+        loop {
+            match self.find_problems(deep) {
+                // Others may expire the snapshot that was the newest.
+                Err(error) if error.kind == ErrorKind::Conflict => self.access().check_interrupt()?,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn find_problems(self, deep: bool) -> Result<Vec<Problem>> {
+        let mut problems = invariants::check(self.access())?;
+        let mut of_files = files::check(self.access(), &mut problems)?;
+        let head = snapshots::head_from(&mut self.access().connect()?, SnapshotId(0));
+        if let Some(head) = unless_damaged(head, || "the newest snapshot".to_owned(), &mut problems)? {
+            self.check_relations(head, deep, &mut problems, &mut of_files)?;
+        }
+        // Maintenance may have removed a file since its row was read.
+        if !of_files.is_empty() {
+            let registered = files::registered_paths(self.access())?;
+            problems.extend(of_files.into_iter().filter(|(path, _)| registered.contains(path)).map(|(_, problem)| problem));
+        }
+        problems.sort();
+        problems.dedup();
+        Ok(problems)
+    }
+
+    fn check_relations(self, head: Snapshot, deep: bool, problems: &mut Vec<Problem>, of_files: &mut Vec<(String, Problem)>) -> Result<()> {
+        let definitions = (|| {
+            let mut connection = self.access().connect()?;
+            let namespace = namespace::load(&mut connection, &head, &self.lake().data_path)?;
+            Ok((relations::load(&mut connection, &head, &namespace, Wanted::All)?, namespace))
+        })();
+        let Some((relations, namespace)) = unless_damaged(definitions, || "the lake's definitions".to_owned(), problems)? else { return Ok(()) };
+        for (index, relation) in relations.iter().enumerate() {
+            self.access().check_interrupt()?;
+            self.host.report_progress(index as f64 / relations.len() as f64);
+            let schema = namespace.schemas.get(&relation.schema()).map_or("?", |schema| &schema.name);
+            let object = format!("{} {schema}.{}", relation.kind(), relation.name());
+            match relation {
+                Relation::Damaged(table) => problems.push(Problem {
+                    object,
+                    problem: table.problem.clone(),
+                    remedy: "Correct its rows in the catalog, or drop it",
+                }),
+                Relation::Table(table) => {
+                    let loaded = load(self.access(), table, Span::at(head), &|_, _| None);
+                    if let Some((data, _)) = unless_damaged(loaded, || object.clone(), problems)? {
+                        contents::check_inlined(self.host, table, &data, &object, problems)?;
+                        if deep {
+                            let found = contents::check_files(self.access(), table, &data, &object, of_files)?;
+                            of_files.extend(found);
+                        }
+                    }
+                }
+                Relation::View(_) => {}
+            }
+        }
+        Ok(())
+    }
+}
