@@ -1,6 +1,9 @@
 //! A catalog in a DuckDB database, which the host has attached and lends connections to.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Weak};
 use std::time::Duration;
 
@@ -49,6 +52,10 @@ struct DuckDb {
     /// Only one process can have the database open, so a lock in memory is enough.
     writers: Arc<Gate>,
     commits: Mutex<Commits>,
+    /// Where the write-ahead log of a local file lies.
+    log: Option<PathBuf>,
+    /// Whether a commit of ours has synced the directory.
+    is_anchored: AtomicBool,
 }
 
 /// Counts the changes of the engine's `last_commit`, whose steps are uneven.
@@ -58,7 +65,7 @@ struct Commits {
     count: u64,
 }
 
-pub fn open(engine: Box<dyn Engine>, schema: Option<&str>) -> Arc<dyn Database> {
+pub fn open(engine: Box<dyn Engine>, schema: Option<&str>, file: Option<&str>) -> Arc<dyn Database> {
     static LOCKS: LazyLock<Mutex<HashMap<usize, Weak<Gate>>>> = LazyLock::new(Mutex::default);
     let mut locks = LOCKS.lock();
     locks.retain(|_, gate| gate.strong_count() > 0);
@@ -66,7 +73,8 @@ pub fn open(engine: Box<dyn Engine>, schema: Option<&str>) -> Arc<dyn Database> 
     locks.insert(engine.identity(), Arc::downgrade(&writers));
     let schema = schema.unwrap_or("main").to_owned();
     let prefix = format!("{}.{}.", quote(&engine.name()), quote(&schema));
-    Arc::new(DuckDb { engine, schema, prefix, writers, commits: Mutex::default() })
+    let log = file.map(|file| format!("{file}.wal").into());
+    Arc::new(DuckDb { engine, schema, prefix, writers, commits: Mutex::default(), log, is_anchored: false.into() })
 }
 
 impl Database for DuckDb {
@@ -114,7 +122,15 @@ impl DuckDbSession<'_> {
     fn commit(&mut self) -> Result<()> {
         let (lock, open) = (self.lock.take(), self.open.take());
         if let Some(mut open) = open.filter(|_| lock.is_some()) {
+            // DuckDB creates its log anew after each checkpoint, and never syncs the name.
+            let log = self.database.log.as_ref();
+            let new_log = log.filter(|log| !(self.database.is_anchored.swap(true, Relaxed) && log.exists()));
             open.commit()?;
+            if let Some(directory) = new_log.and_then(|log| log.parent()) {
+                // The commit is visible by now, so a failure can only make the next one try again.
+                let outcome = File::open(directory).and_then(|directory| directory.sync_all());
+                self.database.is_anchored.store(outcome.is_ok(), Relaxed);
+            }
             // Counted while the lock is held, so that the next writer's commit cannot pass for part of this one.
             self.database.commit_counter();
         }

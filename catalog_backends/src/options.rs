@@ -6,6 +6,8 @@ pub struct Options {
     pub read_only: bool,
     /// Whether the first write may create a missing SQLite file.
     pub create: bool,
+    /// Whether the host keeps SQL from naming local files.
+    pub forbids_files: bool,
     pub schema: Option<String>,
     /// The `META_x` and `METADATA_PARAMETERS` options, in lower case and without the prefix.
     pub parameters: Vec<(String, String)>,

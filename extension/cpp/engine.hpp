@@ -72,7 +72,7 @@ public:
 	rust::String CanonicalPath(rust::Str path) const;
 	bool FileExists(rust::Str path) const;
 	int64_t FileSize(rust::Str path) const;
-	void ReadRange(rust::Str path, uint64_t offset, rust::Slice<uint8_t> into) const;
+	void ReadRange(rust::Str path, uint64_t file_size, uint64_t offset, rust::Slice<uint8_t> into) const;
 	void WriteFile(rust::Str path, rust::Slice<const uint8_t> contents) const;
 	void RemoveFiles(rust::Slice<const rust::String> paths) const;
 	void CreateDirectory(rust::Str path) const;

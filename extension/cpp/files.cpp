@@ -30,8 +30,20 @@ int64_t Engine::FileSize(rust::Str path) const {
 	return handle ? NumericCast<int64_t>(handle->GetFileSize()) : -1;
 }
 
-void Engine::ReadRange(rust::Str path, uint64_t offset, rust::Slice<uint8_t> into) const {
-	Files().OpenFile(Std(path), FileFlags::FILE_FLAGS_READ)->Read(into.data(), into.size(), offset);
+OpenFileInfo KnownFile(const string &path, idx_t size) {
+	OpenFileInfo info(path);
+	info.extended_info = make_shared_ptr<ExtendedOpenFileInfo>();
+	if (FileSystem::IsRemoteFile(path)) {
+		info.extended_info->options = {{"file_size", Value::UBIGINT(size)},
+		           {"etag", Value("")},
+		           {"last_modified", Value::TIMESTAMP(timestamp_t(0))},
+		           {"validate_external_file_cache", Value::BOOLEAN(false)}};
+	}
+	return info;
+}
+
+void Engine::ReadRange(rust::Str path, uint64_t file_size, uint64_t offset, rust::Slice<uint8_t> into) const {
+	Files().OpenFile(KnownFile(Std(path), file_size), FileFlags::FILE_FLAGS_READ)->Read(into.data(), into.size(), offset);
 }
 
 void Engine::WriteFile(rust::Str path, rust::Slice<const uint8_t> contents) const {

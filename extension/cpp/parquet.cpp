@@ -43,16 +43,8 @@ static Value KeyOf(const OpenFile &file) {
 ParquetInput::ParquetInput(ClientContext &context, const ParquetOpener &opener, const OpenFile &file,
                            optional_ptr<const PhysicalOperator> op)
     : context(context), bound(opener.bound->Cast<MultiFileBindData>()) {
-	OpenFileInfo info(Std(file.path));
-	info.extended_info = make_shared_ptr<ExtendedOpenFileInfo>();
+	auto info = KnownFile(Std(file.path), static_cast<idx_t>(file.size));
 	auto &options = info.extended_info->options;
-	if (FileSystem::IsRemoteFile(info.path)) {
-		// With all of these, an object store is not asked about the file. Data files never change.
-		options = {{"file_size", Value::UBIGINT(NumericCast<idx_t>(file.size))},
-		           {"etag", Value("")},
-		           {"last_modified", Value::TIMESTAMP(timestamp_t(0))},
-		           {"validate_external_file_cache", Value::BOOLEAN(false)}};
-	}
 	if (file.footer_size != 0) {
 		options["footer_size"] = Value::UBIGINT(file.footer_size);
 	}

@@ -41,6 +41,9 @@ void FillVector(Vector &vector, rust::Slice<const Cell> cells);
 //! Casts as the session would, except that no result depends on its time zone or calendar.
 void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count);
 
+//! A file that never changes, described so that an object store need not be asked about it.
+OpenFileInfo KnownFile(const string &path, idx_t size);
+
 unique_ptr<ParsedExpression> ParseExpression(const string &sql);
 //! DuckDB checks IS DISTINCT FROM against statistics as it does <>, and so loses the NULLs.
 bool TestsDistinctness(const Expression &expression);

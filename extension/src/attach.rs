@@ -143,8 +143,13 @@ impl Request {
     /// Goes through the host's file system once, so that its access restrictions hold for the drivers too.
     fn catalog_file(&mut self, engine: &Engine, path: &str, can_create: bool) -> Result<String> {
         let path = if is_remote(path) { path.to_owned() } else { from_engine(engine.CanonicalPath(path))? };
-        if !is_remote(&path) && !from_engine(engine.FileExists(&path))? && !can_create {
-            return Err(lake::no_lake_here(&self.lake).context(format!("Cannot open \"{path}\"")));
+        if !is_remote(&path) && !from_engine(engine.FileExists(&path))? {
+            if path.contains('=') && redact(&path) != path {
+                bail!(InvalidInput, "The catalog's name looks like a connection string. For PostgreSQL, write 'ducklake:postgres:' in front of it");
+            }
+            if !can_create {
+                return Err(lake::no_lake_here(&self.lake).context(format!("Cannot open \"{path}\"")));
+            }
         }
         self.lake.catalog_file = Some(path.clone());
         Ok(path)
@@ -162,6 +167,7 @@ impl Request {
         }
         self.catalog.defaults =
             secret.into_iter().filter_map(|option| Some((option.name, option.values.first()?.owned()?))).collect();
+        self.catalog.forbids_files = from_engine(engine.FileExists("/")).is_err_and(|error| error.kind == ErrorKind::Permission);
         catalog_backends::postgres::open(connection, &self.catalog, engine.interrupt())
     }
 
@@ -206,7 +212,8 @@ impl Request {
                     self.window.name.clear();
                 }
                 let lent = Box::new(MetadataDatabase(attached.clone()));
-                (catalog_backends::duckdb::open(lent, self.catalog.schema.as_deref()), Some(attached))
+                let file = self.lake.catalog_file.as_deref().filter(|file| !is_remote(file));
+                (catalog_backends::duckdb::open(lent, self.catalog.schema.as_deref(), file), Some(attached))
             }
         })
     }
@@ -218,7 +225,7 @@ pub fn with_new_catalog<T>(engine: &Engine, target: &str, schema: Option<&str>, 
     let name = format!("copy_{}", lake::format::paths::new_uuid());
     let mut request = Request::read(engine, &name, target, &[], false)?;
     request.catalog.schema = schema.map(str::to_owned).or(request.catalog.schema);
-    request.catalog.create = true;
+    (request.catalog.create, request.window.is_hidden) = (true, false);
     let failed = |error: lake::Error| error.context(format!("Cannot copy the catalog to \"{}\"", redact(target)));
     let new_file = match Target::parse(&request.target, request.parameter("type"))? {
         Target::Sqlite(path) | Target::DuckDb(path) if path.starts_with(":memory:") || is_remote(&path) => {

@@ -88,9 +88,9 @@ impl Host for Engine {
         Ok(from_engine(self.FileSize(path))?.try_into().ok())
     }
 
-    fn read_range(&self, path: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
+    fn read_range(&self, path: &str, file_size: u64, offset: u64, length: u64) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length as usize];
-        from_engine(self.ReadRange(path, offset, &mut bytes)).map(|()| bytes)
+        from_engine(self.ReadRange(path, file_size, offset, &mut bytes)).map(|()| bytes)
     }
 
     fn write_file(&self, path: &str, contents: &[u8]) -> Result<()> {
@@ -108,12 +108,8 @@ impl Host for Engine {
         }
         let parent = path.rfind('/').map_or(".", |slash| &path[..=slash]);
         // The directory above one that the user has allowed may be out of bounds.
-        let unless_forbidden = |result: Result<()>| {
-            result.or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) })
-        };
-        unless_forbidden(self.create_directory(parent))?;
-        from_engine(self.CreateDirectory(path))?;
-        unless_forbidden(self.sync(parent))
+        self.create_directory(parent).or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) })?;
+        from_engine(self.CreateDirectory(path))
     }
 
     fn sync(&self, path: &str) -> Result<()> {

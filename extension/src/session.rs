@@ -213,6 +213,10 @@ impl Session {
                 model::Relation::View(view) => {
                     info.sql = names::load_view_sql(&view.sql, &from_engine(ffi::QuoteIfNeeded(&self.name))?);
                     info.aliases.clone_from(&view.aliases);
+                    if let Some(damage) = &view.damage {
+                        let message = format!("View \"{}\" is damaged in the catalog: {damage}. Replace it", view.name);
+                        (info.sql, info.aliases) = (format!("SELECT 1 WHERE system.main.error({})", lake::database::literal(&message)), Vec::new());
+                    }
                     &view.tags
                 }
                 model::Relation::Damaged(_) => {

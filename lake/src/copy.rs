@@ -113,18 +113,17 @@ impl Copy<'_> {
         let sql = format!("SELECT table_id, max(table_name) FROM {p}ducklake_table GROUP BY table_id");
         let owners = self.source.rows(sql, Vec::new(), |row| Ok((row.get::<ObjectId>()?, row.get::<String>()?)))?;
         let (mut storages, mut omitted) = (relations::storages(&mut self.source)?, Vec::new());
-        let existing: std::collections::HashSet<_> = window::tables(&mut self.source, None)?.iter().map(|table| table.name().to_owned()).collect();
         for (index, (id, owner)) in owners.iter().enumerate() {
             self.host.report_progress(index as f64 / owners.len() as f64 / 2.0);
             let storage = storages(*id).map_err(|error| error.context(format!("Table \"{owner}\"")))?;
             let registered: Vec<InlinedTable> = storage.inlined_tables.lock().clone();
             for known in registered {
-                if !existing.contains(&known.name) || !self.inlined_rows(owner, &known.name, &storage.columns_of(&known)?)? {
+                if !self.inlined_rows(owner, &known.name, &storage.columns_of(&known)?)? {
                     omitted.push(known.name);
                 }
             }
             let deletions = inlined::delete_table_name(*id);
-            if existing.contains(&deletions) {
+            if self.source.has_table(&deletions)? {
                 self.create(|target, batch| inlined::create_delete_table(target, batch, *id))?;
                 self.rows(&deletions, |row| (0..3).map(|_| convert(Kind::Int, row)).collect::<Result<_>>().map(Some))?;
             }
@@ -161,8 +160,10 @@ impl Context<'_> {
 
 /// Asked before the lock too, since taking that changes a SQLite file's journal mode.
 fn require_empty(target: &mut Connection<'_>) -> Result<()> {
-    match window::tables(target, None)?.first() {
-        Some(table) => bail!(Catalog, "The target is not empty: it has the table {}. Name a new file, database or metadata_schema", table.name()),
+    // DuckDB lists no tables of a catalog that a lake has attached.
+    let of_lake = target.has_table(TABLES[0].name)?.then_some(TABLES[0].name);
+    match of_lake.or(window::tables(target, None)?.first().map(|table| table.name())) {
+        Some(table) => bail!(Catalog, "The target is not empty: it has the table {table}. Name a new file, database or metadata_schema"),
         None => Ok(()),
     }
 }

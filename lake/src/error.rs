@@ -28,6 +28,8 @@ pub enum ErrorKind {
     MissingTable,
     /// The connection to the catalog database broke. If a commit was under way, its outcome is unknown.
     Disconnected,
+    /// A commit was written and could not be synced. It does not show now, but recovery after a crash may find it.
+    Unsynced,
 }
 
 #[derive(Clone, Debug)]

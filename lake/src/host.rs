@@ -94,14 +94,15 @@ pub trait Host: Sync {
     /// `None` if there is no such file.
     fn file_size(&self, path: &str) -> Result<Option<u64>>;
 
-    fn read_range(&self, path: &str, offset: u64, length: u64) -> Result<Vec<u8>>;
+    /// Knowing the file's size spares asking an object store for it.
+    fn read_range(&self, path: &str, file_size: u64, offset: u64, length: u64) -> Result<Vec<u8>>;
 
     fn write_file(&self, path: &str, contents: &[u8]) -> Result<()>;
 
     /// Files that do not exist are no error.
     fn remove_files(&self, paths: &[String]) -> Result<()>;
 
-    /// Creates a directory and its parents, durably. Object stores need none.
+    /// Creates a directory and its parents. Object stores need none.
     fn create_directory(&self, path: &str) -> Result<()>;
 
     /// Makes a local file or directory durable.

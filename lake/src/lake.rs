@@ -13,7 +13,7 @@ use crate::host::Host;
 use crate::layout::migrate;
 use crate::model::{Snapshot, SnapshotId};
 use crate::options::{Options, parse_size};
-use crate::write::PendingFiles;
+use crate::write::{Directories, PendingFiles};
 use crate::{FORMAT_VERSION, Moment, Result, bail, error};
 
 /// The options of ATTACH that concern the lake and not its catalog database.
@@ -48,6 +48,7 @@ pub struct Lake {
     pub(crate) has_indexes: AtomicBool,
     /// The files of each open transaction.
     pending: Mutex<Vec<Weak<PendingFiles>>>,
+    directories: Arc<Directories>,
     newest: Mutex<Newest>,
     last_commit: Mutex<Option<SnapshotId>>,
 }
@@ -187,6 +188,7 @@ impl Lake {
         Ok(Self {
             database,
             attached_with: attach,
+            directories: Arc::new(Directories::new(&data_path)),
             data_path,
             encrypted,
             fixed_snapshot,
@@ -207,7 +209,7 @@ impl Lake {
     }
 
     pub(crate) fn track_pending(&self) -> Arc<PendingFiles> {
-        let files = Arc::default();
+        let files = Arc::new(PendingFiles::new(self.directories.clone()));
         let mut pending = self.pending.lock();
         pending.retain(|files| files.strong_count() > 0);
         pending.push(Arc::downgrade(&files));

@@ -17,6 +17,22 @@ def check_files(world):
     assert on_disk <= named or world.draw.cautious, f"files were left behind: {on_disk - named}"
 
 
+def check_soundness(world):
+    problems = world.ask_lake("FROM lake.verify(deep => true)")
+    assert not problems, f"verify() finds {problems}"
+
+
+def check_history(world):
+    """Wherever the snapshot before survives, the history accounts for the change in a table's number of rows."""
+    for table in world.tables:
+        entries = world.ask_lake(f"DESCRIBE HISTORY {table.sql}")
+        growth = {version: added - (removed or 0) for version, _, _, added, removed, *_ in entries}
+        counts = {v: len(probes[table.identity].rows) for v, probes in world.history.items() if table.identity in probes}
+        for version in counts.keys() & {version + 1 for version in counts}:
+            expected = counts[version] - counts[version - 1]
+            assert growth.get(version, 0) == expected, f"snapshot {version} adds {expected} rows, and has {entries}"
+
+
 def check_some_change_feed(world):
     """Replays the feed between two snapshots with no expired one between them."""
     end = start = world.draw.choice(sorted(world.history))
@@ -39,13 +55,16 @@ def check_change_feed(world, identity, start, end):
         f"SELECT change_type IN ('insert', 'update_postimage') AS adds, rowid, id, struct_pack(id, {columns})::VARCHAR "
         f"FROM lake.table_changes({quote_text(after.table_name)}, {start + 1}, {end}) ORDER BY snapshot_id, adds"
     )
+    # A column that a restore brings back is NULL in the rows that were written without it.
+    is_restored = any(start < version <= end for version in world.restored_at[identity])
     for adds, row_id, id_, text in changes:
         if adds:
             assert row_id not in rows, f"the feed adds row id {row_id}, which is there already"
             rows[row_id] = id_, text
         else:
             removed = rows.pop(row_id, None)
-            assert removed in ((id_, text), (id_, None)), f"the feed removes {text}, but row {row_id} was {removed}"
+            is_same = removed in ((id_, text), (id_, None)) or (is_restored and removed and removed[0] == id_)
+            assert is_same, f"the feed removes {text}, but row {row_id} was {removed}"
     expected = after.rows
     replayed = {row_id: text or expected.get(id_) for row_id, (id_, text) in rows.items()}
     wanted = {row_ids[id_]: text for id_, text in expected.items()}

@@ -37,10 +37,7 @@ def expire(world, _table):
 
 def expire_versions(world, versions):
     world.on_lake(f"CALL ducklake_expire_snapshots('lake', versions => {versions})")
-    for version in versions:
-        del world.history[version]
-    surviving = [version for (version,) in world.ask_lake("SELECT snapshot_id FROM lake.snapshots() ORDER BY ALL")]
-    assert surviving == sorted(world.history), f"snapshots {surviving} survive, not {sorted(world.history)}"
+    world.forget(versions)
 
 
 @step(2, **maintenance)

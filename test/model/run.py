@@ -2,8 +2,15 @@
 
 from contextlib import suppress
 
-from model import layout_steps, maintenance_steps, row_steps, schema_steps, session_steps  # noqa: F401 (they register)
-from model.checks import check_some_change_feed
+from model import (  # noqa: F401 (they register)
+    history_steps,
+    layout_steps,
+    maintenance_steps,
+    row_steps,
+    schema_steps,
+    session_steps,
+)
+from model.checks import check_history, check_some_change_feed, check_soundness
 from model.steps import STEPS, NotApplicable
 
 
@@ -37,6 +44,9 @@ def finish(world):
     for version in world.history:
         world.compare_past(version)
     look_back(world)
+    if not world.draw.cautious:
+        check_history(world)
+        check_soundness(world)
     if old := sorted(world.history)[:-1]:
         maintenance_steps.expire_versions(world, old)
     maintenance_steps.cleanup(world, None)

@@ -19,6 +19,9 @@ class World:
         self.history = {}  # the probes of each surviving snapshot
         self.newest = -1
         self.row_ids = defaultdict(dict)  # by table identity, then by id
+        self.remembered = []  # each a version, a table as it was then, and the plain table that holds its rows
+        self.tags = {}  # versions by name
+        self.restored_at = defaultdict(set)  # versions by table identity
         self.statements = []
         self.last_check = None
 
@@ -76,6 +79,15 @@ class World:
             for version in range(self.newest + 1, newest + 1):
                 self.history[version] = {table.identity: self.probes[table.identity] for table in self.tables}
             self.newest = newest
+
+    def forget(self, versions):
+        """Checks that these versions have expired unless they have a tag, and returns those that have."""
+        expired = set(versions) - set(self.tags.values())
+        for version in expired:
+            del self.history[version]
+        surviving = [version for (version,) in self.ask_lake("SELECT snapshot_id FROM lake.snapshots() ORDER BY ALL")]
+        assert surviving == sorted(self.history), f"snapshots {surviving} survive, not {sorted(self.history)}"
+        return expired
 
     def compare_past(self, version):
         for identity, probe in self.history[version].items():

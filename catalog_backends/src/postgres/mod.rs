@@ -33,6 +33,7 @@ use self::config::Config;
 use self::connect::{LOCK_WAIT, Server};
 use self::connection::Connection;
 pub(crate) use self::conninfo::password_spans;
+use self::keywords::Keywords;
 pub(crate) use self::uri::is_uri;
 use crate::options::{Options, unknown_parameter};
 use crate::pooled::{Connection as _, Driver, Pooled};
@@ -49,6 +50,12 @@ const LONGEST_NAME: usize = 63;
 /// Connects with a libpq connection string or URI.
 pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Result<Arc<dyn Database>> {
     let schema = schema(options)?;
+    if options.forbids_files {
+        let given = Keywords::gather(connection, &options.defaults, &|_| None)?;
+        if let Some(keyword) = ["passfile", "sslrootcert", "sslcrl", "sslcert", "sslkey"].into_iter().find(|keyword| given.get(keyword).is_some_and(|path| path != "system")) {
+            bail!(Permission, "{keyword} names a local file, and disabled_filesystems forbids those. Leave it out");
+        }
+    }
     let config = Config::resolve(connection, &options.defaults, &|name| std::env::var(name).ok())?;
     let server = Server::new(config, options.read_only);
     let first = Connection::new(server.connect(interrupt).map_err(|error| match error.kind {

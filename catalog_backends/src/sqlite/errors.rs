@@ -22,6 +22,7 @@ pub fn convert(error: rusqlite::Error) -> Error {
             ErrorKind::Contended
         }
         (ffi::SQLITE_READONLY | ffi::SQLITE_PERM | ffi::SQLITE_AUTH, _) => ErrorKind::Permission,
+        (_, ffi::SQLITE_IOERR_FSYNC | ffi::SQLITE_IOERR_DIR_FSYNC) => ErrorKind::Unsynced,
         (ffi::SQLITE_INTERRUPT, _) => ErrorKind::Interrupted,
         // These two have no code of their own.
         (ffi::SQLITE_ERROR, _) if message.starts_with("no such table") => ErrorKind::MissingTable,

@@ -612,7 +612,7 @@ pub mod ffi {
         fn FileExists(&self, path: &str) -> Result<bool>;
         /// -1 if there is no such file.
         fn FileSize(&self, path: &str) -> Result<i64>;
-        fn ReadRange(&self, path: &str, offset: u64, into: &mut [u8]) -> Result<()>;
+        fn ReadRange(&self, path: &str, file_size: u64, offset: u64, into: &mut [u8]) -> Result<()>;
         fn WriteFile(&self, path: &str, contents: &[u8]) -> Result<()>;
         fn RemoveFiles(&self, paths: &[String]) -> Result<()>;
         fn CreateDirectory(&self, path: &str) -> Result<()>;

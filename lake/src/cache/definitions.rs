@@ -20,6 +20,8 @@ pub struct Definitions {
     version: i64,
     pub namespace: Namespace,
     relations: Mutex<Relations>,
+    /// The scans of one listing ask for all of them at once.
+    loading_all: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -34,20 +36,22 @@ pub struct DefinitionCache(Mutex<VecDeque<Arc<Definitions>>>);
 
 impl DefinitionCache {
     pub fn get(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Definitions>> {
-        {
-            let mut versions = self.0.lock();
-            let position = versions.iter().position(|known| known.version == snapshot.schema_version);
-            if let Some(found) = position.and_then(|position| versions.remove(position)) {
-                versions.push_front(found.clone());
-                return Ok(found);
-            }
+        if let Some(found) = self.touch(snapshot.schema_version, None) {
+            return Ok(found);
         }
         let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
-        let loaded = Arc::new(Definitions { version: snapshot.schema_version, namespace, relations: Mutex::default() });
+        let loaded = Arc::new(Definitions { version: snapshot.schema_version, namespace, relations: Mutex::default(), loading_all: Mutex::default() });
+        Ok(self.touch(snapshot.schema_version, Some(loaded.clone())).unwrap_or(loaded))
+    }
+
+    /// Makes a version the last one used. Of two threads that have loaded it, the first is kept.
+    fn touch(&self, version: i64, loaded: Option<Arc<Definitions>>) -> Option<Arc<Definitions>> {
         let mut versions = self.0.lock();
-        versions.push_front(loaded.clone());
+        let position = versions.iter().position(|known| known.version == version);
+        let found = position.and_then(|position| versions.remove(position)).or(loaded)?;
+        versions.push_front(found.clone());
         versions.truncate(VERSIONS_KEPT);
-        Ok(loaded)
+        Some(found)
     }
 }
 
@@ -70,13 +74,14 @@ impl Definitions {
             relations::load(&mut access.connect()?, snapshot, &self.namespace, Wanted::Named(schema, name))?.pop();
         let mut relations = self.relations.lock();
         if found.is_some() || relations.by_name.len() < NAMES_KEPT {
-            relations.by_name.insert(key, found.clone());
+            return Ok(relations.by_name.entry(key).or_insert(found).clone());
         }
         Ok(found)
     }
 
     /// In order of schema and name.
     pub fn all(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Vec<Relation>>> {
+        let _loading = self.loading_all.lock();
         if let Some(all) = &self.relations.lock().all {
             return Ok(all.clone());
         }

@@ -160,7 +160,7 @@ pub fn load_bounds(access: Access<'_>, table: &Table, segments: &[Arc<Segment>],
     let segments: Vec<_> =
         segments.iter().filter(|segment| columns.iter().any(|column| lacks(segment, column))).cloned().collect();
     // Unpacked ranges are large, so only so many exist at a time.
-    for segments in segments.chunks((512 / columns.len().max(1)).max(1)) {
+    for segments in segments.chunks((128 / columns.len().max(1)).max(1)) {
         let columns: Vec<_> =
             columns.iter().copied().filter(|column| segments.iter().any(|segment| lacks(segment, column))).collect();
         let ids: Vec<_> = columns.iter().map(|column| column.id).collect();
@@ -181,10 +181,11 @@ pub fn load_bounds(access: Access<'_>, table: &Table, segments: &[Arc<Segment>],
     Ok(())
 }
 
-fn with_deletes(mut files: Vec<DataFile>, deletes: DeleteRows) -> Vec<DataFile> {
-    let mut deletes = deletes.by_file();
-    if !deletes.is_empty() {
-        files.iter_mut().for_each(|file| file.deletes = deletes.remove(&file.id).map(Arc::new));
+fn with_deletes(mut files: Vec<Arc<DataFile>>, deletes: DeleteRows) -> Vec<Arc<DataFile>> {
+    for (id, deletes) in deletes.by_file() {
+        if let Ok(slot) = files.binary_search_by_key(&id, |file| file.id) {
+            Arc::make_mut(&mut files[slot]).deletes = Some(Arc::new(deletes));
+        }
     }
     files
 }
@@ -195,7 +196,7 @@ pub type Narrowing<'a> = &'a dyn Fn(&Connection<'_>, &Condition) -> Option<Condi
 /// Returns what was read, and whether that is the whole table.
 pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>) -> Result<(TableData, bool)> {
     settle(access, table, |connection| {
-        let alive = Condition::on(table.id).alive(span.first, span.last.id);
+        let alive = Condition::all_alive(table.id, span.first, span.last.id);
         let narrowed = narrow(connection, &alive);
         let mut inlined: Vec<(InlinedTable, Vec<StoredRow>)> =
             table.storage.inlined_tables.lock().iter().map(|known| (known.clone(), Vec::new())).collect();
@@ -207,7 +208,8 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
         snapshots::query_head(connection, &mut batch, span.last.id, &mut head);
         files.query(connection, &mut batch, table, narrowed.as_ref().unwrap_or(&alive));
         if !table.storage.has_many_files.load(Relaxed) {
-            stats.query(connection, &mut batch, &alive);
+            let of_files = format!("table_id = $1 AND data_file_id IN (SELECT data_file_id FROM {}ducklake_data_file WHERE {})", connection.prefix(), alive.sql);
+            stats.query(connection, &mut batch, &Condition { sql: of_files, ..alive.clone() });
         }
         files::query_delete_files(connection, &mut batch, &alive, &mut deletes.files);
         probe.query(connection, &mut batch, table, (SnapshotId(-1), span.last.id), &mut deletes.inlined);
@@ -248,7 +250,7 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
 }
 
 /// The present state of some files, with every deletion that is recorded for them. The caller holds the write lock.
-pub fn load_files(connection: &mut Connection<'_>, table: &Table, ids: &[FileId]) -> Result<Vec<DataFile>> {
+pub fn load_files(connection: &mut Connection<'_>, table: &Table, ids: &[FileId]) -> Result<Vec<Arc<DataFile>>> {
     let wanted = Condition::on(table.id).and(|_| format!("data_file_id IN ({})", id_list(ids)));
     let has_inlined_deletes = connection.has_table(&inlined::delete_table_name(table.id))?;
     let (mut files, mut deletes) = (FileRows::default(), DeleteRows::default());

@@ -1,4 +1,4 @@
-//! Moves a table's data to a later snapshot by reading only what was inserted and deleted since.
+//! Moves a table's data to a later snapshot by reading only what has changed since.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::load::{EagerStats, InlinedDeletesProbe, settle};
 use super::table_data::{SEGMENT_LENGTH, Segment, TableData};
 use super::tables::Touched;
-use crate::catalog::files::{self, Condition, DeleteRows, FileRows};
+use crate::catalog::files::{self, Condition, DeleteRows, END, FileRows};
 use crate::catalog::inlined::{self, StoredRow};
 use crate::catalog::snapshots::{ChangeLog, Survivor};
 use crate::catalog::{Batch, Connection};
@@ -28,6 +28,10 @@ struct Delta {
     probe: InlinedDeletesProbe,
     later: ChangeLog,
     survivor: Survivor,
+    /// A flush has emptied the inlined stores, so they are read whole.
+    is_flushed: bool,
+    /// The files whose rows a merge has taken, and with them their rows in the catalog.
+    merged_files: Vec<FileId>,
 }
 
 /// Returns `None` if the table has to be read anew.
@@ -41,7 +45,7 @@ pub fn refresh(
     settle(access, table, |connection| {
         let mut delta = Delta::default();
         delta.read(connection, table, old, to, touched)?;
-        if touched.inlined_deletes > old.snapshot.id && !delta.probe.held(connection, table)? {
+        if touched.inlined_deletes.max(touched.flush) > old.snapshot.id && !delta.probe.held(connection, table)? {
             return Ok(None);
         }
         // Maintenance after the snapshot may have moved rows out of the ranges that were read.
@@ -75,36 +79,37 @@ impl Delta {
         let mut batch = Batch::default();
         self.survivor.query(connection, &mut batch, to.id);
         self.later.query(connection, &mut batch, to.id);
-        if touched.files > from.id {
-            let added = Condition::on(table.id)
-                .and(|c| {
-                    format!(
-                        "data_file_id >= {} AND data_file_id < {}",
-                        c.bind(from.next_file_id),
-                        c.bind(to.next_file_id)
-                    )
-                })
-                .alive(to.id, to.id);
-            self.files.query(connection, &mut batch, table, &added);
+        let new_files = touched.files.max(touched.flush).max(touched.merge).max(touched.rewrite);
+        let ended_files = touched.file_deletes.max(touched.rewrite);
+        self.is_flushed = touched.flush > from.id;
+        if new_files > from.id {
+            let added = Condition::on(table.id).and(|c| {
+                format!("data_file_id >= {} AND data_file_id < {}", c.bind(from.next_file_id), c.bind(to.next_file_id))
+            });
+            self.files.query(connection, &mut batch, table, &added.clone().alive(to.id, to.id));
             self.stats.query(connection, &mut batch, &added);
         }
-        if touched.files.max(touched.file_deletes) > from.id {
-            let changed = Condition::on(table.id)
-                .and(|c| format!("delete_file_id >= {}", c.bind(from.next_file_id)))
-                .alive(to.id, to.id);
+        if new_files.max(ended_files) > from.id {
+            // The unary plus keeps SQLite on the primary key, away from the table's older delete files.
+            let newer = |c: &mut Condition| {
+                let first = c.bind(from.next_file_id);
+                format!("data_file_id IN (SELECT data_file_id FROM {p}ducklake_delete_file WHERE delete_file_id >= {first} AND +table_id = $1)")
+            };
+            let changed = Condition::on(table.id).and(newer).alive(to.id, to.id);
             files::query_delete_files(connection, &mut batch, &changed, &mut self.deletes.files);
         }
-        if touched.file_deletes > from.id {
+        if ended_files > from.id {
             let sql = format!(
-                "SELECT data_file_id, end_snapshot FROM {p}ducklake_data_file WHERE table_id = $1 AND end_snapshot > $2 AND end_snapshot <= $3"
+                "SELECT data_file_id, end_snapshot FROM {p}ducklake_data_file WHERE table_id = $1 AND {END} > $2 AND {END} <= $3"
             );
             batch.collect(sql, values![table.id, from.id, to.id], &mut self.ended_files, |row| {
                 Ok((row.get()?, row.get()?))
             });
         }
-        let deleted = touched.inlined_deletes > from.id;
+        let deleted = touched.inlined_deletes > from.id || self.is_flushed;
+        let after = if self.is_flushed { SnapshotId(-1) } else { from.id };
         if deleted {
-            self.probe.query(connection, &mut batch, table, (from.id, to.id), &mut self.deletes.inlined);
+            self.probe.query(connection, &mut batch, table, (after, to.id), &mut self.deletes.inlined);
         }
         if deleted || touched.inlined_rows > from.id {
             let known = table.storage.inlined_tables.lock().clone();
@@ -116,11 +121,19 @@ impl Delta {
             self.inlined = wanted.map(|(_, known)| (known, Vec::new())).collect();
         }
         for (known, rows) in &mut self.inlined {
-            let ended = if deleted { "OR (end_snapshot > $1 AND end_snapshot <= $2)" } else { "" };
+            let ended = if deleted && !self.is_flushed { "OR (end_snapshot > $1 AND end_snapshot <= $2)" } else { "" };
             let condition = format!("(begin_snapshot > $1 AND begin_snapshot <= $2) {ended}");
-            inlined::query_rows(connection, &mut batch, &known.name, &condition, values![from.id, to.id], rows);
+            inlined::query_rows(connection, &mut batch, &known.name, &condition, values![after, to.id], rows);
         }
-        connection.read(batch)
+        if touched.merge <= from.id {
+            return connection.read(batch);
+        }
+        connection.begin_read()?;
+        connection.run(batch)?;
+        // A merged file begins with the oldest of its sources. If it has ended since, nothing tells when that was.
+        let oldest = if ended_files > from.id { None } else { self.files.oldest_begin() };
+        self.merged_files = vanished(connection, table, old, oldest.unwrap_or(SnapshotId(-1)))?;
+        connection.commit(Batch::default())
     }
 
     fn apply(self, table: &Table, mut data: TableData, from: SnapshotId) -> Result<TableData> {
@@ -133,9 +146,20 @@ impl Delta {
             data.ended_files += 1;
             edit_file(&mut data, id, |file| file.lifetime.end = Some(end));
         }
+        for id in self.merged_files {
+            data.ended_files += 1;
+            edit_file(&mut data, id, |file| file.lifetime.end = Some(file.lifetime.begin));
+        }
+        let from = if self.is_flushed { SnapshotId(-1) } else { from };
+        if self.is_flushed {
+            data.inlined.clear();
+        }
         for (id, deletes) in self.deletes.by_file() {
             edit_file(&mut data, id, |file| {
                 let stored = file.deletes_mut();
+                if self.is_flushed {
+                    stored.inlined.clear();
+                }
                 stored.inlined.extend(deletes.inlined);
                 if !deletes.files.is_empty() {
                     stored.files = deletes.files;
@@ -151,6 +175,21 @@ impl Delta {
         }
         Ok(data)
     }
+}
+
+/// The live files that began at `since` or later and no longer have a row.
+fn vanished(connection: &mut Connection<'_>, table: &Table, old: &TableData, since: SnapshotId) -> Result<Vec<FileId>> {
+    let is_candidate = |file: &&Arc<DataFile>| file.lifetime.begin >= since && file.lifetime.end.is_none_or(|end| end > old.snapshot.id);
+    let mut candidates: Vec<_> = old.files().filter(is_candidate).map(|file| file.id).collect();
+    let sql = format!(
+        "SELECT data_file_id FROM {}ducklake_data_file WHERE table_id = $1 AND data_file_id BETWEEN $2 AND $3",
+        connection.prefix()
+    );
+    let range = values![table.id, candidates.first().copied().unwrap_or_default(), candidates.last().copied().unwrap_or_default()];
+    let mut present = connection.rows(sql, range, |row| row.get::<FileId>())?;
+    present.sort();
+    candidates.retain(|id| present.binary_search(id).is_err());
+    Ok(candidates)
 }
 
 /// Joins short segments once they are of a size, so that each file is copied only a few times.

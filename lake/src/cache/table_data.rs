@@ -25,8 +25,8 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub fn cut(files: Vec<DataFile>) -> Vec<Arc<Self>> {
-        let mut files = files.into_iter().map(Arc::new).peekable();
+    pub fn cut(files: Vec<Arc<DataFile>>) -> Vec<Arc<Self>> {
+        let mut files = files.into_iter().peekable();
         let next = || {
             files.peek()?;
             Some(Arc::new(Self { files: files.by_ref().take(SEGMENT_LENGTH).collect(), bounds: Arc::default() }))

@@ -20,6 +20,8 @@ use crate::scan::Predicate;
 /// Reading a longer log costs more than reading the tables again.
 const LONGEST_LOG: i64 = 50_000;
 
+const MANY_INLINED_ROWS: usize = 4096;
+
 /// The last snapshot that changed each of a table's stores.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Touched {
@@ -27,13 +29,22 @@ pub struct Touched {
     pub file_deletes: SnapshotId,
     pub inlined_rows: SnapshotId,
     pub inlined_deletes: SnapshotId,
-    /// Moved rows between files and stores.
-    maintenance: SnapshotId,
+    pub flush: SnapshotId,
+    pub merge: SnapshotId,
+    pub rewrite: SnapshotId,
+    /// Anything after which the table has to be read anew.
+    other: SnapshotId,
 }
 
 impl Touched {
+    /// The last snapshot that changed where older snapshots have their rows.
+    fn maintenance(&self) -> SnapshotId {
+        self.flush.max(self.merge).max(self.other)
+    }
+
     fn last(&self) -> SnapshotId {
-        self.files.max(self.file_deletes).max(self.inlined_rows).max(self.inlined_deletes).max(self.maintenance)
+        let rows = self.files.max(self.file_deletes).max(self.inlined_rows).max(self.inlined_deletes);
+        rows.max(self.rewrite).max(self.maintenance())
     }
 }
 
@@ -43,6 +54,10 @@ struct Entry {
     data: Option<Arc<TableData>>,
     bytes: usize,
     last_use: u64,
+    /// It took more than the whole cache, so every read is narrowed.
+    is_too_large: bool,
+    /// The inlined table that has been given indexes.
+    indexed: Option<Arc<str>>,
 }
 
 #[derive(Default)]
@@ -70,15 +85,23 @@ impl State {
                 Change::Deleted(table) => (table, |touched| &mut touched.file_deletes),
                 Change::InlinedInsert(table) => (table, |touched| &mut touched.inlined_rows),
                 Change::InlinedDelete(table) => (table, |touched| &mut touched.inlined_deletes),
-                Change::Flushed(table)
-                | Change::Merged(table)
-                | Change::Rewritten(table)
-                | Change::Compacted(table)
-                | Change::DroppedTable(table) => (table, |touched| &mut touched.maintenance),
+                Change::Flushed(table) => (table, |touched| &mut touched.flush),
+                Change::Merged(table) => (table, |touched| &mut touched.merge),
+                Change::Rewritten(table) => (table, |touched| &mut touched.rewrite),
+                Change::Compacted(table) | Change::DroppedTable(table) => (table, |touched| &mut touched.other),
                 _ => continue,
             };
             let last = store(self.touched.entry(*table).or_default());
             *last = snapshot.max(*last);
+        }
+    }
+
+    /// Frees what a new read will replace.
+    fn forget(&mut self, table: ObjectId, through: SnapshotId) {
+        let is_older = |entry: &&mut Entry| entry.data.as_ref().is_some_and(|data| data.snapshot.id <= through);
+        if let Some(entry) = self.entries.get_mut(&table).filter(is_older) {
+            self.bytes -= std::mem::take(&mut entry.bytes);
+            entry.data = None;
         }
     }
 
@@ -90,9 +113,11 @@ impl State {
         else {
             return;
         };
-        let bytes = data.bytes();
+        let needed = data.bytes();
+        entry.is_too_large = needed > limit;
+        let bytes = if entry.is_too_large { 0 } else { needed };
         self.bytes = self.bytes - std::mem::replace(&mut entry.bytes, bytes) + bytes;
-        entry.data = Some(data);
+        entry.data = (!entry.is_too_large).then_some(data);
         while self.bytes > limit {
             let oldest = self.entries.iter().min_by_key(|(_, entry)| entry.last_use).map(|(table, _)| *table);
             let Some(evicted) = oldest.and_then(|table| self.entries.remove(&table)) else { break };
@@ -112,6 +137,16 @@ impl TableCache {
             state.record(snapshot, changes);
             state.logged_to = snapshot;
         }
+    }
+
+    /// Names the table's newest inlined table once, when that is seen to have many rows.
+    pub fn newly_long_inlined_table(&self, table: ObjectId) -> Option<Arc<str>> {
+        let mut state = self.0.lock();
+        let entry = state.entries.get_mut(&table)?;
+        let runs = &entry.data.as_ref()?.inlined;
+        let name = runs.last().map(|run| run.rows.table_name.clone()).filter(|name| entry.indexed.as_ref() != Some(name))?;
+        let rows: usize = runs.iter().filter(|run| run.rows.table_name == name).map(|run| run.rows.len()).sum();
+        (rows >= MANY_INLINED_ROWS).then(|| entry.indexed.insert(name).clone())
     }
 
     fn follow_log(&self, access: Access<'_>, to: SnapshotId) -> Result<()> {
@@ -157,15 +192,15 @@ impl TableCache {
             let entry = state.entries.get(&table.id);
             let logged = |data: &Arc<TableData>| data.snapshot.id.min(snapshot.id) >= state.logged_from;
             (
-                entry.is_some(),
+                entry.is_some_and(|entry| !entry.is_too_large),
                 entry.and_then(|entry| entry.data.clone()).filter(logged),
                 state.touched.get(&table.id).copied().unwrap_or_default(),
             )
         };
         let reused = match cached {
-            Some(data) if data.snapshot.id == snapshot.id && touched.maintenance <= snapshot.id => Some(data),
+            Some(data) if data.snapshot.id == snapshot.id && touched.maintenance() <= snapshot.id => Some(data),
             Some(data) if touched.last() <= data.snapshot.id.min(snapshot.id) => Some(data),
-            Some(data) if data.snapshot.id < snapshot.id && touched.maintenance <= data.snapshot.id => {
+            Some(data) if data.snapshot.id < snapshot.id && touched.other <= data.snapshot.id => {
                 refresh(access, table, &data, snapshot, &touched)?.map(Arc::new)
             }
             _ => None,
@@ -173,6 +208,7 @@ impl TableCache {
         let (data, whole) = match reused {
             Some(data) => (data, true),
             None => {
+                self.0.lock().forget(table.id, snapshot.id);
                 let (data, whole) = Self::read(access, table, snapshot, predicate.filter(|_| !seen))?;
                 (Arc::new(data), whole)
             }

@@ -166,7 +166,12 @@ impl<'a> Connection<'a> {
     pub fn exists_query(&self, table: &str) -> (String, Vec<Value>) {
         match self.dialect() {
             Dialect::Sqlite => ("SELECT 1 FROM pragma_table_info($1) LIMIT 1".to_owned(), values![table]),
-            _ => ("SELECT 1 WHERE to_regclass(CAST($1 AS text)) IS NOT NULL".to_owned(), values![self.table(table)]),
+            // `to_regclass` would answer from a cache that a wait for the write lock does not refresh.
+            _ => (
+                "SELECT 1 FROM pg_catalog.pg_class t JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+                 WHERE relname = CAST($1 AS name) AND nspname = CAST($2 AS name)".to_owned(),
+                values![table, self.database.schema()],
+            ),
         }
     }
 

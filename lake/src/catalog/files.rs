@@ -9,6 +9,9 @@ use crate::database::Value;
 use crate::model::*;
 use crate::{Result, bail, values};
 
+/// The snapshot at which a row ends, as our index on data files has it.
+pub const END: &str = "coalesce(end_snapshot, 9223372036854775807)";
+
 /// A condition on catalog rows. `$1` is the table's id.
 #[derive(Clone, Debug)]
 pub struct Condition {
@@ -33,6 +36,11 @@ impl Condition {
         self
     }
 
+    /// Like [`Self::alive`] for a whole table, spelt so that an index passes over the files that have ended.
+    pub fn all_alive(table: ObjectId, first: SnapshotId, last: SnapshotId) -> Self {
+        Self::on(table).and(|c| format!("begin_snapshot <= {} AND {END} > {}", c.bind(last), c.bind(first)))
+    }
+
     /// Keeps rows that are visible in some snapshot from `first` to `last`.
     pub fn alive(self, first: SnapshotId, last: SnapshotId) -> Self {
         self.and(|c| {
@@ -51,7 +59,7 @@ struct MappingRow {
 /// The results of the queries for a set of files.
 #[derive(Default)]
 pub struct FileRows {
-    files: Vec<DataFile>,
+    files: Vec<Arc<DataFile>>,
     partition_values: Vec<(FileId, i64, Option<String>)>,
     mappings: Vec<MappingRow>,
 }
@@ -113,7 +121,7 @@ impl FileRows {
                     is_ours,
                 })
             };
-            read(row).map_err(|error: crate::Error| error.context(format!("Data file {id}")))
+            read(row).map(Arc::new).map_err(|error: crate::Error| error.context(format!("Data file {id}")))
         });
         if !table.storage.partitionings.is_empty() {
             let sql = format!(
@@ -127,14 +135,18 @@ impl FileRows {
         query_mappings(connection, batch, table.id, &mut self.mappings);
     }
 
+    pub fn oldest_begin(&self) -> Option<SnapshotId> {
+        self.files.iter().map(|file| file.lifetime.begin).min()
+    }
+
     /// The files in order of id.
-    pub fn assemble(self, table: &Table) -> Result<Vec<DataFile>> {
+    pub fn assemble(self, table: &Table) -> Result<Vec<Arc<DataFile>>> {
         let Self { mut files, mut partition_values, mappings } = self;
-        files.sort_unstable_by_key(|file| file.id);
+        files.sort_by_key(|file| file.id);
         partition_values.sort_unstable_by_key(|(file, index, _)| (*file, *index));
         let mappings = assemble_mappings(mappings);
         let mut shared: HashSet<Arc<Partition>> = HashSet::new();
-        for file in &mut files {
+        for file in files.iter_mut().filter(|file| file.mapping.is_some() || file.partition.is_some()).map(Arc::make_mut) {
             if let Some(mapping) = &mut file.mapping {
                 let Some(found) = mappings.iter().find(|found| found.id == mapping.id) else {
                     bail!(

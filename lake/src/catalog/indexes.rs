@@ -1,12 +1,13 @@
 //! Indexes of our own, which the official extension ignores.
 
+use super::files::END;
 use super::relations::folded;
 use super::{Batch, Connection};
 use crate::Result;
-use crate::database::Dialect;
+use crate::database::{Dialect, quote};
 
 /// Made last, so that it stands for all of them.
-const LAST: &str = "ducklake_rs_file_column_stats";
+const LAST: &str = "ducklake_rs_data_file_by_end";
 
 /// Each index's name after `ducklake_rs_`, its table after `ducklake_`, and the rest of its definition.
 fn definitions(dialect: Dialect) -> Vec<(&'static str, &'static str, String)> {
@@ -36,12 +37,12 @@ fn definitions(dialect: Dialect) -> Vec<(&'static str, &'static str, String)> {
         ("name_mapping", "name_mapping", "(mapping_id)"),
         ("table_column_stats", "table_column_stats", "(table_id, column_id)"),
         ("data_file", "data_file", "(table_id, data_file_id)"),
-        ("data_file_ended", "data_file", "(table_id, end_snapshot) WHERE end_snapshot IS NOT NULL"),
         ("delete_file", "delete_file", "(table_id, data_file_id)"),
         ("file_partition_value", "file_partition_value", "(table_id, data_file_id)"),
         ("file_column_stats", "file_column_stats", "(data_file_id, column_id)"),
     ];
     indexes.extend(others.map(|(name, table, definition)| (name, table, definition.to_owned())));
+    indexes.push(("data_file_by_end", "data_file", format!("(table_id, ({END}), data_file_id)")));
     indexes
 }
 
@@ -57,6 +58,18 @@ pub fn create(connection: &Connection<'_>, batch: &mut Batch<'_>) {
             Vec::new(),
         );
     }
+}
+
+/// For an inlined table that has grown long, so that commits and refreshes need not read all of it. Short ones get none,
+/// since SQLite parses every index whenever it opens the catalog.
+pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Result<()> {
+    let mut batch = Batch::default();
+    for column in ["row_id", "begin_snapshot", "end_snapshot"].into_iter().filter(|_| connection.dialect() != Dialect::DuckDb) {
+        let name = quote(&format!("ducklake_rs_{}_{column}", table.trim_start_matches("ducklake_")));
+        let sql = format!("CREATE INDEX IF NOT EXISTS {name} ON {} ({column}) WHERE {column} IS NOT NULL", connection.table(table));
+        batch.execute(sql, Vec::new());
+    }
+    connection.write(batch)
 }
 
 /// Adds them to a lake that another implementation created.

@@ -129,6 +129,8 @@ pub fn decode(column: &Column, cell: Value) -> Result<Value> {
             Ok(text) => return decode(column, Value::Text(text)),
             Err(_) => bail!(Damaged, "column \"{}\" holds text that is not UTF-8", column.name),
         },
+        // The Python SDK spells it out, and no value of these types has that text form.
+        Value::Text(text) if text == "NULL" && !column.ty.is_text() && column.ty != Type::Blob => Value::Null,
         Value::Text(text) if column.ty == Type::Struct => Value::Text(struct_text::repair(column, &text).into_owned()),
         other => other,
     })

@@ -1,17 +1,19 @@
 //! The definitions of tables and views, in a fixed number of statements however many are wanted.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::files::END;
 use super::namespace::Namespace;
 use super::snapshots::Survivor;
 use super::{Batch, Connection, Row, VISIBLE, id_list};
 use crate::database::{Dialect, Value};
 use crate::format::names;
 use crate::model::*;
-use crate::{Result, error, values};
+use crate::{Error, Result, error, values};
 
 /// Up to this many files, the statistics of all of a table's columns are read along with its files.
 pub const FEW_FILES: usize = 512;
@@ -56,13 +58,36 @@ struct TableRow {
     uuid: String,
     schema: ObjectId,
     name: String,
-    path: StoredPath,
+    path: Result<StoredPath>,
+}
+
+/// For each table or view, a row that could not be read. It harms no other.
+#[derive(Default)]
+struct Damage(RefCell<HashMap<ObjectId, Error>>);
+
+impl Damage {
+    /// Returns a handler for rows that begin with their owner's id.
+    fn catch<'a, T>(
+        &'a self,
+        table: &'static str,
+        into: &'a mut Vec<(ObjectId, T)>,
+        read: impl Fn(&mut Row<'_>) -> Result<T> + 'a,
+    ) -> impl FnMut(&mut Row<'_>) -> Result<()> + 'a {
+        move |row| {
+            let owner = row.get()?;
+            match read(row) {
+                Ok(item) => into.push((owner, item)),
+                Err(error) => _ = self.0.borrow_mut().insert(owner, error.context(format!("in ducklake_{table}"))),
+            }
+            Ok(())
+        }
+    }
 }
 
 /// The rows that describe tables and views, by their id.
 #[derive(Default)]
 struct Details {
-    columns: Vec<(ObjectId, Result<ColumnVersion>)>,
+    columns: Vec<(ObjectId, ColumnVersion)>,
     tags: Vec<(ObjectId, (String, Option<String>))>,
     comments: Vec<(ObjectId, (ColumnId, Option<String>))>,
     partition_keys: Vec<(ObjectId, (ObjectId, Lifetime, ColumnId, String))>,
@@ -70,6 +95,7 @@ struct Details {
     inlined_tables: Vec<(ObjectId, InlinedTable)>,
     schema_versions: Vec<(ObjectId, (i64, SnapshotId))>,
     file_count: Vec<i64>,
+    damage: Damage,
     survivor: Survivor,
 }
 
@@ -89,7 +115,8 @@ pub fn load(
     let mut batch = Batch::default();
     let sql = format!("SELECT table_id, table_uuid, schema_id, table_name, path, path_is_relative {}", from("table"));
     batch.collect(sql, parameters.clone(), &mut tables, |row| {
-        Ok(TableRow { id: row.get()?, uuid: row.get()?, schema: row.get()?, name: row.get()?, path: row.path()? })
+        let (id, uuid, schema, name) = read_identity(row, "table")?;
+        Ok(TableRow { id, uuid, schema, name, path: row.path() })
     });
     let sql = format!("SELECT view_id, view_uuid, schema_id, view_name, sql, column_aliases {}", from("view"));
     batch.collect(sql, parameters.clone(), &mut views, read_view);
@@ -117,12 +144,19 @@ pub fn load(
     Ok(relations)
 }
 
+/// One that has lost its name is listed by its id.
+fn read_identity(row: &mut Row<'_>, kind: &str) -> Result<(ObjectId, String, ObjectId, String)> {
+    let id = row.get().map_err(|error| error.context(format!("A row of ducklake_{kind} has no id")))?;
+    let (uuid, schema) = (row.get().unwrap_or_default(), row.get().unwrap_or(ObjectId(-1)));
+    Ok((id, uuid, schema, row.get().unwrap_or_else(|_| format!("{kind} {id}"))))
+}
+
 fn read_view(row: &mut Row<'_>) -> Result<View> {
-    let (id, uuid, schema, name, sql): (_, _, _, String, _) =
-        (row.get()?, row.get()?, row.get()?, row.get()?, row.get()?);
-    let aliases = row.get::<Option<String>>()?.unwrap_or_default();
-    let aliases = names::parse_quoted_list(&aliases).map_err(|error| error.context(format!("View \"{name}\"")))?;
-    Ok(View { id, uuid, schema, name, sql, aliases, tags: Tags::new() })
+    let (id, uuid, schema, name) = read_identity(row, "view")?;
+    let sql = row.get::<String>();
+    let aliases = row.get::<Option<String>>().and_then(|text| names::parse_quoted_list(&text.unwrap_or_default()));
+    let damage = sql.as_ref().err().or(aliases.as_ref().err()).map(|error| error.message.clone());
+    Ok(View { id, uuid, schema, name, sql: sql.unwrap_or_default(), aliases: aliases.unwrap_or_default(), tags: Tags::new(), damage })
 }
 
 fn read_column(row: &mut Row<'_>) -> Result<ColumnVersion> {
@@ -140,6 +174,12 @@ fn read_column(row: &mut Row<'_>) -> Result<ColumnVersion> {
         (Some(text), _) => DefaultValue::Literal(text),
     };
     Ok(ColumnVersion { lifetime, parent, order, column })
+}
+
+fn read_sort_key(row: &mut Row<'_>) -> Result<SortKey> {
+    let expression = row.get()?;
+    let mut is = |word: &str| Ok(row.get::<Option<String>>()?.is_some_and(|text| text.eq_ignore_ascii_case(word)));
+    Ok(SortKey { expression, descending: is("DESC")?, nulls_first: is("NULLS_FIRST")? })
 }
 
 fn grouped<T>(rows: Vec<(ObjectId, T)>) -> impl FnMut(ObjectId) -> Vec<T> {
@@ -166,50 +206,43 @@ impl Details {
                     nulls_allowed, initial_default, default_value, default_value_type
              FROM {p}ducklake_column WHERE table_id IN ({ids}) AND begin_snapshot <= $1"
         );
-        batch.collect(sql, all(), &mut self.columns, |row| Ok((row.get()?, read_column(row))));
+        batch.query(sql, all(), self.damage.catch("column", &mut self.columns, read_column));
         let sql = format!("SELECT object_id, key, value FROM {p}ducklake_tag WHERE object_id IN ({ids}) AND {VISIBLE}");
-        batch.collect(sql, all(), &mut self.tags, |row| Ok((row.get()?, (row.get()?, row.get()?))));
+        batch.query(sql, all(), self.damage.catch("tag", &mut self.tags, |row| Ok((row.get()?, row.get()?))));
         let sql = format!(
             "SELECT table_id, column_id, value FROM {p}ducklake_column_tag
              WHERE table_id IN ({ids}) AND key = '{COMMENT_TAG}' AND {VISIBLE}"
         );
-        batch.collect(sql, all(), &mut self.comments, |row| Ok((row.get()?, (row.get()?, row.get()?))));
+        batch.query(sql, all(), self.damage.catch("column_tag", &mut self.comments, |row| Ok((row.get()?, row.get()?))));
         let sql = format!(
             "SELECT i.table_id, i.partition_id, begin_snapshot, end_snapshot, column_id, transform
              FROM {p}ducklake_partition_info i
              JOIN {p}ducklake_partition_column c ON c.table_id = i.table_id AND c.partition_id = i.partition_id
              WHERE i.table_id IN ({ids}) AND begin_snapshot <= $1 ORDER BY partition_key_index"
         );
-        batch.collect(sql, all(), &mut self.partition_keys, |row| {
-            Ok((row.get()?, (row.get()?, row.lifetime()?, row.get()?, row.get()?)))
-        });
+        let read = |row: &mut Row<'_>| Ok((row.get()?, row.lifetime()?, row.get()?, row.get()?));
+        batch.query(sql, all(), self.damage.catch("partition_info or ducklake_partition_column", &mut self.partition_keys, read));
         let sql = format!(
             "SELECT i.table_id, expression, sort_direction, null_order FROM {p}ducklake_sort_info i
              JOIN {p}ducklake_sort_expression e ON e.table_id = i.table_id AND e.sort_id = i.sort_id
              WHERE i.table_id IN ({ids}) AND dialect = 'duckdb' AND {VISIBLE} ORDER BY sort_key_index"
         );
-        batch.collect(sql, all(), &mut self.sort_keys, |row| {
-            let (table, expression) = (row.get()?, row.get()?);
-            let mut is =
-                |word: &str| Ok(row.get::<Option<String>>()?.is_some_and(|text| text.eq_ignore_ascii_case(word)));
-            Ok((table, SortKey { expression, descending: is("DESC")?, nulls_first: is("NULLS_FIRST")? }))
-        });
+        batch.query(sql, all(), self.damage.catch("sort_expression", &mut self.sort_keys, read_sort_key));
         let sql = format!(
             "SELECT table_id, table_name, schema_version FROM {p}ducklake_inlined_data_tables
              WHERE table_id IN ({ids}) AND CAST($1 AS BIGINT) IS NOT NULL"
         );
-        batch.collect(sql, all(), &mut self.inlined_tables, |row| {
-            Ok((row.get()?, InlinedTable { name: row.get()?, schema_version: row.get()? }))
-        });
+        let read = |row: &mut Row<'_>| Ok(InlinedTable { name: row.get()?, schema_version: row.get()? });
+        batch.query(sql, all(), self.damage.catch("inlined_data_tables", &mut self.inlined_tables, read));
         let sql = format!(
             "SELECT table_id, schema_version, begin_snapshot FROM {p}ducklake_schema_versions
              WHERE table_id IN ({ids}) AND begin_snapshot <= $1"
         );
-        batch.collect(sql, all(), &mut self.schema_versions, |row| Ok((row.get()?, (row.get()?, row.get()?))));
+        batch.query(sql, all(), self.damage.catch("schema_versions", &mut self.schema_versions, |row| Ok((row.get()?, row.get()?))));
         if single {
             let sql = format!(
                 "SELECT count(*) FROM (SELECT 1 FROM {p}ducklake_data_file
-                 WHERE table_id IN ({ids}) AND {VISIBLE} LIMIT {FEW_FILES}) AS files"
+                 WHERE table_id IN ({ids}) AND begin_snapshot <= $1 AND {END} > $1 LIMIT {FEW_FILES}) AS files"
             );
             batch.collect(sql, all(), &mut self.file_count, |row| row.get());
         }
@@ -225,7 +258,7 @@ impl Details {
     ) -> Vec<Relation> {
         let (mut comments, mut tags) = (grouped(self.comments), grouped(self.tags));
         let (mut partition_keys, mut sort_keys) = (grouped(self.partition_keys), grouped(self.sort_keys));
-        let mut storage_of = storage_reader(self.columns, self.inlined_tables, self.schema_versions, snapshot.schema_version);
+        let mut storage_of = storage_reader(self.damage, self.columns, self.inlined_tables, self.schema_versions, snapshot.schema_version);
         let mut tags = |id| tags(id).into_iter().filter_map(|(key, value)| Some((key, value?))).collect::<Tags>();
         let has_many_files = self.file_count.first().is_none_or(|count| *count >= FEW_FILES as i64);
 
@@ -256,8 +289,8 @@ impl Details {
                 uuid: row.uuid.clone(),
                 schema: row.schema,
                 name: row.name.clone(),
-                directory: row.path.resolve(&schema.directory),
-                path: row.path.clone(),
+                directory: row.path.clone()?.resolve(&schema.directory),
+                path: row.path.clone()?,
                 columns,
                 next_column_id: ColumnId(highest_id.saturating_add(1)),
                 partitioning: storage.partitioning_at(snapshot.id),
@@ -288,22 +321,24 @@ pub fn storages(connection: &mut Connection<'_>) -> Result<impl FnMut(ObjectId) 
     let ids = format!("SELECT table_id FROM {}ducklake_table", connection.prefix());
     details.query(connection, &mut batch, UNCOMMITTED, &ids, &[UNCOMMITTED.into()], false);
     connection.read(batch)?;
-    Ok(storage_reader(details.columns, details.inlined_tables, details.schema_versions, i64::MAX))
+    Ok(storage_reader(details.damage, details.columns, details.inlined_tables, details.schema_versions, i64::MAX))
 }
 
 fn storage_reader(
-    columns: Vec<(ObjectId, Result<ColumnVersion>)>,
+    damage: Damage,
+    columns: Vec<(ObjectId, ColumnVersion)>,
     inlined_tables: Vec<(ObjectId, InlinedTable)>,
     schema_versions: Vec<(ObjectId, (i64, SnapshotId))>,
     last_version: i64,
 ) -> impl FnMut(ObjectId) -> Result<TableStorage> {
     let (mut columns, mut inlined_tables, mut schema_versions) = (grouped(columns), grouped(inlined_tables), grouped(schema_versions));
     move |table| {
+        damage.0.borrow_mut().remove(&table).map_or(Ok(()), Err)?;
         let mut inlined = inlined_tables(table);
         inlined.retain(|table| table.schema_version <= last_version);
         inlined.sort_by_key(|table| table.schema_version);
         let mut storage = TableStorage {
-            column_versions: columns(table).into_iter().collect::<Result<_>>()?,
+            column_versions: columns(table),
             schema_versions: schema_versions(table),
             inlined_tables: Mutex::new(inlined),
             ..TableStorage::default()
@@ -321,5 +356,5 @@ pub fn names(connection: &mut Connection<'_>, snapshot: SnapshotId) -> Result<Ve
         "SELECT schema_id, table_name FROM {p}ducklake_table WHERE {VISIBLE}
          UNION ALL SELECT schema_id, view_name FROM {p}ducklake_view WHERE {VISIBLE}"
     );
-    connection.rows(sql, values![snapshot], |row| Ok((row.get()?, row.get()?)))
+    connection.rows(sql, values![snapshot], |row| Ok((row.get().unwrap_or(ObjectId(-1)), row.get().unwrap_or_default())))
 }

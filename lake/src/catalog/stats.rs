@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::files::Condition;
 use super::{Batch, Connection, Row, id_list};
-use crate::model::{ColumnId, ColumnStats, FileId, ObjectId, TableColumnStats};
-use crate::{Result, values};
+use crate::model::{ColumnId, ColumnStats, FIRST_LOCAL_ROW_ID, FileId, ObjectId, TableColumnStats};
+use crate::{Error, Result, error, values};
 
 /// A query for all columns stops here, in case the table has grown beyond what its caller believes.
 pub const MOST_EAGER_STATS: usize = 200_000;
 
-/// Asks for the statistics of the files of `ducklake_data_file f` that meet the condition, for some or all columns.
+/// Asks for the statistics that meet a condition on `table_id` and `data_file_id`, for some or all columns.
 pub fn query_file_stats<'a>(
     connection: &Connection<'_>,
     batch: &mut Batch<'a>,
@@ -25,12 +25,11 @@ pub fn query_file_stats<'a>(
     };
     let sql = format!(
         "SELECT data_file_id, column_id, value_count, null_count, min_value, max_value, contains_nan, extra_stats
-         FROM {p}ducklake_file_column_stats
-         WHERE {columns} table_id = $1 AND data_file_id IN (SELECT data_file_id FROM {p}ducklake_data_file f WHERE {}) {limit}",
+         FROM {p}ducklake_file_column_stats WHERE {columns} {} {limit}",
         files.sql
     );
     batch.query(sql, files.parameters.clone(), move |row| {
-        let (file, column) = (row.get()?, row.get()?);
+        let (Ok(file), Ok(column)) = (row.get(), row.get()) else { return Ok(()) };
         // What cannot be read is unknown, which only costs pruning.
         let (value_count, null_count) = (row.get().unwrap_or(None), row.get().unwrap_or(None));
         let (min, max, contains_nan) =
@@ -60,32 +59,44 @@ pub struct TableStats {
     pub columns: BTreeMap<ColumnId, TableColumnStats>,
 }
 
-fn count(row: &mut Row<'_>) -> Result<i64> {
-    Ok(row.get::<Option<i64>>()?.unwrap_or(0))
+/// These only guide the optimizer.
+fn count(row: &mut Row<'_>) -> i64 {
+    row.get().unwrap_or(0)
 }
 
 impl TableStats {
+    pub fn load(connection: &mut Connection<'_>, table: ObjectId) -> Result<Self> {
+        let (mut stats, mut batch) = (Self::default(), Batch::default());
+        stats.query(connection, &mut batch, table);
+        connection.read(batch)?;
+        Ok(stats)
+    }
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, table: ObjectId) {
         let p = connection.prefix();
         let Self { totals, columns } = self;
         let sql = format!(
             "SELECT record_count, next_row_id, file_size_bytes FROM {p}ducklake_table_stats WHERE table_id = $1"
         );
-        batch.query(sql, values![table], |row| {
-            *totals = Some(Totals { record_count: count(row)?, next_row_id: row.get()?, file_size_bytes: count(row)? });
+        batch.query(sql, values![table], move |row| {
+            let (record_count, next_row_id) = (count(row), row.get().ok().filter(|id| (0..FIRST_LOCAL_ROW_ID).contains(id)));
+            let next_row_id = next_row_id.ok_or_else(|| error!(Damaged, "The row of table {table} in ducklake_table_stats has no valid next_row_id. Set it above every row id"))?;
+            *totals = Some(Totals { record_count, next_row_id, file_size_bytes: count(row) });
             Ok(())
         });
         let sql = format!(
             "SELECT column_id, contains_null, contains_nan, min_value, max_value, extra_stats
              FROM {p}ducklake_table_column_stats WHERE table_id = $1"
         );
-        batch.query(sql, values![table], |row| {
+        let mut read = |row: &mut Row<'_>| {
             let (id, contains_null, contains_nan) = (row.get()?, row.get()?, row.get()?);
             columns.insert(
                 id,
                 TableColumnStats { contains_null, contains_nan, min: row.get()?, max: row.get()?, extra: row.get()? },
             );
             Ok(())
+        };
+        batch.query(sql, values![table], move |row| {
+            read(row).map_err(|error: Error| error.context(format!("Delete the damaged row of table {table} from ducklake_table_column_stats")))
         });
     }
 }

@@ -132,7 +132,7 @@ fn check_files(
     connection: &mut Connection<'_>,
     changes: &TableChanges,
     mine: &str,
-) -> Result<Vec<DataFile>> {
+) -> Result<Vec<Arc<DataFile>>> {
     let start = context.start()?;
     let deleted_from =
         changes.deletions.values().filter_map(|deletion| deletion.part.file()).filter(|file| !file.id.is_local());
@@ -169,7 +169,7 @@ fn check_files(
     Ok(moved)
 }
 
-fn restage(context: Context<'_>, changes: &mut TableChanges, moved: Vec<DataFile>, head: SnapshotId) -> Result<()> {
+fn restage(context: Context<'_>, changes: &mut TableChanges, moved: Vec<Arc<DataFile>>, head: SnapshotId) -> Result<()> {
     let mut moved: HashMap<_, _> = moved.into_iter().map(|file| (file.id.0, file)).collect();
     for (key, deletion) in &mut changes.deletions {
         let present = moved.remove(key);

@@ -85,10 +85,7 @@ impl Context<'_> {
                 "Commit Information for the snapshot is required by the option require_commit_message. Call set_commit_message(author, message) in the transaction"
             );
         }
-        if !self.lake().has_indexes.swap(true, Relaxed) {
-            // They only speed things up, and a role that may write rows need not own the tables.
-            indexes::ensure(&mut self.access().connect()?).ok();
-        }
+        self.add_indexes(changes)?;
         self.transaction.pending.sync(self.host, &files::paths(changes))?;
         let (mut last_head, mut without_rival) = (None, 0);
         for attempt in 1.. {
@@ -100,6 +97,17 @@ impl Context<'_> {
             if attempt % ATTEMPTS_PER_RETRY == 0 {
                 self.wait_to_retry(attempt / ATTEMPTS_PER_RETRY, &cause)?;
             }
+        }
+        Ok(())
+    }
+
+    /// They only speed things up, and a role that may write rows need not own the tables. So they may fail.
+    fn add_indexes(self, changes: &Changes) -> Result<()> {
+        if !self.lake().has_indexes.swap(true, Relaxed) {
+            indexes::ensure(&mut self.access().connect()?).ok();
+        }
+        for name in changes.tables.keys().filter_map(|table| self.lake().tables.newly_long_inlined_table(*table)) {
+            indexes::ensure_for_inlined(&mut self.access().connect()?, &name).ok();
         }
         Ok(())
     }
@@ -172,7 +180,7 @@ impl Context<'_> {
         match sent {
             Ok(()) => {}
             Err(cause) if cause.kind == ErrorKind::Contended => return Ok(Outcome::Lost(cause, Some(head.id))),
-            Err(cause) => match self.has_landed(&snapshot) {
+            Err(cause) => match self.has_landed(&snapshot, &cause) {
                 Ok(true) => {}
                 Ok(false) if cause.kind == ErrorKind::Disconnected => return Ok(Outcome::Lost(cause, Some(head.id))),
                 Ok(false) => return Err(cause),
@@ -200,7 +208,10 @@ impl Context<'_> {
     }
 
     /// Taking the lock waits out the earlier session, so the answer is final.
-    fn has_landed(self, ours: &Snapshot) -> Result<bool> {
+    fn has_landed(self, ours: &Snapshot, cause: &Error) -> Result<bool> {
+        if cause.kind == ErrorKind::Unsynced {
+            bail!(Io, "a restart may still find it on the disk");
+        }
         let mut connection = Connection::open(&*self.lake().database, &|| false)?;
         connection.lock()?;
         match snapshots::by_id(&mut connection, ours.id)? {

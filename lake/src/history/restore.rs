@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::difference::Difference;
 use crate::catalog::records::Operation;
 use crate::catalog::stats::TableStats;
-use crate::catalog::{Batch, snapshots};
+use crate::catalog::snapshots;
 use crate::format::paths;
 use crate::model::*;
 use crate::transaction::{Context, OnConflict};
@@ -107,13 +107,7 @@ impl Context<'_> {
             Some(table) => self.count_rows(table)?,
             None => 0,
         };
-        let mut stats = TableStats::default();
-        {
-            let mut connection = self.access().connect()?;
-            let mut batch = Batch::default();
-            stats.query(&connection, &mut batch, then.id);
-            connection.read(batch)?;
-        }
+        let stats = TableStats::load(&mut self.access().connect()?, then.id)?;
         let difference = Difference::of_all(self, None, then, at)?;
         self.create_schema(schema, OnConflict::Ignore)?;
         let schema = self.require_schema(schema, None)?;

@@ -119,7 +119,7 @@ impl Context<'_> {
             .filter(may_be_candidate)
             .map(|path| self.host.canonical_path(path))
             .collect::<Result<HashSet<_>>>()?;
-        Ok(move |path: &str| Ok(canonical.contains(&self.host.canonical_path(path)?)))
+        Ok(move |path: &str| Ok(!canonical.is_empty() && canonical.contains(&self.host.canonical_path(path)?)))
     }
 
     /// Returns the paths that go.

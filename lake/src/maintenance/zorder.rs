@@ -57,7 +57,8 @@ impl ZOrder {
         }
         inputs.push(Column::new(ROW_ID, Writer::alias(table, ROW_ID), Type::Int64));
         values.push(quote(&Writer::alias(table, ROW_ID)));
-        let key = |sql: &String| format!("system.main.create_sort_key({sql}, 'ASC NULLS LAST')");
+        // Without the text, a short key would be a number.
+        let key = |sql: &String| format!("system.main.create_sort_key({sql}, 'ASC NULLS LAST', '', 'ASC NULLS LAST')");
         Ok(Self { inputs, keys: values.iter().map(key).collect() })
     }
 

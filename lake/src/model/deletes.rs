@@ -12,7 +12,16 @@ pub struct Deletes {
 impl Deletes {
     /// A position that is given twice keeps its earlier snapshot.
     pub fn extend(&mut self, entries: impl IntoIterator<Item = (i64, SnapshotId)>) {
-        self.entries.extend(entries);
+        let known = self.entries.len();
+        if known == 0 {
+            // This takes over a vector's memory.
+            self.entries = entries.into_iter().collect();
+        } else {
+            self.entries.extend(entries);
+        }
+        if self.entries[known.saturating_sub(1)..].is_sorted_by(|left, right| left.0 < right.0) {
+            return;
+        }
         // The stable sort merges runs that are in order already in linear time.
         self.entries.sort();
         self.entries.dedup_by_key(|(position, _)| *position);

@@ -104,6 +104,8 @@ pub struct View {
     pub sql: String,
     pub aliases: Vec<String>,
     pub tags: Tags,
+    /// What is wrong with its row in the catalog, if anything.
+    pub damage: Option<String>,
 }
 
 /// A table whose rows in the catalog break the format. It can be named and dropped, and harms no other.

@@ -39,8 +39,12 @@ fn read_delete_file(
 ) -> Result<Vec<(i64, SnapshotId)>> {
     let begin = file.lifetime.begin;
     let entries: Vec<_> = if file.is_vector {
-        let Some(size) = host.file_size(&open.path)? else { bail!(Io, "it does not exist") };
-        let bitmap = deletion_vector::decode(&host.read_range(&open.path, 0, size)?)?;
+        // No encoding of a set of positions takes more, so a damaged size cannot exhaust memory.
+        let most = row_count.saturating_mul(4).saturating_add(1 << 20).min(u32::MAX.into());
+        if !(0..=most).contains(&open.size) {
+            bail!(Damaged, "the catalog records {} as its size", open.size);
+        }
+        let bitmap = deletion_vector::decode(&host.read_range(&open.path, open.size as u64, 0, open.size as u64)?)?;
         if bitmap.max().is_some_and(|last| last >= row_count as u64) {
             bail!(Damaged, "it deletes a position beyond the data file's {row_count} rows");
         }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Context, columns};
-use crate::commit::conflict;
 use crate::database::{literal, quote};
 use crate::format::promotion::{can_promote, is_lossless};
 use crate::model::*;
@@ -138,9 +137,10 @@ impl Context<'_> {
 
     /// Gives a table the columns of a [`Fit`], as its rows are about to be written.
     pub fn evolve(self, old: &Arc<Table>, table: &Arc<Table>) -> Result<()> {
-        if self.relation(old.schema, &old.name, None)?.as_ref().and_then(Relation::table) != Some(old) {
-            return Err(conflict(format!("append to table \"{}\"", old.name), "altered it within this statement"));
+        match self.relation(old.schema, &old.name, None)?.as_ref().and_then(Relation::table) {
+            Some(present) if present == table => Ok(()),
+            Some(present) if present == old => self.redefine(old, table),
+            _ => bail!(InvalidInput, "One statement cannot change the columns of table \"{}\" twice. Append one source at a time", old.name),
         }
-        self.redefine(old, table)
     }
 }

@@ -156,6 +156,7 @@ impl Context<'_> {
                 sql,
                 aliases,
                 tags: comment_tag(comment),
+                damage: None,
             };
             self.add_relation(replaced, Relation::View(Arc::new(view)));
         }

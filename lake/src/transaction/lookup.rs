@@ -19,7 +19,12 @@ impl DamagedTable {
 impl Context<'_> {
     fn definitions(self, at: Option<Snapshot>) -> Result<(Arc<Definitions>, Snapshot)> {
         let snapshot = at.map_or_else(|| self.start(), Ok)?;
-        Ok((self.lake().definitions.get(self.access(), &snapshot)?, snapshot))
+        if at.is_some() {
+            return Ok((self.lake().definitions.get(self.access(), &snapshot)?, snapshot));
+        }
+        let own = &self.transaction.definitions;
+        let definitions = own.get().cloned().map_or_else(|| self.lake().definitions.get(self.access(), &snapshot), Ok)?;
+        Ok((own.get_or_init(|| definitions).clone(), snapshot))
     }
 
     fn schemas_where(self, at: Option<Snapshot>, wanted: impl Fn(&Schema) -> bool) -> Result<Vec<Arc<Schema>>> {

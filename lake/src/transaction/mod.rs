@@ -26,7 +26,7 @@ pub use delete::Marks;
 pub use reads::parse_isolation;
 pub use register::Registration;
 
-use crate::cache::{TableCache, TableData};
+use crate::cache::{Definitions, TableCache, TableData};
 use crate::catalog::records::{self, Operation};
 use crate::catalog::snapshots;
 use crate::host::Host;
@@ -40,6 +40,8 @@ use crate::{Result, bail};
 pub struct Transaction {
     pub lake: Arc<Lake>,
     start: OnceLock<Snapshot>,
+    /// Those of the start. DuckDB joins its listings by the identity of each table, which must outlast the cache's.
+    definitions: OnceLock<Arc<Definitions>>,
     options: Mutex<Option<Arc<Options>>>,
     /// Maintenance changes which files hold a snapshot's rows, and deletions name files, so the first view is kept.
     views: Mutex<HashMap<(ObjectId, SnapshotId), Arc<TableData>>>,
@@ -61,6 +63,7 @@ impl Transaction {
             start: start.map(OnceLock::from).unwrap_or_default(),
             pending: lake.track_pending(),
             lake,
+            definitions: OnceLock::new(),
             options: Mutex::default(),
             views: Mutex::default(),
             changes: Mutex::default(),

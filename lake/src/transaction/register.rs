@@ -95,10 +95,10 @@ impl Context<'_> {
     fn inspect(self, table: &Table, request: &Request<'_>, path: &str) -> Result<(StoredFile, Inspected)> {
         self.access().check_interrupt()?;
         let size = self.host.file_size(path)?.ok_or_else(|| error!(Io, "File \"{path}\" does not exist"))?;
-        let mut tail = self.host.read_range(path, size.saturating_sub(TAIL_BYTES), size.min(TAIL_BYTES))?;
+        let mut tail = self.host.read_range(path, size, size.saturating_sub(TAIL_BYTES), size.min(TAIL_BYTES))?;
         let footer_size = register::footer_length(path, size, &tail[tail.len().saturating_sub(8)..])?;
         if footer_size + 8 > tail.len() as u64 {
-            tail = self.host.read_range(path, size - footer_size - 8, footer_size + 8)?;
+            tail = self.host.read_range(path, size, size - footer_size - 8, footer_size + 8)?;
         }
         let inspected =
             register::inspect(request, path, size, &tail[tail.len() - 8 - footer_size as usize..tail.len() - 8])?;

@@ -89,7 +89,7 @@ impl Context<'_> {
         Ok(staged)
     }
 
-    /// Inserts the files' rows. A rollback removes the files.
+    /// Inserts the files' rows. A rollback leaves the files, so that the call can be repeated.
     pub fn add_staged_files(self, table: &Arc<Table>, staged: &[String]) -> Result<()> {
         self.require_writable()?;
         let (layout, mut files) = (layout(table), Vec::new());
@@ -111,7 +111,7 @@ impl Context<'_> {
             _ => bail!(Io, "The staged file \"{path}\" is gone or has changed. Write it again"),
         })?;
         for (path, new) in files {
-            self.transaction.pending.adopt(path);
+            self.transaction.pending.borrow(&[path]);
             self.transaction.changes.lock().add_file(table, new);
         }
         Ok(())

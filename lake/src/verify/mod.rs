@@ -6,6 +6,7 @@ mod invariants;
 
 use crate::cache::{Span, load};
 use crate::catalog::relations::{self, Wanted};
+use crate::catalog::stats::TableStats;
 use crate::catalog::{namespace, snapshots};
 use crate::model::{Relation, Snapshot, SnapshotId};
 use crate::transaction::Context;
@@ -79,6 +80,7 @@ impl Context<'_> {
                     remedy: "Correct its rows in the catalog, or drop it",
                 }),
                 Relation::Table(table) => {
+                    unless_damaged(TableStats::load(&mut self.access().connect()?, table.id), || object.clone(), problems)?;
                     let loaded = load(self.access(), table, Span::at(head), &|_, _| None);
                     if let Some((data, _)) = unless_damaged(loaded, || object.clone(), problems)? {
                         contents::check_inlined(self.host, table, &data, &object, problems)?;
@@ -88,7 +90,7 @@ impl Context<'_> {
                         }
                     }
                 }
-                Relation::View(_) => {}
+                Relation::View(view) => problems.extend(view.damage.clone().map(|problem| Problem { object, problem, remedy: "Replace the view" })),
             }
         }
         Ok(())

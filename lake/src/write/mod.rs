@@ -12,7 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 
 pub use clustering::Clustering;
 pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes};
-pub(crate) use pending::PendingFiles;
+pub(crate) use pending::{Directories, PendingFiles};
 pub use writer::{InlineCells, LeafValues, NewFile, NewRows, Origin, Writer, WrittenFile};
 
 use crate::scan::{Part, Selection};

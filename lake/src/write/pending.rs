@@ -1,6 +1,7 @@
 //! The files that a transaction has written, which are the only ones that it may remove.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -8,8 +9,51 @@ use crate::Result;
 use crate::host::Host;
 use crate::parallel;
 
-#[derive(Debug, Default)]
-pub struct PendingFiles(Mutex<State>);
+/// Beyond this many, directories are forgotten and synced again.
+const MOST_DIRECTORIES: usize = 100_000;
+
+#[derive(Debug)]
+pub struct PendingFiles(Mutex<State>, Arc<Directories>);
+
+/// The directories whose names an attachment has made durable. That one exists proves nothing, since the writer that
+/// made it may have died before its sync.
+#[derive(Debug)]
+pub struct Directories {
+    data_path: String,
+    durable: Mutex<HashSet<String>>,
+}
+
+impl Directories {
+    pub fn new(data_path: &str) -> Self {
+        Self { data_path: data_path.to_owned(), durable: Mutex::default() }
+    }
+
+    /// Syncs the directories, and the parents of those along their paths that are not known to be durable.
+    fn sync(&self, host: &dyn Host, directories: BTreeSet<&str>) -> Result<()> {
+        let mut new = BTreeSet::new();
+        for mut directory in directories.iter().copied() {
+            while !(matches!(directory, "." | "/") || self.durable.lock().contains(directory) || !new.insert(directory)) {
+                directory = parent_of(directory);
+            }
+        }
+        let wanted: BTreeSet<_> = new.iter().map(|directory| parent_of(directory)).chain(directories).collect();
+        parallel::map(&Vec::from_iter(wanted), |directory| match host.sync(directory) {
+            // What lies above the lake may be closed to us, or on a file system that has nothing to sync.
+            Err(_) if *directory != self.data_path && (*directory == "." || self.data_path.starts_with(directory)) => Ok(()),
+            outcome => outcome,
+        })?;
+        let mut durable = self.durable.lock();
+        if durable.len() > MOST_DIRECTORIES {
+            durable.clear();
+        }
+        durable.extend(new.into_iter().map(str::to_owned));
+        Ok(())
+    }
+}
+
+fn parent_of(directory: &str) -> &str {
+    directory_of(directory.trim_end_matches('/'))
+}
 
 #[derive(Debug, Default)]
 struct State {
@@ -25,6 +69,9 @@ fn directory_of(path: &str) -> &str {
 }
 
 impl PendingFiles {
+    pub fn new(directories: Arc<Directories>) -> Self {
+        Self(Mutex::default(), directories)
+    }
     /// Call before the file is created, so that a failed write is cleaned up too.
     pub fn announce(&self, host: &dyn Host, path: &str) -> Result<()> {
         let mut state = self.0.lock();
@@ -34,13 +81,6 @@ impl PendingFiles {
         }
         state.paths.insert(path.to_owned());
         Ok(())
-    }
-
-    /// Takes over a file that another transaction has written and made durable.
-    pub fn adopt(&self, path: String) {
-        let mut state = self.0.lock();
-        state.paths.insert(path.clone());
-        state.synced.insert(path);
     }
 
     /// Shields files from maintenance without taking them over.
@@ -69,7 +109,7 @@ impl PendingFiles {
             .collect();
         let directories: BTreeSet<&str> = files.iter().map(|path| directory_of(path)).collect();
         parallel::map(&files, |path| host.sync(path))?;
-        parallel::map(&Vec::from_iter(directories), |path| host.sync(path))?;
+        self.1.sync(host, directories)?;
         state.synced.extend(files);
         Ok(())
     }

@@ -6,6 +6,7 @@
 
 mod encodings;
 mod footers;
+mod fuzz;
 mod keys;
 mod migration;
 mod paths;
