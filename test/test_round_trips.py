@@ -154,3 +154,12 @@ def test_lowering_the_cache_size_frees_the_cache(read_table, sql):
     read_table(0)
     sql("RESET ducklake_metadata_cache_size")
     assert [read_table(0), read_table(1)] == [True, True]
+
+
+@pytest.mark.parametrize("kind", ["duckdb"])
+def test_the_threads_of_a_listing_share_one_load_of_a_schema_version(lake, sql):
+    """With a load each, they would disagree on the ids that the listing joins by, and it would lose tables."""
+    sql(f"{lake.attach()}; CREATE TABLE lake.t (a INTEGER, b INTEGER); SET threads = 4")
+    for version in range(40):
+        sql(f"COMMENT ON TABLE lake.t IS '{version}'")
+        assert sql(LISTINGS["SHOW ALL TABLES"]) == [(1, 2)]
