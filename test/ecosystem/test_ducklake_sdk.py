@@ -79,11 +79,19 @@ def test_we_read_and_filter_what_it_wrote(lake, sdk, host, sql, count):
     assert sql("FROM lake.t ORDER BY id") == rows(count)
 
 
-@pytest.mark.xfail(strict=True, reason="the SDK stores the text 'NULL', which no extension reads as a date")
 def test_we_read_its_inlined_nulls(lake, sdk, sql):
+    """The SDK stores them as the text 'NULL'."""
     table = sdk.create_table("t", {"ratio": ducklake.Float64(), "day": ducklake.Date()})
     table.write_polars(polars.DataFrame([(None, None)], schema=table.read_polars().schema, orient="row"))
     assert sql(f"{attach(lake)}; FROM lake.t") == [(None, None)]
+
+
+def test_without_inlining_its_null_texts_stay_null(lake, catalog_url, sql):
+    sql(f"{attach(lake)}; CREATE TABLE lake.t (name VARCHAR); CALL lake.set_option('data_inlining_row_limit', 0)")
+    sdk = ducklake.connect(catalog_url)
+    sdk.table("t").write_polars(polars.DataFrame({"name": ["a", None]}))
+    sdk.disconnect()
+    assert sql("FROM lake.t ORDER BY name") == [("a",), (None,)]
 
 
 def test_it_reads_our_inlined_nulls(lake, catalog_url, sql):

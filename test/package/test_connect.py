@@ -3,6 +3,8 @@ import pytest
 
 import ducklake_rs
 
+pytestmark = pytest.mark.usefixtures("empty_home")
+
 NO_DOWNLOADS = {"autoinstall_known_extensions": False}
 
 
