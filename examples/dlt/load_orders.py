@@ -20,7 +20,9 @@ BATCHES = [
 lake = DuckLakeCredentials(
     "lake", catalog=os.environ.get("LAKE_CATALOG_URL", "sqlite:///catalog.sqlite"), storage="lake_data"
 )
-pipeline = dlt.pipeline("orders", destination=dlt.destinations.ducklake(credentials=lake), dataset_name="shop")
+destination = dlt.destinations.ducklake(credentials=lake)
+# dlt resolves relative paths against the folder of a pipeline's first run, so each copy keeps its own state.
+pipeline = dlt.pipeline("orders", pipelines_dir="pipelines", destination=destination, dataset_name="shop")
 for batch in BATCHES:
     pipeline.run(
         [

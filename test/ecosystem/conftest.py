@@ -13,8 +13,11 @@ from scripts.new_user import NewUser
 
 @pytest.fixture
 def user(lake):
-    startup = {"PYTHONPATH": str(Path(__file__).with_name("startup"))}
-    return NewUser(Path(sysconfig.get_path("scripts")), lake.directory, startup)
+    variables = {
+        "PYTHONPATH": str(Path(__file__).with_name("startup")),
+        "DLT_DATA_DIR": str(lake.directory / ".dlt"),  # under root, dlt ignores HOME
+    }
+    return NewUser(Path(sysconfig.get_path("scripts")), lake.directory, variables)
 
 
 @pytest.fixture
