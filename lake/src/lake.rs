@@ -81,31 +81,29 @@ impl<'a> Access<'a> {
         Ok(self.host.setting("ducklake_metadata_cache_size").map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
     }
 
-    /// The newest snapshot, and the options if they came at no further cost.
-    pub(crate) fn probe(self) -> Result<(Snapshot, Option<Arc<Options>>)> {
+    /// The newest snapshot and the options.
+    pub(crate) fn probe(self) -> Result<(Snapshot, Arc<Options>)> {
         let counter = self.lake.database.commit_counter();
         let known = {
             let newest = self.lake.newest.lock();
             if counter.is_some() && counter == newest.read_at {
-                return Ok((newest.snapshot, Some(newest.options.clone())));
+                return Ok((newest.snapshot, newest.options.clone()));
             }
             newest.snapshot.id
         };
         let mut connection = self.connect()?;
-        let with_options = connection.is_remote() || counter.is_some();
         let (mut head, mut options) = (None, Options::default());
         let mut batch = Batch::default();
         snapshots::query_head(&connection, &mut batch, known, &mut head);
-        if with_options {
-            options.query(&connection, &mut batch);
-        }
-        connection.run(batch)?;
+        options.query(&connection, &mut batch);
+        // In SQLite, one transaction takes its locks once. PostgreSQL needs none.
+        if connection.is_remote() { connection.run(batch) } else { connection.read(batch) }?;
         let (snapshot, options) = (snapshots::require_head(head)?, Arc::new(options));
         let mut newest = self.lake.newest.lock();
         if newest.snapshot.id <= snapshot.id {
             *newest = Newest { snapshot, options: options.clone(), read_at: counter };
         }
-        Ok((snapshot, with_options.then_some(options)))
+        Ok((snapshot, options))
     }
 }
 

@@ -191,13 +191,13 @@ fn with_deletes(mut files: Vec<Arc<DataFile>>, deletes: DeleteRows) -> Vec<Arc<D
 }
 
 /// Narrows the condition on data files, or leaves it.
-pub type Narrowing<'a> = &'a dyn Fn(&Connection<'_>, &Condition) -> Option<Condition>;
+pub type Narrowing<'a> = &'a dyn Fn(&mut Connection<'_>, &Condition) -> Result<Option<Condition>>;
 
 /// Returns what was read, and whether that is the whole table.
 pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>) -> Result<(TableData, bool)> {
     settle(access, table, |connection| {
         let alive = Condition::all_alive(table.id, span.first, span.last.id);
-        let narrowed = narrow(connection, &alive);
+        let narrowed = narrow(connection, &alive)?;
         let mut inlined: Vec<(InlinedTable, Vec<StoredRow>)> =
             table.storage.inlined_tables.lock().iter().map(|known| (known.clone(), Vec::new())).collect();
         let (mut files, mut deletes, mut stats) = (FileRows::default(), DeleteRows::default(), EagerStats::default());

@@ -28,6 +28,8 @@ struct Delta {
     probe: InlinedDeletesProbe,
     later: ChangeLog,
     survivor: Survivor,
+    /// Asked if files have ended: their rows last only as long as a snapshot that had them.
+    former_survivor: Option<Survivor>,
     /// A flush has emptied the inlined stores, so they are read whole.
     is_flushed: bool,
     /// The files whose rows a merge has taken, and with them their rows in the catalog.
@@ -54,7 +56,8 @@ pub fn refresh(
         let moves = |change: &Change| matches!(change, Change::Flushed(id) | Change::Merged(id) | Change::Compacted(id) if *id == table.id);
         let unmoved =
             later.len() as i64 == newest.0 - to.id.0 && !later.iter().flat_map(|(_, changes)| changes).any(moves);
-        if !unmoved || !delta.survivor.is(to.id) {
+        let has_ends = delta.former_survivor.as_ref().is_none_or(|former| former.is(old.snapshot.id));
+        if !(unmoved && has_ends && delta.survivor.is(to.id)) {
             return Ok(Some(None));
         }
         let data = delta.apply(
@@ -99,6 +102,7 @@ impl Delta {
             files::query_delete_files(connection, &mut batch, &changed, &mut self.deletes.files);
         }
         if ended_files > from.id {
+            self.former_survivor.insert(Survivor::default()).query(connection, &mut batch, from.id);
             let sql = format!(
                 "SELECT data_file_id, end_snapshot FROM {p}ducklake_data_file WHERE table_id = $1 AND {END} > $2 AND {END} <= $3"
             );

@@ -225,6 +225,6 @@ impl TableCache {
         predicate: Option<&Predicate>,
     ) -> Result<(TableData, bool)> {
         let predicate = predicate.filter(|_| table.storage.has_many_files.load(Relaxed));
-        load(access, table, Span::at(snapshot), &|connection, files| file_filter::narrow(connection, files, predicate?))
+        load(access, table, Span::at(snapshot), &|connection, files| predicate.map_or(Ok(None), |predicate| file_filter::narrow(connection, table.id, files, predicate)))
     }
 }

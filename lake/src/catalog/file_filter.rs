@@ -1,49 +1,89 @@
 //! The part of a predicate that the catalog can test, so that a first query reads only the files that matter.
 
-use super::Connection;
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::files::Condition;
-use crate::database::Dialect;
+use super::{Batch, Connection, id_list};
+use crate::database::{Dialect, Step};
 use crate::format::key::Key;
-use crate::model::{Column, Transform, Type};
+use crate::model::{Column, ColumnId, ObjectId, Transform, Type};
 use crate::scan::{Comparison, Constant, Predicate};
+use crate::{Result, values};
 
 /// Longer lists are left to the exact test in memory.
 const MOST_TESTS: usize = 32;
 
-/// Narrows a condition on `ducklake_data_file f`, or returns `None` if the catalog can rule out no file.
-pub fn narrow(connection: &Connection<'_>, files: &Condition, predicate: &Predicate) -> Option<Condition> {
-    let mut narrowed = files.clone();
-    let mut by_column: Vec<(&Column, Vec<String>)> = Vec::new();
+/// With more files than this left, the catalog picks them itself instead of being given their ids.
+const MOST_CANDIDATES: usize = 4096;
+
+/// For each column, SQL that is true for a row of its statistics only if the row's file can be skipped.
+fn proofs(dialect: Dialect, predicate: &Predicate, condition: &mut Condition) -> BTreeMap<ColumnId, String> {
+    let mut by_column = BTreeMap::new();
     for conjunct in predicate.conjuncts().into_iter().take(MOST_TESTS) {
         let [column] = conjunct.columns()[..] else { continue };
         // Parameters are kept only if their test is.
-        let mut attempt = narrowed.clone();
-        let Some(proof) = proof_of_absence(connection.dialect(), conjunct, &mut attempt) else { continue };
-        narrowed = attempt;
-        match by_column.iter_mut().find(|(other, _)| other.id == column.id) {
-            Some((_, proofs)) => proofs.push(proof),
-            None => by_column.push((column, vec![proof])),
-        }
+        let mut attempt = condition.clone();
+        let Some(proof) = proof_of_absence(dialect, conjunct, &mut attempt) else { continue };
+        *condition = attempt;
+        by_column.entry(column.id).and_modify(|known| *known = format!("{known} OR {proof}")).or_insert(proof);
     }
-    let p = connection.prefix();
-    for (column, proofs) in &by_column {
-        let proven = format!(
-            "FROM {p}ducklake_file_column_stats s WHERE s.column_id = {} AND s.table_id = $1 AND ({})",
-            column.id,
-            proofs.join(" OR ")
-        );
-        let extreme = |which| format!("(SELECT {which}(data_file_id) FROM {p}ducklake_data_file WHERE table_id = $1)");
-        narrowed.sql += &match connection.dialect() {
+    by_column
+}
+
+/// Narrows a condition on `ducklake_data_file f`, or returns `None` if the catalog can rule out no file.
+///
+/// It may leave a read transaction open, in which the files must be read.
+pub fn narrow(connection: &mut Connection<'_>, table: ObjectId, files: &Condition, predicate: &Predicate) -> Result<Option<Condition>> {
+    let (dialect, p, mut narrowed) = (connection.dialect(), connection.prefix(), files.clone());
+    let proofs = proofs(dialect, predicate, &mut narrowed);
+    if proofs.is_empty() {
+        return Ok(None);
+    }
+    // Only DuckDB joins two large tables faster than it can be asked twice.
+    if dialect != Dialect::DuckDb && let Some(ids) = candidates(connection, table, predicate)? {
+        // The unary plus keeps the database on the primary key.
+        let sql = format!("data_file_id IN ({}) AND +{}", id_list(ids), files.sql);
+        return Ok(Some(Condition { sql, ..files.clone() }));
+    }
+    for (column, proof) in proofs {
+        let proven = format!("FROM {p}ducklake_file_column_stats s WHERE s.column_id = {column} AND s.table_id = $1 AND ({proof})");
+        narrowed.sql += &match dialect {
             // SQLite would run a correlated query once per file, and a lake that we have not written to has no index.
-            Dialect::Sqlite => format!(
-                " AND data_file_id NOT IN (SELECT data_file_id {proven} AND data_file_id BETWEEN {} AND {})",
-                extreme("min"),
-                extreme("max")
-            ),
+            Dialect::Sqlite => format!(" AND data_file_id NOT IN (SELECT data_file_id {proven})"),
             _ => format!(" AND NOT EXISTS (SELECT 1 {proven} AND s.data_file_id = f.data_file_id)"),
         };
     }
-    (!by_column.is_empty()).then_some(narrowed)
+    Ok(Some(narrowed))
+}
+
+/// The files that statistics do not rule out, from one pass over those and with no join. A file without statistics would
+/// be missed, so a column counts only if the number and the sum of its files' ids are those of all of the table's files.
+fn candidates(connection: &mut Connection<'_>, table: ObjectId, predicate: &Predicate) -> Result<Option<Vec<i64>>> {
+    let (p, mut condition) = (connection.prefix(), Condition::on(table));
+    let proofs = proofs(connection.dialect(), predicate, &mut condition);
+    let checksum = |filter: &str| format!("count(*) {filter} || ' ' || sum(data_file_id) {filter}");
+    let summarize = |(column, proof): (&ColumnId, &String)| {
+        let (own, filter) = match proofs.len() {
+            1 => (String::new(), String::new()),
+            _ => (format!("column_id = {column} AND"), format!("FILTER (WHERE column_id = {column})")),
+        };
+        format!("{}, string_agg(CAST(data_file_id AS text), ',') FILTER (WHERE {own} ({proof}) IS NOT TRUE)", checksum(&filter))
+    };
+    let (mut all, mut columns) = (Vec::<Option<String>>::new(), Vec::<(Option<String>, Option<String>)>::new());
+    let mut batch = Batch::default();
+    batch.step(Step::BeginRead);
+    let sql = format!("SELECT {} FROM {p}ducklake_data_file WHERE table_id = $1", checksum(""));
+    batch.collect(sql, values![table], &mut all, |row| row.get());
+    let sql = format!(
+        "SELECT {} FROM {p}ducklake_file_column_stats WHERE column_id IN ({}) AND table_id = $1",
+        proofs.iter().map(summarize).collect::<Vec<_>>().join(", "),
+        id_list(proofs.keys())
+    );
+    batch.query(sql, condition.parameters, |row| { columns = proofs.keys().map(|_| Ok((row.get()?, row.get()?))).collect::<Result<_>>()?; Ok(()) });
+    connection.run(batch)?;
+    let parse = |ids: Option<String>| ids.iter().flat_map(|ids| ids.split(',')).filter_map(|id| id.parse().ok()).collect::<BTreeSet<i64>>();
+    let complete = columns.into_iter().filter(|(checksum, _)| all.first() == Some(checksum)).map(|(_, ids)| parse(ids));
+    Ok(complete.reduce(|left, right| &left & &right).filter(|ids| ids.len() <= MOST_CANDIDATES).map(Vec::from_iter))
 }
 
 /// SQL that is true for a row of statistics only if no row of its file satisfies the predicate.

@@ -42,6 +42,9 @@ fn definitions(dialect: Dialect) -> Vec<(&'static str, &'static str, String)> {
         ("file_column_stats", "file_column_stats", "(data_file_id, column_id)"),
     ];
     indexes.extend(others.map(|(name, table, definition)| (name, table, definition.to_owned())));
+    // It holds all that a first query tests. PostgreSQL would refuse a row with long bounds, even from another writer.
+    let bounds = "(column_id, table_id, data_file_id, min_value, max_value)".to_owned();
+    indexes.extend((dialect == Dialect::Sqlite).then_some(("file_bounds", "file_column_stats", bounds)));
     indexes.push(("data_file_by_end", "data_file", format!("(table_id, ({END}), data_file_id)")));
     indexes
 }

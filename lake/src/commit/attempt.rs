@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::catalog::records::Operation;
 use crate::catalog::stats::TableStats;
-use crate::database::Value;
+use crate::database::{Dialect, Value};
 use crate::catalog::{Batch, Connection};
 use crate::format::changes::Change;
 use crate::format::time;
@@ -22,6 +22,7 @@ pub struct Attempt {
     /// Of the tables that get rows or files, by their real ids.
     pub stats: HashMap<ObjectId, TableStats>,
     pub(super) prefix: String,
+    pub(super) dialect: Dialect,
     /// The inlined tables that this commit creates.
     pub(super) inlined_tables: HashMap<ObjectId, String>,
     /// The tables that get a row in `ducklake_schema_versions`.
@@ -49,6 +50,7 @@ impl Attempt {
             batch: Batch::default(),
             stats,
             prefix: connection.prefix().to_owned(),
+            dialect: connection.dialect(),
             inlined_tables: HashMap::new(),
             versioned: Vec::new(),
             forgot_stats: false,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::attempt::{Attempt, real_row_id};
 use crate::catalog::id_list;
+use crate::database::Dialect;
 use crate::database::Value::{self, Null};
 use crate::format::changes::Change;
 use crate::format::time;
@@ -134,6 +135,9 @@ impl Attempt {
         let id = self.file_id(file.id);
         // A partitioning that this transaction set and replaced again is never recorded.
         let partition = file.partition.as_ref().filter(|partition| self.has_real_id(partition.partitioning.0));
+        // PostgreSQL's text cannot hold NUL. A file without a partition is only pruned less.
+        let can_store = |value: &String| self.dialect != Dialect::Postgres || !value.contains('\0');
+        let partition = partition.filter(|partition| partition.values.iter().flatten().all(can_store));
         let partitioning = partition.map(|partition| self.object_id(partition.partitioning));
         let StoredFile { path, size, footer_size, encryption_key } = &file.stored;
         let row = values![

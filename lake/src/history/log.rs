@@ -110,7 +110,7 @@ impl Context<'_> {
     }
 
     fn row_lifetimes(self, table: &Arc<Table>, last: Snapshot) -> Result<Vec<((SnapshotId, Option<SnapshotId>), i64)>> {
-        let (data, _) = load(self.access(), table, Span::through(last), &|_, _| None)?;
+        let (data, _) = load(self.access(), table, Span::through(last), &|_, _| Ok(None))?;
         let files = data.segments.iter().flat_map(|segment| (0..segment.files.len()).map(|slot| Part::Stored(segment.clone(), slot)));
         let of_files = parallel::map(&files.collect::<Vec<_>>(), |part| self.lifetimes_in_file(table, part))?;
         let inlined = data.inlined.iter().flat_map(|run| run.history().map(|(index, deleted)| ((run.rows.inserted_at[index], deleted), 1)));

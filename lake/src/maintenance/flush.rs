@@ -23,9 +23,9 @@ impl Context<'_> {
         let (history, _) = load(self.access(), table, Span::through(self.start()?), &|connection, files| {
             let name = connection.table(&inlined::delete_table_name(table.id));
             let has_deletes = table.storage.has_inlined_deletes.load(Relaxed);
-            Some(files.clone().and(|_| {
+            Ok(Some(files.clone().and(|_| {
                 if has_deletes { format!("data_file_id IN (SELECT file_id FROM {name})") } else { "1 = 0".to_owned() }
-            }))
+            })))
         })?;
         self.require_same_inlined_rows(table, &history)?;
         let jobs = self.flush_jobs(table, &history)?;

@@ -51,6 +51,7 @@ pub struct TableStorage {
     pub has_inlined_deletes: AtomicBool,
     /// Only steers how the files are first read.
     pub has_many_files: AtomicBool,
+    pub has_directory: AtomicBool,
 }
 
 /// How rows are stored is no part of a table's definition.

@@ -8,6 +8,8 @@ use super::range::Range;
 use super::selection::{Keep, Selection, stored_deletes};
 use crate::Result;
 use crate::cache::{Segment, Span, TableData, load, load_bounds};
+use crate::catalog::Connection;
+use crate::catalog::files::Condition;
 use crate::catalog::relations::FEW_FILES;
 use crate::host::Host;
 use crate::model::*;
@@ -101,11 +103,11 @@ impl Scan {
             }
             Rows::Inserted(first, last) | Rows::Deleted(first, last) => {
                 let span = Span { first: SnapshotId(first.0 - 1), last };
-                let changed = |_: &crate::catalog::Connection<'_>, alive: &crate::catalog::files::Condition| {
-                    let since = |c: &mut crate::catalog::files::Condition| {
+                let changed = |_: &mut Connection<'_>, alive: &Condition| {
+                    let since = |c: &mut Condition| {
                         format!("coalesce(partial_max, begin_snapshot) >= {}", c.bind(first))
                     };
-                    matches!(self.rows, Rows::Inserted(..)).then(|| alive.clone().and(since))
+                    Ok(matches!(self.rows, Rows::Inserted(..)).then(|| alive.clone().and(since)))
                 };
                 Arc::new(load(context.access(), &self.table, span, &changed)?.0)
             }

@@ -1,6 +1,7 @@
 //! Takes new rows into the transaction.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Changes, Context};
 use crate::Result;
@@ -31,7 +32,9 @@ impl Context<'_> {
     pub fn writer(self, table: &Arc<Table>, origin: Origin) -> Result<Writer> {
         let internal: &[ColumnId] = if origin == Origin::Update { &[ROW_ID] } else { &[] };
         // Users expect a table that they insert into to have its directory. Inlined rows do not need it.
-        self.host.create_directory(&table.directory).ok();
+        if !table.storage.has_directory.swap(true, Relaxed) {
+            self.host.create_directory(&table.directory).ok();
+        }
         Writer::new(self, table, origin, Arc::new(table.columns.clone()), internal)
     }
 

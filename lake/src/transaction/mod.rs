@@ -98,8 +98,7 @@ impl<'a> Context<'a> {
             return Ok(*start);
         }
         let (snapshot, options) = self.access().probe()?;
-        let mut known = self.transaction.options.lock();
-        *known = known.take().or(options);
+        self.transaction.options.lock().get_or_insert(options);
         Ok(*self.transaction.start.get_or_init(|| snapshot))
     }
 

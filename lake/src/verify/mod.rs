@@ -81,7 +81,7 @@ impl Context<'_> {
                 }),
                 Relation::Table(table) => {
                     unless_damaged(TableStats::load(&mut self.access().connect()?, table.id), || object.clone(), problems)?;
-                    let loaded = load(self.access(), table, Span::at(head), &|_, _| None);
+                    let loaded = load(self.access(), table, Span::at(head), &|_, _| Ok(None));
                     if let Some((data, _)) = unless_damaged(loaded, || object.clone(), problems)? {
                         contents::check_inlined(self.host, table, &data, &object, problems)?;
                         if deep {
