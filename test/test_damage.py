@@ -28,7 +28,8 @@ IN_CATALOG = {
     "scheduled for deletion": "INSERT INTO ducklake_files_scheduled_for_deletion "
     f"SELECT 99, 'main/t/' || path, path_is_relative, NULL FROM ducklake_data_file WHERE {FIRST}",
     "2 current delete files": "INSERT INTO ducklake_delete_file (delete_file_id, table_id, begin_snapshot, "
-    "data_file_id, path, delete_count, file_size_bytes) SELECT -1, 1, 3, data_file_id, 'x', 1, 1 FROM ducklake_delete_file",
+    "data_file_id, path, delete_count, file_size_bytes) "
+    "SELECT -1, 1, 3, data_file_id, 'x', 1, 1 FROM ducklake_delete_file",
     "deletes 500 rows": "UPDATE ducklake_delete_file SET delete_count = 500",
     "names position 999": "UPDATE ducklake_inlined_delete_1 SET row_id = 999",
     "0 partition values": f"DELETE FROM ducklake_file_partition_value WHERE {FIRST}",

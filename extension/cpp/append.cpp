@@ -57,7 +57,8 @@ static SelectNode &SelectOf(SelectStatement &statement) {
 	return statement.node->Cast<SelectNode>();
 }
 
-unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call, idx_t bind_index) {
+unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call,
+                                       idx_t bind_index) {
 	auto &context = binder.context;
 	auto source = Std(call.source());
 	auto everything = CreateViewInfo::ParseSelect("SELECT *");

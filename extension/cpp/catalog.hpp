@@ -153,7 +153,8 @@ void RegisterFunctions(ExtensionLoader &loader);
 void RegisterStatements(DBConfig &config);
 //! Puts the plan of one of our statements in the place of what stands for it.
 void BindOwnStatement(Binder &binder, BoundStatement &statement);
-unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call, idx_t bind_index);
+unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call,
+                                       idx_t bind_index);
 //! Gives DELETE ... RETURNING the columns that DuckDB would fetch from its own storage.
 void AddReturnedColumns(LogicalOperator &plan);
 

@@ -229,7 +229,9 @@ static ducklake::Alter ColumnComment(const SetColumnCommentInfo &info) {
 void LakeSchema::AlterTable(ClientContext &context, const vector<unique_ptr<AlterInfo>> &steps) {
 	vector<ducklake::Alter> alterations;
 	for (auto &step : steps) {
-		alterations.push_back(step->type == AlterType::ALTER_TABLE ? TableAlteration(context, step->Cast<AlterTableInfo>()) : ColumnComment(step->Cast<SetColumnCommentInfo>()));
+		alterations.push_back(step->type == AlterType::ALTER_TABLE
+		                          ? TableAlteration(context, step->Cast<AlterTableInfo>())
+								  : ColumnComment(step->Cast<SetColumnCommentInfo>()));
 	}
 	transaction.session->alter(transaction.engine, id, steps[0]->name, false, Slice(alterations));
 }

@@ -85,7 +85,8 @@ public:
 	void WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions,
 	                    rust::Slice<const int64_t> snapshots) const;
 	bool ContainsNull(rust::Box<PartRead> part, const Field &column) const;
-	void ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns, rust::Slice<const rust::String> expressions, double share, int64_t seed, RowReceiver &receiver) const;
+	void ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns,
+	              rust::Slice<const rust::String> expressions, double share, int64_t seed, RowReceiver &receiver) const;
 	void Rewrite(const Jobs &jobs) const;
 
 	std::unique_ptr<MetadataDatabase> AttachMetadata(rust::Str name, rust::Str path,

@@ -116,7 +116,10 @@ void RegisterExtension(size_t database) {
 		auto type = NamedType(Std(setting.type_name));
 		bool is_isolation = setting.kind == SettingKind::Isolation;
 		config.AddExtensionOption(Std(setting.name), Std(setting.description), type,
-		                          FromText(setting.default_text, type), is_isolation ? CheckIsolation : setting.kind == SettingKind::Size ? CheckSize : nullptr,
+		                          FromText(setting.default_text, type),
+		                          is_isolation                        ? CheckIsolation
+		                          : setting.kind == SettingKind::Size ? CheckSize
+		                                                              : nullptr,
 		                          is_isolation ? SetScope::SESSION : SetScope::GLOBAL);
 	}
 	ExtensionLoader loader(db, "ducklake");

@@ -35,15 +35,17 @@ OpenFileInfo KnownFile(const string &path, idx_t size) {
 	info.extended_info = make_shared_ptr<ExtendedOpenFileInfo>();
 	if (FileSystem::IsRemoteFile(path)) {
 		info.extended_info->options = {{"file_size", Value::UBIGINT(size)},
-		           {"etag", Value("")},
-		           {"last_modified", Value::TIMESTAMP(timestamp_t(0))},
-		           {"validate_external_file_cache", Value::BOOLEAN(false)}};
+		                               {"etag", Value("")},
+		                               {"last_modified", Value::TIMESTAMP(timestamp_t(0))},
+		                               {"validate_external_file_cache", Value::BOOLEAN(false)}};
 	}
 	return info;
 }
 
 void Engine::ReadRange(rust::Str path, uint64_t file_size, uint64_t offset, rust::Slice<uint8_t> into) const {
-	Files().OpenFile(KnownFile(Std(path), file_size), FileFlags::FILE_FLAGS_READ)->Read(into.data(), into.size(), offset);
+	Files()
+	    .OpenFile(KnownFile(Std(path), file_size), FileFlags::FILE_FLAGS_READ)
+	    ->Read(into.data(), into.size(), offset);
 }
 
 void Engine::WriteFile(rust::Str path, rust::Slice<const uint8_t> contents) const {

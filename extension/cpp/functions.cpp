@@ -80,7 +80,8 @@ unique_ptr<TableRef> BindQuery(ClientContext &context, TableFunctionBindInput &i
 	return make_uniq<SubqueryRef>(CreateViewInfo::ParseSelect(Std(StartCall(context, input)->call->to_query())));
 }
 
-unique_ptr<LogicalOperator> BindInsert(ClientContext &context, TableFunctionBindInput &input, idx_t bind_index, vector<string> &names) {
+unique_ptr<LogicalOperator> BindInsert(ClientContext &context, TableFunctionBindInput &input, idx_t bind_index,
+                                       vector<string> &names) {
 	auto call = StartCall(context, input);
 	names = {"rows_added"};
 	return BindAppend(*input.binder, LakeTransaction::Get(context, call->lake), *call->call, bind_index);

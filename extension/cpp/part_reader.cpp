@@ -303,7 +303,9 @@ bool Engine::ContainsNull(rust::Box<PartRead> part, const Field &column) const {
 	return found;
 }
 
-void Engine::ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns, rust::Slice<const rust::String> expressions, double share, int64_t seed, RowReceiver &receiver) const {
+void Engine::ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns,
+                      rust::Slice<const rust::String> expressions, double share, int64_t seed,
+                      RowReceiver &receiver) const {
 	ReadRequest request(Context());
 	vector<string> names;
 	for (auto &column : columns) {

@@ -3,8 +3,8 @@
 namespace ducklake {
 
 RowSorter::RowSorter(const Engine &engine, const Writer &writer, const WriteSpec &spec)
-    : context(engine.Context()), writer(writer), row_types(TypesOf(Slice(spec.columns))), partition_keys(spec.partition_by.size()),
-      input_types(row_types) {
+    : context(engine.Context()), writer(writer), row_types(TypesOf(Slice(spec.columns))),
+      partition_keys(spec.partition_by.size()), input_types(row_types) {
 	vector<string> names;
 	for (auto &alias : spec.aliases) {
 		names.push_back(Std(alias));
@@ -49,7 +49,9 @@ void RowSorter::Cluster(DataChunk &rows, Vector &files, Vector &places) const {
 			ends.push_back(bytes.append(key.GetData(), key.GetSize()).size());
 		}
 	}
-	writer.cluster({const_data_ptr_cast(bytes.data()), bytes.size()}, Slice(ends), {FlatVector::GetData<int64_t>(files), rows.size()}, {FlatVector::GetData<int64_t>(places), rows.size()});
+	writer.cluster({const_data_ptr_cast(bytes.data()), bytes.size()}, Slice(ends),
+	               {FlatVector::GetData<int64_t>(files), rows.size()},
+	               {FlatVector::GetData<int64_t>(places), rows.size()});
 }
 
 void RowSorter::Add(const ColumnDataCollection &rows, idx_t first_row) {

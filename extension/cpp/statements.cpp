@@ -72,7 +72,8 @@ ParserExtensionPlanResult Plan(ParserExtensionInfo *, ClientContext &, unique_pt
 		    auto &alterations = input.bind_data->Cast<Alterations>();
 		    alterations.schema.get_mutable()->AlterTable(context, alterations.steps);
 	    },
-	    [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &types, vector<string> &names) -> unique_ptr<FunctionData> {
+	    [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &types,
+		   vector<string> &names) -> unique_ptr<FunctionData> {
 		    types = {LogicalType::BOOLEAN};
 		    names = {"Success"};
 		    return make_uniq<Alterations>();
@@ -89,7 +90,8 @@ CatalogSearchEntry Locate(ClientContext &context, const Statement &statement) {
 	auto name = Std(parts.back());
 	Binder::BindSchemaOrCatalog(context, catalog, schema);
 	auto if_absent = statement.takes_dropped_table() ? OnEntryNotFound::RETURN_NULL : OnEntryNotFound::THROW_EXCEPTION;
-	if (auto entry = Catalog::GetEntry(context, catalog, schema, EntryLookupInfo(CatalogType::TABLE_ENTRY, name), if_absent)) {
+	if (auto entry =
+	        Catalog::GetEntry(context, catalog, schema, EntryLookupInfo(CatalogType::TABLE_ENTRY, name), if_absent)) {
 		return {entry->ParentCatalog().GetName(), entry->ParentSchema().name};
 	}
 	if (catalog.empty() && schema.empty()) {
@@ -103,7 +105,8 @@ void JoinDefault(unique_ptr<SQLStatement> &statement) {
 	if (statement->type == StatementType::MULTI_STATEMENT) {
 		auto steps = std::move(statement->Cast<MultiStatement>().statements);
 		auto &set = steps.back()->Cast<AlterStatement>().info->Cast<SetDefaultInfo>();
-		steps[0]->Cast<AlterStatement>().info->Cast<AddColumnInfo>().new_column.SetDefaultValue(std::move(set.expression));
+		steps[0]->Cast<AlterStatement>().info->Cast<AddColumnInfo>().new_column.SetDefaultValue(
+		    std::move(set.expression));
 		statement = std::move(steps[0]);
 	}
 }
@@ -111,7 +114,8 @@ void JoinDefault(unique_ptr<SQLStatement> &statement) {
 } // namespace
 
 void BindOwnStatement(Binder &binder, BoundStatement &bound) {
-	if (bound.plan->type != LogicalOperatorType::LOGICAL_GET || bound.plan->Cast<LogicalGet>().function.name != PLACEHOLDER) {
+	if (bound.plan->type != LogicalOperatorType::LOGICAL_GET ||
+	    bound.plan->Cast<LogicalGet>().function.name != PLACEHOLDER) {
 		return;
 	}
 	auto &context = binder.context;
@@ -128,7 +132,8 @@ void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 	auto parsed = ParseSql(statement.to_sql(place.catalog, place.schema), context.GetParserOptions());
 	binder.bind_context.RemoveContext(binder.bind_context.GetBindingAliases());
 	binder.GetStatementProperties().always_require_rebind = true;
-	if (!has_target || parsed[0]->type == StatementType::CALL_STATEMENT || parsed[0]->type == StatementType::SELECT_STATEMENT) {
+	if (!has_target || parsed[0]->type == StatementType::CALL_STATEMENT ||
+	    parsed[0]->type == StatementType::SELECT_STATEMENT) {
 		bound = binder.Bind(*parsed[0]);
 		return;
 	}
@@ -136,7 +141,8 @@ void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 	alterations.schema = &Catalog::GetSchema(context, place.catalog, place.schema).Cast<LakeSchema>();
 	for (auto &step : parsed) {
 		JoinDefault(step);
-		alterations.steps.push_back(unique_ptr_cast<ParseInfo, AlterInfo>(std::move(binder.Bind(*step).plan->Cast<LogicalSimple>().info)));
+		alterations.steps.push_back(
+		    unique_ptr_cast<ParseInfo, AlterInfo>(std::move(binder.Bind(*step).plan->Cast<LogicalSimple>().info)));
 	}
 }
 

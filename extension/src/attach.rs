@@ -145,7 +145,10 @@ impl Request {
         let path = if is_remote(path) { path.to_owned() } else { from_engine(engine.CanonicalPath(path))? };
         if !is_remote(&path) && !from_engine(engine.FileExists(&path))? {
             if path.contains('=') && redact(&path) != path {
-                bail!(InvalidInput, "The catalog's name looks like a connection string. For PostgreSQL, write 'ducklake:postgres:' in front of it");
+                bail!(
+                    InvalidInput,
+                    "The catalog's name looks like a connection string. For PostgreSQL, write 'ducklake:postgres:' in front of it"
+                );
             }
             if !can_create {
                 return Err(lake::no_lake_here(&self.lake).context(format!("Cannot open \"{path}\"")));
@@ -167,7 +170,8 @@ impl Request {
         }
         self.catalog.defaults =
             secret.into_iter().filter_map(|option| Some((option.name, option.values.first()?.owned()?))).collect();
-        self.catalog.forbids_files = from_engine(engine.FileExists("/")).is_err_and(|error| error.kind == ErrorKind::Permission);
+        self.catalog.forbids_files =
+            from_engine(engine.FileExists("/")).is_err_and(|error| error.kind == ErrorKind::Permission);
         catalog_backends::postgres::open(connection, &self.catalog, engine.interrupt())
     }
 
@@ -202,7 +206,8 @@ impl Request {
     fn open(&mut self, engine: &Engine) -> Result<(Arc<dyn Database>, Option<Lent>)> {
         Ok(match Target::parse(&self.target, self.parameter("type"))? {
             Target::Sqlite(path) => {
-                let path = if path == ":memory:" { path } else { self.catalog_file(engine, &path, self.catalog.create)? };
+                let path =
+                    if path == ":memory:" { path } else { self.catalog_file(engine, &path, self.catalog.create)? };
                 (catalog_backends::sqlite::open(&path, &self.catalog)?, None)
             }
             Target::Postgres(connection) => (self.open_postgres(engine, &connection)?, None),
@@ -220,7 +225,12 @@ impl Request {
 }
 
 /// Opens a catalog database for some work, without a lake in it. If that fails, a file that was created for it goes again.
-pub fn with_new_catalog<T>(engine: &Engine, target: &str, schema: Option<&str>, work: impl FnOnce(&dyn Database) -> Result<T>) -> Result<T> {
+pub fn with_new_catalog<T>(
+    engine: &Engine,
+    target: &str,
+    schema: Option<&str>,
+    work: impl FnOnce(&dyn Database) -> Result<T>,
+) -> Result<T> {
     let target = target.strip_prefix("ducklake:").unwrap_or(target);
     let name = format!("copy_{}", lake::format::paths::new_uuid());
     let mut request = Request::read(engine, &name, target, &[], false)?;

@@ -108,7 +108,8 @@ impl Host for Engine {
         }
         let parent = path.rfind('/').map_or(".", |slash| &path[..=slash]);
         // The directory above one that the user has allowed may be out of bounds.
-        self.create_directory(parent).or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) })?;
+        self.create_directory(parent)
+            .or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) })?;
         from_engine(self.CreateDirectory(path))
     }
 

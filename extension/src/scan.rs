@@ -299,7 +299,9 @@ impl PartRead {
             let columns = self.writer.as_ref().map_or(&self.read.table.columns, |writer| &writer.columns);
             let read_as = self.writer.as_ref().and_then(|writer| writer.source.as_ref()).map(|table| &table.columns);
             let source = |id: &i64| match columns.iter().position(|column| column.id.0 == *id) {
-                Some(index) => self.read.source(&stored, read_as.and_then(|old| old.get(index)).unwrap_or(&columns[index])),
+                Some(index) => {
+                    self.read.source(&stored, read_as.and_then(|old| old.get(index)).unwrap_or(&columns[index]))
+                }
                 None if VIRTUAL_COLUMNS.iter().any(|(known, ..)| known.0 == *id) || *id == DELETED_AT.0 => {
                     self.read.source(&stored, &Column::new(ColumnId(*id), "", Type::Int64))
                 }

@@ -162,7 +162,10 @@ impl Session {
                 Some(PROPOSED) => return Ok(self.proposed.lock().clone().into_iter().collect()),
                 Some(name) => {
                     let found = context.relation(ObjectId(schema), name, at)?;
-                    found.iter().filter(|found| found.is_view() && at.is_none()).for_each(|view| context.note_read(view));
+                    found
+                        .iter()
+                        .filter(|found| found.is_view() && at.is_none())
+                        .for_each(|view| context.note_read(view));
                     found.into_iter().collect()
                 }
                 // A listing passes over a damaged table, which has no columns to show.
@@ -215,7 +218,10 @@ impl Session {
                     info.aliases.clone_from(&view.aliases);
                     if let Some(damage) = &view.damage {
                         let message = format!("View \"{}\" is damaged in the catalog: {damage}. Replace it", view.name);
-                        (info.sql, info.aliases) = (format!("SELECT 1 WHERE system.main.error({})", lake::database::literal(&message)), Vec::new());
+                        (info.sql, info.aliases) = (
+                            format!("SELECT 1 WHERE system.main.error({})", lake::database::literal(&message)),
+                            Vec::new(),
+                        );
                     }
                     &view.tags
                 }

@@ -81,7 +81,8 @@ impl Writer {
 
     pub fn cluster(&self, bytes: &[u8], ends: &[usize], files: &mut [i64], places: &mut [i64]) -> Outcome<()> {
         guard(|| {
-            let clustering = self.0.clustering.as_ref().ok_or_else(|| error!(Internal, "The writer does not cluster"))?;
+            let clustering =
+                self.0.clustering.as_ref().ok_or_else(|| error!(Internal, "The writer does not cluster"))?;
             let keys: Vec<_> = [0].iter().chain(ends).zip(ends).map(|(start, end)| &bytes[*start..*end]).collect();
             for (row, keys) in keys.chunks(clustering.keys.len()).enumerate() {
                 (files[row], places[row]) = clustering.locate(keys);
@@ -147,7 +148,13 @@ impl Jobs<'_> {
     pub fn job_part(&self, job: usize, part: usize) -> Outcome<Box<PartRead>> {
         guard(|| {
             let Rewrite { parts, writer } = &self.0[job];
-            Ok(PartRead::new(writer.source.as_ref().unwrap_or(&writer.table), &parts[part].0, parts[part].1.clone(), 0, Some(writer)))
+            Ok(PartRead::new(
+                writer.source.as_ref().unwrap_or(&writer.table),
+                &parts[part].0,
+                parts[part].1.clone(),
+                0,
+                Some(writer),
+            ))
         })
     }
 }

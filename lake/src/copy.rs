@@ -33,7 +33,9 @@ fn convert(kind: Kind, row: &mut Row<'_>) -> Result<Value> {
         Kind::Bool => row.get::<Option<bool>>()?.into(),
         Kind::Text | Kind::RequiredText | Kind::Uuid => row.get::<Option<String>>()?.into(),
         Kind::Time => {
-            let parse = |text: String| time::parse(&text).ok_or_else(|| error!(Damaged, "The catalog holds '{text}' in place of a time"));
+            let parse = |text: String| {
+                time::parse(&text).ok_or_else(|| error!(Damaged, "The catalog holds '{text}' in place of a time"))
+            };
             row.get::<Option<String>>()?.map(parse).transpose()?.map(time::to_text).into()
         }
     })
@@ -93,12 +95,18 @@ impl Copy<'_> {
         let fits = inlined::any_row_fits(dialect, columns);
         let cell = |(column, cell): (&Column, Value)| {
             let cell = match inlined::decode(column, cell)? {
-                Value::Native(native) if dialect != Dialect::DuckDb => host.text_form(&native)?.ok_or_else(refusal)?.into(),
+                Value::Native(native) if dialect != Dialect::DuckDb => {
+                    host.text_form(&native)?.ok_or_else(refusal)?.into()
+                }
                 Value::Int(number) if column.ty == crate::model::Type::Boolean => Value::Bool(number != 0),
                 Value::Int(number) => Value::Text(number.to_string()),
                 other => other,
             };
-            if fits && inlined::can_store(dialect, column, &cell) { Ok(inlined::encode(dialect, column, cell)) } else { Err(refusal()) }
+            if fits && inlined::can_store(dialect, column, &cell) {
+                Ok(inlined::encode(dialect, column, cell))
+            } else {
+                Err(refusal())
+            }
         };
         self.rows(name, |row| {
             let history = [(); 3].map(|()| convert(Kind::Int, row));
@@ -163,7 +171,10 @@ fn require_empty(target: &mut Connection<'_>) -> Result<()> {
     // DuckDB lists no tables of a catalog that a lake has attached.
     let of_lake = target.has_table(TABLES[0].name)?.then_some(TABLES[0].name);
     match of_lake.or(window::tables(target, None)?.first().map(|table| table.name())) {
-        Some(table) => bail!(Catalog, "The target is not empty: it has the table {table}. Name a new file, database or metadata_schema"),
+        Some(table) => bail!(
+            Catalog,
+            "The target is not empty: it has the table {table}. Name a new file, database or metadata_schema"
+        ),
         None => Ok(()),
     }
 }

@@ -181,8 +181,7 @@ impl Lake {
                 "The catalog has the unknown DuckLake format version {other}. This extension reads {FORMAT_VERSION}, and migrates from 0.1 to 0.4"
             ),
         }
-        let fixed_snapshot =
-            attach.moment.as_ref().map(|moment| moment.resolve(&mut connect()?, false)).transpose()?;
+        let fixed_snapshot = attach.moment.as_ref().map(|moment| moment.resolve(&mut connect()?, false)).transpose()?;
         Ok(Self {
             database,
             attached_with: attach,

@@ -68,7 +68,10 @@ impl Context<'_> {
         let mut connection = self.access().connect()?;
         let sql =
             format!("SELECT table_id, coalesce(record_count, 0) FROM {}ducklake_table_stats", connection.prefix());
-        Ok(connection.rows(sql, Vec::new(), |row| Ok((row.get().unwrap_or_default(), row.get().unwrap_or(0))))?.into_iter().collect())
+        Ok(connection
+            .rows(sql, Vec::new(), |row| Ok((row.get().unwrap_or_default(), row.get().unwrap_or(0))))?
+            .into_iter()
+            .collect())
     }
 
     /// The committed data files of a table, each with its delete file.

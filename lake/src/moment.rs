@@ -48,7 +48,10 @@ impl Moment {
 
 pub(crate) fn tagged(connection: &mut Connection<'_>, name: &str, tag: Option<Tag>) -> Result<Snapshot> {
     let Some(Tag { snapshot, .. }) = tag else {
-        bail!(InvalidInput, "No snapshot found at version '{name}': it is no number, and no such tag exists; tags() lists them")
+        bail!(
+            InvalidInput,
+            "No snapshot found at version '{name}': it is no number, and no such tag exists; tags() lists them"
+        )
     };
     snapshots::by_id(connection, snapshot)?.ok_or_else(|| {
         error!(

@@ -39,7 +39,10 @@ def test_every_kind_of_source(lake, host, sql, official_agrees):
 
 @pytest.mark.parametrize("rows", [0, 2, 50])
 def test_merge_schema_is_one_snapshot(sql, version, official_agrees, rows):
-    sql(f"CREATE TEMP TABLE s AS SELECT range + 5000000000 AS id, {{'b': [{{'c': 1}}], 'a': range}} AS r, true AS new FROM range({rows})")
+    sql(
+        f"CREATE TEMP TABLE s AS SELECT range + 5000000000 AS id, {{'b': [{{'c': 1}}], 'a': range}} AS r, "
+        f"true AS new FROM range({rows})"
+    )
     before = version()
     assert sql("FROM lake.append('t', 's', merge_schema => true)") == [(rows,)]
     assert version() == before + 1

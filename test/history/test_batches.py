@@ -59,7 +59,9 @@ def test_applications_do_not_meet(sql, other):
 def test_many_loaders_load_each_batch_once(host, sql):
     def loader(_):
         with host.cursor() as cursor:
-            while (last := cursor.execute("USE lake; SELECT coalesce(max(batch), 0) FROM batches()").fetchone()[0]) < 15:
+            while (
+                last := cursor.execute("USE lake; SELECT coalesce(max(batch), 0) FROM batches()").fetchone()[0]
+            ) < 15:
                 try:
                     cursor.execute(load(last + 1))
                 except (duckdb.ConstraintException, duckdb.TransactionException):

@@ -68,7 +68,10 @@ def test_a_point_filter_on_either_column_skips_most_files(sql, official_agrees):
     ],
 )
 def test_any_orderable_type_and_skewed_values(sql, value):
-    sql(f"CREATE TABLE t AS SELECT {{'v': {value.format('(hash(range) % 1000)::INT')}}} AS r, range AS b FROM range(40000)")
+    sql(
+        f"CREATE TABLE t AS SELECT {{'v': {value.format('(hash(range) % 1000)::INT')}}} AS r, "
+        "range AS b FROM range(40000)"
+    )
     cut_into_files(sql, 64)
     sql("CALL lake.optimize('t', zorder_by => ['r.v', 'B'])")
     assert share_of_files(sql, "r.v", [value.format(number) for number in range(40, 1000, 120)]) <= 0.3

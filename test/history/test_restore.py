@@ -10,7 +10,8 @@ CREATE = """
     INSERT INTO t VALUES (1000, 1, NULL), (1001, 2, NULL); DELETE FROM t WHERE i = 7
 """
 CHANGES = {
-    "rows": "INSERT INTO t (i) FROM range(2000, 2100); UPDATE t SET k = 9 WHERE i % 50 = 0; DELETE FROM t WHERE i = 1001",
+    "rows": "INSERT INTO t (i) FROM range(2000, 2100); UPDATE t SET k = 9 WHERE i % 50 = 0; "
+    "DELETE FROM t WHERE i = 1001",
     "truncate": "TRUNCATE t",
     "columns": "ALTER TABLE t DROP k; ALTER TABLE t RENAME i TO j; ALTER TABLE t DROP r.a; ALTER TABLE t ADD k TEXT; "
     "ALTER TABLE t ALTER j SET NOT NULL; INSERT INTO t (j) VALUES (-1); UPDATE t SET k = 'new' WHERE j < 20",
@@ -80,7 +81,9 @@ def test_a_renamed_table_keeps_its_new_name(sql):
 
 
 def test_a_table_comes_back_with_its_schema_and_partitions(lake, sql, official_agrees):
-    sql("CREATE SCHEMA s; CREATE TABLE s.t (gone INT, i BIGINT, k BIGINT) PARTITIONED BY (k); ALTER TABLE s.t DROP gone")
+    sql(
+        "CREATE SCHEMA s; CREATE TABLE s.t (gone INT, i BIGINT, k BIGINT) PARTITIONED BY (k); ALTER TABLE s.t DROP gone"
+    )
     sql("INSERT INTO s.t SELECT range, range % 2 FROM range(100); DROP SCHEMA s CASCADE")
     assert sql("CALL lake.restore_table('s.t', snapshot_version => 4)") == [(100, 0)]
     assert sql("SELECT count(DISTINCT filename), min(filename) LIKE '%/k=1/%' FROM s.t WHERE k = 1") == [(1, True)]

@@ -18,7 +18,7 @@ def test_as_of_wherever_a_table_can_be_named(two_versions, host, sql):
     [(time,)] = sql("SELECT snapshot_time::VARCHAR FROM lake.snapshots() WHERE snapshot_id = 1")
     for query in [
         "SELECT count(*) FROM t VERSION AS OF 1",
-        "select count(*) from lake.main.\"t\" version /* ; */ as of -- one\n 1 -- done",
+        'select count(*) from lake.main."t" version /* ; */ as of -- one\n 1 -- done',
         f"SELECT count(*) FROM t TIMESTAMP AS OF '{time}';",
         f"SELECT count(*) FROM t TIMESTAMP AS OF TIMESTAMPTZ '{time}' + INTERVAL 1 DAY - INTERVAL '1' DAY WHERE i < 99",
         f"SELECT count(*) FROM t FOR TIMESTAMP AS OF '{time}'::TIMESTAMP WITH TIME ZONE",
@@ -39,7 +39,7 @@ def test_as_of_wherever_a_table_can_be_named(two_versions, host, sql):
 
 @on_one_catalog
 def test_valid_sql_keeps_its_meaning(sql):
-    sql("CREATE TABLE history AS SELECT 1 AS version, 2 AS of; ALTER TABLE history ADD COLUMN \"columns\" INTEGER")
+    sql('CREATE TABLE history AS SELECT 1 AS version, 2 AS of; ALTER TABLE history ADD COLUMN "columns" INTEGER')
     assert [row[0] for row in sql("DESCRIBE history")] == ["version", "of", "columns"]
     assert sql("SELECT version AS of FROM history version") == [(1,)]
 

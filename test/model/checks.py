@@ -27,7 +27,9 @@ def check_history(world):
     for table in world.tables:
         entries = world.ask_lake(f"DESCRIBE HISTORY {table.sql}")
         growth = {version: added - (removed or 0) for version, _, _, added, removed, *_ in entries}
-        counts = {v: len(probes[table.identity].rows) for v, probes in world.history.items() if table.identity in probes}
+        counts = {
+            v: len(probes[table.identity].rows) for v, probes in world.history.items() if table.identity in probes
+        }
         for version in counts.keys() & {version + 1 for version in counts}:
             expected = counts[version] - counts[version - 1]
             assert growth.get(version, 0) == expected, f"snapshot {version} adds {expected} rows, and has {entries}"

@@ -52,7 +52,10 @@ pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Re
     let schema = schema(options)?;
     if options.forbids_files {
         let given = Keywords::gather(connection, &options.defaults, &|_| None)?;
-        if let Some(keyword) = ["passfile", "sslrootcert", "sslcrl", "sslcert", "sslkey"].into_iter().find(|keyword| given.get(keyword).is_some_and(|path| path != "system")) {
+        if let Some(keyword) = ["passfile", "sslrootcert", "sslcrl", "sslcert", "sslkey"]
+            .into_iter()
+            .find(|keyword| given.get(keyword).is_some_and(|path| path != "system"))
+        {
             bail!(Permission, "{keyword} names a local file, and disabled_filesystems forbids those. Leave it out");
         }
     }

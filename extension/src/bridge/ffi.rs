@@ -7,8 +7,8 @@ use super::vectors::RowReceiver;
 use crate::attach::{Attachment, attach};
 use crate::convert::{check_field, extend_bytes, extend_numbers, virtual_columns};
 use crate::functions::{
-    Call, ResultRows, check_isolation, check_size, function_declarations, may_hold_password, secret_parameters, setting_declarations,
-    start_call,
+    Call, ResultRows, check_isolation, check_size, function_declarations, may_hold_password, secret_parameters,
+    setting_declarations, start_call,
 };
 use crate::host::{InterruptPoll, new_interrupt_poll};
 use crate::refusals::refusal;

@@ -85,7 +85,10 @@ impl Arguments {
 
     /// Like [`Self::snapshot`], where NULL is a mistake: it would stand for the newest snapshot.
     pub fn moment(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
-        MOMENT.iter().filter(|(name, _)| self.find(name).is_some()).try_for_each(|(name, _)| self.required(name).map(drop))?;
+        MOMENT
+            .iter()
+            .filter(|(name, _)| self.find(name).is_some())
+            .try_for_each(|(name, _)| self.required(name).map(drop))?;
         self.snapshot(context)
     }
 

@@ -52,7 +52,9 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'year_end'",
         positional: &[&[("name", "VARCHAR")]],
         named: &[],
-        body: Body::Rows(super::SUCCESS, |context, arguments| context.drop_tag(arguments.required("name")?).map(|()| Vec::new())),
+        body: Body::Rows(super::SUCCESS, |context, arguments| {
+            context.drop_tag(arguments.required("name")?).map(|()| Vec::new())
+        }),
     },
     Function {
         name: "tags",
@@ -60,10 +62,22 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
-        body: Body::Rows(&[("name", "VARCHAR"), ("snapshot_id", "BIGINT"), ("snapshot_time", TIME), ("created_at", TIME)], |context, _| {
-            let tags = context.tags()?.into_iter();
-            Ok(tags.map(|tag| values![tag.name, tag.snapshot, tag.snapshot_time.map(time::to_text), time::to_text(tag.created)]).collect())
-        }),
+        body: Body::Rows(
+            &[("name", "VARCHAR"), ("snapshot_id", "BIGINT"), ("snapshot_time", TIME), ("created_at", TIME)],
+            |context, _| {
+                let tags = context.tags()?.into_iter();
+                Ok(tags
+                    .map(|tag| {
+                        values![
+                            tag.name,
+                            tag.snapshot,
+                            tag.snapshot_time.map(time::to_text),
+                            time::to_text(tag.created)
+                        ]
+                    })
+                    .collect())
+            },
+        ),
     },
 ];
 
@@ -71,13 +85,23 @@ fn table_history(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let (schema, table) = arguments.table_name(context)?;
     let row = |entry: lake::history::HistoryEntry| {
         let (snapshot, message) = (entry.snapshot, entry.message);
-        values![snapshot.id, time::to_text(snapshot.time), entry.operation, entry.rows_added, entry.rows_removed, message.author, message.message]
+        values![
+            snapshot.id,
+            time::to_text(snapshot.time),
+            entry.operation,
+            entry.rows_added,
+            entry.rows_removed,
+            message.author,
+            message.message
+        ]
     };
     Ok(context.table_history(&schema, &table)?.into_iter().map(row).collect())
 }
 
 fn restore(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let at = arguments.moment(context)?.ok_or_else(|| error!(Binder, "restore_table needs snapshot_version or snapshot_time"))?;
+    let at = arguments
+        .moment(context)?
+        .ok_or_else(|| error!(Binder, "restore_table needs snapshot_version or snapshot_time"))?;
     let (schema, table) = arguments.table_name(context)?;
     let restored = context.restore(&schema, &table, at)?;
     Ok(vec![values![restored.rows_added, restored.rows_removed]])

@@ -40,7 +40,8 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[],
         body: Body::Rows(SUCCESS, |context, arguments| {
             let (app, batch) = (arguments.text("app"), arguments.parsed("batch")?);
-            let (app, batch) = app.zip(batch).ok_or_else(|| error!(InvalidInput, "The arguments of claim_batch cannot be NULL"))?;
+            let (app, batch) =
+                app.zip(batch).ok_or_else(|| error!(InvalidInput, "The arguments of claim_batch cannot be NULL"))?;
             context.claim_batch(app, batch).map(|()| Vec::new())
         }),
     },

@@ -95,7 +95,10 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders', zorder_by => ['customer_id', 'order_date']",
         positional: TABLE,
         named: &[("schema", "VARCHAR"), ("zorder_by", "VARCHAR[]"), ("partition_filter", "VARCHAR")],
-        body: Body::SlowRows(&[("rows_flushed", "BIGINT"), ("files_processed", "BIGINT"), ("files_created", "BIGINT")], optimize),
+        body: Body::SlowRows(
+            &[("rows_flushed", "BIGINT"), ("files_processed", "BIGINT"), ("files_created", "BIGINT")],
+            optimize,
+        ),
     },
     Function {
         name: "vacuum",
@@ -103,7 +106,10 @@ pub const FUNCTIONS: &[Function] = &[
         example: "retain => INTERVAL 30 DAYS",
         positional: &[&[]],
         named: &[("retain", "INTERVAL"), ("dry_run", "BOOLEAN")],
-        body: Body::SlowRows(&[("snapshots_expired", "BIGINT"), ("files_deleted", "BIGINT"), ("bytes_freed", "BIGINT")], vacuum),
+        body: Body::SlowRows(
+            &[("snapshots_expired", "BIGINT"), ("files_deleted", "BIGINT"), ("bytes_freed", "BIGINT")],
+            vacuum,
+        ),
     },
 ];
 
@@ -118,7 +124,8 @@ fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Ar
         .text("schema")
         .or(arguments.text("schema_name"))
         .or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
-    let named = table.map(|table| context.split_table_name(&arguments.lake, schema.unwrap_or("main"), table)).transpose()?;
+    let named =
+        table.map(|table| context.split_table_name(&arguments.lake, schema.unwrap_or("main"), table)).transpose()?;
     match &named {
         Some((schema, table)) => context.maintained_tables(Some(schema), Some(table)),
         None => context.maintained_tables(schema, None),

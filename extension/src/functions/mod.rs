@@ -54,7 +54,17 @@ struct Function {
 }
 
 fn functions() -> impl Iterator<Item = &'static Function> {
-    [listings::FUNCTIONS, settings::FUNCTIONS, changes::FUNCTIONS, maintenance::FUNCTIONS, history::FUNCTIONS, loading::FUNCTIONS, whole_lake::FUNCTIONS].into_iter().flatten()
+    [
+        listings::FUNCTIONS,
+        settings::FUNCTIONS,
+        changes::FUNCTIONS,
+        maintenance::FUNCTIONS,
+        history::FUNCTIONS,
+        loading::FUNCTIONS,
+        whole_lake::FUNCTIONS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn without_schema(parameters: Typed) -> Typed {

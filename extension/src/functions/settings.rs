@@ -13,7 +13,12 @@ use crate::convert::pair;
 
 /// Each one's name after `ducklake_`, type, default and description.
 const SETTINGS: [(&str, &str, Option<&str>, &str); 8] = [
-    ("isolation", "VARCHAR", Some("snapshot"), "With 'serializable', a transaction that writes fails if what it read has changed"),
+    (
+        "isolation",
+        "VARCHAR",
+        Some("snapshot"),
+        "With 'serializable', a transaction that writes fails if what it read has changed",
+    ),
     (
         "max_retry_count",
         "UBIGINT",

@@ -15,10 +15,13 @@ pub const FUNCTIONS: &[Function] = &[
         example: "deep => true",
         positional: &[&[]],
         named: &[("deep", "BOOLEAN")],
-        body: Body::SlowRows(&[("object", "VARCHAR"), ("problem", "VARCHAR"), ("remedy", "VARCHAR")], |context, arguments| {
-            let problems = context.verify(arguments.flag("deep"))?.into_iter();
-            Ok(problems.map(|found| values![found.object, found.problem, found.remedy]).collect())
-        }),
+        body: Body::SlowRows(
+            &[("object", "VARCHAR"), ("problem", "VARCHAR"), ("remedy", "VARCHAR")],
+            |context, arguments| {
+                let problems = context.verify(arguments.flag("deep"))?.into_iter();
+                Ok(problems.map(|found| values![found.object, found.problem, found.remedy]).collect())
+            },
+        ),
     },
     Function {
         name: "copy_catalog",
@@ -32,6 +35,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn copy_catalog(context: Context<'_>, arguments: &Arguments, engine: &Engine) -> Result<Rows> {
     let schema = arguments.text("metadata_schema");
-    let copied = with_new_catalog(engine, arguments.required("target")?, schema, |target| context.copy_catalog(target))?;
+    let copied =
+        with_new_catalog(engine, arguments.required("target")?, schema, |target| context.copy_catalog(target))?;
     Ok(vec![values![copied.tables, copied.rows]])
 }

@@ -16,9 +16,14 @@ pub struct Statement {
 enum Action {
     /// Any statement, with `AT (…)` in the place of each `AS OF`.
     Rewritten(String),
-    History { limit: Option<String> },
+    History {
+        limit: Option<String>,
+    },
     Restore(AsOf),
-    Optimize { filter: Option<String>, zorder_by: Vec<Vec<String>> },
+    Optimize {
+        filter: Option<String>,
+        zorder_by: Vec<Vec<String>>,
+    },
     AddColumns(Vec<NewColumn>),
 }
 
@@ -68,8 +73,12 @@ fn rewrite_as_of(mut tokens: Tokens<'_>) -> Option<String> {
 
 fn aimed_at_table(mut tokens: Tokens<'_>) -> Option<Statement> {
     let tokens = &mut tokens;
-    let rest: fn(&mut Tokens<'_>) -> Option<Action> = if tokens.keywords("describe history") || tokens.keywords("desc history") {
-        |tokens| Some(Action::History { limit: if tokens.keywords("limit") { Some(tokens.expression()?) } else { None } })
+    let rest: fn(&mut Tokens<'_>) -> Option<Action> = if tokens.keywords("describe history")
+        || tokens.keywords("desc history")
+    {
+        |tokens| {
+            Some(Action::History { limit: if tokens.keywords("limit") { Some(tokens.expression()?) } else { None } })
+        }
     } else if tokens.keywords("restore table") || tokens.keywords("restore") {
         |tokens| {
             tokens.keywords("to");
@@ -175,7 +184,9 @@ impl Statement {
                 Action::AddColumns(columns) => {
                     let table = dotted(&[lake, schema, name].map(str::to_owned));
                     let add = |NewColumn { name, definition, comment }: &NewColumn| {
-                        let comment = comment.as_ref().map(|text| format!("COMMENT ON COLUMN {table}.{} IS {text};", dotted(name)));
+                        let comment = comment
+                            .as_ref()
+                            .map(|text| format!("COMMENT ON COLUMN {table}.{} IS {text};", dotted(name)));
                         format!("ALTER TABLE {table} ADD COLUMN {definition};{}", comment.unwrap_or_default())
                     };
                     columns.iter().map(add).collect()

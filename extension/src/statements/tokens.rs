@@ -95,7 +95,8 @@ impl<'a> Tokens<'a> {
     pub fn skip(&mut self) {
         let mut depth = 0;
         while !self.is_at_end() {
-            depth += i32::from(self.peek().starts_with(['(', '[', '{'])) - i32::from(self.peek().starts_with([')', ']', '}']));
+            depth += i32::from(self.peek().starts_with(['(', '[', '{']))
+                - i32::from(self.peek().starts_with([')', ']', '}']));
             self.next += 1;
             if depth <= 0 {
                 break;

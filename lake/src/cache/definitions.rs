@@ -40,7 +40,12 @@ impl DefinitionCache {
             return Ok(found);
         }
         let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
-        let loaded = Arc::new(Definitions { version: snapshot.schema_version, namespace, relations: Mutex::default(), loading_all: Mutex::default() });
+        let loaded = Arc::new(Definitions {
+            version: snapshot.schema_version,
+            namespace,
+            relations: Mutex::default(),
+            loading_all: Mutex::default(),
+        });
         Ok(self.touch(snapshot.schema_version, Some(loaded.clone())).unwrap_or(loaded))
     }
 

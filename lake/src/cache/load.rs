@@ -208,7 +208,11 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
         snapshots::query_head(connection, &mut batch, span.last.id, &mut head);
         files.query(connection, &mut batch, table, narrowed.as_ref().unwrap_or(&alive));
         if !table.storage.has_many_files.load(Relaxed) {
-            let of_files = format!("table_id = $1 AND data_file_id IN (SELECT data_file_id FROM {}ducklake_data_file WHERE {})", connection.prefix(), alive.sql);
+            let of_files = format!(
+                "table_id = $1 AND data_file_id IN (SELECT data_file_id FROM {}ducklake_data_file WHERE {})",
+                connection.prefix(),
+                alive.sql
+            );
             stats.query(connection, &mut batch, &Condition { sql: of_files, ..alive.clone() });
         }
         files::query_delete_files(connection, &mut batch, &alive, &mut deletes.files);

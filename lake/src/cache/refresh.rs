@@ -96,7 +96,9 @@ impl Delta {
             // The unary plus keeps SQLite on the primary key, away from the table's older delete files.
             let newer = |c: &mut Condition| {
                 let first = c.bind(from.next_file_id);
-                format!("data_file_id IN (SELECT data_file_id FROM {p}ducklake_delete_file WHERE delete_file_id >= {first} AND +table_id = $1)")
+                format!(
+                    "data_file_id IN (SELECT data_file_id FROM {p}ducklake_delete_file WHERE delete_file_id >= {first} AND +table_id = $1)"
+                )
             };
             let changed = Condition::on(table.id).and(newer).alive(to.id, to.id);
             files::query_delete_files(connection, &mut batch, &changed, &mut self.deletes.files);
@@ -183,13 +185,19 @@ impl Delta {
 
 /// The live files that began at `since` or later and no longer have a row.
 fn vanished(connection: &mut Connection<'_>, table: &Table, old: &TableData, since: SnapshotId) -> Result<Vec<FileId>> {
-    let is_candidate = |file: &&Arc<DataFile>| file.lifetime.begin >= since && file.lifetime.end.is_none_or(|end| end > old.snapshot.id);
+    let is_candidate = |file: &&Arc<DataFile>| {
+        file.lifetime.begin >= since && file.lifetime.end.is_none_or(|end| end > old.snapshot.id)
+    };
     let mut candidates: Vec<_> = old.files().filter(is_candidate).map(|file| file.id).collect();
     let sql = format!(
         "SELECT data_file_id FROM {}ducklake_data_file WHERE table_id = $1 AND data_file_id BETWEEN $2 AND $3",
         connection.prefix()
     );
-    let range = values![table.id, candidates.first().copied().unwrap_or_default(), candidates.last().copied().unwrap_or_default()];
+    let range = values![
+        table.id,
+        candidates.first().copied().unwrap_or_default(),
+        candidates.last().copied().unwrap_or_default()
+    ];
     let mut present = connection.rows(sql, range, |row| row.get::<FileId>())?;
     present.sort();
     candidates.retain(|id| present.binary_search(id).is_err());

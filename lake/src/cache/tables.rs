@@ -144,7 +144,8 @@ impl TableCache {
         let mut state = self.0.lock();
         let entry = state.entries.get_mut(&table)?;
         let runs = &entry.data.as_ref()?.inlined;
-        let name = runs.last().map(|run| run.rows.table_name.clone()).filter(|name| entry.indexed.as_ref() != Some(name))?;
+        let name =
+            runs.last().map(|run| run.rows.table_name.clone()).filter(|name| entry.indexed.as_ref() != Some(name))?;
         let rows: usize = runs.iter().filter(|run| run.rows.table_name == name).map(|run| run.rows.len()).sum();
         (rows >= MANY_INLINED_ROWS).then(|| entry.indexed.insert(name).clone())
     }
@@ -225,6 +226,8 @@ impl TableCache {
         predicate: Option<&Predicate>,
     ) -> Result<(TableData, bool)> {
         let predicate = predicate.filter(|_| table.storage.has_many_files.load(Relaxed));
-        load(access, table, Span::at(snapshot), &|connection, files| predicate.map_or(Ok(None), |predicate| file_filter::narrow(connection, table.id, files, predicate)))
+        load(access, table, Span::at(snapshot), &|connection, files| {
+            predicate.map_or(Ok(None), |predicate| file_filter::narrow(connection, table.id, files, predicate))
+        })
     }
 }

@@ -169,7 +169,8 @@ impl<'a> Connection<'a> {
             // `to_regclass` would answer from a cache that a wait for the write lock does not refresh.
             _ => (
                 "SELECT 1 FROM pg_catalog.pg_class t JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-                 WHERE relname = CAST($1 AS name) AND nspname = CAST($2 AS name)".to_owned(),
+                 WHERE relname = CAST($1 AS name) AND nspname = CAST($2 AS name)"
+                    .to_owned(),
                 values![table, self.database.schema()],
             ),
         }

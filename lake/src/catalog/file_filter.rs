@@ -33,20 +33,29 @@ fn proofs(dialect: Dialect, predicate: &Predicate, condition: &mut Condition) ->
 /// Narrows a condition on `ducklake_data_file f`, or returns `None` if the catalog can rule out no file.
 ///
 /// It may leave a read transaction open, in which the files must be read.
-pub fn narrow(connection: &mut Connection<'_>, table: ObjectId, files: &Condition, predicate: &Predicate) -> Result<Option<Condition>> {
+pub fn narrow(
+    connection: &mut Connection<'_>,
+    table: ObjectId,
+    files: &Condition,
+    predicate: &Predicate,
+) -> Result<Option<Condition>> {
     let (dialect, p, mut narrowed) = (connection.dialect(), connection.prefix(), files.clone());
     let proofs = proofs(dialect, predicate, &mut narrowed);
     if proofs.is_empty() {
         return Ok(None);
     }
     // Only DuckDB joins two large tables faster than it can be asked twice.
-    if dialect != Dialect::DuckDb && let Some(ids) = candidates(connection, table, predicate)? {
+    if dialect != Dialect::DuckDb
+        && let Some(ids) = candidates(connection, table, predicate)?
+    {
         // The unary plus keeps the database on the primary key.
         let sql = format!("data_file_id IN ({}) AND +{}", id_list(ids), files.sql);
         return Ok(Some(Condition { sql, ..files.clone() }));
     }
     for (column, proof) in proofs {
-        let proven = format!("FROM {p}ducklake_file_column_stats s WHERE s.column_id = {column} AND s.table_id = $1 AND ({proof})");
+        let proven = format!(
+            "FROM {p}ducklake_file_column_stats s WHERE s.column_id = {column} AND s.table_id = $1 AND ({proof})"
+        );
         narrowed.sql += &match dialect {
             // SQLite would run a correlated query once per file, and a lake that we have not written to has no index.
             Dialect::Sqlite => format!(" AND data_file_id NOT IN (SELECT data_file_id {proven})"),
@@ -67,7 +76,10 @@ fn candidates(connection: &mut Connection<'_>, table: ObjectId, predicate: &Pred
             1 => (String::new(), String::new()),
             _ => (format!("column_id = {column} AND"), format!("FILTER (WHERE column_id = {column})")),
         };
-        format!("{}, string_agg(CAST(data_file_id AS text), ',') FILTER (WHERE {own} ({proof}) IS NOT TRUE)", checksum(&filter))
+        format!(
+            "{}, string_agg(CAST(data_file_id AS text), ',') FILTER (WHERE {own} ({proof}) IS NOT TRUE)",
+            checksum(&filter)
+        )
     };
     let (mut all, mut columns) = (Vec::<Option<String>>::new(), Vec::<(Option<String>, Option<String>)>::new());
     let mut batch = Batch::default();
@@ -79,9 +91,14 @@ fn candidates(connection: &mut Connection<'_>, table: ObjectId, predicate: &Pred
         proofs.iter().map(summarize).collect::<Vec<_>>().join(", "),
         id_list(proofs.keys())
     );
-    batch.query(sql, condition.parameters, |row| { columns = proofs.keys().map(|_| Ok((row.get()?, row.get()?))).collect::<Result<_>>()?; Ok(()) });
+    batch.query(sql, condition.parameters, |row| {
+        columns = proofs.keys().map(|_| Ok((row.get()?, row.get()?))).collect::<Result<_>>()?;
+        Ok(())
+    });
     connection.run(batch)?;
-    let parse = |ids: Option<String>| ids.iter().flat_map(|ids| ids.split(',')).filter_map(|id| id.parse().ok()).collect::<BTreeSet<i64>>();
+    let parse = |ids: Option<String>| {
+        ids.iter().flat_map(|ids| ids.split(',')).filter_map(|id| id.parse().ok()).collect::<BTreeSet<i64>>()
+    };
     let complete = columns.into_iter().filter(|(checksum, _)| all.first() == Some(checksum)).map(|(_, ids)| parse(ids));
     Ok(complete.reduce(|left, right| &left & &right).filter(|ids| ids.len() <= MOST_CANDIDATES).map(Vec::from_iter))
 }

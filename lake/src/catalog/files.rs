@@ -146,7 +146,9 @@ impl FileRows {
         partition_values.sort_unstable_by_key(|(file, index, _)| (*file, *index));
         let mappings = assemble_mappings(mappings);
         let mut shared: HashSet<Arc<Partition>> = HashSet::new();
-        for file in files.iter_mut().filter(|file| file.mapping.is_some() || file.partition.is_some()).map(Arc::make_mut) {
+        for file in
+            files.iter_mut().filter(|file| file.mapping.is_some() || file.partition.is_some()).map(Arc::make_mut)
+        {
             if let Some(mapping) = &mut file.mapping {
                 let Some(found) = mappings.iter().find(|found| found.id == mapping.id) else {
                     bail!(

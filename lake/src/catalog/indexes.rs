@@ -67,9 +67,14 @@ pub fn create(connection: &Connection<'_>, batch: &mut Batch<'_>) {
 /// since SQLite parses every index whenever it opens the catalog.
 pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Result<()> {
     let mut batch = Batch::default();
-    for column in ["row_id", "begin_snapshot", "end_snapshot"].into_iter().filter(|_| connection.dialect() != Dialect::DuckDb) {
+    for column in
+        ["row_id", "begin_snapshot", "end_snapshot"].into_iter().filter(|_| connection.dialect() != Dialect::DuckDb)
+    {
         let name = quote(&format!("ducklake_rs_{}_{column}", table.trim_start_matches("ducklake_")));
-        let sql = format!("CREATE INDEX IF NOT EXISTS {name} ON {} ({column}) WHERE {column} IS NOT NULL", connection.table(table));
+        let sql = format!(
+            "CREATE INDEX IF NOT EXISTS {name} ON {} ({column}) WHERE {column} IS NOT NULL",
+            connection.table(table)
+        );
         batch.execute(sql, Vec::new());
     }
     connection.write(batch)

@@ -62,7 +62,10 @@ pub fn batches(connection: &mut Connection<'_>) -> Result<Batches> {
 pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<(SnapshotId, Operation)>> {
     let found: Vec<_> = rows(connection, OPERATIONS, &format!("WHERE table_id = {table}"), |row| {
         let (snapshot, _, name): (_, ObjectId, String) = (row.get()?, row.get()?, row.get()?);
-        Ok([Operation::Restore, Operation::Optimize].into_iter().find(|known| known.name() == name).map(|known| (snapshot, known)))
+        Ok([Operation::Restore, Operation::Optimize]
+            .into_iter()
+            .find(|known| known.name() == name)
+            .map(|known| (snapshot, known)))
     })?;
     Ok(found.into_iter().flatten().collect())
 }

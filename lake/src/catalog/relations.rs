@@ -156,7 +156,16 @@ fn read_view(row: &mut Row<'_>) -> Result<View> {
     let sql = row.get::<String>();
     let aliases = row.get::<Option<String>>().and_then(|text| names::parse_quoted_list(&text.unwrap_or_default()));
     let damage = sql.as_ref().err().or(aliases.as_ref().err()).map(|error| error.message.clone());
-    Ok(View { id, uuid, schema, name, sql: sql.unwrap_or_default(), aliases: aliases.unwrap_or_default(), tags: Tags::new(), damage })
+    Ok(View {
+        id,
+        uuid,
+        schema,
+        name,
+        sql: sql.unwrap_or_default(),
+        aliases: aliases.unwrap_or_default(),
+        tags: Tags::new(),
+        damage,
+    })
 }
 
 fn read_column(row: &mut Row<'_>) -> Result<ColumnVersion> {
@@ -213,7 +222,11 @@ impl Details {
             "SELECT table_id, column_id, value FROM {p}ducklake_column_tag
              WHERE table_id IN ({ids}) AND key = '{COMMENT_TAG}' AND {VISIBLE}"
         );
-        batch.query(sql, all(), self.damage.catch("column_tag", &mut self.comments, |row| Ok((row.get()?, row.get()?))));
+        batch.query(
+            sql,
+            all(),
+            self.damage.catch("column_tag", &mut self.comments, |row| Ok((row.get()?, row.get()?))),
+        );
         let sql = format!(
             "SELECT i.table_id, i.partition_id, begin_snapshot, end_snapshot, column_id, transform
              FROM {p}ducklake_partition_info i
@@ -221,7 +234,11 @@ impl Details {
              WHERE i.table_id IN ({ids}) AND begin_snapshot <= $1 ORDER BY partition_key_index"
         );
         let read = |row: &mut Row<'_>| Ok((row.get()?, row.lifetime()?, row.get()?, row.get()?));
-        batch.query(sql, all(), self.damage.catch("partition_info or ducklake_partition_column", &mut self.partition_keys, read));
+        batch.query(
+            sql,
+            all(),
+            self.damage.catch("partition_info or ducklake_partition_column", &mut self.partition_keys, read),
+        );
         let sql = format!(
             "SELECT i.table_id, expression, sort_direction, null_order FROM {p}ducklake_sort_info i
              JOIN {p}ducklake_sort_expression e ON e.table_id = i.table_id AND e.sort_id = i.sort_id
@@ -238,7 +255,11 @@ impl Details {
             "SELECT table_id, schema_version, begin_snapshot FROM {p}ducklake_schema_versions
              WHERE table_id IN ({ids}) AND begin_snapshot <= $1"
         );
-        batch.query(sql, all(), self.damage.catch("schema_versions", &mut self.schema_versions, |row| Ok((row.get()?, row.get()?))));
+        batch.query(
+            sql,
+            all(),
+            self.damage.catch("schema_versions", &mut self.schema_versions, |row| Ok((row.get()?, row.get()?))),
+        );
         if single {
             let sql = format!(
                 "SELECT count(*) FROM (SELECT 1 FROM {p}ducklake_data_file
@@ -258,7 +279,13 @@ impl Details {
     ) -> Vec<Relation> {
         let (mut comments, mut tags) = (grouped(self.comments), grouped(self.tags));
         let (mut partition_keys, mut sort_keys) = (grouped(self.partition_keys), grouped(self.sort_keys));
-        let mut storage_of = storage_reader(self.damage, self.columns, self.inlined_tables, self.schema_versions, snapshot.schema_version);
+        let mut storage_of = storage_reader(
+            self.damage,
+            self.columns,
+            self.inlined_tables,
+            self.schema_versions,
+            snapshot.schema_version,
+        );
         let mut tags = |id| tags(id).into_iter().filter_map(|(key, value)| Some((key, value?))).collect::<Tags>();
         let has_many_files = self.file_count.first().is_none_or(|count| *count >= FEW_FILES as i64);
 
@@ -331,7 +358,8 @@ fn storage_reader(
     schema_versions: Vec<(ObjectId, (i64, SnapshotId))>,
     last_version: i64,
 ) -> impl FnMut(ObjectId) -> Result<TableStorage> {
-    let (mut columns, mut inlined_tables, mut schema_versions) = (grouped(columns), grouped(inlined_tables), grouped(schema_versions));
+    let (mut columns, mut inlined_tables, mut schema_versions) =
+        (grouped(columns), grouped(inlined_tables), grouped(schema_versions));
     move |table| {
         damage.0.borrow_mut().remove(&table).map_or(Ok(()), Err)?;
         let mut inlined = inlined_tables(table);
@@ -356,5 +384,6 @@ pub fn names(connection: &mut Connection<'_>, snapshot: SnapshotId) -> Result<Ve
         "SELECT schema_id, table_name FROM {p}ducklake_table WHERE {VISIBLE}
          UNION ALL SELECT schema_id, view_name FROM {p}ducklake_view WHERE {VISIBLE}"
     );
-    connection.rows(sql, values![snapshot], |row| Ok((row.get().unwrap_or(ObjectId(-1)), row.get().unwrap_or_default())))
+    connection
+        .rows(sql, values![snapshot], |row| Ok((row.get().unwrap_or(ObjectId(-1)), row.get().unwrap_or_default())))
 }

@@ -64,14 +64,24 @@ pub fn by_id(connection: &mut Connection<'_>, id: SnapshotId) -> Result<Option<S
 }
 
 /// The times of those that survive.
-pub fn times(connection: &mut Connection<'_>, ids: impl Iterator<Item = SnapshotId>) -> Result<HashMap<SnapshotId, i64>> {
-    let sql = format!("SELECT snapshot_id, snapshot_time FROM {}ducklake_snapshot WHERE snapshot_id IN ({})", connection.prefix(), id_list(ids));
+pub fn times(
+    connection: &mut Connection<'_>,
+    ids: impl Iterator<Item = SnapshotId>,
+) -> Result<HashMap<SnapshotId, i64>> {
+    let sql = format!(
+        "SELECT snapshot_id, snapshot_time FROM {}ducklake_snapshot WHERE snapshot_id IN ({})",
+        connection.prefix(),
+        id_list(ids)
+    );
     Ok(connection.rows(sql, Vec::new(), |row| Ok((row.get()?, row.time()?)))?.into_iter().collect())
 }
 
 /// The last of the unbroken run of surviving snapshots that begins at `first`.
 pub fn unbroken_through(connection: &mut Connection<'_>, first: SnapshotId, last: SnapshotId) -> Result<SnapshotId> {
-    let sql = format!("SELECT snapshot_id FROM {}ducklake_snapshot WHERE snapshot_id BETWEEN $1 AND $2 ORDER BY snapshot_id", connection.prefix());
+    let sql = format!(
+        "SELECT snapshot_id FROM {}ducklake_snapshot WHERE snapshot_id BETWEEN $1 AND $2 ORDER BY snapshot_id",
+        connection.prefix()
+    );
     let ids = connection.rows(sql, values![first, last], |row| row.get::<i64>())?;
     Ok(SnapshotId(first.0 + ids.into_iter().zip(first.0..).take_while(|(id, next)| id == next).count() as i64 - 1))
 }

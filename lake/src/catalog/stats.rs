@@ -96,7 +96,9 @@ impl TableStats {
             Ok(())
         };
         batch.query(sql, values![table], move |row| {
-            read(row).map_err(|error: Error| error.context(format!("Delete the damaged row of table {table} from ducklake_table_column_stats")))
+            read(row).map_err(|error: Error| {
+                error.context(format!("Delete the damaged row of table {table} from ducklake_table_column_stats"))
+            })
         });
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::catalog::records::Operation;
 use crate::catalog::stats::TableStats;
-use crate::database::{Dialect, Value};
 use crate::catalog::{Batch, Connection};
+use crate::database::{Dialect, Value};
 use crate::format::changes::Change;
 use crate::format::time;
 use crate::model::*;
@@ -83,7 +83,8 @@ impl Attempt {
     /// The rows for our table of operations. An OPTIMIZE counts as one only if it is all that happened to the rows.
     pub(super) fn operations(&mut self, changes: &Changes) -> Vec<Vec<Value>> {
         let row = |table: &Arc<TableChanges>| {
-            let operation = table.operation.filter(|operation| *operation != Operation::Optimize || !table.changes_rows())?;
+            let operation =
+                table.operation.filter(|operation| *operation != Operation::Optimize || !table.changes_rows())?;
             Some(values![self.snapshot.id, self.object_id(table.table.id), operation.name()])
         };
         changes.tables.values().filter_map(row).collect()

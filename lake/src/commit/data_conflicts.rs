@@ -169,7 +169,12 @@ fn check_files(
     Ok(moved)
 }
 
-fn restage(context: Context<'_>, changes: &mut TableChanges, moved: Vec<Arc<DataFile>>, head: SnapshotId) -> Result<()> {
+fn restage(
+    context: Context<'_>,
+    changes: &mut TableChanges,
+    moved: Vec<Arc<DataFile>>,
+    head: SnapshotId,
+) -> Result<()> {
     let mut moved: HashMap<_, _> = moved.into_iter().map(|file| (file.id.0, file)).collect();
     for (key, deletion) in &mut changes.deletions {
         let present = moved.remove(key);

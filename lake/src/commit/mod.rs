@@ -126,7 +126,9 @@ impl Context<'_> {
         records::write(&mut connection, &mut batch, changes, head.id, Vec::new())?;
         Options::store(&connection, &mut batch, &changes.settings);
         connection.commit(batch).map_err(|cause| match cause.kind {
-            ErrorKind::Disconnected => cause.context("The outcome of the commit is unknown; options(), tags() and batches() show it"),
+            ErrorKind::Disconnected => {
+                cause.context("The outcome of the commit is unknown; options(), tags() and batches() show it")
+            }
             _ => cause,
         })
     }

@@ -13,27 +13,27 @@ use crate::transaction::Context;
 
 pub fn check(context: Context<'_>, connection: &mut Connection<'_>, head: &Snapshot, rivals: &Rivals) -> Result<()> {
     let reads = context.transaction.reads.lock().clone();
-        let mine = |what: &str| format!("commit a serializable transaction that read {what}");
-        if let Some(seen) = reads.batches.as_ref().filter(|_| reads.listed_batches) {
-            let start = context.start()?.id;
-            if *seen != records::batches(connection)? || seen.values().any(|batch| batch.snapshot > start) {
-                return Err(conflict(mine("batches()"), "committed a batch"));
-            }
+    let mine = |what: &str| format!("commit a serializable transaction that read {what}");
+    if let Some(seen) = reads.batches.as_ref().filter(|_| reads.listed_batches) {
+        let start = context.start()?.id;
+        if *seen != records::batches(connection)? || seen.values().any(|batch| batch.snapshot > start) {
+            return Err(conflict(mine("batches()"), "committed a batch"));
         }
-        let is_redefined = head.schema_version != context.start()?.schema_version && !reads.relations.is_empty();
-        let namespace = is_redefined.then(|| namespace::load(connection, head, &context.lake().data_path)).transpose()?;
-        for (id, read) in &reads.relations {
-            let mine = mine(&format!("{} \"{}\"", read.kind(), read.name()));
-            if let Some(what) = rivals.change_to_rows(*id).filter(|_| !read.is_view()) {
-                return Err(conflict(mine, what));
-            }
-            let Some(namespace) = &namespace else { continue };
-            match relations::load(connection, head, namespace, Wanted::Id(*id))?.pop() {
-                None => return Err(conflict(mine, "dropped it")),
-                Some(now) if now.name() != read.name() => return Err(conflict(mine, "renamed it")),
-                Some(now) if !same_but_for_name(read, &now) => return Err(conflict(mine, "altered it")),
-                Some(_) => {}
-            }
+    }
+    let is_redefined = head.schema_version != context.start()?.schema_version && !reads.relations.is_empty();
+    let namespace = is_redefined.then(|| namespace::load(connection, head, &context.lake().data_path)).transpose()?;
+    for (id, read) in &reads.relations {
+        let mine = mine(&format!("{} \"{}\"", read.kind(), read.name()));
+        if let Some(what) = rivals.change_to_rows(*id).filter(|_| !read.is_view()) {
+            return Err(conflict(mine, what));
         }
-        Ok(())
+        let Some(namespace) = &namespace else { continue };
+        match relations::load(connection, head, namespace, Wanted::Id(*id))?.pop() {
+            None => return Err(conflict(mine, "dropped it")),
+            Some(now) if now.name() != read.name() => return Err(conflict(mine, "renamed it")),
+            Some(now) if !same_but_for_name(read, &now) => return Err(conflict(mine, "altered it")),
+            Some(_) => {}
+        }
+    }
+    Ok(())
 }

@@ -25,7 +25,12 @@ pub fn write(
     records::replace(connection, batch, OPERATIONS, std::iter::empty(), operations)
 }
 
-fn write_tags(connection: &mut Connection<'_>, batch: &mut Batch<'_>, changes: &Changes, newest: SnapshotId) -> Result<()> {
+fn write_tags(
+    connection: &mut Connection<'_>,
+    batch: &mut Batch<'_>,
+    changes: &Changes,
+    newest: SnapshotId,
+) -> Result<()> {
     let (present, mut rows) = (records::tags(connection)?, Vec::new());
     for (name, edit) in &changes.tags {
         let mine = format!("{} tag '{name}'", if edit.after.is_some() { "create" } else { "drop" });
@@ -41,11 +46,19 @@ fn write_tags(connection: &mut Connection<'_>, batch: &mut Batch<'_>, changes: &
     records::replace(connection, batch, TAGS, changes.tags.keys(), rows)
 }
 
-fn write_claims(connection: &mut Connection<'_>, batch: &mut Batch<'_>, changes: &Changes, newest: SnapshotId) -> Result<()> {
+fn write_claims(
+    connection: &mut Connection<'_>,
+    batch: &mut Batch<'_>,
+    changes: &Changes,
+    newest: SnapshotId,
+) -> Result<()> {
     let (present, mut rows) = (records::batches(connection)?, Vec::new());
     for (app, claim) in &changes.claims {
         if let Some(theirs) = present.get(app).filter(|theirs| Some(**theirs) != claim.follows) {
-            return Err(conflict(format!("claim batch {} of '{app}'", claim.number), &format!("committed its batch {}", theirs.number)));
+            return Err(conflict(
+                format!("claim batch {} of '{app}'", claim.number),
+                &format!("committed its batch {}", theirs.number),
+            ));
         }
         rows.push(values![app, claim.number, newest]);
     }

@@ -147,7 +147,9 @@ impl Attempt {
         };
         // Nobody kept up the bounds of a column while it was dropped.
         let is_restored = |column: &&Column| {
-            before.is_some_and(|before| column.id < before.next_column_id && find_by_id(&before.columns, column.id).is_none())
+            before.is_some_and(|before| {
+                column.id < before.next_column_id && find_by_id(&before.columns, column.id).is_none()
+            })
         };
         let unsound: Vec<_> = leaves(&table.columns)
             .filter(|column| (!column.former_types.is_empty() && rereads_wrongly(column)) || is_restored(column))

@@ -26,7 +26,10 @@ pub fn take_identifier(text: &str) -> Option<(String, &str)> {
 pub fn parse_path(mut text: &str) -> Option<Vec<String>> {
     let mut parts = Vec::new();
     loop {
-        let bare = || text.split_at_checked(text.find(['.', '"']).unwrap_or(text.len())).map(|(name, rest)| (name.to_owned(), rest));
+        let bare = || {
+            text.split_at_checked(text.find(['.', '"']).unwrap_or(text.len()))
+                .map(|(name, rest)| (name.to_owned(), rest))
+        };
         let (name, rest) = take_identifier(text).or_else(bare).filter(|(name, _)| !name.is_empty())?;
         parts.push(name);
         if rest.is_empty() {

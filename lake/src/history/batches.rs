@@ -32,7 +32,8 @@ impl Context<'_> {
         self.check_text("An application's name", app)?;
         let was_seen = self.transaction.reads.lock().batches.is_some();
         let follows = self.seen_batches()?.get(app).copied();
-        let newest = if was_seen { records::batches(&mut self.access().connect()?)?.get(app).copied() } else { follows };
+        let newest =
+            if was_seen { records::batches(&mut self.access().connect()?)?.get(app).copied() } else { follows };
         if let Some(last) = newest.filter(|last| last.number >= number) {
             bail!(
                 Constraint,
@@ -42,11 +43,18 @@ impl Context<'_> {
         }
         let start = self.start()?.id;
         if let Some(last) = newest.filter(|last| Some(*last) != follows || last.snapshot > start) {
-            return Err(conflict(format!("claim batch {number} of '{app}'"), &format!("committed its batch {}", last.number)));
+            return Err(conflict(
+                format!("claim batch {number} of '{app}'"),
+                &format!("committed its batch {}", last.number),
+            ));
         }
         let mut changes = self.transaction.changes.lock();
         if let Some(own) = changes.claims.get(app).filter(|own| own.number >= number) {
-            bail!(Constraint, "This transaction has already claimed batch {} of '{app}'. Roll back, and claim each batch once, in rising order", own.number);
+            bail!(
+                Constraint,
+                "This transaction has already claimed batch {} of '{app}'. Roll back, and claim each batch once, in rising order",
+                own.number
+            );
         }
         changes.claims.insert(app.to_owned(), Claim { number, follows });
         Ok(())

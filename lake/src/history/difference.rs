@@ -22,7 +22,12 @@ pub(super) struct Difference {
 }
 
 /// The committed rows of a table, whatever the transaction has done to them.
-fn selected(context: Context<'_>, table: &Arc<Table>, rows: Rows, is_wanted: impl Fn(&Part) -> bool) -> Result<Vec<(Part, Selection)>> {
+fn selected(
+    context: Context<'_>,
+    table: &Arc<Table>,
+    rows: Rows,
+    is_wanted: impl Fn(&Part) -> bool,
+) -> Result<Vec<(Part, Selection)>> {
     let scan = Scan::new(table.clone(), rows, None);
     let parts: Vec<_> = scan.parts(context)?.iter().map(|(_, part)| part).filter(|part| is_wanted(part)).collect();
     parallel::map(&parts, |part| Ok((Part::clone(part), scan.select(context.host, part)?)))
@@ -38,7 +43,9 @@ impl Reader<'_> {
     fn each(&self, (part, selection): &(Part, Selection), mut each: impl FnMut(i64, u64, SnapshotId)) -> Result<()> {
         let read = PartRead { table: self.table.clone(), part: part.clone(), selection: selection.clone(), index: 0 };
         read.numbers(self.context.host, &[Virtual::POSITION, ROW_ID, SNAPSHOT_ID], &mut |row| {
-            let mut number = |index: usize| Option::<i64>::from_value(std::mem::take(&mut row[index])).map(|number| number.unwrap_or(-1));
+            let mut number = |index: usize| {
+                Option::<i64>::from_value(std::mem::take(&mut row[index])).map(|number| number.unwrap_or(-1))
+            };
             each(number(0)?, number(1)? as u64, SnapshotId(number(2)?));
             Ok(())
         })
@@ -60,9 +67,13 @@ impl Difference {
         let (start, reader) = (context.start()?, Reader { context, table });
         let deleted = selected(context, table, Rows::Deleted(SnapshotId(at.id.0 + 1), start), |_| true)?;
         let may_be_old = |part: &Part| part.file().is_none_or(|file| file.lifetime.begin <= at.id);
-        let as_lost = |(part, selection): &(Part, Selection)| (part.clone(), Selection { keep: Keep::Lost(at.id, start.id), ..selection.clone() });
+        let as_lost = |(part, selection): &(Part, Selection)| {
+            (part.clone(), Selection { keep: Keep::Lost(at.id, start.id), ..selection.clone() })
+        };
         let mut lost: Vec<_> = deleted.iter().filter(|(part, _)| may_be_old(part)).map(as_lost).collect();
-        lost.retain(|(_, selection)| selection.ended.is_some_and(|end| end <= start.id) || selection.deletes.newest() > Some(at.id));
+        lost.retain(|(_, selection)| {
+            selection.ended.is_some_and(|end| end <= start.id) || selection.deletes.newest() > Some(at.id)
+        });
         let may_be_new = |part: &Part| match (part, part.file()) {
             (Part::Inlined(run), _) => run.rows.inserted_at.iter().any(|inserted| *inserted > at.id),
             (_, file) => file.is_some_and(|file| file.lifetime.begin > at.id || file.partial_max > Some(at.id)),
@@ -72,7 +83,9 @@ impl Difference {
         let moved = only_moved(&reader, then, at, &deleted, &lost, &gained)?;
         for entry in lost.iter_mut().filter(|_| !moved.is_empty()) {
             let mut staying = Vec::new();
-            reader.each(entry, |position, row_id, _| staying.extend(moved.contains(row_id).then_some((position, at.id))))?;
+            reader.each(entry, |position, row_id, _| {
+                staying.extend(moved.contains(row_id).then_some((position, at.id)))
+            })?;
             entry.1.deletes.extend(staying);
         }
         let mut difference = Self { lost, ..Self::default() };
@@ -80,10 +93,18 @@ impl Difference {
         Ok(difference)
     }
 
-    fn mark_gained(&mut self, reader: &Reader<'_>, parts: &[(Part, Selection)], at: SnapshotId, moved: &RoaringTreemap) -> Result<()> {
+    fn mark_gained(
+        &mut self,
+        reader: &Reader<'_>,
+        parts: &[(Part, Selection)],
+        at: SnapshotId,
+        moved: &RoaringTreemap,
+    ) -> Result<()> {
         let (start, mut whole, mut marked) = (reader.context.start()?.id, Vec::new(), Vec::new());
         for entry @ (part, selection) in parts {
-            if moved.is_empty() && part.file().is_some_and(|file| file.lifetime.begin > at && file.partial_max <= Some(start)) {
+            if moved.is_empty()
+                && part.file().is_some_and(|file| file.lifetime.begin > at && file.partial_max <= Some(start))
+            {
                 self.gained_rows += part.row_count() - selection.deletes.len();
                 whole.push(part.clone());
                 continue;
@@ -97,7 +118,8 @@ impl Difference {
             self.gained_rows += positions.len() as i64;
             marked.push((part.key(), positions));
         }
-        self.gained = Marks::with_positions(whole, marked.into_iter().filter(|(_, positions)| !positions.is_empty()).collect());
+        self.gained =
+            Marks::with_positions(whole, marked.into_iter().filter(|(_, positions)| !positions.is_empty()).collect());
         Ok(())
     }
 }
@@ -110,8 +132,11 @@ fn pure_rewrites(context: Context<'_>, table: ObjectId, at: SnapshotId) -> Resul
     log.query(&connection, &mut batch, at);
     connection.run(batch)?;
     let (log, is_complete) = log.between(at, start)?;
-    let changes_rows = [Change::Inserted, Change::Deleted, Change::InlinedInsert, Change::InlinedDelete].map(|kind| kind(table));
-    let is_pure = |changes: &[Change]| changes.contains(&Change::Rewritten(table)) && !changes.iter().any(|change| changes_rows.contains(change));
+    let changes_rows =
+        [Change::Inserted, Change::Deleted, Change::InlinedInsert, Change::InlinedDelete].map(|kind| kind(table));
+    let is_pure = |changes: &[Change]| {
+        changes.contains(&Change::Rewritten(table)) && !changes.iter().any(|change| changes_rows.contains(change))
+    };
     Ok(log.into_iter().filter(|(_, changes)| is_complete && is_pure(changes)).map(|(id, _)| id).collect())
 }
 
@@ -141,6 +166,8 @@ fn only_moved(
         reader.each(entry, |_, row_id, deleted| _ = !rewrites.contains(&deleted) && moved.remove(row_id))?;
     }
     // The official extension's merge can renumber rows, and then ids do not tell which are the same.
-    gained.iter().try_for_each(|entry| reader.each(entry, |_, row_id, inserted| found += u64::from(inserted > at.id && moved.contains(row_id))))?;
+    gained.iter().try_for_each(|entry| {
+        reader.each(entry, |_, row_id, inserted| found += u64::from(inserted > at.id && moved.contains(row_id)))
+    })?;
     Ok(if is_sound && found == moved.len() { moved } else { RoaringTreemap::new() })
 }

@@ -38,7 +38,9 @@ impl Context<'_> {
         let start = self.start()?.id;
         let mut connection = self.access().connect()?;
         let (p, dialect) = (connection.prefix(), connection.dialect());
-        let is = |column, parameter| format!("{} = {}", folded(dialect, column), folded(dialect, &format!("CAST({parameter} AS VARCHAR)")));
+        let is = |column, parameter| {
+            format!("{} = {}", folded(dialect, column), folded(dialect, &format!("CAST({parameter} AS VARCHAR)")))
+        };
         let condition = format!(
             "{} AND begin_snapshot <= $3 AND schema_id IN (SELECT schema_id FROM {p}ducklake_schema WHERE {})",
             is("table_name", "$2"),
@@ -83,7 +85,8 @@ impl Context<'_> {
             [first, schema, name] if first.eq_ignore_ascii_case(lake) => (schema.clone(), name.clone()),
             _ => return Ok(literal),
         };
-        if split == literal || self.present_table(schema, text)?.is_some() || !self.bearers_of(schema, text)?.is_empty() {
+        if split == literal || self.present_table(schema, text)?.is_some() || !self.bearers_of(schema, text)?.is_empty()
+        {
             return Ok(literal);
         }
         let means_lake = split.0.eq_ignore_ascii_case(lake) && self.schema(&split.0, None)?.is_none();

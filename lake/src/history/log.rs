@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::lineage::Naming;
 use crate::cache::{Span, load};
+use crate::catalog::FromValue;
 use crate::catalog::records::{self, Operation};
 use crate::catalog::snapshots::SnapshotInfo;
-use crate::catalog::FromValue;
 use crate::format::changes::Change;
 use crate::model::*;
 use crate::scan::{Keep, Part, PartRead, Selection, stored_deletes};
@@ -46,7 +46,9 @@ impl Logged {
                 Change::Deleted(table) | Change::InlinedDelete(table) => (table, &mut logged.deleted),
                 Change::AlteredTable(table) => (table, &mut logged.altered),
                 Change::Flushed(table) => (table, &mut logged.flushed),
-                Change::Merged(table) | Change::Rewritten(table) | Change::Compacted(table) => (table, &mut logged.compacted),
+                Change::Merged(table) | Change::Rewritten(table) | Change::Compacted(table) => {
+                    (table, &mut logged.compacted)
+                }
                 Change::DroppedTable(table) => (table, &mut logged.dropped),
                 _ => continue,
             };
@@ -64,14 +66,17 @@ impl Context<'_> {
             Some(Relation::Damaged(table)) => return Err(table.error()),
             _ => match self.bearers_of(schema, name)?.pop() {
                 Some(last) => last.uuid,
-                None => bail!(Catalog, "Table with name {name} does not exist in schema \"{schema}\", nor in its history"),
+                None => {
+                    bail!(Catalog, "Table with name {name} does not exist in schema \"{schema}\", nor in its history")
+                }
             },
         };
         let (lineage, snapshots) = (self.lineage(&uuid)?, self.snapshots()?);
         let (mut added, mut removed) = (HashMap::<_, i64>::new(), HashMap::<_, i64>::new());
         let (mut operations, mut created) = (HashMap::new(), Vec::new());
         for namings in lineage.chunk_by(|left, right| left.id == right.id) {
-            let is_alive = |info: &&SnapshotInfo| namings.iter().any(|naming| naming.lifetime.contains(info.snapshot.id));
+            let is_alive =
+                |info: &&SnapshotInfo| namings.iter().any(|naming| naming.lifetime.contains(info.snapshot.id));
             let Some(last) = snapshots.iter().rfind(is_alive) else { continue };
             let dropped = namings.last().and_then(|naming| naming.lifetime.end);
             let table = self.table_at(namings[0].id, &last.snapshot)?;
@@ -88,7 +93,8 @@ impl Context<'_> {
         let entry = |(index, info): (usize, &SnapshotInfo)| {
             let id = info.snapshot.id;
             let logged = Logged::of(&info.changes, |table| lineage.iter().any(|naming| naming.id == *table));
-            let (mut added, mut removed) = (added.get(&id).copied().unwrap_or(0), removed.get(&id).copied().unwrap_or(0));
+            let (mut added, mut removed) =
+                (added.get(&id).copied().unwrap_or(0), removed.get(&id).copied().unwrap_or(0));
             // The rows that a rewrite moves end in one file and begin in another.
             let deleted = logged.deleted && (removed > 0 || !logged.flushed);
             match (logged.compacted, logged.inserted, deleted) {
@@ -100,7 +106,11 @@ impl Context<'_> {
             let is_unknown = follows_gap && removed == 0 && (deleted || logged.dropped);
             Some(HistoryEntry {
                 snapshot: info.snapshot,
-                operation: operations.get(&id).copied().map(Operation::name).or(operation(&lineage, &created, id, &logged, deleted))?,
+                operation: operations
+                    .get(&id)
+                    .copied()
+                    .map(Operation::name)
+                    .or(operation(&lineage, &created, id, &logged, deleted))?,
                 rows_added: added,
                 rows_removed: (!is_unknown).then_some(removed),
                 message: info.message.clone(),
@@ -111,9 +121,15 @@ impl Context<'_> {
 
     fn row_lifetimes(self, table: &Arc<Table>, last: Snapshot) -> Result<Vec<((SnapshotId, Option<SnapshotId>), i64)>> {
         let (data, _) = load(self.access(), table, Span::through(last), &|_, _| Ok(None))?;
-        let files = data.segments.iter().flat_map(|segment| (0..segment.files.len()).map(|slot| Part::Stored(segment.clone(), slot)));
+        let files = data
+            .segments
+            .iter()
+            .flat_map(|segment| (0..segment.files.len()).map(|slot| Part::Stored(segment.clone(), slot)));
         let of_files = parallel::map(&files.collect::<Vec<_>>(), |part| self.lifetimes_in_file(table, part))?;
-        let inlined = data.inlined.iter().flat_map(|run| run.history().map(|(index, deleted)| ((run.rows.inserted_at[index], deleted), 1)));
+        let inlined = data
+            .inlined
+            .iter()
+            .flat_map(|run| run.history().map(|(index, deleted)| ((run.rows.inserted_at[index], deleted), 1)));
         Ok(of_files.into_iter().flatten().chain(inlined).collect())
     }
 
@@ -140,7 +156,13 @@ impl Context<'_> {
 }
 
 /// The weightiest thing that the snapshot did to the table, if it did any.
-fn operation(lineage: &[Naming], created: &[SnapshotId], id: SnapshotId, logged: &Logged, deleted: bool) -> Option<&'static str> {
+fn operation(
+    lineage: &[Naming],
+    created: &[SnapshotId],
+    id: SnapshotId,
+    logged: &Logged,
+    deleted: bool,
+) -> Option<&'static str> {
     let named = lineage.iter().find(|naming| naming.lifetime.begin == id);
     let words = [
         (named.is_some() && created.contains(&id), "CREATE"),

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::difference::Difference;
 use crate::catalog::records::Operation;
-use crate::catalog::stats::TableStats;
 use crate::catalog::snapshots;
+use crate::catalog::stats::TableStats;
 use crate::format::paths;
 use crate::model::*;
 use crate::transaction::{Context, OnConflict};
@@ -35,7 +35,11 @@ impl Context<'_> {
         self.require_writable()?;
         let start = self.start()?.id;
         if at.id > start {
-            bail!(InvalidInput, "Snapshot {} is newer than this transaction, which began at {start}. Begin another", at.id);
+            bail!(
+                InvalidInput,
+                "Snapshot {} is newer than this transaction, which began at {start}. Begin another",
+                at.id
+            );
         }
         let present = self.present_table(schema, name)?;
         let bearers = self.bearers_of(schema, name)?;
@@ -48,7 +52,9 @@ impl Context<'_> {
             if let Some(present) = present.as_ref().and_then(Relation::table).filter(|present| present.id == then.id) {
                 return self.restore_in_place(present, &then, at);
             }
-            let is_kept = |id| Some(id) != present.as_ref().map(Relation::id) && !self.transaction.changes.lock().relations.drops(id);
+            let is_kept = |id| {
+                Some(id) != present.as_ref().map(Relation::id) && !self.transaction.changes.lock().relations.drops(id)
+            };
             let renamed = lineage.iter().find(|naming| naming.lifetime.contains(start) && is_kept(naming.id));
             if let Some(renamed) = renamed.filter(|_| present.is_none()) {
                 bail!(Catalog, "Table \"{name}\" has been renamed to \"{}\". Restore it by that name", renamed.name);
@@ -56,14 +62,22 @@ impl Context<'_> {
             let uuid = if renamed.is_some() { paths::new_uuid() } else { uuid.clone() };
             return self.bring_back(schema, name, uuid, present.clone(), &then, at);
         }
-        bail!(Catalog, "Table with name {name} does not exist at version {} in schema \"{schema}\"; table_history() shows when it did", at.id)
+        bail!(
+            Catalog,
+            "Table with name {name} does not exist at version {} in schema \"{schema}\"; table_history() shows when it did",
+            at.id
+        )
     }
 
     fn restore_in_place(self, present: &Arc<Table>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
         let edited = self.transaction.changes.lock().relations.0.get(&present.id).and_then(|edit| edit.before.clone());
         let committed = edited.as_ref().and_then(Relation::table).unwrap_or(present);
         let (table, is_retyped) = self.restored_definition(committed, then, &present.name);
-        let difference = if is_retyped { Difference::of_all(self, Some(committed), then, at) } else { Difference::between(self, committed, then, at) }?;
+        let difference = if is_retyped {
+            Difference::of_all(self, Some(committed), then, at)
+        } else {
+            Difference::between(self, committed, then, at)
+        }?;
         let writer = self.write_again(&table, then, &difference, at)?;
 
         self.transaction.changes.lock().tables.remove(&present.id);
@@ -76,15 +90,23 @@ impl Context<'_> {
     fn restored_definition(self, committed: &Table, then: &Table, name: &str) -> (Arc<Table>, bool) {
         let versions = &committed.storage.column_versions;
         let is_widened = |column: &Column| {
-            versions.iter().any(|version| version.column.id == column.id && version.column.ty != column.ty && !column.former_types.contains(&version.column.ty))
+            versions.iter().any(|version| {
+                version.column.id == column.id
+                    && version.column.ty != column.ty
+                    && !column.former_types.contains(&version.column.ty)
+            })
         };
-        let (mut columns, mut next_column_id, mut new_ids) = (then.columns.clone(), committed.next_column_id, HashMap::new());
+        let (mut columns, mut next_column_id, mut new_ids) =
+            (then.columns.clone(), committed.next_column_id, HashMap::new());
         for column in columns.iter_mut().filter(|column| walk(std::slice::from_ref(column)).any(is_widened)) {
             column.order = versions.iter().find(|version| version.column.id == column.id).map(|version| version.order);
             renumber(column, &mut next_column_id, &mut new_ids);
         }
         let partitioning = then.partitioning.as_ref().map(|old| {
-            let renumbered = |key: &PartitionKey| PartitionKey { column: new_ids.get(&key.column).copied().unwrap_or(key.column), ..*key };
+            let renumbered = |key: &PartitionKey| PartitionKey {
+                column: new_ids.get(&key.column).copied().unwrap_or(key.column),
+                ..*key
+            };
             let keys: Vec<_> = old.keys.iter().map(renumbered).collect();
             let unchanged = committed.partitioning.clone().filter(|present| present.keys == keys);
             unchanged.unwrap_or_else(|| Partitioning { id: self.new_id(), keys })
@@ -102,7 +124,15 @@ impl Context<'_> {
     }
 
     /// A dropped table's inlined rows were never ended, so it comes back under a new id.
-    fn bring_back(self, schema: &str, name: &str, uuid: String, replaced: Option<Relation>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
+    fn bring_back(
+        self,
+        schema: &str,
+        name: &str,
+        uuid: String,
+        replaced: Option<Relation>,
+        then: &Arc<Table>,
+        at: Snapshot,
+    ) -> Result<Restored> {
         let replaced_rows = match replaced.as_ref().and_then(Relation::table) {
             Some(table) => self.count_rows(table)?,
             None => 0,
@@ -142,7 +172,13 @@ impl Context<'_> {
         scan.count(self)?.map_or_else(|| Ok(scan.estimated_rows(self)? as i64), Ok)
     }
 
-    fn write_again(self, table: &Arc<Table>, then: &Arc<Table>, difference: &Difference, at: Snapshot) -> Result<Arc<Writer>> {
+    fn write_again(
+        self,
+        table: &Arc<Table>,
+        then: &Arc<Table>,
+        difference: &Difference,
+        at: Snapshot,
+    ) -> Result<Arc<Writer>> {
         // Expiry would have taken files out of the difference without a trace.
         if snapshots::by_id(&mut self.access().connect()?, at.id)?.is_none() {
             return Err(snapshots::expired(at.id));

@@ -43,7 +43,10 @@ impl Context<'_> {
         self.require_writable()?;
         self.check_text("A tag", name)?;
         if name.trim().is_empty() || self.host.cast(name, &Column::new(ColumnId(0), "", Type::Int64)).is_ok() {
-            bail!(InvalidInput, "A tag cannot be empty or a number, which means a version. Choose a name such as 'v{name}'");
+            bail!(
+                InvalidInput,
+                "A tag cannot be empty or a number, which means a version. Choose a name such as 'v{name}'"
+            );
         }
         if self.visible_tags()?.contains_key(name) {
             bail!(Catalog, "Tag '{name}' already exists. To move it, call drop_tag first");
@@ -86,7 +89,10 @@ impl Context<'_> {
         let Moment::Tag(name) = moment else { return moment.resolve(&mut self.access().connect()?, or_later) };
         let tag = self.visible_tags()?.remove(name);
         if tag.is_some_and(|tag| tag.snapshot == UNCOMMITTED) {
-            bail!(InvalidInput, "Tag '{name}' names the snapshot that this transaction has yet to commit. Leave AT out");
+            bail!(
+                InvalidInput,
+                "Tag '{name}' names the snapshot that this transaction has yet to commit. Leave AT out"
+            );
         }
         crate::moment::tagged(&mut self.access().connect()?, name, tag)
     }

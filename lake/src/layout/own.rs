@@ -3,8 +3,10 @@
 use super::tables::Kind::*;
 use super::tables::Table;
 
-pub const TAGS: Table =
-    Table { name: "ducklake_rs_snapshot_tag", columns: &[("name", RequiredText), ("snapshot_id", Int), ("created_at", Time)] };
+pub const TAGS: Table = Table {
+    name: "ducklake_rs_snapshot_tag",
+    columns: &[("name", RequiredText), ("snapshot_id", Int), ("created_at", Time)],
+};
 
 /// The last batch that each application has committed, and the newest snapshot at that time.
 pub const BATCHES: Table =

@@ -68,7 +68,8 @@ impl Inventory {
     pub fn assume_scheduled(&mut self, files: &[Scheduled]) {
         let mut rows: HashMap<&str, usize> = HashMap::new();
         files.iter().for_each(|file| *rows.entry(&file.path).or_default() += 1);
-        self.registered.retain(|path| rows.get_mut(path.as_str()).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
+        self.registered
+            .retain(|path| rows.get_mut(path.as_str()).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
         self.scheduled.extend_from_slice(files);
     }
 }

@@ -130,7 +130,9 @@ impl Context<'_> {
                 let deleted = file.estimated_deletes();
                 deleted > 0 && deleted as f64 / file.record_count as f64 >= threshold.unwrap_or(default_threshold)
             }
-            Goal::Optimize { .. } => compaction.goal.clusters() || file.deletes.is_some() || (file.stored.size as u64) < target / 4 * 3,
+            Goal::Optimize { .. } => {
+                compaction.goal.clusters() || file.deletes.is_some() || (file.stored.size as u64) < target / 4 * 3
+            }
         };
         let start = self.start()?.id;
         let own_deletions = self.transaction.changes.lock().tables.get(&table.id).cloned();
@@ -252,8 +254,7 @@ impl Context<'_> {
         // Each job holds the deletions of its files in memory.
         for groups in groups.chunks(32) {
             self.access().check_interrupt()?;
-            let jobs =
-                groups.iter().map(|group| self.compaction_job(group, goal, None)).collect::<Result<Vec<_>>>()?;
+            let jobs = groups.iter().map(|group| self.compaction_job(group, goal, None)).collect::<Result<Vec<_>>>()?;
             self.host.rewrite(&jobs)?;
             for (group, mut job) in groups.iter().zip(jobs) {
                 if job.writer.lost_row_ids() || (goal.clusters() && self.missed_target(&job)?) {
@@ -262,7 +263,12 @@ impl Context<'_> {
                 }
                 results.push(self.record_compaction(group, &job.writer));
                 if matches!(goal, Goal::Optimize { .. }) {
-                    self.transaction.changes.lock().of_table(&group.scan.table).operation.get_or_insert(Operation::Optimize);
+                    self.transaction
+                        .changes
+                        .lock()
+                        .of_table(&group.scan.table)
+                        .operation
+                        .get_or_insert(Operation::Optimize);
                 }
                 done += group.parts.len();
             }
@@ -303,7 +309,8 @@ impl Context<'_> {
             .collect::<Result<Vec<_>>>()?;
         match goal {
             Goal::Optimize { zorder_by } if goal.clusters() => {
-                let bytes = first_try.map_or_else(|| ZOrder::estimate_bytes(&parts), |first| first.written_bytes() as f64);
+                let bytes =
+                    first_try.map_or_else(|| ZOrder::estimate_bytes(&parts), |first| first.written_bytes() as f64);
                 let files = (bytes / writer.file_bytes as f64).ceil().max(1.0) as usize;
                 writer.clustering = Some(ZOrder::new(table, zorder_by)?.plan(self, &writer, &parts, files)?);
                 (writer.sort_by, writer.file_bytes) = (Vec::new(), writer.file_bytes.saturating_mul(3) / 2);

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::cleanup::{Locations, Scheduled};
-use crate::layout::own::OPERATIONS;
 use crate::catalog::snapshots::{self, SnapshotInfo};
 use crate::catalog::{Batch, Connection, id_list, inlined, records};
 use crate::format::time;
+use crate::layout::own::OPERATIONS;
 use crate::model::*;
 use crate::transaction::Context;
 use crate::{Result, values};
@@ -91,18 +91,22 @@ impl Context<'_> {
             self.require_writable()?;
             connection.lock()?;
         }
-        let tagged: BTreeSet<_> = self.with_own_tags(records::tags(&mut connection)?).values().map(|tag| tag.snapshot).collect();
+        let tagged: BTreeSet<_> =
+            self.with_own_tags(records::tags(&mut connection)?).values().map(|tag| tag.snapshot).collect();
         let all = snapshots::all(&mut connection)?;
         let newest = all.last().map(|info| info.snapshot.id);
         let goes = |Snapshot { id, time, .. }: Snapshot| {
-            Some(id) != newest && !tagged.contains(&id) && (versions.contains(&id.0) || cutoff.is_some_and(|cutoff| time < cutoff))
+            Some(id) != newest
+                && !tagged.contains(&id)
+                && (versions.contains(&id.0) || cutoff.is_some_and(|cutoff| time < cutoff))
         };
         let (expired, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|info| goes(info.snapshot));
         if expired.is_empty() {
             return Ok(Expired::default());
         }
         let survivors = Survivors(kept.iter().map(|info| info.snapshot.id).collect());
-        let mut sweep = Sweep { connection: &mut connection, survivors, batch: Batch::default(), scheduled: Vec::new() };
+        let mut sweep =
+            Sweep { connection: &mut connection, survivors, batch: Batch::default(), scheduled: Vec::new() };
         sweep.remove_snapshots(&expired)?;
         sweep.remove_dead_rows(&self.lake().data_path)?;
         let Sweep { batch, scheduled, .. } = sweep;

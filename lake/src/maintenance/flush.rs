@@ -85,10 +85,7 @@ impl Context<'_> {
             let own = (0..run.rows.len())
                 .filter(|index| own_deletes.contains(&(run.rows.row_ids[*index], run.rows.inserted_at[*index])));
             deletes.extend(own.map(|index| (index as i64, UNCOMMITTED)));
-            (
-                Part::Inlined(run.clone()),
-                Selection::new(Keep::All, deletes, Lifetime { begin: start, end: None }),
-            )
+            (Part::Inlined(run.clone()), Selection::new(Keep::All, deletes, Lifetime { begin: start, end: None }))
         };
         let job = |runs: &[InlinedRun]| {
             let rows = &runs[0].rows;

@@ -11,9 +11,9 @@ mod zorder;
 use std::sync::Arc;
 
 pub use cleanup::Cutoff;
+pub(crate) use cleanup::Locations;
 pub use compact::{Compacted, Compaction, Goal};
 pub use expire::Expiry;
-pub(crate) use cleanup::Locations;
 pub(crate) use flush::drop_spent_inlined_tables;
 pub use vacuum::DEFAULT_RETENTION;
 

@@ -14,21 +14,36 @@ pub struct Optimized {
 
 impl Context<'_> {
     /// If it may commit by itself, the flush is committed first, so that its files are compacted too.
-    pub fn optimize(self, schema: &str, name: &str, zorder_by: Vec<String>, partition_filter: Option<String>, may_commit: bool) -> Result<Optimized> {
+    pub fn optimize(
+        self,
+        schema: &str,
+        name: &str,
+        zorder_by: Vec<String>,
+        partition_filter: Option<String>,
+        may_commit: bool,
+    ) -> Result<Optimized> {
         self.require_writable()?;
         let find = |context: Context<'_>| context.require_table(schema, name, None);
         let table = find(self)?;
         ZOrder::new(&table, &zorder_by)?;
-        if let Some(filter) = partition_filter.as_ref().filter(|_| table.partitioning.is_some() || table.storage.partitionings.is_empty()) {
+        if let Some(filter) =
+            partition_filter.as_ref().filter(|_| table.partitioning.is_some() || table.storage.partitionings.is_empty())
+        {
             self.choose_partitions(&table, filter, &[], true)?;
         }
         if table.id.is_local() {
             return Ok(Optimized::default());
         }
-        let compaction = Compaction { goal: Goal::Optimize { zorder_by }, partition_filter, max_input_files: None, in_batches: may_commit };
+        let compaction = Compaction {
+            goal: Goal::Optimize { zorder_by },
+            partition_filter,
+            max_input_files: None,
+            in_batches: may_commit,
+        };
         let flush = |context: Context<'_>| context.flush(&find(context)?);
         let compact = |context: Context<'_>| context.compact(&[(schema.to_owned(), find(context)?)], &compaction);
-        let (rows_flushed, groups) = if may_commit { (self.apart(flush)?, self.apart(compact)?) } else { (flush(self)?, compact(self)?) };
+        let (rows_flushed, groups) =
+            if may_commit { (self.apart(flush)?, self.apart(compact)?) } else { (flush(self)?, compact(self)?) };
         Ok(Optimized {
             rows_flushed,
             files_processed: groups.iter().map(|group| group.files_processed).sum(),

@@ -23,15 +23,26 @@ const BYTES_PER_ROW_ID: f64 = 4.0;
 /// The top-level column that a name or path lies in, and SQL for its values.
 fn resolve(table: &Table, text: &str) -> Result<(Column, String)> {
     let missing = || error!(Binder, "Cannot Z-order table \"{}\" by {text}: it has no such column", table.name);
-    let path = if find_by_name(&table.columns, text).is_some() { Some(vec![text.to_owned()]) } else { names::parse_path(text) };
+    let path = if find_by_name(&table.columns, text).is_some() {
+        Some(vec![text.to_owned()])
+    } else {
+        names::parse_path(text)
+    };
     let path = path.ok_or_else(missing)?;
     let top = find_by_name(&table.columns, &path[0]).ok_or_else(missing)?;
-    let field = |parent: &'_ Column, name: &String| find_by_name(&parent.children, name).filter(|_| parent.ty == Type::Struct).cloned();
+    let field = |parent: &'_ Column, name: &String| {
+        find_by_name(&parent.children, name).filter(|_| parent.ty == Type::Struct).cloned()
+    };
     let column = path[1..].iter().try_fold(top.clone(), |parent, name| field(&parent, name)).ok_or_else(missing)?;
     if walk(std::slice::from_ref(&column)).any(|part| matches!(part.ty, Type::Variant | Type::Geometry)) {
-        bail!(Binder, "Cannot Z-order by {text}: its type {} has no order. Choose a column that has", column.sql_type());
+        bail!(
+            Binder,
+            "Cannot Z-order by {text}: its type {} has no order. Choose a column that has",
+            column.sql_type()
+        );
     }
-    let extract = |sql: String, name: &String| format!("system.main.struct_extract({sql}, {})", crate::database::literal(name));
+    let extract =
+        |sql: String, name: &String| format!("system.main.struct_extract({sql}, {})", crate::database::literal(name));
     Ok((top.clone(), path[1..].iter().fold(quote(&top.name), extract)))
 }
 
@@ -74,17 +85,29 @@ impl ZOrder {
     }
 
     /// Reads the columns once, and keeps a sample.
-    pub fn plan(&self, context: Context<'_>, writer: &Writer, parts: &[(Part, Selection)], files: usize) -> Result<Clustering> {
+    pub fn plan(
+        &self,
+        context: Context<'_>,
+        writer: &Writer,
+        parts: &[(Part, Selection)],
+        files: usize,
+    ) -> Result<Clustering> {
         let rows: i64 = parts.iter().map(|(part, selection)| part.row_count() - selection.deletes.len()).sum();
         let cells_per_file = (rows as usize / files / writer.row_group_rows.max(1) as usize).max(1);
         let wanted = (files * cells_per_file * SAMPLES_PER_CELL).clamp(FEWEST_SAMPLES, MOST_SAMPLES);
-        let projection = Projection { columns: &self.inputs, expressions: &self.keys, share: wanted as f64 / rows.max(1) as f64 };
+        let projection =
+            Projection { columns: &self.inputs, expressions: &self.keys, share: wanted as f64 / rows.max(1) as f64 };
         let key = |cell: &mut Value| match cell {
             Value::Bytes(bytes) => bytes[..bytes.len().min(LONGEST_KEY)].to_vec(),
             _ => Vec::new(),
         };
         let samples = parallel::map(parts, |(part, selection)| {
-            let read = PartRead { table: Arc::clone(&writer.table), part: part.clone(), selection: selection.clone(), index: 0 };
+            let read = PartRead {
+                table: Arc::clone(&writer.table),
+                part: part.clone(),
+                selection: selection.clone(),
+                index: 0,
+            };
             let mut sample = Vec::new();
             context.host.read_rows(read, &projection, &mut |row| {
                 sample.push(row.iter_mut().map(key).collect());

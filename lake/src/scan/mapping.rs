@@ -109,7 +109,8 @@ impl PartRead {
     /// Reads some of the columns that every part has, all of them integers.
     pub(crate) fn numbers(self, host: &dyn Host, ids: &[ColumnId], each: EachRow<'_>) -> Result<()> {
         let expressions: Vec<_> = (0..ids.len()).map(|index| format!("c{index}")).collect();
-        let columns: Vec<_> = ids.iter().zip(&expressions).map(|(id, name)| Column::new(*id, name, Type::Int64)).collect();
+        let columns: Vec<_> =
+            ids.iter().zip(&expressions).map(|(id, name)| Column::new(*id, name, Type::Int64)).collect();
         host.read_rows(self, &Projection { columns: &columns, expressions: &expressions, share: 1.0 }, each)
     }
 

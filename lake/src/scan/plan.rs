@@ -47,7 +47,15 @@ pub struct Scan {
 
 impl Scan {
     pub(crate) fn new(table: Arc<Table>, rows: Rows, local: Option<Arc<TableChanges>>) -> Self {
-        Self { table, rows, local, predicate: Predicate::And(Vec::new()), feeds_delete: false, unlisted: Arc::default(), plan: OnceLock::new() }
+        Self {
+            table,
+            rows,
+            local,
+            predicate: Predicate::And(Vec::new()),
+            feeds_delete: false,
+            unlisted: Arc::default(),
+            plan: OnceLock::new(),
+        }
     }
 
     /// A scan of rows that belong to no lake.
@@ -104,9 +112,8 @@ impl Scan {
             Rows::Inserted(first, last) | Rows::Deleted(first, last) => {
                 let span = Span { first: SnapshotId(first.0 - 1), last };
                 let changed = |_: &mut Connection<'_>, alive: &Condition| {
-                    let since = |c: &mut Condition| {
-                        format!("coalesce(partial_max, begin_snapshot) >= {}", c.bind(first))
-                    };
+                    let since =
+                        |c: &mut Condition| format!("coalesce(partial_max, begin_snapshot) >= {}", c.bind(first));
                     Ok(matches!(self.rows, Rows::Inserted(..)).then(|| alive.clone().and(since)))
                 };
                 Arc::new(load(context.access(), &self.table, span, &changed)?.0)

@@ -101,7 +101,14 @@ pub struct Selection {
 
 impl Selection {
     pub(crate) fn new(keep: Keep, deletes: Deletes, lifetime: Lifetime) -> Self {
-        Self { keep, deletes, ended: lifetime.end, inserted_at: lifetime.begin, needs_insertions: false, unlisted: Arc::default() }
+        Self {
+            keep,
+            deletes,
+            ended: lifetime.end,
+            inserted_at: lifetime.begin,
+            needs_insertions: false,
+            unlisted: Arc::default(),
+        }
     }
     /// Whether [`Self::apply`] would keep every row and tell nothing of deletions.
     pub fn is_trivial(&self) -> bool {
@@ -117,7 +124,8 @@ impl Selection {
     /// the rows to keep and, for every row, the snapshot that deleted it or -1. Returns how many are kept.
     pub fn apply(&self, positions: &[i64], insertions: &[i64], kept: &mut [u32], deletions: &mut [i64]) -> usize {
         let mut deleted_at = self.deletes.lookup_from(positions.first().copied().unwrap_or(0));
-        let is_listed = |snapshot, first, last| (first..=last).contains(&snapshot) && !self.unlisted.contains(&snapshot);
+        let is_listed =
+            |snapshot, first, last| (first..=last).contains(&snapshot) && !self.unlisted.contains(&snapshot);
         let mut count = 0;
         for (index, position) in positions.iter().enumerate() {
             let inserted = insertions.get(index).map_or(self.inserted_at, |id| SnapshotId(*id));
@@ -130,8 +138,12 @@ impl Selection {
                     happened(inserted, snapshot) && !deleted.is_some_and(|deleted| happened(deleted, snapshot))
                 }
                 Keep::Inserted(first, last) => was_visible && is_listed(inserted, first, last),
-                Keep::Deleted(first, last) => was_visible && deleted.is_some_and(|deleted| is_listed(deleted, first, last)),
-                Keep::Lost(then, now) => inserted <= then && deleted.is_some_and(|deleted| then < deleted && deleted <= now),
+                Keep::Deleted(first, last) => {
+                    was_visible && deleted.is_some_and(|deleted| is_listed(deleted, first, last))
+                }
+                Keep::Lost(then, now) => {
+                    inserted <= then && deleted.is_some_and(|deleted| then < deleted && deleted <= now)
+                }
                 Keep::All => true,
             };
             deletions[index] = deleted.map_or(-1, |snapshot| snapshot.0);

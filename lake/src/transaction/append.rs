@@ -30,7 +30,9 @@ fn common_type(table: Type, source: Type) -> Option<Type> {
     let precision = table_whole.max(source_whole).saturating_add(scale);
     let numbers = [Type::Int16, Type::Int32, Type::Int64, Type::Int128].into_iter();
     let wider = numbers.chain((precision <= 38).then_some(Type::Decimal { precision, scale })).chain([Type::Float64]);
-    std::iter::once(source).chain(wider).find(|ty| is_lossless(table, *ty) && (source == *ty || is_lossless(source, *ty)))
+    std::iter::once(source)
+        .chain(wider)
+        .find(|ty| is_lossless(table, *ty) && (source == *ty || is_lossless(source, *ty)))
 }
 
 impl Differences {
@@ -49,7 +51,8 @@ impl Differences {
     }
 
     fn merge_column(&mut self, column: &mut Column, source: &Column, path: &str) {
-        let difference = format!("{path} is {} in the table and {} in the source", column.sql_type(), source.sql_type());
+        let difference =
+            format!("{path} is {} in the table and {} in the source", column.sql_type(), source.sql_type());
         if column.ty == source.ty {
             self.merge(&mut column.children, &source.children, &format!("{path}."));
         } else if column.ty.is_nested() || source.ty.is_nested() {
@@ -95,7 +98,13 @@ impl Context<'_> {
             let mut sql = quote(name);
             match (column, own) {
                 (Some(column), Some(own)) if fits_by_value(column.ty, own.ty, merge_schema) => {
-                    let (own_type, refusal) = (own.sql_type(), literal(&format!("Column {sql} of the source holds a value that {} would round: ", own.sql_type())));
+                    let (own_type, refusal) = (
+                        own.sql_type(),
+                        literal(&format!(
+                            "Column {sql} of the source holds a value that {} would round: ",
+                            own.sql_type()
+                        )),
+                    );
                     sql = format!(
                         "CASE WHEN TRY_CAST(CAST({sql} AS {own_type}) AS {}) IS NOT DISTINCT FROM {sql} THEN {sql}
                          ELSE system.main.error({refusal} || {sql}) END",
@@ -104,7 +113,10 @@ impl Context<'_> {
                 }
                 (Some(column), _) => given.push(column.clone()),
                 (None, Some(_)) => {}
-                (None, None) => bail!(Binder, "Column \"{name}\" of the source is not in the table, and has no type. Cast it, or leave it out"),
+                (None, None) => bail!(
+                    Binder,
+                    "Column \"{name}\" of the source is not in the table, and has no type. Cast it, or leave it out"
+                ),
             }
             values.push((own.map_or(name, |own| &own.name).clone(), sql));
         }
@@ -112,13 +124,19 @@ impl Context<'_> {
         differences.merge(&mut wanted, &given, "");
         let Differences { mergeable, lossy } = differences;
         if !lossy.is_empty() || !(merge_schema || mergeable.is_empty()) {
-            let list = |items: &[String], way_out: &str| items.iter().map(|item| format!("\n  {item}{way_out}")).collect::<String>();
+            let list = |items: &[String], way_out: &str| {
+                items.iter().map(|item| format!("\n  {item}{way_out}")).collect::<String>()
+            };
             bail!(
                 Binder,
                 "Cannot append to table \"{}\", because the source differs from it:{}{}",
                 table.name,
                 list(&lossy, ": no type holds both without loss, so cast it in the source"),
-                if merge_schema { String::new() } else { list(&mergeable, ": merge_schema => true changes the table to fit") }
+                if merge_schema {
+                    String::new()
+                } else {
+                    list(&mergeable, ": merge_schema => true changes the table to fit")
+                }
             );
         }
         Ok(Fit { table: if mergeable.is_empty() { table.clone() } else { self.widened(table, wanted)? }, values })
@@ -129,7 +147,9 @@ impl Context<'_> {
         for (index, column) in wanted.into_iter().enumerate() {
             match table.columns.get_mut(index) {
                 Some(own) => columns::retype(self.host, own, column, &mut table.next_column_id)?,
-                None => self.apply(&mut table, super::Alteration::Add { parent: Vec::new(), column, if_absent: false })?,
+                None => {
+                    self.apply(&mut table, super::Alteration::Add { parent: Vec::new(), column, if_absent: false })?
+                }
             }
         }
         Ok(Arc::new(table))
@@ -140,7 +160,11 @@ impl Context<'_> {
         match self.relation(old.schema, &old.name, None)?.as_ref().and_then(Relation::table) {
             Some(present) if present == table => Ok(()),
             Some(present) if present == old => self.redefine(old, table),
-            _ => bail!(InvalidInput, "One statement cannot change the columns of table \"{}\" twice. Append one source at a time", old.name),
+            _ => bail!(
+                InvalidInput,
+                "One statement cannot change the columns of table \"{}\" twice. Append one source at a time",
+                old.name
+            ),
         }
     }
 }

@@ -23,7 +23,8 @@ impl Context<'_> {
             return Ok((self.lake().definitions.get(self.access(), &snapshot)?, snapshot));
         }
         let own = &self.transaction.definitions;
-        let definitions = own.get().cloned().map_or_else(|| self.lake().definitions.get(self.access(), &snapshot), Ok)?;
+        let definitions =
+            own.get().cloned().map_or_else(|| self.lake().definitions.get(self.access(), &snapshot), Ok)?;
         Ok((own.get_or_init(|| definitions).clone(), snapshot))
     }
 

@@ -13,19 +13,22 @@ use crate::{Result, bail, error, parallel, values};
 
 /// What a file relies on in its table.
 fn layout(table: &Table) -> Json {
-    let columns: Vec<_> = walk(&table.columns).map(|column| json!([column.id.0, column.ty.to_string(), column.nullable])).collect();
+    let columns: Vec<_> =
+        walk(&table.columns).map(|column| json!([column.id.0, column.ty.to_string(), column.nullable])).collect();
     let keys = table.partitioning.iter().flat_map(|partitioning| &partitioning.keys);
     json!([columns, keys.map(|key| json!([key.column.0, key.transform.to_string()])).collect::<Vec<_>>()])
 }
 
 fn encode_stats(stats: &ColumnStats) -> Json {
     let ColumnStats { size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded } = stats;
-    let shredded: Vec<_> = shredded.iter().map(|leaf| json!([leaf.path, leaf.shredded_type, encode_stats(&leaf.stats)])).collect();
+    let shredded: Vec<_> =
+        shredded.iter().map(|leaf| json!([leaf.path, leaf.shredded_type, encode_stats(&leaf.stats)])).collect();
     json!([size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded])
 }
 
 fn decode_stats(json: Json) -> Option<ColumnStats> {
-    let (size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded): (_, _, _, _, _, _, _, Vec<_>) = serde_json::from_value(json).ok()?;
+    let (size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded): (_, _, _, _, _, _, _, Vec<_>) =
+        serde_json::from_value(json).ok()?;
     let leaf = |(path, shredded_type, stats)| Some(ShreddedStats { path, shredded_type, stats: decode_stats(stats)? });
     let shredded = shredded.into_iter().map(leaf).collect::<Option<_>>()?;
     Some(ColumnStats { size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded })
@@ -36,13 +39,25 @@ fn encode(table: &Table, data_path: &str, new: &NewFile) -> String {
     let path = StoredPath::under(data_path, &stored.path.resolve(&table.directory));
     let stats: Vec<_> = new.stats.iter().map(|(id, stats)| json!([id.0, encode_stats(stats)])).collect();
     let values = partition.as_ref().map(|partition| &partition.values);
-    json!([layout(table), path.text, stored.size, stored.footer_size, stored.encryption_key, record_count, values, stats]).to_string()
+    json!([
+        layout(table),
+        path.text,
+        stored.size,
+        stored.footer_size,
+        stored.encryption_key,
+        record_count,
+        values,
+        stats
+    ])
+    .to_string()
 }
 
 /// Returns the layout that the file was written with, too.
 fn decode(table: &Table, data_path: &str, text: &str) -> Option<(Json, NewFile)> {
-    type Fields = (Json, String, i64, Option<u32>, Option<Box<str>>, i64, Option<Vec<Option<String>>>, Vec<(i64, Json)>);
-    let (layout, path, size, footer_size, encryption_key, record_count, values, stats): Fields = serde_json::from_str(text).ok()?;
+    type Fields =
+        (Json, String, i64, Option<u32>, Option<Box<str>>, i64, Option<Vec<Option<String>>>, Vec<(i64, Json)>);
+    let (layout, path, size, footer_size, encryption_key, record_count, values, stats): Fields =
+        serde_json::from_str(text).ok()?;
     if path.split('/').any(|part| part == "..") {
         return None;
     }
@@ -56,7 +71,8 @@ fn decode(table: &Table, data_path: &str, text: &str) -> Option<(Json, NewFile)>
         is_ours: true,
         ..DataFile::default()
     };
-    let stats = stats.into_iter().map(|(id, stats)| Some((ColumnId(id), decode_stats(stats)?))).collect::<Option<_>>()?;
+    let stats =
+        stats.into_iter().map(|(id, stats)| Some((ColumnId(id), decode_stats(stats)?))).collect::<Option<_>>()?;
     Some((layout, NewFile { file: Arc::new(file), origin: Origin::Insert, stats, deleted: Deletes::default() }))
 }
 
@@ -72,7 +88,11 @@ impl Context<'_> {
             new.origin == Origin::Insert && new.file.mapping.is_none() && has_present_layout
         };
         let data_path = &self.lake().data_path;
-        if !(local.inlined.is_empty() && local.deletions.is_empty() && local.files.iter().all(is_plain) && table.directory.starts_with(data_path)) {
+        if !(local.inlined.is_empty()
+            && local.deletions.is_empty()
+            && local.files.iter().all(is_plain)
+            && table.directory.starts_with(data_path))
+        {
             bail!(
                 InvalidInput,
                 "Only plain inserts into files under the data path can be staged, and this transaction has done more to table \"{}\". \
@@ -80,7 +100,8 @@ impl Context<'_> {
                 table.name
             );
         }
-        let describe = |new: &Arc<NewFile>| (new.file.stored.path.resolve(&table.directory), encode(table, data_path, new));
+        let describe =
+            |new: &Arc<NewFile>| (new.file.stored.path.resolve(&table.directory), encode(table, data_path, new));
         let staged: Vec<_> = local.files.iter().map(describe).collect();
         let paths = staged.iter().map(|(path, _)| path.clone()).collect();
         self.transaction.pending.sync(self.host, &paths)?;
@@ -95,11 +116,16 @@ impl Context<'_> {
         let (layout, mut files) = (layout(table), Vec::new());
         let mut taken = self.taken_file_names(table)?;
         for text in staged {
-            let (written_with, new) = decode(table, &self.lake().data_path, text)
-                .ok_or_else(|| error!(InvalidInput, "add_staged_files takes only texts from the column staged of stage_files"))?;
+            let (written_with, new) = decode(table, &self.lake().data_path, text).ok_or_else(|| {
+                error!(InvalidInput, "add_staged_files takes only texts from the column staged of stage_files")
+            })?;
             let path = new.file.stored.path.resolve(&table.directory);
             if written_with != layout || new.file.stored.encryption_key.is_some() != self.lake().encrypted {
-                bail!(InvalidInput, "File \"{path}\" was written for other columns or partitions than table \"{}\" has. Write it again", table.name);
+                bail!(
+                    InvalidInput,
+                    "File \"{path}\" was written for other columns or partitions than table \"{}\" has. Write it again",
+                    table.name
+                );
             }
             if !taken.insert(file_name(&path).to_owned()) {
                 bail!(InvalidInput, "File \"{path}\" is in the lake already. Add each staged file once");
@@ -122,7 +148,9 @@ impl Context<'_> {
         let open = self.lake().pending_paths();
         let mut connection = self.access().connect()?;
         let p = connection.prefix();
-        let sql = format!("SELECT path FROM {p}ducklake_data_file WHERE table_id = $1 UNION ALL SELECT path FROM {p}ducklake_files_scheduled_for_deletion");
+        let sql = format!(
+            "SELECT path FROM {p}ducklake_data_file WHERE table_id = $1 UNION ALL SELECT path FROM {p}ducklake_files_scheduled_for_deletion"
+        );
         let paths = connection.rows(sql, values![table.id], |row| row.get::<String>())?;
         Ok(paths.iter().chain(&open).map(|path| file_name(path).to_owned()).collect())
     }

@@ -46,9 +46,16 @@ fn find_leaves<'a>(leaf: Leaf<'a>, found: &mut Vec<Leaf<'a>>) {
         if leaf.column.ty == Type::Struct {
             value = format!("system.main.struct_extract({value}, {})", literal(&child.name));
         } else {
-            let list = if leaf.column.ty == Type::List { value } else { format!("system.main.map_{}({value})", ["keys", "values"][index]) };
+            let list = if leaf.column.ty == Type::List {
+                value
+            } else {
+                format!("system.main.map_{}({value})", ["keys", "values"][index])
+            };
             value = format!("_ducklake_element_{}", child.id);
-            within = (format!("{}system.main.list_contains(system.main.list_transform({list}, lambda {value}: ", within.0), format!("), true){}", within.1));
+            within = (
+                format!("{}system.main.list_contains(system.main.list_transform({list}, lambda {value}: ", within.0),
+                format!("), true){}", within.1),
+            );
         }
         find_leaves(Leaf { column: child, name: format!("{}.{}", leaf.name, child.name), value, within }, found);
     }
@@ -64,23 +71,44 @@ fn constant(ty: Type, key: Option<&Key>) -> Option<(String, String)> {
 fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests: &mut Vec<Test>) {
     let Leaf { column, name, value, within: (before, after) } = leaf;
     let mut add = |test: String, expected, problem: String| {
-        tests.push(Test { sql: format!("{before}{test}{after}"), expected, problem: format!("the statistics of column {name} {problem}"), remedy: FORGET_STATS });
+        tests.push(Test {
+            sql: format!("{before}{test}{after}"),
+            expected,
+            problem: format!("the statistics of column {name} {problem}"),
+            remedy: FORGET_STATS,
+        });
     };
     let range = Range::of_file(column, file, stats);
     let is_ordinary = if column.ty.is_float() { format!("NOT system.main.isnan({value})") } else { "true".to_owned() };
     for (key, beyond, what) in [(&range.min, "<", "least"), (&range.max, ">", "greatest")] {
         let Some((bound, text)) = constant(column.ty, key.as_ref()) else { continue };
-        add(format!("{value} {beyond} {bound} AND {is_ordinary}"), Expected::Exactly(0), format!("give {text} as its {what} value, and the file has values beyond that"));
+        add(
+            format!("{value} {beyond} {bound} AND {is_ordinary}"),
+            Expected::Exactly(0),
+            format!("give {text} as its {what} value, and the file has values beyond that"),
+        );
         if range.contents.exact && !range.contents.nan && before.is_empty() {
-            add(format!("{value} {beyond}= {bound}"), Expected::AtLeastOne, format!("give {text} as its {what} value, which the file does not reach"));
+            add(
+                format!("{value} {beyond}= {bound}"),
+                Expected::AtLeastOne,
+                format!("give {text} as its {what} value, which the file does not reach"),
+            );
         }
     }
     if column.ty.is_float() && !range.contents.nan {
-        add(format!("NOT ({is_ordinary})"), Expected::Exactly(0), "say that it has no NaN, and the file has".to_owned());
+        add(
+            format!("NOT ({is_ordinary})"),
+            Expected::Exactly(0),
+            "say that it has no NaN, and the file has".to_owned(),
+        );
     }
     let is_counted = column.ty != Type::Variant && (stats.value_count, stats.null_count) != (Some(0), Some(0));
     if let Some(nulls) = stats.null_count.filter(|_| is_counted && before.is_empty()) {
-        add(format!("{value} IS NULL"), Expected::Exactly(nulls), format!("count {nulls} NULLs, and the file has another number"));
+        add(
+            format!("{value} IS NULL"),
+            Expected::Exactly(nulls),
+            format!("count {nulls} NULLs, and the file has another number"),
+        );
     }
     if !range.contents.ordinary {
         add(format!("{value} IS NOT NULL"), Expected::Exactly(0), "count no values, and the file has some".to_owned());
@@ -91,13 +119,25 @@ fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests
 fn partition_tests(table: &Table, partition: &Partition, tests: &mut Vec<Test>) {
     for (key, value) in table.partition_keys(partition.partitioning).unwrap_or_default().iter().zip(&partition.values) {
         let column = table.columns.iter().find(|column| column.id == key.column && column.former_types.is_empty());
-        let Some(column) = column.filter(|column| key::has_bounds(column.ty) && column.ty != Type::TimestampTz && !column.ty.is_float()) else { continue };
+        let Some(column) = column
+            .filter(|column| key::has_bounds(column.ty) && column.ty != Type::TimestampTz && !column.ty.is_float())
+        else {
+            continue;
+        };
         let Some(text) = value.as_ref().filter(|text| !text.contains('\0')) else { continue };
         let ty = if key.transform == Transform::Identity { column.ty } else { Type::Int64 };
         tests.push(Test {
-            sql: format!("({}) IS DISTINCT FROM TRY_CAST({} AS {})", key.transform.sql(&column.name), literal(text), ty.sql()),
+            sql: format!(
+                "({}) IS DISTINCT FROM TRY_CAST({} AS {})",
+                key.transform.sql(&column.name),
+                literal(text),
+                ty.sql()
+            ),
             expected: Expected::Exactly(0),
-            problem: format!("its partition value for {}({}) is {text}, and it has rows of another partition", key.transform, column.name),
+            problem: format!(
+                "its partition value for {}({}) is {text}, and it has rows of another partition",
+                key.transform, column.name
+            ),
             remedy: "Correct the row in ducklake_file_partition_value",
         });
     }
@@ -111,15 +151,30 @@ fn unreadable(error: Error) -> Result<Vec<(String, &'static str)>> {
     }
 }
 
-fn check_data_file(host: &dyn Host, table: &Arc<Table>, part: &Part, file: &DataFile, tests: &[Test]) -> Result<Vec<(String, &'static str)>> {
+fn check_data_file(
+    host: &dyn Host,
+    table: &Arc<Table>,
+    part: &Part,
+    file: &DataFile,
+    tests: &[Test],
+) -> Result<Vec<(String, &'static str)>> {
     let expressions: Vec<_> = tests.iter().map(|test| test.sql.clone()).chain(["false".to_owned()]).collect();
     let (mut rows, mut passed) = (0, vec![0; tests.len()]);
-    let read = PartRead { table: table.clone(), part: part.clone(), selection: Selection::new(Keep::All, Deletes::default(), file.lifetime), index: 0 };
-    let outcome = host.read_rows(read, &Projection { columns: &table.columns, expressions: &expressions, share: 1.0 }, &mut |row| {
-        rows += 1;
-        passed.iter_mut().zip(row).for_each(|(count, cell)| *count += i64::from(matches!(cell, Value::Bool(true))));
-        Ok(())
-    });
+    let read = PartRead {
+        table: table.clone(),
+        part: part.clone(),
+        selection: Selection::new(Keep::All, Deletes::default(), file.lifetime),
+        index: 0,
+    };
+    let outcome = host.read_rows(
+        read,
+        &Projection { columns: &table.columns, expressions: &expressions, share: 1.0 },
+        &mut |row| {
+            rows += 1;
+            passed.iter_mut().zip(row).for_each(|(count, cell)| *count += i64::from(matches!(cell, Value::Bool(true))));
+            Ok(())
+        },
+    );
     if let Err(error) = outcome {
         return unreadable(error);
     }
@@ -127,32 +182,51 @@ fn check_data_file(host: &dyn Host, table: &Arc<Table>, part: &Part, file: &Data
         Expected::Exactly(expected) => *count != expected,
         Expected::AtLeastOne => *count == 0,
     };
-    let mut problems: Vec<_> = tests.iter().zip(passed).filter(fails).map(|(test, _)| (test.problem.clone(), test.remedy)).collect();
+    let mut problems: Vec<_> =
+        tests.iter().zip(passed).filter(fails).map(|(test, _)| (test.problem.clone(), test.remedy)).collect();
     if rows != file.record_count {
         problems.push((format!("it has {rows} rows, and its record_count is {}", file.record_count), REPAIR_CATALOG));
     }
     Ok(problems)
 }
 
-fn check_delete_file(host: &dyn Host, table: &Table, data_file: &DataFile, file: &DeleteFile) -> Result<Vec<(String, &'static str)>> {
+fn check_delete_file(
+    host: &dyn Host,
+    table: &Table,
+    data_file: &DataFile,
+    file: &DeleteFile,
+) -> Result<Vec<(String, &'static str)>> {
     match read_delete_files(host, table, data_file.record_count, [file]) {
         Ok(deletes) if deletes.len() == file.count => Ok(Vec::new()),
-        Ok(deletes) => Ok(vec![(format!("it deletes {} rows, and its delete_count is {}", deletes.len(), file.count), REPAIR_CATALOG)]),
+        Ok(deletes) => Ok(vec![(
+            format!("it deletes {} rows, and its delete_count is {}", deletes.len(), file.count),
+            REPAIR_CATALOG,
+        )]),
         Err(error) => unreadable(error),
     }
 }
 
 /// Returns each problem with its file's path, and passes over the files that are `known` to have one.
-pub fn check_files(access: Access<'_>, table: &Arc<Table>, data: &TableData, object: &str, known: &[(String, Problem)]) -> Result<Vec<(String, Problem)>> {
+pub fn check_files(
+    access: Access<'_>,
+    table: &Arc<Table>,
+    data: &TableData,
+    object: &str,
+    known: &[(String, Problem)],
+) -> Result<Vec<(String, Problem)>> {
     let mut leaves = Vec::new();
     for column in &table.columns {
-        find_leaves(Leaf { column, name: column.name.clone(), value: quote(&column.name), within: Default::default() }, &mut leaves);
+        find_leaves(
+            Leaf { column, name: column.name.clone(), value: quote(&column.name), within: Default::default() },
+            &mut leaves,
+        );
     }
     let known: std::collections::HashSet<_> = known.iter().map(|(path, _)| path).collect();
     let mut found = Vec::new();
     for segment in &data.segments {
         let mut tests: Vec<Vec<Test>> = segment.files.iter().map(|_| Vec::new()).collect();
-        let ids = Condition::on(table.id).and(|_| format!("data_file_id IN ({})", id_list(segment.files.iter().map(|file| file.id))));
+        let ids = Condition::on(table.id)
+            .and(|_| format!("data_file_id IN ({})", id_list(segment.files.iter().map(|file| file.id))));
         let columns: Vec<_> = leaves.iter().map(|leaf| leaf.column.id).collect();
         let (mut connection, mut batch) = (access.connect()?, Batch::default());
         query_file_stats(&connection, &mut batch, &ids, Some(&columns), |file, column, stats| {
@@ -174,7 +248,9 @@ pub fn check_files(access: Access<'_>, table: &Arc<Table>, data: &TableData, obj
                 }
                 Ok::<_, Error>(())
             };
-            check("data", &file.stored, &|| check_data_file(access.host, table, &Part::Stored(segment.clone(), *slot), file, &tests[*slot]))?;
+            check("data", &file.stored, &|| {
+                check_data_file(access.host, table, &Part::Stored(segment.clone(), *slot), file, &tests[*slot])
+            })?;
             for deletes in file.delete_files() {
                 check("delete", &deletes.stored, &|| check_delete_file(access.host, table, file, deletes))?;
             }
@@ -186,11 +262,23 @@ pub fn check_files(access: Access<'_>, table: &Arc<Table>, data: &TableData, obj
 }
 
 /// What is kept in the catalog itself.
-pub fn check_inlined(host: &dyn Host, table: &Arc<Table>, data: &TableData, object: &str, problems: &mut Vec<Problem>) -> Result<()> {
-    let mut report = |problem: String| problems.push(Problem { object: object.to_owned(), problem, remedy: REPAIR_CATALOG });
+pub fn check_inlined(
+    host: &dyn Host,
+    table: &Arc<Table>,
+    data: &TableData,
+    object: &str,
+    problems: &mut Vec<Problem>,
+) -> Result<()> {
+    let mut report =
+        |problem: String| problems.push(Problem { object: object.to_owned(), problem, remedy: REPAIR_CATALOG });
     for file in data.files() {
-        for (position, _) in file.inlined_deletes().iter().filter(|(position, _)| !(0..file.record_count).contains(position)) {
-            report(format!("an inlined deletion names position {position} of {}, which has {} rows", file.stored.path.text, file.record_count));
+        for (position, _) in
+            file.inlined_deletes().iter().filter(|(position, _)| !(0..file.record_count).contains(position))
+        {
+            report(format!(
+                "an inlined deletion names position {position} of {}, which has {} rows",
+                file.stored.path.text, file.record_count
+            ));
         }
     }
     let mut seen = std::collections::HashSet::new();
@@ -201,7 +289,8 @@ pub fn check_inlined(host: &dyn Host, table: &Arc<Table>, data: &TableData, obje
             unreadable(error)?.into_iter().for_each(|(problem, _)| report(problem));
         }
         let live = run.history().filter(|(_, deleted)| deleted.is_none()).map(|(index, _)| run.rows.row_ids[index]);
-        live.filter(|id| !seen.insert(*id)).for_each(|id| report(format!("row id {id} has two current rows in {}", run.rows.table_name)));
+        live.filter(|id| !seen.insert(*id))
+            .for_each(|id| report(format!("row id {id} has two current rows in {}", run.rows.table_name)));
     }
     Ok(())
 }

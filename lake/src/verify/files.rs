@@ -9,7 +9,8 @@ use crate::model::ObjectId;
 use crate::write::decode_key;
 use crate::{ErrorKind, Result, parallel};
 
-pub const RESTORE_FILE: &str = "Restore the file from a backup. Without one, restore_table to a version before it, or drop the table";
+pub const RESTORE_FILE: &str =
+    "Restore the file from a backup. Without one, restore_table to a version before it, or drop the table";
 const RESTORE_OLD_FILE: &str = "Restore the file from a backup, or expire the snapshots that need it";
 
 struct Registered {
@@ -33,7 +34,9 @@ fn registered(access: Access<'_>) -> Result<(Vec<Registered>, HashSet<String>)> 
     connection.begin_read()?;
     let (p, locations) = (connection.prefix(), Locations::load(&mut connection, data_path)?);
     let mut files = Vec::new();
-    for (kind, is_users, may_be_plain) in [("data", "mapping_id IS NOT NULL", "1 = 0"), ("delete", "1 = 0", "format = 'puffin'")] {
+    for (kind, is_users, may_be_plain) in
+        [("data", "mapping_id IS NOT NULL", "1 = 0"), ("delete", "1 = 0", "format = 'puffin'")]
+    {
         let sql = format!(
             "SELECT table_id, path, path_is_relative, file_size_bytes, encryption_key, end_snapshot IS NULL, {is_users}, {may_be_plain}
              FROM {p}ducklake_{kind}_file"
@@ -65,7 +68,10 @@ fn check_size(access: Access<'_>, file: &Registered) -> Result<Option<(String, P
     access.check_interrupt()?;
     let problem = match access.host.file_size(&file.path) {
         Ok(Some(size)) if file.size == Some(size as i64) => return Ok(None),
-        Ok(Some(size)) => format!("its size is {size} bytes, and the catalog records {}", file.size.map_or("none".to_owned(), |size| size.to_string())),
+        Ok(Some(size)) => format!(
+            "its size is {size} bytes, and the catalog records {}",
+            file.size.map_or("none".to_owned(), |size| size.to_string())
+        ),
         Ok(None) => "it is missing".to_owned(),
         Err(error) if error.kind == ErrorKind::Io => format!("it cannot be opened: {error}"),
         Err(error) => return Err(error),
@@ -76,13 +82,19 @@ fn check_size(access: Access<'_>, file: &Registered) -> Result<Option<(String, P
 
 /// Adds the problems of rows, and returns those of the files themselves, each with its path.
 pub fn check(access: Access<'_>, problems: &mut Vec<Problem>) -> Result<Vec<(String, Problem)>> {
-    let (files, scheduled) = unless_damaged(registered(access), || "the list of files".to_owned(), problems)?.unwrap_or_default();
+    let (files, scheduled) =
+        unless_damaged(registered(access), || "the list of files".to_owned(), problems)?.unwrap_or_default();
     let mut seen = HashSet::new();
     for file in &files {
-        let has_key = file.key.as_ref().map_or(!access.lake.encrypted || file.may_be_plain, |key| decode_key(key).is_ok());
+        let has_key =
+            file.key.as_ref().map_or(!access.lake.encrypted || file.may_be_plain, |key| decode_key(key).is_ok());
         let faults = [
             (!has_key, "its encryption key is missing or malformed", REPAIR_CATALOG),
-            (!file.is_users && !seen.insert(&file.path), "it has more than one row in the catalog", "Delete all but one of the rows"),
+            (
+                !file.is_users && !seen.insert(&file.path),
+                "it has more than one row in the catalog",
+                "Delete all but one of the rows",
+            ),
             (
                 !file.is_users && scheduled.contains(&file.path),
                 "it is in use, and scheduled for deletion",
@@ -90,7 +102,11 @@ pub fn check(access: Access<'_>, problems: &mut Vec<Problem>) -> Result<Vec<(Str
             ),
         ];
         let found = faults.into_iter().filter(|(applies, ..)| *applies);
-        problems.extend(found.map(|(_, problem, remedy)| Problem { object: file.object.clone(), problem: problem.to_owned(), remedy }));
+        problems.extend(found.map(|(_, problem, remedy)| Problem {
+            object: file.object.clone(),
+            problem: problem.to_owned(),
+            remedy,
+        }));
     }
     Ok(parallel::map(&files, |file| check_size(access, file))?.into_iter().flatten().collect())
 }

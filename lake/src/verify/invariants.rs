@@ -57,10 +57,15 @@ fn general_rules() -> Vec<Rule> {
     let mut rules = Vec::new();
     for (table, id, counter) in VERSIONED {
         let object = format!("row of ducklake_{table} with {id} {{}}");
-        rules.push(rule(&object, "it lasts from snapshot {} to {}, which cannot be", REPAIR_CATALOG, &format!(
-            "SELECT {id}, begin_snapshot, end_snapshot FROM @{table} WHERE begin_snapshot IS NULL
+        rules.push(rule(
+            &object,
+            "it lasts from snapshot {} to {}, which cannot be",
+            REPAIR_CATALOG,
+            &format!(
+                "SELECT {id}, begin_snapshot, end_snapshot FROM @{table} WHERE begin_snapshot IS NULL
              OR begin_snapshot > end_snapshot OR begin_snapshot > {NEWEST} OR end_snapshot > {NEWEST}"
-        )));
+            ),
+        ));
         rules.extend(counter.map(|counter| {
             rule("snapshot {}", &format!("its {counter} is {{}}, and {id} {{}} is taken"), RAISE_COUNTER, &format!(
                 "SELECT snapshot_id, {counter}, highest FROM @snapshot, (SELECT max({id}) AS highest FROM @{table}) AS ids
@@ -69,15 +74,19 @@ fn general_rules() -> Vec<Rule> {
         }));
     }
     for (table, owner) in OWNED {
-        rules.push(rule(&format!("row of ducklake_{table} with {owner}_id {{}}"), &format!("ducklake_{owner} has no row that it belongs to"), REMOVE_ROW, &format!(
-            "SELECT {owner}_id FROM @{table} EXCEPT SELECT {owner}_id FROM @{owner}"
-        )));
+        rules.push(rule(
+            &format!("row of ducklake_{table} with {owner}_id {{}}"),
+            &format!("ducklake_{owner} has no row that it belongs to"),
+            REMOVE_ROW,
+            &format!("SELECT {owner}_id FROM @{table} EXCEPT SELECT {owner}_id FROM @{owner}"),
+        ));
     }
     rules
 }
 
 fn particular_rules(name: &str) -> Vec<Rule> {
-    let live_file = "@data_file f JOIN @table t ON t.table_id = f.table_id AND t.end_snapshot IS NULL AND f.end_snapshot IS NULL";
+    let live_file =
+        "@data_file f JOIN @table t ON t.table_id = f.table_id AND t.end_snapshot IS NULL AND f.end_snapshot IS NULL";
     let named = |kind| format!("SELECT schema_id, {kind}_name AS name FROM @{kind} WHERE end_snapshot IS NULL");
     let relations = format!("({} UNION ALL {}) AS relations", named("table"), named("view"));
     let in_table = "data file {} of table {}";
@@ -99,8 +108,9 @@ fn particular_rules(name: &str) -> Vec<Rule> {
             "SELECT view_name FROM @view WHERE end_snapshot IS NULL
              AND schema_id NOT IN (SELECT schema_id FROM @schema WHERE end_snapshot IS NULL)"),
         rule("table {}", "it has rows, and {} rows in ducklake_table_stats", REPAIR_CATALOG,
-            &format!("SELECT table_name, n FROM (SELECT table_name, (SELECT count(*) FROM @table_stats s WHERE s.table_id = live.table_id) AS n
-                      FROM (SELECT DISTINCT t.table_id, table_name FROM {live_file}) AS live) AS counted WHERE n <> 1")),
+            &format!("SELECT table_name, count(s.table_id) FROM (SELECT DISTINCT t.table_id, table_name FROM {live_file}) AS live
+                 LEFT JOIN @table_stats s ON s.table_id = live.table_id
+                 GROUP BY live.table_id, table_name HAVING count(s.table_id) <> 1")),
         // A file with the rows of several snapshots can hold one row id many times.
         rule("table {}", "its next_row_id is {}, and the ids below {} are taken", RAISE_COUNTER,
             &format!("SELECT table_name, next_row_id, max(row_id_start + f.record_count) FROM {live_file}
@@ -138,7 +148,9 @@ fn fill(template: &str, row: &mut Row<'_>) -> String {
 
 fn check_snapshots(connection: &mut Connection<'_>) -> Result<Vec<Problem>> {
     let p = connection.prefix();
-    let sql = format!("SELECT snapshot_id, snapshot_time, changes_made FROM {p}ducklake_snapshot LEFT JOIN {p}ducklake_snapshot_changes USING (snapshot_id)");
+    let sql = format!(
+        "SELECT snapshot_id, snapshot_time, changes_made FROM {p}ducklake_snapshot LEFT JOIN {p}ducklake_snapshot_changes USING (snapshot_id)"
+    );
     let found = connection.rows(sql, Vec::new(), |row| {
         let object = fill("snapshot {}", row);
         let (time, log) = (row.time(), row.get::<Option<String>>());
@@ -153,19 +165,28 @@ pub fn check(access: Access<'_>) -> Result<Vec<Problem>> {
     for table in TABLES {
         if !access.connect()?.has_table(table.name)? {
             let remedy = "Restore the catalog from a backup";
-            problems.push(Problem { object: format!("catalog table {}", table.name), problem: "it does not exist".to_owned(), remedy });
+            problems.push(Problem {
+                object: format!("catalog table {}", table.name),
+                problem: "it does not exist".to_owned(),
+                remedy,
+            });
         }
     }
     let dialect = access.lake.database.dialect();
     // One statement sees one state of the catalog, so writers cannot make a rule seem broken.
-    for Rule { object, problem, remedy, sql } in general_rules().into_iter().chain(particular_rules(&folded(dialect, "name"))) {
+    for Rule { object, problem, remedy, sql } in
+        general_rules().into_iter().chain(particular_rules(&folded(dialect, "name")))
+    {
         let mut connection = access.connect()?;
         let sql = sql.replace('@', &format!("{}ducklake_", connection.prefix()));
-        match connection.rows(sql, Vec::new(), |row| Ok(Problem { object: fill(&object, row), problem: fill(&problem, row), remedy })) {
+        match connection.rows(sql, Vec::new(), |row| {
+            Ok(Problem { object: fill(&object, row), problem: fill(&problem, row), remedy })
+        }) {
             Err(error) if error.kind == crate::ErrorKind::MissingTable => {}
             found => problems.extend(found?),
         }
     }
-    let of_snapshots = unless_damaged(check_snapshots(&mut access.connect()?), || "the snapshots".to_owned(), &mut problems)?;
+    let of_snapshots =
+        unless_damaged(check_snapshots(&mut access.connect()?), || "the snapshots".to_owned(), &mut problems)?;
     Ok([problems, of_snapshots.unwrap_or_default()].concat())
 }

@@ -22,7 +22,11 @@ pub struct Problem {
 }
 
 /// Separates what is wrong with the thing that was read from what is wrong with the reading.
-fn unless_damaged<T>(outcome: Result<T>, object: impl FnOnce() -> String, problems: &mut Vec<Problem>) -> Result<Option<T>> {
+fn unless_damaged<T>(
+    outcome: Result<T>,
+    object: impl FnOnce() -> String,
+    problems: &mut Vec<Problem>,
+) -> Result<Option<T>> {
     match outcome {
         Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::MissingTable) => {
             problems.push(Problem { object: object(), problem: error.message, remedy: REPAIR_CATALOG });
@@ -54,20 +58,31 @@ impl Context<'_> {
         // Maintenance may have removed a file since its row was read.
         if !of_files.is_empty() {
             let registered = files::registered_paths(self.access())?;
-            problems.extend(of_files.into_iter().filter(|(path, _)| registered.contains(path)).map(|(_, problem)| problem));
+            problems
+                .extend(of_files.into_iter().filter(|(path, _)| registered.contains(path)).map(|(_, problem)| problem));
         }
         problems.sort();
         problems.dedup();
         Ok(problems)
     }
 
-    fn check_relations(self, head: Snapshot, deep: bool, problems: &mut Vec<Problem>, of_files: &mut Vec<(String, Problem)>) -> Result<()> {
+    fn check_relations(
+        self,
+        head: Snapshot,
+        deep: bool,
+        problems: &mut Vec<Problem>,
+        of_files: &mut Vec<(String, Problem)>,
+    ) -> Result<()> {
         let definitions = (|| {
             let mut connection = self.access().connect()?;
             let namespace = namespace::load(&mut connection, &head, &self.lake().data_path)?;
             Ok((relations::load(&mut connection, &head, &namespace, Wanted::All)?, namespace))
         })();
-        let Some((relations, namespace)) = unless_damaged(definitions, || "the lake's definitions".to_owned(), problems)? else { return Ok(()) };
+        let Some((relations, namespace)) =
+            unless_damaged(definitions, || "the lake's definitions".to_owned(), problems)?
+        else {
+            return Ok(());
+        };
         for (index, relation) in relations.iter().enumerate() {
             self.access().check_interrupt()?;
             self.host.report_progress(index as f64 / relations.len() as f64);
@@ -80,7 +95,11 @@ impl Context<'_> {
                     remedy: "Correct its rows in the catalog, or drop it",
                 }),
                 Relation::Table(table) => {
-                    unless_damaged(TableStats::load(&mut self.access().connect()?, table.id), || object.clone(), problems)?;
+                    unless_damaged(
+                        TableStats::load(&mut self.access().connect()?, table.id),
+                        || object.clone(),
+                        problems,
+                    )?;
                     let loaded = load(self.access(), table, Span::at(head), &|_, _| Ok(None));
                     if let Some((data, _)) = unless_damaged(loaded, || object.clone(), problems)? {
                         contents::check_inlined(self.host, table, &data, &object, problems)?;
@@ -90,7 +109,11 @@ impl Context<'_> {
                         }
                     }
                 }
-                Relation::View(view) => problems.extend(view.damage.clone().map(|problem| Problem { object, problem, remedy: "Replace the view" })),
+                Relation::View(view) => problems.extend(view.damage.clone().map(|problem| Problem {
+                    object,
+                    problem,
+                    remedy: "Replace the view",
+                })),
             }
         }
         Ok(())

@@ -59,8 +59,7 @@ impl DeleteFileWriter<'_> {
         let is_vector = self.vectors && commit.is_none();
         let path = StoredPath::relative(paths::delete_file_name(is_vector));
         // A vector stays plain, but the official extension insists on a key for it.
-        let mut stored =
-            StoredFile { path, encryption_key: new_key(self.encrypted)?, ..StoredFile::default() };
+        let mut stored = StoredFile { path, encryption_key: new_key(self.encrypted)?, ..StoredFile::default() };
         let open = OpenFile::new(&self.table.directory, &stored)?;
         self.pending.announce(self.host, &open.path)?;
         let positions = deletes.entries().iter().map(|(position, _)| *position);

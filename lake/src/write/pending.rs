@@ -32,14 +32,17 @@ impl Directories {
     fn sync(&self, host: &dyn Host, directories: BTreeSet<&str>) -> Result<()> {
         let mut new = BTreeSet::new();
         for mut directory in directories.iter().copied() {
-            while !(matches!(directory, "." | "/") || self.durable.lock().contains(directory) || !new.insert(directory)) {
+            while !(matches!(directory, "." | "/") || self.durable.lock().contains(directory) || !new.insert(directory))
+            {
                 directory = parent_of(directory);
             }
         }
         let wanted: BTreeSet<_> = new.iter().map(|directory| parent_of(directory)).chain(directories).collect();
         parallel::map(&Vec::from_iter(wanted), |directory| match host.sync(directory) {
             // What lies above the lake may be closed to us, or on a file system that has nothing to sync.
-            Err(_) if *directory != self.data_path && (*directory == "." || self.data_path.starts_with(directory)) => Ok(()),
+            Err(_) if *directory != self.data_path && (*directory == "." || self.data_path.starts_with(directory)) => {
+                Ok(())
+            }
             outcome => outcome,
         })?;
         let mut durable = self.durable.lock();

@@ -12,10 +12,40 @@ use proptest::test_runner::Config;
 use crate::support::{column, nested, seeded};
 
 const SCALARS: [&str; 12] = [
-    "boolean", "int8", "uint64", "float32", "decimal(38,10)", "date", "time", "timestamp_s", "timestamp_ns", "timestamptz", "uuid", "varchar",
+    "boolean",
+    "int8",
+    "uint64",
+    "float32",
+    "decimal(38,10)",
+    "date",
+    "time",
+    "timestamp_s",
+    "timestamp_ns",
+    "timestamptz",
+    "uuid",
+    "varchar",
 ];
 const SPLINTERS: [&str; 20] = [
-    "", "\"", "'", "\\", ",", ":", ".", "-", "+", "(", ")", "[", "{", " ", "é", "\0", "e308", "0", "99999999999999999999999999999999999999999", " (BC)",
+    "",
+    "\"",
+    "'",
+    "\\",
+    ",",
+    ":",
+    ".",
+    "-",
+    "+",
+    "(",
+    ")",
+    "[",
+    "{",
+    " ",
+    "é",
+    "\0",
+    "e308",
+    "0",
+    "99999999999999999999999999999999999999999",
+    " (BC)",
 ];
 
 fn config() -> Config {
