@@ -44,6 +44,11 @@ pub fn refresh(
     to: Snapshot,
     touched: &Touched,
 ) -> Result<Option<TableData>> {
+    // Files are kept in the order of their ids, which a file of later maintenance would upset.
+    let last = old.segments.last().and_then(|segment| segment.files.last());
+    if last.is_some_and(|file| file.id.0 >= old.snapshot.next_file_id) {
+        return Ok(None);
+    }
     settle(access, table, |connection| {
         let mut delta = Delta::default();
         delta.read(connection, table, old, to, touched)?;
