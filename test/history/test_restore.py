@@ -118,3 +118,14 @@ def test_a_missing_snapshot_or_table_is_named(sql):
     ]:
         with pytest.raises(duckdb.Error, match=message):
             sql(f"CALL lake.restore_table('t', {arguments})")
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_table_that_comes_back_gives_no_row_id_twice(sql, version, official_agrees, rows):
+    sql(f"CREATE TABLE u AS FROM range({rows})")
+    then = version()
+    for expected in (rows, rows + 1, rows + 2):
+        sql("INSERT INTO u VALUES (-1)")
+        assert sql("SELECT rowid FROM u WHERE range = -1") == [(expected,)]
+        sql(f"DROP TABLE u; RESTORE TABLE u TO VERSION AS OF {then}")
+    official_agrees("u")

@@ -57,7 +57,7 @@ impl Attempt {
             real_ids: HashMap::new(),
         };
         attempt.write_definitions(context, connection, changes)?;
-        for table in changes.tables.values().filter(|table| !table.is_empty()) {
+        for table in changes.tables.values().filter(|table| !table.is_empty() || table.inherits_row_ids()) {
             let first_row_id = attempt.write_stats(table);
             attempt.write_files(table, first_row_id, &context.lake().data_path);
             attempt.write_inlined(connection, table, first_row_id, context.start()?.id)?;

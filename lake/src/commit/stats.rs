@@ -51,7 +51,7 @@ fn fields(row: &TableColumnStats) -> Vec<Value> {
 impl Attempt {
     /// Returns the first row id that the commit may assign.
     pub(super) fn write_stats(&mut self, changes: &TableChanges) -> i64 {
-        if changes.files.is_empty() && !changes.adds_rows() {
+        if changes.files.is_empty() && !changes.adds_rows() && !changes.inherits_row_ids() {
             return 0;
         }
         let id = self.object_id(changes.table.id);

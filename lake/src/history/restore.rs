@@ -137,7 +137,11 @@ impl Context<'_> {
             Some(table) => self.count_rows(table)?,
             None => 0,
         };
-        let stats = TableStats::load(&mut self.access().connect()?, then.id)?;
+        let mut next_row_id = 0;
+        for naming in self.lineage(&then.uuid)? {
+            let totals = TableStats::load(&mut self.access().connect()?, naming.id)?.totals;
+            next_row_id = next_row_id.max(totals.map_or(0, |totals| totals.next_row_id));
+        }
         let difference = Difference::of_all(self, None, then, at)?;
         self.create_schema(schema, OnConflict::Ignore)?;
         let schema = self.require_schema(schema, None)?;
@@ -163,7 +167,7 @@ impl Context<'_> {
         let table = Arc::new(table);
         let writer = self.write_again(&table, then, &difference, at)?;
         self.add_relation(replaced, Relation::Table(table.clone()));
-        self.transaction.changes.lock().of_table(&table).row_ids = stats.totals.map_or(0, |totals| totals.next_row_id);
+        self.transaction.changes.lock().of_table(&table).row_ids = next_row_id;
         Ok(self.finish_restore(&writer, replaced_rows))
     }
 

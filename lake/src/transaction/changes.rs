@@ -120,6 +120,11 @@ impl TableChanges {
     pub fn is_empty(&self) -> bool {
         !self.changes_rows() && !self.moves_inlined() && self.compacted.is_empty()
     }
+
+    /// A dropped table that comes back, even without rows, must not give out its row ids again.
+    pub fn inherits_row_ids(&self) -> bool {
+        self.table.id.is_local() && self.operation == Some(Operation::Restore) && self.row_ids > 0
+    }
 }
 
 #[derive(Clone, Debug, Default)]
