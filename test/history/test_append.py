@@ -2,6 +2,7 @@
 
 import duckdb
 import pandas
+import pyarrow
 import pytest
 
 pytestmark = pytest.mark.ours_only
@@ -128,3 +129,36 @@ def test_staged_files_commit_as_one_snapshot(sql, other, version, official_agree
     with pytest.raises(duckdb.InvalidInputException, match="in the lake already"):
         sql(add)
     official_agrees("t")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.CSV", "id,amount,day\n1,1.10,\n"), ("a.jsonl", '{"id": 1, "amount": 1.10, "day": null}\n')],
+)
+def test_guessed_types_give_way_to_those_of_the_table(lake, sql, name, text):
+    sql("CREATE OR REPLACE TABLE t (id INTEGER, amount DECIMAL(10, 2), day DATE)")
+    path = lake.directory / name
+    path.write_text(text)
+    sql(f"CALL lake.append('t', '{path}')")
+    assert sql("SELECT id, amount::VARCHAR, day FROM t") == [(1, "1.10", None)]
+    path.write_text(text.replace("1.10", "1.105"))
+    with pytest.raises(duckdb.Error, match="would round: 1.105"):
+        sql(f"CALL lake.append('t', '{path}', merge_schema => true)")
+    path.write_text(text.replace("1.10", '"much"'))
+    with pytest.raises(duckdb.Error, match='"amount" of the source holds a value that is text'):
+        sql(f"CALL lake.append('t', '{path}')")
+
+
+def test_a_sum_does_not_widen_a_column_to_128_bits(sql):
+    sql("CREATE OR REPLACE TABLE t (c BIGINT); CREATE TEMP VIEW s AS SELECT sum(range) AS c FROM range(4)")
+    sql("CALL lake.append('t', 's', merge_schema => true)")
+    assert (types(sql), sql("FROM t")) == ([("c", "BIGINT")], [(6,)])
+    sql("CREATE OR REPLACE TEMP VIEW s AS SELECT 1::UBIGINT AS c; CALL lake.append('t', 's', merge_schema => true)")
+    assert types(sql) == [("c", "DECIMAL(20,0)")]
+
+
+def test_fields_without_a_type_take_that_of_the_table(host, sql):
+    sql("CREATE OR REPLACE TABLE t (l VARCHAR[], r STRUCT(a BIGINT, b DATE))")
+    host.register("frame", pyarrow.table({"l": [[]], "r": [{"a": 1, "b": None}]}))
+    sql("CALL lake.append('t', 'frame')")
+    assert sql("FROM t") == [([], {"a": 1, "b": None})]

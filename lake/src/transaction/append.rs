@@ -16,23 +16,37 @@ pub struct Fit {
     pub values: Vec<(String, String)>,
 }
 
+/// What is known of a source besides its columns.
+#[derive(Clone, Copy)]
+pub struct Leeway {
+    pub merge_schema: bool,
+    /// CSV and JSON state no types, so the reader has guessed them from the values.
+    pub has_guessed_types: bool,
+}
+
 #[derive(Default)]
 struct Differences {
     mergeable: Vec<String>,
     lossy: Vec<String>,
 }
 
-/// The narrowest type that holds all values of both.
+/// The narrowest type that holds all values of both. It is never of 128 bits, which the official extension rounds when
+/// it rewrites a file.
 fn common_type(table: Type, source: Type) -> Option<Type> {
     let decimal = |ty| crate::format::promotion::digits(ty).unwrap_or((u8::MAX, 0));
     let ((table_whole, table_scale), (source_whole, source_scale)) = (decimal(table), decimal(source));
     let scale = table_scale.max(source_scale);
     let precision = table_whole.max(source_whole).saturating_add(scale);
-    let numbers = [Type::Int16, Type::Int32, Type::Int64, Type::Int128].into_iter();
+    let numbers = [Type::Int16, Type::Int32, Type::Int64].into_iter();
     let wider = numbers.chain((precision <= 38).then_some(Type::Decimal { precision, scale })).chain([Type::Float64]);
     std::iter::once(source)
+        .filter(|ty| !is_huge(*ty))
         .chain(wider)
         .find(|ty| is_lossless(table, *ty) && (source == *ty || is_lossless(source, *ty)))
+}
+
+fn is_huge(ty: Type) -> bool {
+    ty.integer().is_some_and(|(_, bits)| bits == 128)
 }
 
 impl Differences {
@@ -79,16 +93,30 @@ fn fits(source: Type, column: Type) -> bool {
 }
 
 /// Files and data frames do not keep these types apart, so each value decides.
-fn fits_by_value(source: Type, column: Type, may_widen: bool) -> bool {
-    let takes_integers = column.is_float() || (matches!(column, Type::Decimal { .. }) && !may_widen);
+fn fits_by_value(source: Type, column: Type, leeway: Leeway) -> bool {
+    let is_decimal = matches!(column, Type::Decimal { .. });
+    let may_widen = leeway.merge_schema && common_type(column, source).is_some();
+    // The sum of any integers is a HUGEINT.
+    let is_loosely_sized = leeway.has_guessed_types || is_huge(source);
+    let takes_integers =
+        column.is_float() || (!may_widen && (is_decimal || (column.integer().is_some() && is_loosely_sized)));
     let is_naive = |ty: Type| ty.is_timestamp() && ty != Type::TimestampTz;
     !fits(source, column)
-        && ((source.integer().is_some() && takes_integers) || (source == Type::TimestampNs && is_naive(column)))
+        && ((source.integer().is_some() && takes_integers)
+            || (source == Type::Float64 && is_decimal && leeway.has_guessed_types)
+            || (source == Type::TimestampNs && is_naive(column)))
+}
+
+/// SQL for a column of the source, which fails the statement at a value that is not `accepted`.
+fn checked(name: &str, accepted: &str, taken: &str, complaint: &str) -> String {
+    let refusal = literal(&format!("Column {name} of the source holds a value that {complaint}: "));
+    format!("CASE WHEN {accepted} THEN {taken} ELSE system.main.error({refusal} || {name}) END")
 }
 
 impl Context<'_> {
     /// A source column without a type holds only NULL.
-    pub fn fit(self, table: &Arc<Table>, source: &[(String, Option<Column>)], merge_schema: bool) -> Result<Fit> {
+    pub fn fit(self, table: &Arc<Table>, source: &[(String, Option<Column>)], leeway: Leeway) -> Result<Fit> {
+        let merge_schema = leeway.merge_schema;
         let (mut given, mut values) = (Vec::new(), Vec::<(String, String)>::new());
         for (name, column) in source {
             let own = find_by_name(&table.columns, name);
@@ -97,19 +125,15 @@ impl Context<'_> {
             }
             let mut sql = quote(name);
             match (column, own) {
-                (Some(column), Some(own)) if fits_by_value(column.ty, own.ty, merge_schema) => {
-                    let (own_type, refusal) = (
-                        own.sql_type(),
-                        literal(&format!(
-                            "Column {sql} of the source holds a value that {} would round: ",
-                            own.sql_type()
-                        )),
-                    );
-                    sql = format!(
-                        "CASE WHEN TRY_CAST(CAST({sql} AS {own_type}) AS {}) IS NOT DISTINCT FROM {sql} THEN {sql}
-                         ELSE system.main.error({refusal} || {sql}) END",
-                        column.sql_type()
-                    );
+                (Some(column), Some(own)) if fits_by_value(column.ty, own.ty, leeway) => {
+                    let (own, given) = (own.sql_type(), column.sql_type());
+                    let is_kept = format!("TRY_CAST(CAST({sql} AS {own}) AS {given}) IS NOT DISTINCT FROM {sql}");
+                    sql = checked(&sql, &is_kept, &sql, &format!("{own} would round"));
+                }
+                // A column without a value is guessed to be text.
+                (Some(column), Some(own)) if leeway.has_guessed_types && column.ty.is_text() && !own.ty.is_text() => {
+                    let complaint = format!("is text, and no {}. Append a view that casts it", own.sql_type());
+                    sql = checked(&sql, &format!("{sql} IS NULL"), "NULL", &complaint);
                 }
                 (Some(column), _) => given.push(column.clone()),
                 (None, Some(_)) => {}

@@ -20,6 +20,7 @@ use parking_lot::Mutex;
 
 pub use alter::{Alteration, PartitionExpression};
 pub use append::Fit;
+pub use append::Leeway;
 pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
 pub use create::{NewTable, OnConflict};
 pub use delete::Marks;
