@@ -84,6 +84,12 @@ pub fn find_by_id(columns: &[Column], id: ColumnId) -> Option<&Column> {
     walk(columns).find(|column| column.id == id)
 }
 
+/// Whether a field lies, at any depth, in a list or map.
+pub fn is_within_list(columns: &[Column], id: ColumnId) -> bool {
+    walk(columns)
+        .any(|parent| matches!(parent.ty, Type::List | Type::Map) && find_by_id(&parent.children, id).is_some())
+}
+
 /// Looks among `columns` only, ignoring ASCII case as DuckDB does.
 pub fn find_by_name<'a>(columns: &'a [Column], name: &str) -> Option<&'a Column> {
     columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))

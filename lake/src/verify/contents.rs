@@ -95,7 +95,7 @@ fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests
             );
         }
     }
-    if column.ty.is_float() && !range.contents.nan {
+    if column.ty.is_float() && range.contents.ordinary && !range.contents.nan {
         add(
             format!("NOT ({is_ordinary})"),
             Expected::Exactly(0),
@@ -110,7 +110,7 @@ fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests
             format!("count {nulls} NULLs, and the file has another number"),
         );
     }
-    if !range.contents.ordinary {
+    if !range.contents.ordinary && before.is_empty() {
         add(format!("{value} IS NOT NULL"), Expected::Exactly(0), "count no values, and the file has some".to_owned());
     }
 }

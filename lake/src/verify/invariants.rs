@@ -84,61 +84,112 @@ fn general_rules() -> Vec<Rule> {
     rules
 }
 
-fn particular_rules(name: &str) -> Vec<Rule> {
-    let live_file =
-        "@data_file f JOIN @table t ON t.table_id = f.table_id AND t.end_snapshot IS NULL AND f.end_snapshot IS NULL";
-    let named = |kind| format!("SELECT schema_id, {kind}_name AS name FROM @{kind} WHERE end_snapshot IS NULL");
-    let relations = format!("({} UNION ALL {}) AS relations", named("table"), named("view"));
-    let in_table = "data file {} of table {}";
-    vec![
-        rule("snapshot {}", "it has no row in ducklake_snapshot_changes", REPAIR_CATALOG,
-            "SELECT snapshot_id FROM @snapshot EXCEPT SELECT snapshot_id FROM @snapshot_changes"),
-        rule("snapshot {}", "its schema_version or one of its counters is missing, or below that of the snapshot before", RAISE_COUNTER,
-            "SELECT snapshot_id FROM (
-                 SELECT snapshot_id, schema_version + next_catalog_id + next_file_id AS known,
-                        schema_version - lag(schema_version) OVER w AS a, next_catalog_id - lag(next_catalog_id) OVER w AS b,
-                        next_file_id - lag(next_file_id) OVER w AS c
-                 FROM @snapshot WINDOW w AS (ORDER BY snapshot_id)) AS steps
-             WHERE known IS NULL OR a < 0 OR b < 0 OR c < 0"),
-        rule("table {}", "it has {} current rows in ducklake_table", REPAIR_CATALOG,
-            "SELECT min(table_name), count(*) FROM @table WHERE end_snapshot IS NULL GROUP BY table_id HAVING count(*) > 1"),
-        rule("table or view {}", "{} of them in one schema have this name", "Correct one's name in the catalog",
-            &format!("SELECT min(name), count(*) FROM {relations} GROUP BY schema_id, {name} HAVING count(*) > 1")),
-        rule("view {}", "its schema is gone", REMOVE_ROW,
-            "SELECT view_name FROM @view WHERE end_snapshot IS NULL
-             AND schema_id NOT IN (SELECT schema_id FROM @schema WHERE end_snapshot IS NULL)"),
-        rule("table {}", "it has rows, and {} rows in ducklake_table_stats", REPAIR_CATALOG,
-            &format!("SELECT table_name, count(s.table_id) FROM (SELECT DISTINCT t.table_id, table_name FROM {live_file}) AS live
-                 LEFT JOIN @table_stats s ON s.table_id = live.table_id
-                 GROUP BY live.table_id, table_name HAVING count(s.table_id) <> 1")),
-        // A file with the rows of several snapshots can hold one row id many times.
-        rule("table {}", "its next_row_id is {}, and the ids below {} are taken", RAISE_COUNTER,
-            &format!("SELECT table_name, next_row_id, max(row_id_start + f.record_count) FROM {live_file}
-                      JOIN @table_stats s ON s.table_id = t.table_id WHERE partial_max IS NULL
-                      GROUP BY t.table_id, table_name, next_row_id HAVING coalesce(next_row_id, -1) < max(row_id_start + f.record_count)")),
-        rule(in_table, "its row ids from {} on are also those of another file", REPAIR_CATALOG,
-            &format!("SELECT path, table_name, row_id_start FROM (
-                          SELECT f.path, table_name, row_id_start,
-                                 lag(row_id_start + record_count) OVER (PARTITION BY f.table_id ORDER BY row_id_start, data_file_id) AS taken
-                          FROM {live_file} WHERE partial_max IS NULL AND row_id_start IS NOT NULL AND record_count > 0) AS ranges
-                      WHERE row_id_start < taken")),
-        rule(in_table, "its record_count is {}", REPAIR_CATALOG,
-            &format!("SELECT f.path, table_name, record_count FROM {live_file} WHERE record_count < 0")),
-        rule(in_table, "it has {} current delete files", "Flush or rewrite the table's files, which joins their deletions",
-            &format!("SELECT f.path, table_name, count(*) FROM {live_file}
-                      JOIN @delete_file d ON d.data_file_id = f.data_file_id AND d.end_snapshot IS NULL
-                      GROUP BY f.data_file_id, f.path, table_name HAVING count(*) > 1")),
-        rule("delete file {}", "it deletes {} rows of table {}, and its data file has {} rows of table {}", REPAIR_CATALOG,
-            "SELECT d.path, delete_count, d.table_id, record_count, f.table_id
-             FROM @delete_file d JOIN @data_file f ON d.data_file_id = f.data_file_id
-             WHERE delete_count > record_count OR delete_count < 0 OR d.table_id <> f.table_id"),
-        rule(in_table, "it has {} partition values, and its partitioning has {} keys", REPAIR_CATALOG,
-            &format!("SELECT f.path, table_name, coalesce(v.n, 0), coalesce(k.n, 0) FROM {live_file}
-                      LEFT JOIN (SELECT data_file_id, count(*) AS n FROM @file_partition_value GROUP BY data_file_id) v ON v.data_file_id = f.data_file_id
-                      LEFT JOIN (SELECT partition_id, count(*) AS n FROM @partition_column GROUP BY partition_id) k ON k.partition_id = f.partition_id
-                      WHERE f.partition_id IS NOT NULL AND coalesce(v.n, 0) <> coalesce(k.n, 0)")),
-    ]
-}
+const LIVE_FILES: &str =
+    "@data_file f JOIN @table t ON t.table_id = f.table_id AND t.end_snapshot IS NULL AND f.end_snapshot IS NULL";
+
+/// A file with a `partial_max` can hold one row id many times, so the rules on row ids pass over it.
+const PARTICULAR_RULES: &[[&str; 4]] = &[
+    [
+        "snapshot {}",
+        "it has no row in ducklake_snapshot_changes",
+        REPAIR_CATALOG,
+        "SELECT snapshot_id FROM @snapshot EXCEPT SELECT snapshot_id FROM @snapshot_changes",
+    ],
+    [
+        "snapshot {}",
+        "its schema_version or one of its counters is missing, or below that of the snapshot before",
+        RAISE_COUNTER,
+        "SELECT snapshot_id FROM (
+             SELECT snapshot_id, schema_version - lag(schema_version, 1, schema_version) OVER w AS a,
+                    next_catalog_id - lag(next_catalog_id, 1, next_catalog_id) OVER w AS b,
+                    next_file_id - lag(next_file_id, 1, next_file_id) OVER w AS c
+             FROM @snapshot WINDOW w AS (ORDER BY snapshot_id)) AS steps
+         WHERE (a >= 0 AND b >= 0 AND c >= 0) IS NOT TRUE",
+    ],
+    [
+        "table {}",
+        "it has {} current rows in ducklake_table",
+        REPAIR_CATALOG,
+        "SELECT min(table_name), count(*) FROM @table WHERE end_snapshot IS NULL
+         GROUP BY table_id HAVING count(*) > 1",
+    ],
+    [
+        "table or view {}",
+        "{} of them in one schema have this name",
+        "Correct one's name in the catalog",
+        "SELECT min(name), count(*) FROM (
+             SELECT schema_id, table_name AS name FROM @table WHERE end_snapshot IS NULL
+             UNION ALL SELECT schema_id, view_name FROM @view WHERE end_snapshot IS NULL) AS relations
+         GROUP BY schema_id, <folded name> HAVING count(*) > 1",
+    ],
+    [
+        "view {}",
+        "its schema is gone",
+        REMOVE_ROW,
+        "SELECT view_name FROM @view WHERE end_snapshot IS NULL
+         AND schema_id NOT IN (SELECT schema_id FROM @schema WHERE end_snapshot IS NULL)",
+    ],
+    [
+        "table {}",
+        "it has rows, and {} rows in ducklake_table_stats",
+        REPAIR_CATALOG,
+        "SELECT table_name, count(s.table_id) FROM (SELECT DISTINCT t.table_id, table_name FROM <live files>) AS live
+         LEFT JOIN @table_stats s ON s.table_id = live.table_id
+         GROUP BY live.table_id, table_name HAVING count(s.table_id) <> 1",
+    ],
+    [
+        "table {}",
+        "its next_row_id is {}, and the ids below {} are taken",
+        RAISE_COUNTER,
+        "SELECT table_name, next_row_id, max(row_id_start + f.record_count) FROM <live files>
+         JOIN @table_stats s ON s.table_id = t.table_id WHERE partial_max IS NULL
+         GROUP BY t.table_id, table_name, next_row_id
+         HAVING coalesce(next_row_id, -1) < max(row_id_start + f.record_count)",
+    ],
+    [
+        "data file {} of table {}",
+        "its row ids from {} on are also those of another file",
+        REPAIR_CATALOG,
+        "SELECT path, table_name, row_id_start FROM (
+             SELECT f.path, table_name, row_id_start, lag(row_id_start + record_count) OVER w AS taken
+             FROM <live files> WHERE partial_max IS NULL AND row_id_start IS NOT NULL AND record_count > 0
+             WINDOW w AS (PARTITION BY f.table_id ORDER BY row_id_start, data_file_id)) AS ranges
+         WHERE row_id_start < taken",
+    ],
+    [
+        "data file {} of table {}",
+        "its record_count is {}",
+        REPAIR_CATALOG,
+        "SELECT f.path, table_name, record_count FROM <live files> WHERE record_count < 0",
+    ],
+    [
+        "data file {} of table {}",
+        "it has {} current delete files",
+        "Rewrite the table's files with optimize, which applies their deletions",
+        "SELECT f.path, table_name, count(*) FROM <live files>
+         JOIN @delete_file d ON d.data_file_id = f.data_file_id AND d.end_snapshot IS NULL
+         GROUP BY f.data_file_id, f.path, table_name HAVING count(*) > 1",
+    ],
+    [
+        "delete file {}",
+        "it deletes {} rows of table {}, and its data file has {} rows of table {}",
+        REPAIR_CATALOG,
+        "SELECT d.path, delete_count, d.table_id, record_count, f.table_id
+         FROM @delete_file d JOIN @data_file f ON d.data_file_id = f.data_file_id
+         WHERE delete_count > record_count OR delete_count < 0 OR d.table_id <> f.table_id",
+    ],
+    [
+        "data file {} of table {}",
+        "it has {} partition values, and its partitioning has {} keys",
+        REPAIR_CATALOG,
+        "SELECT f.path, table_name, coalesce(v.n, 0), coalesce(k.n, 0) FROM <live files>
+         LEFT JOIN (SELECT data_file_id, count(*) AS n FROM @file_partition_value GROUP BY data_file_id) v
+                ON v.data_file_id = f.data_file_id
+         LEFT JOIN (SELECT partition_id, count(*) AS n FROM @partition_column GROUP BY partition_id) k
+                ON k.partition_id = f.partition_id
+         WHERE f.partition_id IS NOT NULL AND coalesce(v.n, 0) <> coalesce(k.n, 0)",
+    ],
+];
 
 fn fill(template: &str, row: &mut Row<'_>) -> String {
     let mut parts = template.split("{}");
@@ -172,11 +223,12 @@ pub fn check(access: Access<'_>) -> Result<Vec<Problem>> {
             });
         }
     }
-    let dialect = access.lake.database.dialect();
+    let name = folded(access.lake.database.dialect(), "name");
+    let particular = PARTICULAR_RULES.iter().map(|[object, problem, remedy, sql]| {
+        rule(object, problem, remedy, &sql.replace("<live files>", LIVE_FILES).replace("<folded name>", &name))
+    });
     // One statement sees one state of the catalog, so writers cannot make a rule seem broken.
-    for Rule { object, problem, remedy, sql } in
-        general_rules().into_iter().chain(particular_rules(&folded(dialect, "name")))
-    {
+    for Rule { object, problem, remedy, sql } in general_rules().into_iter().chain(particular) {
         let mut connection = access.connect()?;
         let sql = sql.replace('@', &format!("{}ducklake_", connection.prefix()));
         match connection.rows(sql, Vec::new(), |row| {
