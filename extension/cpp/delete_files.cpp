@@ -5,7 +5,7 @@ namespace ducklake {
 
 static const char *const SNAPSHOT_COLUMN = "_ducklake_internal_snapshot_id";
 
-Positions Engine::ReadPositions(const OpenFile &file) const {
+Positions Engine::ReadPositions(const OpenFile &file, int64_t first, int64_t end) const {
 	auto &context = Context();
 	ParquetOpener opener(context);
 	ParquetInput input(context, opener, file);
@@ -17,13 +17,21 @@ Positions Engine::ReadPositions(const OpenFile &file) const {
 	if (columns.size() > 2 && columns[2].name == SNAPSHOT_COLUMN && columns[2].type == LogicalType::BIGINT) {
 		wanted.emplace_back(2);
 	}
-	input.Select(wanted, nullptr);
+	unique_ptr<TableFilterSet> filters;
+	if (first < end) {
+		filters = make_uniq<TableFilterSet>();
+		filters->PushFilter(ColumnIndex(0), make_uniq<ConstantFilter>(ExpressionType::COMPARE_GREATERTHANOREQUALTO,
+		                                                              Value::BIGINT(first)));
+		filters->PushFilter(ColumnIndex(0),
+		                    make_uniq<ConstantFilter>(ExpressionType::COMPARE_LESSTHAN, Value::BIGINT(end)));
+	}
+	input.Select(wanted, std::move(filters));
 	Positions result;
 	DataChunk chunk;
 	chunk.Initialize(context, vector<LogicalType>(wanted.size(), LogicalType::BIGINT));
 	for (auto cursor = input.NewCursor(); input.NextRowGroup(*cursor);) {
 		input.BeginRowGroup(*cursor);
-		while (input.Read(*cursor, chunk)) {
+		for (chunk.Reset(); input.Read(*cursor, chunk); chunk.Reset()) {
 			for (idx_t column = 0; column < wanted.size(); column++) {
 				if (VectorOperations::HasNull(chunk.data[column], chunk.size())) {
 					throw InvalidInputException("it holds NULL");

@@ -228,8 +228,8 @@ void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 		auto insertions =
 		    plan.insertions < 0 ? rust::Slice<const int64_t>() : FlatSlice<int64_t>(stored.data[insertion_slot], count);
 		auto deleted_at = FlatVector::GetData<int64_t>(deletions);
-		count = part->select(FlatSlice<int64_t>(stored.data[position_slot], count), insertions, {kept.data(), count},
-		                     {deleted_at, count});
+		count = part->select(request.engine, FlatSlice<int64_t>(stored.data[position_slot], count), insertions,
+		                     {kept.data(), count}, {deleted_at, count});
 		if (count == 0) {
 			return;
 		}

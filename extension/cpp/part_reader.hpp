@@ -6,7 +6,7 @@
 namespace ducklake {
 
 struct ReadRequest {
-	explicit ReadRequest(ClientContext &context) : context(context), opener(context) {
+	explicit ReadRequest(ClientContext &context) : context(context), engine(context), opener(context) {
 	}
 
 	void Add(int64_t id, LogicalType type, vector<ColumnIndex> fields = {}) {
@@ -16,6 +16,7 @@ struct ReadRequest {
 	}
 
 	ClientContext &context;
+	Engine engine;
 	ParquetOpener opener;
 	vector<int64_t> ids;
 	vector<LogicalType> types;

@@ -1,5 +1,6 @@
 //! DuckDB as the lake's host, and as a catalog database.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use catalog_backends::duckdb::{Engine as CatalogEngine, EngineTransaction};
@@ -128,8 +129,9 @@ impl Host for Engine {
             .collect())
     }
 
-    fn read_positions(&self, file: &OpenFile) -> Result<Positions> {
-        from_engine(self.ReadPositions(&file.into()))
+    fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions> {
+        let Range { start, end } = within.unwrap_or_default();
+        from_engine(self.ReadPositions(&file.into(), start, end))
             .map(|read| Positions { positions: read.positions, snapshots: read.snapshots })
     }
 

@@ -182,7 +182,7 @@ impl Scan {
     pub fn open_part(&self, engine: &Engine, part: usize) -> Outcome<Box<PartRead>> {
         self.with(engine, |context| {
             let (index, part) = &self.scan.parts(context)?[part];
-            Ok(PartRead::new(&self.scan.table, part, self.scan.select(engine, part)?, *index, None))
+            Ok(PartRead::new(&self.scan.table, part, self.scan.select_lazily(engine, part)?, *index, None))
         })
     }
 }
@@ -322,11 +322,12 @@ impl PartRead {
 
     pub fn select(
         &self,
+        engine: &Engine,
         positions: &[i64],
         insertions: &[i64],
         kept: &mut [u32],
         deletions: &mut [i64],
     ) -> Outcome<usize> {
-        guard(|| Ok(self.read.selection.apply(positions, insertions, kept, deletions)))
+        guard(|| self.read.selection.apply(engine, positions, insertions, kept, deletions))
     }
 }

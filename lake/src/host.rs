@@ -1,5 +1,6 @@
 //! What the query engine does for the lake: files, Parquet and casts.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
@@ -114,7 +115,8 @@ pub trait Host: Sync {
     /// Every file below a directory, whose name is no pattern.
     fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>>;
 
-    fn read_positions(&self, file: &OpenFile) -> Result<Positions>;
+    /// All of them, or those `within` a range.
+    fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions>;
 
     /// Writes a Parquet delete file and returns its size and the size of its footer.
     fn write_positions(&self, file: &OpenFile, data_file: &str, positions: &Positions) -> Result<(i64, u32)>;

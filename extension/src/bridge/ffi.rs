@@ -520,6 +520,7 @@ pub mod ffi {
         fn plan(&self, stored: &[Field], wanted: &[i64]) -> Result<ReadPlan>;
         fn select(
             &self,
+            engine: &Engine,
             positions: &[i64],
             insertions: &[i64],
             kept: &mut [u32],
@@ -620,7 +621,8 @@ pub mod ffi {
         fn Sync(&self, path: &str) -> Result<()>;
         fn Glob(&self, pattern: &str) -> Result<Vec<String>>;
         fn ListFiles(&self, directory: &str) -> Result<Vec<ListedFile>>;
-        fn ReadPositions(&self, file: &OpenFile) -> Result<Positions>;
+        /// An empty range stands for all positions.
+        fn ReadPositions(&self, file: &OpenFile, first: i64, end: i64) -> Result<Positions>;
         /// Fills in the file's sizes.
         fn WritePositions(
             &self,

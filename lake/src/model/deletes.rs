@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use super::SnapshotId;
 
 /// Deleted positions of one file or run of inlined rows, each with the snapshot that deleted it.
@@ -29,6 +31,12 @@ impl Deletes {
 
     pub fn entries(&self) -> &[(i64, SnapshotId)] {
         &self.entries
+    }
+
+    pub fn within(&self, positions: &Range<i64>) -> &[(i64, SnapshotId)] {
+        let [first, end] = [positions.start, positions.end]
+            .map(|bound| self.entries.partition_point(|(position, _)| *position < bound));
+        &self.entries[first..end]
     }
 
     pub fn len(&self) -> i64 {

@@ -1,5 +1,6 @@
 //! The one definition of which rows a table has: at a snapshot, with a transaction's own changes, or between snapshots.
 
+mod late_deletes;
 mod mapping;
 mod part;
 mod plan;

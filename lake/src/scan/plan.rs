@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::late_deletes::LateDeletes;
 use super::part::{Part, partition_facts};
 use super::predicate::{Facts, Predicate};
 use super::range::Range;
@@ -224,7 +225,18 @@ impl Scan {
 
     /// Reads the part's delete files.
     pub fn select(&self, host: &dyn Host, part: &Part) -> Result<Selection> {
-        let mut deletes = stored_deletes(host, &self.table, part)?;
+        Ok(self.select_with(part, stored_deletes(host, &self.table, part)?))
+    }
+
+    /// Like [`Self::select`] for a query, which may skip most of the part and so not need most of its deletions.
+    pub fn select_lazily(&self, host: &dyn Host, part: &Part) -> Result<Selection> {
+        let (Rows::At(snapshot), Some(file)) = (self.rows, part.file()) else { return self.select(host, part) };
+        let Some(late) = LateDeletes::of(&self.table, file, snapshot.id) else { return self.select(host, part) };
+        let inlined = file.inlined_deletes().iter().copied().collect();
+        Ok(Selection { late_deletes: Some(Arc::new(late)), ..self.select_with(part, inlined) })
+    }
+
+    fn select_with(&self, part: &Part, mut deletes: Deletes) -> Selection {
         let lifetime = part.file().map(|file| file.lifetime).unwrap_or_default();
         let (keep, needs_insertions) = match self.rows {
             Rows::At(snapshot) => {
@@ -237,7 +249,7 @@ impl Scan {
         if let own @ [_, ..] = self.own_deletes(part) {
             deletes.extend(own.iter().map(|position| (*position, UNCOMMITTED)));
         }
-        Ok(Selection { needs_insertions, unlisted: self.unlisted.clone(), ..Selection::new(keep, deletes, lifetime) })
+        Selection { needs_insertions, unlisted: self.unlisted.clone(), ..Selection::new(keep, deletes, lifetime) }
     }
 
     pub fn estimated_rows(&self, context: Context<'_>) -> Result<u64> {
@@ -294,8 +306,13 @@ impl Scan {
                 Range::learn_fields(context.host, &run.rows, column)?;
             }
         }
+        let is_repeated = is_within_list(&self.table.columns, column.id);
         Ok(plan.parts.iter().try_fold(Range::EMPTY, |union, (_, part)| {
             let mut range = part.range(column)?;
+            // Within a list, DuckDB's writer can count a NULL parent twice, until no value seems left.
+            if is_repeated && !range.contents.ordinary && part.file().is_some() {
+                range = Range::unknown(column);
+            }
             let is_whole = matches!(self.rows, Rows::At(snapshot) if !Self::is_partial(part, snapshot.id));
             range.contents.exact &= is_whole && part.estimated_deletes() == 0 && self.own_deletes(part).is_empty();
             Some(union.union(&range))

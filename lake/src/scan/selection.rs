@@ -1,8 +1,10 @@
 //! Which rows of one part a scan returns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Part;
+use super::late_deletes::LateDeletes;
 use crate::format::deletion_vector;
 use crate::host::{Host, OpenFile};
 use crate::model::{DeleteFile, Deletes, Lifetime, SnapshotId, Table, UNCOMMITTED};
@@ -15,10 +17,21 @@ pub fn read_delete_files<'a>(
     row_count: i64,
     files: impl IntoIterator<Item = &'a DeleteFile>,
 ) -> Result<Deletes> {
+    read_deletes_within(host, table, row_count, files, None)
+}
+
+/// The result may hold other positions too.
+pub(super) fn read_deletes_within<'a>(
+    host: &dyn Host,
+    table: &Table,
+    row_count: i64,
+    files: impl IntoIterator<Item = &'a DeleteFile>,
+    positions: Option<Range<i64>>,
+) -> Result<Deletes> {
     let mut deletes = Deletes::default();
     for file in files {
         let open = OpenFile::new(&table.directory, &file.stored)?;
-        match read_delete_file(host, &open, file, row_count) {
+        match read_delete_file(host, &open, file, row_count, positions.clone()) {
             Ok(entries) => deletes.extend(entries),
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
             Err(error) => {
@@ -36,6 +49,7 @@ fn read_delete_file(
     open: &OpenFile,
     file: &DeleteFile,
     row_count: i64,
+    positions: Option<Range<i64>>,
 ) -> Result<Vec<(i64, SnapshotId)>> {
     let begin = file.lifetime.begin;
     let entries: Vec<_> = if file.is_vector {
@@ -50,7 +64,7 @@ fn read_delete_file(
         }
         bitmap.iter().map(|position| (position as i64, begin)).collect()
     } else {
-        let read = host.read_positions(open)?;
+        let read = host.read_positions(open, positions)?;
         let snapshots = read.snapshots.into_iter().map(|id| SnapshotId(id).max(begin)).chain(std::iter::repeat(begin));
         read.positions.into_iter().zip(snapshots).collect()
     };
@@ -89,6 +103,8 @@ pub enum Keep {
 pub struct Selection {
     pub(crate) keep: Keep,
     pub(crate) deletes: Deletes,
+    /// Those that `deletes` lacks.
+    pub(crate) late_deletes: Option<Arc<LateDeletes>>,
     /// When the rows that `deletes` leaves were deleted.
     pub(crate) ended: Option<SnapshotId>,
     /// When the rows were inserted, unless each says so itself.
@@ -104,6 +120,7 @@ impl Selection {
         Self {
             keep,
             deletes,
+            late_deletes: None,
             ended: lifetime.end,
             inserted_at: lifetime.begin,
             needs_insertions: false,
@@ -112,7 +129,10 @@ impl Selection {
     }
     /// Whether [`Self::apply`] would keep every row and tell nothing of deletions.
     pub fn is_trivial(&self) -> bool {
-        matches!(self.keep, Keep::Live(_) | Keep::All) && self.deletes.is_empty() && !self.needs_insertions
+        matches!(self.keep, Keep::Live(_) | Keep::All)
+            && self.deletes.is_empty()
+            && self.late_deletes.is_none()
+            && !self.needs_insertions
     }
 
     /// Whether a row's `snapshot_id` is the snapshot that deleted it.
@@ -122,8 +142,18 @@ impl Selection {
 
     /// Takes rising positions and, if the part has them, the snapshots that inserted those rows. Fills in the indexes of
     /// the rows to keep and, for every row, the snapshot that deleted it or -1. Returns how many are kept.
-    pub fn apply(&self, positions: &[i64], insertions: &[i64], kept: &mut [u32], deletions: &mut [i64]) -> usize {
-        let mut deleted_at = self.deletes.lookup_from(positions.first().copied().unwrap_or(0));
+    pub fn apply(
+        &self,
+        host: &dyn Host,
+        positions: &[i64],
+        insertions: &[i64],
+        kept: &mut [u32],
+        deletions: &mut [i64],
+    ) -> Result<usize> {
+        let span = positions.first().copied().unwrap_or(0)..positions.last().map_or(0, |last| last + 1);
+        let mut late = self.late_deletes.as_ref().map(|late| late.within(host, span.clone())).transpose()?;
+        late.iter_mut().for_each(|late| late.extend(self.deletes.within(&span).iter().copied()));
+        let mut deleted_at = late.as_ref().unwrap_or(&self.deletes).lookup_from(span.start);
         let is_listed =
             |snapshot, first, last| (first..=last).contains(&snapshot) && !self.unlisted.contains(&snapshot);
         let mut count = 0;
@@ -150,6 +180,6 @@ impl Selection {
             kept[count] = index as u32;
             count += usize::from(keep);
         }
-        count
+        Ok(count)
     }
 }
