@@ -14,6 +14,8 @@ use crate::scan::{Keep, Part, PartRead, Selection, stored_deletes};
 use crate::transaction::Context;
 use crate::{Result, bail, parallel};
 
+type BeginAndEnd = (SnapshotId, Option<SnapshotId>);
+
 pub struct HistoryEntry {
     pub snapshot: Snapshot,
     pub operation: &'static str,
@@ -119,7 +121,7 @@ impl Context<'_> {
         Ok(snapshots.iter().enumerate().rev().filter_map(entry).collect())
     }
 
-    fn row_lifetimes(self, table: &Arc<Table>, last: Snapshot) -> Result<Vec<((SnapshotId, Option<SnapshotId>), i64)>> {
+    fn row_lifetimes(self, table: &Arc<Table>, last: Snapshot) -> Result<Vec<(BeginAndEnd, i64)>> {
         let (data, _) = load(self.access(), table, Span::through(last), &|_, _| Ok(None))?;
         let files = data
             .segments
