@@ -20,7 +20,7 @@ WITH_S3 := $(PYTHON) -m scripts.scratch_s3
 PYTEST := $(WITH_POSTGRES) $(WITH_S3) $(BIN)/pytest --numprocesses auto
 CPP_FILES = $(shell find extension -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: extension demo test test-rust test-python model bench lint format venv clean
+.PHONY: extension demo test test-rust test-python model soak bench growth lint format venv clean
 .NOTPARALLEL:
 
 extension: $(DUCKDB_STATIC_LIB)
@@ -53,8 +53,15 @@ test-python: extension venv
 model: extension venv
 	$(PYTEST) test/test_model.py --seeds $(SEEDS) --steps $(STEPS) $(ARGS)
 
+soak: extension venv
+	FUZZ_CASES=1000000 cargo test --release --locked -p lake fuzz
+	$(PYTEST) test/trust --soak --timeout 3600 $(ARGS)
+
 bench: extension venv
 	$(WITH_POSTGRES) $(BIN)/python -m bench $(ARGS)
+
+growth: extension venv
+	$(WITH_POSTGRES) $(BIN)/python -m bench.growth $(ARGS)
 
 lint: venv
 	cargo fmt --all --check

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -78,6 +79,14 @@ class Lake:
         if self.s3_endpoint:
             for key in self.files():
                 s3.scratch_bucket().request("DELETE", str(key))
+
+    def empty(self) -> None:
+        """Makes this a place for a new lake again."""
+        shutil.rmtree(self.directory)
+        self.directory.mkdir()
+        self.remove_objects()
+        if self.kind == "postgres":
+            self.catalog_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 
     def catalog_sql(self, sql: str) -> list[tuple[Any, ...]]:
         """Runs one statement on the catalog itself. A DuckDB catalog must be detached."""

@@ -36,48 +36,63 @@ def without_postgres_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
 
 
+class Server:
+    def __init__(self, directory: Path) -> None:
+        self._directory, self._binaries, self._port = directory, postgres_binaries(), free_port()
+        self._data, self._log = directory / "data", directory / "log"
+        self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None  # the server refuses to run as root
+        if self._owner:
+            os.chown(directory, self._owner.pw_uid, self._owner.pw_gid)
+        self._run("initdb", "-U", SUPERUSER, "--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--no-sync")
+        (self._data / "pg_hba.conf").write_text(ACCESS_RULES)
+        with (self._data / "postgresql.conf").open("a") as settings:
+            settings.write(f"listen_addresses = '{HOST}'\nport = {self._port}\n")
+            settings.write(f"unix_socket_directories = '{directory}'\nfsync = on\nmax_connections = 300\n")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What leads clients to it."""
+        return {"PGHOST": HOST, "PGPORT": str(self._port), "PGUSER": SUPERUSER, "PG_BIN": str(self._binaries)}
+
+    def start(self) -> None:
+        self._run("pg_ctl", "start", "--wait", "--log", self._log)
+
+    def stop(self, mode: str = "immediate") -> None:
+        """An immediate stop is a crash: nothing is flushed, and the next start recovers."""
+        self._run("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def _run(self, program: str, *arguments: str | Path) -> None:
+        finished = subprocess.run(
+            [self._binaries / program, "--pgdata", self._data, *arguments],
+            cwd=self._directory,
+            env=without_postgres_variables(),
+            user=self._owner.pw_uid if self._owner else None,
+            group=self._owner.pw_gid if self._owner else None,
+            capture_output=True,
+            text=True,
+        )
+        if finished.returncode != 0:
+            log = self._log.read_text() if self._log.exists() else ""
+            raise RuntimeError(f"{program} failed: {finished.stderr}{log}")
+
+
 @contextmanager
-def scratch_postgres() -> Iterator[dict[str, str]]:
-    """Yields the environment in which clients reach the server."""
-    binaries = postgres_binaries()
-    owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None  # the server refuses to run as root
+def scratch_server() -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="ducklake-postgres-") as directory:
-        data, log, port = Path(directory, "data"), Path(directory, "log"), free_port()
-
-        def run(program: str, *arguments: str | Path) -> None:
-            finished = subprocess.run(
-                [binaries / program, "--pgdata", data, *arguments],
-                cwd=directory,
-                env=without_postgres_variables(),
-                user=owner.pw_uid if owner else None,
-                group=owner.pw_gid if owner else None,
-                capture_output=True,
-                text=True,
-            )
-            if finished.returncode != 0:
-                raise RuntimeError(f"{program} failed: {finished.stderr}{log.read_text() if log.exists() else ''}")
-
-        if owner:
-            os.chown(directory, owner.pw_uid, owner.pw_gid)
-        run("initdb", "--username", SUPERUSER, "--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--no-sync")
-        (data / "pg_hba.conf").write_text(ACCESS_RULES)
-        with (data / "postgresql.conf").open("a") as settings:
-            settings.write(f"listen_addresses = '{HOST}'\nport = {port}\nunix_socket_directories = '{directory}'\n")
-            settings.write("fsync = on\nmax_connections = 300\n")
-        run("pg_ctl", "start", "--wait", "--log", log)
+        server = Server(Path(directory))
+        server.start()
         try:
-            server = {"PGHOST": HOST, "PGPORT": str(port), "PGUSER": SUPERUSER, "PG_BIN": str(binaries)}
-            yield without_postgres_variables() | server
+            yield server
         finally:
-            run("pg_ctl", "stop", "--wait", "--mode", "immediate")
+            server.stop()
 
 
 def main() -> int:
     if len(sys.argv) < 2:
         sys.exit("usage: python -m scripts.scratch_postgres COMMAND [ARGUMENT...]")
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))  # so that the server is stopped
-    with scratch_postgres() as environment:
-        return subprocess.run(sys.argv[1:], env=environment).returncode
+    with scratch_server() as server:
+        return subprocess.run(sys.argv[1:], env=without_postgres_variables() | server.variables).returncode
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ from scripts.catalogs import KINDS, LOCAL, scratch_lake
 from scripts.hosts import OFFICIAL, OURS, connect
 from scripts.other_process import OtherProcess
 
+pytest.register_assert_rewrite("trust")
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -17,10 +19,16 @@ def pytest_addoption(parser):
     parser.addoption("--seeds", type=int, default=20, help="how many seeds the model test runs on each catalog")
     parser.addoption("--first-seed", type=int, default=0)
     parser.addoption("--steps", type=int, default=40, help="steps of the model test for each seed")
+    parser.addoption("--soak", action="store_true", help="run the tests in test/trust at their full size")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "ours_only: expects something that the official extension may not do")
+
+
+def pytest_ignore_collect(collection_path, config):
+    # These load our extension themselves, and the official one does not give their guarantees.
+    return (config.option.extension == OFFICIAL and collection_path.name == "trust") or None
 
 
 def pytest_collection_modifyitems(config, items):
@@ -31,6 +39,20 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter):
+    report_draws(terminalreporter)
+    if terminalreporter.config.option.soak:
+        report_figures(terminalreporter)
+
+
+def report_figures(terminalreporter):
+    terminalreporter.section("figures")
+    for report in terminalreporter.getreports("passed"):
+        if figures := dict(report.user_properties).get("figures"):
+            listed = ", ".join(f"{name} {value}" for name, value in figures.items())
+            terminalreporter.line(f"{report.head_line}: {listed}")
+
+
+def report_draws(terminalreporter):
     """Adds up the counters that tests recorded as `drawn`."""
     totals = defaultdict(Counter)
     for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
@@ -44,6 +66,18 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session")
 def extension(pytestconfig):
     return pytestconfig.option.extension
+
+
+@pytest.fixture(scope="session")
+def size(pytestconfig):
+    """Picks between a test's two sizes, as in `size(quick=10, full=500)`."""
+    return lambda quick, full: full if pytestconfig.option.soak else quick
+
+
+@pytest.fixture
+def record_figures(record_property):
+    """Takes a mapping of what a test has counted, which a soak run prints."""
+    return lambda figures: record_property("figures", dict(figures))
 
 
 @pytest.fixture(params=KINDS)

@@ -1,6 +1,5 @@
 """Random statements go to a lake and to plain DuckDB tables, which must agree at every snapshot."""
 
-import shutil
 from collections import Counter
 from functools import partial
 
@@ -30,14 +29,6 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("seeds", batches, ids=lambda batch: f"{batch[0]}..{batch[-1]}")
 
 
-def empty(lake):
-    shutil.rmtree(lake.directory)
-    lake.directory.mkdir()
-    lake.remove_objects()
-    if lake.kind == "postgres":
-        lake.catalog_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-
-
 @pytest.fixture
 def run_seeds(seeds, lake, sql, pytestconfig, record_property):
     def run_all(hosts, cautious):
@@ -55,7 +46,7 @@ def run_seeds(seeds, lake, sql, pytestconfig, record_property):
                     raise AssertionError(f"Seed {seed} on {lake.kind}. To replay:\n{world.replay_script()}") from error
                 operations += world.draw.operations
                 types += world.draw.types
-                empty(lake)
+                lake.empty()
         record_property("drawn", {"Operations": dict(operations), "Types": dict(types)})
 
     return run_all
