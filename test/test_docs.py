@@ -33,6 +33,13 @@ def test_page(follow, sql, page, query, expected):
     assert (sql(query), sql("FROM lake.verify(deep => true)")) == ([expected], [])
 
 
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_getting_started(lake, sql, monkeypatch):
+    monkeypatch.chdir(lake.directory)
+    answers = [sql(example) for example in examples("getting-started")]
+    assert answers[2:] == [[(999, 1)], [(1000,)], [(1000, 0)], []]
+
+
 def test_the_incremental_load_keeps_up(follow, sql):
     follow("loading")
     for change in [
