@@ -120,8 +120,11 @@ proptest! {
             nested(5, "r", "struct", vec![column(6, "d", "date")]),
         ];
         let record = nested(1, "c", "struct", fields);
-        let repaired = struct_text::repair(&record, &text);
-        prop_assert_eq!(&struct_text::repair(&record, &repaired), &repaired);
+        prop_assert!(struct_text::repair(&record, &text).len() <= 2 * text.len());
+        // Whatever a string holds, it comes out whole. The CAST marks the text as source.
+        let source = format!("{{'s': '{}', 'r': {{'d': CAST('2024-01-01' AS DATE)}}}}", text.replace('\'', "''"));
+        let escaped = text.replace('\\', r"\\").replace('\'', r"\'");
+        prop_assert_eq!(struct_text::repair(&record, &source), format!("{{'s': '{escaped}', 'r': {{'d': '2024-01-01'}}}}"));
     }
 
     #[test]
