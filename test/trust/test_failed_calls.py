@@ -163,6 +163,10 @@ def test_maintenance(lake, injections):
         with session(lake) as sql:
             assert ledger.check(sql) == last
             ledger.tidy(sql)
+            # The sweep opens each folder, so emptied ones would add calls as fast as the test goes through them.
+            for folder in list(lake.data_path.rglob("step=*")):
+                if not any(folder.iterdir()):
+                    folder.rmdir()
             last = ledger.advance(sql, ledger.PERIOD)
     with session(lake) as sql:
         check_no_stray_files(lake, sql)
