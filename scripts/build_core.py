@@ -17,13 +17,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # NDEBUG and the absence of DEBUG give the class layouts of the official hosts.
-FLAGS = ["-std=c++11", "-O2", "-DNDEBUG", "-fPIC", "-w", "-ffunction-sections", "-fdata-sections"]
+FLAGS = ["-O2", "-DNDEBUG", "-fPIC", "-w", "-ffunction-sections", "-fdata-sections"]
 DEFINES = ["-DDUCKDB_EXTENSION_AUTOINSTALL_DEFAULT=1", "-DDUCKDB_EXTENSION_AUTOLOAD_DEFAULT=1"]
 
 
 def crate_version(duckdb_version: str) -> str:
     major, minor, patch = (int(part) for part in duckdb_version.split("."))
     return f"1.{major}{minor:02}{patch:02}.0"
+
+
+def language_standard(duckdb_version: str) -> str:
+    return "-std=c++11" if duckdb_version.startswith("1.") else "-std=c++17"
 
 
 def bundled_archive(duckdb_version: str, directory: Path) -> Path:
@@ -40,11 +44,11 @@ def bundled_archive(duckdb_version: str, directory: Path) -> Path:
     return Path(manifest).with_name("duckdb.tar.gz")
 
 
-def compile_source(source: Path, objects: Path, includes: list[str]) -> Path:
+def compile_source(source: Path, objects: Path, options: list[str]) -> Path:
     target = objects / ("_".join(source.parts[1:]) + ".o")
     if not target.exists():  # an interrupted build resumes
         partial = target.with_suffix(".partial")
-        command = [os.environ.get("CXX", "c++"), *FLAGS, *DEFINES, *includes, "-c", str(source), "-o", str(partial)]
+        command = [os.environ.get("CXX", "c++"), *FLAGS, *DEFINES, *options, "-c", str(source), "-o", str(partial)]
         subprocess.run(command, cwd=objects.parent, check=True)
         partial.rename(target)
     return target
@@ -54,14 +58,14 @@ def build(duckdb_version: str, directory: Path) -> None:
     with tarfile.open(bundled_archive(duckdb_version, directory)) as archive:
         archive.extractall(directory, filter="data")
     base = json.loads((directory / "duckdb" / "manifest.json").read_text())["base"]
-    includes = ["-Iduckdb", *(f"-Iduckdb/{path}" for path in base["include_dirs"])]
+    options = [language_standard(duckdb_version), "-Iduckdb", *(f"-Iduckdb/{path}" for path in base["include_dirs"])]
     # The large unity files go first, so that no core idles at the end.
     sources = sorted((Path(path) for path in base["cpp_files"]), key=lambda path: not path.name.startswith("ub_"))
     objects = directory / "objects"
     objects.mkdir(exist_ok=True)
     built = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for target in pool.map(lambda source: compile_source(source, objects, includes), sources):
+        for target in pool.map(lambda source: compile_source(source, objects, options), sources):
             built.append(target)
             print(f"DuckDB core: {len(built)} of {len(sources)} files", file=sys.stderr, flush=True)
     partial = directory / "libduckdb_static.partial"
