@@ -40,7 +40,8 @@ pub trait EngineTransaction {
 
     fn append(&mut self, schema: &str, table: &str, rows: &[Vec<Value>]) -> Result<()>;
 
-    fn has_table(&mut self, schema: &str, table: &str) -> Result<bool>;
+    /// At least as many as the transaction sees, or `None` if there is no such table. It runs no statement.
+    fn stored_rows(&mut self, schema: &str, table: &str) -> Result<Option<u64>>;
 
     fn commit(&mut self) -> Result<()>;
 }
@@ -141,8 +142,14 @@ impl DuckDbSession<'_> {
 impl Session for DuckDbSession<'_> {
     fn run(&mut self, steps: &[Step], rows: RowSink<'_>) -> Result<()> {
         let database = self.database;
-        for (index, step) in steps.iter().enumerate() {
+        let mut steps = steps.iter().enumerate();
+        while let Some((index, step)) = steps.next() {
             match step {
+                Step::UnlessEmpty(table) => {
+                    if self.within(|open| open.stored_rows(&database.schema, table))? == Some(0) {
+                        steps.next();
+                    }
+                }
                 Step::BeginRead => self.open = Some(database.engine.begin()?),
                 Step::BeginWrite => {
                     self.lock = Some(
@@ -162,6 +169,6 @@ impl Session for DuckDbSession<'_> {
 
     fn has_table(&mut self, table: &str) -> Option<Result<bool>> {
         let schema = &self.database.schema;
-        Some(self.within(|open| open.has_table(schema, table)))
+        Some(self.within(|open| Ok(open.stored_rows(schema, table)?.is_some())))
     }
 }

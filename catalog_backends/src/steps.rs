@@ -9,7 +9,7 @@ pub fn starts_with_keyword(sql: &str, keywords: &[&str]) -> bool {
 /// Errs on the side of a write.
 pub fn may_write(step: &Step) -> bool {
     match step {
-        Step::BeginRead | Step::BeginWrite | Step::Commit => false,
+        Step::BeginRead | Step::BeginWrite | Step::UnlessEmpty(_) | Step::Commit => false,
         Step::Insert { .. } => true,
         Step::Sql(sql, _) if starts_with_keyword(sql, &["with"]) => {
             words(sql).any(|word| starts_with_keyword(word, &["insert", "update", "delete", "merge"]))

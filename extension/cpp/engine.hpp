@@ -112,7 +112,7 @@ public:
 	void Query(rust::Str sql, rust::Slice<const Cell> parameters);
 	size_t Fetch();
 	void Append(rust::Str schema, rust::Str table, size_t row_count, rust::Slice<const Cell> cells);
-	bool HasTable(rust::Str schema, rust::Str table);
+	int64_t StoredRows(rust::Str schema, rust::Str table);
 	void Commit();
 
 private:

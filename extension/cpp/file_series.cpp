@@ -185,37 +185,46 @@ unique_ptr<ColumnDataCollection> FileSeries::AsStored(unique_ptr<ColumnDataColle
 	return stored;
 }
 
-//! Earlier tickets are held by running threads, so the wait ends.
-void FileSeries::Await(unique_lock<mutex> &guard, const idx_t &turn, idx_t ticket) {
-	turn_changed.wait(guard, [&] { return has_failed || turn == ticket; });
-}
-
+//! Earlier tickets are held by running threads, so the waits end.
 void FileSeries::Write(RowGroup group, idx_t ticket) {
-	auto in_turn = [&](idx_t &turn, const std::function<void()> &step) {
-		unique_lock<mutex> guard(lock);
-		Await(guard, turn, ticket);
-		if (has_failed) {
-			return false;
-		}
-		guard.unlock();
-		step();
-		guard.lock();
-		turn++;
-		turn_changed.notify_all();
-		return true;
-	};
 	auto survey = Examine(*group.rows);
-	shared_ptr<File> file, finished;
-	if (!in_turn(next_placed, [&] { file = FileFor(group, survey, finished); })) {
+	unique_lock<mutex> guard(lock);
+	turn_changed.wait(guard, [&] { return has_failed || next_placed == ticket; });
+	if (has_failed) {
 		return;
 	}
-	auto encoded = file->output->Encode(AsStored(std::move(group.rows), *file));
-	in_turn(next_written, [&] {
-		if (finished) {
-			Finish(*finished);
+	guard.unlock();
+	Encoded placed {nullptr, nullptr, nullptr, group.rows->Count()};
+	placed.file = FileFor(group, survey, placed.finished);
+	guard.lock();
+	next_placed++;
+	turn_changed.notify_all();
+	guard.unlock();
+	placed.data = placed.file->output->Encode(AsStored(std::move(group.rows), *placed.file));
+	Store(std::move(placed), ticket);
+}
+
+//! A thread that is early leaves its row group to the one before it, unless too many are left already.
+void FileSeries::Store(Encoded group, idx_t ticket) {
+	auto most_ahead = ThreadCount(engine.Context());
+	unique_lock<mutex> guard(lock);
+	encoded.emplace(ticket, std::move(group));
+	if (ticket != next_written) {
+		return turn_changed.wait(guard, [&] { return has_failed || ticket <= next_written + most_ahead; });
+	}
+	while (!has_failed && encoded.count(next_written)) {
+		auto next = std::move(encoded.extract(next_written).mapped());
+		guard.unlock();
+		if (next.finished) {
+			Finish(*next.finished);
 		}
-		file->output->Write(*encoded);
-	});
+		next.file->output->Write(*next.data);
+		next.data.reset();
+		writer.stored_row_group(next.file->written.path, next.rows);
+		guard.lock();
+		next_written++;
+		turn_changed.notify_all();
+	}
 }
 
 void FileSeries::Push(RowGroup group) {

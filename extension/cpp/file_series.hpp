@@ -27,12 +27,19 @@ public:
 private:
 	struct File;
 	struct Survey;
+	struct Encoded {
+		shared_ptr<File> file;
+		//! The file that ends before this row group, if any.
+		shared_ptr<File> finished;
+		unique_ptr<PreparedBatchData> data;
+		idx_t rows;
+	};
 
 	Survey Examine(const ColumnDataCollection &rows) const;
 	shared_ptr<File> FileFor(const RowGroup &group, const Survey &survey, shared_ptr<File> &finished);
 	unique_ptr<ColumnDataCollection> AsStored(unique_ptr<ColumnDataCollection> rows, const File &file) const;
 	void Write(RowGroup group, idx_t ticket);
-	void Await(unique_lock<mutex> &guard, const idx_t &turn, idx_t ticket);
+	void Store(Encoded group, idx_t ticket);
 	void Finish(File &file);
 
 	const Engine &engine;
@@ -43,6 +50,8 @@ private:
 	mutex lock;
 	std::condition_variable turn_changed;
 	std::deque<RowGroup> waiting;
+	//! By ticket, those that wait for an earlier one to be written.
+	map<idx_t, Encoded> encoded;
 	//! The tickets of the row groups that are next to be taken, to be given a file, and to be written.
 	idx_t next_taken = 0, next_placed = 0, next_written = 0;
 	bool has_failed = false;

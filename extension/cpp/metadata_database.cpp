@@ -135,8 +135,14 @@ void MetadataTransaction::Append(rust::Str schema, rust::Str table, size_t row_c
 	entry.GetStorage().LocalAppend(entry, context, rows, Binder::CreateBinder(context)->BindConstraints(entry));
 }
 
-bool MetadataTransaction::HasTable(rust::Str schema, rust::Str table) {
-	return Find(schema, table, OnEntryNotFound::RETURN_NULL) != nullptr;
+int64_t MetadataTransaction::StoredRows(rust::Str schema, rust::Str table) {
+	auto entry = Find(schema, table, OnEntryNotFound::RETURN_NULL);
+	if (!entry) {
+		return -1;
+	}
+	auto &storage = entry->GetStorage();
+	auto own = LocalStorage::Get(*connection.context, attached).AddedRows(storage);
+	return NumericCast<int64_t>(storage.GetTotalRows() + own);
 }
 
 void MetadataTransaction::Commit() {

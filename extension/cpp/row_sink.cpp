@@ -136,7 +136,7 @@ void RowSink::Finish() {
 	files.Close();
 }
 
-//! Runs one job. Its parts are read side by side, a few at a time, and stored in order.
+//! Runs one job. Its runs of parts are read side by side, and stored in order.
 static void RunJob(const Engine &engine, const Jobs &jobs, idx_t job, idx_t threads) {
 	auto writer = jobs.job_writer(job);
 	RowSink sink(engine, *writer);
@@ -144,26 +144,29 @@ static void RunJob(const Engine &engine, const Jobs &jobs, idx_t job, idx_t thre
 	for (idx_t column = 0; column < sink.types.size(); column++) {
 		request.Add(sink.spec.columns[column].id, sink.types[column]);
 	}
-	auto part_count = jobs.job_size(job);
-	threads = MinValue(threads, part_count);
+	auto run_ends = jobs.job_runs(job);
+	threads = MinValue<idx_t>(threads, run_ends.size());
 	mutex lock;
-	idx_t next_part = 0;
-	set<idx_t> open_parts;
+	idx_t next_run = 0;
+	set<idx_t> open_runs;
 	RunParallel(engine.Context(), threads, [&](idx_t) {
 		RowSink::Buffer buffer;
-		for (unique_lock<mutex> guard(lock); next_part < part_count; guard.lock(), open_parts.erase(buffer.batch)) {
-			auto part = next_part++;
-			open_parts.insert(part);
-			buffer.batch = part;
+		auto append = [&](DataChunk &chunk) {
+			{
+				lock_guard<mutex> guard(lock);
+				buffer.oldest_open_batch = *open_runs.begin();
+			}
+			sink.Append(buffer, chunk);
+			return true;
+		};
+		for (unique_lock<mutex> guard(lock); next_run < run_ends.size(); guard.lock(), open_runs.erase(buffer.batch)) {
+			auto run = next_run++;
+			open_runs.insert(run);
+			buffer.batch = run;
 			guard.unlock();
-			PartReader(request, jobs.job_part(job, part)).ReadAll([&](DataChunk &chunk) {
-				{
-					lock_guard<mutex> oldest_guard(lock);
-					buffer.oldest_open_batch = *open_parts.begin();
-				}
-				sink.Append(buffer, chunk);
-				return true;
-			});
+			for (auto part = run == 0 ? 0 : run_ends[run - 1]; part < run_ends[run]; part++) {
+				PartReader(request, jobs.job_part(job, part)).ReadAll(append);
+			}
 			if (threads > 1) {
 				sink.HandOver(buffer);
 			}

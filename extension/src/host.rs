@@ -218,8 +218,8 @@ impl EngineTransaction for MetadataTransaction {
         })
     }
 
-    fn has_table(&mut self, schema: &str, table: &str) -> Result<bool> {
-        from_catalog(self.0.pin_mut().HasTable(schema, table))
+    fn stored_rows(&mut self, schema: &str, table: &str) -> Result<Option<u64>> {
+        Ok(from_catalog(self.0.pin_mut().StoredRows(schema, table))?.try_into().ok())
     }
 
     fn commit(&mut self) -> Result<()> {

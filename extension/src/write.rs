@@ -9,10 +9,13 @@ use lake::model::{ColumnId, DELETED_AT, SnapshotId};
 use lake::write::{InlineCells, LeafValues, Origin, Rewrite, WrittenFile};
 
 use crate::bridge::ffi::{self, Engine, InlineRows, Text, WriteSpec};
-use crate::bridge::{Outcome, guard};
+use crate::bridge::{Outcome, guard, start_writeback};
 use crate::convert::{fields, pair};
+use crate::host::is_remote;
 use crate::scan::PartRead;
 use crate::session::{Relation, Session};
+
+const ROWS_WORTH_WRITEBACK: usize = 16_384;
 
 pub struct Writer(Arc<lake::write::Writer>);
 
@@ -52,6 +55,12 @@ impl Writer {
 
     pub fn begin_file(&self, engine: &Engine, partition_values: &[Text]) -> Outcome<ffi::OpenFile> {
         guard(|| Ok((&self.0.begin_file(engine, &texts(partition_values))?).into()))
+    }
+
+    pub fn stored_row_group(&self, path: &str, rows: usize) {
+        if rows >= ROWS_WORTH_WRITEBACK && !is_remote(path) {
+            start_writeback(path);
+        }
     }
 
     pub fn end_file(&self, file: ffi::WrittenFile) -> Outcome<()> {
@@ -141,8 +150,8 @@ impl Jobs<'_> {
         guard(|| Ok(Box::new(Writer(self.0[job].writer.clone()))))
     }
 
-    pub fn job_size(&self, job: usize) -> Outcome<usize> {
-        guard(|| Ok(self.0[job].parts.len()))
+    pub fn job_runs(&self, job: usize) -> Outcome<Vec<usize>> {
+        guard(|| Ok(self.0[job].run_ends()))
     }
 
     pub fn job_part(&self, job: usize, part: usize) -> Outcome<Box<PartRead>> {

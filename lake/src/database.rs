@@ -52,6 +52,8 @@ pub enum Step {
     /// A statement with parameters `$1`, `$2`, …, which may repeat and come in any order. Only a query may stand outside a
     /// write transaction.
     Sql(String, Vec<Value>),
+    /// A hint that the next step does nothing if this table is empty. A database that can tell for free skips it.
+    UnlessEmpty(String),
     /// Appends whole rows, by position, to a table of the catalog's schema. The name is not quoted.
     Insert { table: String, rows: Vec<Vec<Value>> },
     /// Ends the transaction. Once it has succeeded, the writes survive a power cut.

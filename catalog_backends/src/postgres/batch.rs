@@ -81,6 +81,7 @@ impl<'a> Pipeline<'a> {
                 self.execute(TAKE_WRITE_LOCK, &[Value::Int(lake.lock_key)], false)
             }
             Step::Commit => self.execute("COMMIT", &[], false),
+            Step::UnlessEmpty(_) => Ok(()),
             Step::Sql(sql, parameters) => {
                 if starts_with_keyword(sql, &["drop", "alter"]) {
                     self.statements.forget_all();

@@ -532,6 +532,7 @@ pub mod ffi {
         type Writer;
         fn spec(&self) -> Result<WriteSpec>;
         fn begin_file(&self, engine: &Engine, partition_values: &[Text]) -> Result<OpenFile>;
+        fn stored_row_group(&self, path: &str, rows: usize);
         fn end_file(&self, file: WrittenFile) -> Result<()>;
         /// Gives each row a file and a place in the order. `ends` cut `bytes` into the keys of one row after another.
         fn cluster(&self, bytes: &[u8], ends: &[usize], files: &mut [i64], places: &mut [i64]) -> Result<()>;
@@ -548,7 +549,8 @@ pub mod ffi {
         type Jobs<'a>;
         fn job_count(&self) -> usize;
         fn job_writer(&self, job: usize) -> Result<Box<Writer>>;
-        fn job_size(&self, job: usize) -> Result<usize>;
+        /// Where each run of parts ends. One thread reads a run.
+        fn job_runs(&self, job: usize) -> Result<Vec<usize>>;
         fn job_part(&self, job: usize, part: usize) -> Result<Box<PartRead>>;
     }
 
@@ -667,7 +669,8 @@ pub mod ffi {
             row_count: usize,
             cells: &[Cell],
         ) -> Result<()>;
-        fn HasTable(self: Pin<&mut MetadataTransaction>, schema: &str, table: &str) -> Result<bool>;
+        /// At least as many as the transaction sees, or -1 if there is no such table.
+        fn StoredRows(self: Pin<&mut MetadataTransaction>, schema: &str, table: &str) -> Result<i64>;
         fn Commit(self: Pin<&mut MetadataTransaction>) -> Result<()>;
     }
 }

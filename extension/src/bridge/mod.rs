@@ -6,9 +6,11 @@ mod errors;
 mod interface;
 mod murmur;
 pub mod vectors;
+mod writeback;
 
 pub use errors::{Outcome, from_engine, guard, parse_error};
 pub use interface::ffi;
+pub use writeback::start_writeback;
 
 // SAFETY: the adapter's classes only forward to parts of DuckDB that its own worker threads share: a client context
 // during a query, an attached database, and immutable values.

@@ -24,6 +24,12 @@ impl<'a> Batch<'a> {
         self.handlers.push(None);
     }
 
+    /// For the next statement, which must neither return nor change a row if the table has none.
+    pub fn unless_empty(&mut self, table: &str) -> &mut Self {
+        self.step(Step::UnlessEmpty(table.to_owned()));
+        self
+    }
+
     pub fn execute(&mut self, sql: String, parameters: Vec<Value>) {
         self.step(Step::Sql(sql, parameters));
     }
@@ -101,10 +107,11 @@ impl<'a> Connection<'a> {
                 _ => {}
             }
         }
-        self.session.run(&steps, &mut |index, values| match handlers.get_mut(index) {
+        let mut sink = |index: usize, values: &mut [Value]| match handlers.get_mut(index) {
             Some(Some(handler)) => handler(&mut Row(values.iter_mut())),
             _ => Ok(()),
-        })
+        };
+        self.session.run(&steps, &mut sink)
     }
 
     /// Runs queries so that all see one state of the catalog.

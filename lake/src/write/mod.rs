@@ -15,13 +15,33 @@ pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes};
 pub(crate) use pending::{Directories, PendingFiles};
 pub use writer::{InlineCells, LeafValues, NewFile, NewRows, Origin, Writer, WrittenFile};
 
+use crate::model::RUN_LENGTH;
 use crate::scan::{Part, Selection};
 use crate::{Result, error};
+
+/// Few enough that the threads still share the waiting for an object store.
+const PARTS_PER_RUN: usize = 8;
 
 /// Rows to copy from some parts of a table into new files.
 pub struct Rewrite {
     pub parts: Vec<(Part, Selection)>,
     pub writer: Arc<Writer>,
+}
+
+impl Rewrite {
+    /// Cuts the parts into runs for one thread each. Small parts share a run, and with it a buffer.
+    pub fn run_ends(&self) -> Vec<usize> {
+        let (mut ends, mut rows) = (Vec::new(), 0_i64);
+        for (end, (part, _)) in (1..).zip(&self.parts) {
+            rows = rows.saturating_add(part.row_count());
+            if rows >= RUN_LENGTH as i64 || end - ends.last().unwrap_or(&0) == PARTS_PER_RUN || end == self.parts.len()
+            {
+                ends.push(end);
+                rows = 0;
+            }
+        }
+        ends
+    }
 }
 
 pub(crate) fn decode_key(text: &str) -> Result<Vec<u8>> {
