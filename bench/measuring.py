@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 import platform
+import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.fixtures import Fixture
-from scripts.catalogs import Lake
+from scripts.catalogs import Lake, postgres
 from scripts.other_process import OtherProcess
 
 
@@ -54,6 +57,19 @@ def in_one_process(script: Script) -> Measure:
 
 def use(connection: DuckDBPyConnection, lake: Lake) -> None:
     connection.execute(f"{lake.attach()}; USE lake")
+
+
+@contextmanager
+def bare_catalog(connection: DuckDBPyConnection, lake: Lake) -> Iterator[Any]:
+    """The catalog through its own Python driver, for the limit of a workload."""
+    if lake.kind == "postgres":
+        with postgres(lake.database) as server:
+            yield server
+    elif lake.kind == "sqlite":
+        with closing(sqlite3.connect(lake.catalog_file, isolation_level=None)) as file:
+            yield file
+    else:
+        yield connection.execute(f"ATTACH '{lake.catalog_file}' AS catalog; USE catalog")
 
 
 def timed(connection: DuckDBPyConnection, statements: Iterable[str], then: str | None = None) -> Samples:

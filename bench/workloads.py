@@ -65,6 +65,7 @@ WORKLOADS = [
         in_one_process(reads.many_files_cold),
         targets(6, 4, 1.5),
         rounds=5,
+        limit=reads.many_files_by_hand,
     ),
     Workload(
         "many_tables_cold",
@@ -73,6 +74,7 @@ WORKLOADS = [
         in_one_process(reads.many_tables_cold),
         targets(50, 40, 8),
         rounds=5,
+        limit=reads.many_tables_by_hand,
     ),
     Workload(
         "many_tables_create",
@@ -80,6 +82,7 @@ WORKLOADS = [
         lakes.many_tables,
         in_one_process(writes.create_and_insert),
         targets(100, 50, 15),
+        rounds=2,
         spoils_lake=True,
     ),
     Workload(
@@ -88,8 +91,9 @@ WORKLOADS = [
         lakes.small_files,
         in_one_process(writes.merge_files),
         targets(2, 2, 2),
-        rounds=3,
+        rounds=7,
         spoils_lake=True,
+        limit=writes.merge_files_of_parquet,
     ),
     Workload(
         "concurrent_commits",
@@ -97,6 +101,7 @@ WORKLOADS = [
         lakes.one_file,
         writes.concurrent_commits,
         {"sqlite": 50, "postgres": 6},
+        rounds=3,
         spoils_lake=True,
         limit=writes.bare_transaction,
     ),
@@ -106,7 +111,7 @@ WORKLOADS = [
         tpch.tpch_lake,
         in_one_process(tpch.load_lineitem),
         targets(1, 1, 1),
-        rounds=3,
+        rounds=5,
         spoils_lake=True,
         limit=tpch.copy_lineitem,
     ),

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import sqlite3
 import time
-from contextlib import ExitStack, closing, suppress
-from typing import Any
+from contextlib import ExitStack, suppress
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.lakes import WIDE_COLUMNS, rows, scaled
-from bench.measuring import Samples, timed, use
-from scripts.catalogs import Lake, postgres
+from bench.measuring import Samples, bare_catalog, timed, use
+from scripts.catalogs import Lake
 from scripts.other_process import OtherProcess
 
 CHECKSUM = "SELECT count(*), sum(hash(id, category, name, amount)) FROM t"
@@ -52,6 +50,16 @@ def merge_files(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Sa
     return timed(connection, ["SELECT sum(files_processed) FROM ducklake_merge_adjacent_files('lake')"], CHECKSUM)
 
 
+def merge_files_of_parquet(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
+    return timed(connection, [f"COPY (FROM '{lake.data_path}/**/*.parquet') TO '{lake.directory}/merged.parquet'"])
+
+
+def get_ready(connection: DuckDBPyConnection, lake: Lake) -> None:
+    """Calling this also makes the process import this module, which takes longer than its commits."""
+    use(connection, lake)
+    connection.execute("FROM t LIMIT 1").fetchall()
+
+
 def try_commits(connection: DuckDBPyConnection, writer: int) -> int:
     successes = 0
     for number in range(COMMITS_PER_WRITER):
@@ -65,7 +73,7 @@ def concurrent_commits(extension: str, lake: Lake, _scale: float) -> Samples:
     with ExitStack() as stack:
         writers = [stack.enter_context(OtherProcess(extension, lake.kind)) for _ in range(WRITERS)]
         for writer in writers:
-            writer(f"{lake.attach()}; USE lake; FROM t LIMIT 1")
+            writer.start(get_ready, lake).result()
         start = time.perf_counter()
         running = [writer.start(try_commits, number) for number, writer in enumerate(writers)]
         successes = sum(future.result() for future in running)
@@ -76,16 +84,10 @@ def concurrent_commits(extension: str, lake: Lake, _scale: float) -> Samples:
 
 def bare_transaction(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
     """The limit of a commit: three rows, written durably through the catalog's own driver."""
-    with ExitStack() as stack:
-        catalog: Any = connection
-        if lake.kind == "postgres":
-            catalog = stack.enter_context(postgres(lake.database))
-        elif lake.kind == "sqlite":
-            catalog = stack.enter_context(closing(sqlite3.connect(lake.catalog_file, isolation_level=None)))
-            catalog.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-        else:
-            connection.execute(f"ATTACH '{lake.catalog_file}' AS catalog; USE catalog")
+    with bare_catalog(connection, lake) as catalog:
         execute = catalog.executescript if lake.kind == "sqlite" else catalog.execute
+        if lake.kind == "sqlite":
+            execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
         execute("; ".join(f"CREATE TABLE bare{table} (id BIGINT PRIMARY KEY)" for table in range(3)))
         seconds = []
         for number in range(50):

@@ -79,7 +79,7 @@ impl Context<'_> {
         if table.id.is_local() {
             return Ok(Vec::new());
         }
-        let (data, _) = TableCache::read(self.access(), table, at.map_or_else(|| self.start(), Ok)?, None)?;
+        let data = TableCache::read(self.access(), table, at.map_or_else(|| self.start(), Ok)?, None)?;
         let open = |stored| OpenFile::new(&table.directory, stored);
         data.files()
             .map(|file| {

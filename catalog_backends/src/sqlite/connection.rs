@@ -23,9 +23,10 @@ use crate::wait::Wait;
 const CACHED_STATEMENTS: usize = 256;
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
 /// EXTRA is FULL, plus the sync of the directory that a rollback journal needs. The WAL keeps its size up to the
-/// limit, because overwriting a file syncs faster than extending it.
+/// limit, because overwriting a file syncs faster than extending it. A long scan is faster through a small cache, which
+/// reuses its memory, and changed pages may exceed that up to the second limit.
 const PRAGMAS: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216;
-    PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY";
+    PRAGMA cache_size = -2048; PRAGMA cache_spill = -32768; PRAGMA temp_store = MEMORY";
 
 pub struct Connection {
     sqlite: rusqlite::Connection,

@@ -14,6 +14,8 @@ use crate::model::{ObjectId, Relation, Snapshot};
 const VERSIONS_KEPT: usize = 4;
 /// Bounds the names that were looked up in vain, such as those of files which are queried directly.
 const NAMES_KEPT: usize = 100_000;
+/// Keeps a commit's cost apart from the number of tables.
+const MOST_CARRIED_OVER: usize = 512;
 
 /// The definitions of one schema version.
 pub struct Definitions {
@@ -40,13 +42,23 @@ impl DefinitionCache {
             return Ok(found);
         }
         let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
-        let loaded = Arc::new(Definitions {
-            version: snapshot.schema_version,
-            namespace,
-            relations: Mutex::default(),
-            loading_all: Mutex::default(),
-        });
+        let loaded = Definitions::new(snapshot.schema_version, namespace, Relations::default());
         Ok(self.touch(snapshot.schema_version, Some(loaded.clone())).unwrap_or(loaded))
+    }
+
+    /// Starts a version that our own commit made with what that commit left alone. The log of another writer's commit
+    /// would not do, since it does not say which table was renamed.
+    pub fn carry_over(&self, from: i64, to: i64, is_changed: impl Fn(ObjectId) -> bool) {
+        let Some(old) = self.touch(from, None) else { return };
+        let stands = |relation: &Relation| !matches!(relation, Relation::Damaged(_)) && !is_changed(relation.id());
+        let by_name = (old.relations.lock().by_name.iter().take(MOST_CARRIED_OVER))
+            .filter(|(_, relation)| relation.as_ref().is_some_and(stands))
+            .map(|(name, relation)| (name.clone(), relation.clone()))
+            .collect();
+        self.touch(
+            to,
+            Some(Definitions::new(to, old.namespace.clone(), Relations { by_name, ..Relations::default() })),
+        );
     }
 
     /// Makes a version the last one used. Of two threads that have loaded it, the first is kept.
@@ -61,6 +73,9 @@ impl DefinitionCache {
 }
 
 impl Definitions {
+    fn new(version: i64, namespace: Namespace, relations: Relations) -> Arc<Self> {
+        Arc::new(Self { version, namespace, relations: Mutex::new(relations), loading_all: Mutex::default() })
+    }
     pub fn relation(
         &self,
         access: Access<'_>,

@@ -193,8 +193,7 @@ fn with_deletes(mut files: Vec<Arc<DataFile>>, deletes: DeleteRows) -> Vec<Arc<D
 /// Narrows the condition on data files, or leaves it.
 pub type Narrowing<'a> = &'a dyn Fn(&mut Connection<'_>, &Condition) -> Result<Option<Condition>>;
 
-/// Returns what was read, and whether that is the whole table.
-pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>) -> Result<(TableData, bool)> {
+pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>) -> Result<TableData> {
     settle(access, table, |connection| {
         let alive = Condition::all_alive(table.id, span.first, span.last.id);
         let narrowed = narrow(connection, &alive)?;
@@ -240,6 +239,7 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
             snapshot: span.last,
             segments: Segment::cut(with_deletes(files.assemble(table)?, deletes)),
             was_newest: head.is_some_and(|head| head.id == span.last.id),
+            is_narrowed: narrowed.is_some(),
             ..TableData::default()
         };
         stats.attach(table, &data.segments);
@@ -249,7 +249,7 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
         if narrowed.is_none() {
             table.storage.has_many_files.store(data.file_count() >= FEW_FILES, Relaxed);
         }
-        Ok(Some((data, narrowed.is_none())))
+        Ok(Some(data))
     })
 }
 

@@ -68,6 +68,8 @@ pub struct TableData {
     pub inlined: Vec<InlinedRun>,
     /// Whether no later snapshot existed when it was read. Only then are the catalog's counts of deletions exact.
     pub was_newest: bool,
+    /// Whether the catalog has left out files that the reader does not want.
+    pub is_narrowed: bool,
     /// Files that have ended since the last full read.
     pub(super) ended_files: usize,
 }

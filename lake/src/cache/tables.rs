@@ -176,7 +176,7 @@ impl TableCache {
         Ok(())
     }
 
-    /// A table's data at a snapshot that was the newest when a transaction began, and whether it is whole.
+    /// A table's data at a snapshot that was the newest when a transaction began.
     ///
     /// The first read of a large table takes only the files that the predicate leaves. A second shows that the table is
     /// worth keeping.
@@ -186,7 +186,7 @@ impl TableCache {
         table: &Table,
         snapshot: Snapshot,
         predicate: Option<&Predicate>,
-    ) -> Result<(Arc<TableData>, bool)> {
+    ) -> Result<Arc<TableData>> {
         self.follow_log(access, snapshot.id)?;
         let (seen, cached, touched) = {
             let state = self.0.lock();
@@ -206,16 +206,15 @@ impl TableCache {
             }
             _ => None,
         };
-        let (data, whole) = match reused {
-            Some(data) => (data, true),
+        let data = match reused {
+            Some(data) => data,
             None => {
                 self.0.lock().forget(table.id, snapshot.id);
-                let (data, whole) = Self::read(access, table, snapshot, predicate.filter(|_| !seen))?;
-                (Arc::new(data), whole)
+                Arc::new(Self::read(access, table, snapshot, predicate.filter(|_| !seen))?)
             }
         };
-        self.0.lock().store(table.id, whole.then(|| data.clone()), access.cache_limit()?);
-        Ok((data, whole))
+        self.0.lock().store(table.id, (!data.is_narrowed).then(|| data.clone()), access.cache_limit()?);
+        Ok(data)
     }
 
     /// Reads past the cache. Maintenance changes which files serve an old snapshot, so those are never kept.
@@ -224,7 +223,7 @@ impl TableCache {
         table: &Table,
         snapshot: Snapshot,
         predicate: Option<&Predicate>,
-    ) -> Result<(TableData, bool)> {
+    ) -> Result<TableData> {
         let predicate = predicate.filter(|_| table.storage.has_many_files.load(Relaxed));
         load(access, table, Span::at(snapshot), &|connection, files| {
             predicate.map_or(Ok(None), |predicate| file_filter::narrow(connection, table.id, files, predicate))

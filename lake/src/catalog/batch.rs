@@ -198,6 +198,19 @@ pub fn id_list<T: Display>(ids: impl IntoIterator<Item = T>) -> String {
     if ids.is_empty() { "NULL".to_owned() } else { ids.join(",") }
 }
 
+/// A test that a column has one of the ids. Files mostly come in ranges, which cost less to plan and to test.
+pub fn among(column: &str, ids: impl IntoIterator<Item = FileId>) -> String {
+    const MOST_RANGES: usize = 8;
+    let mut ids: Vec<i64> = ids.into_iter().map(|id| id.0).collect();
+    ids.sort_unstable();
+    let ranges: Vec<_> = ids.chunk_by(|left, right| right.abs_diff(*left) <= 1).collect();
+    if ids.len() <= MOST_RANGES || ranges.len() > MOST_RANGES {
+        return format!("{column} IN ({})", id_list(ids));
+    }
+    let between = |range: &&[i64]| format!("{column} BETWEEN {} AND {}", range[0], range[range.len() - 1]);
+    format!("({})", ranges.iter().map(between).collect::<Vec<_>>().join(" OR "))
+}
+
 /// A result row, read from left to right.
 pub struct Row<'a>(std::slice::IterMut<'a, Value>);
 

@@ -44,10 +44,7 @@ pub fn narrow(
     if proofs.is_empty() {
         return Ok(None);
     }
-    // Only DuckDB joins two large tables faster than it can be asked twice.
-    if dialect != Dialect::DuckDb
-        && let Some(ids) = candidates(connection, table, predicate)?
-    {
+    if let Some(ids) = candidates(connection, table, predicate)? {
         // The unary plus keeps the database on the primary key.
         let sql = format!("data_file_id IN ({}) AND +{}", id_list(ids), files.sql);
         return Ok(Some(Condition { sql, ..files.clone() }));

@@ -186,7 +186,7 @@ fn query_mappings<'a>(
         "SELECT mapping_id, column_id, parent_column, source_name, target_field_id, is_partition FROM {p}ducklake_name_mapping
          WHERE mapping_id IN (SELECT mapping_id FROM {p}ducklake_column_mapping WHERE table_id = $1)"
     );
-    batch.collect(sql, values![table], into, |row| {
+    batch.unless_empty("ducklake_name_mapping").collect(sql, values![table], into, |row| {
         let (mapping, id, parent, source_name, target) = (row.get()?, row.get()?, row.get()?, row.get()?, row.get()?);
         let is_partition = row.get::<Option<bool>>()?.unwrap_or(false);
         Ok(MappingRow {
@@ -246,7 +246,7 @@ pub fn query_delete_files<'a>(
         connection.prefix(),
         condition.sql
     );
-    batch.collect(sql, condition.parameters.clone(), into, |row| {
+    batch.unless_empty("ducklake_delete_file").collect(sql, condition.parameters.clone(), into, |row| {
         let (data_file, id, lifetime, stored) = (row.get()?, row.get()?, row.lifetime()?, read_stored(row)?);
         let is_vector = row.get::<Option<String>>()?.is_some_and(|format| format == "puffin");
         Ok((data_file, DeleteFile { id, lifetime, stored, is_vector, count: row.get()?, partial_max: row.get()? }))

@@ -5,6 +5,7 @@ use super::relations::folded;
 use super::{Batch, Connection};
 use crate::Result;
 use crate::database::{Dialect, quote};
+use crate::model::Snapshot;
 
 /// Made last, so that it stands for all of them.
 const LAST: &str = "ducklake_rs_data_file_by_end";
@@ -78,6 +79,12 @@ pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Resul
         batch.execute(sql, Vec::new());
     }
     connection.write(batch)
+}
+
+/// Whether a catalog has grown enough, or is about to, to be worth the pause of building them.
+pub fn pay_off(newest: &Snapshot, new_files: usize) -> bool {
+    newest.next_file_id.saturating_add(new_files as i64) >= 1024
+        || newest.next_catalog_id.max(newest.schema_version) >= 64
 }
 
 /// Adds them to a lake that another implementation created.

@@ -153,7 +153,7 @@ pub fn query_rows<'a>(
     into: &'a mut Vec<StoredRow>,
 ) {
     let sql = format!("SELECT * FROM {} WHERE {condition}", connection.table(table));
-    batch.collect(sql, parameters, into, |row| {
+    batch.unless_empty(table).collect(sql, parameters, into, |row| {
         Ok(StoredRow { row_id: row.get()?, lifetime: row.lifetime()?, cells: row.rest().collect() })
     });
 }

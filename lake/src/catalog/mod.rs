@@ -13,7 +13,7 @@ pub(crate) mod snapshots;
 pub(crate) mod stats;
 pub mod window;
 
-pub use batch::{Batch, Connection, FromValue, Row, id_list};
+pub use batch::{Batch, Connection, FromValue, Row, among, id_list};
 
 /// The rows that are visible in the snapshot given as `$1`.
 pub(crate) const VISIBLE: &str = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $1)";

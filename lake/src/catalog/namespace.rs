@@ -8,7 +8,7 @@ use super::{Batch, Connection, VISIBLE};
 use crate::model::{Macro, MacroOverload, MacroParameter, ObjectId, Schema, Snapshot};
 use crate::{Result, values};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Namespace {
     pub schemas: BTreeMap<ObjectId, Arc<Schema>>,
     pub macros: Vec<Arc<Macro>>,
@@ -27,7 +27,7 @@ pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: &st
         Ok((id, Arc::new(Schema { id, uuid, name, directory: path.resolve(data_path), path })))
     });
     let sql = format!("SELECT macro_id, schema_id, macro_name FROM {p}ducklake_macro WHERE {VISIBLE}");
-    batch.collect(sql, values![snapshot.id], &mut macros, |row| {
+    batch.unless_empty("ducklake_macro").collect(sql, values![snapshot.id], &mut macros, |row| {
         let id = row.get()?;
         Ok((id, Macro { id, schema: row.get()?, name: row.get()?, returns_table: false, overloads: Vec::new() }))
     });

@@ -112,6 +112,7 @@ pub fn load(
     let from = |kind| format!("FROM {p}ducklake_{kind} WHERE {}", wanted.condition(dialect, kind));
     let parameters = wanted.parameters(snapshot.id);
     let (mut tables, mut views, mut details) = (Vec::new(), Vec::new(), Details::default());
+    let mut survivor = Survivor::default();
     let mut batch = Batch::default();
     let sql = format!("SELECT table_id, table_uuid, schema_id, table_name, path, path_is_relative {}", from("table"));
     batch.collect(sql, parameters.clone(), &mut tables, |row| {
@@ -119,21 +120,23 @@ pub fn load(
         Ok(TableRow { id, uuid, schema, name, path: row.path() })
     });
     let sql = format!("SELECT view_id, view_uuid, schema_id, view_name, sql, column_aliases {}", from("view"));
-    batch.collect(sql, parameters.clone(), &mut views, read_view);
+    batch.unless_empty("ducklake_view").collect(sql, parameters.clone(), &mut views, read_view);
     let single = !matches!(wanted, Wanted::All);
-    if connection.is_remote() || !single {
+    if single {
+        // With the id known, the other statements are far cheaper to plan, and an absent name needs none of them.
+        survivor.query(connection, &mut batch, snapshot.id);
+        connection.read(batch)?;
+        survivor.require_definitions(snapshot)?;
+        batch = Batch::default();
+        let ids: Vec<_> = tables.iter().map(|table| table.id).chain(views.iter().map(|view| view.id)).collect();
+        match ids[..] {
+            [] => return Ok(Vec::new()),
+            [only] => details.query(connection, &mut batch, snapshot.id, "$2", &values![snapshot.id, only], single),
+            _ => details.query(connection, &mut batch, snapshot.id, &id_list(ids), &values![snapshot.id], single),
+        }
+    } else {
         let ids = format!("SELECT table_id {} UNION ALL SELECT view_id {}", from("table"), from("view"));
         details.query(connection, &mut batch, snapshot.id, &ids, &parameters, single);
-    } else {
-        // Statements cost more than round trips here, and a name that is absent needs no more of them.
-        connection.read(batch)?;
-        batch = Batch::default();
-        if tables.is_empty() && views.is_empty() {
-            details.survivor.query(connection, &mut batch, snapshot.id);
-        } else {
-            let ids = id_list(tables.iter().map(|table| table.id).chain(views.iter().map(|view| view.id)));
-            details.query(connection, &mut batch, snapshot.id, &ids, &[snapshot.id.into()], single);
-        }
     }
     connection.read(batch)?;
     details.survivor.require_definitions(snapshot)?;
@@ -217,12 +220,16 @@ impl Details {
         );
         batch.query(sql, all(), self.damage.catch("column", &mut self.columns, read_column));
         let sql = format!("SELECT object_id, key, value FROM {p}ducklake_tag WHERE object_id IN ({ids}) AND {VISIBLE}");
-        batch.query(sql, all(), self.damage.catch("tag", &mut self.tags, |row| Ok((row.get()?, row.get()?))));
+        batch.unless_empty("ducklake_tag").query(
+            sql,
+            all(),
+            self.damage.catch("tag", &mut self.tags, |row| Ok((row.get()?, row.get()?))),
+        );
         let sql = format!(
             "SELECT table_id, column_id, value FROM {p}ducklake_column_tag
              WHERE table_id IN ({ids}) AND key = '{COMMENT_TAG}' AND {VISIBLE}"
         );
-        batch.query(
+        batch.unless_empty("ducklake_column_tag").query(
             sql,
             all(),
             self.damage.catch("column_tag", &mut self.comments, |row| Ok((row.get()?, row.get()?))),
@@ -234,7 +241,7 @@ impl Details {
              WHERE i.table_id IN ({ids}) AND begin_snapshot <= $1 ORDER BY partition_key_index"
         );
         let read = |row: &mut Row<'_>| Ok((row.get()?, row.lifetime()?, row.get()?, row.get()?));
-        batch.query(
+        batch.unless_empty("ducklake_partition_info").query(
             sql,
             all(),
             self.damage.catch("partition_info or ducklake_partition_column", &mut self.partition_keys, read),
@@ -244,7 +251,11 @@ impl Details {
              JOIN {p}ducklake_sort_expression e ON e.table_id = i.table_id AND e.sort_id = i.sort_id
              WHERE i.table_id IN ({ids}) AND dialect = 'duckdb' AND {VISIBLE} ORDER BY sort_key_index"
         );
-        batch.query(sql, all(), self.damage.catch("sort_expression", &mut self.sort_keys, read_sort_key));
+        batch.unless_empty("ducklake_sort_expression").query(
+            sql,
+            all(),
+            self.damage.catch("sort_expression", &mut self.sort_keys, read_sort_key),
+        );
         let sql = format!(
             "SELECT table_id, table_name, schema_version FROM {p}ducklake_inlined_data_tables
              WHERE table_id IN ({ids}) AND CAST($1 AS BIGINT) IS NOT NULL"

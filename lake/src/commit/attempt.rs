@@ -138,7 +138,10 @@ impl Attempt {
 
     /// Removes rows of a catalog table.
     pub(super) fn remove(&mut self, table: &str, condition: &str) {
-        self.batch.execute(format!("DELETE FROM {}ducklake_{table} WHERE {condition}", self.prefix), Vec::new());
+        let table = format!("ducklake_{table}");
+        self.batch
+            .unless_empty(&table)
+            .execute(format!("DELETE FROM {}{table} WHERE {condition}", self.prefix), Vec::new());
     }
 }
 

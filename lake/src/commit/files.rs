@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::attempt::{Attempt, real_row_id};
-use crate::catalog::id_list;
+use crate::catalog::among;
 use crate::database::Dialect;
 use crate::database::Value::{self, Null};
 use crate::format::changes::Change;
@@ -102,7 +102,7 @@ impl Attempt {
     fn end_where(&mut self, table: ObjectId, catalog_table: &str, column: &str, ids: impl Iterator<Item = FileId>) {
         let ids: Vec<_> = ids.collect();
         if !ids.is_empty() {
-            self.end(catalog_table, &format!("table_id = $2 AND {column} IN ({})", id_list(ids)), table);
+            self.end(catalog_table, &format!("table_id = $2 AND {}", among(column, ids)), table);
         }
     }
 
@@ -118,7 +118,7 @@ impl Attempt {
         for catalog_table in catalog_tables.iter().filter(|_| !files.is_empty()) {
             self.remove(
                 catalog_table,
-                &format!("table_id = {} AND {column} IN ({})", table.id, id_list(files.iter().map(|(id, _)| id))),
+                &format!("table_id = {} AND {}", table.id, among(column, files.iter().map(|(id, _)| *id))),
             );
         }
         let now = time::to_text(self.snapshot.time);

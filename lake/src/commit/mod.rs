@@ -103,7 +103,8 @@ impl Context<'_> {
 
     /// They only speed things up, and a role that may write rows need not own the tables. So they may fail.
     fn add_indexes(self, changes: &Changes) -> Result<()> {
-        if !self.lake().has_indexes.swap(true, Relaxed) {
+        let new_files = changes.tables.values().map(|table| table.files.len()).sum();
+        if indexes::pay_off(&self.start()?, new_files) && !self.lake().has_indexes.swap(true, Relaxed) {
             indexes::ensure(&mut self.access().connect()?).ok();
         }
         for name in changes.tables.keys().filter_map(|table| self.lake().tables.newly_long_inlined_table(*table)) {
@@ -198,6 +199,11 @@ impl Context<'_> {
             },
         }
         self.transaction.pending.keep(&paths);
+        if snapshot.schema_version != head.schema_version && changes.schemas.0.is_empty() && changes.macros.0.is_empty()
+        {
+            let is_changed = |id| changes.relations.touches(id) || changes.tables.contains_key(&id);
+            self.lake().definitions.carry_over(head.schema_version, snapshot.schema_version, is_changed);
+        }
         self.lake().tables.committed(snapshot.id, &log);
         self.lake().committed(snapshot, counters);
         let mut memo = self.lake().memo.lock();

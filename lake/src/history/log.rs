@@ -122,7 +122,7 @@ impl Context<'_> {
     }
 
     fn row_lifetimes(self, table: &Arc<Table>, last: Snapshot) -> Result<Vec<(BeginAndEnd, i64)>> {
-        let (data, _) = load(self.access(), table, Span::through(last), &|_, _| Ok(None))?;
+        let data = load(self.access(), table, Span::through(last), &|_, _| Ok(None))?;
         let files = data
             .segments
             .iter()

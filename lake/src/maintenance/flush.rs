@@ -20,7 +20,7 @@ impl Context<'_> {
         if self.transaction.changes.lock().of_table(table).flushed.is_some() {
             return Ok(0);
         }
-        let (history, _) = load(self.access(), table, Span::through(self.start()?), &|connection, files| {
+        let history = load(self.access(), table, Span::through(self.start()?), &|connection, files| {
             let name = connection.table(&inlined::delete_table_name(table.id));
             let has_deletes = table.storage.has_inlined_deletes.load(Relaxed);
             Ok(Some(files.clone().and(|_| {

@@ -16,6 +16,11 @@ use crate::host::Host;
 use crate::model::*;
 use crate::transaction::{Context, TableChanges};
 
+/// If the catalog's own test leaves a file or two, opening them costs less than a second pass over the statistics.
+fn needs_bounds(data: &TableData) -> bool {
+    !data.is_narrowed || data.file_count() > 2
+}
+
 /// Which of a table's rows are wanted.
 #[derive(Clone, Copy, Debug)]
 pub enum Rows {
@@ -90,6 +95,9 @@ impl Scan {
     }
 
     fn require_bounds(&self, context: Context<'_>, plan: &Plan, columns: &[&Column]) -> Result<()> {
+        if !needs_bounds(&plan.data) {
+            return Ok(());
+        }
         let mut segments: Vec<Arc<Segment>> = Vec::new();
         for (_, part) in &plan.parts {
             match part {
@@ -117,10 +125,12 @@ impl Scan {
                         |c: &mut Condition| format!("coalesce(partial_max, begin_snapshot) >= {}", c.bind(first));
                     Ok(matches!(self.rows, Rows::Inserted(..)).then(|| alive.clone().and(since)))
                 };
-                Arc::new(load(context.access(), &self.table, span, &changed)?.0)
+                Arc::new(load(context.access(), &self.table, span, &changed)?)
             }
         };
-        load_bounds(context.access(), &self.table, &data.segments, &self.predicate.columns())?;
+        if needs_bounds(&data) {
+            load_bounds(context.access(), &self.table, &data.segments, &self.predicate.columns())?;
+        }
         let plan = Arc::new(Plan { parts: self.choose_parts(&data), data });
         Ok(self.plan.get_or_init(|| plan))
     }

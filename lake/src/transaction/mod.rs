@@ -162,13 +162,12 @@ impl<'a> Context<'a> {
         if let Some(view) = self.transaction.views.lock().get(&key) {
             return Ok(view.clone());
         }
-        let (data, whole) = if self.lake().fixed_snapshot.is_none() && snapshot == self.start()? {
+        let data = if self.lake().fixed_snapshot.is_none() && snapshot == self.start()? {
             self.lake().tables.get(self.access(), table, snapshot, predicate)?
         } else {
-            let (data, whole) = TableCache::read(self.access(), table, snapshot, predicate)?;
-            (Arc::new(data), whole)
+            Arc::new(TableCache::read(self.access(), table, snapshot, predicate)?)
         };
-        Ok(if whole { self.transaction.views.lock().entry(key).or_insert(data).clone() } else { data })
+        Ok(if data.is_narrowed { data } else { self.transaction.views.lock().entry(key).or_insert(data).clone() })
     }
 
     pub fn rollback(self) {

@@ -101,7 +101,7 @@ impl Context<'_> {
                         problems,
                     )?;
                     let loaded = load(self.access(), table, Span::at(head), &|_, _| Ok(None));
-                    if let Some((data, _)) = unless_damaged(loaded, || object.clone(), problems)? {
+                    if let Some(data) = unless_damaged(loaded, || object.clone(), problems)? {
                         contents::check_inlined(self.host, table, &data, &object, problems)?;
                         if deep {
                             let found = contents::check_files(self.access(), table, &data, &object, of_files)?;
