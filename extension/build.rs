@@ -15,6 +15,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 const BRIDGE: &str = "src/bridge/ffi.rs";
 /// Includes all of DuckDB that the adapter uses, which takes most of a file's time unless it is precompiled.
 const PRELUDE: &str = "duckdb_headers.hpp";
+const NEW_IN_DUCKDB_2: &str = "src/include/duckdb/planner/table_filter_set.hpp";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=cpp");
@@ -26,25 +27,30 @@ fn main() -> Result<()> {
     };
     let (core, sources, out) = (PathBuf::from(core), PathBuf::from(sources), PathBuf::from(env::var("OUT_DIR")?));
 
+    let family = if sources.join(NEW_IN_DUCKDB_2).exists() { "cpp/duckdb_2" } else { "cpp/duckdb_1" };
+    // Each host keeps its own objects, so that building for another costs it nothing.
+    let objects = out.join(format!("host-{:x}", hash_of(&sources)));
+    fs::create_dir_all(&objects)?;
+
     let mut build = cxx_build::bridge(BRIDGE);
-    build.std("c++17").define("NDEBUG", None).include("cpp").flag("-fvisibility=hidden").warnings_into_errors(true);
+    build.std("c++17").define("NDEBUG", None).includes(["cpp", family]);
+    build.flag("-fvisibility=hidden").warnings_into_errors(true);
     build.flag("-Wno-unused-parameter").flag("-Wno-maybe-uninitialized").debug(false);
-    // The core is C++11, where a constant member has one strong definition that ours must yield to.
+    // The core of 1.5 is C++11, where a constant member has one strong definition that ours must yield to.
     build.flag_if_supported("-fno-gnu-unique");
     for directory in ["src/include", "third_party/fmt/include", "third_party/re2", "third_party/utf8proc/include"] {
         build.flag("-isystem").flag(sources.join(directory));
     }
     let compiler = build.get_compiler();
 
-    let prelude = out.join(PRELUDE);
+    let mut headers = [files_in("cpp", "hpp")?, files_in(family, "hpp")?].concat();
+    let (prelude, precompiled) = (objects.join(PRELUDE), objects.join(format!("{PRELUDE}.gch")));
     fs::copy(Path::new("cpp").join(PRELUDE), &prelude)?;
-    compile(compiler.to_command().args(["-x", "c++-header"]), &prelude, &out.join(format!("{PRELUDE}.gch")), &[])?;
-
-    let mut headers = files_in("cpp", "hpp")?;
+    compile(compiler.to_command().args(["-x", "c++-header"]), &prelude, &precompiled, &headers)?;
     headers.push(out.join("cxxbridge/include/ducklake").join(format!("{BRIDGE}.h")));
-    let mut units = files_in("cpp", "cpp")?;
+    let mut units = [files_in("cpp", "cpp")?, files_in(family, "cpp")?].concat();
     units.extend(build.get_files().map(Path::to_owned));
-    let object = |unit: &PathBuf| out.join(unit.file_name().unwrap_or_default()).with_extension("o");
+    let object = |unit: &PathBuf| objects.join(unit.file_name().unwrap_or_default()).with_extension("o");
     let queue = Mutex::new(units.iter());
     let work = || -> Result<()> {
         // One run reports the errors of every file.
@@ -78,11 +84,15 @@ fn files_in(directory: &str, extension: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
 /// Does nothing if the command, the source and the headers that it names are as they were.
 fn compile(command: &mut Command, source: &Path, target: &Path, headers: &[PathBuf]) -> Result<()> {
     command.arg("-c").arg(source).arg("-o").arg(target);
-    let mut hasher = DefaultHasher::new();
-    format!("{command:?}").hash(&mut hasher);
     let mut text = fs::read_to_string(source)?;
     let mut unseen: Vec<_> = headers.iter().collect();
     let is_named =
@@ -90,8 +100,8 @@ fn compile(command: &mut Command, source: &Path, target: &Path, headers: &[PathB
     while let Some(index) = unseen.iter().position(|header| is_named(&text, header)) {
         text += &fs::read_to_string(unseen.swap_remove(index))?;
     }
-    text.hash(&mut hasher);
-    let (stamp, fingerprint) = (target.with_extension("fingerprint"), hasher.finish().to_string());
+    let fingerprint = hash_of((format!("{command:?}"), text)).to_string();
+    let stamp = target.with_extension("fingerprint");
     if fs::read_to_string(&stamp).is_ok_and(|old| old == fingerprint) {
         return Ok(());
     }

@@ -3,45 +3,17 @@
 
 namespace ducklake {
 
-static unique_ptr<BaseTableRef> Named(const QualifiedName &name) {
-	auto table = make_uniq<BaseTableRef>();
-	table->catalog_name = name.catalog;
-	table->schema_name = name.schema;
-	table->table_name = name.name;
-	return table;
-}
-
 static unique_ptr<TableRef> FindRelation(ClientContext &context, const string &source) {
-	vector<QualifiedName> readings {{"", "", source}};
+	vector<FullName> readings {{"", "", ToName(source)}};
 	try {
-		readings.push_back(QualifiedName::Parse(source));
+		readings.push_back(ParseName(source));
 	} catch (ParserException &) {
 		// A path need not be a valid name.
 	}
 	for (auto name : readings) {
 		Binder::BindSchemaOrCatalog(context, name.catalog, name.schema);
-		EntryLookupInfo lookup(CatalogType::TABLE_ENTRY, name.name);
-		if (Catalog::GetEntry(context, name.catalog, name.schema, lookup, OnEntryNotFound::RETURN_NULL)) {
-			return Named(name);
-		}
-	}
-	return nullptr;
-}
-
-//! Left to itself, DuckDB would read only the columns of a glob's first file.
-static unique_ptr<TableRef> FindFiles(ClientContext &context, const string &source) {
-	if (!FileSystem::HasGlob(source)) {
-		return nullptr;
-	}
-	const string none;
-	for (auto &scan : DBConfig::GetConfig(context).replacement_scans) {
-		ReplacementScanInput input(none, none, source);
-		auto files = scan.function(context, input, scan.data.get());
-		if (files && files->type == TableReferenceType::TABLE_FUNCTION) {
-			auto by_name = make_uniq<ConstantExpression>(Value::BOOLEAN(true));
-			by_name->SetAlias("union_by_name");
-			files->Cast<TableFunctionRef>().function->Cast<FunctionExpression>().children.push_back(std::move(by_name));
-			return files;
+		if (FindEntry(context, CatalogType::TABLE_ENTRY, name, OnEntryNotFound::RETURN_NULL)) {
+			return TableNamed(name);
 		}
 	}
 	return nullptr;
@@ -49,8 +21,11 @@ static unique_ptr<TableRef> FindFiles(ClientContext &context, const string &sour
 
 static unique_ptr<TableRef> FindSource(ClientContext &context, const string &source) {
 	auto found = FindRelation(context, source);
-	found = found ? std::move(found) : FindFiles(context, source);
-	return found ? std::move(found) : Named({"", "", source});
+	if (!found && FileSystem::HasGlob(source)) {
+		// Left to itself, DuckDB would read only the columns of a glob's first file.
+		found = ReadFilesWith(context, source, "union_by_name");
+	}
+	return found ? std::move(found) : TableNamed({"", "", ToName(source)});
 }
 
 static SelectNode &SelectOf(SelectStatement &statement) {
@@ -58,22 +33,22 @@ static SelectNode &SelectOf(SelectStatement &statement) {
 }
 
 unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call,
-                                       idx_t bind_index) {
+                                       TableIndex bind_index) {
 	auto &context = binder.context;
 	auto source = Std(call.source());
-	auto everything = CreateViewInfo::ParseSelect("SELECT *");
+	auto everything = ParseSelect("SELECT *");
 	SelectOf(*everything).from_table = FindSource(context, source);
 	auto describer = Binder::CreateBinder(context, &binder);
 	describer->SetCanContainNulls(true);
 	auto described = describer->Bind(*everything->node);
 	vector<Field> columns;
 	for (idx_t i = 0; i < described.names.size(); i++) {
-		columns.push_back(ToField(described.names[i], described.types[i]));
+		columns.push_back(ToField(Std(described.names[i]), described.types[i]));
 	}
 
-	Parser parser;
+	auto parser = PlainParser();
 	parser.ParseQuery(Std(call.to_insert(transaction.engine, *transaction.session, Slice(columns))));
-	SelectOf(*parser.statements[0]->Cast<InsertStatement>().select_statement).from_table = FindSource(context, source);
+	SelectOf(SourceOf(parser.statements[0]->Cast<InsertStatement>())).from_table = FindSource(context, source);
 	auto &properties = binder.GetStatementProperties();
 	auto return_type = properties.return_type;
 	auto insert = Binder::CreateBinder(context, &binder)->Bind(*parser.statements[0]).plan;

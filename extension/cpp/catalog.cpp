@@ -6,6 +6,10 @@ void Refuse(Unsupported what) {
 	throw NotImplementedException("%s", Std(refusal(what)));
 }
 
+bool IsLake(Catalog &catalog) {
+	return catalog.GetCatalogType() == "ducklake";
+}
+
 OnConflict ToOnConflict(OnCreateConflict on_conflict) {
 	return on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT    ? OnConflict::Ignore
 	       : on_conflict == OnCreateConflict::REPLACE_ON_CONFLICT ? OnConflict::Replace
@@ -20,32 +24,32 @@ string LakeCatalog::GetCatalogType() {
 	return info.is_window ? "ducklake_metadata" : "ducklake";
 }
 
-string LakeCatalog::GetDefaultSchema() const {
-	return Std(info.default_schema);
+OptionalName LakeCatalog::GetDefaultSchema() const {
+	return ToName(info.default_schema);
 }
 
 optional_ptr<CatalogEntry> LakeCatalog::CreateSchema(CatalogTransaction catalog_transaction, CreateSchemaInfo &create) {
 	auto &transaction = LakeTransaction::Get(catalog_transaction.GetContext(), *this);
-	transaction.session->create_schema(transaction.engine, create.schema, ToOnConflict(create.on_conflict));
-	return GetSchema(catalog_transaction, create.schema, OnEntryNotFound::RETURN_NULL).get();
+	transaction.session->create_schema(transaction.engine, Std(NameOf(create)), ToOnConflict(create.on_conflict));
+	return GetSchema(catalog_transaction, NameOf(create), OnEntryNotFound::RETURN_NULL).get();
 }
 
 void LakeCatalog::DropSchema(ClientContext &context, DropInfo &drop) {
 	auto &transaction = LakeTransaction::Get(context, *this);
-	transaction.session->drop_schema(transaction.engine, drop.name, drop.if_not_found == OnEntryNotFound::RETURN_NULL,
-	                                 drop.cascade);
+	transaction.session->drop_schema(transaction.engine, Std(NameOf(drop)),
+	                                 drop.if_not_found == OnEntryNotFound::RETURN_NULL, drop.cascade);
 }
 
 optional_ptr<SchemaCatalogEntry> LakeCatalog::LookupSchema(CatalogTransaction catalog_transaction,
                                                            const EntryLookupInfo &lookup,
                                                            OnEntryNotFound if_not_found) {
 	auto &transaction = LakeTransaction::Get(catalog_transaction.GetContext(), *this);
-	auto name = lookup.GetEntryName().empty() ? GetDefaultSchema() : lookup.GetEntryName();
+	auto name = lookup.GetEntryName().empty() ? Std(info.default_schema) : lookup.GetEntryName();
 	for (auto &schema : transaction.session->schemas(transaction.engine, SomeText(name), transaction.Resolve(lookup))) {
 		return &transaction.Entry(schema);
 	}
 	if (if_not_found == OnEntryNotFound::THROW_EXCEPTION) {
-		throw BinderException("Schema \"%s\" not found in DuckLakeCatalog \"%s\"", name, GetName());
+		throw BinderException("Schema \"%s\" not found in DuckLakeCatalog \"%s\"", name, Std(GetName()));
 	}
 	return nullptr;
 }
@@ -149,7 +153,7 @@ SimilarCatalogEntry LakeSchema::GetSimilarEntry(CatalogTransaction catalog_trans
 		auto score = StringUtil::SimilarityRating(Std(name), lookup.GetEntryName());
 		if (score > best.score) {
 			best.score = score;
-			best.name = Std(name);
+			best.name = ToName(name);
 		}
 	}
 	return best;

@@ -15,7 +15,7 @@ public:
 	void Initialize(bool) override {
 	}
 	string GetCatalogType() override;
-	string GetDefaultSchema() const override;
+	OptionalName GetDefaultSchema() const override;
 	optional_ptr<CatalogEntry> CreateSchema(CatalogTransaction transaction, CreateSchemaInfo &info) override;
 	void DropSchema(ClientContext &context, DropInfo &info) override;
 	optional_ptr<SchemaCatalogEntry> LookupSchema(CatalogTransaction transaction, const EntryLookupInfo &lookup,
@@ -122,7 +122,7 @@ public:
 	const int64_t id;
 };
 
-class LakeTable : public TableCatalogEntry {
+class LakeTable : public TableBase {
 public:
 	LakeTable(LakeSchema &schema, CreateTableInfo &info, rust::Box<Relation> relation);
 
@@ -145,6 +145,7 @@ unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro);
 
 unique_ptr<CatalogEntry> MakeShortForm(LakeSchema &schema, const string &name);
 bool HasShortForm(const string &name);
+bool IsLake(Catalog &catalog);
 OnConflict ToOnConflict(OnCreateConflict on_conflict);
 [[noreturn]] void Refuse(Unsupported what);
 
@@ -154,7 +155,7 @@ void RegisterStatements(DBConfig &config);
 //! Puts the plan of one of our statements in the place of what stands for it.
 void BindOwnStatement(Binder &binder, BoundStatement &statement);
 unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call,
-                                       idx_t bind_index);
+                                       TableIndex bind_index);
 //! Gives DELETE ... RETURNING the columns that DuckDB would fetch from its own storage.
 void AddReturnedColumns(LogicalOperator &plan);
 

@@ -15,11 +15,17 @@ static std::optional<Value> Fold(ClientContext &context, const ParsedExpression 
 			   : std::nullopt;
 }
 
+static void SetDefault(Field &field, const Value &value) {
+	field.default_kind = value.IsNull() ? DefaultKind::None : DefaultKind::Literal;
+	field.default_text = ToText(value).value;
+}
+
 static void SetDefault(Field &field, const ParsedExpression &expression) {
-	bool is_literal = expression.GetExpressionClass() == ExpressionClass::CONSTANT;
-	auto text = is_literal ? ToText(expression.Cast<ConstantExpression>().value) : SomeText(expression.ToString());
-	field.default_kind = text.is_null ? DefaultKind::None : is_literal ? DefaultKind::Literal : DefaultKind::Expression;
-	field.default_text = text.value;
+	if (expression.GetExpressionClass() == ExpressionClass::CONSTANT) {
+		return SetDefault(field, LiteralOf(expression.Cast<ConstantExpression>()));
+	}
+	field.default_kind = DefaultKind::Expression;
+	field.default_text = expression.ToString();
 }
 
 static Field FieldOf(const ColumnDefinition &column) {
@@ -29,7 +35,7 @@ static Field FieldOf(const ColumnDefinition &column) {
 	if (column.CompressionType() != CompressionType::COMPRESSION_AUTO) {
 		Refuse(Unsupported::Compression);
 	}
-	auto field = ToField(column.Name(), column.Type());
+	auto field = ToField(Std(column.Name()), column.Type());
 	field.comment = ToText(column.Comment());
 	if (column.HasDefaultValue()) {
 		SetDefault(field, column.DefaultValue());
@@ -41,10 +47,18 @@ static Field AddedField(ClientContext &context, const ColumnDefinition &column) 
 	auto field = FieldOf(column);
 	if (field.default_kind == DefaultKind::Expression) {
 		if (auto value = Fold(context, column.DefaultValue(), column.Type())) {
-			SetDefault(field, ConstantExpression(*value));
+			SetDefault(field, *value);
 		}
 	}
 	return field;
+}
+
+static rust::Vec<rust::String> Texts(const vector<SqlName> &names) {
+	rust::Vec<rust::String> texts;
+	for (auto &name : names) {
+		texts.push_back(Std(name));
+	}
+	return texts;
 }
 
 static rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<ParsedExpression>> &expressions) {
@@ -52,20 +66,21 @@ static rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<Pars
 	for (auto &expression : expressions) {
 		PartitionExpression key;
 		const ParsedExpression *column = expression.get();
-		if (column->GetExpressionClass() == ExpressionClass::FUNCTION &&
-		    !column->Cast<FunctionExpression>().children.empty()) {
-			auto &call = column->Cast<FunctionExpression>();
-			key.function = call.function_name;
-			column = call.children.back().get();
-			for (idx_t i = 0; i + 1 < call.children.size(); i++) {
-				key.constants.push_back(call.children[i]->ToString());
-			}
+		if (column->GetExpressionClass() == ExpressionClass::FUNCTION) {
+			key.function = Std(NameOf(column->Cast<FunctionExpression>()));
+			// The column is the last argument.
+			ParsedExpressionIterator::EnumerateChildren(*expression, [&](const ParsedExpression &argument) {
+				if (column != expression.get()) {
+					key.constants.push_back(column->ToString());
+				}
+				column = &argument;
+			});
 		}
 		if (column->GetExpressionClass() != ExpressionClass::COLUMN_REF ||
 		    column->Cast<ColumnRefExpression>().IsQualified()) {
 			Refuse(Unsupported::PartitionKey);
 		}
-		key.column = column->Cast<ColumnRefExpression>().GetColumnName();
+		key.column = Std(column->Cast<ColumnRefExpression>().GetColumnName());
 		keys.push_back(std::move(key));
 	}
 	return keys;
@@ -74,7 +89,7 @@ static rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<Pars
 optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_transaction,
                                                    BoundCreateTableInfo &bound) {
 	auto &info = bound.Base();
-	NewTable table {info.table, {}, PartitionKeys(info.partition_keys), {}, ToText(info.comment)};
+	NewTable table {Std(NameOf(info)), {}, PartitionKeys(info.partition_keys), {}, ToText(info.comment)};
 	for (auto &column : info.columns.Logical()) {
 		table.columns.push_back(FieldOf(column));
 	}
@@ -88,14 +103,17 @@ optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_tr
 		table.sort_by.push_back({key->ToString(), false, false});
 	}
 	transaction.session->create_table(transaction.engine, id, table, ToOnConflict(info.on_conflict));
-	return GetEntry(catalog_transaction, CatalogType::TABLE_ENTRY, info.table);
+	return GetEntry(catalog_transaction, CatalogType::TABLE_ENTRY, NameOf(info));
 }
 
 optional_ptr<CatalogEntry> LakeSchema::CreateView(CatalogTransaction catalog_transaction, CreateViewInfo &info) {
-	RelationInfo view {true, info.view_name, {}, info.query->ToString(), {}, ToText(info.comment), {}};
-	std::copy(info.aliases.begin(), info.aliases.end(), std::back_inserter(view.aliases));
+	if (IsSecure(info)) {
+		Refuse(Unsupported::SecureView);
+	}
+	RelationInfo view {true, Std(NameOf(info)), {}, info.query->ToString(), Texts(info.aliases), ToText(info.comment),
+	                   {}};
 	transaction.session->create_view(transaction.engine, id, view, ToOnConflict(info.on_conflict));
-	return GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, info.view_name);
+	return GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, NameOf(info));
 }
 
 static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &function) {
@@ -106,7 +124,7 @@ static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &fun
 	for (idx_t i = 0; i < function.parameters.size(); i++) {
 		auto name = function.parameters[i]->Cast<ColumnRefExpression>().GetColumnName();
 		bool is_typed = i < function.types.size() && function.types[i].id() != LogicalTypeId::UNKNOWN;
-		MacroParameter parameter {name, is_typed ? TypeName(function.types[i]) : "", NoText(), ""};
+		MacroParameter parameter {Std(name), is_typed ? TypeName(function.types[i]) : "", NoText(), ""};
 		auto given = function.default_parameters.find(name);
 		if (given != function.default_parameters.end()) {
 			auto value = Fold(context, *given->second, LogicalType::INVALID).value_or(Value());
@@ -123,46 +141,46 @@ optional_ptr<CatalogEntry> LakeSchema::CreateFunction(CatalogTransaction catalog
 	if (info.type != CatalogType::MACRO_ENTRY && info.type != CatalogType::TABLE_MACRO_ENTRY) {
 		Refuse(Unsupported::Function);
 	}
-	MacroInfo macro {0, info.name, info.type == CatalogType::TABLE_MACRO_ENTRY, {}};
+	MacroInfo macro {0, Std(NameOf(info)), info.type == CatalogType::TABLE_MACRO_ENTRY, {}};
 	for (auto &function : info.Cast<CreateMacroInfo>().macros) {
 		macro.overloads.push_back(OverloadOf(catalog_transaction.GetContext(), *function));
 	}
 	transaction.session->create_macro(transaction.engine, id, macro, ToOnConflict(info.on_conflict));
-	return GetEntry(catalog_transaction, info.type, info.name);
+	return GetEntry(catalog_transaction, info.type, NameOf(info));
 }
 
 void LakeSchema::DropEntry(ClientContext &, DropInfo &info) {
 	if (info.type == CatalogType::TABLE_ENTRY || info.type == CatalogType::VIEW_ENTRY) {
-		transaction.session->drop_relation(transaction.engine, id, info.name, info.type == CatalogType::VIEW_ENTRY);
+		transaction.session->drop_relation(transaction.engine, id, Std(NameOf(info)),
+		                                   info.type == CatalogType::VIEW_ENTRY);
 	} else {
-		transaction.session->drop_macro(transaction.engine, id, info.name, info.type == CatalogType::TABLE_MACRO_ENTRY);
+		transaction.session->drop_macro(transaction.engine, id, Std(NameOf(info)),
+		                                info.type == CatalogType::TABLE_MACRO_ENTRY);
 	}
 }
 
-static ducklake::Alter Alteration(AlterKind kind, const vector<string> &path = {}, Text text = NoText(),
+static ducklake::Alter Alteration(AlterKind kind, const vector<SqlName> &path = {}, Text text = NoText(),
                                   bool is_lenient = false, Field field = {}) {
-	ducklake::Alter alter {kind, {}, std::move(text), std::move(field), is_lenient, {}, {}};
-	std::copy(path.begin(), path.end(), std::back_inserter(alter.path));
-	return alter;
+	return {kind, Texts(path), std::move(text), std::move(field), is_lenient, {}, {}};
 }
 
 static bool IsPlainCast(const ChangeColumnTypeInfo &info) {
 	if (info.expression->GetExpressionClass() != ExpressionClass::CAST) {
 		return false;
 	}
-	return info.expression->Cast<CastExpression>().child->Equals(ColumnRefExpression(info.column_name));
+	return OperandOf(info.expression->Cast<CastExpression>()).Equals(ColumnRefExpression(AlteredPath(info)));
 }
 
 static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &info) {
 	switch (info.alter_table_type) {
 	case AlterTableType::RENAME_TABLE:
-		return Alteration(AlterKind::Rename, {}, SomeText(info.Cast<RenameTableInfo>().new_table_name));
+		return Alteration(AlterKind::Rename, {}, SomeText(Std(info.Cast<RenameTableInfo>().new_table_name)));
 	case AlterTableType::RENAME_COLUMN:
 		return Alteration(AlterKind::RenameColumn, {info.Cast<RenameColumnInfo>().old_name},
-		                  SomeText(info.Cast<RenameColumnInfo>().new_name));
+		                  SomeText(Std(info.Cast<RenameColumnInfo>().new_name)));
 	case AlterTableType::RENAME_FIELD:
 		return Alteration(AlterKind::RenameColumn, info.Cast<RenameFieldInfo>().column_path,
-		                  SomeText(info.Cast<RenameFieldInfo>().new_name));
+		                  SomeText(Std(info.Cast<RenameFieldInfo>().new_name)));
 	case AlterTableType::ADD_COLUMN: {
 		auto &add = info.Cast<AddColumnInfo>();
 		return Alteration(AlterKind::AddColumn, {}, NoText(), add.if_column_not_exists,
@@ -184,12 +202,12 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 		if (!IsPlainCast(change)) {
 			Refuse(Unsupported::Using);
 		}
-		return Alteration(AlterKind::Retype, {change.column_name}, NoText(), false,
-		                  ToField(change.column_name, change.target_type));
+		return Alteration(AlterKind::Retype, AlteredPath(info), NoText(), false,
+		                  ToField(Std(AlteredPath(info).back()), change.target_type));
 	}
 	case AlterTableType::SET_DEFAULT: {
 		auto &set = info.Cast<SetDefaultInfo>();
-		auto alter = Alteration(AlterKind::SetDefault, {set.column_name});
+		auto alter = Alteration(AlterKind::SetDefault, AlteredPath(info));
 		if (set.expression) {
 			// Binding it now keeps out a default that would fail every insert.
 			alter.is_lenient = Fold(context, *set.expression, LogicalType::INVALID).has_value();
@@ -198,9 +216,9 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 		return alter;
 	}
 	case AlterTableType::SET_NOT_NULL:
-		return Alteration(AlterKind::SetNotNull, {info.Cast<SetNotNullInfo>().column_name});
+		return Alteration(AlterKind::SetNotNull, AlteredPath(info));
 	case AlterTableType::DROP_NOT_NULL:
-		return Alteration(AlterKind::DropNotNull, {info.Cast<DropNotNullInfo>().column_name});
+		return Alteration(AlterKind::DropNotNull, AlteredPath(info));
 	case AlterTableType::SET_PARTITIONED_BY: {
 		auto alter = Alteration(AlterKind::PartitionBy);
 		alter.partition_by = PartitionKeys(info.Cast<SetPartitionedByInfo>().partition_keys);
@@ -233,7 +251,7 @@ void LakeSchema::AlterTable(ClientContext &context, const vector<unique_ptr<Alte
 		                          ? TableAlteration(context, step->Cast<AlterTableInfo>())
 								  : ColumnComment(step->Cast<SetColumnCommentInfo>()));
 	}
-	transaction.session->alter(transaction.engine, id, steps[0]->name, false, Slice(alterations));
+	transaction.session->alter(transaction.engine, id, Std(NameOf(*steps[0])), false, Slice(alterations));
 }
 
 void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) {
@@ -241,8 +259,8 @@ void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) 
 		transaction.has_added_placeholder = alteration.kind == AlterKind::AddColumn && alteration.path.empty() &&
 		                                    alteration.field.default_kind == DefaultKind::None &&
 		                                    info.Cast<AddColumnInfo>().new_column.HasDefaultValue();
-		transaction.session->alter(transaction.engine, id, info.name, info.GetCatalogType() == CatalogType::VIEW_ENTRY,
-		                           {&alteration, 1});
+		transaction.session->alter(transaction.engine, id, Std(NameOf(info)),
+		                           info.GetCatalogType() == CatalogType::VIEW_ENTRY, {&alteration, 1});
 	};
 	if (info.GetCatalogType() != CatalogType::TABLE_ENTRY && info.GetCatalogType() != CatalogType::VIEW_ENTRY) {
 		Refuse(Unsupported::Comment);
@@ -251,7 +269,7 @@ void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) 
 	case AlterType::ALTER_TABLE:
 		return alter(TableAlteration(catalog_transaction.GetContext(), info.Cast<AlterTableInfo>()));
 	case AlterType::ALTER_VIEW:
-		return alter(Alteration(AlterKind::Rename, {}, SomeText(info.Cast<RenameViewInfo>().new_view_name)));
+		return alter(Alteration(AlterKind::Rename, {}, SomeText(Std(info.Cast<RenameViewInfo>().new_view_name))));
 	case AlterType::SET_COMMENT:
 		return alter(Alteration(AlterKind::Comment, {}, ToText(info.Cast<SetCommentInfo>().comment_value)));
 	case AlterType::SET_COLUMN_COMMENT:

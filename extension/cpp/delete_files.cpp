@@ -20,10 +20,8 @@ Positions Engine::ReadPositions(const OpenFile &file, int64_t first, int64_t end
 	unique_ptr<TableFilterSet> filters;
 	if (first < end) {
 		filters = make_uniq<TableFilterSet>();
-		filters->PushFilter(ColumnIndex(0), make_uniq<ConstantFilter>(ExpressionType::COMPARE_GREATERTHANOREQUALTO,
-		                                                              Value::BIGINT(first)));
-		filters->PushFilter(ColumnIndex(0),
-		                    make_uniq<ConstantFilter>(ExpressionType::COMPARE_LESSTHAN, Value::BIGINT(end)));
+		AddFilter(*filters, 0, ExpressionType::COMPARE_GREATERTHANOREQUALTO, Value::BIGINT(first));
+		AddFilter(*filters, 0, ExpressionType::COMPARE_LESSTHAN, Value::BIGINT(end));
 	}
 	input.Select(wanted, std::move(filters));
 	Positions result;
@@ -33,7 +31,7 @@ Positions Engine::ReadPositions(const OpenFile &file, int64_t first, int64_t end
 		input.BeginRowGroup(*cursor);
 		for (chunk.Reset(); input.Read(*cursor, chunk); chunk.Reset()) {
 			for (idx_t column = 0; column < wanted.size(); column++) {
-				if (VectorOperations::HasNull(chunk.data[column], chunk.size())) {
+				if (HasNull(chunk.data[column], chunk.size())) {
 					throw InvalidInputException("it holds NULL");
 				}
 				extend_numbers(column == 0 ? result.positions : result.snapshots,
@@ -55,18 +53,21 @@ void Engine::WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<con
 	}
 	auto types = TypesOf(Slice(columns));
 	ParquetOutput output(context, file, Slice(columns), types, {});
-	DataChunk chunk;
-	chunk.InitializeEmpty(types);
-	chunk.data[0].Reference(Value(Std(data_file)));
+	Value path(Std(data_file));
 	for (idx_t next = 0; next < positions.size();) {
 		auto rows = make_uniq<ColumnDataCollection>(context, types);
-		for (; next < positions.size() && rows->Count() < DEFAULT_ROW_GROUP_SIZE; next += chunk.size()) {
-			chunk.SetCardinality(MinValue<idx_t>(STANDARD_VECTOR_SIZE, positions.size() - next));
+		while (next < positions.size() && rows->Count() < DEFAULT_ROW_GROUP_SIZE) {
+			auto count = MinValue<idx_t>(STANDARD_VECTOR_SIZE, positions.size() - next);
+			DataChunk chunk;
+			chunk.InitializeEmpty(types);
+			SetRowCount(chunk, count);
+			chunk.data[0].Reference(ConstantOf(path, count));
 			for (idx_t column = 1; column < types.size(); column++) {
-				FlatVector::SetData(chunk.data[column], data_ptr_cast(const_cast<int64_t *>(
-				                                            (column == 1 ? positions : snapshots).data() + next)));
+				auto numbers = (column == 1 ? positions : snapshots).data() + next;
+				chunk.data[column].Reference(BorrowedVector(LogicalType::BIGINT, numbers, count));
 			}
 			rows->Append(chunk);
+			next += count;
 		}
 		output.Write(*output.Encode(std::move(rows)));
 	}

@@ -5,7 +5,7 @@ namespace ducklake {
 
 bool InterruptFlag::IsSet() const {
 	auto alive = context.lock();
-	return alive && alive->interrupted;
+	return alive && IsInterrupted(*alive);
 }
 
 Engine::Engine(ClientContext &context, string lake_name)
@@ -47,7 +47,7 @@ void Engine::ReportProgress(double done) const {
 Text Engine::Setting(rust::Str name) const {
 	Value value;
 	auto context = user.lock();
-	return context && context->TryGetCurrentSetting(Std(name), value) ? ToText(value) : NoText();
+	return context && context->TryGetCurrentSetting(ToName(name), value) ? ToText(value) : NoText();
 }
 
 rust::Vec<Argument> Engine::Secret(rust::Str kind, rust::Str name) const {
@@ -55,9 +55,9 @@ rust::Vec<Argument> Engine::Secret(rust::Str kind, rust::Str name) const {
 	auto transaction = CatalogTransaction::GetSystemCatalogTransaction(Context());
 	auto entry =
 	    SecretManager::Get(db).GetSecretByName(transaction, name.empty() ? "__default_" + Std(kind) : Std(name));
-	if (entry && StringUtil::CIEquals(entry->secret->GetType(), Std(kind))) {
+	if (entry && StringUtil::CIEquals(Std(entry->secret->GetType()), Std(kind))) {
 		for (auto &option : static_cast<const KeyValueSecret &>(*entry->secret).secret_map) {
-			options.push_back(ToArgument(option.first, option.second));
+			options.push_back(ToArgument(Std(option.first), option.second));
 		}
 	}
 	return options;
@@ -65,8 +65,8 @@ rust::Vec<Argument> Engine::Secret(rust::Str kind, rust::Str name) const {
 
 rust::String Engine::Convert(rust::Str text, const Field &from, const Field &to) const {
 	// The user's own text means what it would in a query, in the session's time zone.
-	Vector source(Value(Std(text)).CastAs(Context(), TypeOf(from)));
-	Vector target(TypeOf(to), 1);
+	auto source = ConstantOf(Value(Std(text)).CastAs(Context(), TypeOf(from)), 1);
+	auto target = NewVector(TypeOf(to), 1);
 	CastVector(Context(), source, target, 1);
 	return ToText(target.GetValue(0)).value;
 }
@@ -78,16 +78,14 @@ int64_t Engine::TimeBeforeNow(rust::Str interval) const {
 
 //! Visits the names that mean a column, which leaves out struct fields and the parameters of lambdas.
 static void VisitColumnNames(ParsedExpression &expression, case_insensitive_set_t hidden,
-                             const std::function<void(string &)> &visit) {
+                             const std::function<void(SqlName &)> &visit) {
 	if (expression.GetExpressionClass() == ExpressionClass::COLUMN_REF) {
-		auto &name = expression.Cast<ColumnRefExpression>().column_names[0];
-		return hidden.count(name) ? void() : visit(name);
+		auto &name = FirstName(expression.Cast<ColumnRefExpression>());
+		return hidden.count(Std(name)) ? void() : visit(name);
 	}
 	if (expression.GetExpressionClass() == ExpressionClass::LAMBDA) {
-		auto &lambda = expression.Cast<LambdaExpression>();
-		if (lambda.syntax_type == LambdaSyntaxType::LAMBDA_KEYWORD ||
-		    lambda.expr->GetExpressionClass() != ExpressionClass::CONSTANT) {
-			VisitColumnNames(*lambda.lhs, {}, [&](string &name) { hidden.insert(name); });
+		if (auto parameters = ParametersOf(expression.Cast<LambdaExpression>())) {
+			VisitColumnNames(*parameters, {}, [&](SqlName &name) { hidden.insert(Std(name)); });
 		}
 	}
 	ParsedExpressionIterator::EnumerateChildren(
@@ -96,37 +94,38 @@ static void VisitColumnNames(ParsedExpression &expression, case_insensitive_set_
 
 rust::Vec<rust::String> Engine::ColumnsIn(rust::Str expression) const {
 	rust::Vec<rust::String> names;
-	VisitColumnNames(*ParseExpression(Std(expression)), {}, [&](string &name) { names.push_back(name); });
+	VisitColumnNames(*ParseExpression(Std(expression)), {}, [&](SqlName &name) { names.push_back(Std(name)); });
 	return names;
 }
 
 rust::String Engine::RenameColumnIn(rust::Str expression, rust::Str from, rust::Str to) const {
 	auto parsed = ParseExpression(Std(expression));
-	VisitColumnNames(*parsed, {}, [&](string &name) { name = StringUtil::CIEquals(name, Std(from)) ? Std(to) : name; });
+	VisitColumnNames(*parsed, {},
+	                 [&](SqlName &name) { name = StringUtil::CIEquals(Std(name), Std(from)) ? ToName(to) : name; });
 	return parsed->ToString();
 }
 
-unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<string> &names,
+unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<SqlName> &names,
                                                const vector<LogicalType> &types, const string &schema) const {
 	auto &context = Context();
 	auto binder = Binder::CreateBinder(context);
 	if (!schema.empty() && !lake_name.empty()) {
-		binder->EntryRetriever().SetSearchPath({CatalogSearchEntry(lake_name, schema)});
+		binder->EntryRetriever().SetSearchPath({CatalogSearchEntry(ToName(lake_name), ToName(schema))});
 	}
-	binder->bind_context.AddGenericBinding(0, "_ducklake_rows", names, types);
+	binder->bind_context.AddGenericBinding(TableIndex(0), "_ducklake_rows", names, types);
 	auto bound = ExpressionBinder(*binder, context).Bind(expression);
 	if (bound->HasSubquery()) {
 		throw BinderException("A subquery cannot be used here");
 	}
 	ExpressionIterator::VisitExpressionMutable<BoundColumnRefExpression>(
 	    bound, [](BoundColumnRefExpression &column, unique_ptr<Expression> &place) {
-		    place = make_uniq<BoundReferenceExpression>(column.return_type, column.binding.column_index);
+		    place = make_uniq<BoundReferenceExpression>(TypeOf(column), BindingOf(column).column_index);
 	    });
 	return bound;
 }
 
 static void Substitute(unique_ptr<ParsedExpression> &expression, const ParsedExpression &synonym,
-                       const string &column) {
+                       const SqlName &column) {
 	if (expression->Equals(synonym)) {
 		expression = make_uniq<ColumnRefExpression>(column);
 	}
@@ -137,11 +136,10 @@ static void Substitute(unique_ptr<ParsedExpression> &expression, const ParsedExp
 rust::Vec<uint8_t> Engine::TestRows(rust::Str condition, rust::Slice<const Field> columns,
                                     rust::Slice<const rust::String> synonyms, rust::Slice<const Cell> cells) const {
 	auto parsed = ParseExpression(Std(condition));
-	vector<string> names;
+	auto names = NamesOf(columns);
 	for (idx_t i = 0; i < columns.size(); i++) {
-		names.push_back(Std(columns[i].name));
 		if (!synonyms[i].empty()) {
-			Substitute(parsed, *ParseExpression(Std(synonyms[i])), names.back());
+			Substitute(parsed, *ParseExpression(Std(synonyms[i])), names[i]);
 		}
 	}
 	auto test = BoundCastExpression::AddCastToType(

@@ -1,10 +1,10 @@
 // What Rust asks of DuckDB. The bridge describes each function.
 #pragma once
 
+#include "host_types.hpp"
 #include "rust/cxx.h"
 
 namespace ducklake {
-using namespace duckdb;
 
 struct Argument;
 struct Cell;
@@ -33,6 +33,7 @@ struct InterruptFlag {
 	bool IsSet() const;
 };
 
+rust::String LinkedVersion();
 void RegisterExtension(size_t database);
 std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells);
 rust::Vec<LeafValues> LeafValuesOf(rust::Slice<const Field> columns, const Native &rows);
@@ -64,7 +65,7 @@ public:
 	rust::Vec<uint8_t> TestRows(rust::Str condition, rust::Slice<const Field> columns,
 	                            rust::Slice<const rust::String> synonyms, rust::Slice<const Cell> cells) const;
 	//! Binds an expression over the columns of a chunk. Macros are found in the lake's schema too.
-	unique_ptr<Expression> BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<string> &names,
+	unique_ptr<Expression> BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<SqlName> &names,
 	                                       const vector<LogicalType> &types, const string &schema = "") const;
 
 	void RequireExternalAccess() const;

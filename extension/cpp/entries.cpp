@@ -5,7 +5,7 @@
 namespace ducklake {
 
 LakeTable::LakeTable(LakeSchema &schema, CreateTableInfo &info, rust::Box<Relation> relation)
-    : TableCatalogEntry(schema.catalog, schema, info), transaction(schema.transaction), relation(std::move(relation)) {
+    : TableBase(schema.catalog, schema, info), transaction(schema.transaction), relation(std::move(relation)) {
 }
 
 TableFunction LakeTable::GetScanFunction(ClientContext &, unique_ptr<FunctionData> &bind_data) {
@@ -38,7 +38,7 @@ void LakeTable::BindUpdateConstraints(Binder &, LogicalGet &get, LogicalProjecti
 		return;
 	}
 	physical_index_set_t all;
-	for (auto &column : columns.Physical()) {
+	for (auto &column : GetColumns().Physical()) {
 		all.insert(column.Physical());
 	}
 	LogicalUpdate::BindExtraColumns(*this, get, projection, update, all);
@@ -61,12 +61,12 @@ static void Describe(CreateInfo &info, const RelationInfo &relation) {
 }
 
 static unique_ptr<CatalogEntry> MakeTable(LakeSchema &schema, const Relation &relation, const RelationInfo &table) {
-	CreateTableInfo info(schema, Std(table.name));
+	CreateTableInfo info(schema, ToName(table.name));
 	Describe(info, table);
 	for (auto &field : table.columns) {
-		ColumnDefinition column(Std(field.name), TypeOf(field));
+		ColumnDefinition column(ToName(field.name), TypeOf(field));
 		if (field.default_kind == DefaultKind::Literal) {
-			column.SetDefaultValue(make_uniq<ConstantExpression>(Value(Std(field.default_text))));
+			column.SetDefaultValue(ToLiteral(Value(Std(field.default_text))));
 		} else if (field.default_kind == DefaultKind::Expression) {
 			column.SetDefaultValue(ParseExpression(Std(field.default_text)));
 		}
@@ -101,19 +101,17 @@ struct LakeView : ViewCatalogEntry {
 };
 
 static unique_ptr<CatalogEntry> MakeView(LakeSchema &schema, const Relation &relation, const RelationInfo &view) {
-	CreateViewInfo info(schema, Std(view.name));
+	CreateViewInfo info(schema, ToName(view.name));
 	Describe(info, view);
 	info.sql = Std(view.sql);
 	try {
-		info.query = CreateViewInfo::ParseSelect(info.sql);
-		for (auto &alias : view.aliases) {
-			info.aliases.push_back(Std(alias));
-		}
+		info.query = ParseSelect(info.sql);
+		info.aliases = ToNames(view.aliases);
 	} catch (std::exception &error) {
 		// It must fail when it is queried, and not in a listing or a DROP.
 		auto message =
-		    StringUtil::Format("View \"%s\" cannot be parsed: %s", info.view_name, ErrorData(error).RawMessage());
-		info.query = CreateViewInfo::ParseSelect("SELECT 1 WHERE error(" + Value(message).ToSQLString() + ")");
+		    StringUtil::Format("View \"%s\" cannot be parsed: %s", Std(view.name), ErrorData(error).RawMessage());
+		info.query = ParseSelect("SELECT 1 WHERE error(" + Value(message).ToSQLString() + ")");
 	}
 	return make_uniq<LakeView>(schema, info, relation.duplicate());
 }
@@ -125,12 +123,11 @@ unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const Relation &relation)
 
 unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
 	CreateMacroInfo info(macro.returns_table ? CatalogType::TABLE_MACRO_ENTRY : CatalogType::MACRO_ENTRY);
-	info.name = Std(macro.name);
-	info.schema = schema.name;
+	SetName(info, schema.name, ToName(macro.name));
 	for (auto &overload : macro.overloads) {
 		unique_ptr<MacroFunction> function;
 		if (macro.returns_table) {
-			function = make_uniq<TableMacroFunction>(std::move(CreateViewInfo::ParseSelect(Std(overload.sql))->node));
+			function = make_uniq<TableMacroFunction>(std::move(ParseSelect(Std(overload.sql))->node));
 		} else {
 			function = make_uniq<ScalarMacroFunction>(ParseExpression(Std(overload.sql)));
 		}
@@ -138,12 +135,12 @@ unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
 			auto type_of = [](const rust::String &name, LogicalTypeId otherwise) {
 				return name.empty() ? LogicalType(otherwise) : NamedType(Std(name));
 			};
-			function->parameters.push_back(make_uniq<ColumnRefExpression>(Std(parameter.name)));
+			function->parameters.push_back(make_uniq<ColumnRefExpression>(ToName(parameter.name)));
 			function->types.push_back(type_of(parameter.type_name, LogicalTypeId::UNKNOWN));
 			if (!parameter.default_text.is_null) {
 				auto value =
 				    FromText(parameter.default_text, type_of(parameter.default_type_name, LogicalTypeId::VARCHAR));
-				function->default_parameters.insert(Std(parameter.name), make_uniq<ConstantExpression>(value));
+				function->default_parameters.insert(ToName(parameter.name), ToLiteral(value));
 			}
 		}
 		info.macros.push_back(std::move(function));

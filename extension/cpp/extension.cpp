@@ -9,7 +9,7 @@ static thread_local std::optional<rust::Box<Attachment>> pending_window;
 static void AttachWindow(ClientContext &context, LakeCatalog &lake) {
 	auto &manager = DatabaseManager::Get(context);
 	AttachInfo info;
-	info.name = Std(lake.info.window_name);
+	info.name = ToName(lake.info.window_name);
 	auto old = manager.GetDatabase(info.name);
 	if (old && (old->GetVisibility() == AttachVisibility::HIDDEN ||
 	            old->GetCatalog().GetCatalogType() == "ducklake_metadata")) {
@@ -31,7 +31,8 @@ static unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientCont
 	if (pending_window) {
 		return make_uniq<LakeCatalog>(db, *std::exchange(pending_window, std::nullopt));
 	}
-	if (info.on_conflict == OnCreateConflict::ERROR_ON_CONFLICT && DatabaseManager::Get(context).GetDatabase(name)) {
+	if (info.on_conflict == OnCreateConflict::ERROR_ON_CONFLICT &&
+	    DatabaseManager::Get(context).GetDatabase(ToName(name))) {
 		throw BinderException("Failed to attach database: database with name \"%s\" already exists", name);
 	}
 	vector<Argument> arguments;
@@ -58,9 +59,9 @@ static unique_ptr<BaseSecret> CreateSecret(ClientContext &, CreateSecretInput &i
 	}
 	auto secret = make_uniq<KeyValueSecret>(input.scope, input.type, input.provider, input.name);
 	for (auto &[name, value] : input.options) {
-		secret->secret_map[name] = value;
+		secret->secret_map[ToName(name)] = value;
 		if (may_hold_password(ToArgument(name, value))) {
-			secret->redact_keys.insert(name);
+			secret->redact_keys.insert(ToName(name));
 		}
 	}
 	return std::move(secret);
@@ -72,10 +73,10 @@ static void RegisterSecret(ExtensionLoader &loader) {
 	type.deserializer = KeyValueSecret::Deserialize<KeyValueSecret>;
 	type.default_provider = "config";
 	loader.RegisterSecretType(type);
-	CreateSecretFunction function {type.name, type.default_provider, CreateSecret, {}};
+	CreateSecretFunction function {"ducklake", "config", CreateSecret, {}};
 	for (auto &parameter : secret_parameters()) {
 		auto is_map = parameter.value == "MAP";
-		function.named_parameters[Std(parameter.name)] =
+		function.named_parameters[ToName(parameter.name)] =
 		    is_map ? LogicalType::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR) : NamedType(Std(parameter.value));
 	}
 	loader.RegisterFunction(function);
@@ -89,6 +90,10 @@ static void CheckSize(ClientContext &, SetScope, Value &value) {
 
 static void CheckIsolation(ClientContext &, SetScope, Value &value) {
 	check_isolation(value.ToString());
+}
+
+rust::String LinkedVersion() {
+	return DuckDB::LibraryVersion();
 }
 
 void RegisterExtension(size_t database) {
@@ -115,7 +120,7 @@ void RegisterExtension(size_t database) {
 	for (auto &setting : setting_declarations()) {
 		auto type = NamedType(Std(setting.type_name));
 		bool is_isolation = setting.kind == SettingKind::Isolation;
-		config.AddExtensionOption(Std(setting.name), Std(setting.description), type,
+		config.AddExtensionOption(ToName(setting.name), Std(setting.description), type,
 		                          FromText(setting.default_text, type),
 		                          is_isolation                        ? CheckIsolation
 		                          : setting.kind == SettingKind::Size ? CheckSize

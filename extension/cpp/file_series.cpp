@@ -61,13 +61,12 @@ static void VisitLeaves(const Field &field, Vector &vector, idx_t count,
 	if (field.children.empty()) {
 		return visit(field, vector, count);
 	}
-	vector.Flatten(count);
+	Flatten(vector, count);
 	auto kind = vector.GetType().id();
-	auto &parent = kind == LogicalTypeId::STRUCT ? vector : ListVector::GetEntry(vector);
+	auto &parent = kind == LogicalTypeId::STRUCT ? vector : ElementsOf(vector);
 	count = kind == LogicalTypeId::STRUCT ? count : ListVector::GetListSize(vector);
 	for (idx_t i = 0; i < field.children.size(); i++) {
-		VisitLeaves(field.children[i], kind == LogicalTypeId::LIST ? parent : *StructVector::GetEntries(parent)[i],
-		            count, visit);
+		VisitLeaves(field.children[i], kind == LogicalTypeId::LIST ? parent : FieldOf(parent, i), count, visit);
 	}
 }
 
@@ -171,7 +170,7 @@ unique_ptr<ColumnDataCollection> FileSeries::AsStored(unique_ptr<ColumnDataColle
 	cast.Initialize(context, file.types);
 	for (auto &chunk : rows->Chunks()) {
 		cast.Reset();
-		cast.SetCardinality(chunk);
+		SetRowCount(cast, chunk.size());
 		for (idx_t column = 0; column < cast.ColumnCount(); column++) {
 			CastVector(context, chunk.data[column], cast.data[column], chunk.size());
 		}
@@ -245,7 +244,7 @@ void FileSeries::Work() {
 		auto ticket = next_taken++;
 		guard.unlock();
 		try {
-			if (engine.Context().interrupted) {
+			if (IsInterrupted(engine.Context())) {
 				throw InterruptException();
 			}
 			Write(std::move(group), ticket);

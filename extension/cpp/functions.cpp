@@ -45,29 +45,29 @@ unique_ptr<CallData> StartCall(ClientContext &context, TableFunctionBindInput &i
 		arguments.push_back(ToArgument("", input.inputs[i]));
 	}
 	for (auto &[name, value] : input.named_parameters) {
-		arguments.push_back(ToArgument(name, value));
+		arguments.push_back(ToArgument(Std(name), value));
 	}
 	auto lake = info.lake.empty() ? input.inputs[0].ToString() : info.lake;
 	LakeTransaction::Get(context, lake);
 	return make_uniq<CallData>(lake, start_call(info.name, lake, info.schema, Slice(arguments)), info.is_slow);
 }
 
-void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector<string> &names) {
+void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector<SqlName> &names) {
 	for (auto &column : columns) {
 		types.push_back(TypeOf(column));
-		names.push_back(Std(column.name));
+		names.push_back(ToName(column.name));
 	}
 }
 
 unique_ptr<FunctionData> BindRows(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types,
-                                  vector<string> &names) {
+                                  vector<SqlName> &names) {
 	auto data = StartCall(context, input);
 	Declare(data->call->result_columns(), types, names);
 	return std::move(data);
 }
 
 unique_ptr<FunctionData> BindScan(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types,
-                                  vector<string> &names) {
+                                  vector<SqlName> &names) {
 	auto call = StartCall(context, input);
 	auto &transaction = LakeTransaction::Get(context, call->lake);
 	auto data =
@@ -77,11 +77,11 @@ unique_ptr<FunctionData> BindScan(ClientContext &context, TableFunctionBindInput
 }
 
 unique_ptr<TableRef> BindQuery(ClientContext &context, TableFunctionBindInput &input) {
-	return make_uniq<SubqueryRef>(CreateViewInfo::ParseSelect(Std(StartCall(context, input)->call->to_query())));
+	return make_uniq<SubqueryRef>(ParseSelect(Std(StartCall(context, input)->call->to_query())));
 }
 
-unique_ptr<LogicalOperator> BindInsert(ClientContext &context, TableFunctionBindInput &input, idx_t bind_index,
-                                       vector<string> &names) {
+unique_ptr<LogicalOperator> BindInsert(ClientContext &context, TableFunctionBindInput &input, TableIndex bind_index,
+                                       vector<SqlName> &names) {
 	auto call = StartCall(context, input);
 	names = {"rows_added"};
 	return BindAppend(*input.binder, LakeTransaction::Get(context, call->lake), *call->call, bind_index);
@@ -100,7 +100,7 @@ void ProduceRows(ClientContext &context, TableFunctionInput &input, DataChunk &o
 	}
 	if (!state.rows) {
 		while (state.work.wait_for(std::chrono::milliseconds(2)) == std::future_status::timeout) {
-			if (!context.interrupted) {
+			if (!IsInterrupted(context)) {
 				input.async_result = SourceResultType::HAVE_MORE_OUTPUT;
 				return;
 			}
@@ -109,14 +109,14 @@ void ProduceRows(ClientContext &context, TableFunctionInput &input, DataChunk &o
 	}
 	auto &rows = **state.rows;
 	auto count = MinValue<idx_t>(STANDARD_VECTOR_SIZE, rows.row_count() - state.next_row);
+	SetRowCount(output, count);
 	for (idx_t column = 0; count > 0 && column < output.ColumnCount(); column++) {
 		FillVector(output.data[column], Slice(rows.cells(column, state.next_row, count)));
 	}
-	output.SetCardinality(count);
 	state.next_row += count;
 }
 
-CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const string &name,
+CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const SqlName &name,
                                   const rust::Vec<Signature> &signatures, shared_ptr<FunctionInfo> info) {
 	info->name = Std(declared.name);
 	info->is_slow = declared.kind == FunctionKind::SlowRows;
@@ -127,18 +127,16 @@ CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const str
 		FunctionDescription description;
 		description.description = Std(declared.description);
 		description.examples = {Std(declared.example)};
+		vector<LogicalType> positional;
 		for (auto &parameter : signature.positional) {
-			function.arguments.push_back(NamedType(Std(parameter.value)));
+			positional.push_back(NamedType(Std(parameter.value)));
 			description.parameter_names.push_back(Std(parameter.name));
 		}
+		vector<pair<string, LogicalType>> named;
 		for (auto &parameter : signature.named) {
-			function.named_parameters[Std(parameter.name)] = NamedType(Std(parameter.value));
+			named.emplace_back(Std(parameter.name), NamedType(Std(parameter.value)));
 		}
-		description.parameter_types = function.arguments;
-		for (auto &parameter : function.named_parameters) {
-			description.parameter_names.push_back(parameter.first);
-			description.parameter_types.push_back(parameter.second);
-		}
+		SetParameters(function, description, positional, named);
 		function.function_info = info;
 		if (declared.kind == FunctionKind::Query) {
 			function.bind_replace = BindQuery;
@@ -185,7 +183,7 @@ void RegisterFunctions(ExtensionLoader &loader) {
 	loader.RegisterFunction(ScanFunction());
 	for (auto &[name, declared] : Declarations()) {
 		loader.RegisterFunction(
-		    Overloads(declared, "ducklake_" + name, declared.signatures, make_shared_ptr<FunctionInfo>()));
+		    Overloads(declared, ToName("ducklake_" + name), declared.signatures, make_shared_ptr<FunctionInfo>()));
 	}
 }
 
@@ -196,9 +194,9 @@ bool HasShortForm(const string &name) {
 unique_ptr<CatalogEntry> MakeShortForm(LakeSchema &schema, const string &name) {
 	auto &declared = Declarations().at(name);
 	auto info = make_shared_ptr<FunctionInfo>();
-	info->lake = schema.catalog.GetName();
-	info->schema = SomeText(schema.name);
-	auto create = Overloads(declared, Std(declared.name), declared.short_signatures, info);
+	info->lake = Std(schema.catalog.GetName());
+	info->schema = SomeText(Std(schema.name));
+	auto create = Overloads(declared, ToName(declared.name), declared.short_signatures, info);
 	return make_uniq<TableFunctionCatalogEntry>(schema.catalog, schema, create);
 }
 

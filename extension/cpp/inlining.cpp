@@ -19,11 +19,11 @@ static bool Encode(const Value &value, bool natively, Cell &cell) {
 	auto text = is_raw ? StringValue::Get(value) : value.ToString();
 	cell.kind = type.id() == LogicalTypeId::BLOB ? CellKind::Bytes : CellKind::Text;
 	extend_bytes(cell.bytes, {const_data_ptr_cast(text.data()), text.size()});
-	Value restored;
-	string error;
-	return is_raw || type.IsIntegral() ||
-	       (Value(text).DefaultTryCastAs(type, restored, &error) && !restored.IsNull() &&
-	        Value::NotDistinctFrom(restored, value) && restored.ToString() == text);
+	if (is_raw || type.IsIntegral()) {
+		return true;
+	}
+	auto restored = TryCast(Value(text), type);
+	return restored && !restored->IsNull() && Value::NotDistinctFrom(*restored, value) && restored->ToString() == text;
 }
 
 Text NativeAsText(const Native &native) {

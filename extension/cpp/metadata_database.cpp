@@ -10,7 +10,7 @@ static unordered_map<AttachedDatabase *, idx_t> users;
 std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::Str path,
                                                          rust::Slice<const Pair> options) const {
 	AttachInfo info;
-	info.name = Std(name);
+	info.name = ToName(name);
 	info.path = Std(path);
 	for (auto &option : options) {
 		info.options[Std(option.name)] = Value(Std(option.value));
@@ -23,7 +23,7 @@ std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::S
 		if (users.count(other.get()) && other->GetCatalog().GetDBPath() == info.path &&
 		    !other->GetCatalog().InMemory()) {
 			attached = other;
-		} else if (users.count(other.get()) && StringUtil::CIEquals(other->GetName(), info.name)) {
+		} else if (users.count(other.get()) && StringUtil::CIEquals(Std(other->GetName()), Std(name))) {
 			info.on_conflict = OnCreateConflict::REPLACE_ON_CONFLICT;
 		}
 	}
@@ -64,7 +64,7 @@ size_t MetadataDatabase::Identity() const {
 }
 
 rust::String MetadataDatabase::Name() const {
-	return attached->GetName();
+	return Std(attached->GetName());
 }
 
 uint64_t MetadataDatabase::LastCommit() const {
@@ -87,21 +87,15 @@ MetadataTransaction::MetadataTransaction(AttachedDatabase &attached)
 }
 
 void MetadataTransaction::Query(rust::Str sql, rust::Slice<const Cell> parameters) {
-	case_insensitive_map_t<BoundParameterData> values;
+	NameMap<BoundParameterData> values;
 	auto statements = connection.ExtractStatements(Std(sql));
 	for (idx_t i = 0; i < parameters.size(); i++) {
-		if (statements[0]->named_param_map.count(std::to_string(i + 1))) {
-			values.emplace(std::to_string(i + 1), BoundParameterData(ToValue(parameters[i])));
+		auto name = ToName(std::to_string(i + 1));
+		if (statements[0]->named_param_map.count(name)) {
+			values.emplace(name, BoundParameterData(ToValue(parameters[i])));
 		}
 	}
-	auto pending = connection.PendingQuery(std::move(statements[0]), values, QueryResultOutputType::FORCE_MATERIALIZED);
-	if (pending->HasError()) {
-		pending->ThrowError();
-	}
-	result = pending->Execute();
-	if (result->HasError()) {
-		result->ThrowError();
-	}
+	result = RunStatement(connection, std::move(statements[0]), values);
 }
 
 size_t MetadataTransaction::Fetch() {
@@ -112,9 +106,9 @@ size_t MetadataTransaction::Fetch() {
 optional_ptr<TableCatalogEntry> MetadataTransaction::Find(rust::Str schema, rust::Str table,
                                                           OnEntryNotFound if_missing) {
 	auto &context = *connection.context;
-	auto found = attached.GetCatalog().GetSchema(context, Std(schema), if_missing);
-	auto entry =
-	    found ? found->GetEntry(found->GetCatalogTransaction(context), CatalogType::TABLE_ENTRY, Std(table)) : nullptr;
+	auto found = attached.GetCatalog().GetSchema(context, ToName(schema), if_missing);
+	auto entry = found ? found->GetEntry(found->GetCatalogTransaction(context), CatalogType::TABLE_ENTRY, ToName(table))
+	                   : nullptr;
 	if (entry && entry->type == CatalogType::TABLE_ENTRY) {
 		return &entry->Cast<TableCatalogEntry>();
 	}
@@ -127,7 +121,7 @@ optional_ptr<TableCatalogEntry> MetadataTransaction::Find(rust::Str schema, rust
 //! Appending to the table's storage spares planning and running an INSERT.
 void MetadataTransaction::Append(rust::Str schema, rust::Str table, size_t row_count, rust::Slice<const Cell> cells) {
 	auto &context = *connection.context;
-	auto &entry = *Find(schema, table, OnEntryNotFound::THROW_EXCEPTION);
+	auto &entry = Find(schema, table, OnEntryNotFound::THROW_EXCEPTION)->Cast<DuckTableEntry>();
 	MetaTransaction::Get(context).ModifyDatabase(attached, DatabaseModificationType::INSERT_DATA);
 	DataChunk rows;
 	rows.Initialize(context, entry.GetTypes(), row_count);

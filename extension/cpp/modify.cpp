@@ -44,7 +44,7 @@ struct ModifyThread : LocalSinkState {
 			known.condition = action.condition ? make_uniq<ExpressionExecutor>(context, *action.condition) : nullptr;
 			vector<LogicalType> types;
 			for (auto &value : action.values) {
-				types.push_back(value->return_type);
+				types.push_back(TypeOf(*value));
 			}
 			known.rows.Initialize(context, types);
 		}
@@ -100,8 +100,9 @@ unique_ptr<RowSink> MakeSink(const Engine &engine, const Writer &writer) {
 void VerifyNotNull(const LakeTable &table, DataChunk &rows) {
 	for (auto &constraint : table.GetConstraints()) {
 		auto column = constraint->Cast<NotNullConstraint>().index;
-		if (VectorOperations::HasNull(rows.data[column.index], rows.size())) {
-			throw ConstraintException("NOT NULL constraint failed: %s.%s", table.name, table.GetColumn(column).Name());
+		if (HasNull(rows.data[column.index], rows.size())) {
+			throw ConstraintException("NOT NULL constraint failed: %s.%s", Std(table.name),
+			                          Std(table.GetColumn(column).Name()));
 		}
 	}
 }
@@ -151,7 +152,7 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 		own.values->Execute(input, rows);
 	}
 	if (action.type == MergeActionType::MERGE_ERROR) {
-		throw ConstraintException("Merge error condition %s%s", MergeIntoStatement::ActionConditionToString(match),
+		throw ConstraintException("Merge error condition %s%s", MatchName(match),
 		                          action.values.empty() ? "" : ": " + rows.GetValue(0, 0).ToString());
 	}
 	if (input.size() == 0) {
@@ -165,9 +166,14 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 		DataChunk returned;
 		SliceInto(returned, rows, *FlatVector::IncrementalSelectionVector(), rows.size());
 		if (op.is_merge) {
-			returned.data.emplace_back(Value(action.type == MergeActionType::MERGE_INSERT   ? "INSERT"
-			                                 : action.type == MergeActionType::MERGE_UPDATE ? "UPDATE"
-			                                                                                : "DELETE"));
+			Value verb(action.type == MergeActionType::MERGE_INSERT   ? "INSERT"
+			           : action.type == MergeActionType::MERGE_UPDATE ? "UPDATE"
+			                                                          : "DELETE");
+			returned.data.push_back(ConstantOf(verb, rows.size()));
+		}
+		// DuckDB 2 leaves room for the virtual columns, which `AddReturnedColumns` has found unused.
+		while (returned.ColumnCount() < op.types.size()) {
+			returned.data.push_back(ConstantOf(Value(op.types[returned.ColumnCount()]), rows.size()));
 		}
 		state.returned->Append(returned);
 	}
@@ -279,7 +285,7 @@ SinkFinalizeType LakeModify::Finalize(Pipeline &, Event &, ClientContext &, Oper
 		}
 	}
 	if (fill) {
-		transaction.session->alter(transaction.engine, state.table.schema.Cast<LakeSchema>().id, state.table.name,
+		transaction.session->alter(transaction.engine, state.table.schema.Cast<LakeSchema>().id, Std(state.table.name),
 		                           false, {&*fill, 1});
 	}
 	if (state.returned) {
@@ -294,8 +300,8 @@ SourceResultType LakeModify::GetDataInternal(ExecutionContext &, DataChunk &chun
 		return state.returned->Scan(state.returned_scan, chunk) ? SourceResultType::HAVE_MORE_OUTPUT
 		                                                        : SourceResultType::FINISHED;
 	}
-	chunk.SetCardinality(1);
-	chunk.SetValue(0, 0, Value::BIGINT(NumericCast<int64_t>(state.count.load())));
+	SetRowCount(chunk, 1);
+	chunk.data[0].SetValue(0, Value::BIGINT(NumericCast<int64_t>(state.count.load())));
 	return SourceResultType::FINISHED;
 }
 

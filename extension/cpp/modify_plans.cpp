@@ -97,7 +97,7 @@ PhysicalOperator &LakeCatalog::PlanUpdate(ClientContext &context, PhysicalPlanGe
 		auto column = op.columns[0];
 		auto value = ExpressionExecutor::EvaluateScalar(context, *op.bound_defaults[column.index]);
 		modify.fill = ducklake::Alter {
-		    AlterKind::Fill, {op.table.GetColumns().GetColumn(column).Name()}, ToText(value), {}, false, {}, {}};
+		    AlterKind::Fill, {Std(op.table.GetColumns().GetColumn(column).Name())}, ToText(value), {}, false, {}, {}};
 		SetAction(modify, MergeActionType::MERGE_DO_NOTHING, {});
 		return modify;
 	}
@@ -114,14 +114,14 @@ static void TakeCoveredFiles(ClientContext &context, LogicalOperator &input, Mar
 	}
 	auto conditions = op->type == LogicalOperatorType::LOGICAL_FILTER ? &op->expressions : nullptr;
 	op = conditions ? op->children[0].get() : op;
-	if (op->type != LogicalOperatorType::LOGICAL_GET || op->Cast<LogicalGet>().function.name != "ducklake_scan" ||
+	if (op->type != LogicalOperatorType::LOGICAL_GET || FunctionName(op->Cast<LogicalGet>()) != SCAN_FUNCTION ||
 	    op->Cast<LogicalGet>().extra_info.sample_options) {
 		return;
 	}
 	auto &get = op->Cast<LogicalGet>();
 	auto &data = get.bind_data->Cast<ScanData>();
 	auto filter = AllOf();
-	for (auto &[column, test] : get.table_filters.filters) {
+	for (auto &[column, test] : FiltersOf(get)) {
 		filter.children.push_back(ToFilter(*test, column, TypeOf(data.FieldAt(column))));
 	}
 	for (idx_t i = 0; conditions && i < conditions->size(); i++) {
@@ -129,8 +129,8 @@ static void TakeCoveredFiles(ClientContext &context, LogicalOperator &input, Mar
 			if (term.GetExpressionClass() != ExpressionClass::BOUND_REF) {
 				return {};
 			}
-			auto output = term.Cast<BoundReferenceExpression>().index;
-			auto &column = get.GetColumnIds()[get.projection_ids.empty() ? output : get.projection_ids[output]];
+			auto output = IndexOf(term.Cast<BoundReferenceExpression>());
+			auto &column = get.GetColumnIds()[get.projection_ids.empty() ? output : idx_t(get.projection_ids[output])];
 			return column.IsVirtualColumn() ? optional_idx() : column.GetPrimaryIndex();
 		}));
 	}
@@ -153,7 +153,7 @@ PhysicalOperator &LakeCatalog::PlanDelete(ClientContext &context, PhysicalPlanGe
                                           PhysicalOperator &plan) {
 	vector<LogicalType> types;
 	for (auto &expression : op.expressions) {
-		types.push_back(expression->return_type);
+		types.push_back(TypeOf(*expression));
 	}
 	auto &projection =
 	    planner.Make<PhysicalProjection>(std::move(types), std::move(op.expressions), plan.estimated_cardinality);
@@ -185,7 +185,7 @@ PhysicalOperator &LakeCatalog::PlanMergeInto(ClientContext &context, PhysicalPla
 	return modify;
 }
 
-static optional_ptr<LogicalGet> FindGet(LogicalOperator &op, idx_t table_index) {
+static optional_ptr<LogicalGet> FindGet(LogicalOperator &op, TableIndex table_index) {
 	if (op.type == LogicalOperatorType::LOGICAL_GET && op.Cast<LogicalGet>().table_index == table_index) {
 		return &op.Cast<LogicalGet>();
 	}
@@ -199,14 +199,32 @@ static optional_ptr<LogicalGet> FindGet(LogicalOperator &op, idx_t table_index) 
 
 //! Appends the table's columns to expressions that end in its row ids.
 static void AppendTableColumns(LogicalOperator &op, TableCatalogEntry &table, Expressions &expressions, idx_t row_ids) {
-	if (table.catalog.GetCatalogType() != "ducklake" || expressions.size() != row_ids + ROW_ID_COLUMNS) {
+	if (!IsLake(table.catalog) || expressions.size() != row_ids + ROW_ID_COLUMNS) {
 		return;
 	}
-	auto &get = *FindGet(op, expressions.back()->Cast<BoundColumnRefExpression>().binding.table_index);
+	auto &get = *FindGet(op, BindingOf(expressions.back()->Cast<BoundColumnRefExpression>()).table_index);
+	auto &scanned = get.GetColumnIds();
 	for (auto &column : table.GetColumns().Logical()) {
-		expressions.push_back(make_uniq<BoundColumnRefExpression>(
-		    column.Type(), ColumnBinding(get.table_index, get.GetColumnIds().size())));
-		get.AddColumnId(column.Logical().index);
+		auto place = NumericCast<idx_t>(std::find(scanned.begin(), scanned.end(), ColumnIndex(column.Logical().index)) -
+		                                scanned.begin());
+		if (place == scanned.size()) {
+			get.AddColumnId(column.Logical().index);
+		}
+		expressions.push_back(
+		    make_uniq<BoundColumnRefExpression>(column.Type(), ColumnBinding(get.table_index, ProjectionIndex(place))));
+	}
+}
+
+//! DuckDB 2 lets RETURNING name them, but does not say which it means.
+static void RefuseVirtualColumns(const LogicalOperator &returning, const LogicalDelete &deletion) {
+	for (auto &expression : returning.expressions) {
+		ExpressionIterator::VisitExpression<BoundColumnRefExpression>(
+		    *expression, [&](const BoundColumnRefExpression &column) {
+			    if (BindingOf(column).table_index == deletion.table_index &&
+				    BindingOf(column).column_index >= deletion.table.GetColumns().LogicalColumnCount()) {
+				    Refuse(Unsupported::ReturnedVirtualColumn);
+			    }
+		    });
 	}
 }
 
@@ -218,6 +236,9 @@ void AddReturnedColumns(LogicalOperator &op) {
 		AppendTableColumns(op, merge.table, op.children[0]->expressions, merge.row_id_start);
 	}
 	for (auto &child : op.children) {
+		if (child->type == LogicalOperatorType::LOGICAL_DELETE && IsLake(child->Cast<LogicalDelete>().table.catalog)) {
+			RefuseVirtualColumns(op, child->Cast<LogicalDelete>());
+		}
 		AddReturnedColumns(*child);
 	}
 }

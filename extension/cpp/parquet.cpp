@@ -2,11 +2,12 @@
 
 namespace ducklake {
 
-static CatalogEntry &ParquetEntry(ClientContext &context, CatalogType type, const string &name) {
+static CatalogEntry &ParquetEntry(ClientContext &context, CatalogType type, const SqlName &name) {
 	auto transaction = CatalogTransaction::GetSystemTransaction(*context.db);
 	auto &schema = Catalog::GetSystemCatalog(context).GetSchema(transaction, DEFAULT_SCHEMA);
 	auto entry = schema.GetEntry(transaction, type, name);
-	return entry ? *entry : Catalog::GetEntry(context, SYSTEM_CATALOG, DEFAULT_SCHEMA, EntryLookupInfo(type, name));
+	return entry ? *entry
+	             : *FindEntry(context, type, {SYSTEM_CATALOG, DEFAULT_SCHEMA, name}, OnEntryNotFound::THROW_EXCEPTION);
 }
 
 //! Lets `parquet_scan` bind without a file.
@@ -14,7 +15,7 @@ struct NoFiles : MultiFileReader {
 	shared_ptr<MultiFileList> CreateFileList(ClientContext &, const vector<string> &, const FileGlobInput &) override {
 		return make_shared_ptr<SimpleMultiFileList>(vector<OpenFileInfo>());
 	}
-	bool Bind(MultiFileOptions &, MultiFileList &, vector<LogicalType> &, vector<string> &,
+	bool Bind(MultiFileOptions &, MultiFileList &, vector<LogicalType> &, vector<SqlName> &,
 	          MultiFileReaderBindData &) override {
 		return true;
 	}
@@ -22,18 +23,20 @@ struct NoFiles : MultiFileReader {
 
 ParquetOpener::ParquetOpener(ClientContext &context) {
 	auto &entry = ParquetEntry(context, CatalogType::TABLE_FUNCTION_ENTRY, "parquet_scan");
-	TableFunction function;
-	function.get_multi_file_reader = [](const TableFunction &) -> unique_ptr<MultiFileReader> {
+	BoundTableFunction function;
+	function.get_multi_file_reader = [](const BoundTableFunction &) -> unique_ptr<MultiFileReader> {
 		return make_uniq<NoFiles>();
 	};
 	vector<Value> arguments {Value("")};
+	NamedArguments options;
 	// Other writers leave NaN out of a row group's bounds.
-	named_parameter_map_t options {{"can_have_nan", Value::BOOLEAN(true)}, {"binary_as_string", Value::BOOLEAN(false)}};
+	options["can_have_nan"] = Value::BOOLEAN(true);
+	options["binary_as_string"] = Value::BOOLEAN(false);
 	vector<LogicalType> types;
-	vector<string> names;
+	vector<SqlName> names;
 	TableFunctionRef reference;
 	TableFunctionBindInput input(arguments, options, types, names, nullptr, nullptr, function, reference);
-	bound = entry.Cast<TableFunctionCatalogEntry>().functions.functions[0].bind(context, input, types, names);
+	bound = FirstBind(entry.Cast<TableFunctionCatalogEntry>())(context, input, types, names);
 }
 
 static Value KeyOf(const OpenFile &file) {
@@ -59,7 +62,7 @@ ParquetInput::ParquetInput(ClientContext &context, const ParquetOpener &opener, 
 
 static Field FieldOf(const MultiFileColumnDefinition &column) {
 	auto id = column.identifier.IsNull() ? NumericLimits<int64_t>::Minimum() : column.GetIdentifierFieldId();
-	auto field = ToField(column.name, column.type, id);
+	auto field = ToField(Std(column.name), column.type, id);
 	if (!field.children.empty()) {
 		field.children.clear();
 		for (auto &child : column.type.id() == LogicalTypeId::MAP ? column.children[0].children : column.children) {
@@ -92,9 +95,7 @@ void ParquetInput::Select(const vector<ColumnIndex> &columns, unique_ptr<TableFi
 }
 
 unique_ptr<LocalTableFunctionState> ParquetInput::NewCursor() const {
-	ThreadContext thread(context);
-	ExecutionContext execution(context, thread, nullptr);
-	return bound.interface->InitializeLocalState(execution, *row_groups);
+	return NewReaderState(context, *bound.interface, *row_groups);
 }
 
 bool ParquetInput::NextRowGroup(LocalTableFunctionState &cursor) {
@@ -102,7 +103,7 @@ bool ParquetInput::NextRowGroup(LocalTableFunctionState &cursor) {
 }
 
 void ParquetInput::BeginRowGroup(LocalTableFunctionState &cursor) const {
-	reader->PrepareScan(context, *row_groups, cursor);
+	LoadRowGroup(context, *reader, *row_groups, cursor);
 }
 
 bool ParquetInput::Read(LocalTableFunctionState &cursor, DataChunk &chunk) const {
@@ -116,7 +117,7 @@ bool ParquetInput::Read(LocalTableFunctionState &cursor, DataChunk &chunk) const
 static Value FieldIds(rust::Slice<const Field> fields, child_list_t<Value> ids = {}) {
 	for (auto &field : fields) {
 		auto id = Value::INTEGER(NumericCast<int32_t>(field.id));
-		ids.emplace_back(Std(field.name),
+		ids.emplace_back(ToName(field.name),
 		                 field.children.empty() ? id : FieldIds(Slice(field.children), {{"__duckdb_field_id", id}}));
 	}
 	return Value::STRUCT(std::move(ids));
@@ -130,17 +131,13 @@ ParquetOutput::ParquetOutput(ClientContext &context, const OpenFile &file, rust:
 	CopyInfo info;
 	info.options = {{"field_ids", {FieldIds(columns)}}, {"geoparquet_version", {Value("NONE")}}};
 	for (auto &option : options) {
-		info.options[Std(option.name)] = {Value(Std(option.value))};
+		info.options[ToName(option.name)] = {Value(Std(option.value))};
 	}
 	if (!file.encryption_key.empty()) {
 		info.options["encryption_config"] = {Value::STRUCT({{"footer_key_value", KeyOf(file)}})};
 	}
-	vector<string> names;
-	for (auto &column : columns) {
-		names.push_back(Std(column.name));
-	}
 	CopyFunctionBindInput input(info);
-	bound = function.copy_to_bind(context, input, names, types);
+	bound = function.copy_to_bind(context, input, NamesOf(columns), types);
 	state = function.copy_to_initialize_global(context, *bound, Std(file.path));
 	function.copy_to_get_written_statistics(context, *bound, *state, statistics);
 }
@@ -154,7 +151,7 @@ void ParquetOutput::Write(PreparedBatchData &row_group) {
 }
 
 bool ParquetOutput::IsLargerThan(idx_t bytes) {
-	return bytes != NumericLimits<idx_t>::Maximum() && function.rotate_next_file(*state, *bound, bytes);
+	return bytes != NumericLimits<idx_t>::Maximum() && HasOutgrown(function, *bound, *state, bytes);
 }
 
 const CopyFunctionFileStatistics &ParquetOutput::Close() {

@@ -26,24 +26,27 @@ static vector<ColumnIndex> StructFields(const LogicalType &type, const vector<Co
 
 static void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count);
 
-static void ConvertFields(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
-	stored.Flatten(count);
-	auto &fields = StructVector::GetEntries(result);
-	for (idx_t i = 0; i < fields.size(); i++) {
-		auto &child = source.children[i];
-		Vector field(fields[i]->GetType(), MaxValue<idx_t>(count, 1));
-		if (child.kind == SourceKind::Stored) {
-			Convert(context, child, *StructVector::GetEntries(stored)[NumericCast<idx_t>(child.number)], field, count);
-		} else {
-			field.Reference(FromText(child.constant, field.GetType()));
-		}
-		VectorOperations::Copy(field, *fields[i], count, 0, 0);
-	}
+static void CopyNulls(Vector &from, Vector &to, idx_t count) {
 	for (idx_t row = 0; row < count; row++) {
-		if (FlatVector::IsNull(stored, row)) {
-			FlatVector::SetNull(result, row, true);
+		if (FlatVector::IsNull(from, row)) {
+			FlatVector::SetNull(to, row, true);
 		}
 	}
+}
+
+static void ConvertFields(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
+	Flatten(stored, count);
+	for (idx_t i = 0; i < source.children.size(); i++) {
+		auto &child = source.children[i];
+		auto field = NewVector(FieldOf(result, i).GetType(), count);
+		if (child.kind == SourceKind::Stored) {
+			Convert(context, child, FieldOf(stored, NumericCast<idx_t>(child.number)), field, count);
+		} else {
+			field.Reference(ConstantOf(FromText(child.constant, field.GetType()), count));
+		}
+		VectorOperations::Copy(field, FieldOf(result, i), count, 0, 0);
+	}
+	CopyNulls(stored, result, count);
 }
 
 static void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
@@ -53,23 +56,24 @@ static void Convert(ClientContext &context, const Source &source, Vector &stored
 	} else if (type.id() == LogicalTypeId::STRUCT) {
 		ConvertFields(context, source, stored, result, count);
 	} else if (!source.children.empty()) {
-		stored.Flatten(count);
+		Flatten(stored, count);
 		auto size = ListVector::GetListSize(stored);
-		Vector elements(ListType::GetChildType(type), MaxValue<idx_t>(size, 1));
+		auto elements = NewVector(ListType::GetChildType(type), size);
 		if (type.id() == LogicalTypeId::MAP) {
-			ConvertFields(context, source, ListVector::GetEntry(stored), elements, size);
+			ConvertFields(context, source, ElementsOf(stored), elements, size);
 		} else {
-			Convert(context, source.children[0], ListVector::GetEntry(stored), elements, size);
+			Convert(context, source.children[0], ElementsOf(stored), elements, size);
 		}
 		ListVector::Append(result, elements, size);
-		std::copy_n(FlatVector::GetData<list_entry_t>(stored), count, FlatVector::GetData<list_entry_t>(result));
-		FlatVector::Validity(result).Copy(FlatVector::Validity(stored), count);
+		std::copy_n(FlatVector::GetData<list_entry_t>(stored), count, Writable<list_entry_t>(result));
+		CopyNulls(stored, result, count);
 	} else {
-		auto current = make_uniq<Vector>(stored);
+		std::list<Vector> widened;
+		auto current = &stored;
 		for (auto &name : source.via) {
-			auto widened = make_uniq<Vector>(NamedType(Std(name)), MaxValue<idx_t>(count, 1));
-			CastVector(context, *current, *widened, count);
-			current = std::move(widened);
+			widened.push_back(NewVector(NamedType(Std(name)), count));
+			CastVector(context, *current, widened.back(), count);
+			current = &widened.back();
 		}
 		CastVector(context, *current, result, count);
 	}
@@ -137,8 +141,9 @@ static bool MisleadsParquet(const Expression &test, const LogicalType &column) {
 		       type.id() == LogicalTypeId::TIME_TZ;
 	});
 	ExpressionIterator::VisitExpression<BoundConstantExpression>(test, [&](const BoundConstantExpression &constant) {
-		if (constant.value.type().IsFloating() && !constant.value.IsNull()) {
-			auto number = constant.value.GetValue<double>();
+		auto &value = ValueOf(constant);
+		if (value.type().IsFloating() && !value.IsNull()) {
+			auto number = value.GetValue<double>();
 			misleads |= number == 0 || std::isnan(number);
 		}
 	});
@@ -151,11 +156,11 @@ unique_ptr<TableFilterSet> PartReader::SplitFilters() {
 		return nullptr;
 	}
 	auto pushed = make_uniq<TableFilterSet>();
-	auto remaining = make_uniq<BoundConjunctionExpression>(ExpressionType::CONJUNCTION_AND);
-	for (auto &[column, filter] : request.filters->filters) {
+	set<idx_t> filtered_slots;
+	for (auto &[column, filter] : FiltersOf(*request.filters)) {
 		auto &source = plan.sources[column];
 		auto &type = request.types[column];
-		auto test = filter->ToExpression(BoundReferenceExpression(type, column));
+		auto test = ToTest(*filter, BoundReferenceExpression(type, column));
 		bool is_verbatim = source.kind == SourceKind::Position
 		                       ? source.number == 0
 		                       : source.kind == SourceKind::Stored &&
@@ -163,16 +168,17 @@ unique_ptr<TableFilterSet> PartReader::SplitFilters() {
 		// A deleted row must not make a query fail.
 		bool sees_hidden_rows = plan.selects && test->CanThrow();
 		if (file && is_verbatim && !sees_hidden_rows && !MisleadsParquet(*test, type) &&
-		    !pushed->filters.count(slot_of[column])) {
-			pushed->filters[slot_of[column]] = filter->Copy();
-		} else if (filter->filter_type != TableFilterType::OPTIONAL_FILTER) {
-			remaining->children.push_back(std::move(test));
+		    filtered_slots.insert(slot_of[column]).second) {
+			AddFilter(*pushed, slot_of[column], *filter);
+		} else if (!IsOptional(*filter)) {
+			if (remaining_filter) {
+				test = make_uniq<BoundConjunctionExpression>(ExpressionType::CONJUNCTION_AND,
+				                                             std::move(remaining_filter), std::move(test));
+			}
+			remaining_filter = std::move(test);
 		}
 	}
-	if (!remaining->children.empty()) {
-		remaining_filter = remaining->children.size() == 1 ? std::move(remaining->children[0]) : std::move(remaining);
-	}
-	return pushed->filters.empty() ? nullptr : std::move(pushed);
+	return filtered_slots.empty() ? nullptr : std::move(pushed);
 }
 
 bool PartReader::Claim(Cursor &cursor) {
@@ -205,12 +211,12 @@ bool PartReader::ReadStored(Cursor &cursor) const {
 		return file->Read(*cursor.parquet, stored);
 	}
 	if (is_first) {
-		stored.SetCardinality(inlined->rows);
+		SetRowCount(stored, inlined->rows.size());
 		for (idx_t slot = 0; slot < slots.size(); slot++) {
 			auto column = slots[slot].GetPrimaryIndex();
 			if (column == position_column) {
 				stored.data[slot].Sequence(0, 1, stored.size());
-				stored.data[slot].Flatten(stored.size());
+				Flatten(stored.data[slot], stored.size());
 			} else {
 				VectorOperations::Copy(inlined->rows.data[column], stored.data[slot], stored.size(), 0, 0);
 			}
@@ -222,26 +228,22 @@ bool PartReader::ReadStored(Cursor &cursor) const {
 void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 	auto &stored = cursor.stored;
 	auto count = stored.size();
-	Vector deletions(LogicalType::BIGINT, plan.selects ? count : 0);
+	auto deletions = NewVector(LogicalType::BIGINT, plan.selects ? count : 0);
+	SelectionVector selected;
 	if (plan.selects) {
-		SelectionVector kept(count);
+		selected.Initialize(count);
 		auto insertions =
 		    plan.insertions < 0 ? rust::Slice<const int64_t>() : FlatSlice<int64_t>(stored.data[insertion_slot], count);
-		auto deleted_at = FlatVector::GetData<int64_t>(deletions);
 		count = part->select(request.engine, FlatSlice<int64_t>(stored.data[position_slot], count), insertions,
-		                     {kept.data(), count}, {deleted_at, count});
+		                     {selected.data(), count}, {Writable<int64_t>(deletions), count});
 		if (count == 0) {
 			return;
 		}
-		for (idx_t row = 0; row < count; row++) {
-			deleted_at[row] = deleted_at[kept.get_index(row)];
-			FlatVector::Validity(deletions).Set(row, deleted_at[row] >= 0);
-		}
 		if (count < stored.size()) {
-			stored.Slice(kept, count);
+			stored.Slice(selected, count);
 		}
 	}
-	rows.SetCardinality(count);
+	SetRowCount(rows, count);
 	for (idx_t i = 0; i < rows.ColumnCount(); i++) {
 		auto &source = plan.sources[i];
 		auto &result = rows.data[i];
@@ -251,9 +253,13 @@ void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 			UnaryExecutor::Execute<int64_t, int64_t>(stored.data[slot_of[i]], result, count,
 			                                         [&](int64_t position) { return position + source.number; });
 		} else if (source.kind == SourceKind::Deletion) {
-			result.Reference(deletions);
+			for (idx_t row = 0; row < count; row++) {
+				auto snapshot = plan.selects ? FlatVector::GetData<int64_t>(deletions)[selected.get_index(row)] : -1;
+				Writable<int64_t>(result)[row] = snapshot;
+				FlatVector::SetNull(result, row, snapshot < 0);
+			}
 		} else {
-			result.Reference(FromText(source.constant, result.GetType()));
+			result.Reference(ConstantOf(FromText(source.constant, result.GetType()), count));
 		}
 	}
 	if (cursor.filter) {
@@ -267,7 +273,7 @@ void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 
 bool PartReader::Read(Cursor &cursor, DataChunk &rows) const {
 	for (rows.Reset(); ReadStored(cursor); rows.Reset()) {
-		if (request.context.interrupted) {
+		if (IsInterrupted(request.context)) {
 			throw InterruptException();
 		}
 		if (cursor.stored.size() > 0) {
@@ -297,7 +303,7 @@ bool Engine::ContainsNull(rust::Box<PartRead> part, const Field &column) const {
 	request.Add(column.id, TypeOf(column));
 	bool found = false;
 	PartReader(request, std::move(part)).ReadAll([&](DataChunk &rows) {
-		found |= VectorOperations::HasNull(rows.data[0], rows.size());
+		found |= HasNull(rows.data[0], rows.size());
 		return true;
 	});
 	return found;
@@ -307,16 +313,15 @@ void Engine::ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns
                       rust::Slice<const rust::String> expressions, double share, int64_t seed,
                       RowReceiver &receiver) const {
 	ReadRequest request(Context());
-	vector<string> names;
+	auto names = NamesOf(columns);
 	for (auto &column : columns) {
 		request.Add(column.id, TypeOf(column));
-		names.push_back(Std(column.name));
 	}
 	vector<unique_ptr<Expression>> bound;
 	vector<LogicalType> types;
 	for (auto &sql : expressions) {
 		bound.push_back(BindOverColumns(ParseExpression(Std(sql)), names, request.types));
-		types.push_back(bound.back()->return_type);
+		types.push_back(TypeOf(*bound.back()));
 	}
 	ExpressionExecutor executor(request.context, bound);
 	DataChunk results;

@@ -5,10 +5,7 @@ namespace ducklake {
 RowSorter::RowSorter(const Engine &engine, const Writer &writer, const WriteSpec &spec)
     : context(engine.Context()), writer(writer), row_types(TypesOf(Slice(spec.columns))),
       partition_keys(spec.partition_by.size()), input_types(row_types) {
-	vector<string> names;
-	for (auto &alias : spec.aliases) {
-		names.push_back(Std(alias));
-	}
+	auto names = ToNames(spec.aliases);
 	auto order_by = [&](const LogicalType &type, bool descending, bool nulls_first) {
 		unique_ptr<Expression> key = make_uniq<BoundReferenceExpression>(type, input_types.size());
 		input_types.push_back(type);
@@ -17,13 +14,13 @@ RowSorter::RowSorter(const Engine &engine, const Writer &writer, const WriteSpec
 	};
 	for (auto &sql : spec.partition_by) {
 		keys.push_back(engine.BindOverColumns(ParseExpression(Std(sql)), names, row_types));
-		order_by(keys.back()->return_type, false, false);
+		order_by(TypeOf(*keys.back()), false, false);
 	}
 	for (auto &key : spec.sort_by) {
 		keys.push_back(
 		    engine.BindOverColumns(ParseExpression(Std(key.expression)), names, row_types, Std(spec.schema)));
-		ExpressionBinder::PushCollation(context, keys.back(), keys.back()->return_type);
-		order_by(keys.back()->return_type, key.descending, key.nulls_first);
+		ExpressionBinder::PushCollation(context, keys.back(), TypeOf(*keys.back()));
+		order_by(TypeOf(*keys.back()), key.descending, key.nulls_first);
 	}
 	for (auto &sql : spec.cluster_by) {
 		cluster_keys.push_back(engine.BindOverColumns(ParseExpression(Std(sql)), names, row_types));
@@ -50,8 +47,7 @@ void RowSorter::Cluster(DataChunk &rows, Vector &files, Vector &places) const {
 		}
 	}
 	writer.cluster({const_data_ptr_cast(bytes.data()), bytes.size()}, Slice(ends),
-	               {FlatVector::GetData<int64_t>(files), rows.size()},
-	               {FlatVector::GetData<int64_t>(places), rows.size()});
+	               {Writable<int64_t>(files), rows.size()}, {Writable<int64_t>(places), rows.size()});
 }
 
 void RowSorter::Add(const ColumnDataCollection &rows, idx_t first_row) {
@@ -78,7 +74,7 @@ void RowSorter::Add(const ColumnDataCollection &rows, idx_t first_row) {
 	input.Initialize(context, input_types);
 	for (auto &chunk : rows.Chunks()) {
 		input.Reset();
-		input.SetCardinality(chunk);
+		SetRowCount(input, chunk.size());
 		executor.SetChunk(chunk);
 		for (idx_t column = 0; column < row_types.size(); column++) {
 			input.data[column].Reference(chunk.data[column]);
@@ -158,7 +154,7 @@ void RowSorter::Drain(const std::function<void(DataChunk &, optional_ptr<vector<
 			for (idx_t column = 0; column < row_types.size(); column++) {
 				piece.data[column].Slice(sorted.data[column], SelectionVector(first, end - first), end - first);
 			}
-			piece.SetCardinality(end - first);
+			SetRowCount(piece, end - first);
 			consume(piece, continues ? nullptr : &texts);
 		}
 	}

@@ -23,14 +23,14 @@ static const map<column_t, Field> &VirtualFields() {
 virtual_column_map_t VirtualColumns() {
 	virtual_column_map_t columns;
 	for (auto &[column, field] : VirtualFields()) {
-		columns.emplace(column, TableColumn(Std(field.name), TypeOf(field)));
+		columns.emplace(column, TableColumn(ToName(field.name), TypeOf(field)));
 	}
 	return columns;
 }
 
 ScanData::ScanData(LakeTransaction &transaction, rust::Box<Scan> scan_p, optional_ptr<TableCatalogEntry> table)
-    : lake(transaction.catalog.GetName()), table(table), fields(std::make_shared<rust::Vec<Field>>(scan_p->columns())),
-      serialized(transaction.serialized_scans) {
+    : lake(Std(transaction.catalog.GetName())), table(table),
+      fields(std::make_shared<rust::Vec<Field>>(scan_p->columns())), serialized(transaction.serialized_scans) {
 	Replace(std::move(scan_p));
 }
 
@@ -50,21 +50,6 @@ const Field &ScanData::FieldAt(column_t column) const {
 	return IsVirtualColumn(column) ? VirtualFields().at(column) : (*fields)[column];
 }
 
-//! The bound that a top-N query tightens while it runs, if the filter is nothing else.
-static optional_ptr<const DynamicFilter> TopNFilter(const TableFilter &filter) {
-	if (filter.filter_type == TableFilterType::OPTIONAL_FILTER && filter.Cast<OptionalFilter>().child_filter) {
-		return TopNFilter(*filter.Cast<OptionalFilter>().child_filter);
-	}
-	if (filter.filter_type == TableFilterType::CONJUNCTION_AND) {
-		for (auto &child : filter.Cast<ConjunctionAndFilter>().child_filters) {
-			if (auto found = TopNFilter(*child)) {
-				return found;
-			}
-		}
-	}
-	return filter.filter_type == TableFilterType::DYNAMIC_FILTER ? &filter.Cast<DynamicFilter>() : nullptr;
-}
-
 struct ScanThread : LocalTableFunctionState {
 	shared_ptr<PartReader> reader;
 	unique_ptr<PartReader::Cursor> cursor;
@@ -81,6 +66,7 @@ struct ScanState : GlobalTableFunctionState {
 			request.Add(field.id, TypeOf(field), column.GetChildIndexes());
 		}
 		request.filters = input.filters;
+		filters = input.filters ? FiltersOf(*input.filters) : ColumnFilters();
 		request.op = input.op;
 		projection = input.CanRemoveFilterColumns() ? input.projection_ids : vector<idx_t>();
 		if (input.filters) {
@@ -99,17 +85,16 @@ struct ScanState : GlobalTableFunctionState {
 
 	Filter CurrentFilter() const {
 		auto filter = AllOf();
-		for (auto &[index, test] : request.filters->filters) {
+		for (auto &[index, test] : filters) {
 			filter.children.push_back(ToFilter(*test, columns[index], request.types[index]));
 		}
 		return filter;
 	}
 
 	void OrderForTopN() {
-		for (auto &[index, test] : request.filters->filters) {
-			auto top = TopNFilter(*test);
-			if (top && top->filter_data && top->filter_data->filter && !IsVirtualColumn(columns[index])) {
-				auto comparison = top->filter_data->filter->comparison_type;
+		for (auto &[index, test] : filters) {
+			auto comparison = TopNComparison(*test);
+			if (comparison != ExpressionType::INVALID && !IsVirtualColumn(columns[index])) {
 				bool descending = comparison == ExpressionType::COMPARE_GREATERTHAN ||
 				                  comparison == ExpressionType::COMPARE_GREATERTHANOREQUALTO;
 				data.Replace(data.Plan().ordered_by(engine, columns[index], descending));
@@ -119,17 +104,14 @@ struct ScanState : GlobalTableFunctionState {
 	}
 
 	bool CanSkip(idx_t part) const {
-		if (!request.filters) {
-			return false;
-		}
-		for (auto &[index, test] : request.filters->filters) {
+		for (auto &[index, test] : filters) {
 			auto constant = IsVirtualColumn(columns[index])
 			                    ? data.Plan().part_constant(engine, part, request.ids[index])
 			                    : NoText();
 			if (!constant.is_null) {
 				auto verdict = ExpressionExecutor::EvaluateScalar(
-				    request.context,
-				    *test->ToExpression(BoundConstantExpression(FromText(constant, request.types[index]))), true);
+				    request.context, *ToTest(*test, BoundConstantExpression(FromText(constant, request.types[index]))),
+				    true);
 				if (verdict.IsNull() || !verdict.GetValue<bool>()) {
 					return true;
 				}
@@ -190,6 +172,7 @@ struct ScanState : GlobalTableFunctionState {
 	ScanData data;
 	vector<column_t> columns;
 	vector<idx_t> projection;
+	ColumnFilters filters;
 	ReadRequest request;
 	idx_t part_count, estimated_rows, threads;
 	bool is_top_n = false;
@@ -216,6 +199,10 @@ static void ScanRows(ClientContext &context, TableFunctionInput &input, DataChun
 		output.ReferenceColumns(rows, state.projection);
 	}
 	state.rows_read += rows.size();
+}
+
+idx_t FilesRead(const GlobalTableFunctionState &scan) {
+	return scan.Cast<ScanState>().files_read;
 }
 
 static double Progress(ClientContext &, const FunctionData *, const GlobalTableFunctionState *global) {
@@ -247,27 +234,19 @@ void MakeScan(TableFunction &function) {
 	function.get_virtual_columns = [](ClientContext &, optional_ptr<FunctionData>) {
 		return VirtualColumns();
 	};
-	function.get_bind_info = [](const optional_ptr<FunctionData> bound) {
-		auto table = bound->Cast<ScanData>().table;
-		return table ? BindInfo(*table) : BindInfo(ScanType::EXTERNAL);
-	};
 	function.to_string = [](TableFunctionToStringInput &input) {
 		InsertionOrderPreservingMap<string> lines;
 		lines["Table"] = Std(input.bind_data->Cast<ScanData>().Plan().table_name());
 		return lines;
 	};
-	function.dynamic_to_string = [](TableFunctionDynamicToStringInput &input) {
-		InsertionOrderPreservingMap<string> lines;
-		lines["Total Files Read"] = std::to_string(input.global_state->Cast<ScanState>().files_read);
-		return lines;
-	};
+	AddScanReports(function);
 	AddOptimizerCallbacks(function);
 }
 
 TableFunction ScanFunction() {
-	TableFunction function("ducklake_scan", {}, nullptr,
+	TableFunction function(SCAN_FUNCTION, {}, nullptr,
 	                       [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &,
-	                          vector<string> &) -> unique_ptr<FunctionData> {
+	                          vector<SqlName> &) -> unique_ptr<FunctionData> {
 		                       throw BinderException("ducklake_scan is internal. Select from the table instead");
 	                       });
 	MakeScan(function);

@@ -35,7 +35,11 @@ struct ScanData : FunctionData {
 constexpr column_t PART_COLUMN = MultiFileReader::COLUMN_IDENTIFIER_FILENAME + 4;
 constexpr column_t POSITION_COLUMN = PART_COLUMN + 1;
 
+constexpr char SCAN_FUNCTION[] = "ducklake_scan";
+constexpr char FILES_READ[] = "Total Files Read";
+
 virtual_column_map_t VirtualColumns();
+idx_t FilesRead(const GlobalTableFunctionState &scan);
 //! Gives a function the callbacks of a scan. Its bind must return a ScanData.
 void MakeScan(TableFunction &function);
 TableFunction ScanFunction();

@@ -11,6 +11,12 @@ Filter AllOf() {
 	return Plain(FilterKind::And);
 }
 
+static vector<const Expression *> OperandsOf(const Expression &expression) {
+	vector<const Expression *> operands;
+	ExpressionIterator::EnumerateChildren(expression, [&](const Expression &operand) { operands.push_back(&operand); });
+	return operands;
+}
+
 static bool FindPath(const Expression &expression, const ColumnResolver &resolve, Filter &filter) {
 	if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) {
 		auto column = resolve(expression);
@@ -20,48 +26,48 @@ static bool FindPath(const Expression &expression, const ColumnResolver &resolve
 		return column.IsValid();
 	}
 	auto &call = expression.Cast<BoundFunctionExpression>();
-	bool extracts = call.function.name == "struct_extract" || call.function.name == "struct_extract_at";
-	if (!extracts || !call.bind_info || call.children[0]->return_type.id() != LogicalTypeId::STRUCT ||
-	    !FindPath(*call.children[0], resolve, filter)) {
+	bool extracts = NameOf(call) == "struct_extract" || NameOf(call) == "struct_extract_at";
+	auto operands = OperandsOf(call);
+	if (!extracts || !BindDataOf(call) || TypeOf(*operands[0]).id() != LogicalTypeId::STRUCT ||
+	    !FindPath(*operands[0], resolve, filter)) {
 		return false;
 	}
-	filter.path.push_back(call.bind_info->Cast<StructExtractBindData>().index);
+	filter.path.push_back(BindDataOf(call)->Cast<StructExtractBindData>().index);
 	return true;
 }
 
 static Filter Test(FilterKind kind, const Expression &term, const ColumnResolver &resolve) {
 	auto filter = Plain(kind);
 	auto column = &term;
-	if (term.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION &&
-	    term.Cast<BoundFunctionExpression>().children.size() == 1) {
-		filter.function = term.Cast<BoundFunctionExpression>().function.name;
-		column = term.Cast<BoundFunctionExpression>().children[0].get();
+	if (term.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION && OperandsOf(term).size() == 1) {
+		filter.function = NameOf(term.Cast<BoundFunctionExpression>());
+		column = OperandsOf(term)[0];
 	}
 	return FindPath(*column, resolve, filter) ? filter : Plain(FilterKind::Unknown);
 }
 
+static const map<ExpressionType, FilterKind> COMPARISONS {
+    {ExpressionType::COMPARE_EQUAL, FilterKind::Equal},
+    {ExpressionType::COMPARE_NOT_DISTINCT_FROM, FilterKind::Equal},
+    {ExpressionType::COMPARE_NOTEQUAL, FilterKind::NotEqual},
+    {ExpressionType::COMPARE_LESSTHAN, FilterKind::Less},
+    {ExpressionType::COMPARE_LESSTHANOREQUALTO, FilterKind::LessOrEqual},
+    {ExpressionType::COMPARE_GREATERTHAN, FilterKind::Greater},
+    {ExpressionType::COMPARE_GREATERTHANOREQUALTO, FilterKind::GreaterOrEqual}};
 static Filter Compare(const Expression &left, ExpressionType comparison, const Expression &right,
                       const ColumnResolver &resolve) {
-	static const map<ExpressionType, FilterKind> KINDS {
-	    {ExpressionType::COMPARE_EQUAL, FilterKind::Equal},
-	    {ExpressionType::COMPARE_NOT_DISTINCT_FROM, FilterKind::Equal},
-	    {ExpressionType::COMPARE_NOTEQUAL, FilterKind::NotEqual},
-	    {ExpressionType::COMPARE_LESSTHAN, FilterKind::Less},
-	    {ExpressionType::COMPARE_LESSTHANOREQUALTO, FilterKind::LessOrEqual},
-	    {ExpressionType::COMPARE_GREATERTHAN, FilterKind::Greater},
-	    {ExpressionType::COMPARE_GREATERTHANOREQUALTO, FilterKind::GreaterOrEqual}};
 	auto is_constant = [](const Expression &side) {
 		return side.GetExpressionClass() == ExpressionClass::BOUND_CONSTANT &&
-		       !side.Cast<BoundConstantExpression>().value.IsNull();
+		       !ValueOf(side.Cast<BoundConstantExpression>()).IsNull();
 	};
-	if (!KINDS.count(comparison) || left.return_type != right.return_type || is_constant(left) == is_constant(right)) {
+	if (!COMPARISONS.count(comparison) || TypeOf(left) != TypeOf(right) || is_constant(left) == is_constant(right)) {
 		return Plain(FilterKind::Unknown);
 	}
 	if (is_constant(left)) {
 		return Compare(right, FlipComparisonExpression(comparison), left, resolve);
 	}
-	auto filter = Test(KINDS.at(comparison), left, resolve);
-	filter.constant = ToText(right.Cast<BoundConstantExpression>().value).value;
+	auto filter = Test(COMPARISONS.at(comparison), left, resolve);
+	filter.constant = ToText(ValueOf(right.Cast<BoundConstantExpression>())).value;
 	return filter;
 }
 
@@ -69,45 +75,41 @@ Filter ToFilter(const Expression &expression, const ColumnResolver &resolve) {
 	auto kind = expression.GetExpressionType();
 	auto filter = Plain(kind == ExpressionType::CONJUNCTION_OR || kind == ExpressionType::COMPARE_IN ? FilterKind::Or
 	                                                                                                 : FilterKind::And);
+	auto operands = OperandsOf(expression);
 	switch (kind) {
 	case ExpressionType::CONJUNCTION_AND:
 	case ExpressionType::CONJUNCTION_OR:
-		for (auto &child : expression.Cast<BoundConjunctionExpression>().children) {
-			filter.children.push_back(ToFilter(*child, resolve));
+		for (auto operand : operands) {
+			filter.children.push_back(ToFilter(*operand, resolve));
 		}
 		return filter;
-	case ExpressionType::COMPARE_IN: {
-		auto &operands = expression.Cast<BoundOperatorExpression>().children;
+	case ExpressionType::COMPARE_IN:
 		for (idx_t i = 1; i < operands.size(); i++) {
 			filter.children.push_back(Compare(*operands[0], ExpressionType::COMPARE_EQUAL, *operands[i], resolve));
 		}
 		return filter;
-	}
 	case ExpressionType::COMPARE_BETWEEN: {
-		auto &between = expression.Cast<BoundBetweenExpression>();
-		filter.children.push_back(Compare(*between.input, between.LowerComparisonType(), *between.lower, resolve));
-		filter.children.push_back(Compare(*between.input, between.UpperComparisonType(), *between.upper, resolve));
+		auto [lower, upper] = ComparisonsOf(expression);
+		filter.children.push_back(Compare(*operands[0], lower, *operands[1], resolve));
+		filter.children.push_back(Compare(*operands[0], upper, *operands[2], resolve));
 		return filter;
 	}
 	case ExpressionType::OPERATOR_IS_NULL:
+		return Test(FilterKind::IsNull, *operands[0], resolve);
 	case ExpressionType::OPERATOR_IS_NOT_NULL:
-		return Test(kind == ExpressionType::OPERATOR_IS_NULL ? FilterKind::IsNull : FilterKind::IsNotNull,
-		            *expression.Cast<BoundOperatorExpression>().children[0], resolve);
+		return Test(FilterKind::IsNotNull, *operands[0], resolve);
 	case ExpressionType::OPERATOR_NOT:
-		return Compare(*expression.Cast<BoundOperatorExpression>().children[0], ExpressionType::COMPARE_EQUAL,
-		               BoundConstantExpression(Value::BOOLEAN(false)), resolve);
+		return Compare(*operands[0], ExpressionType::COMPARE_EQUAL, BoundConstantExpression(Value::BOOLEAN(false)),
+		               resolve);
 	default:
-		if (expression.GetExpressionClass() != ExpressionClass::BOUND_COMPARISON) {
-			return Compare(expression, ExpressionType::COMPARE_EQUAL, BoundConstantExpression(Value::BOOLEAN(true)),
-			               resolve);
-		}
-		auto &comparison = expression.Cast<BoundComparisonExpression>();
-		return Compare(*comparison.left, kind, *comparison.right, resolve);
+		return COMPARISONS.count(kind) ? Compare(*operands[0], kind, *operands[1], resolve)
+		                               : Compare(expression, ExpressionType::COMPARE_EQUAL,
+		                                         BoundConstantExpression(Value::BOOLEAN(true)), resolve);
 	}
 }
 
 Filter ToFilter(const TableFilter &filter, column_t column, const LogicalType &type) {
-	return ToFilter(*filter.ToExpression(BoundReferenceExpression(type, 0)), [&](const Expression &expression) {
+	return ToFilter(*ToTest(filter, BoundReferenceExpression(type, 0)), [&](const Expression &expression) {
 		return expression.GetExpressionClass() == ExpressionClass::BOUND_REF && !IsVirtualColumn(column)
 		           ? optional_idx(column)
 				   : optional_idx();

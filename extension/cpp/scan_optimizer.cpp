@@ -14,9 +14,10 @@ static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *boun
 				return {};
 			}
 			auto &reference = term.Cast<BoundColumnRefExpression>();
-			bool is_ours = reference.depth == 0 && reference.binding.table_index == get.table_index;
-			return is_ours && !columns[reference.binding.column_index].IsVirtualColumn()
-			           ? columns[reference.binding.column_index].GetPrimaryIndex()
+			auto binding = BindingOf(reference);
+			bool is_ours = !IsCorrelated(reference) && binding.table_index == get.table_index;
+			return is_ours && !columns[binding.column_index].IsVirtualColumn()
+			           ? columns[binding.column_index].GetPrimaryIndex()
 					   : optional_idx();
 		}));
 	}
@@ -34,8 +35,7 @@ static Value ValueOf(const Bound &bound, const LogicalType &type) {
 	}
 	// The low bytes of the little-endian integer are the narrower one.
 	hugeint_t number(bound.upper, bound.lower);
-	Vector holder(type, data_ptr_cast(&number));
-	return holder.GetValue(0);
+	return BorrowedVector(type, &number, 1).GetValue(0);
 }
 
 static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const Field &field, const LogicalType &type,
@@ -61,8 +61,7 @@ static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const
 		auto text = [](const Bound &bound) {
 			return string_t(const_char_ptr_cast(bound.bytes.data()), NumericCast<uint32_t>(bound.bytes.size()));
 		};
-		StringStats::SetMin(statistics, text(range.min));
-		StringStats::SetMax(statistics, text(range.max));
+		SetStringBounds(statistics, text(range.min), text(range.max));
 	}
 	if (!range.extent.empty()) {
 		auto &extent = range.extent;
@@ -71,7 +70,7 @@ static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const
 		std::tie(box.z_min, box.z_max, box.m_min, box.m_max) = std::tie(extent[4], extent[5], extent[6], extent[7]);
 		GeometryStats::GetTypes(statistics).Clear();
 		for (auto kind : range.geometry_types) {
-			GeometryStats::GetTypes(statistics).AddWKBType(kind);
+			AddGeometryType(statistics, kind);
 		}
 	}
 	if (!range.shredded_type.empty()) {
@@ -103,7 +102,7 @@ static unique_ptr<BaseStatistics> Statistics(ClientContext &context, const Funct
 }
 
 //! The whole scan as one partition, from which DuckDB answers count(*), MIN and MAX.
-struct WholeScan : PartitionRowGroup {
+struct WholeScan : PartitionBase {
 	WholeScan(ClientContext &context, const ScanData &data) : engine(context), data(data) {
 	}
 
@@ -117,7 +116,7 @@ struct WholeScan : PartitionRowGroup {
 		    .ToUnique();
 	}
 
-	bool MinMaxIsExact(const BaseStatistics &, const StorageIndex &index) override {
+	bool HasExactBounds(const StorageIndex &index) override {
 		return is_exact[index.GetPrimaryIndex()];
 	}
 
@@ -140,7 +139,7 @@ static vector<PartitionStatistics> Partitions(ClientContext &context, GetPartiti
 }
 
 //! DuckDB copies and compares plans by serializing them, within one transaction.
-static void Serialize(Serializer &serializer, const optional_ptr<FunctionData> bound, const TableFunction &) {
+static void Serialize(Serializer &serializer, const optional_ptr<FunctionData> bound, const BoundTableFunction &) {
 	auto &data = bound->Cast<ScanData>();
 	auto signature = Std(data.Plan().signature());
 	serializer.WriteProperty(100, "lake", data.lake);
@@ -150,7 +149,7 @@ static void Serialize(Serializer &serializer, const optional_ptr<FunctionData> b
 	}
 }
 
-static unique_ptr<FunctionData> Deserialize(Deserializer &deserializer, TableFunction &) {
+static unique_ptr<FunctionData> Deserialize(Deserializer &deserializer, BoundTableFunction &) {
 	auto &context = deserializer.Get<ClientContext &>();
 	auto &scans = *LakeTransaction::Get(context, deserializer.ReadProperty<string>(100, "lake")).serialized_scans;
 	auto found = scans.find(deserializer.ReadProperty<string>(101, "signature"));

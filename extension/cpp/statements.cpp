@@ -7,7 +7,7 @@ namespace ducklake {
 
 namespace {
 
-const char *const PLACEHOLDER = "ducklake_statement";
+constexpr char PLACEHOLDER[] = "ducklake_statement";
 
 struct Parsed : ParserExtensionParseData, TableFunctionInfo {
 	Parsed(string text, std::shared_ptr<rust::Box<Statement>> statement)
@@ -34,14 +34,12 @@ struct Alterations : TableFunctionData {
 	vector<unique_ptr<AlterInfo>> steps;
 };
 
-vector<unique_ptr<SQLStatement>> ParseSql(const rust::String &sql, ParserOptions options = {}) {
-	options.extensions = nullptr;
-	Parser parser(options);
+vector<unique_ptr<SQLStatement>> ParseSql(const rust::String &sql, Parser parser) {
 	parser.ParseQuery(Std(sql));
 	return std::move(parser.statements);
 }
 
-ParserExtensionParseResult Parse(ParserExtensionInfo *, const string &text) {
+ParserExtensionParseResult Parse(const string &text) {
 	std::shared_ptr<rust::Box<Statement>> statement;
 	vector<unique_ptr<SQLStatement>> parsed;
 	try {
@@ -50,7 +48,7 @@ ParserExtensionParseResult Parse(ParserExtensionInfo *, const string &text) {
 			tokens.push_back(token.start);
 		}
 		statement = std::make_shared<rust::Box<Statement>>(recognize_statement(text, Slice(tokens)));
-		parsed = ParseSql((*statement)->to_sql("lake", DEFAULT_SCHEMA));
+		parsed = ParseSql((*statement)->to_sql("lake", DEFAULT_SCHEMA), PlainParser());
 	} catch (std::exception &) {
 		return ParserExtensionParseResult();
 	}
@@ -73,7 +71,7 @@ ParserExtensionPlanResult Plan(ParserExtensionInfo *, ClientContext &, unique_pt
 		    alterations.schema.get_mutable()->AlterTable(context, alterations.steps);
 	    },
 	    [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &types,
-		   vector<string> &names) -> unique_ptr<FunctionData> {
+		   vector<SqlName> &names) -> unique_ptr<FunctionData> {
 		    types = {LogicalType::BOOLEAN};
 		    names = {"Success"};
 		    return make_uniq<Alterations>();
@@ -83,53 +81,58 @@ ParserExtensionPlanResult Plan(ParserExtensionInfo *, ClientContext &, unique_pt
 }
 
 //! The database and schema in which DuckDB finds the name, or would create it.
-CatalogSearchEntry Locate(ClientContext &context, const Statement &statement) {
-	auto parts = statement.target();
-	auto catalog = parts.size() > 2 ? Std(parts[0]) : string();
-	auto schema = parts.size() > 1 ? Std(parts[parts.size() - 2]) : string();
-	auto name = Std(parts.back());
-	Binder::BindSchemaOrCatalog(context, catalog, schema);
+FullName Locate(ClientContext &context, const Statement &statement) {
+	auto parts = ToNames(statement.target());
+	parts.insert(parts.begin(), 3 - parts.size(), SqlName());
+	FullName name {parts[0], parts[1], parts[2]};
+	Binder::BindSchemaOrCatalog(context, name.catalog, name.schema);
 	auto if_absent = statement.takes_dropped_table() ? OnEntryNotFound::RETURN_NULL : OnEntryNotFound::THROW_EXCEPTION;
-	if (auto entry =
-	        Catalog::GetEntry(context, catalog, schema, EntryLookupInfo(CatalogType::TABLE_ENTRY, name), if_absent)) {
-		return {entry->ParentCatalog().GetName(), entry->ParentSchema().name};
+	if (auto entry = FindEntry(context, CatalogType::TABLE_ENTRY, name, if_absent)) {
+		return {entry->ParentCatalog().GetName(), entry->ParentSchema().name, name.name};
 	}
-	if (catalog.empty() && schema.empty()) {
-		schema = ClientData::Get(context).catalog_search_path->GetDefault().schema;
+	if (name.catalog.empty() && name.schema.empty()) {
+		name.schema = CurrentSchema(context);
 	}
-	return {Catalog::GetCatalog(context, catalog).GetName(), schema.empty() ? DEFAULT_SCHEMA : schema};
+	return {Catalog::GetCatalog(context, name.catalog).GetName(), name.schema.empty() ? DEFAULT_SCHEMA : name.schema,
+	        name.name};
 }
 
-//! DuckDB spells ADD COLUMN with a computed default as ADD, UPDATE and SET DEFAULT.
-void JoinDefault(unique_ptr<SQLStatement> &statement) {
-	if (statement->type == StatementType::MULTI_STATEMENT) {
-		auto steps = std::move(statement->Cast<MultiStatement>().statements);
-		auto &set = steps.back()->Cast<AlterStatement>().info->Cast<SetDefaultInfo>();
+//! DuckDB spells ADD COLUMN with a computed default as ADD, UPDATE and SET DEFAULT. Constraints may follow.
+vector<unique_ptr<SQLStatement>> WithoutUpdate(unique_ptr<SQLStatement> statement) {
+	vector<unique_ptr<SQLStatement>> steps;
+	if (statement->type != StatementType::MULTI_STATEMENT) {
+		steps.push_back(std::move(statement));
+		return steps;
+	}
+	steps = std::move(statement->Cast<MultiStatement>().statements);
+	if (steps[1]->type == StatementType::UPDATE_STATEMENT) {
+		auto &set = steps[2]->Cast<AlterStatement>().info->Cast<SetDefaultInfo>();
 		steps[0]->Cast<AlterStatement>().info->Cast<AddColumnInfo>().new_column.SetDefaultValue(
 		    std::move(set.expression));
-		statement = std::move(steps[0]);
+		steps.erase(steps.begin() + 1, steps.begin() + 3);
 	}
+	return steps;
 }
 
 } // namespace
 
 void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 	if (bound.plan->type != LogicalOperatorType::LOGICAL_GET ||
-	    bound.plan->Cast<LogicalGet>().function.name != PLACEHOLDER) {
+	    FunctionName(bound.plan->Cast<LogicalGet>()) != PLACEHOLDER) {
 		return;
 	}
 	auto &context = binder.context;
 	auto &placeholder = bound.plan->Cast<LogicalGet>();
 	auto &statement = **static_cast<Parsed &>(*placeholder.function.function_info).statement;
-	CatalogSearchEntry place("", DEFAULT_SCHEMA);
+	FullName place {"", DEFAULT_SCHEMA, ""};
 	bool has_target = !statement.target().empty();
 	if (has_target) {
 		place = Locate(context, statement);
-		if (Catalog::GetCatalog(context, place.catalog).GetCatalogType() != "ducklake") {
-			throw BinderException("%s", Std(statement.outside_lake(place.catalog)));
+		if (!IsLake(Catalog::GetCatalog(context, place.catalog))) {
+			throw BinderException("%s", Std(statement.outside_lake(Std(place.catalog))));
 		}
 	}
-	auto parsed = ParseSql(statement.to_sql(place.catalog, place.schema), context.GetParserOptions());
+	auto parsed = ParseSql(statement.to_sql(Std(place.catalog), Std(place.schema)), SessionParser(context));
 	binder.bind_context.RemoveContext(binder.bind_context.GetBindingAliases());
 	binder.GetStatementProperties().always_require_rebind = true;
 	if (!has_target || parsed[0]->type == StatementType::CALL_STATEMENT ||
@@ -140,9 +143,9 @@ void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 	auto &alterations = placeholder.bind_data->Cast<Alterations>();
 	alterations.schema = &Catalog::GetSchema(context, place.catalog, place.schema).Cast<LakeSchema>();
 	for (auto &step : parsed) {
-		JoinDefault(step);
-		alterations.steps.push_back(
-		    unique_ptr_cast<ParseInfo, AlterInfo>(std::move(binder.Bind(*step).plan->Cast<LogicalSimple>().info)));
+		for (auto &alter : WithoutUpdate(std::move(step))) {
+			alterations.steps.push_back(TakeAlteration(*binder.Bind(*alter).plan));
+		}
 	}
 }
 
@@ -153,7 +156,7 @@ bool CanBeAlias(rust::Str word) {
 
 void RegisterStatements(DBConfig &config) {
 	ParserExtension parser;
-	parser.parse_function = Parse;
+	SetStatementReader(parser, Parse);
 	parser.plan_function = Plan;
 	ParserExtension::Register(config, parser);
 }

@@ -3,8 +3,8 @@
 namespace ducklake {
 
 LakeTransaction::LakeTransaction(TransactionManager &manager, ClientContext &context, LakeCatalog &catalog)
-    : Transaction(manager, context), catalog(catalog), engine(context, catalog.GetName()),
-      session(catalog.attachment->begin(catalog.GetName())),
+    : Transaction(manager, context), catalog(catalog), engine(context, Std(catalog.GetName())),
+      session(catalog.attachment->begin(Std(catalog.GetName()))),
       serialized_scans(std::make_shared<map<string, unique_ptr<FunctionData>>>()) {
 }
 
@@ -15,7 +15,7 @@ LakeTransaction &LakeTransaction::Get(ClientContext &context, Catalog &catalog) 
 }
 
 LakeTransaction &LakeTransaction::Get(ClientContext &context, const string &lake) {
-	auto database = DatabaseManager::Get(context).GetDatabase(context, lake);
+	auto database = DatabaseManager::Get(context).GetDatabase(context, ToName(lake));
 	if (!database) {
 		throw BinderException("Failed to find attached database \"%s\"", lake);
 	}
@@ -27,7 +27,7 @@ LakeTransaction &LakeTransaction::Get(ClientContext &context, const string &lake
 
 int64_t LakeTransaction::Resolve(const EntryLookupInfo &lookup) {
 	auto at = lookup.GetAtClause();
-	return at ? session->resolve(engine, at->Unit(), at->GetValue().ToString()) : PRESENT;
+	return at ? session->resolve(engine, Std(at->Unit()), at->GetValue().ToString()) : PRESENT;
 }
 
 CatalogEntry &LakeTransaction::Remember(const string &key, const std::function<unique_ptr<CatalogEntry>()> &make) {
@@ -42,7 +42,7 @@ CatalogEntry &LakeTransaction::Remember(const string &key, const std::function<u
 LakeSchema &LakeTransaction::Entry(const SchemaInfo &schema) {
 	auto make = [&] {
 		CreateSchemaInfo info;
-		info.schema = Std(schema.name);
+		SetName(info, ToName(schema.name));
 		return make_uniq<LakeSchema>(*this, info, schema.id);
 	};
 	return Remember("schema " + std::to_string(schema.id), make).Cast<LakeSchema>();

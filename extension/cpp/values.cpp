@@ -28,7 +28,7 @@ Argument ToArgument(const string &name, const Value &value) {
 		}
 	} else if (kind == LogicalTypeId::STRUCT) {
 		for (idx_t i = 0; i < StructType::GetChildCount(value.type()); i++) {
-			argument.keys.push_back(StructType::GetChildName(value.type(), i));
+			argument.keys.push_back(Std(StructType::GetChildName(value.type(), i)));
 			argument.values.push_back(ToText(StructValue::GetChildren(value)[i]));
 		}
 	} else {
@@ -66,7 +66,7 @@ LogicalType NamedType(const string &name) {
 LogicalType TypeOf(const Field &field) {
 	child_list_t<LogicalType> children;
 	for (auto &child : field.children) {
-		children.emplace_back(Std(child.name), TypeOf(child));
+		children.emplace_back(ToName(child.name), TypeOf(child));
 	}
 	auto name = Std(field.type_name);
 	return name == "STRUCT" ? LogicalType::STRUCT(std::move(children))
@@ -83,11 +83,19 @@ vector<LogicalType> TypesOf(rust::Slice<const Field> fields) {
 	return types;
 }
 
+vector<SqlName> NamesOf(rust::Slice<const Field> fields) {
+	vector<SqlName> names;
+	for (auto &field : fields) {
+		names.push_back(ToName(field.name));
+	}
+	return names;
+}
+
 Field ToField(const string &name, const LogicalType &type, int64_t id) {
 	Field field {id, rust::String::lossy(name), TypeName(type), {}, true, DefaultKind::None, {}, NoText()};
 	if (type.id() == LogicalTypeId::STRUCT) {
 		for (auto &child : StructType::GetChildTypes(type)) {
-			field.children.push_back(ToField(child.first, child.second));
+			field.children.push_back(ToField(Std(child.first), child.second));
 		}
 	} else if (type.id() == LogicalTypeId::LIST) {
 		field.children.push_back(ToField("element", ListType::GetChildType(type)));
@@ -136,33 +144,30 @@ void FillVector(Vector &vector, rust::Slice<const Cell> cells) {
 	bool numbers =
 	    (type.IsIntegral() || type == LogicalType::BOOLEAN) && std::all_of(cells.begin(), cells.end(), is_number);
 	bool is_string = type.id() == LogicalTypeId::VARCHAR || type.id() == LogicalTypeId::BLOB;
-	Vector stored(numbers     ? LogicalType::BIGINT
-	              : is_string ? type
-	                          : LogicalType::VARCHAR,
-	              MaxValue<idx_t>(cells.size(), 1));
+	auto stored = NewVector(numbers ? LogicalType::BIGINT : is_string ? type : LogicalType::VARCHAR, cells.size());
 	for (idx_t row = 0; row < cells.size(); row++) {
 		auto &cell = cells[row];
 		if (cell.kind == CellKind::Null) {
 			FlatVector::SetNull(stored, row, true);
 		} else if (numbers) {
-			FlatVector::GetData<int64_t>(stored)[row] = cell.number;
+			Writable<int64_t>(stored)[row] = cell.number;
 		} else {
 			auto text = is_number(cell) ? std::to_string(cell.number) : BytesOf(cell);
-			FlatVector::GetData<string_t>(stored)[row] = StringVector::AddStringOrBlob(stored, text);
+			Writable<string_t>(stored)[row] = StringVector::AddStringOrBlob(stored, text);
 		}
 	}
 	VectorOperations::DefaultCast(stored, vector, cells.size());
-	vector.Flatten(cells.size());
+	Flatten(vector, cells.size());
 }
 
 void FillChunk(DataChunk &chunk, idx_t row_count, rust::Slice<const Cell> cells) {
 	if (cells.size() != row_count * chunk.ColumnCount()) {
 		throw InvalidInputException("A catalog table does not have the columns that the format prescribes");
 	}
+	SetRowCount(chunk, row_count);
 	for (idx_t column = 0; column < chunk.ColumnCount(); column++) {
 		FillVector(chunk.data[column], {cells.data() + column * row_count, row_count});
 	}
-	chunk.SetCardinality(row_count);
 }
 
 void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count) {
@@ -180,7 +185,7 @@ void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count) {
 }
 
 unique_ptr<ParsedExpression> ParseExpression(const string &sql) {
-	auto expressions = Parser::ParseExpressionList(sql);
+	auto expressions = PlainParser().ParseExpressionList(sql);
 	if (expressions.size() != 1) {
 		throw ParserException("Expected one expression: %s", sql);
 	}
@@ -244,7 +249,7 @@ std::shared_ptr<Native> CellAsNative(size_t chunk, size_t column, size_t row) {
 }
 
 rust::String QuoteIfNeeded(rust::Str identifier) {
-	return KeywordHelper::WriteOptionallyQuoted(Std(identifier));
+	return ColumnRefExpression(ToName(identifier)).ToString();
 }
 
 } // namespace ducklake

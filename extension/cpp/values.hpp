@@ -2,12 +2,27 @@
 #pragma once
 
 #include "ducklake/src/bridge/ffi.rs.h"
+#include "host.hpp"
 
 namespace ducklake {
 
-template <class RUST_STRING>
-string Std(const RUST_STRING &text) {
+template <class TEXT>
+string Std(const TEXT &text) {
 	return string(text.data(), text.size());
+}
+
+template <class TEXT>
+SqlName ToName(const TEXT &text) {
+	return SqlName(Std(text));
+}
+
+template <class LIST>
+vector<SqlName> ToNames(const LIST &texts) {
+	vector<SqlName> names;
+	for (auto &text : texts) {
+		names.push_back(ToName(text));
+	}
+	return names;
 }
 
 template <class LIST>
@@ -17,8 +32,14 @@ rust::Slice<const typename LIST::value_type> Slice(const LIST &list) {
 
 template <class T>
 rust::Slice<const T> FlatSlice(Vector &vector, idx_t count) {
-	vector.Flatten(count);
+	Flatten(vector, count);
 	return {FlatVector::GetData<T>(vector), count};
+}
+
+//! The values of a flat vector, to be written.
+template <class T>
+T *Writable(Vector &vector) {
+	return const_cast<T *>(FlatVector::GetData<T>(vector));
 }
 
 Text SomeText(const string &text);
@@ -32,6 +53,7 @@ string TypeName(const LogicalType &type);
 LogicalType NamedType(const string &name);
 LogicalType TypeOf(const Field &field);
 vector<LogicalType> TypesOf(rust::Slice<const Field> fields);
+vector<SqlName> NamesOf(rust::Slice<const Field> fields);
 Field ToField(const string &name, const LogicalType &type, int64_t id = 0);
 
 Value ToValue(const Cell &cell);

@@ -1,16 +1,18 @@
 //! The symbol that DuckDB calls on LOAD.
 
 use std::error::Error;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::panic::catch_unwind;
 
 use duckdb::Connection;
-use libduckdb_sys::{duckdb_extension_access, duckdb_extension_info, duckdb_rs_extension_api_init};
+use libduckdb_sys::{
+    duckdb_extension_access, duckdb_extension_info, duckdb_library_version, duckdb_rs_extension_api_init,
+};
 
 use super::murmur::Murmur3;
 use super::{ffi, from_engine};
 
-/// The oldest C API that has what we use. The file's footer pins the exact host.
+/// The oldest C API that has what we use. Later hosts only add to its table of functions, so one crate serves all.
 const API_VERSION: &str = "v1.2.0";
 
 /// `#[duckdb_entrypoint_c_api]` would hand over a connection alone, and a storage extension needs the database.
@@ -35,12 +37,22 @@ pub unsafe extern "C" fn ducklake_init_c_api(
     })
 }
 
+/// The adapter shares class layouts with one version alone, which the footer of a file for DuckDB 2 cannot say.
+fn check_host(host: &str) -> Result<(), Box<dyn Error>> {
+    let linked = from_engine(ffi::LinkedVersion())?;
+    if host != linked {
+        return Err(format!("This ducklake extension is built for DuckDB {linked}, and this is DuckDB {host}").into());
+    }
+    Ok(())
+}
+
 unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) -> Result<bool, Box<dyn Error>> {
     // SAFETY: the database handle is valid during the entry, and nothing here outlives it.
     unsafe {
         if !duckdb_rs_extension_api_init(info, access, API_VERSION)? {
             return Ok(false);
         }
+        check_host(&CStr::from_ptr(duckdb_library_version()).to_string_lossy())?;
         let Some(database) = access.get_database.ok_or("DuckDB offers no database")?(info).as_ref() else {
             return Ok(false);
         };

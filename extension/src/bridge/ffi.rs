@@ -370,6 +370,8 @@ pub mod ffi {
         PartitionKey,
         Using,
         Comment,
+        SecureView,
+        ReturnedVirtualColumn,
         Function,
     }
 
@@ -574,6 +576,8 @@ pub mod ffi {
     unsafe extern "C++" {
         include!("engine.hpp");
 
+        /// That of the core that we link, such as "v1.5.5".
+        fn LinkedVersion() -> Result<String>;
         /// Takes a `duckdb_database`.
         unsafe fn RegisterExtension(database: usize) -> Result<()>;
 

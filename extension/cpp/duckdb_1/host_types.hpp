@@ -1,0 +1,25 @@
+// The types and base classes of DuckDB 1.5, under the names that the adapter uses.
+#pragma once
+
+namespace ducklake {
+using namespace duckdb;
+
+using SqlName = string;
+using OptionalName = string;
+template <class T>
+using NameMap = case_insensitive_map_t<T>;
+using NamedArguments = named_parameter_map_t;
+using TableIndex = idx_t;
+using ProjectionIndex = idx_t;
+using BoundTableFunction = TableFunction;
+using TableBase = TableCatalogEntry;
+
+struct PartitionBase : PartitionRowGroup {
+	virtual bool HasExactBounds(const StorageIndex &column) = 0;
+
+	bool MinMaxIsExact(const BaseStatistics &, const StorageIndex &column) final {
+		return HasExactBounds(column);
+	}
+};
+
+} // namespace ducklake

@@ -1,0 +1,160 @@
+// Names and parsed SQL, in DuckDB 2.
+#include "host.hpp"
+
+namespace ducklake {
+
+SqlName NameOf(const CreateInfo &info) {
+	return info.type == CatalogType::SCHEMA_ENTRY ? info.Cast<CreateSchemaInfo>().SchemaName()
+	                                              : info.GetQualifiedName().Name();
+}
+
+SqlName NameOf(const DropInfo &info) {
+	return info.GetQualifiedName().Name();
+}
+
+SqlName NameOf(const AlterInfo &info) {
+	return info.GetQualifiedName().Name();
+}
+
+void SetName(CreateSchemaInfo &info, const SqlName &name) {
+	info.SetSchema(name);
+}
+
+void SetName(CreateMacroInfo &info, const SqlName &schema, const SqlName &name) {
+	info.SetQualifiedName(QualifiedName("", schema, name));
+}
+
+FullName ParseName(const string &text) {
+	auto parsed = QualifiedName::Parse(text);
+	if (parsed.Path().size() > 3) {
+		throw ParserException("A name has at most three parts: %s", text);
+	}
+	return {parsed.Catalog(), parsed.Schema(), parsed.Name()};
+}
+
+unique_ptr<TableRef> TableNamed(const FullName &name) {
+	auto table = make_uniq<BaseTableRef>();
+	table->SetQualifiedName(name.catalog, name.schema, name.name);
+	return std::move(table);
+}
+
+optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
+                                     OnEntryNotFound if_absent) {
+	return Catalog::GetEntry(context, EntryLookupInfo(type, QualifiedName(name.catalog, name.schema, name.name)),
+	                         if_absent);
+}
+
+SqlName CurrentSchema(ClientContext &context) {
+	return ClientData::Get(context).catalog_search_path->GetDefault().GetSchema();
+}
+
+unique_ptr<TableRef> ReadFilesWith(ClientContext &context, const string &path, const char *option) {
+	for (auto &scan : DBConfig::GetConfig(context).replacement_scans.Snapshot()) {
+		ReplacementScanInput input {QualifiedName(Identifier(path))};
+		auto files = scan->function(context, input, scan->data.get());
+		if (files && files->type == TableReferenceType::TABLE_FUNCTION) {
+			auto &call = files->Cast<TableFunctionRef>().function->Cast<FunctionExpression>();
+			auto argument = ToLiteral(Value::BOOLEAN(true));
+			argument->SetAlias(option);
+			call.GetArgumentsMutable().emplace_back(option, std::move(argument));
+			return files;
+		}
+	}
+	return nullptr;
+}
+
+Parser PlainParser() {
+	return Parser::GetBuiltinParser();
+}
+
+Parser SessionParser(ClientContext &context) {
+	return Parser(context);
+}
+
+unique_ptr<SelectStatement> ParseSelect(const string &sql) {
+	auto parser = PlainParser();
+	return CreateViewInfo::ParseSelect(parser, sql);
+}
+
+struct ReaderInfo : ParserExtensionInfo {
+	StatementReader read;
+};
+
+//! DuckDB gives the tokens of all that remains of the query, and no text.
+static ParserExtensionParseResult ReadTokens(ParserExtensionInfo *info, const vector<SimpleToken> &tokens) {
+	string text;
+	int64_t count = 0;
+	for (auto &token : tokens) {
+		if (token.type == TokenType::END_OF_INPUT) {
+			break;
+		}
+		count++;
+		if (token.type == TokenType::TERMINATOR) {
+			break;
+		}
+		text += token.type == TokenType::COMMENT ? "" : token.text + " ";
+	}
+	auto result = info->Cast<ReaderInfo>().read(text);
+	result.consumed_tokens = result.parse_data ? count : 0;
+	return result;
+}
+
+void SetStatementReader(ParserExtension &extension, StatementReader read) {
+	auto reader = make_shared_ptr<ReaderInfo>();
+	reader->read = read;
+	extension.parser_info = std::move(reader);
+	extension.parse_function = ReadTokens;
+}
+
+SelectStatement &SourceOf(InsertStatement &insert) {
+	return *insert.node->select_statement;
+}
+
+string MatchName(MergeActionCondition match) {
+	return MergeQueryNode::ActionConditionToString(match);
+}
+
+bool IsSecure(const CreateViewInfo &view) {
+	return view.security_type != ViewSecurityType::REGULAR_VIEW;
+}
+
+vector<SqlName> AlteredPath(const AlterTableInfo &info) {
+	switch (info.alter_table_type) {
+	case AlterTableType::SET_DEFAULT:
+		return info.Cast<SetDefaultInfo>().column_path;
+	case AlterTableType::ALTER_COLUMN_TYPE:
+		return info.Cast<ChangeColumnTypeInfo>().column_path;
+	case AlterTableType::SET_NOT_NULL:
+		return info.Cast<SetNotNullInfo>().column_path;
+	default:
+		return info.Cast<DropNotNullInfo>().column_path;
+	}
+}
+
+Value LiteralOf(const ConstantExpression &constant) {
+	return constant.GetLiteral().ToValue();
+}
+
+unique_ptr<ParsedExpression> ToLiteral(const Value &value) {
+	return ConstantExpression::FromValue(value);
+}
+
+const SqlName &NameOf(const FunctionExpression &call) {
+	return call.FunctionName();
+}
+
+const ParsedExpression &OperandOf(const CastExpression &cast) {
+	return cast.Child();
+}
+
+SqlName &FirstName(ColumnRefExpression &column) {
+	return column.ColumnNamesMutable()[0];
+}
+
+optional_ptr<ParsedExpression> ParametersOf(LambdaExpression &lambda) {
+	bool is_lambda = lambda.GetLambdaSyntaxType() == LambdaSyntaxType::LAMBDA_KEYWORD ||
+	                 lambda.Right().GetExpressionClass() != ExpressionClass::CONSTANT;
+	return is_lambda ? lambda.LeftMutable().get() : nullptr;
+}
+
+} // namespace ducklake
