@@ -36,8 +36,19 @@ impl Moment {
         match self {
             Self::Version(id) => snapshots::by_id(connection, SnapshotId(*id))?
                 .ok_or_else(|| error!(InvalidInput, "No snapshot found at version {id}; {hint}")),
-            Self::Time(at) => snapshots::by_time(connection, *at, or_later)?
-                .ok_or_else(|| error!(InvalidInput, "No snapshot found at timestamp {}; {hint}", time::to_text(*at))),
+            Self::Time(at) => {
+                let missing = format!("No snapshot found at timestamp {}", time::to_text(*at));
+                let found = snapshots::by_time(connection, *at, or_later)?
+                    .ok_or_else(|| error!(InvalidInput, "{missing}; {hint}"))?;
+                if !or_later && found.time < *at && snapshots::has_lost_successor(connection, found.id)? {
+                    bail!(
+                        InvalidInput,
+                        "{missing}: it may have been one that followed snapshot {} and has expired. Ask for a version; {hint}",
+                        found.id
+                    );
+                }
+                Ok(found)
+            }
             Self::Tag(name) => {
                 let tag = records::tags(connection)?.remove(name);
                 tagged(connection, name, tag)

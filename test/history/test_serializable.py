@@ -38,6 +38,8 @@ def test_write_skew_is_possible_only_by_default(sql, other, official_agrees):
     [
         "DELETE FROM a WHERE range = 3",
         "TRUNCATE a",
+        "BEGIN; DELETE FROM a WHERE range BETWEEN 20 AND 40; OPTIMIZE a; COMMIT",
+        "BEGIN; DELETE FROM a WHERE range BETWEEN 20 AND 40; CALL lake.flush_inlined_data(); COMMIT",
         "ALTER TABLE a RENAME TO z",
         "ALTER TABLE a ADD j INTEGER",
         "DROP TABLE a",

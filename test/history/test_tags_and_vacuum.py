@@ -77,6 +77,18 @@ def test_vacuum_frees_what_only_old_snapshots_need(three_versions, lake, sql, of
     official_agrees("t")
 
 
+def test_a_time_among_expired_snapshots_is_not_answered_from_a_tagged_one(three_versions, sql):
+    def rows_at(time):
+        return sql(f"SELECT count(*) FROM t AT (TIMESTAMP => TIMESTAMPTZ '{time}')")
+
+    _, first, second, third = (time for (time,) in sql("SELECT snapshot_time FROM lake.snapshots() ORDER BY 1"))
+    assert rows_at(second) == [(200,)]
+    sql("CALL lake.create_tag('first', snapshot_version => 1); CALL lake.vacuum(retain => INTERVAL 0 SECONDS)")
+    with pytest.raises(duckdb.InvalidInputException, match="followed snapshot 1 and has expired"):
+        rows_at(second)
+    assert [rows_at(first), rows_at(third), rows_at("2999-01-01")] == [[(100,)], [(300,)], [(300,)]]
+
+
 def test_vacuum_retains_a_week(three_versions, lake, sql):
     [(old, recent)] = sql("SELECT (now() - INTERVAL 8 DAYS)::VARCHAR, (now() - INTERVAL 6 DAYS)::VARCHAR")
     sql("USE memory; DETACH lake")

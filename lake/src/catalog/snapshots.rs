@@ -102,6 +102,13 @@ pub fn by_time(connection: &mut Connection<'_>, at: i64, or_later: bool) -> Resu
     Ok(snapshots.into_iter().find(|snapshot| if or_later { snapshot.time >= at } else { snapshot.time <= at }))
 }
 
+/// Whether the snapshot that came next has expired, so that nothing tells how long this one was the newest.
+pub fn has_lost_successor(connection: &mut Connection<'_>, id: SnapshotId) -> Result<bool> {
+    let sql = format!("SELECT min(snapshot_id) FROM {}ducklake_snapshot WHERE snapshot_id > $1", connection.prefix());
+    let next = connection.rows(sql, values![id], |row| row.get::<Option<i64>>())?.pop().flatten();
+    Ok(next.is_some_and(|next| next - 1 > id.0))
+}
+
 pub type LogEntry = (SnapshotId, Vec<Change>);
 
 /// What each surviving snapshot after a given one changed.

@@ -97,7 +97,9 @@ impl Attempt {
                     .extend(deletion.positions.iter().map(|position| values![file.key(), *position, self.snapshot.id])),
             }
         }
-        if !(row_ids.is_empty() && positions.is_empty()) {
+        // Rivals take the other entry for deletions, next to a flush, for those that it only moved.
+        let is_beside_flush = changes.moves_inlined() && changes.deletes_rows();
+        if is_beside_flush || !(row_ids.is_empty() && positions.is_empty()) {
             self.log.push(Change::InlinedDelete(table));
         }
         for (name, ids) in row_ids {

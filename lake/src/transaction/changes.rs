@@ -113,8 +113,12 @@ impl TableChanges {
             || self.deletions.values().any(|deletion| deletion.folds)
     }
 
+    pub fn deletes_rows(&self) -> bool {
+        self.deletions.values().any(|deletion| deletion.is_whole || !deletion.positions.is_empty())
+    }
+
     pub fn changes_rows(&self) -> bool {
-        self.adds_rows() || self.deletions.values().any(|deletion| deletion.is_whole || !deletion.positions.is_empty())
+        self.adds_rows() || self.deletes_rows()
     }
 
     pub fn is_empty(&self) -> bool {
