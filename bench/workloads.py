@@ -82,7 +82,6 @@ WORKLOADS = [
         lakes.many_tables,
         in_one_process(writes.create_and_insert),
         targets(100, 50, 15),
-        rounds=2,
         spoils_lake=True,
     ),
     Workload(

@@ -41,8 +41,8 @@ def update_row(connection: DuckDBPyConnection, lake: Lake, scale: float) -> Samp
 
 def create_and_insert(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
     use(connection, lake)
-    pairs = (f"CREATE TABLE new{n} ({WIDE_COLUMNS}); INSERT INTO new{n} (c0) VALUES ({n})" for n in range(5))
-    return timed(connection, pairs, "FROM new4")
+    pairs = (f"CREATE TABLE new{n} ({WIDE_COLUMNS}); INSERT INTO new{n} (c0) VALUES ({n})" for n in range(15))
+    return timed(connection, pairs, "FROM new14")
 
 
 def merge_files(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:

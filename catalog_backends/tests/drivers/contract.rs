@@ -27,6 +27,7 @@ macro_rules! on_both {
 on_both! {
     parameters_bind_by_number,
     values_come_back_unchanged,
+    a_test_for_ids_selects_exactly_those,
     rows_carry_the_index_of_their_step,
     large_batches_go_both_ways_at_once,
     a_failed_step_stops_the_batch,
@@ -206,5 +207,17 @@ fn a_batch_may_have_more_statements_than_the_cache(scratch: &Scratch) {
     assert_eq!(run(&database, &steps).unwrap(), expected);
     if database.dialect() == Dialect::Postgres {
         assert!(number(&database, "SELECT count(*) FROM pg_prepared_statements") < 300);
+    }
+}
+
+fn a_test_for_ids_selects_exactly_those(scratch: &Scratch) {
+    let database = scratch.open();
+    let all = "WITH RECURSIVE n(id) AS (SELECT 0 UNION ALL SELECT id + 1 FROM n WHERE id < 99) SELECT id FROM n";
+    // From one long range to many short ones, and from all ids to none.
+    for (period, width) in [(100, 100), (100, 3), (40, 39), (13, 12), (11, 10), (2, 1), (1, 0)] {
+        let ids = || (0..100_i64).filter(|id| id % period < width);
+        let test = lake::catalog::among("id", ids().rev().chain(ids().take(1)));
+        let expected: Rows = ids().map(|id| values![id]).collect();
+        assert_eq!(run(&database, &[sql(&format!("{all} WHERE {test} ORDER BY id"))]).unwrap(), expected, "{test}");
     }
 }

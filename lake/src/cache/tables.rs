@@ -10,8 +10,8 @@ use super::load::{Span, load};
 use super::refresh::refresh;
 use super::table_data::TableData;
 use crate::Result;
+use crate::catalog::file_filter;
 use crate::catalog::snapshots::ChangeLog;
-use crate::catalog::{Batch, file_filter};
 use crate::format::changes::Change;
 use crate::lake::Access;
 use crate::model::{ObjectId, Snapshot, SnapshotId, Table};
@@ -161,11 +161,7 @@ impl TableCache {
         if from >= to {
             return Ok(());
         }
-        let mut log = ChangeLog::default();
-        let mut connection = access.connect()?;
-        let mut batch = Batch::default();
-        log.query(&connection, &mut batch, from);
-        connection.run(batch)?;
+        let log = ChangeLog::load(&mut access.connect()?, from)?;
         let mut state = self.0.lock();
         match log.between(from, to) {
             Ok((log, true)) => log.iter().for_each(|(snapshot, changes)| state.record(*snapshot, changes)),

@@ -198,10 +198,10 @@ pub fn id_list<T: Display>(ids: impl IntoIterator<Item = T>) -> String {
     if ids.is_empty() { "NULL".to_owned() } else { ids.join(",") }
 }
 
-/// A test that a column has one of the ids. Files mostly come in ranges, which cost less to plan and to test.
-pub fn among(column: &str, ids: impl IntoIterator<Item = FileId>) -> String {
+/// A test that a column has one of the ids. They mostly come in ranges, which cost less to plan and to test.
+pub fn among(column: &str, ids: impl IntoIterator<Item = i64>) -> String {
     const MOST_RANGES: usize = 8;
-    let mut ids: Vec<i64> = ids.into_iter().map(|id| id.0).collect();
+    let mut ids = Vec::from_iter(ids);
     ids.sort_unstable();
     let ranges: Vec<_> = ids.chunk_by(|left, right| right.abs_diff(*left) <= 1).collect();
     if ids.len() <= MOST_RANGES || ranges.len() > MOST_RANGES {

@@ -118,6 +118,12 @@ pub struct ChangeLog {
 }
 
 impl ChangeLog {
+    pub fn load(connection: &mut Connection<'_>, after: SnapshotId) -> Result<Self> {
+        let (mut log, mut batch) = (Self::default(), Batch::default());
+        log.query(connection, &mut batch, after);
+        connection.run(batch)?;
+        Ok(log)
+    }
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, after: SnapshotId) {
         let p = connection.prefix();
         let sql = format!("SELECT snapshot_id, changes_made FROM {p}ducklake_snapshot_changes WHERE snapshot_id > $1");

@@ -100,7 +100,7 @@ impl Attempt {
     }
 
     fn end_where(&mut self, table: ObjectId, catalog_table: &str, column: &str, ids: impl Iterator<Item = FileId>) {
-        let ids: Vec<_> = ids.collect();
+        let ids: Vec<_> = ids.map(|id| id.0).collect();
         if !ids.is_empty() {
             self.end(catalog_table, &format!("table_id = $2 AND {}", among(column, ids)), table);
         }
@@ -118,7 +118,7 @@ impl Attempt {
         for catalog_table in catalog_tables.iter().filter(|_| !files.is_empty()) {
             self.remove(
                 catalog_table,
-                &format!("table_id = {} AND {}", table.id, among(column, files.iter().map(|(id, _)| *id))),
+                &format!("table_id = {} AND {}", table.id, among(column, files.iter().map(|(id, _)| id.0))),
             );
         }
         let now = time::to_text(self.snapshot.time);

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
+use crate::catalog::FromValue;
 use crate::catalog::snapshots::ChangeLog;
-use crate::catalog::{Batch, FromValue};
 use crate::format::changes::Change;
 use crate::model::*;
 use crate::scan::{Keep, Part, PartRead, Rows, Scan, Selection, Virtual};
@@ -126,12 +126,8 @@ impl Difference {
 
 /// The snapshots since `at` that rewrote the table's files and changed no row, if the log is whole.
 fn pure_rewrites(context: Context<'_>, table: ObjectId, at: SnapshotId) -> Result<Vec<SnapshotId>> {
-    let (start, mut log) = (context.start()?.id, ChangeLog::default());
-    let mut connection = context.access().connect()?;
-    let mut batch = Batch::default();
-    log.query(&connection, &mut batch, at);
-    connection.run(batch)?;
-    let (log, is_complete) = log.between(at, start)?;
+    let start = context.start()?.id;
+    let (log, is_complete) = ChangeLog::load(&mut context.access().connect()?, at)?.between(at, start)?;
     let changes_rows =
         [Change::Inserted, Change::Deleted, Change::InlinedInsert, Change::InlinedDelete].map(|kind| kind(table));
     let is_pure = |changes: &[Change]| {

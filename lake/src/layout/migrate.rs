@@ -4,9 +4,9 @@
 //! that are there. Every version only appended columns, and one column has been dropped.
 
 use super::survey::{columns_of, texts};
-use super::tables::{TABLES, Table, VERSION};
+use super::tables::{TABLES, Table};
 use crate::database::{Database, Interrupt, Session, Step, Value, quote};
-use crate::{Result, bail, error, values};
+use crate::{FORMAT_VERSION, Result, bail, error, values};
 
 const OLD_VERSIONS: [&str; 6] = ["0.1", "0.2", "0.3-dev1", "0.3", "0.4-dev1", "0.4"];
 
@@ -40,11 +40,14 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
     let prefix = db.prefix();
     let read_version = sql(format!("SELECT value FROM {prefix}ducklake_metadata WHERE key = 'version'"));
     let version = texts(session.as_mut(), &[Step::BeginWrite, read_version])?.pop().unwrap_or_default();
-    if version == VERSION {
+    if version == FORMAT_VERSION {
         return Ok(());
     }
     if !is_known_old_version(&version) {
-        bail!(NotSupported, "Cannot migrate from DuckLake version \"{version}\": only 0.1 to 0.4 can become {VERSION}");
+        bail!(
+            NotSupported,
+            "Cannot migrate from DuckLake version \"{version}\": only 0.1 to 0.4 can become {FORMAT_VERSION}"
+        );
     }
 
     let mut plan = Plan { db, alterations: Vec::new(), updates: Vec::new() };
@@ -61,9 +64,12 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
         plan.turn_partition_positions_into_ids();
     }
     let set_version = format!("UPDATE {prefix}ducklake_metadata SET value = $1 WHERE key = 'version'");
-    let steps = [plan.alterations, plan.updates, vec![Step::Sql(set_version, values![VERSION]), Step::Commit]].concat();
+    let steps =
+        [plan.alterations, plan.updates, vec![Step::Sql(set_version, values![FORMAT_VERSION]), Step::Commit]].concat();
     let outcome = session.run(&steps, &mut |_, _| Ok(()));
-    outcome.map_err(|cause| cause.context(format!("Failed to migrate DuckLake from version {version} to {VERSION}")))
+    outcome.map_err(|cause| {
+        cause.context(format!("Failed to migrate DuckLake from version {version} to {FORMAT_VERSION}"))
+    })
 }
 
 struct Plan<'a> {

@@ -4,9 +4,6 @@ use Kind::*;
 
 use crate::database::{Database, Dialect, Step, quote};
 
-/// The version of the format that these tables belong to.
-pub const VERSION: &str = "1.0";
-
 /// What a column of the catalog holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

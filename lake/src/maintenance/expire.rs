@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::cleanup::{Locations, Scheduled};
 use crate::catalog::snapshots::{self, SnapshotInfo};
-use crate::catalog::{Batch, Connection, id_list, inlined, records};
+use crate::catalog::{Batch, Connection, among, id_list, inlined, records};
 use crate::format::time;
 use crate::layout::own::OPERATIONS;
 use crate::model::*;
@@ -125,12 +125,7 @@ impl Sweep<'_, '_> {
 
     fn remove_ids(&mut self, tables: &[&str], column: &str, ids: &[i64]) {
         for ids in ids.chunks(IDS_PER_STATEMENT) {
-            let is_range = ids.windows(2).all(|pair| pair[0] + 1 == pair[1]);
-            let condition = if is_range {
-                format!("{column} BETWEEN {} AND {}", ids[0], ids[ids.len() - 1])
-            } else {
-                format!("{column} IN ({})", id_list(ids))
-            };
+            let condition = among(column, ids.iter().copied());
             tables.iter().for_each(|table| self.remove(table, &condition));
         }
     }
