@@ -177,10 +177,24 @@ const case_insensitive_map_t<FunctionDeclaration> &Declarations() {
 	return by_name;
 }
 
+FunctionDescription Describe(vector<string> parameters, string text, string example) {
+	FunctionDescription description;
+	description.parameter_names = std::move(parameters);
+	description.description = std::move(text);
+	description.examples = {std::move(example)};
+	return description;
+}
+
 } // namespace
 
 void RegisterFunctions(ExtensionLoader &loader) {
-	loader.RegisterFunction(ScanFunction());
+	CreateTableFunctionInfo scan(ScanFunction());
+	scan.descriptions = {
+	    Describe({}, "Reads a table of a lake. Plans name it, and it cannot be called", "EXPLAIN FROM lake.orders")};
+	loader.RegisterFunction(std::move(scan));
+	// Rust registers this one through the C API, which takes no description.
+	loader.GetFunction("murmur3_32").descriptions = {
+	    Describe({"value"}, "The hash behind the partition key bucket(count, value)", "murmur3_32('eu')")};
 	for (auto &[name, declared] : Declarations()) {
 		loader.RegisterFunction(
 		    Overloads(declared, ToName("ducklake_" + name), declared.signatures, make_shared_ptr<FunctionInfo>()));

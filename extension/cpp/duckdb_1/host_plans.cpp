@@ -90,12 +90,12 @@ unique_ptr<AlterInfo> TakeAlteration(LogicalOperator &plan) {
 
 void SetParameters(TableFunction &function, FunctionDescription &description, const vector<LogicalType> &positional,
                    const vector<pair<string, LogicalType>> &named) {
+	// DuckDB finds an overload's description by its positional types alone.
 	function.arguments = description.parameter_types = positional;
 	function.named_parameters.insert(named.begin(), named.end());
 	// A listing pairs the names with the types in the map's order.
-	for (auto &[name, type] : function.named_parameters) {
-		description.parameter_names.push_back(name);
-		description.parameter_types.push_back(type);
+	for (auto &parameter : function.named_parameters) {
+		description.parameter_names.push_back(parameter.first);
 	}
 }
 

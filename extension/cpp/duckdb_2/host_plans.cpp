@@ -124,7 +124,6 @@ void SetParameters(TableFunction &function, FunctionDescription &description, co
 		for (auto &[name, type] : named) {
 			options.Add(Identifier(name), type);
 			description.parameter_names.push_back(name);
-			description.parameter_types.push_back(type);
 		}
 	});
 }

@@ -56,8 +56,8 @@ unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) ->
         let Some(database) = access.get_database.ok_or("DuckDB offers no database")?(info).as_ref() else {
             return Ok(false);
         };
-        from_engine(ffi::RegisterExtension(*database as usize))?;
         Connection::open_from_raw(*database)?.register_scalar_function::<Murmur3>("murmur3_32")?;
+        from_engine(ffi::RegisterExtension(*database as usize))?;
     }
     Ok(true)
 }

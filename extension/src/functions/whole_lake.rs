@@ -26,7 +26,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "copy_catalog",
         description: "Copies the catalog, with all of its history, into an empty SQLite, PostgreSQL or DuckDB database",
-        example: "'postgres:dbname=lake host=db'",
+        example: "'sqlite:copy.sqlite'",
         positional: &[&[("target", "VARCHAR")]],
         named: &[("metadata_schema", "VARCHAR")],
         body: Body::WithEngine(&[("tables_copied", "BIGINT"), ("rows_copied", "BIGINT")], copy_catalog),
