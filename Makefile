@@ -82,3 +82,4 @@ clean:
 	rm -rf build $(TARGET)
 
 include python/targets.mk
+include scripts/duckdb_build.mk
