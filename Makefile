@@ -1,4 +1,6 @@
-DUCKDB ?= 1.5.5
+# The first is the default, as in scripts/versions.py.
+VERSIONS := 1.5.5 1.5.6 2.0.1
+DUCKDB ?= $(firstword $(VERSIONS))
 PYTHON ?= python3
 SEEDS ?= 1000
 STEPS ?= 40
@@ -15,18 +17,24 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 LIBRARY := $(TARGET)/release/libducklake.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
 VENV := build/venv
 BIN := $(VENV)/bin
-WITH_POSTGRES := $(PYTHON) -m scripts.scratch_postgres
+ifeq ($(filter $(DUCKDB),$(VERSIONS)),)
+$(error DuckDB $(DUCKDB) is not supported. Set DUCKDB to one of $(VERSIONS))
+endif
+# Any host but the default has a folder of its own, which hides the virtual environment's `duckdb`.
+HOST := $(if $(filter $(DUCKDB),$(firstword $(VERSIONS))),,build/hosts/$(DUCKDB))
+IN_HOST := $(if $(HOST),PYTHONPATH='$(abspath $(HOST))' )
+WITH_POSTGRES := $(IN_HOST)$(PYTHON) -m scripts.scratch_postgres
 WITH_S3 := $(PYTHON) -m scripts.scratch_s3
 PYTEST := $(WITH_POSTGRES) $(WITH_S3) $(BIN)/pytest --numprocesses auto
 CPP_FILES = $(shell find extension -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: extension demo test test-rust test-python model soak bench growth lint format venv clean
+.PHONY: extension all-versions demo test test-rust test-python model soak bench growth lint format venv clean
 .NOTPARALLEL:
 
 extension: $(DUCKDB_STATIC_LIB)
 	DUCKDB_STATIC_LIB='$(abspath $(DUCKDB_STATIC_LIB))' DUCKDB_SOURCE_DIR='$(abspath $(DUCKDB_SOURCE_DIR))' \
 		cargo build --release --locked
-	$(PYTHON) scripts/package_extension.py $(DUCKDB) $(LIBRARY) build/release
+	$(PYTHON) scripts/package_extension.py $(DUCKDB) $(LIBRARY) build/release $(if $(HOST),--repository-only)
 
 $(CORE)/libduckdb_static.a:
 	$(PYTHON) scripts/build_core.py $(DUCKDB) $(CORE)
@@ -37,10 +45,18 @@ $(VENV)/requirements.txt $(VENV)/requirements-dev.txt: $(VENV)/%: % requirements
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement $<
 	cp $< $@
 
-venv: $(VENV)/requirements-dev.txt
+build/hosts/%: | $(VENV)/requirements.txt
+	rm -rf $@.partial
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target $@.partial duckdb==$* duckdb-cli==$*
+	mv $@.partial $@
 
-demo: extension $(VENV)/requirements.txt
-	$(BIN)/python -m scripts.demo build/demo
+venv: $(VENV)/requirements-dev.txt $(HOST)
+
+all-versions:
+	for version in $(VERSIONS); do $(MAKE) extension venv DUCKDB=$$version || exit; done
+
+demo: extension $(VENV)/requirements.txt $(HOST)
+	$(IN_HOST)$(BIN)/python -m scripts.demo build/demo
 
 test: extension test-rust test-python
 

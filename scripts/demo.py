@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import argparse
+import importlib.metadata
 import os
 import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
 
+from scripts.versions import DEFAULT, HOSTS
+
 ROOT = Path(__file__).resolve().parents[1]
-CLI = Path(sysconfig.get_path("scripts")) / "duckdb"
+VERSION = importlib.metadata.version("duckdb")
+CLI = (Path(sysconfig.get_path("scripts")) if VERSION == DEFAULT else HOSTS / VERSION / "duckdb_cli") / "duckdb"
 WALKTHROUGH = ROOT / "examples" / "walkthrough.sql"
 # An extension directory of its own leaves the user's installed ducklake as it is.
-SETTINGS = "SET extension_directory = 'extensions'; SET autoinstall_known_extensions = false;"
+SETTINGS = "SET extension_directories = ['extensions']; SET autoinstall_known_extensions = false;"
 
 
 def run_cli(directory: Path, sql: str, *flags: str) -> str:

@@ -8,14 +8,22 @@ from pathlib import Path
 
 import duckdb
 
+from scripts import versions
+
 OURS, OFFICIAL = "ours", "official"
-BUILD = Path(__file__).resolve().parents[1] / "build"
-OUR_EXTENSION = BUILD / "release" / "extension" / "ducklake" / "ducklake.duckdb_extension"
+BUILD = versions.BUILD
+OUR_EXTENSION = versions.our_build(duckdb.__version__) or BUILD / "not_built" / "ducklake.duckdb_extension"
 
 _loaded: set[str] = set()
 
 
+class NotAtHand(LookupError):
+    """PyPI has the official extensions only for the default host."""
+
+
 def official_extension(name: str) -> Path:
+    if duckdb.__version__ != versions.DEFAULT:
+        raise NotAtHand(f"needs the official {name} extension for DuckDB {duckdb.__version__}")
     package = Path(sysconfig.get_path("purelib")) / f"duckdb_extension_{name}"
     return package / "extensions" / f"v{duckdb.__version__}" / f"{name}.duckdb_extension"
 

@@ -7,10 +7,14 @@ import json
 import re
 import subprocess
 import tarfile
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from scripts.build_core import bundled_archive
+from scripts.versions import DEFAULT, SUPPORTED
 
 ROOT = Path(__file__).resolve().parents[1]
 INTRODUCTION = """\
@@ -81,7 +85,16 @@ def legal_comments(archive: Path) -> Iterator[tuple[str | None, str]]:
                 yield folder[1] if folder else None, comments
 
 
-def notices() -> str:
+def core_comments(versions: list[str], own_bundle: Path) -> Iterator[tuple[str | None, str]]:
+    """The crate that the workspace links bundles the default version."""
+    yield from legal_comments(own_bundle)
+    for version in SUPPORTED:
+        if version in versions and version != DEFAULT:
+            with tempfile.TemporaryDirectory() as scratch:
+                yield from legal_comments(bundled_archive(version, Path(scratch)))
+
+
+def notices(versions: list[str]) -> str:
     components: dict[str, str] = {}
     carriers: defaultdict[str, set[str]] = defaultdict(set)
     crates = linked_crates()
@@ -93,7 +106,7 @@ def notices() -> str:
 
     bundle = next(Path(crate["manifest_path"]) for crate in crates if crate["name"] == "libduckdb-sys")
     licence_of = {folder: licence for licence, folders in DUCKDB_LICENCES.items() for folder in folders}
-    for folder, comments in legal_comments(bundle.with_name("duckdb.tar.gz")):
+    for folder, comments in core_comments(versions, bundle.with_name("duckdb.tar.gz")):
         if folder and folder not in licence_of:
             raise LookupError(f"DuckDB bundles third_party/{folder}: add its licence to DUCKDB_LICENCES in {__file__}")
         name = f"DuckDB's {folder}" if folder else "DuckDB"
@@ -110,7 +123,9 @@ def notices() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="receives the notices")
-    parser.parse_args().file.write_text(notices(), "utf-8")
+    parser.add_argument("versions", nargs="*", help="the versions of DuckDB that are linked")
+    args = parser.parse_args()
+    args.file.write_text(notices(args.versions), "utf-8")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import duckdb
 
-from scripts.hosts import connect
+from scripts import versions
+from scripts.hosts import OFFICIAL, connect
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -17,8 +18,10 @@ Result = TypeVar("Result")
 _connection: duckdb.DuckDBPyConnection  # in the other process
 
 
-def _open(extension: str, catalog_kind: str, settings: dict[str, str]) -> None:
+def _open(version: str, extension: str, catalog_kind: str, settings: dict[str, str]) -> None:
     global _connection
+    if duckdb.__version__ != version:
+        raise RuntimeError(f"The main module imported DuckDB {duckdb.__version__} before {version} could be selected")
     _connection = connect(extension, catalog_kind, **settings)
 
 
@@ -37,9 +40,11 @@ def _close(connection: duckdb.DuckDBPyConnection) -> None:
 class OtherProcess:
     """DuckDB's errors arrive with their class; a crash raises BrokenProcessPool."""
 
-    def __init__(self, extension: str, catalog_kind: str, **settings: str) -> None:
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self._pool.submit(_open, extension, catalog_kind, settings).result()
+    def __init__(self, extension: str, catalog_kind: str, version: str | None = None, /, **settings: str) -> None:
+        """Unless told, ours runs in this process's version of DuckDB, and the official one in the default."""
+        version = version or (versions.DEFAULT if extension == OFFICIAL else duckdb.__version__)
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), versions.select, (version,))
+        self._pool.submit(_open, version, extension, catalog_kind, settings).result()
 
     def start(
         self,

@@ -31,8 +31,10 @@ def extension_version() -> str:
 
 
 def footer(duckdb_version: str) -> bytes:
-    # This ABI tag makes every other version of DuckDB refuse the file.
-    fields = ["", "", "", "C_STRUCT_UNSTABLE", extension_version(), f"v{duckdb_version}", duckdb_platform(), "4"]
+    # In DuckDB 1 the unstable tag pins the version. In DuckDB 2 it selects an entry that lacks the database, so there
+    # the file names a version of the C API, and our entry refuses other hosts itself.
+    abi, pinned = ("C_STRUCT_UNSTABLE", duckdb_version) if duckdb_version.startswith("1.") else ("C_STRUCT", "1.5.6")
+    fields = ["", "", "", abi, extension_version(), f"v{pinned}", duckdb_platform(), "4"]
     return b"".join(field.encode().ljust(FIELD_BYTES, b"\0") for field in fields) + bytes(SIGNATURE_BYTES)
 
 
@@ -44,12 +46,11 @@ def is_current(target: Path, library: Path, ending: bytes) -> bool:
         return file.read() == ending
 
 
-def package(duckdb_version: str, library: Path, directory: Path) -> None:
+def package(duckdb_version: str, library: Path, directory: Path, repository_only: bool) -> None:
     ending = footer(duckdb_version)
-    targets = [
-        directory / "extension" / "ducklake" / FILE_NAME,
-        directory / "repository" / f"v{duckdb_version}" / duckdb_platform() / FILE_NAME,
-    ]
+    targets = [directory / "repository" / f"v{duckdb_version}" / duckdb_platform() / FILE_NAME]
+    if not repository_only:
+        targets.append(directory / "extension" / "ducklake" / FILE_NAME)
     if all(is_current(target, library, ending) for target in targets):
         return
     directory.mkdir(parents=True, exist_ok=True)
@@ -72,8 +73,9 @@ def main() -> None:
     parser.add_argument("version", help="DuckDB's version, such as 1.5.5")
     parser.add_argument("library", type=Path, help="the shared library that Cargo built")
     parser.add_argument("directory", type=Path, help="receives extension/ and repository/")
+    parser.add_argument("--repository-only", action="store_true", help="leave extension/ to another version's build")
     args = parser.parse_args()
-    package(args.version, args.library, args.directory)
+    package(args.version, args.library, args.directory, args.repository_only)
 
 
 if __name__ == "__main__":

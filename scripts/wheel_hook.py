@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -35,8 +36,12 @@ class ExtensionHook(BuildHookInterface):  # type: ignore[type-arg]
         builds = sorted(repository.glob("v*/*/ducklake.duckdb_extension"))
         if not builds:
             sys.exit(f"{repository} holds no v<version>/<platform>/ducklake.duckdb_extension. Run `make`")
+        versions = sorted({path.parts[-3].removeprefix("v") for path in builds})
         notices = Path(self.scratch.name, NOTICES)
-        subprocess.run([sys.executable, "scripts/notices.py", notices], cwd=self.root, check=True)
+        subprocess.run([sys.executable, "-m", "scripts.notices", notices, *versions], cwd=self.root, check=True)
+        # Hatchling loads this file by its path, from which the other scripts cannot be imported.
+        requirement = runpy.run_path(str(Path(self.root, "scripts", "versions.py")))["requirement"]
+        build_data["dependencies"].append(requirement(versions))
 
         files = {notices: NOTICES} | {path: f"repository/{path.relative_to(repository)}" for path in builds}
         build_data["force_include"] |= {str(path.resolve()): f"ducklake_rs/{name}" for path, name in files.items()}

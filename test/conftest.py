@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from scripts.catalogs import KINDS, LOCAL, scratch_lake
-from scripts.hosts import OFFICIAL, OURS, connect
+from scripts.hosts import OFFICIAL, OURS, NotAtHand, connect
 from scripts.other_process import OtherProcess
 
 pytest.register_assert_rewrite("trust")
@@ -36,6 +36,23 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("ours_only"):
                 item.add_marker(pytest.mark.xfail(reason="the official extension differs"))
+
+
+def skip_if_not_at_hand():
+    try:
+        return (yield)
+    except NotAtHand as missing:
+        pytest.skip(str(missing))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    return (yield from skip_if_not_at_hand())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    return (yield from skip_if_not_at_hand())
 
 
 def pytest_terminal_summary(terminalreporter):

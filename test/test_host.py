@@ -68,8 +68,6 @@ def test_closing_the_database_releases_the_catalog(lake, host, sql, official):
 def test_a_build_for_another_duckdb_version_is_refused(tmp_path):
     contents, version = OUR_EXTENSION.read_bytes(), f"v{duckdb.__version__}".encode()
     relabelled = tmp_path / OUR_EXTENSION.name
-    relabelled.write_bytes(
-        contents[:-512] + contents[-512:].replace(version.ljust(32, b"\0"), b"v1.4.0".ljust(32, b"\0"))
-    )
+    relabelled.write_bytes(contents.replace(version + b"\0", b"v1.4.0\0"))
     with plain_connection() as host, pytest.raises(duckdb.Error, match="v1.4.0"):
         host.load_extension(str(relabelled))

@@ -158,5 +158,7 @@ unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transact
                                        TableIndex bind_index);
 //! Gives DELETE ... RETURNING the columns that DuckDB would fetch from its own storage.
 void AddReturnedColumns(LogicalOperator &plan);
+//! A change in a WITH clause and another to the same table would each start from the old rows, and could both keep one.
+void RefuseOverlappingChanges(LogicalOperator &plan);
 
 } // namespace ducklake

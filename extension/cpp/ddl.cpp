@@ -25,7 +25,7 @@ static void SetDefault(Field &field, const ParsedExpression &expression) {
 		return SetDefault(field, LiteralOf(expression.Cast<ConstantExpression>()));
 	}
 	field.default_kind = DefaultKind::Expression;
-	field.default_text = expression.ToString();
+	field.default_text = StoredText(expression);
 }
 
 static Field FieldOf(const ColumnDefinition &column) {
@@ -100,7 +100,7 @@ optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_tr
 		table.columns[constraint->Cast<NotNullConstraint>().index.index].nullable = false;
 	}
 	for (auto &key : info.sort_keys) {
-		table.sort_by.push_back({key->ToString(), false, false});
+		table.sort_by.push_back({StoredText(*key), false, false});
 	}
 	transaction.session->create_table(transaction.engine, id, table, ToOnConflict(info.on_conflict));
 	return GetEntry(catalog_transaction, CatalogType::TABLE_ENTRY, NameOf(info));
@@ -110,16 +110,16 @@ optional_ptr<CatalogEntry> LakeSchema::CreateView(CatalogTransaction catalog_tra
 	if (IsSecure(info)) {
 		Refuse(Unsupported::SecureView);
 	}
-	RelationInfo view {true, Std(NameOf(info)), {}, info.query->ToString(), Texts(info.aliases), ToText(info.comment),
-	                   {}};
+	RelationInfo view {
+	    true, Std(NameOf(info)), {}, StoredText(*info.query->node), Texts(info.aliases), ToText(info.comment), {}};
 	transaction.session->create_view(transaction.engine, id, view, ToOnConflict(info.on_conflict));
 	return GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, NameOf(info));
 }
 
 static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &function) {
 	bool returns_table = function.type == MacroType::TABLE_MACRO;
-	MacroOverload overload {returns_table ? function.Cast<TableMacroFunction>().query_node->ToString()
-	                                      : function.Cast<ScalarMacroFunction>().expression->ToString(),
+	MacroOverload overload {returns_table ? StoredText(*function.Cast<TableMacroFunction>().query_node)
+	                                      : StoredText(*function.Cast<ScalarMacroFunction>().expression),
 	                        {}};
 	for (idx_t i = 0; i < function.parameters.size(); i++) {
 		auto name = function.parameters[i]->Cast<ColumnRefExpression>().GetColumnName();
@@ -227,7 +227,7 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 	case AlterTableType::SET_SORTED_BY: {
 		auto alter = Alteration(AlterKind::SortBy);
 		for (auto &order : info.Cast<SetSortedByInfo>().orders) {
-			alter.sort_by.push_back({order.expression->ToString(), order.type == OrderType::DESCENDING,
+			alter.sort_by.push_back({StoredText(*order.expression), order.type == OrderType::DESCENDING,
 			                         order.null_order == OrderByNullType::NULLS_FIRST});
 		}
 		return alter;

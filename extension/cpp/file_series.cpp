@@ -1,5 +1,7 @@
 #include "file_series.hpp"
 
+#include "threads.hpp"
+
 namespace ducklake {
 
 struct FileSeries::File {

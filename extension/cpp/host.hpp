@@ -29,7 +29,11 @@ unique_ptr<TableRef> ReadFilesWith(ClientContext &context, const string &path, c
 //! Knows no extension's statements and no session's settings, as befits what the lake stores.
 Parser PlainParser();
 Parser SessionParser(ClientContext &context);
+//! These read SQL that any supported version has stored, and write SQL that means the same to all of them.
 unique_ptr<SelectStatement> ParseSelect(const string &sql);
+vector<unique_ptr<ParsedExpression>> ParseExpressions(const string &sql);
+string StoredText(const QueryNode &query);
+string StoredText(const ParsedExpression &expression);
 using StatementReader = ParserExtensionParseResult (*)(const string &text);
 //! Offers `read` the text of each statement that DuckDB's parser rejects.
 void SetStatementReader(ParserExtension &extension, StatementReader read);

@@ -243,4 +243,36 @@ void AddReturnedColumns(LogicalOperator &op) {
 	}
 }
 
+static optional_ptr<TableCatalogEntry> TargetOf(LogicalOperator &op) {
+	switch (op.type) {
+	case LogicalOperatorType::LOGICAL_INSERT:
+		return op.Cast<LogicalInsert>().table;
+	case LogicalOperatorType::LOGICAL_UPDATE:
+		return op.Cast<LogicalUpdate>().table;
+	case LogicalOperatorType::LOGICAL_DELETE:
+		return op.Cast<LogicalDelete>().table;
+	case LogicalOperatorType::LOGICAL_MERGE_INTO:
+		return op.Cast<LogicalMergeInto>().table;
+	default:
+		return nullptr;
+	}
+}
+
+void RefuseOverlappingChanges(LogicalOperator &plan) {
+	map<TableCatalogEntry *, bool> only_inserts;
+	std::function<void(LogicalOperator &)> visit = [&](LogicalOperator &op) {
+		if (auto table = TargetOf(op); table && IsLake(table->catalog)) {
+			bool inserts = op.type == LogicalOperatorType::LOGICAL_INSERT;
+			auto [earlier, is_first] = only_inserts.emplace(table.get(), inserts);
+			if (!is_first && !(earlier->second && inserts)) {
+				Refuse(Unsupported::OverlappingChanges);
+			}
+		}
+		for (auto &child : op.children) {
+			visit(*child);
+		}
+	};
+	visit(plan);
+}
+
 } // namespace ducklake

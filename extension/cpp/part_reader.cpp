@@ -1,18 +1,8 @@
 #include "part_reader.hpp"
 
-namespace ducklake {
+#include "conversion.hpp"
 
-//! Whether the stored vector already is the wanted one.
-static bool IsVerbatim(const Source &source, const LogicalType &stored, const LogicalType &wanted) {
-	std::function<bool(const Source &)> in_place = [&](const Source &parent) {
-		int64_t index = 0;
-		return parent.via.empty() &&
-		       std::all_of(parent.children.begin(), parent.children.end(), [&](const Source &child) {
-			       return child.kind == SourceKind::Stored && child.number == index++ && in_place(child);
-		       });
-	};
-	return source.kind == SourceKind::Stored && stored == wanted && in_place(source);
-}
+namespace ducklake {
 
 //! The Parquet reader can leave out fields of structs, but not those that a query picks from a VARIANT.
 static vector<ColumnIndex> StructFields(const LogicalType &type, const vector<ColumnIndex> &used) {
@@ -22,61 +12,6 @@ static vector<ColumnIndex> StructFields(const LogicalType &type, const vector<Co
 		fields.emplace_back(index, StructFields(StructType::GetChildType(type, index), used[i].GetChildIndexes()));
 	}
 	return fields;
-}
-
-static void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count);
-
-static void CopyNulls(Vector &from, Vector &to, idx_t count) {
-	for (idx_t row = 0; row < count; row++) {
-		if (FlatVector::IsNull(from, row)) {
-			FlatVector::SetNull(to, row, true);
-		}
-	}
-}
-
-static void ConvertFields(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
-	Flatten(stored, count);
-	for (idx_t i = 0; i < source.children.size(); i++) {
-		auto &child = source.children[i];
-		auto field = NewVector(FieldOf(result, i).GetType(), count);
-		if (child.kind == SourceKind::Stored) {
-			Convert(context, child, FieldOf(stored, NumericCast<idx_t>(child.number)), field, count);
-		} else {
-			field.Reference(ConstantOf(FromText(child.constant, field.GetType()), count));
-		}
-		VectorOperations::Copy(field, FieldOf(result, i), count, 0, 0);
-	}
-	CopyNulls(stored, result, count);
-}
-
-static void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
-	auto &type = result.GetType();
-	if (IsVerbatim(source, stored.GetType(), type)) {
-		result.Reference(stored);
-	} else if (type.id() == LogicalTypeId::STRUCT) {
-		ConvertFields(context, source, stored, result, count);
-	} else if (!source.children.empty()) {
-		Flatten(stored, count);
-		auto size = ListVector::GetListSize(stored);
-		auto elements = NewVector(ListType::GetChildType(type), size);
-		if (type.id() == LogicalTypeId::MAP) {
-			ConvertFields(context, source, ElementsOf(stored), elements, size);
-		} else {
-			Convert(context, source.children[0], ElementsOf(stored), elements, size);
-		}
-		ListVector::Append(result, elements, size);
-		std::copy_n(FlatVector::GetData<list_entry_t>(stored), count, Writable<list_entry_t>(result));
-		CopyNulls(stored, result, count);
-	} else {
-		std::list<Vector> widened;
-		auto current = &stored;
-		for (auto &name : source.via) {
-			widened.push_back(NewVector(NamedType(Std(name)), count));
-			CastVector(context, *current, widened.back(), count);
-			current = &widened.back();
-		}
-		CastVector(context, *current, result, count);
-	}
 }
 
 PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p)

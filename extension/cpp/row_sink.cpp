@@ -1,6 +1,7 @@
 #include "row_sink.hpp"
 
 #include "part_reader.hpp"
+#include "threads.hpp"
 
 namespace ducklake {
 

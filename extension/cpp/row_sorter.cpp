@@ -1,5 +1,7 @@
 #include "row_sorter.hpp"
 
+#include "threads.hpp"
+
 namespace ducklake {
 
 RowSorter::RowSorter(const Engine &engine, const Writer &writer, const WriteSpec &spec)

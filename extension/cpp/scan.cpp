@@ -2,6 +2,7 @@
 
 #include "catalog.hpp"
 #include "part_reader.hpp"
+#include "threads.hpp"
 
 namespace ducklake {
 

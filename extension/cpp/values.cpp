@@ -185,7 +185,7 @@ void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count) {
 }
 
 unique_ptr<ParsedExpression> ParseExpression(const string &sql) {
-	auto expressions = PlainParser().ParseExpressionList(sql);
+	auto expressions = ParseExpressions(sql);
 	if (expressions.size() != 1) {
 		throw ParserException("Expected one expression: %s", sql);
 	}
@@ -197,29 +197,6 @@ bool TestsDistinctness(const Expression &expression) {
 	ExpressionIterator::EnumerateChildren(expression,
 	                                      [&](const Expression &child) { found |= TestsDistinctness(child); });
 	return found;
-}
-
-idx_t ThreadCount(ClientContext &context) {
-	return NumericCast<idx_t>(TaskScheduler::GetScheduler(context).NumberOfThreads());
-}
-
-void RunParallel(ClientContext &context, idx_t count, const std::function<void(idx_t)> &work) {
-	struct Job : BaseExecutorTask {
-		Job(TaskExecutor &executor, std::function<void()> run) : BaseExecutorTask(executor), run(std::move(run)) {
-		}
-		void ExecuteTask() override {
-			run();
-		}
-		std::function<void()> run;
-	};
-	if (count == 1) {
-		return work(0);
-	}
-	TaskExecutor executor(context);
-	for (idx_t index = 0; index < count; index++) {
-		executor.ScheduleTask(make_uniq<Job>(executor, [&work, index] { work(index); }));
-	}
-	executor.WorkOnTasks();
 }
 
 std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells) {

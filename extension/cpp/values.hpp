@@ -70,8 +70,4 @@ unique_ptr<ParsedExpression> ParseExpression(const string &sql);
 //! DuckDB checks IS DISTINCT FROM against statistics as it does <>, and so loses the NULLs.
 bool TestsDistinctness(const Expression &expression);
 
-//! Runs `work` for each index on DuckDB's threads, and rethrows the first error.
-void RunParallel(ClientContext &context, idx_t count, const std::function<void(idx_t)> &work);
-idx_t ThreadCount(ClientContext &context);
-
 } // namespace ducklake

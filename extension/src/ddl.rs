@@ -32,6 +32,14 @@ fn sort_by(keys: &[ffi::SortKey]) -> Vec<SortKey> {
 
 fn alteration(alter: &Alter) -> Result<Alteration> {
     let path = alter.path.clone();
+    let takes_whole_column = [AlterKind::Retype, AlterKind::SetDefault, AlterKind::SetNotNull, AlterKind::DropNotNull];
+    if path.len() > 1 && takes_whole_column.contains(&alter.kind) {
+        bail!(
+            NotSupported,
+            "DuckLake cannot alter the field \"{}\" by itself. To widen it, set the type of the whole column",
+            path.join(".")
+        );
+    }
     Ok(match alter.kind {
         AlterKind::AddColumn => {
             Alteration::Add { parent: path, column: alter.field.to_column()?, if_absent: alter.is_lenient }

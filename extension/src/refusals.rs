@@ -37,6 +37,9 @@ pub fn refusal(what: Unsupported) -> String {
         Unsupported::ReturnedVirtualColumn => {
             "RETURNING gives only the table's own columns in DuckLake. Select virtual columns before the DELETE"
         }
+        Unsupported::OverlappingChanges => {
+            "One statement cannot change a DuckLake table twice. Use MERGE INTO, or two statements in a transaction"
+        }
         _ => "DuckLake can store no functions other than macros. Use CREATE MACRO",
     };
     text.to_owned()

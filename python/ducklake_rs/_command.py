@@ -32,7 +32,7 @@ def install(extension_directory: str | None, replace: bool) -> None:
     ours = extension_path()
     with duckdb.connect(config={"allow_unsigned_extensions": True}) as connection:
         if extension_directory:
-            connection.execute("SET extension_directory = ?", [extension_directory])
+            connection.execute("SET extension_directories = ?", [[extension_directory]])
         other = installed_file(connection)
         if other and filecmp.cmp(other, ours, shallow=False):
             print(f"Already installed at {other}")

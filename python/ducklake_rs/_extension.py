@@ -24,9 +24,10 @@ def extension_path() -> Path:
     if not builds:
         raise ImportError("This copy of ducklake-rs has no extension. Install the wheel, or run `make` in the checkout")
     if duckdb.__version__ not in builds:
+        versions = sorted(builds, key=lambda version: [int(part) for part in version.split(".")])
         raise ImportError(
-            f"ducklake-rs is built for DuckDB {', '.join(sorted(builds))}, and this is DuckDB {duckdb.__version__}. "
-            f"Run `pip install duckdb=={max(builds)}`"
+            f"ducklake-rs is built for DuckDB {', '.join(versions)}, and this is DuckDB {duckdb.__version__}. "
+            f"Run `pip install duckdb=={versions[-1]}`"
         )
     return builds[duckdb.__version__].resolve()
 

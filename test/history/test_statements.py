@@ -34,7 +34,7 @@ def test_as_of_wherever_a_table_can_be_named(two_versions, host, sql):
         assert sql(query) == [(20,)], query
     assert host.sql("FROM t VERSION AS OF 1").columns == ["i"]
     assert sql("DELETE FROM c USING t VERSION AS OF 2 WHERE c.i = t.i AND t.i = 0 RETURNING c.i") == [(0,), (0,)]
-    assert "DUCKLAKE_SCAN" in sql("EXPLAIN FROM t VERSION AS OF 1")[0][1]
+    assert "DUCKLAKE_SCAN" in sql("EXPLAIN (FORMAT json) FROM t VERSION AS OF 1")[0][1]
 
 
 @on_one_catalog

@@ -15,9 +15,11 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from packaging.requirements import Requirement
 from packaging.tags import sys_tags
 from packaging.utils import parse_wheel_filename
 
+from scripts import versions
 from scripts.demo import CLI, ROOT, WALKTHROUGH
 from scripts.hosts import OUR_EXTENSION, official_extension
 from scripts.new_user import NewUser
@@ -63,6 +65,11 @@ def cli(user, sql, *flags):
     return user.run(CLI, "-bail", "-csv", "-noheader", "-cmd", NO_DOWNLOADS, *flags, typed=sql).split()
 
 
+def accepted(requirements):
+    releases = {*versions.SUPPORTED, "1.4.4", "1.5.4", "1.5.7", "2.0.0", "2.0.2", "2.1.0"}
+    return {release for release in releases if all(release in Requirement(text).specifier for text in requirements)}
+
+
 def walkthrough():
     """Without its INSTALL, which names a folder of the checkout."""
     return (ROOT / "examples/orders.sql").read_text() + re.sub(r"^INSTALL .*", "", WALKTHROUGH.read_text())
@@ -73,9 +80,23 @@ def test_the_wheel_is_small_typed_and_for_this_platform(wheel):
     assert tag in set(sys_tags())
     assert tag.platform != "any"
     with zipfile.ZipFile(wheel) as archive:
-        sizes = {Path(file.filename).name: file.file_size for file in archive.infolist()}
-    assert {"py.typed", "LICENSE", NOTICES} <= sizes.keys()
-    assert sizes[OUR_EXTENSION.name] < 40_000_000
+        sizes = {file.filename: file.file_size for file in archive.infolist()}
+    assert {"py.typed", "LICENSE", NOTICES} <= {Path(name).name for name in sizes}
+    (default_build,) = (name for name in sizes if f"/v{versions.DEFAULT}/" in name)
+    assert sizes[default_build] < 40_000_000
+
+
+def test_the_wheel_accepts_the_versions_that_it_carries(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        carried = {name.split("/")[2][1:] for name in archive.namelist() if name.endswith(OUR_EXTENSION.name)}
+        (metadata,) = (archive.read(name).decode() for name in archive.namelist() if name.endswith("/METADATA"))
+    assert duckdb.__version__ in carried
+    assert accepted(re.findall(r"^Requires-Dist: (duckdb.*)", metadata, re.MULTILINE)) == carried
+
+
+@pytest.mark.parametrize("built", [{"1.5.6"}, {"1.5.5", "2.0.1"}, set(versions.SUPPORTED)])
+def test_a_requirement_names_only_what_is_built(built):
+    assert accepted([versions.requirement(built)]) == built
 
 
 def test_the_notices_cover_what_is_linked_and_not_what_only_tests_use(dist):
@@ -120,7 +141,7 @@ def test_install_asks_before_it_replaces_the_official_extension(user, flags, typ
 
 def test_install_into_another_directory(user):
     user.run("python", "-m", "ducklake_rs", "install", "--extension-directory", "it's here")
-    assert cli(user, f"SET extension_directory = 'it''s here'; LOAD ducklake; {IS_OURS}", "-unsigned") == ["1"]
+    assert cli(user, f"SET extension_directories = ['it''s here']; LOAD ducklake; {IS_OURS}", "-unsigned") == ["1"]
     assert not (user.home / ".duckdb").exists()
 
 

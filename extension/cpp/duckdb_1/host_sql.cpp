@@ -82,6 +82,18 @@ unique_ptr<SelectStatement> ParseSelect(const string &sql) {
 	return CreateViewInfo::ParseSelect(sql);
 }
 
+vector<unique_ptr<ParsedExpression>> ParseExpressions(const string &sql) {
+	return Parser::ParseExpressionList(sql);
+}
+
+string StoredText(const QueryNode &query) {
+	return query.ToString();
+}
+
+string StoredText(const ParsedExpression &expression) {
+	return expression.ToString();
+}
+
 struct ReaderInfo : ParserExtensionInfo {
 	StatementReader read;
 };

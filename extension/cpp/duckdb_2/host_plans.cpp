@@ -113,8 +113,8 @@ unique_ptr<AlterInfo> TakeAlteration(LogicalOperator &plan) {
 void SetParameters(TableFunction &function, FunctionDescription &description, const vector<LogicalType> &positional,
                    const vector<pair<string, LogicalType>> &named) {
 	description.parameter_types = positional;
-	for (auto &type : positional) {
-		function.GetSignature().AddParameter(type);
+	for (idx_t i = 0; i < positional.size(); i++) {
+		function.GetSignature().AddPositionalOnly(Identifier(description.parameter_names[i]), positional[i]);
 	}
 	if (named.empty()) {
 		return;

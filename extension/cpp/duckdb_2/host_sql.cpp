@@ -71,9 +71,51 @@ Parser SessionParser(ClientContext &context) {
 	return Parser(context);
 }
 
+//! Rewrites what DuckDB 1.5 and 2 would take differently.
+static void Reconcile(unique_ptr<ParsedExpression> &expression) {
+	ParsedExpressionIterator::EnumerateChildren(*expression, Reconcile);
+	if (expression->GetExpressionClass() == ExpressionClass::SUBQUERY) {
+		ParsedExpressionIterator::EnumerateQueryNodeChildren(*expression->Cast<SubqueryExpression>().Subquery()->node,
+		                                                     Reconcile);
+	} else if (expression->GetExpressionClass() == ExpressionClass::LAMBDA) {
+		// DuckDB 2 refuses `x -> x + 1`, unless an older version has stored it.
+		auto &syntax = expression->Cast<LambdaExpression>().GetLambdaSyntaxTypeMutable();
+		syntax = syntax == LambdaSyntaxType::SINGLE_ARROW ? LambdaSyntaxType::SINGLE_ARROW_STORAGE : syntax;
+	} else if (expression->GetExpressionClass() == ExpressionClass::CONSTANT) {
+		// DuckDB 1.5 takes X'41' and B'01' for the strings 'x41' and 'b01'.
+		auto &literal = expression->Cast<ConstantExpression>().GetLiteral();
+		if (literal.kind == LiteralKind::HEX || literal.kind == LiteralKind::BIT) {
+			auto value = literal.ToValue();
+			auto cast = make_uniq<CastExpression>(value.type(), ConstantExpression::String(value.ToString()));
+			cast->SetAlias(expression->GetAlias());
+			expression = std::move(cast);
+		}
+	}
+}
+
 unique_ptr<SelectStatement> ParseSelect(const string &sql) {
 	auto parser = PlainParser();
-	return CreateViewInfo::ParseSelect(parser, sql);
+	auto select = CreateViewInfo::ParseSelect(parser, sql);
+	ParsedExpressionIterator::EnumerateQueryNodeChildren(*select->node, Reconcile);
+	return select;
+}
+
+vector<unique_ptr<ParsedExpression>> ParseExpressions(const string &sql) {
+	auto expressions = PlainParser().ParseExpressionList(sql);
+	std::for_each(expressions.begin(), expressions.end(), Reconcile);
+	return expressions;
+}
+
+string StoredText(const QueryNode &query) {
+	auto copy = query.Copy();
+	ParsedExpressionIterator::EnumerateQueryNodeChildren(*copy, Reconcile);
+	return copy->ToString();
+}
+
+string StoredText(const ParsedExpression &expression) {
+	auto copy = expression.Copy();
+	Reconcile(copy);
+	return copy->ToString();
 }
 
 struct ReaderInfo : ParserExtensionInfo {

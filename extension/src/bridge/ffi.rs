@@ -372,6 +372,7 @@ pub mod ffi {
         Comment,
         SecureView,
         ReturnedVirtualColumn,
+        OverlappingChanges,
         Function,
     }
 
