@@ -131,8 +131,10 @@ pub fn load(
         let ids: Vec<_> = tables.iter().map(|table| table.id).chain(views.iter().map(|view| view.id)).collect();
         match ids[..] {
             [] => return Ok(Vec::new()),
-            [only] => details.query(connection, &mut batch, snapshot.id, "$2", &values![snapshot.id, only], single),
-            _ => details.query(connection, &mut batch, snapshot.id, &id_list(ids), &values![snapshot.id], single),
+            [only] => {
+                details.query(connection, &mut batch, snapshot.id, "$2", &[snapshot.id.into(), only.into()], single)
+            }
+            _ => details.query(connection, &mut batch, snapshot.id, &id_list(ids), &[snapshot.id.into()], single),
         }
     } else {
         let ids = format!("SELECT table_id {} UNION ALL SELECT view_id {}", from("table"), from("view"));
