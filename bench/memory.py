@@ -7,11 +7,10 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 
 import duckdb
 
-EXTENSION = Path("build/release/extension/ducklake/ducklake.duckdb_extension").resolve()
+from scripts.hosts import OUR_EXTENSION
 
 SMALL_FILES = "CREATE TABLE small (part INTEGER, id BIGINT) PARTITIONED BY (part);" + 10 * (
     "INSERT INTO small SELECT range % 1000, range FROM range(20000);"
@@ -37,7 +36,7 @@ def run(directory: str, sql: str) -> tuple[object, float, float]:
     """The first row, the seconds taken, and the process's peak in MB."""
     config = {"allow_unsigned_extensions": "true", "autoinstall_known_extensions": "false", "memory_limit": "500MB"}
     with duckdb.connect(config={**config, "temp_directory": f"{directory}/spill"}) as connection:
-        connection.load_extension(str(EXTENSION))
+        connection.load_extension(str(OUR_EXTENSION))
         connection.execute(f"ATTACH 'ducklake:sqlite:{directory}/c.sqlite' AS lake (DATA_PATH '{directory}/data')")
         connection.execute("USE lake; SET enable_progress_bar = false")
         start = time.perf_counter()

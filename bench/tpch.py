@@ -14,7 +14,6 @@ from scripts.catalogs import Lake
 from scripts.hosts import official_extension, plain_connection
 
 TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
-PASSES = 3
 
 
 def source(table: str, scale: float) -> Path:
@@ -49,8 +48,8 @@ def all_queries(connection: DuckDBPyConnection) -> Samples:
     """One sample is a pass over the 22 queries."""
     connection.load_extension(str(official_extension("tpch")))
     queries = [query for (query,) in connection.execute("SELECT query FROM tpch_queries()").fetchall()]
-    passes = [timed(connection, queries) for _ in range(PASSES)]
-    return Samples([sum(one.seconds) for one in passes], passes[-1].answers)
+    each = timed(connection, queries)
+    return Samples([sum(each.seconds)], each.answers)
 
 
 def queries_of_lake(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:

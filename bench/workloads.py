@@ -120,6 +120,7 @@ WORKLOADS = [
         tpch.tpch_lake,
         in_one_process(tpch.queries_of_lake),
         targets(1, 1, 1),
+        rounds=3,
         limit=tpch.queries_of_parquet,
     ),
 ]
