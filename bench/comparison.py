@@ -52,7 +52,7 @@ def compare(workload: Workload, kind: str, extension: str, scale: float, latency
             samples: dict[str, Samples] = {}
             with added_latency(latency):
                 for side, (contender, measure) in sides.items():
-                    os.sync()  # or the first commit would wait for the copying, and for what the last side left unsynced
+                    os.sync()  # or the first commit would wait for what others left unsynced
                     samples[side] = measure(contender, lakes[side], scale)
                     seconds[side] += samples[side].seconds
             for our_answer, their_answer in zip(samples["ours"].answers, samples["official"].answers, strict=True):
