@@ -1,6 +1,7 @@
 // A lake as one of DuckDB's catalogs.
 #pragma once
 
+#include "threads.hpp"
 #include "values.hpp"
 
 namespace ducklake {
@@ -79,6 +80,9 @@ public:
 	CatalogEntry &Entry(LakeSchema &schema, const Relation &relation, int64_t at);
 	CatalogEntry &Entry(LakeSchema &schema, const MacroInfo &macro);
 	optional_ptr<CatalogEntry> ShortForm(LakeSchema &schema, const string &name);
+	shared_ptr<SideWork> StartSideWork(ClientContext &context, std::function<void()> work);
+	//! A connection that closes rolls back before it ends its query.
+	void StopSideWork();
 
 	LakeCatalog &catalog;
 	Engine engine;
@@ -92,6 +96,7 @@ private:
 
 	mutex lock;
 	unordered_map<string, unique_ptr<CatalogEntry>> entries;
+	vector<shared_ptr<SideWork>> side_work;
 };
 
 class LakeSchema : public SchemaCatalogEntry {

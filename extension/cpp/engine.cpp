@@ -8,8 +8,11 @@ bool InterruptFlag::IsSet() const {
 	return alive && IsInterrupted(*alive);
 }
 
-Engine::Engine(ClientContext &context, string lake_name)
-    : db(*context.db), user(context.shared_from_this()), lake_name(std::move(lake_name)),
+Engine::Engine(ClientContext &context, string lake_name) : Engine(context.shared_from_this(), std::move(lake_name)) {
+}
+
+Engine::Engine(const shared_ptr<ClientContext> &context, string lake_name)
+    : db(*context->db), user(context), lake_name(std::move(lake_name)),
       interrupt(new_interrupt_poll(std::make_unique<InterruptFlag>(InterruptFlag {user}))) {
 }
 

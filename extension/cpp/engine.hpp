@@ -47,6 +47,7 @@ rust::String QuoteIfNeeded(rust::Str identifier);
 class Engine {
 public:
 	explicit Engine(ClientContext &context, string lake_name = "");
+	Engine(const shared_ptr<ClientContext> &context, string lake_name);
 	~Engine();
 
 	//! The user's connection while its transaction is open. A commit or rollback gets one of its own.

@@ -111,7 +111,7 @@ static unique_ptr<CatalogEntry> MakeView(LakeSchema &schema, const Relation &rel
 		// It must fail when it is queried, and not in a listing or a DROP.
 		auto message =
 		    StringUtil::Format("View \"%s\" cannot be parsed: %s", Std(view.name), ErrorData(error).RawMessage());
-		info.query = ParseSelect("SELECT 1 WHERE error(" + Value(message).ToSQLString() + ")");
+		info.query = ParseSelect("SELECT 1 WHERE system.main.error(" + Value(message).ToSQLString() + ")");
 	}
 	return make_uniq<LakeView>(schema, info, relation.duplicate());
 }

@@ -1,5 +1,5 @@
 // Registers the storage type, its settings and its secrets.
-#include "catalog.hpp"
+#include "call.hpp"
 
 namespace ducklake {
 
@@ -113,6 +113,7 @@ void RegisterExtension(size_t database) {
 			BindOwnStatement(input.binder, statement);
 			RefuseOverlappingChanges(*statement.plan);
 			AddReturnedColumns(*statement.plan);
+			KeepPositionalCallsInPlace(*statement.plan);
 		}
 	};
 	PlannerExtension::Register(config, planner);

@@ -1,5 +1,5 @@
 // One table function of each kind serves all that Rust declares.
-#include "catalog.hpp"
+#include "call.hpp"
 #include "scan.hpp"
 
 namespace ducklake {
@@ -11,31 +11,7 @@ struct FunctionInfo : TableFunctionInfo {
 	//! Known in advance for a short form.
 	string lake;
 	Text schema = NoText();
-	bool is_slow = false;
-};
-
-struct CallData : TableFunctionData {
-	CallData(string lake, rust::Box<Call> call, bool is_slow)
-	    : lake(std::move(lake)), call(std::move(call)), is_slow(is_slow) {
-	}
-	bool SupportStatementCache() const override {
-		return false;
-	}
-
-	string lake;
-	rust::Box<Call> call;
-	bool is_slow;
-};
-
-struct CallState : GlobalTableFunctionState {
-	CallState(ClientContext &context, const string &lake) : engine(context, lake) {
-	}
-
-	Engine engine;
-	//! Declared after the engine, since it waits for the work when it goes.
-	std::future<rust::Box<ResultRows>> work;
-	std::optional<rust::Box<ResultRows>> rows;
-	idx_t next_row = 0;
+	bool is_slow = false, writes = false;
 };
 
 unique_ptr<CallData> StartCall(ClientContext &context, TableFunctionBindInput &input) {
@@ -62,6 +38,9 @@ void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector
 unique_ptr<FunctionData> BindRows(ClientContext &context, TableFunctionBindInput &input, vector<LogicalType> &types,
                                   vector<SqlName> &names) {
 	auto data = StartCall(context, input);
+	if (input.binder && input.info->Cast<FunctionInfo>().writes) {
+		RunToEnd(*input.binder);
+	}
 	Declare(data->call->result_columns(), types, names);
 	return std::move(data);
 }
@@ -87,39 +66,11 @@ unique_ptr<LogicalOperator> BindInsert(ClientContext &context, TableFunctionBind
 	return BindAppend(*input.binder, LakeTransaction::Get(context, call->lake), *call->call, bind_index);
 }
 
-//! Slow work runs on a thread of its own, since DuckDB draws the progress bar only between calls.
-void ProduceRows(ClientContext &context, TableFunctionInput &input, DataChunk &output) {
-	auto &data = input.bind_data->Cast<CallData>();
-	auto &state = input.global_state->Cast<CallState>();
-	if (!state.rows && !state.work.valid()) {
-		auto &session = *LakeTransaction::Get(context, data.lake).session;
-		bool shows_progress = data.is_slow && ClientConfig::GetConfig(context).enable_progress_bar &&
-		                      input.results_execution_mode == AsyncResultsExecutionMode::TASK_EXECUTOR;
-		state.work = std::async(shows_progress ? std::launch::async : std::launch::deferred,
-		                        [&] { return data.call->run(state.engine, session); });
-	}
-	if (!state.rows) {
-		while (state.work.wait_for(std::chrono::milliseconds(2)) == std::future_status::timeout) {
-			if (!IsInterrupted(context)) {
-				input.async_result = SourceResultType::HAVE_MORE_OUTPUT;
-				return;
-			}
-		}
-		state.rows = state.work.get();
-	}
-	auto &rows = **state.rows;
-	auto count = MinValue<idx_t>(STANDARD_VECTOR_SIZE, rows.row_count() - state.next_row);
-	SetRowCount(output, count);
-	for (idx_t column = 0; count > 0 && column < output.ColumnCount(); column++) {
-		FillVector(output.data[column], Slice(rows.cells(column, state.next_row, count)));
-	}
-	state.next_row += count;
-}
-
 CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const SqlName &name,
                                   const rust::Vec<Signature> &signatures, shared_ptr<FunctionInfo> info) {
 	info->name = Std(declared.name);
 	info->is_slow = declared.kind == FunctionKind::SlowRows;
+	info->writes = declared.writes;
 	TableFunctionSet set(name);
 	vector<FunctionDescription> descriptions;
 	for (auto &signature : signatures) {
@@ -147,15 +98,7 @@ CreateTableFunctionInfo Overloads(const FunctionDeclaration &declared, const Sql
 			MakeScan(function);
 		} else {
 			function.bind = BindRows;
-			function.function = ProduceRows;
-			function.init_global = [](ClientContext &context,
-			                          TableFunctionInitInput &input) -> unique_ptr<GlobalTableFunctionState> {
-				return make_uniq<CallState>(context, input.bind_data->Cast<CallData>().lake);
-			};
-			function.table_scan_progress = [](ClientContext &, const FunctionData *,
-			                                  const GlobalTableFunctionState *state) {
-				return 100 * state->Cast<CallState>().engine.progress;
-			};
+			MakeCall(function);
 		}
 
 		set.AddFunction(std::move(function));

@@ -77,6 +77,8 @@ ExpressionType TopNComparison(const TableFilter &filter);
 void AddFilter(TableFilterSet &filters, idx_t place, const TableFilter &filter);
 void AddFilter(TableFilterSet &filters, idx_t place, ExpressionType comparison, Value constant);
 
+//! Keeps the statement from streaming its result, since one that is not read to its end is rolled back.
+void RunToEnd(Binder &binder);
 string FunctionName(const LogicalGet &get);
 unique_ptr<AlterInfo> TakeAlteration(LogicalOperator &plan);
 //! Also completes the description, which has the names of the positional parameters.

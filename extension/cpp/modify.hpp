@@ -5,6 +5,11 @@
 
 namespace ducklake {
 
+using Expressions = vector<unique_ptr<Expression>>;
+
+//! The part, the position and the row id.
+constexpr idx_t ROW_ID_COLUMNS = 3;
+
 class LakeModify : public PhysicalOperator {
 public:
 	struct Action {

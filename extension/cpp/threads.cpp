@@ -25,4 +25,27 @@ void RunParallel(ClientContext &context, idx_t count, const std::function<void(i
 	executor.WorkOnTasks();
 }
 
+SideWork::SideWork(ClientContext &context, std::function<void()> work)
+    : context(context), outcome(std::async(std::launch::async, std::move(work))) {
+}
+
+bool SideWork::EndsWithin(std::chrono::milliseconds time) const {
+	return outcome.wait_for(time) == std::future_status::ready;
+}
+
+void SideWork::ThrowIfFailed() const {
+	outcome.get();
+}
+
+void SideWork::Stop() const {
+	if (EndsWithin({})) {
+		return;
+	}
+	context.Interrupt();
+	outcome.wait();
+	if (context.transaction.HasActiveTransaction()) {
+		ValidChecker::Invalidate(context.transaction.ActiveTransaction(), "A call was stopped before its end");
+	}
+}
+
 } // namespace ducklake

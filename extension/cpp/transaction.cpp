@@ -64,6 +64,20 @@ optional_ptr<CatalogEntry> LakeTransaction::ShortForm(LakeSchema &schema, const 
 	return Remember("function " + std::to_string(schema.id) + " " + name, [&] { return MakeShortForm(schema, name); });
 }
 
+shared_ptr<SideWork> LakeTransaction::StartSideWork(ClientContext &context, std::function<void()> work) {
+	lock_guard<mutex> guard(lock);
+	return side_work.emplace_back(make_shared_ptr<SideWork>(context, std::move(work)));
+}
+
+void LakeTransaction::StopSideWork() {
+	unique_lock<mutex> guard(lock);
+	auto started = std::move(side_work);
+	guard.unlock();
+	for (auto &work : started) {
+		work->Stop();
+	}
+}
+
 class LakeTransactionManager : public TransactionManager {
 public:
 	LakeTransactionManager(AttachedDatabase &db, LakeCatalog &catalog) : TransactionManager(db), catalog(catalog) {
@@ -89,6 +103,7 @@ public:
 
 	void RollbackTransaction(Transaction &transaction) override {
 		auto ended = Take(transaction);
+		ended->StopSideWork();
 		ended->session->rollback(ended->engine);
 	}
 

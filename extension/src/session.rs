@@ -22,6 +22,8 @@ pub struct Session {
     pub transaction: Arc<Transaction>,
     /// The name that the lake is attached under.
     pub name: String,
+    /// Calls in one query take turns, or two merges would both replace the same files.
+    pub calls: Mutex<()>,
     is_window: bool,
     /// Those that time travel has asked for.
     snapshots: Mutex<HashMap<(String, String), Snapshot>>,
@@ -74,6 +76,7 @@ impl Session {
         Self {
             transaction: Arc::new(Transaction::new(lake)),
             name: name.to_owned(),
+            calls: Mutex::default(),
             is_window,
             snapshots: Mutex::default(),
             row_estimates: Mutex::default(),

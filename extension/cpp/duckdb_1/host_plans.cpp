@@ -80,6 +80,10 @@ void AddFilter(TableFilterSet &filters, idx_t place, ExpressionType comparison, 
 	AddFilter(filters, place, ConstantFilter(comparison, std::move(constant)));
 }
 
+void RunToEnd(Binder &binder) {
+	binder.GetStatementProperties().output_type = QueryResultOutputType::FORCE_MATERIALIZED;
+}
+
 string FunctionName(const LogicalGet &get) {
 	return get.function.name;
 }

@@ -102,6 +102,12 @@ void AddFilter(TableFilterSet &filters, idx_t place, ExpressionType comparison, 
 	AddFilter(filters, place, *ExpressionFilter::CreateComparisonFilter(comparison, std::move(constant)));
 }
 
+//! Any modified database will do. Naming the lake would refuse a dry run on a read-only one.
+void RunToEnd(Binder &binder) {
+	auto &temporary = ClientData::Get(binder.context).temporary_objects->GetCatalog();
+	binder.GetStatementProperties().RegisterDBModify(temporary, binder.context, DatabaseModificationType());
+}
+
 string FunctionName(const LogicalGet &get) {
 	return Std(get.function.GetName());
 }

@@ -343,6 +343,7 @@ pub mod ffi {
         /// Without the prefix `ducklake_`.
         name: String,
         kind: FunctionKind,
+        writes: bool,
         description: String,
         example: String,
         /// Of the full form, which begins with the lake's name.

@@ -23,6 +23,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: EXAMPLE,
         positional: BOUNDS,
         named: &[],
+        writes: false,
         body: Body::Scan(|context, arguments| scan(context, arguments, Rows::Inserted)),
     },
     Function {
@@ -31,6 +32,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: EXAMPLE,
         positional: BOUNDS,
         named: &[],
+        writes: false,
         body: Body::Scan(|context, arguments| scan(context, arguments, Rows::Deleted)),
     },
     Function {
@@ -39,6 +41,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: EXAMPLE,
         positional: BOUNDS,
         named: &[],
+        writes: false,
         body: Body::Query(table_changes),
     },
 ];

@@ -14,6 +14,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders'",
         positional: TABLE,
         named: &[("schema", "VARCHAR")],
+        writes: false,
         body: Body::SlowRows(
             &[
                 ("snapshot_id", "BIGINT"),
@@ -33,6 +34,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders', snapshot_version => 3",
         positional: TABLE,
         named: &[("schema", "VARCHAR"), MOMENT[0], MOMENT[1]],
+        writes: true,
         body: Body::SlowRows(&[("rows_added", "BIGINT"), ("rows_removed", "BIGINT")], restore),
     },
     Function {
@@ -41,6 +43,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'year_end', snapshot_version => 3",
         positional: &[&[("name", "VARCHAR")]],
         named: &MOMENT,
+        writes: true,
         body: Body::Rows(&[("name", "VARCHAR"), ("snapshot_id", "BIGINT")], |context, arguments| {
             let name = arguments.required("name")?;
             Ok(vec![values![name, context.create_tag(name, arguments.moment(context)?)?]])
@@ -52,6 +55,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'year_end'",
         positional: &[&[("name", "VARCHAR")]],
         named: &[],
+        writes: true,
         body: Body::Rows(super::SUCCESS, |context, arguments| {
             context.drop_tag(arguments.required("name")?).map(|()| Vec::new())
         }),
@@ -62,6 +66,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(
             &[("name", "VARCHAR"), ("snapshot_id", "BIGINT"), ("snapshot_time", TIME), ("created_at", TIME)],
             |context, _| {

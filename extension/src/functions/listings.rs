@@ -50,6 +50,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(SNAPSHOT_COLUMNS, |context, _| Ok(snapshot_rows(context.snapshots()?))),
     },
     Function {
@@ -58,6 +59,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(&[("id", "UBIGINT")], |context, _| Ok(vec![values![context.start()?.id]])),
     },
     Function {
@@ -66,6 +68,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(&[("id", "UBIGINT")], |context, _| Ok(vec![values![context.lake().last_commit()]])),
     },
     Function {
@@ -74,6 +77,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(TABLE_INFO_COLUMNS, table_info),
     },
     Function {
@@ -82,6 +86,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders'",
         positional: &[&[("table", "VARCHAR")]],
         named: &[("schema", "VARCHAR"), ("snapshot_version", "BIGINT"), ("snapshot_time", TIME)],
+        writes: false,
         body: Body::Rows(FILE_COLUMNS, list_files),
     },
 ];

@@ -17,6 +17,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders', 'landing/*.parquet', merge_schema => true",
         positional: &[&[("table", "VARCHAR"), ("source", "VARCHAR")]],
         named: &[("schema", "VARCHAR"), ("merge_schema", "BOOLEAN")],
+        writes: true,
         body: Body::Insert(append),
     },
     Function {
@@ -30,6 +31,7 @@ pub const FUNCTIONS: &[Function] = &[
             ("ignore_extra_columns", "BOOLEAN"),
             ("hive_partitioning", "BOOLEAN"),
         ],
+        writes: true,
         body: Body::SlowRows(&[("filename", "VARCHAR")], add_files),
     },
     Function {
@@ -38,6 +40,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders_feed', 42",
         positional: &[&[("app", "VARCHAR"), ("batch", "BIGINT")]],
         named: &[],
+        writes: true,
         body: Body::Rows(SUCCESS, |context, arguments| {
             let (app, batch) = (arguments.text("app"), arguments.parsed("batch")?);
             let (app, batch) =
@@ -51,6 +54,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(&[("app", "VARCHAR"), ("batch", "BIGINT")], |context, _| {
             Ok(context.batches()?.into_iter().map(|(app, batch)| values![app, batch]).collect())
         }),
@@ -61,6 +65,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders'",
         positional: TABLE,
         named: &[("schema", "VARCHAR")],
+        writes: true,
         body: Body::Rows(&[("data_file", "VARCHAR"), ("staged", "VARCHAR")], |context, arguments| {
             let staged = context.stage_files(&arguments.table(context, None)?)?;
             Ok(staged.into_iter().map(|(path, text)| values![path, text]).collect())
@@ -72,6 +77,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders', getvariable('staged')",
         positional: &[&[("table", "VARCHAR"), ("staged", "VARCHAR[]")]],
         named: &[("schema", "VARCHAR")],
+        writes: true,
         body: Body::Rows(SUCCESS, |context, arguments| {
             context.add_staged_files(&arguments.table(context, None)?, &arguments.list("staged")?).map(|()| Vec::new())
         }),

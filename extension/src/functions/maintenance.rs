@@ -28,6 +28,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "table_name => 'orders'",
         positional: &[&[]],
         named: &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR")],
+        writes: true,
         body: Body::SlowRows(
             &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR"), ("rows_flushed", "HUGEINT")],
             flush,
@@ -46,6 +47,7 @@ pub const FUNCTIONS: &[Function] = &[
             ("partition_filter", "VARCHAR"),
             ("max_input_files", "UBIGINT"),
         ],
+        writes: true,
         body: Body::SlowRows(COMPACTED, merge),
     },
     Function {
@@ -59,6 +61,7 @@ pub const FUNCTIONS: &[Function] = &[
             ("partition_filter", "VARCHAR"),
             ("max_input_files", "UBIGINT"),
         ],
+        writes: true,
         body: Body::SlowRows(COMPACTED, rewrite),
     },
     Function {
@@ -67,6 +70,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "older_than => now() - INTERVAL 7 DAYS",
         positional: &[&[]],
         named: &[("versions", "UBIGINT[]"), ("older_than", TIME), ("dry_run", "BOOLEAN")],
+        writes: true,
         body: Body::Rows(SNAPSHOT_COLUMNS, expire),
     },
     Function {
@@ -75,6 +79,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "older_than => now() - INTERVAL 1 DAY",
         positional: &[&[]],
         named: CLEANUP,
+        writes: true,
         body: Body::SlowRows(PATH, |context, arguments| {
             Ok(paths(context.cleanup(cutoff(arguments)?, arguments.flag("dry_run"))?))
         }),
@@ -85,6 +90,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "dry_run => true",
         positional: &[&[]],
         named: CLEANUP,
+        writes: true,
         body: Body::SlowRows(PATH, |context, arguments| {
             Ok(paths(context.delete_orphans(cutoff(arguments)?, arguments.flag("dry_run"))?))
         }),
@@ -95,6 +101,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'orders', zorder_by => ['customer_id', 'order_date']",
         positional: TABLE,
         named: &[("schema", "VARCHAR"), ("zorder_by", "VARCHAR[]"), ("partition_filter", "VARCHAR")],
+        writes: true,
         body: Body::SlowRows(
             &[("rows_flushed", "BIGINT"), ("files_processed", "BIGINT"), ("files_created", "BIGINT")],
             optimize,
@@ -106,6 +113,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "retain => INTERVAL 30 DAYS",
         positional: &[&[]],
         named: &[("retain", "INTERVAL"), ("dry_run", "BOOLEAN")],
+        writes: true,
         body: Body::SlowRows(
             &[("snapshots_expired", "BIGINT"), ("files_deleted", "BIGINT"), ("bytes_freed", "BIGINT")],
             vacuum,

@@ -50,6 +50,7 @@ struct Function {
     /// One list for each overload. A short form leaves out a first parameter called `schema`.
     positional: &'static [Typed],
     named: Typed,
+    writes: bool,
     body: Body,
 }
 
@@ -85,6 +86,7 @@ pub fn function_declarations() -> Outcome<Vec<FunctionDeclaration>> {
                 Body::Scan(_) => FunctionKind::Scan,
                 Body::Query(_) => FunctionKind::Query,
             },
+            writes: function.writes,
             description: function.description.to_owned(),
             example: format!("FROM ducklake_{}('lake'{separator}{})", function.name, function.example),
             signatures: function
@@ -156,6 +158,7 @@ impl Call {
     pub fn run(&self, engine: &Engine, session: &Session) -> Outcome<Box<ResultRows>> {
         guard(|| {
             let arguments = Arguments { in_transaction: !engine.IsAutoCommit(), ..self.arguments.clone() };
+            let _turn = session.calls.lock();
             let rows = match self.function.body {
                 Body::Rows(_, run) | Body::SlowRows(_, run) => run(session.context(engine), &arguments),
                 Body::WithEngine(_, run) => run(session.context(engine), &arguments, engine),

@@ -93,6 +93,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(
             &[
                 ("option_name", "VARCHAR"),
@@ -110,6 +111,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "",
         positional: &[&[]],
         named: &[],
+        writes: false,
         body: Body::Rows(
             &[("catalog_type", "VARCHAR"), ("extension_version", "VARCHAR"), ("data_path", "VARCHAR")],
             |context, _| {
@@ -127,6 +129,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'parquet_compression', 'zstd'",
         positional: &[&[("option", "VARCHAR"), ("value", "ANY")]],
         named: &[("schema", "VARCHAR"), ("table_name", "VARCHAR")],
+        writes: true,
         body: Body::Rows(SUCCESS, set_option),
     },
     Function {
@@ -135,6 +138,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'etl', 'Load the orders'",
         positional: &[&[("author", "VARCHAR"), ("commit_message", "VARCHAR")]],
         named: &[("extra_info", "VARCHAR")],
+        writes: true,
         body: Body::Rows(SUCCESS, |context, arguments| {
             let text = |name| arguments.text(name).map(str::to_owned);
             context.set_commit_message(CommitMessage {

@@ -15,6 +15,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "deep => true",
         positional: &[&[]],
         named: &[("deep", "BOOLEAN")],
+        writes: false,
         body: Body::SlowRows(
             &[("object", "VARCHAR"), ("problem", "VARCHAR"), ("remedy", "VARCHAR")],
             |context, arguments| {
@@ -29,6 +30,7 @@ pub const FUNCTIONS: &[Function] = &[
         example: "'sqlite:copy.sqlite'",
         positional: &[&[("target", "VARCHAR")]],
         named: &[("metadata_schema", "VARCHAR")],
+        writes: true,
         body: Body::WithEngine(&[("tables_copied", "BIGINT"), ("rows_copied", "BIGINT")], copy_catalog),
     },
 ];

@@ -9,14 +9,8 @@ use super::File;
 use super::file_schema::Field;
 use crate::format::key::{self, Key};
 use crate::format::stats::bounds;
-use crate::format::stats::geometry::Extent;
+use crate::format::stats::geometry::{self, Extent};
 use crate::model::{ColumnStats, Type};
-
-/// In the order of their WKB codes, from 1.
-const GEOMETRY_TYPES: [&str; 7] =
-    ["point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection"];
-/// For each thousand in a WKB code.
-const GEOMETRY_DIMENSIONS: [&str; 4] = ["", "_z", "_m", "_zm"];
 
 /// The statistics of a scalar field that is read as `column_type`.
 pub fn of_field(file: &File, field: &Field, column_type: Type) -> ColumnStats {
@@ -144,11 +138,7 @@ fn extent_of(chunk: &ColumnChunkMetaData) -> Option<Extent> {
         bbox.get_zmin().zip(bbox.get_zmax()),
         bbox.get_mmin().zip(bbox.get_mmax()),
     ];
-    let name = |code: &i32| {
-        let code = usize::try_from(*code).ok()?;
-        Some([*GEOMETRY_TYPES.get((code % 1000).checked_sub(1)?)?, GEOMETRY_DIMENSIONS.get(code / 1000)?].concat())
-    };
-    let types = statistics.geospatial_types()?.iter().map(name).collect::<Option<_>>()?;
+    let types = statistics.geospatial_types()?.iter().map(|code| geometry::type_name(*code)).collect::<Option<_>>()?;
     // A box that wraps around the antimeridian has its least x above its greatest.
     ranges.iter().flatten().all(|(min, max)| min <= max).then_some(Extent { ranges, types })
 }

@@ -9,6 +9,23 @@ pub const AXES: [char; 4] = ['x', 'y', 'z', 'm'];
 /// The last of the six decimals that are stored.
 pub const RESOLUTION: f64 = 1e-6;
 
+/// In the order of their WKB codes, from 1.
+const KINDS: [&str; 7] =
+    ["point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection"];
+/// For each thousand in a WKB code.
+const DIMENSIONS: [&str; 4] = ["", "_z", "_m", "_zm"];
+
+pub fn type_name(wkb_code: i32) -> Option<String> {
+    let code = usize::try_from(wkb_code).ok()?;
+    Some([*KINDS.get((code % 1000).checked_sub(1)?)?, DIMENSIONS.get(code / 1000)?].concat())
+}
+
+pub fn wkb_code(type_name: &str) -> Option<i32> {
+    let (kind, dimensions) = type_name.split_at(type_name.find('_').unwrap_or(type_name.len()));
+    let thousands = DIMENSIONS.iter().position(|known| *known == dimensions)?;
+    Some((thousands * 1000 + KINDS.iter().position(|known| *known == kind)? + 1) as i32)
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Extent {
     /// For each axis that is in use, its least and greatest coordinate.

@@ -1,11 +1,8 @@
 //! What `extra_stats` tell the optimizer.
 
-use super::geometry::{Extent, RESOLUTION};
+use super::geometry::{Extent, RESOLUTION, wkb_code};
 use super::variant;
 use crate::model::Type;
-
-const GEOMETRY_TYPES: [&str; 7] =
-    ["point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
@@ -41,14 +38,9 @@ impl Shape {
     /// The least and greatest coordinate on each axis, and the types by their numbers in WKB.
     pub fn geometry(&self) -> Option<(Vec<f64>, Vec<i32>)> {
         let Self::Geometry(Extent { ranges, types }) = self else { return None };
-        let number = |name: &String| {
-            let (base, axes) = name.split_once('_').unwrap_or((name, ""));
-            let axes = ["", "z", "m", "zm"].iter().position(|known| *known == axes)?;
-            Some((axes * 1000 + GEOMETRY_TYPES.iter().position(|known| *known == base)? + 1) as i32)
-        };
         ranges[0].and(ranges[1]).filter(|_| !types.is_empty())?;
         let coordinates =
             ranges.iter().flat_map(|range| <[f64; 2]>::from(range.unwrap_or((f64::INFINITY, f64::NEG_INFINITY))));
-        Some((coordinates.collect(), types.iter().map(number).collect::<Option<_>>()?))
+        Some((coordinates.collect(), types.iter().map(|name| wkb_code(name)).collect::<Option<_>>()?))
     }
 }
