@@ -8,9 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bench.chart import chart
-from bench.comparison import Result, compare
-from bench.measuring import machine
+from bench.comparison import Result, compare, compare_hosts
+from bench.measuring import Workload, machine
 from bench.workloads import WORKLOADS
+from scripts import versions
 from scripts.catalogs import KINDS
 from scripts.hosts import BUILD, OFFICIAL, OURS
 
@@ -25,6 +26,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the size of every lake")
     parser.add_argument("--latency", type=float, default=0.0, help="milliseconds added to a PostgreSQL round trip")
     parser.add_argument("--extension", choices=[OURS, OFFICIAL], default=OURS, help="official shows the noise")
+    parser.add_argument("--hosts", action="store_true", help="compare our builds for each version of DuckDB instead")
     parser.add_argument("--output", type=Path, default=BUILD / "bench", help="receives results.json and chart.svg")
     return parser.parse_args()
 
@@ -36,15 +38,27 @@ def row(result: Result) -> str:
     return ROW.format(result.title, result.catalog, *milliseconds, f"{result.ratio:.2f}×", f"{result.target}×", verdict)
 
 
-def main() -> None:
-    args = arguments()
+def selected(args: argparse.Namespace) -> list[tuple[Workload, str]]:
+    workloads = [workload for workload in WORKLOADS if workload.name in args.workload]
+    return [(workload, kind) for workload in workloads for kind in args.catalog if kind in workload.targets]
+
+
+def across_hosts(args: argparse.Namespace) -> None:
+    hosts = versions.runnable()
+    line = "{:<40}{:<10}" + "{:>20}" * len(hosts)
+    print(line.format("workload", "catalog", *(f"{version} ms" for version in hosts)), flush=True)
+    for workload, kind in selected(args):
+        seconds = list(compare_hosts(workload, kind, hosts, args.scale, args.latency / 1000).values())
+        cells = (f"{time * 1000:,.2f} ({time / seconds[0] - 1:+.0%})" for time in seconds)
+        print(line.format(workload.title, kind, *cells), flush=True)
+
+
+def against_official(args: argparse.Namespace) -> None:
     print(ROW.format("workload", "catalog", "ours ms", "official ms", "limit ms", "ratio", "target", ""), flush=True)
     results = []
-    for workload in WORKLOADS:
-        for kind in args.catalog:
-            if workload.name in args.workload and kind in workload.targets:
-                results.append(compare(workload, kind, args.extension, args.scale, args.latency / 1000))
-                print(row(results[-1]), flush=True)
+    for workload, kind in selected(args):
+        results.append(compare(workload, kind, args.extension, args.scale, args.latency / 1000))
+        print(row(results[-1]), flush=True)
     report = {
         "machine": machine(),
         "extension": args.extension,
@@ -56,6 +70,11 @@ def main() -> None:
     (args.output / "results.json").write_text(json.dumps(report, indent=2) + "\n")
     (args.output / "chart.svg").write_text(chart(results))
     print(f"Wrote results.json and chart.svg to {args.output}")
+
+
+def main() -> None:
+    args = arguments()
+    (across_hosts if args.hosts else against_official)(args)
 
 
 if __name__ == "__main__":

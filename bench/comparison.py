@@ -1,4 +1,4 @@
-"""Runs one workload on one catalog with both extensions."""
+"""Runs one workload on one catalog with several contenders."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ import math
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 
 from bench.fixtures import copy_of
 from bench.latency import added_latency
-from bench.measuring import Measure, Samples, Workload, in_one_process
+from bench.measuring import Contender, Measure, Samples, Workload, in_one_process
 from scripts.catalogs import Lake
-from scripts.hosts import OFFICIAL
+from scripts.hosts import OFFICIAL, OURS
+
+LIMIT = "limit"
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,10 @@ def agree(left: object, right: object) -> bool:
     return left == right
 
 
-def compare(workload: Workload, kind: str, extension: str, scale: float, latency: float) -> Result:
-    sides: dict[str, tuple[str, Measure]] = {
-        "ours": (extension, workload.measure),
-        "official": (OFFICIAL, workload.measure),
-    }
-    if workload.limit:
-        sides["limit"] = OFFICIAL, in_one_process(workload.limit)
+def medians(
+    workload: Workload, kind: str, sides: dict[str, tuple[Contender, Measure]], scale: float, latency: float
+) -> dict[str, float]:
+    """The sides take turns, and all but the limit must give the same answers."""
     seconds: dict[str, list[float]] = {side: [] for side in sides}
     lakes: dict[str, Lake] = {}
     with ExitStack() as copies:
@@ -55,9 +55,22 @@ def compare(workload: Workload, kind: str, extension: str, scale: float, latency
                     os.sync()  # or the first commit would wait for what others left unsynced
                     samples[side] = measure(contender, lakes[side], scale)
                     seconds[side] += samples[side].seconds
-            for our_answer, their_answer in zip(samples["ours"].answers, samples["official"].answers, strict=True):
-                if not agree(our_answer, their_answer):
-                    raise SystemExit(f"{workload.name} on {kind}: we answer {our_answer}, they {their_answer}")
-    ours, official = median(seconds["ours"]), median(seconds["official"])
-    limit = median(seconds["limit"]) if workload.limit else None
+            for one, other in pairwise(side for side in sides if side != LIMIT):
+                for left, right in zip(samples[one].answers, samples[other].answers, strict=True):
+                    if not agree(left, right):
+                        raise SystemExit(f"{workload.name} on {kind}: {one} answers {left}, {other} {right}")
+    return {side: median(times) for side, times in seconds.items()}
+
+
+def compare(workload: Workload, kind: str, extension: str, scale: float, latency: float) -> Result:
+    sides = {"ours": (Contender(extension), workload.measure), "official": (Contender(OFFICIAL), workload.measure)}
+    if workload.limit:
+        sides[LIMIT] = Contender(OFFICIAL), in_one_process(workload.limit)
+    seconds = medians(workload, kind, sides, scale, latency)
+    ours, official, limit = seconds["ours"], seconds["official"], seconds.get(LIMIT)
     return Result(workload.name, workload.title, kind, ours, official, limit, official / ours, workload.targets[kind])
+
+
+def compare_hosts(workload: Workload, kind: str, hosts: list[str], scale: float, latency: float) -> dict[str, float]:
+    sides = {version: (Contender(OURS, version), workload.measure) for version in hosts}
+    return medians(workload, kind, sides, scale, latency)

@@ -25,10 +25,19 @@ class Samples:
     answers: list[object]
 
 
+@dataclass(frozen=True)
+class Contender:
+    extension: str
+    version: str | None = None
+
+    def process(self, lake: Lake) -> OtherProcess:
+        return OtherProcess(self.extension, lake.kind, self.version)
+
+
 # Runs inside a contender's process, on a connection with nothing attached.
 Script = Callable[[DuckDBPyConnection, Lake, float], Samples]
-# Runs in the benchmark's own process, given the contender's name.
-Measure = Callable[[str, Lake, float], Samples]
+# Runs in the benchmark's own process.
+Measure = Callable[[Contender, Lake, float], Samples]
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,8 @@ def machine() -> dict[str, object]:
 
 
 def in_one_process(script: Script) -> Measure:
-    def measure(extension: str, lake: Lake, scale: float) -> Samples:
-        with OtherProcess(extension, lake.kind) as process:
+    def measure(contender: Contender, lake: Lake, scale: float) -> Samples:
+        with contender.process(lake) as process:
             return process.start(script, lake, scale).result()
 
     return measure

@@ -9,9 +9,8 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.lakes import WIDE_COLUMNS, rows, scaled
-from bench.measuring import Samples, bare_catalog, timed, use
+from bench.measuring import Contender, Samples, bare_catalog, timed, use
 from scripts.catalogs import Lake
-from scripts.other_process import OtherProcess
 
 CHECKSUM = "SELECT count(*), sum(hash(id, category, name, amount)) FROM t"
 FIRST_NEW_ID = 10**9
@@ -69,9 +68,9 @@ def try_commits(connection: DuckDBPyConnection, writer: int) -> int:
     return successes
 
 
-def concurrent_commits(extension: str, lake: Lake, _scale: float) -> Samples:
+def concurrent_commits(contender: Contender, lake: Lake, _scale: float) -> Samples:
     with ExitStack() as stack:
-        writers = [stack.enter_context(OtherProcess(extension, lake.kind)) for _ in range(WRITERS)]
+        writers = [stack.enter_context(contender.process(lake)) for _ in range(WRITERS)]
         for writer in writers:
             writer.start(get_ready, lake).result()
         start = time.perf_counter()
