@@ -10,6 +10,7 @@ import argparse
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -19,6 +20,7 @@ from pathlib import Path
 # NDEBUG and the absence of DEBUG give the class layouts of the official hosts.
 FLAGS = ["-O2", "-DNDEBUG", "-fPIC", "-w", "-ffunction-sections", "-fdata-sections"]
 DEFINES = ["-DDUCKDB_EXTENSION_AUTOINSTALL_DEFAULT=1", "-DDUCKDB_EXTENSION_AUTOLOAD_DEFAULT=1"]
+PRELUDE = "prelude.hpp"
 
 
 def crate_version(duckdb_version: str) -> str:
@@ -44,13 +46,24 @@ def bundled_archive(duckdb_version: str, directory: Path) -> Path:
     return Path(manifest).with_name("duckdb.tar.gz")
 
 
+def compile_file(source: Path, target: Path, options: list[str]) -> None:
+    partial = target.with_suffix(".partial")
+    command = [os.environ.get("CXX", "c++"), *FLAGS, *DEFINES, *options, "-c", str(source), "-o", str(partial)]
+    subprocess.run(command, cwd=target.parent.parent, check=True)
+    partial.rename(target)
+
+
+def precompile_prelude(objects: Path, options: list[str]) -> None:
+    """DuckDB's headers take half of a small file's time."""
+    (objects / PRELUDE).write_text('#include "duckdb.hpp"\n')
+    compile_file(objects / PRELUDE, objects / f"{PRELUDE}.gch", [*options, "-x", "c++-header"])
+
+
 def compile_source(source: Path, objects: Path, options: list[str]) -> Path:
     target = objects / ("_".join(source.parts[1:]) + ".o")
+    prelude = [] if "third_party" in source.parts else ["-include", str(objects / PRELUDE)]
     if not target.exists():  # an interrupted build resumes
-        partial = target.with_suffix(".partial")
-        command = [os.environ.get("CXX", "c++"), *FLAGS, *DEFINES, *options, "-c", str(source), "-o", str(partial)]
-        subprocess.run(command, cwd=objects.parent, check=True)
-        partial.rename(target)
+        compile_file(source, target, [*options, *prelude])
     return target
 
 
@@ -63,6 +76,7 @@ def build(duckdb_version: str, directory: Path) -> None:
     sources = sorted((Path(path) for path in base["cpp_files"]), key=lambda path: not path.name.startswith("ub_"))
     objects = directory / "objects"
     objects.mkdir(exist_ok=True)
+    precompile_prelude(objects, options)
     built = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for target in pool.map(lambda source: compile_source(source, objects, options), sources):
@@ -72,8 +86,7 @@ def build(duckdb_version: str, directory: Path) -> None:
     partial.unlink(missing_ok=True)
     subprocess.run([os.environ.get("AR", "ar"), "rcs", partial, *built], check=True)
     partial.rename(directory / "libduckdb_static.a")
-    for target in built:
-        target.unlink()
+    shutil.rmtree(objects)
 
 
 def main() -> None:
