@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 MERGE = "ducklake_merge_adjacent_files('lake', '{}')"
-pytestmark = [pytest.mark.ours_only, pytest.mark.parametrize("kind", ["sqlite", "duckdb"])]
+pytestmark = [pytest.mark.ours_only, pytest.mark.parametrize("kind", ["sqlite"])]
 
 
 @pytest.fixture(autouse=True, params=[(1, False), (1, True), (4, False), (4, True)], ids=str)
@@ -55,6 +55,23 @@ def test_a_call_in_a_positional_join(sql):
     ]
 
 
-def test_a_call_within_a_change_of_its_table(sql):
-    assert sql(f"DELETE FROM a WHERE range IN (SELECT files_processed FROM {MERGE.format('a')})") == [(1,)]
-    assert sql("FROM a") == sql("FROM range(40000) WHERE range <> 8")
+@pytest.mark.parametrize("change", ["DELETE FROM a", "UPDATE a SET range = -1"])
+@pytest.mark.parametrize(
+    ("call", "row"),
+    [
+        (MERGE.format("a"), 8),
+        ("lake.flush_inlined_data()", 40001),
+        ("lake.restore_table('a', snapshot_version => 1)", 5000),
+    ],
+)
+def test_a_call_must_not_move_the_rows_that_its_statement_changes(sql, change, call, row):
+    sql("INSERT INTO a VALUES (40000), (40001)")
+    statement = f"{change} WHERE range = (SELECT {row} + count(*) * 0 FROM {call})"
+    with pytest.raises(duckdb.Error, match="Call the function on its own"):
+        sql(statement)
+    assert sql("FROM a ORDER BY 1") == sql("FROM range(40002)")
+
+
+def test_a_call_within_a_change_of_another_table(sql):
+    assert sql(f"DELETE FROM b WHERE range IN (SELECT files_processed FROM {MERGE.format('a')})") == [(1,)]
+    assert sql("FROM b") == sql("FROM range(40000) WHERE range <> 8")

@@ -3,18 +3,20 @@
 
 namespace ducklake {
 
-static const char *const SNAPSHOT_COLUMN = "_ducklake_internal_snapshot_id";
-
-Positions Engine::ReadPositions(const OpenFile &file, int64_t first, int64_t end) const {
+Positions Engine::ReadPositions(const OpenFile &file, rust::Slice<const Field> expected, int64_t first,
+                                int64_t end) const {
 	auto &context = Context();
 	ParquetOpener opener(context);
 	ParquetInput input(context, opener, file);
 	auto &columns = input.reader->columns;
-	if (columns.size() < 2 || columns[0].type != LogicalType::VARCHAR || columns[1].type != LogicalType::BIGINT) {
+	auto has = [&](idx_t index) {
+		return index < columns.size() && columns[index].type == TypeOf(expected[index]);
+	};
+	if (!has(0) || !has(1)) {
 		throw InvalidInputException("it does not begin with the columns file_path VARCHAR and pos BIGINT");
 	}
 	vector<ColumnIndex> wanted {ColumnIndex(1)};
-	if (columns.size() > 2 && columns[2].name == SNAPSHOT_COLUMN && columns[2].type == LogicalType::BIGINT) {
+	if (has(2) && Std(columns[2].name) == Std(expected[2].name)) {
 		wanted.emplace_back(2);
 	}
 	unique_ptr<TableFilterSet> filters;
@@ -42,17 +44,11 @@ Positions Engine::ReadPositions(const OpenFile &file, int64_t first, int64_t end
 	return result;
 }
 
-void Engine::WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions,
-                            rust::Slice<const int64_t> snapshots) const {
+void Engine::WritePositions(OpenFile &file, rust::Slice<const Field> columns, rust::Str data_file,
+                            rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const {
 	auto &context = Context();
-	vector<Field> columns {ToField("file_path", LogicalType::VARCHAR, MultiFileReader::FILENAME_FIELD_ID),
-	                       ToField("pos", LogicalType::BIGINT, MultiFileReader::ORDINAL_FIELD_ID)};
-	if (!snapshots.empty()) {
-		columns.push_back(
-		    ToField(SNAPSHOT_COLUMN, LogicalType::BIGINT, MultiFileReader::LAST_UPDATED_SEQUENCE_NUMBER_ID));
-	}
-	auto types = TypesOf(Slice(columns));
-	ParquetOutput output(context, file, Slice(columns), types, {});
+	auto types = TypesOf(columns);
+	ParquetOutput output(context, file, columns, types, {});
 	Value path(Std(data_file));
 	for (idx_t next = 0; next < positions.size();) {
 		auto rows = make_uniq<ColumnDataCollection>(context, types);

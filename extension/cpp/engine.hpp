@@ -83,9 +83,9 @@ public:
 	rust::Vec<rust::String> Glob(rust::Str pattern) const;
 	rust::Vec<ListedFile> ListFiles(rust::Str directory) const;
 
-	Positions ReadPositions(const OpenFile &file, int64_t first, int64_t end) const;
-	void WritePositions(OpenFile &file, rust::Str data_file, rust::Slice<const int64_t> positions,
-	                    rust::Slice<const int64_t> snapshots) const;
+	Positions ReadPositions(const OpenFile &file, rust::Slice<const Field> expected, int64_t first, int64_t end) const;
+	void WritePositions(OpenFile &file, rust::Slice<const Field> columns, rust::Str data_file,
+	                    rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const;
 	bool ContainsNull(rust::Box<PartRead> part, const Field &column) const;
 	void ReadRows(rust::Box<PartRead> part, rust::Slice<const Field> columns,
 	              rust::Slice<const rust::String> expressions, double share, int64_t seed, RowReceiver &receiver) const;

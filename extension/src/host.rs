@@ -7,13 +7,14 @@ use catalog_backends::duckdb::{Engine as CatalogEngine, EngineTransaction};
 use cxx::{SharedPtr, UniquePtr};
 use lake::database::{Interrupt, Opaque, Value};
 use lake::host::{EachRow, Host, ListedFile, OpenFile, Positions, Projection};
-use lake::model::{Column, ColumnId, InlinedRows, Table};
+use lake::model::{Column, ColumnId, InlinedRows, Table, delete_file_columns};
 use lake::scan::{Part, Selection};
 use lake::write::Rewrite;
 use lake::{Error, ErrorKind, Result};
 
 use crate::bridge::ffi::{self, Cell, Engine};
 use crate::bridge::{from_engine, vectors};
+use crate::convert::fields;
 use crate::scan::PartRead;
 use crate::write::Jobs;
 
@@ -131,19 +132,19 @@ impl Host for Engine {
 
     fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions> {
         let Range { start, end } = within.unwrap_or_default();
-        from_engine(self.ReadPositions(&file.into(), start, end))
+        from_engine(self.ReadPositions(&file.into(), &fields(&delete_file_columns()), start, end))
             .map(|read| Positions { positions: read.positions, snapshots: read.snapshots })
     }
 
     fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<(i64, u32)> {
         let mut file = file.into();
-        from_engine(self.WritePositions(&mut file, data_file, &contents.positions, &contents.snapshots))?;
+        let columns = fields(&delete_file_columns()[..if contents.snapshots.is_empty() { 2 } else { 3 }]);
+        from_engine(self.WritePositions(&mut file, &columns, data_file, &contents.positions, &contents.snapshots))?;
         Ok((file.size, file.footer_size))
     }
 
     fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>> {
-        let leaves =
-            from_engine(ffi::LeafValuesOf(&crate::convert::fields(&rows.columns), &*crate::scan::decoded(rows)?))?;
+        let leaves = from_engine(ffi::LeafValuesOf(&fields(&rows.columns), &*crate::scan::decoded(rows)?))?;
         Ok(leaves.iter().map(|leaf| (ColumnId(leaf.id), crate::write::texts(&leaf.values))).collect())
     }
 
@@ -152,7 +153,7 @@ impl Host for Engine {
     }
 
     fn read_rows(&self, read: lake::scan::PartRead, projection: &Projection<'_>, each: EachRow<'_>) -> Result<()> {
-        let (columns, seed) = (crate::convert::fields(projection.columns), read.part.key());
+        let (columns, seed) = (fields(projection.columns), read.part.key());
         let part = PartRead::new(&read.table, &read.part, read.selection, read.index, None);
         let mut receiver = vectors::RowReceiver(each);
         from_engine(self.ReadRows(part, &columns, projection.expressions, projection.share, seed, &mut receiver))

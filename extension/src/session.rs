@@ -22,7 +22,7 @@ pub struct Session {
     pub transaction: Arc<Transaction>,
     /// The name that the lake is attached under.
     pub name: String,
-    /// Calls in one query take turns, or two merges would both replace the same files.
+    /// The calls and deletions of one query take turns, or two of them could start from the same files.
     pub calls: Mutex<()>,
     is_window: bool,
     /// Those that time travel has asked for.

@@ -193,6 +193,9 @@ impl Session {
     }
 
     pub fn delete_rows(&self, engine: &Engine, relation: &Relation, marks: &Marks) -> Outcome<()> {
-        guard(|| self.context(engine).delete(relation.writable_table()?, &marks.0))
+        guard(|| {
+            let _turn = self.calls.lock();
+            self.context(engine).delete(relation.writable_table()?, &marks.0)
+        })
     }
 }

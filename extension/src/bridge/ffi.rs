@@ -630,11 +630,12 @@ pub mod ffi {
         fn Glob(&self, pattern: &str) -> Result<Vec<String>>;
         fn ListFiles(&self, directory: &str) -> Result<Vec<ListedFile>>;
         /// An empty range stands for all positions.
-        fn ReadPositions(&self, file: &OpenFile, first: i64, end: i64) -> Result<Positions>;
+        fn ReadPositions(&self, file: &OpenFile, expected: &[Field], first: i64, end: i64) -> Result<Positions>;
         /// Fills in the file's sizes.
         fn WritePositions(
             &self,
             file: &mut OpenFile,
+            columns: &[Field],
             data_file: &str,
             positions: &[i64],
             snapshots: &[i64],

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{ColumnId, FileId, Lifetime, NameMapping, ObjectId, SnapshotId, StoredPath};
+use super::{Column, ColumnId, FileId, Lifetime, NameMapping, ObjectId, SnapshotId, StoredPath, Type};
 
 /// The field id of row ids that a file carries.
 pub const ROW_ID: ColumnId = ColumnId(2_147_483_540);
@@ -11,6 +11,15 @@ pub const DELETED_AT: ColumnId = ColumnId(-1);
 
 pub const ROW_ID_NAME: &str = "_ducklake_internal_row_id";
 pub const SNAPSHOT_ID_NAME: &str = "_ducklake_internal_snapshot_id";
+
+/// The columns of a Parquet delete file. It may lack the last.
+pub fn delete_file_columns() -> [Column; 3] {
+    [
+        Column::new(ColumnId(2_147_483_646), "file_path", Type::Varchar),
+        Column::new(ColumnId(2_147_483_645), "pos", Type::Int64),
+        Column::new(SNAPSHOT_ID, SNAPSHOT_ID_NAME, Type::Int64),
+    ]
+}
 
 /// Stands for the snapshot that the current transaction will commit.
 pub const UNCOMMITTED: SnapshotId = SnapshotId(i64::MAX);

@@ -10,7 +10,7 @@ use super::{Context, Deletion};
 use crate::model::*;
 use crate::scan::{Part, stored_deletes};
 use crate::write::{DeleteFileWriter, StagedDeletes};
-use crate::{Result, error};
+use crate::{Error, Result, error};
 
 /// The rows that one statement deletes or updates, by the key of their part.
 #[derive(Debug, Default)]
@@ -46,6 +46,15 @@ impl Marks {
     }
 }
 
+/// A statement marks the rows that it began with, and a function that it calls may merge, flush or restore them.
+fn rows_moved(table: &Table) -> Error {
+    error!(
+        NotSupported,
+        "The statement changes rows of \"{}\" that a function in it has moved or removed. Call the function on its own",
+        table.name
+    )
+}
+
 impl<'a> Context<'a> {
     pub(crate) fn delete_file_writer(self, table: &'a Table) -> Result<DeleteFileWriter<'a>> {
         let vectors = self
@@ -78,22 +87,22 @@ impl<'a> Context<'a> {
         let earlier = |part: &Part| {
             local.deletions.get(&part.key()).map_or_else(|| Deletion::of(part.clone()), |old| Deletion::clone(old))
         };
+        if marks.whole.iter().map(Part::key).chain(marked.keys().copied()).any(|key| local.hides(key)) {
+            return Err(rows_moved(table));
+        }
         let mut deletions: Vec<_> =
             marks.whole.iter().map(|part| Deletion { is_whole: true, ..earlier(part) }).collect();
         if !marked.is_empty() {
             let data = self.table_data(table, self.start()?, None)?;
-            let runs = data.inlined.iter().chain(local.inlined.iter().map(|new| &new.run)).cloned().map(Part::Inlined);
+            let committed = data.inlined.iter().filter(|_| local.flushed.is_none());
+            let runs = committed.chain(local.inlined.iter().map(|new| &new.run)).cloned().map(Part::Inlined);
             let others: HashMap<_, _> =
                 runs.chain(local.files.iter().cloned().map(Part::New)).map(|part| (part.key(), part)).collect();
             for (key, positions) in marked {
                 let stored = || {
                     data.locate(FileId(key)).map(|(segment, slot)| Part::Stored(data.segments[segment].clone(), slot))
                 };
-                let part = others
-                    .get(&key)
-                    .cloned()
-                    .or_else(stored)
-                    .ok_or_else(|| error!(Internal, "A deleted row is in no part of its table"))?;
+                let part = others.get(&key).cloned().or_else(stored).ok_or_else(|| rows_moved(table))?;
                 deletions.push(self.add_positions(table, earlier(&part), &positions)?);
             }
         }
@@ -104,6 +113,9 @@ impl<'a> Context<'a> {
     fn add_positions(self, table: &Table, mut deletion: Deletion, positions: &RoaringTreemap) -> Result<Deletion> {
         deletion.positions.extend(positions.iter().map(|position| position as i64));
         deletion.positions.sort();
+        if !deletion.positions.is_sorted_by(|left, right| left < right) {
+            return Err(rows_moved(table));
+        }
         let (part, own) = (&deletion.part, deletion.positions.len() as i64);
         let Some(file) = part.file() else {
             deletion.is_whole =
