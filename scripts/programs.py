@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import io
 import os
-import platform
 import shutil
 import subprocess
 import sys
-import tarfile
-import urllib.request
 from pathlib import Path
 
 
@@ -17,15 +13,6 @@ def install_prefix(package: str) -> Path:
     # Under root PostgreSQL runs as another user, who cannot enter root's home.
     cache = "/var/cache" if os.geteuid() == 0 else os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(cache) / "ducklake-rs" / package
-
-
-def download_micromamba(directory: Path) -> Path:
-    system = "osx" if sys.platform == "darwin" else "linux"
-    machine = "64" if platform.machine() == "x86_64" else platform.machine()
-    url = f"https://micro.mamba.pm/api/micromamba/{system}-{machine}/latest"
-    with urllib.request.urlopen(url, timeout=120) as reply, tarfile.open(fileobj=io.BytesIO(reply.read())) as archive:
-        archive.extract("bin/micromamba", directory, filter="data")
-    return directory / "bin" / "micromamba"
 
 
 def install(package: str, *, in_debian: bool) -> None:
@@ -37,9 +24,10 @@ def install(package: str, *, in_debian: bool) -> None:
         subprocess.run(["apt-get", "update", "-qq"], check=True)
         subprocess.run(["apt-get", "install", "-qqy", package], env=environment, check=True)
         return
-    program = micromamba or download_micromamba(install_prefix("micromamba"))
+    if not micromamba:
+        sys.exit(f"The tests need {package}. Install it, or install micromamba, with which they fetch it themselves")
     options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-    subprocess.run([program, "create", *options, "--prefix", install_prefix(package), package], check=True)
+    subprocess.run([micromamba, "create", *options, "--prefix", install_prefix(package), package], check=True)
 
 
 def obtain(program: str, package: str, *, in_debian: bool) -> str:
