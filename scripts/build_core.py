@@ -37,6 +37,8 @@ def bundled_archive(duckdb_version: str, directory: Path) -> Path:
     package = directory / "fetch"
     package.mkdir(exist_ok=True)
     (package / "lib.rs").touch()
+    # Cargo also downloads the crate's dependencies. This keeps them at the versions that the project has locked.
+    shutil.copy(Path(__file__).parent.parent / "Cargo.lock", package)
     (package / "Cargo.toml").write_text(
         '[package]\nname = "fetch"\nedition = "2021"\n[lib]\npath = "lib.rs"\n[workspace]\n[dependencies]\n'
         f'libduckdb-sys = {{ version = "={crate_version(duckdb_version)}", default-features = false }}\n'
