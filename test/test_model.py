@@ -9,7 +9,7 @@ from model.draw import Draw
 from model.run import run
 from model.world import World
 from scripts.catalogs import S3
-from scripts.hosts import OFFICIAL, plain_connection
+from scripts.hosts import OFFICIAL, official_extension, plain_connection
 from scripts.other_process import fetch
 
 # Seeds share their connections and their PostgreSQL database, which are slow to open.
@@ -58,6 +58,7 @@ def test_lake_agrees_with_plain_tables(run_seeds, sql, extension):
 
 @pytest.mark.parametrize(("kind", "storage"), [("postgres", S3)])
 def test_lake_on_s3(run_seeds, sql, extension):
+    official_extension("httpfs")  # skips the test on a host that lacks it
     run_seeds([sql], cautious=extension == OFFICIAL)
 
 

@@ -105,12 +105,27 @@ def struct_column(world, table):
     return pick(world.draw, [column for column in table.columns if isinstance(column.type, Struct)])
 
 
+def fields_of(column):
+    """The name, type and value of each field."""
+    return [(name, type_, f"{column.sql}.{quote_name(name)}") for name, type_ in column.type.fields]
+
+
+def alter_fields(world, table, column, change, fields):
+    """DuckDB 2.0.1 can fail to alter a field of a plain table, so that one gets its struct built anew."""
+    require_ddl(world)
+    world.on_lake(f"ALTER TABLE {table.sql} {change}")
+    column.type = Struct(tuple((name, type_) for name, type_, _ in fields))
+    values = ", ".join(f"{quote_name(name)}: {value}" for name, _, value in fields)
+    rebuilt = f"CASE WHEN {column.sql} IS NOT NULL THEN {{{values}}} END"
+    world.plain(f"ALTER TABLE {table.sql} ALTER {column.sql} TYPE {column.type.sql} USING {rebuilt}")
+
+
 @step(3)
 def add_field(world, table):
     column = struct_column(world, table)
     name, type_ = world.draw.name("f"), draw_type(world.draw, depth=1)
-    alter(world, table, f"ADD COLUMN {column.sql}.{quote_name(name)} {type_.sql}")
-    column.type = Struct((*column.type.fields, (name, type_)))
+    fields = [*fields_of(column), (name, type_, f"NULL::{type_.sql}")]
+    alter_fields(world, table, column, f"ADD COLUMN {column.sql}.{quote_name(name)} {type_.sql}", fields)
 
 
 @step(3)
@@ -118,13 +133,13 @@ def drop_field(world, table):
     column = struct_column(world, table)
     require(len(column.type.fields) > 1)
     dropped, _ = world.draw.choice(column.type.fields)
-    alter(world, table, f"DROP COLUMN {column.sql}.{quote_name(dropped)}")
-    column.type = Struct(tuple(field for field in column.type.fields if field[0] != dropped))
+    fields = [field for field in fields_of(column) if field[0] != dropped]
+    alter_fields(world, table, column, f"DROP COLUMN {column.sql}.{quote_name(dropped)}", fields)
 
 
 @step(3)
 def rename_field(world, table):
     column = struct_column(world, table)
     (old, _), new = world.draw.choice(column.type.fields), world.draw.name("f")
-    alter(world, table, f"RENAME COLUMN {column.sql}.{quote_name(old)} TO {quote_name(new)}")
-    column.type = Struct(tuple((new if name == old else name, type_) for name, type_ in column.type.fields))
+    fields = [(new if name == old else name, type_, value) for name, type_, value in fields_of(column)]
+    alter_fields(world, table, column, f"RENAME COLUMN {column.sql}.{quote_name(old)} TO {quote_name(new)}", fields)
