@@ -1,6 +1,6 @@
 """Steps that change tables, columns and fields."""
 
-from model.datatypes import Struct, draw_type, quote_name, widenings
+from model.datatypes import Struct, draw_type, quote_name, quote_text, widenings
 from model.row_steps import new_rows
 from model.steps import pick, require, step
 from model.tables import Table, draw_column, draw_default
@@ -107,7 +107,7 @@ def struct_column(world, table):
 
 def fields_of(column):
     """The name, type and value of each field."""
-    return [(name, type_, f"{column.sql}.{quote_name(name)}") for name, type_ in column.type.fields]
+    return [(name, type_, f"{column.sql}[{quote_text(name)}]") for name, type_ in column.type.fields]
 
 
 def alter_fields(world, table, column, change, fields):
