@@ -134,6 +134,18 @@ def in_duckdb_2(request, lake):
         yield run
 
 
+@pytest.mark.parametrize("kind", ["duckdb"])
+@pytest.mark.parametrize("storage_version", ["v1.0.0", "latest"])
+@pytest.mark.parametrize("version", WRITERS)
+def test_a_database_of_any_storage_version_becomes_a_catalog(lake, version, storage_version):
+    with OtherProcess(OURS, lake.kind, version) as run:
+        run(f"ATTACH '{lake.catalog_file}' AS mine (STORAGE_VERSION '{storage_version}'); DETACH mine")
+        run(f"{lake.attach()}; CREATE TABLE lake.t (v VARIANT); INSERT INTO lake.t VALUES (7); DETACH lake")
+        run(f"{lake.attach()}; INSERT INTO lake.t VALUES (8)")
+        assert run("SELECT sum(v::INTEGER) FROM lake.t") == [(15,)]
+        assert not lake.files()
+
+
 @pytest.mark.parametrize("kind", ["sqlite"])
 def test_new_statements_that_the_format_cannot_hold_are_refused(in_duckdb_2):
     for statement, reason in {

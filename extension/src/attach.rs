@@ -9,7 +9,7 @@ use lake::host::Host;
 use lake::model::{Column, ColumnId, Type};
 use lake::{AttachOptions, ErrorKind, Lake, Moment, Result, bail, error};
 
-use crate::bridge::ffi::{self, Argument, AttachmentInfo, Engine};
+use crate::bridge::ffi::{self, Argument, AttachmentInfo, Engine, Pair};
 use crate::bridge::{Outcome, from_engine, guard};
 use crate::convert::pair;
 use crate::host::{MetadataDatabase, is_remote};
@@ -184,22 +184,19 @@ impl Request {
         self.lake.default_data_path = Some(format!("{path}.files/"));
         let mut options = vec![pair("type", "duckdb"), pair("hidden", self.window.is_hidden.to_string())];
         self.lake.read_only |= is_remote(&path);
-        // Inlined VARIANT values need this version of DuckDB's storage. The official extension asks for it too.
-        options.push(if self.lake.read_only { pair("read_only", "true") } else { pair("storage_version", "v1.5.0") });
+        options.extend(self.lake.read_only.then(|| pair("read_only", "true")));
         // These tune SQLite, and tools pass them whatever the catalog.
         let applies = |name: &str| !matches!(name, "type" | "journal_mode" | "busy_timeout");
         options.extend(
             self.catalog.parameters.iter().filter(|(name, _)| applies(name)).map(|(name, value)| pair(name, value)),
         );
-        from_engine(engine.AttachMetadata(&self.window.name, &path, &options)).map_err(|error| {
-            match error.message.contains("Could not set lock") {
-                true => error.context(
-                    "A DuckDB catalog admits one process at a time. For more, use a SQLite or PostgreSQL catalog",
-                ),
-                false => error.context(format!(
-                    "Cannot open \"{path}\" as a DuckDB catalog (a SQLite one needs 'ducklake:sqlite:')"
-                )),
-            }
+        let attach = |options: &[Pair]| from_engine(engine.AttachMetadata(&self.window.name, &path, options));
+        let attached = if self.lake.read_only { attach(&options) } else { with_least_storage(&options, attach) };
+        attached.map_err(|error| match error.message.contains("Could not set lock") {
+            true => error
+                .context("A DuckDB catalog admits one process at a time. For more, use a SQLite or PostgreSQL catalog"),
+            false => error
+                .context(format!("Cannot open \"{path}\" as a DuckDB catalog (a SQLite one needs 'ducklake:sqlite:')")),
         })
     }
 
@@ -221,6 +218,15 @@ impl Request {
                 (catalog_backends::duckdb::open(lent, self.catalog.schema.as_deref(), file), Some(attached))
             }
         })
+    }
+}
+
+/// Inlined VARIANT values need this version of DuckDB's storage, and the official extension asks for it too. DuckDB
+/// raises an older file to it, but refuses a newer one.
+fn with_least_storage<T>(options: &[Pair], attach: impl Fn(&[Pair]) -> Result<T>) -> Result<T> {
+    match attach(&[&[pair("storage_version", "v1.5.0")], options].concat()) {
+        Err(error) if error.message.contains("cannot be lowered") => attach(options),
+        attached => attached,
     }
 }
 
