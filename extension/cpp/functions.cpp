@@ -135,9 +135,8 @@ void RegisterFunctions(ExtensionLoader &loader) {
 	scan.descriptions = {
 	    Describe({}, "Reads a table of a lake. Plans name it, and it cannot be called", "EXPLAIN FROM lake.orders")};
 	loader.RegisterFunction(std::move(scan));
-	// Rust registers this one through the C API, which takes no description.
-	loader.GetFunction("murmur3_32").descriptions = {
-	    Describe({"value"}, "The hash behind the partition key bucket(count, value)", "murmur3_32('eu')")};
+	SetDescription(loader.GetFunction("murmur3_32"),
+	               Describe({"value"}, "The hash behind the partition key bucket(count, value)", "murmur3_32('eu')"));
 	for (auto &[name, declared] : Declarations()) {
 		loader.RegisterFunction(
 		    Overloads(declared, ToName("ducklake_" + name), declared.signatures, make_shared_ptr<FunctionInfo>()));

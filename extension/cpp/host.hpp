@@ -84,6 +84,8 @@ unique_ptr<AlterInfo> TakeAlteration(LogicalOperator &plan);
 //! Also completes the description, which has the names of the positional parameters.
 void SetParameters(TableFunction &function, FunctionDescription &description, const vector<LogicalType> &positional,
                    const vector<pair<string, LogicalType>> &named);
+//! For a function of the C API, which takes neither a description nor names for its parameters.
+void SetDescription(ScalarFunctionCatalogEntry &entry, const FunctionDescription &description);
 //! Lets DuckDB see the table that a scan reads, and the count of files for EXPLAIN ANALYZE.
 void AddScanReports(TableFunction &function);
 void AddGeometryType(BaseStatistics &statistics, int32_t wkb_type);

@@ -103,6 +103,10 @@ void SetParameters(TableFunction &function, FunctionDescription &description, co
 	}
 }
 
+void SetDescription(ScalarFunctionCatalogEntry &entry, const FunctionDescription &description) {
+	entry.descriptions = {description};
+}
+
 void AddScanReports(TableFunction &function) {
 	function.get_bind_info = [](const optional_ptr<FunctionData> bound) {
 		auto table = bound->Cast<ScanData>().table;

@@ -134,6 +134,15 @@ void SetParameters(TableFunction &function, FunctionDescription &description, co
 	});
 }
 
+void SetDescription(ScalarFunctionCatalogEntry &entry, const FunctionDescription &description) {
+	entry.descriptions = {description};
+	entry.functions.ApplyToFunctions([&](ScalarFunction &function) {
+		for (idx_t i = 0; i < description.parameter_names.size(); i++) {
+			function.GetSignature().GetParameter(i).SetName(Identifier(description.parameter_names[i]));
+		}
+	});
+}
+
 void AddScanReports(TableFunction &function) {
 	function.get_table_entry = [](optional_ptr<const FunctionData> bound) {
 		return bound->Cast<ScanData>().table;
