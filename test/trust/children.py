@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import traceback
 
+from scripts.hosts import NotAtHand
+
 # The server that forks them has imported DuckDB but opened no database, so it has no threads and no extension.
 CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(["duckdb", "psycopg", "pytest", "pytz", "scripts.catalogs"])
@@ -23,6 +25,8 @@ def serve(reply, environment, function, arguments):
     os.environ.update(environment)
     try:
         reply.send((True, function(*arguments)))
+    except NotAtHand as missing:
+        reply.send((False, missing))
     except BaseException:
         reply.send((False, traceback.format_exc()))
 
@@ -50,6 +54,8 @@ class Child:
         except EOFError:
             self._process.join()
             raise Died(self._process.exitcode) from None
+        if isinstance(value, NotAtHand):
+            raise value
         assert returned, value
         return value
 

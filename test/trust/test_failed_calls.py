@@ -23,6 +23,8 @@ ERRORS = {
     "unlink": "EIO",
     "sendto": "ECONNRESET",
 }
+# DuckDB 1.5 writes and syncs a data file with the first two, and DuckDB 2 with the others.
+FILE_CALLS = ["write", "fsync", "pwrite64", "fdatasync"]
 ERROR, KILL = "error", "kill"
 KILLED = "killed"
 DUCKDB_HEADERS = 3 * 4096
@@ -56,7 +58,7 @@ class Injection:
     def spoilt_a_file(self):
         """Whether a write or a sync under the data path failed, which no commit may pass over."""
         failed = (call for call in self.trace.calls() if "(INJECTED)" in call.result)
-        return any(call.name in ("write", "fsync") and call.path.startswith(self.lake.data_url) for call in failed)
+        return any(call.name in FILE_CALLS and call.path.startswith(self.lake.data_url) for call in failed)
 
 
 @pytest.fixture(params=[ERROR, KILL])
@@ -94,7 +96,7 @@ def test_transaction(lake, injections):
     with session(lake) as sql:
         sql(ledger.CREATE)
         last = ledger.advance(sql, 1)  # the next step writes data files, delete files and inlined rows
-    for injection in injections(quick_calls=["write", "fsync"]):
+    for injection in injections(quick_calls=FILE_CALLS):
         outcome = injection.run(write_step, last + 1)
         with session(lake) as sql:
             found = ledger.check(sql)
