@@ -5,13 +5,13 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use crate::cache::{DefinitionCache, TableCache};
-use crate::catalog::{Batch, Connection, bootstrap, snapshots};
+use crate::cache::{DefinitionCache, Newest, TableCache};
+use crate::catalog::{Connection, bootstrap};
 use crate::commit::CommitMemo;
 use crate::database::{Database, Interrupt};
 use crate::host::Host;
 use crate::layout::migrate;
-use crate::model::{Snapshot, SnapshotId};
+use crate::model::Snapshot;
 use crate::options::{Options, parse_size};
 use crate::write::{Directories, PendingFiles};
 use crate::{FORMAT_VERSION, Moment, Result, bail, error};
@@ -49,16 +49,7 @@ pub struct Lake {
     /// The files of each open transaction.
     pending: Mutex<Vec<Weak<PendingFiles>>>,
     directories: Arc<Directories>,
-    newest: Mutex<Newest>,
-    last_commit: Mutex<Option<SnapshotId>>,
-}
-
-#[derive(Default)]
-struct Newest {
-    snapshot: Snapshot,
-    options: Arc<Options>,
-    /// The database's commit counter when both were read.
-    read_at: Option<u64>,
+    pub(crate) newest: Mutex<Newest>,
 }
 
 /// A lake, and the engine connection that is using it.
@@ -79,31 +70,6 @@ impl<'a> Access<'a> {
 
     pub(crate) fn cache_limit(self) -> Result<usize> {
         Ok(self.host.setting("ducklake_metadata_cache_size").map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
-    }
-
-    /// The newest snapshot and the options.
-    pub(crate) fn probe(self) -> Result<(Snapshot, Arc<Options>)> {
-        let counter = self.lake.database.commit_counter();
-        let known = {
-            let newest = self.lake.newest.lock();
-            if counter.is_some() && counter == newest.read_at {
-                return Ok((newest.snapshot, newest.options.clone()));
-            }
-            newest.snapshot.id
-        };
-        let mut connection = self.connect()?;
-        let (mut head, mut options) = (None, Options::default());
-        let mut batch = Batch::default();
-        snapshots::query_head(&connection, &mut batch, known, &mut head);
-        options.query(&connection, &mut batch);
-        // In SQLite, one transaction takes its locks once. PostgreSQL needs none.
-        if connection.is_remote() { connection.run(batch) } else { connection.read(batch) }?;
-        let (snapshot, options) = (snapshots::require_head(head)?, Arc::new(options));
-        let mut newest = self.lake.newest.lock();
-        if newest.snapshot.id <= snapshot.id {
-            *newest = Newest { snapshot, options: options.clone(), read_at: counter };
-        }
-        Ok((snapshot, options))
     }
 }
 
@@ -195,14 +161,7 @@ impl Lake {
             has_indexes: is_new.into(),
             pending: Mutex::default(),
             newest: Mutex::default(),
-            last_commit: Mutex::default(),
         })
-    }
-
-    /// The newest snapshot, if the database can vouch that nothing was committed since it was read.
-    pub(crate) fn certain_head(&self) -> Option<Snapshot> {
-        let newest = self.newest.lock();
-        (newest.read_at.is_some() && newest.read_at == self.database.commit_counter()).then_some(newest.snapshot)
     }
 
     pub(crate) fn track_pending(&self) -> Arc<PendingFiles> {
@@ -217,23 +176,5 @@ impl Lake {
     pub(crate) fn pending_paths(&self) -> Vec<String> {
         let open: Vec<_> = self.pending.lock().iter().filter_map(Weak::upgrade).collect();
         open.iter().flat_map(|files| files.paths()).collect()
-    }
-
-    /// The last snapshot that was committed through this attachment.
-    pub fn last_commit(&self) -> Option<SnapshotId> {
-        *self.last_commit.lock()
-    }
-
-    /// `counters` are the database's commit counter just before and after, if nothing but a snapshot was written.
-    pub(crate) fn committed(&self, snapshot: Snapshot, counters: Option<(u64, u64)>) {
-        let mut last = self.last_commit.lock();
-        *last = last.max(Some(snapshot.id));
-        let mut newest = self.newest.lock();
-        if newest.snapshot.id < snapshot.id {
-            newest.snapshot = snapshot;
-            newest.read_at = counters
-                .filter(|(before, after)| newest.read_at == Some(*before) && before + 1 == *after)
-                .map(|(_, after)| after);
-        }
     }
 }

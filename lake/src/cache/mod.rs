@@ -3,11 +3,13 @@
 mod bounds;
 mod definitions;
 mod load;
+mod newest;
 mod refresh;
 mod table_data;
 mod tables;
 
 pub(crate) use definitions::{DefinitionCache, Definitions};
 pub(crate) use load::{Span, load, load_bounds, load_files};
+pub(crate) use newest::Newest;
 pub(crate) use table_data::{Segment, TableData};
 pub(crate) use tables::TableCache;

@@ -7,9 +7,11 @@ pub(crate) mod files;
 pub(crate) mod indexes;
 pub(crate) mod inlined;
 pub(crate) mod namespace;
+mod postgres;
 pub(crate) mod records;
 pub(crate) mod relations;
 pub(crate) mod snapshots;
+pub(crate) mod spent_tables;
 pub(crate) mod stats;
 pub mod window;
 

@@ -22,7 +22,7 @@ use data_conflicts::Rivals;
 
 use crate::catalog::snapshots::{self, ChangeLog};
 use crate::catalog::stats::TableStats;
-use crate::catalog::{Batch, Connection, indexes};
+use crate::catalog::{Batch, Connection, indexes, spent_tables};
 use crate::database::Step;
 use crate::model::{ObjectId, Snapshot, SnapshotId};
 use crate::options::Options;
@@ -64,7 +64,12 @@ impl Context<'_> {
         self.transaction.pending.remove_rest(self.host);
         if result.is_ok() {
             // The commit stands, and the next flush tries again.
-            flushed.iter().for_each(|table| drop(crate::maintenance::drop_spent_inlined_tables(self.access(), table)));
+            for table in &flushed {
+                self.access()
+                    .connect()
+                    .and_then(|mut connection| spent_tables::drop_superseded(&mut connection, table))
+                    .ok();
+            }
         }
         result?;
         if !changes.expired.is_empty() {

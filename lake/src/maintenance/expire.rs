@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::cleanup::{Locations, Scheduled};
 use crate::catalog::snapshots::{self, SnapshotInfo};
-use crate::catalog::{Batch, Connection, among, id_list, inlined, records};
+use crate::catalog::{Batch, Connection, among, id_list, inlined, records, spent_tables};
 use crate::format::time;
 use crate::layout::own::OPERATIONS;
 use crate::model::*;
@@ -112,6 +112,8 @@ impl Context<'_> {
         let Sweep { batch, scheduled, .. } = sweep;
         if !dry_run {
             connection.commit(batch)?;
+            // The expiry stands, and the next one tries again.
+            spent_tables::drop_unused(&mut connection).ok();
         }
         Ok(Expired { snapshots: expired, files: scheduled })
     }
@@ -166,7 +168,7 @@ impl Sweep<'_, '_> {
         for ids in tables.chunks(IDS_PER_STATEMENT).map(id_list) {
             let sql = format!("SELECT table_name FROM {p}ducklake_inlined_data_tables WHERE table_id IN ({ids})");
             for name in self.connection.rows(sql, Vec::new(), |row| row.get::<String>())? {
-                self.batch.execute(format!("DROP TABLE IF EXISTS {}", self.connection.table(&name)), Vec::new());
+                spent_tables::retire(self.connection, &mut self.batch, &name);
             }
             self.remove(
                 "name_mapping",
@@ -175,13 +177,7 @@ impl Sweep<'_, '_> {
             self.remove("metadata", &format!("scope = 'table' AND scope_id IN ({ids})"));
         }
         for table in &tables {
-            self.batch.execute(
-                format!(
-                    "DROP TABLE IF EXISTS {}",
-                    self.connection.table(&inlined::delete_table_name(ObjectId(*table)))
-                ),
-                Vec::new(),
-            );
+            spent_tables::retire(self.connection, &mut self.batch, &inlined::delete_table_name(ObjectId(*table)));
         }
         self.remove_ids(&OF_TABLE, "table_id", &tables);
         let macros = self.dead_objects("macro")?;

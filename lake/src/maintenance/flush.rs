@@ -4,15 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::Result;
 use crate::cache::{Span, TableData, load};
-use crate::catalog::{Batch, inlined};
+use crate::catalog::inlined;
 use crate::commit::conflict;
-use crate::lake::Access;
 use crate::model::*;
 use crate::scan::{Keep, Part, Selection};
 use crate::transaction::{Context, Deletion};
 use crate::write::{NewFile, Origin, Rewrite, Writer};
-use crate::{Result, values};
 
 impl Context<'_> {
     /// Returns the number of rows moved. Rows that this transaction inlined stay inlined.
@@ -149,34 +148,4 @@ impl Context<'_> {
         }
         Ok(())
     }
-}
-
-/// Drops the inlined tables that are empty and have a successor, so that nothing can fill them again.
-pub fn drop_spent_inlined_tables(access: Access<'_>, table: &Table) -> Result<()> {
-    let mut connection = access.connect()?;
-    let p = connection.prefix();
-    let sql = format!(
-        "SELECT table_name FROM {p}ducklake_inlined_data_tables WHERE table_id = $1
-         AND schema_version < (SELECT max(schema_version) FROM {p}ducklake_inlined_data_tables WHERE table_id = $1)"
-    );
-    if connection.rows(sql.clone(), values![table.id], |_| Ok(()))?.is_empty() {
-        return Ok(());
-    }
-    connection.lock()?;
-    let mut spent = Vec::new();
-    let mut batch = Batch::default();
-    for name in connection.rows(sql, values![table.id], |row| row.get::<String>())? {
-        let quoted = connection.table(&name);
-        if connection.rows(format!("SELECT 1 FROM {quoted} LIMIT 1"), Vec::new(), |_| Ok(()))?.is_empty() {
-            batch.execute(format!("DROP TABLE {quoted}"), Vec::new());
-            batch.execute(
-                format!("DELETE FROM {p}ducklake_inlined_data_tables WHERE table_id = $1 AND table_name = $2"),
-                values![table.id, &name],
-            );
-            spent.push(name);
-        }
-    }
-    connection.commit(batch)?;
-    table.storage.inlined_tables.lock().retain(|known| !spent.contains(&known.name));
-    Ok(())
 }

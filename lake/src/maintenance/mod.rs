@@ -14,10 +14,10 @@ pub use cleanup::Cutoff;
 pub(crate) use cleanup::Locations;
 pub use compact::{Compacted, Compaction, Goal};
 pub use expire::Expiry;
-pub(crate) use flush::drop_spent_inlined_tables;
 pub use vacuum::DEFAULT_RETENTION;
 
 use crate::Result;
+use crate::catalog::spent_tables;
 use crate::model::Table;
 use crate::transaction::{Context, Transaction};
 
@@ -68,6 +68,7 @@ impl Context<'_> {
             context.maintained_tables(None, None)?.iter().try_for_each(|(_, table)| context.flush(table).map(drop))
         })?;
         self.apart(|context| context.expire(&Expiry::ByOption, false))?;
+        spent_tables::drop_unused(&mut self.access().connect()?)?;
         for goal in
             [Goal::Merge { min_size: None, max_size: None, max_outputs: None }, Goal::Rewrite { threshold: None }]
         {
