@@ -12,6 +12,7 @@ use lake::database::{Database, Dialect, Interrupt, RowSink, Session, Step, Value
 use parking_lot::Mutex;
 
 use crate::gate::{Gate, Pass};
+use crate::process_bound::ProcessBound;
 use crate::wait::Wait;
 
 const LOCK_LIMIT: Duration = Duration::from_secs(600);
@@ -75,7 +76,15 @@ pub fn open(engine: Box<dyn Engine>, schema: Option<&str>, file: Option<&str>) -
     let schema = schema.unwrap_or("main").to_owned();
     let prefix = format!("{}.{}.", quote(&engine.name()), quote(&schema));
     let log = file.map(|file| format!("{file}.wal").into());
-    Arc::new(DuckDb { engine, schema, prefix, writers, commits: Mutex::default(), log, is_anchored: false.into() })
+    ProcessBound::wrap(DuckDb {
+        engine,
+        schema,
+        prefix,
+        writers,
+        commits: Mutex::default(),
+        log,
+        is_anchored: false.into(),
+    })
 }
 
 impl Database for DuckDb {

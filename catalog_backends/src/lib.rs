@@ -3,11 +3,14 @@
 #![deny(unsafe_code)]
 
 pub mod duckdb;
+#[allow(unsafe_code)]
+mod fork;
 mod gate;
 mod options;
 mod pool;
 mod pooled;
 pub mod postgres;
+mod process_bound;
 mod redact;
 pub mod sqlite;
 mod steps;

@@ -8,6 +8,7 @@ use lake::{Result, bail};
 
 use crate::gate::Pass;
 use crate::pool::{Pool, READER_WAIT};
+use crate::process_bound::ProcessBound;
 use crate::steps::may_write;
 use crate::wait::Wait;
 
@@ -51,7 +52,8 @@ pub struct Pooled<D: Driver> {
 
 impl<D: Driver> Pooled<D> {
     pub fn open(driver: D, first: D::Connection, schema: &str, prefix: String, read_only: bool) -> Arc<dyn Database> {
-        Arc::new(Self { pool: Pool::new(first, D::WRITERS), driver, schema: schema.to_owned(), prefix, read_only })
+        let pool = Pool::new(first, D::WRITERS);
+        ProcessBound::wrap(Self { pool, driver, schema: schema.to_owned(), prefix, read_only })
     }
 }
 

@@ -1,11 +1,22 @@
 // A catalog that is itself a DuckDB database in the host.
 #include "values.hpp"
 
+#include <pthread.h>
+
 namespace ducklake {
 
 static mutex users_lock;
 //! How many lakes use each database.
 static unordered_map<AttachedDatabase *, idx_t> users;
+
+//! DuckDB checkpoints a database that it closes, unless it is invalid. A child would overwrite its parent's blocks
+//! and remove its log.
+static void InvalidateInChild() {
+	for (auto &user : users) {
+		ValidChecker::Invalidate(*user.first, "It belongs to the process of which this one is a fork");
+	}
+	users_lock.unlock();
+}
 
 std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::Str path,
                                                          rust::Slice<const Pair> options) const {
@@ -27,6 +38,9 @@ std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::S
 			info.on_conflict = OnCreateConflict::REPLACE_ON_CONFLICT;
 		}
 	}
+	if (attached && ValidChecker::IsInvalidated(*attached)) {
+		throw IOException("%s", ValidChecker::InvalidatedMessage(*attached));
+	}
 	if (attached && attached->IsReadOnly() && parsed.access_mode != AccessMode::READ_ONLY) {
 		throw InvalidInputException("It is attached read-only already. Detach that lake first");
 	}
@@ -39,6 +53,9 @@ std::unique_ptr<MetadataDatabase> Engine::AttachMetadata(rust::Str name, rust::S
 }
 
 MetadataDatabase::MetadataDatabase(shared_ptr<AttachedDatabase> attached_p) : attached(std::move(attached_p)) {
+	static std::once_flag installed;
+	std::call_once(installed,
+	               [] { pthread_atfork([] { users_lock.lock(); }, [] { users_lock.unlock(); }, InvalidateInChild); });
 	lock_guard<mutex> guard(users_lock);
 	users[attached.get()]++;
 }

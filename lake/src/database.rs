@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::Result;
+use crate::{Result, bail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -93,6 +93,32 @@ pub trait Session {
     /// Whether the catalog's schema has the table, for a database where asking in SQL is slow.
     fn has_table(&mut self, _table: &str) -> Option<Result<bool>> {
         None
+    }
+}
+
+/// The process that opened a database or wrote a file. A forked child inherits the objects, but must leave alone what
+/// they stand for.
+#[derive(Clone, Copy, Debug)]
+pub struct Process(u32);
+
+impl Process {
+    pub fn current() -> Self {
+        Self(std::process::id())
+    }
+
+    pub fn is_current(self) -> bool {
+        self.0 == std::process::id()
+    }
+
+    pub fn require_current(self) -> Result<()> {
+        if !self.is_current() {
+            bail!(
+                InvalidInput,
+                "The lake was attached by process {}, of which this one is a fork. Open a new connection here, and attach the lake in it",
+                self.0
+            );
+        }
+        Ok(())
     }
 }
 

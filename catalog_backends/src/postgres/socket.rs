@@ -13,6 +13,7 @@ use socket2::{SockAddr, TcpKeepalive, Type};
 use super::config::Host;
 use super::errors::broken;
 use super::keywords::Keywords;
+use crate::fork::Private;
 use crate::wait::{POLL_INTERVAL, Wait};
 
 /// By default a peer that has vanished is noticed within a minute, not after the system's two hours.
@@ -65,11 +66,11 @@ pub fn addresses(host: &Host, wait: &Wait<'_>) -> Result<Vec<SockAddr>> {
     }
 }
 
-pub struct Socket(socket2::Socket);
+pub struct Socket(Private<socket2::Socket>);
 
 impl Socket {
     pub fn connect(address: &SockAddr, settings: &TcpSettings, wait: &Wait<'_>) -> Result<Self> {
-        let socket = Self(socket2::Socket::new(address.domain(), Type::STREAM, None).map_err(broken)?);
+        let socket = Self(Private::new(socket2::Socket::new(address.domain(), Type::STREAM, None).map_err(broken)?));
         socket.0.set_nonblocking(true).map_err(broken)?;
         if !address.is_unix() {
             settings.apply(&socket.0).map_err(broken)?;
@@ -89,7 +90,7 @@ impl Socket {
     pub fn wait_until_ready(&self, to_write: bool) -> io::Result<bool> {
         let events = if to_write { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
         let timeout = Timespec { tv_sec: 0, tv_nsec: POLL_INTERVAL.subsec_nanos().into() };
-        match poll(&mut [PollFd::new(&self.0, events)], Some(&timeout)) {
+        match poll(&mut [PollFd::new(&*self.0, events)], Some(&timeout)) {
             Err(rustix::io::Errno::INTR) => Ok(false),
             ready => Ok(ready? > 0),
         }

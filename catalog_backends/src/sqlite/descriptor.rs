@@ -4,28 +4,35 @@
 //! without them, and read or write a WAL that has since been deleted. So while it holds a lock, our descriptors stay
 //! open, unlocked, and serve the next time that we open the file.
 
+use std::cell::Cell;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use parking_lot::Mutex;
 use rustix::fs::fcntl_getfl;
 
 use super::system::{find_lock, unlock};
+use crate::fork::Private;
 
-static RETIRED: Mutex<Vec<File>> = Mutex::new(Vec::new());
+static RETIRED: Mutex<Vec<Private<File>>> = Mutex::new(Vec::new());
+
+thread_local! {
+    static DURING_FORK: Cell<Option<MutexGuard<'static, Vec<Private<File>>>>> = const { Cell::new(None) };
+}
 
 /// A read-only descriptor that is retired when dropped.
-pub struct Descriptor(Option<File>);
+pub struct Descriptor(Option<Private<File>>);
 
 impl Descriptor {
     pub fn open(path: &Path) -> io::Result<Self> {
-        revive(path, libc::O_RDONLY).map_or_else(|| File::open(path), Ok).map(|file| Self(Some(file)))
+        let file = revive(path, libc::O_RDONLY).map_or_else(|| File::open(path).map(Private::new), Ok)?;
+        Ok(Self(Some(file)))
     }
 
     pub fn file(&self) -> io::Result<&File> {
-        self.0.as_ref().ok_or_else(|| io::ErrorKind::NotFound.into())
+        self.0.as_deref().ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 }
 
@@ -38,26 +45,40 @@ impl Drop for Descriptor {
 }
 
 /// Closes the file if that is harmless, along with any retired earlier for which it has become so.
-pub fn retire(file: File) {
-    let mut retired = RETIRED.lock();
-    retired.retain(process_has_posix_lock);
+pub fn retire(file: Private<File>) {
+    let mut retired = retired();
+    retired.retain(|file| process_has_posix_lock(file));
     if process_has_posix_lock(&file) && unlock(&file, 0..i64::MAX).is_ok() {
         retired.push(file);
     }
 }
 
 /// A retired descriptor that is as good as opening `path` with these flags.
-pub fn revive(path: &Path, flags: i32) -> Option<File> {
-    let mut retired = RETIRED.lock();
+pub fn revive(path: &Path, flags: i32) -> Option<Private<File>> {
+    let mut retired = retired();
     if retired.is_empty() || flags & (libc::O_EXCL | libc::O_TRUNC) != 0 {
         return None;
     }
     let wanted = identity(fs::metadata(path))?;
     let position = retired.iter().position(|file| {
-        let same_access = fcntl_getfl(file).is_ok_and(|has| (has.bits().cast_signed() ^ flags) & libc::O_ACCMODE == 0);
+        let same_access =
+            fcntl_getfl(&**file).is_ok_and(|has| (has.bits().cast_signed() ^ flags) & libc::O_ACCMODE == 0);
         same_access && identity(file.metadata()) == Some(wanted)
     })?;
     Some(retired.swap_remove(position))
+}
+
+/// Keeps other threads out of the list until [`after_fork`], since a child would wait for them for ever.
+pub fn before_fork() {
+    DURING_FORK.set(Some(retired()));
+}
+
+pub fn after_fork() {
+    DURING_FORK.take();
+}
+
+fn retired() -> MutexGuard<'static, Vec<Private<File>>> {
+    RETIRED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// `fcntl` reports only one of a file's locks, so the owners have to come from `/proc`.

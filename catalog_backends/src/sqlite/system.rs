@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io;
 use std::mem::{transmute, zeroed};
 use std::ops::Range;
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
 
@@ -18,10 +18,20 @@ use lake::{Result, bail};
 use rusqlite::ffi;
 
 use super::descriptor;
+use crate::fork::{self, Private};
 
 /// Elsewhere, variadic arguments may be passed in a way that `fcntl_hook` cannot receive.
 pub const HAS_DESCRIPTION_LOCKS: bool = cfg!(target_os = "linux");
 const INSTRUCTIONS_PER_POLL: c_int = 10_000;
+/// What all connections share, in the order in which SQLite nests them.
+const GLOBAL_MUTEXES: [c_int; 6] = [
+    ffi::SQLITE_MUTEX_STATIC_VFS1,
+    ffi::SQLITE_MUTEX_STATIC_PRNG,
+    ffi::SQLITE_MUTEX_STATIC_MAIN,
+    ffi::SQLITE_MUTEX_STATIC_LRU,
+    ffi::SQLITE_MUTEX_STATIC_PMEM,
+    ffi::SQLITE_MUTEX_STATIC_MEM,
+];
 
 pub fn install_hooks() -> Result<()> {
     static INSTALLED: LazyLock<bool> = LazyLock::new(|| {
@@ -30,7 +40,11 @@ pub fn install_hooks() -> Result<()> {
             (c"close", close_hook as *const ()),
             (c"fstat", fstat_hook as *const ()),
             (c"fcntl", fcntl_hook as *const ()),
+            (c"mmap", mmap_hook as *const ()),
         ];
+        fork::install_handlers();
+        // SAFETY: the handlers take no arguments, and a loaded extension is never unloaded.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
         // SAFETY: no connection is open yet, and SQLite casts each hook back to the signature that it has here.
         hooks.into_iter().all(|(name, hook)| unsafe {
             let vfs = ffi::sqlite3_vfs_find(c"unix".as_ptr());
@@ -50,24 +64,28 @@ unsafe extern "C" fn open_hook(path: *const c_char, flags: c_int, mode: c_int) -
     let name = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
     match descriptor::revive(name.as_ref(), flags) {
         Some(file) => file.into_raw_fd(),
-        // SAFETY: these are the arguments that SQLite meant for `open`.
-        None => unsafe { libc::open(path, flags, mode) },
+        // SAFETY: these are the arguments that SQLite meant for `open`, and what that returns has no other owner.
+        None => match unsafe { libc::open(path, flags, mode) } {
+            -1 => -1,
+            fd => Private::new(unsafe { File::from_raw_fd(fd) }).into_raw_fd(),
+        },
     }
 }
 
 unsafe extern "C" fn close_hook(fd: c_int) -> c_int {
     // SAFETY: SQLite gives up an open descriptor.
-    descriptor::retire(unsafe { File::from_raw_fd(fd) });
+    descriptor::retire(Private::new(unsafe { File::from_raw_fd(fd) }));
     0
 }
 
 /// Connections to one device and inode share their lock state, so that one releases what another has taken. That
-/// cannot work across descriptions. A device number for each descriptor keeps them apart.
+/// cannot work across descriptions. A device number for each descriptor keeps them apart, and apart from those that a
+/// forked child has inherited.
 unsafe extern "C" fn fstat_hook(fd: c_int, status: *mut libc::stat) -> c_int {
     // SAFETY: SQLite passes a writable `stat`.
     unsafe {
         let outcome = libc::fstat(fd, status);
-        (*status).st_dev = !(fd as libc::dev_t);
+        (*status).st_dev = !(libc::dev_t::from(std::process::id()) << 32 | fd as libc::dev_t);
         outcome
     }
 }
@@ -83,6 +101,42 @@ unsafe extern "C" fn fcntl_hook(fd: c_int, command: c_int, argument: *mut c_void
         };
         (*argument.cast::<libc::flock>()).l_pid = 0;
         libc::fcntl(fd, command, argument)
+    }
+}
+
+/// A mapping keeps the locks of its description alive as a descriptor does, so a forked child must not inherit it.
+unsafe extern "C" fn mmap_hook(
+    address: *mut c_void,
+    length: usize,
+    protection: c_int,
+    flags: c_int,
+    fd: c_int,
+    offset: libc::off_t,
+) -> *mut c_void {
+    // SAFETY: these are the arguments that SQLite meant for `mmap`, and a child never uses an inherited connection.
+    unsafe {
+        let mapping = libc::mmap(address, length, protection, flags, fd, offset);
+        if mapping != libc::MAP_FAILED {
+            libc::madvise(mapping, length, libc::MADV_DONTFORK);
+        }
+        mapping
+    }
+}
+
+/// A child could open no catalog if another thread held one of these mutexes during the fork.
+extern "C" fn before_fork() {
+    for mutex in GLOBAL_MUTEXES {
+        // SAFETY: a static mutex always exists, and this thread is outside SQLite.
+        unsafe { ffi::sqlite3_mutex_enter(ffi::sqlite3_mutex_alloc(mutex)) };
+    }
+    descriptor::before_fork();
+}
+
+extern "C" fn after_fork() {
+    descriptor::after_fork();
+    for mutex in GLOBAL_MUTEXES {
+        // SAFETY: `before_fork` has entered it on this thread.
+        unsafe { ffi::sqlite3_mutex_leave(ffi::sqlite3_mutex_alloc(mutex)) };
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::Result;
+use crate::database::Process;
 use crate::host::Host;
 use crate::parallel;
 
@@ -13,7 +14,11 @@ use crate::parallel;
 const MOST_DIRECTORIES: usize = 100_000;
 
 #[derive(Debug)]
-pub struct PendingFiles(Mutex<State>, Arc<Directories>);
+pub struct PendingFiles {
+    state: Mutex<State>,
+    directories: Arc<Directories>,
+    writer: Process,
+}
 
 /// The directories whose names an attachment has made durable. That one exists proves nothing, since the writer that
 /// made it may have died before its sync.
@@ -73,11 +78,13 @@ fn directory_of(path: &str) -> &str {
 
 impl PendingFiles {
     pub fn new(directories: Arc<Directories>) -> Self {
-        Self(Mutex::default(), directories)
+        Self { state: Mutex::default(), directories, writer: Process::current() }
     }
+
     /// Call before the file is created, so that a failed write is cleaned up too.
     pub fn announce(&self, host: &dyn Host, path: &str) -> Result<()> {
-        let mut state = self.0.lock();
+        self.writer.require_current()?;
+        let mut state = self.state.lock();
         if !state.directories.contains(directory_of(path)) {
             host.create_directory(directory_of(path))?;
             state.directories.insert(directory_of(path).to_owned());
@@ -88,22 +95,23 @@ impl PendingFiles {
 
     /// Shields files from maintenance without taking them over.
     pub fn borrow(&self, paths: &[String]) {
-        self.0.lock().borrowed.extend_from_slice(paths);
+        self.state.lock().borrowed.extend_from_slice(paths);
     }
 
     /// Every file that the transaction relies on.
     pub fn paths(&self) -> Vec<String> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         state.paths.iter().chain(&state.borrowed).cloned().collect()
     }
 
     pub fn discard(&self, host: &dyn Host, path: String) -> Result<()> {
-        if self.0.lock().paths.remove(&path) { host.remove_files(&[path]) } else { Ok(()) }
+        self.writer.require_current()?;
+        if self.state.lock().paths.remove(&path) { host.remove_files(&[path]) } else { Ok(()) }
     }
 
     /// Makes the files and their names durable, which must precede the commit that refers to them.
     pub fn sync(&self, host: &dyn Host, wanted: &HashSet<String>) -> Result<()> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let files: Vec<String> = state
             .paths
             .iter()
@@ -112,19 +120,23 @@ impl PendingFiles {
             .collect();
         let directories: BTreeSet<&str> = files.iter().map(|path| directory_of(path)).collect();
         parallel::map(&files, |path| host.sync(path))?;
-        self.1.sync(host, directories)?;
+        self.directories.sync(host, directories)?;
         state.synced.extend(files);
         Ok(())
     }
 
     /// Hands the files over to the lake.
     pub fn keep(&self, kept: &HashSet<String>) {
-        self.0.lock().paths.retain(|path| !kept.contains(path));
+        self.state.lock().paths.retain(|path| !kept.contains(path));
     }
 
     /// A file that cannot be removed is harmless: it is an orphan, which maintenance finds.
     pub fn remove_rest(&self, host: &dyn Host) {
-        let paths = Vec::from_iter(std::mem::take(&mut self.0.lock().paths));
+        // A forked child rolls back its copy of a transaction that the parent may still commit.
+        if !self.writer.is_current() {
+            return;
+        }
+        let paths = Vec::from_iter(std::mem::take(&mut self.state.lock().paths));
         if !paths.is_empty() {
             host.remove_files(&paths).ok();
         }
