@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::conflict;
+use super::{conflict, flushed_deletes};
 use crate::Result;
 use crate::cache::{Segment, load_files};
 use crate::catalog::Connection;
@@ -32,6 +32,8 @@ struct Activity {
 /// What other commits have done to each table.
 pub struct Rivals {
     tables: HashMap<ObjectId, Activity>,
+    /// For each table whose deletions a flush has logged, those of the flushes that rewrote none of its files.
+    flushes_with_deletes: HashMap<ObjectId, Vec<SnapshotId>>,
     /// Expiry has removed none of their log entries.
     is_complete: bool,
 }
@@ -40,12 +42,19 @@ impl Rivals {
     pub fn between(log: &ChangeLog, start: SnapshotId, head: SnapshotId) -> Result<Self> {
         let (log, is_complete) = log.between(start, head)?;
         let mut tables: HashMap<ObjectId, Activity> = HashMap::new();
-        for (_, changes) in &log {
+        let mut flushes_with_deletes: HashMap<ObjectId, Vec<SnapshotId>> = HashMap::new();
+        for (snapshot, changes) in &log {
             for change in changes {
                 let (table, flag): (_, fn(&mut Activity) -> &mut bool) = match change {
                     Change::Inserted(table) | Change::InlinedInsert(table) => (table, |did| &mut did.inserted),
                     // A flush logs the deletions that it merely moves.
-                    Change::Deleted(table) if changes.contains(&Change::Flushed(*table)) => continue,
+                    Change::Deleted(table) if changes.contains(&Change::Flushed(*table)) => {
+                        let flushes = flushes_with_deletes.entry(*table).or_default();
+                        if !changes.contains(&Change::Rewritten(*table)) {
+                            flushes.push(*snapshot);
+                        }
+                        continue;
+                    }
                     Change::Deleted(table) => (table, |did| &mut did.deleted),
                     Change::InlinedDelete(table) => (table, |did| &mut did.deleted_inlined),
                     Change::Flushed(table) => (table, |did| &mut did.flushed),
@@ -58,20 +67,41 @@ impl Rivals {
                 *flag(tables.entry(*table).or_default()) = true;
             }
         }
-        Ok(Self { tables, is_complete })
+        Ok(Self { tables, flushes_with_deletes, is_complete })
     }
 
     fn on(&self, table: ObjectId) -> Activity {
         self.tables.get(&table).copied().unwrap_or_default()
     }
 
-    /// What has been done to the table's rows, if anything may have been.
-    pub fn change_to_rows(&self, table: ObjectId) -> Option<&'static str> {
-        match self.on(table) {
-            Activity { inserted: true, .. } => Some("inserted into it"),
-            Activity { deleted: true, .. } | Activity { deleted_inlined: true, .. } => Some("deleted from it"),
-            _ => (!self.is_complete).then_some(LOG_EXPIRED),
+    /// What has been done to the table's rows, if anything may have been. The caller holds the write lock.
+    pub fn change_to_rows(
+        &self,
+        context: Context<'_>,
+        connection: &mut Connection<'_>,
+        table: &Table,
+    ) -> Result<Option<&'static str>> {
+        let theirs = self.on(table.id);
+        if theirs.inserted {
+            return Ok(Some("inserted into it"));
         }
+        if theirs.deleted || theirs.deleted_inlined {
+            return Ok(Some("deleted from it"));
+        }
+        if !self.is_complete {
+            return Ok(Some(LOG_EXPIRED));
+        }
+        let Some(flushes) = self.flushes_with_deletes.get(&table.id) else { return Ok(None) };
+        let has_lost_rows = flushed_deletes::may_have_lost_rows(context, connection, table, flushes)?;
+        Ok(has_lost_rows.then_some("flushed it, and may have deleted from it"))
+    }
+
+    pub fn may_have_inserted(&self, table: ObjectId) -> bool {
+        !self.is_complete || self.on(table).inserted
+    }
+
+    pub fn may_have_compacted(&self, table: ObjectId) -> bool {
+        !self.is_complete || self.on(table).compacted
     }
 
     pub fn may_have_redefined(&self, table: ObjectId) -> bool {

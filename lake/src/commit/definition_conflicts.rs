@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use super::conflict;
 use super::data_conflicts::Rivals;
+use super::restore_conflicts::revives_column;
 use crate::Result;
 use crate::catalog::Connection;
 use crate::catalog::namespace::{self, Namespace};
 use crate::catalog::relations::{self, Wanted};
 use crate::model::*;
 use crate::transaction::{Changes, Context, Edit};
+use crate::write::Origin;
 
 /// The present definitions of objects that others have changed in ways which are no conflict.
 pub struct Present(HashMap<ObjectId, Relation>);
 
-/// A rename and a change to the rest of an object do not conflict.
+/// A rename and an alteration of the rest of an object do not conflict.
 pub(super) fn same_but_for_name(left: &Relation, right: &Relation) -> bool {
     let without_history = |relation: Relation| match relation {
         Relation::Table(mut table) => {
@@ -81,10 +83,11 @@ pub fn check(
             let verb = if after.is_some() { "alter" } else { "drop" };
             let mine = format!("{verb} {} \"{}\"", before.kind(), before.name());
             let now = load(Wanted::Id(*id))?.ok_or_else(|| conflict(&mine, "dropped it"))?;
+            let gives_up_name = after.as_ref().is_none_or(|after| before.name() != after.name());
+            if gives_up_name && before.name() != now.name() {
+                return Err(conflict(mine, "renamed it"));
+            }
             if let Some(after) = after {
-                if before.name() != after.name() && before.name() != now.name() {
-                    return Err(conflict(mine, "renamed it"));
-                }
                 if !same_but_for_name(before, after) && !same_but_for_name(before, &now) {
                     return Err(conflict(mine, "altered it"));
                 }
@@ -122,6 +125,10 @@ pub fn check(
             .unwrap_or_else(|| Relation::Table(local.table.clone()));
         if local.changes_rows() && !same_but_for_name(&at_start, &now) {
             return Err(conflict(mine, "altered it"));
+        }
+        let is_rewritten = local.compacted.values().any(|(_, origin)| *origin == Origin::Rewrite);
+        if is_rewritten && at_start.table().zip(now.table()).is_some_and(|(then, now)| revives_column(then, now)) {
+            return Err(conflict(mine, "restored a column of it"));
         }
         present.insert(*id, now);
     }

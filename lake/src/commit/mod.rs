@@ -3,14 +3,17 @@
 //! Writers queue on a lock. The official extension takes none, so an attempt can still lose the race for the snapshot
 //! id; the next attempt then starts afresh from the transaction's changes.
 
+mod adopted_files;
 mod attempt;
 mod data_conflicts;
 mod definition_conflicts;
 mod definitions;
 mod files;
+mod flushed_deletes;
 mod inlined;
 mod read_conflicts;
 mod records;
+mod restore_conflicts;
 mod stats;
 
 use std::collections::{HashMap, HashSet};
@@ -244,6 +247,9 @@ impl Context<'_> {
         }
         if head.id != start.id {
             rebased = definition_conflicts::check(self, connection, changes, &head, &rivals)?;
+            read_conflicts::check_dropped(self, connection, changes, &rivals)?;
+            restore_conflicts::check(self, connection, changes, &rivals)?;
+            adopted_files::check(self, connection, changes, &rivals)?;
             data_conflicts::check(self, connection, changes, &head, &rivals)?;
         }
         let rebased = rebased.map(|definitions| definitions.applied_to(changes));

@@ -7,11 +7,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::difference::Difference;
+use super::lineage::Naming;
 use crate::catalog::records::Operation;
 use crate::catalog::snapshots;
 use crate::catalog::stats::TableStats;
 use crate::format::paths;
 use crate::model::*;
+use crate::scan::{PartRead, Virtual};
 use crate::transaction::{Context, OnConflict};
 use crate::write::{Origin, Rewrite, Writer};
 use crate::{Result, bail};
@@ -52,12 +54,9 @@ impl Context<'_> {
             if let Some(present) = present.as_ref().and_then(Relation::table).filter(|present| present.id == then.id) {
                 return self.restore_in_place(present, &then, at);
             }
-            let is_kept = |id| {
-                Some(id) != present.as_ref().map(Relation::id) && !self.transaction.changes.lock().relations.drops(id)
-            };
-            let renamed = lineage.iter().find(|naming| naming.lifetime.contains(start) && is_kept(naming.id));
-            if let Some(renamed) = renamed.filter(|_| present.is_none()) {
-                bail!(Catalog, "Table \"{name}\" has been renamed to \"{}\". Restore it by that name", renamed.name);
+            let renamed = self.other_name_of(uuid, &lineage, present.as_ref().map(Relation::id))?;
+            if let Some(renamed) = renamed.as_ref().filter(|_| present.is_none()) {
+                bail!(Catalog, "Table \"{name}\" has been renamed to \"{renamed}\". Restore it by that name");
             }
             let uuid = if renamed.is_some() { paths::new_uuid() } else { uuid.clone() };
             return self.bring_back(schema, name, uuid, present.clone(), &then, at);
@@ -67,6 +66,18 @@ impl Context<'_> {
             "Table with name {name} does not exist at version {} in schema \"{schema}\"; table_history() shows when it did",
             at.id
         )
+    }
+
+    /// The name under which the table with this UUID lives in the transaction, unless it is the one to be replaced.
+    fn other_name_of(self, uuid: &str, lineage: &[Naming], replaced: Option<ObjectId>) -> Result<Option<String>> {
+        let start = self.start()?.id;
+        let changes = self.transaction.changes.lock();
+        let own = changes.relations.current().filter_map(Relation::table).filter(|table| table.uuid == uuid);
+        let committed =
+            lineage.iter().filter(|naming| naming.lifetime.contains(start) && !changes.relations.touches(naming.id));
+        let mut living =
+            own.map(|table| (table.id, &table.name)).chain(committed.map(|naming| (naming.id, &naming.name)));
+        Ok(living.find(|(id, _)| Some(*id) != replaced).map(|(_, name)| name.clone()))
     }
 
     fn restore_in_place(self, present: &Arc<Table>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
@@ -137,6 +148,7 @@ impl Context<'_> {
             Some(table) => self.count_rows(table)?,
             None => 0,
         };
+        replaced.iter().for_each(|relation| self.note_read(relation));
         let mut next_row_id = 0;
         for naming in self.lineage(&then.uuid)? {
             let totals = TableStats::load(&mut self.access().connect()?, naming.id)?.totals;
@@ -171,9 +183,22 @@ impl Context<'_> {
         Ok(self.finish_restore(&writer, replaced_rows))
     }
 
+    /// The files are read if later maintenance has put rows in them that the transaction cannot see.
     fn count_rows(self, table: &Arc<Table>) -> Result<i64> {
         let scan = self.scan(table, None)?;
-        scan.count(self)?.map_or_else(|| Ok(scan.estimated_rows(self)? as i64), Ok)
+        if let Some(count) = scan.count(self)? {
+            return Ok(count);
+        }
+        let mut count = 0;
+        for (index, part) in scan.parts(self)? {
+            let selection = scan.select(self.host, part)?;
+            let read = PartRead { table: table.clone(), part: part.clone(), selection, index: *index };
+            read.numbers(self.host, &[Virtual::POSITION], &mut |_| {
+                count += 1;
+                Ok(())
+            })?;
+        }
+        Ok(count)
     }
 
     fn write_again(
@@ -199,6 +224,7 @@ impl Context<'_> {
     fn finish_restore(self, writer: &Writer, rows_removed: i64) -> Restored {
         let rows_added = self.append(writer);
         let mut changes = self.transaction.changes.lock();
+        changes.of_table(&writer.table).is_restored = true;
         if rows_added + rows_removed > 0 || changes.relations.touches(writer.table.id) {
             changes.of_table(&writer.table).operation = Some(Operation::Restore);
         }

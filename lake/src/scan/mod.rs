@@ -15,4 +15,4 @@ pub use predicate::{Comparison, Constant, Facts, Predicate, Term, Verdict};
 pub(crate) use range::RangeCache;
 pub use range::{Contents, Range};
 pub use selection::Selection;
-pub(crate) use selection::{Keep, read_delete_files, stored_deletes};
+pub(crate) use selection::{Keep, file_deletes, read_delete_files, stored_deletes};

@@ -162,7 +162,7 @@ impl Scan {
             .chain(
                 data.inlined
                     .iter()
-                    .filter(|_| !local.clone().any(|local| local.flushed.is_some()))
+                    .filter(|_| !local.clone().any(|local| local.hides_inlined_rows()))
                     .cloned()
                     .map(Part::Inlined),
             )

@@ -7,7 +7,7 @@ use super::Part;
 use super::late_deletes::LateDeletes;
 use crate::format::deletion_vector;
 use crate::host::{Host, OpenFile};
-use crate::model::{DeleteFile, Deletes, Lifetime, SnapshotId, Table, UNCOMMITTED};
+use crate::model::{DataFile, DeleteFile, Deletes, Lifetime, SnapshotId, Table, UNCOMMITTED};
 use crate::{ErrorKind, Result, bail};
 
 /// The union of some delete files of a data file with `row_count` rows.
@@ -78,13 +78,16 @@ fn read_delete_file(
 pub fn stored_deletes(host: &dyn Host, table: &Table, part: &Part) -> Result<Deletes> {
     match (part, part.file()) {
         (Part::Inlined(run), _) => Ok(Deletes::clone(&run.deletes)),
-        (_, Some(file)) if file.deletes.is_some() => {
-            let mut deletes = read_delete_files(host, table, file.record_count, file.delete_files())?;
-            deletes.extend(file.inlined_deletes().iter().copied());
-            Ok(deletes)
-        }
+        (_, Some(file)) if file.deletes.is_some() => file_deletes(host, table, file),
         _ => Ok(Deletes::default()),
     }
+}
+
+/// The deletions from a data file, in delete files and inlined.
+pub fn file_deletes(host: &dyn Host, table: &Table, file: &DataFile) -> Result<Deletes> {
+    let mut deletes = read_delete_files(host, table, file.record_count, file.delete_files())?;
+    deletes.extend(file.inlined_deletes().iter().copied());
+    Ok(deletes)
 }
 
 #[derive(Clone, Copy, Debug)]

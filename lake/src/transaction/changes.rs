@@ -96,6 +96,10 @@ pub struct TableChanges {
     pub flushed: Option<Vec<String>>,
     /// A statement depended on which rows there are, whether or not it changed any.
     pub examined: bool,
+    /// The table is to be as it was at an earlier snapshot, apart from the transaction's later changes.
+    pub is_restored: bool,
+    /// Some of the inserted files were written by other transactions.
+    pub has_staged_files: bool,
     pub operation: Option<Operation>,
 }
 
@@ -108,9 +112,21 @@ impl TableChanges {
         self.files.iter().any(|new| new.origin.adds_rows()) || !self.inlined.is_empty()
     }
 
-    pub fn moves_inlined(&self) -> bool {
+    /// Whether the transaction's own files have taken the place of the committed inlined rows. A flush that finds
+    /// another's has come first moves none, and the transaction may still see them as inlined.
+    pub fn hides_inlined_rows(&self) -> bool {
         self.flushed.as_ref().is_some_and(|tables| !tables.is_empty())
-            || self.deletions.values().any(|deletion| deletion.folds)
+    }
+
+    pub fn moves_inlined(&self) -> bool {
+        self.hides_inlined_rows() || self.deletions.values().any(|deletion| deletion.folds)
+    }
+
+    /// The full paths of the new files that another transaction could add too: registered and staged ones.
+    pub fn adopted_paths(&self) -> Vec<String> {
+        let is_adopted =
+            |new: &&Arc<NewFile>| new.origin == Origin::Insert && (self.has_staged_files || new.file.mapping.is_some());
+        self.files.iter().filter(is_adopted).map(|new| new.file.stored.path.resolve(&self.table.directory)).collect()
     }
 
     pub fn deletes_rows(&self) -> bool {
@@ -165,6 +181,8 @@ impl Changes {
                 compacted: BTreeMap::new(),
                 flushed: None,
                 examined: false,
+                is_restored: false,
+                has_staged_files: false,
                 operation: None,
             })
         });

@@ -94,7 +94,7 @@ impl<'a> Context<'a> {
             marks.whole.iter().map(|part| Deletion { is_whole: true, ..earlier(part) }).collect();
         if !marked.is_empty() {
             let data = self.table_data(table, self.start()?, None)?;
-            let committed = data.inlined.iter().filter(|_| local.flushed.is_none());
+            let committed = data.inlined.iter().filter(|_| !local.hides_inlined_rows());
             let runs = committed.chain(local.inlined.iter().map(|new| &new.run)).cloned().map(Part::Inlined);
             let others: HashMap<_, _> =
                 runs.chain(local.files.iter().cloned().map(Part::New)).map(|part| (part.key(), part)).collect();

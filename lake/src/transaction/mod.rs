@@ -144,8 +144,13 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn has_view_of(self, table: &Table) -> Result<bool> {
+        Ok(self.view_of(table)?.is_some())
+    }
+
+    /// The table's data at the start, if a statement has read all of its list of files.
+    pub(crate) fn view_of(self, table: &Table) -> Result<Option<Arc<TableData>>> {
         let start = self.start()?.id;
-        Ok(self.transaction.views.lock().contains_key(&(table.id, start)))
+        Ok(self.transaction.views.lock().get(&(table.id, start)).cloned())
     }
 
     /// With a predicate, the result may lack files that cannot satisfy it.

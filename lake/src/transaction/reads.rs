@@ -1,10 +1,10 @@
-//! What a transaction's statements have read, for serializable isolation.
+//! What a transaction's statements have read, which its commit may depend on.
 
 use std::collections::BTreeMap;
 
 use super::Context;
 use crate::catalog::records::Batches;
-use crate::model::{ObjectId, Relation};
+use crate::model::{Macro, ObjectId, Relation};
 use crate::{Result, bail};
 
 pub const ISOLATION_SETTING: &str = "ducklake_isolation";
@@ -13,6 +13,8 @@ pub const ISOLATION_SETTING: &str = "ducklake_isolation";
 pub struct Reads {
     /// Tables and views, as they were committed.
     pub relations: BTreeMap<ObjectId, Relation>,
+    /// The names of the committed macros that were called.
+    pub macros: BTreeMap<ObjectId, String>,
     pub batches: Option<Batches>,
     /// The user has seen all of `batches`, and not only claimed one.
     pub listed_batches: bool,
@@ -34,6 +36,13 @@ impl Context<'_> {
         let committed = changes.relations.0.get(&relation.id()).map_or(Some(relation), |edit| edit.before.as_ref());
         if let Some(committed) = committed {
             self.transaction.reads.lock().relations.entry(committed.id()).or_insert_with(|| committed.clone());
+        }
+    }
+
+    /// Call for each macro that a user's statement looks up by its name.
+    pub fn note_call(self, called: &Macro) {
+        if !called.id.is_local() {
+            self.transaction.reads.lock().macros.entry(called.id).or_insert_with(|| called.name.clone());
         }
     }
 

@@ -13,10 +13,18 @@ use crate::{Result, bail, error, parallel, values};
 
 /// What a file relies on in its table.
 fn layout(table: &Table) -> Json {
-    let columns: Vec<_> =
-        walk(&table.columns).map(|column| json!([column.id.0, column.ty.to_string(), column.nullable])).collect();
+    let columns: Vec<_> = walk(&table.columns)
+        .map(|column| json!([column.id.0, column.name.to_ascii_lowercase(), column.ty.to_string(), column.nullable]))
+        .collect();
     let keys = table.partitioning.iter().flat_map(|partitioning| &partitioning.keys);
     json!([columns, keys.map(|key| json!([key.column.0, key.transform.to_string()])).collect::<Vec<_>>()])
+}
+
+/// The two ways in which a staged file can name the table that it was written for.
+struct Identity {
+    uuid: Json,
+    /// For a table that the staging transaction created: each worker, and the one that adds the files, creates its own.
+    name: Json,
 }
 
 fn encode_stats(stats: &ColumnStats) -> Json {
@@ -34,12 +42,13 @@ fn decode_stats(json: Json) -> Option<ColumnStats> {
     Some(ColumnStats { size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded })
 }
 
-fn encode(table: &Table, data_path: &str, new: &NewFile) -> String {
+fn encode(table: &Table, owner: &Json, data_path: &str, new: &NewFile) -> String {
     let DataFile { stored, record_count, partition, .. } = &*new.file;
     let path = StoredPath::under(data_path, &stored.path.resolve(&table.directory));
     let stats: Vec<_> = new.stats.iter().map(|(id, stats)| json!([id.0, encode_stats(stats)])).collect();
     let values = partition.as_ref().map(|partition| &partition.values);
     json!([
+        owner,
         layout(table),
         path.text,
         stored.size,
@@ -52,11 +61,17 @@ fn encode(table: &Table, data_path: &str, new: &NewFile) -> String {
     .to_string()
 }
 
-/// Returns the layout that the file was written with, too.
-fn decode(table: &Table, data_path: &str, text: &str) -> Option<(Json, NewFile)> {
+struct Staged {
+    /// One side of an [`Identity`].
+    owner: Json,
+    layout: Json,
+    new: NewFile,
+}
+
+fn decode(table: &Table, data_path: &str, text: &str) -> Option<Staged> {
     type Fields =
-        (Json, String, i64, Option<u32>, Option<Box<str>>, i64, Option<Vec<Option<String>>>, Vec<(i64, Json)>);
-    let (layout, path, size, footer_size, encryption_key, record_count, values, stats): Fields =
+        (Json, Json, String, i64, Option<u32>, Option<Box<str>>, i64, Option<Vec<Option<String>>>, Vec<(i64, Json)>);
+    let (owner, layout, path, size, footer_size, encryption_key, record_count, values, stats): Fields =
         serde_json::from_str(text).ok()?;
     if path.split('/').any(|part| part == "..") {
         return None;
@@ -73,7 +88,8 @@ fn decode(table: &Table, data_path: &str, text: &str) -> Option<(Json, NewFile)>
     };
     let stats =
         stats.into_iter().map(|(id, stats)| Some((ColumnId(id), decode_stats(stats)?))).collect::<Option<_>>()?;
-    Some((layout, NewFile { file: Arc::new(file), origin: Origin::Insert, stats, deleted: Deletes::default() }))
+    let new = NewFile { file: Arc::new(file), origin: Origin::Insert, stats, deleted: Deletes::default() };
+    Some(Staged { owner, layout, new })
 }
 
 impl Context<'_> {
@@ -100,8 +116,10 @@ impl Context<'_> {
                 table.name
             );
         }
+        let identity = self.identity(table)?;
+        let owner = if table.id.is_local() { &identity.name } else { &identity.uuid };
         let describe =
-            |new: &Arc<NewFile>| (new.file.stored.path.resolve(&table.directory), encode(table, data_path, new));
+            |new: &Arc<NewFile>| (new.file.stored.path.resolve(&table.directory), encode(table, owner, data_path, new));
         let staged: Vec<_> = local.files.iter().map(describe).collect();
         let paths = staged.iter().map(|(path, _)| path.clone()).collect();
         self.transaction.pending.sync(self.host, &paths)?;
@@ -115,11 +133,20 @@ impl Context<'_> {
         self.require_writable()?;
         let (layout, mut files) = (layout(table), Vec::new());
         let mut taken = self.taken_file_names(table)?;
+        let identity = self.identity(table)?;
         for text in staged {
-            let (written_with, new) = decode(table, &self.lake().data_path, text).ok_or_else(|| {
-                error!(InvalidInput, "add_staged_files takes only texts from the column staged of stage_files")
-            })?;
+            let Staged { owner, layout: written_with, new } =
+                decode(table, &self.lake().data_path, text).ok_or_else(|| {
+                    error!(InvalidInput, "add_staged_files takes only texts from the column staged of stage_files")
+                })?;
             let path = new.file.stored.path.resolve(&table.directory);
+            if owner != identity.uuid && owner != identity.name {
+                bail!(
+                    InvalidInput,
+                    "File \"{path}\" was written for another table than \"{}\", or for one that it has replaced. Write it again",
+                    table.name
+                );
+            }
             if written_with != layout || new.file.stored.encryption_key.is_some() != self.lake().encrypted {
                 bail!(
                     InvalidInput,
@@ -138,9 +165,17 @@ impl Context<'_> {
         })?;
         for (path, new) in files {
             self.transaction.pending.borrow(&[path]);
-            self.transaction.changes.lock().add_file(table, new);
+            let mut changes = self.transaction.changes.lock();
+            changes.add_file(table, new);
+            changes.of_table(table).has_staged_files = true;
         }
         Ok(())
+    }
+
+    fn identity(self, table: &Table) -> Result<Identity> {
+        let schema = self.schema_by_id(table.schema, None)?;
+        let name = json!([schema.name.to_ascii_lowercase(), table.name.to_ascii_lowercase()]);
+        Ok(Identity { uuid: json!(table.uuid), name })
     }
 
     /// Of the files that the table has or has had, and that open transactions hold.
