@@ -1,8 +1,8 @@
 //! The change feed.
 
 use lake::database::literal;
-use lake::model::{Snapshot, SnapshotId};
-use lake::scan::{Rows, Scan};
+use lake::history::FeedSide;
+use lake::scan::Scan;
 use lake::transaction::Context;
 use lake::{Moment, Result};
 
@@ -24,7 +24,7 @@ pub const FUNCTIONS: &[Function] = &[
         positional: BOUNDS,
         named: &[],
         writes: false,
-        body: Body::Scan(|context, arguments| scan(context, arguments, Rows::Inserted)),
+        body: Body::Scan(|context, arguments| scan(context, arguments, FeedSide::Insertions)),
     },
     Function {
         name: "table_deletions",
@@ -33,7 +33,7 @@ pub const FUNCTIONS: &[Function] = &[
         positional: BOUNDS,
         named: &[],
         writes: false,
-        body: Body::Scan(|context, arguments| scan(context, arguments, Rows::Deleted)),
+        body: Body::Scan(|context, arguments| scan(context, arguments, FeedSide::Deletions)),
     },
     Function {
         name: "table_changes",
@@ -50,18 +50,18 @@ fn is_time(arguments: &Arguments, name: &str) -> bool {
     arguments.find(name).is_some_and(|argument| argument.type_name != "BIGINT")
 }
 
-fn scan(context: Context<'_>, arguments: &Arguments, rows: fn(SnapshotId, Snapshot) -> Rows) -> Result<Scan> {
-    let bound = |name, or_later| {
+fn scan(context: Context<'_>, arguments: &Arguments, side: FeedSide) -> Result<Scan> {
+    let bound = |name| -> Result<Moment> {
         arguments.required(name)?;
         let moment = if is_time(arguments, name) {
             arguments.time(name)?.map(Moment::Time)
         } else {
             arguments.parsed(name)?.map(Moment::Version)
         };
-        context.resolve(&moment.unwrap_or(Moment::Version(-1)), or_later)
+        Ok(moment.unwrap_or(Moment::Version(-1)))
     };
-    let (first, last) = (bound("start_snapshot", true)?, bound("end_snapshot", false)?);
-    context.scan_changes(&arguments.table(context, Some(last))?, rows(first.id, last))
+    let (schema, table) = arguments.table_name(context)?;
+    context.change_feed(&schema, &table, side, &bound("start_snapshot")?, &bound("end_snapshot")?)
 }
 
 /// A row id that one snapshot both deleted and inserted was updated. The virtual columns go by their second names, so

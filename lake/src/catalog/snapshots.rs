@@ -76,14 +76,24 @@ pub fn times(
     Ok(connection.rows(sql, Vec::new(), |row| Ok((row.get()?, row.time()?)))?.into_iter().collect())
 }
 
-/// The last of the unbroken run of surviving snapshots that begins at `first`.
-pub fn unbroken_through(connection: &mut Connection<'_>, first: SnapshotId, last: SnapshotId) -> Result<SnapshotId> {
+/// A run of expired snapshots, by the survivors around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gap {
+    /// Absent if the run begins the range that was asked for.
+    pub previous: Option<SnapshotId>,
+    pub next: SnapshotId,
+}
+
+/// The gaps from `first` through `last`, which must survive, in order.
+pub fn gaps(connection: &mut Connection<'_>, first: SnapshotId, last: SnapshotId) -> Result<Vec<Gap>> {
     let sql = format!(
-        "SELECT snapshot_id FROM {}ducklake_snapshot WHERE snapshot_id BETWEEN $1 AND $2 ORDER BY snapshot_id",
+        "SELECT previous, snapshot_id FROM (
+             SELECT snapshot_id, lag(snapshot_id) OVER (ORDER BY snapshot_id) AS previous
+             FROM {}ducklake_snapshot WHERE snapshot_id BETWEEN $1 AND $2) AS survivors
+         WHERE snapshot_id > coalesce(previous + 1, $1) ORDER BY snapshot_id",
         connection.prefix()
     );
-    let ids = connection.rows(sql, values![first, last], |row| row.get::<i64>())?;
-    Ok(SnapshotId(first.0 + ids.into_iter().zip(first.0..).take_while(|(id, next)| id == next).count() as i64 - 1))
+    connection.rows(sql, values![first, last], |row| Ok(Gap { previous: row.get()?, next: row.get()? }))
 }
 
 /// The last snapshot at or before a time, or the first at or after it.

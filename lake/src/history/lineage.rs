@@ -34,8 +34,11 @@ fn namings(connection: &mut Connection<'_>, condition: &str, parameters: Vec<Val
 impl Context<'_> {
     /// Every time that a table has had this name, up to the transaction's snapshot.
     pub(super) fn bearers_of(self, schema: &str, name: &str) -> Result<Vec<Naming>> {
+        self.bearers_through(schema, name, self.start()?.id)
+    }
+
+    pub(super) fn bearers_through(self, schema: &str, name: &str, last: SnapshotId) -> Result<Vec<Naming>> {
         self.check_text("A name", &format!("{schema}{name}"))?;
-        let start = self.start()?.id;
         let mut connection = self.access().connect()?;
         let (p, dialect) = (connection.prefix(), connection.dialect());
         let is = |column, parameter| {
@@ -46,7 +49,7 @@ impl Context<'_> {
             is("table_name", "$2"),
             is("schema_name", "$1")
         );
-        let mut found = namings(&mut connection, &condition, values![schema, name, start])?;
+        let mut found = namings(&mut connection, &condition, values![schema, name, last])?;
         found.retain(|naming| naming.name.eq_ignore_ascii_case(name));
         Ok(found)
     }

@@ -20,7 +20,7 @@ pub struct HistoryEntry {
     pub snapshot: Snapshot,
     pub operation: &'static str,
     pub rows_added: i64,
-    /// Unknown if expiry has removed the files that held the rows.
+    /// Unknown if expiry may have removed some of the rows.
     pub rows_removed: Option<i64>,
     pub message: CommitMessage,
 }
@@ -105,7 +105,7 @@ impl Context<'_> {
                 _ => {}
             }
             let follows_gap = index.checked_sub(1).is_none_or(|before| snapshots[before].snapshot.id.0 + 1 != id.0);
-            let is_unknown = follows_gap && removed == 0 && (deleted || logged.dropped);
+            let is_unknown = follows_gap && (deleted || logged.dropped);
             Some(HistoryEntry {
                 snapshot: info.snapshot,
                 operation: operations

@@ -12,6 +12,7 @@ use crate::cache::{Segment, Span, TableData, load, load_bounds};
 use crate::catalog::Connection;
 use crate::catalog::files::Condition;
 use crate::catalog::relations::FEW_FILES;
+use crate::catalog::snapshots::{self, Gap};
 use crate::host::Host;
 use crate::model::*;
 use crate::transaction::{Context, TableChanges};
@@ -48,6 +49,8 @@ pub struct Scan {
     feeds_delete: bool,
     /// The snapshots that a change feed passes over.
     pub(crate) unlisted: Arc<[SnapshotId]>,
+    /// The expired snapshots that a change feed has allowed for.
+    pub(crate) gaps: Option<Arc<[Gap]>>,
     plan: OnceLock<Arc<Plan>>,
 }
 
@@ -60,6 +63,7 @@ impl Scan {
             predicate: Predicate::And(Vec::new()),
             feeds_delete: false,
             unlisted: Arc::default(),
+            gaps: None,
             plan: OnceLock::new(),
         }
     }
@@ -125,7 +129,13 @@ impl Scan {
                         |c: &mut Condition| format!("coalesce(partial_max, begin_snapshot) >= {}", c.bind(first));
                     Ok(matches!(self.rows, Rows::Inserted(..)).then(|| alive.clone().and(since)))
                 };
-                Arc::new(load(context.access(), &self.table, span, &changed)?)
+                let data = load(context.access(), &self.table, span, &changed)?;
+                if let Some(gaps) = &self.gaps
+                    && **gaps != snapshots::gaps(&mut context.access().connect()?, span.first, last.id)?
+                {
+                    return Err(snapshots::expired(span.first));
+                }
+                Arc::new(data)
             }
         };
         if needs_bounds(&data) {

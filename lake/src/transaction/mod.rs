@@ -28,8 +28,6 @@ pub use reads::parse_isolation;
 pub use register::Registration;
 
 use crate::cache::{Definitions, TableCache, TableData};
-use crate::catalog::records::{self, Operation};
-use crate::catalog::snapshots;
 use crate::host::Host;
 use crate::lake::{Access, Lake};
 use crate::model::{ObjectId, Snapshot, SnapshotId, Table};
@@ -126,21 +124,6 @@ impl<'a> Context<'a> {
     pub fn scan(self, table: &Arc<Table>, at: Option<Snapshot>) -> Result<Scan> {
         let local = self.transaction.changes.lock().tables.get(&table.id).filter(|_| at.is_none()).cloned();
         Ok(Scan::new(table.clone(), Rows::At(at.map_or_else(|| self.start(), Ok)?), local))
-    }
-
-    /// The change feed leaves out what an OPTIMIZE moved, unless expiry may have removed the rows' earlier files.
-    pub fn scan_changes(self, table: &Arc<Table>, rows: Rows) -> Result<Scan> {
-        let mut scan = Scan::new(table.clone(), rows, None);
-        if let Rows::Inserted(first, last) | Rows::Deleted(first, last) = rows {
-            let mut connection = self.access().connect()?;
-            let mut operations = records::operations(&mut connection, table.id)?;
-            operations.retain(|(id, operation)| *operation == Operation::Optimize && (first..=last.id).contains(id));
-            if !operations.is_empty() {
-                let unbroken = snapshots::unbroken_through(&mut connection, first, last.id)?;
-                scan.unlisted = operations.iter().map(|(id, _)| *id).filter(|id| id.0 <= unbroken.0 + 1).collect();
-            }
-        }
-        Ok(scan)
     }
 
     pub(crate) fn has_view_of(self, table: &Table) -> Result<bool> {
