@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::cache::{DefinitionCache, Newest, TableCache};
+use crate::catalog::old_partial_files::OldPartialFiles;
 use crate::catalog::{Connection, bootstrap};
 use crate::commit::CommitMemo;
 use crate::database::{Database, Interrupt};
@@ -44,6 +45,7 @@ pub struct Lake {
     pub(crate) fixed_snapshot: Option<Snapshot>,
     pub(crate) definitions: DefinitionCache,
     pub(crate) tables: TableCache,
+    pub(crate) old_partial_files: OldPartialFiles,
     pub(crate) memo: Mutex<CommitMemo>,
     pub(crate) has_indexes: AtomicBool,
     /// The files of each open transaction.
@@ -157,6 +159,7 @@ impl Lake {
             fixed_snapshot,
             definitions: DefinitionCache::default(),
             tables: TableCache::default(),
+            old_partial_files: OldPartialFiles::default(),
             memo: Mutex::default(),
             has_indexes: is_new.into(),
             pending: Mutex::default(),

@@ -11,7 +11,7 @@ use crate::catalog::inlined::{self, StoredRow};
 use crate::catalog::relations::FEW_FILES;
 use crate::catalog::snapshots::{self, Survivor};
 use crate::catalog::stats::{MOST_EAGER_STATS, query_file_stats};
-use crate::catalog::{Batch, Connection, id_list};
+use crate::catalog::{Batch, Connection, id_list, old_partial_files};
 use crate::database::Dialect;
 use crate::lake::Access;
 use crate::model::*;
@@ -201,9 +201,11 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
             table.storage.inlined_tables.lock().iter().map(|known| (known.clone(), Vec::new())).collect();
         let (mut files, mut deletes, mut stats) = (FileRows::default(), DeleteRows::default(), EagerStats::default());
         let (mut probe, mut survivor, mut head) = (InlinedDeletesProbe::default(), Survivor::default(), None);
+        let mut old_files = old_partial_files::Probe::default();
 
         let mut batch = Batch::default();
         survivor.query(connection, &mut batch, span.last.id);
+        access.lake.old_partial_files.probe(connection, &mut batch, &mut old_files);
         snapshots::query_head(connection, &mut batch, span.last.id, &mut head);
         files.query(connection, &mut batch, table, narrowed.as_ref().unwrap_or(&alive));
         if !table.storage.has_many_files.load(Relaxed) {
@@ -235,9 +237,11 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
             return Ok(None);
         }
 
+        let mut files = files.assemble(table)?;
+        access.lake.old_partial_files.complete(connection, &old_files, &mut files)?;
         let mut data = TableData {
             snapshot: span.last,
-            segments: Segment::cut(with_deletes(files.assemble(table)?, deletes)),
+            segments: Segment::cut(with_deletes(files, deletes)),
             was_newest: head.is_some_and(|head| head.id == span.last.id),
             is_narrowed: narrowed.is_some(),
             ..TableData::default()

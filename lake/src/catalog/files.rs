@@ -115,6 +115,7 @@ impl FileRows {
                     record_count,
                     row_id_start,
                     partial_max,
+                    rows_by_snapshot: None,
                     partition,
                     mapping,
                     deletes: None,

@@ -7,6 +7,7 @@ pub(crate) mod files;
 pub(crate) mod indexes;
 pub(crate) mod inlined;
 pub(crate) mod namespace;
+pub(crate) mod old_partial_files;
 mod postgres;
 pub(crate) mod records;
 pub(crate) mod relations;

@@ -146,6 +146,13 @@ impl Context<'_> {
             deletes.entries().iter().for_each(|(_, deleted)| *counts.entry((begin, Some(*deleted))).or_default() += 1);
             return Ok(counts);
         }
+        if let Some(list) = &file.rows_by_snapshot {
+            let mut deleted_at = deletes.lookup_from(0);
+            for position in 0..file.record_count {
+                *counts.entry((list.inserted_at(position), deleted_at(position).or(end))).or_default() += 1;
+            }
+            return Ok(counts);
+        }
         let selection = Selection::new(Keep::All, deletes, file.lifetime);
         let read = PartRead { table: table.clone(), part: part.clone(), selection, index: 0 };
         read.numbers(self.host, &[SNAPSHOT_ID, DELETED_AT], &mut |row| {

@@ -14,7 +14,7 @@ const FILE_STATS: &str = "ducklake_file_column_stats";
 const OLD_FILE_STATS: &str = "ducklake_file_column_statistics";
 const DROPPED_COLUMN: (&str, &str) = ("ducklake_data_file", "partial_file_info");
 
-/// Keeps what format 1.0 drops. Such a file is left without a `partial_max`, so older snapshots see all of its rows.
+/// Keeps what format 1.0 drops. Such a file is left without a `partial_max`, as the official extension leaves it.
 pub const OLD_PARTIAL_FILES: &str = super::own::OLD_PARTIAL_FILES.name;
 
 /// The added columns that are not NULL in old rows, as SQL. SQLite reads `true` and `false` as 1 and 0.

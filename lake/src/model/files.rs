@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Column, ColumnId, FileId, Lifetime, NameMapping, ObjectId, SnapshotId, StoredPath, Type};
+use super::{Column, ColumnId, FileId, Lifetime, NameMapping, ObjectId, RowsBySnapshot, SnapshotId, StoredPath, Type};
 
 /// The field id of row ids that a file carries.
 pub const ROW_ID: ColumnId = ColumnId(2_147_483_540);
@@ -57,6 +57,8 @@ pub struct DataFile {
     pub row_id_start: Option<i64>,
     /// The newest snapshot whose rows it holds, if it holds those of several.
     pub partial_max: Option<SnapshotId>,
+    /// Present on files that a merge of the formats 0.1 to 0.3 wrote.
+    pub rows_by_snapshot: Option<Arc<RowsBySnapshot>>,
     pub partition: Option<Arc<Partition>>,
     /// Present on files that a user registered.
     pub mapping: Option<Arc<Mapping>>,

@@ -54,7 +54,7 @@ pub enum Source {
     Constant(Option<String>),
     /// The row's position, plus an offset.
     Position(i64),
-    /// The snapshot that deleted the row.
+    /// The snapshot that the selection gives for the row, which is mostly the one that deleted it.
     Deletion,
 }
 
@@ -130,7 +130,7 @@ impl PartRead {
             Some(self.selection.inserted_at).filter(|id| *id != UNCOMMITTED && self.part.file().is_some());
         Ok(match wanted.id {
             ROW_ID => internal(ROW_ID).or(first_row_id.map(Source::Position)).unwrap_or(Source::Constant(None)),
-            SNAPSHOT_ID if self.selection.shows_deletions() => Source::Deletion,
+            SNAPSHOT_ID if self.selection.gives_snapshot_id() => Source::Deletion,
             SNAPSHOT_ID => {
                 internal(SNAPSHOT_ID).unwrap_or_else(|| Source::Constant(inserted_at.map(|id| id.to_string())))
             }

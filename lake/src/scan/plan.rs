@@ -9,10 +9,10 @@ use super::range::Range;
 use super::selection::{Keep, Selection, stored_deletes};
 use crate::Result;
 use crate::cache::{Segment, Span, TableData, load, load_bounds};
-use crate::catalog::Connection;
 use crate::catalog::files::Condition;
 use crate::catalog::relations::FEW_FILES;
 use crate::catalog::snapshots::{self, Gap};
+use crate::catalog::{Connection, id_list};
 use crate::host::Host;
 use crate::model::*;
 use crate::transaction::{Context, TableChanges};
@@ -124,10 +124,15 @@ impl Scan {
             }
             Rows::Inserted(first, last) | Rows::Deleted(first, last) => {
                 let span = Span { first: SnapshotId(first.0 - 1), last };
-                let changed = |_: &mut Connection<'_>, alive: &Condition| {
-                    let since =
-                        |c: &mut Condition| format!("coalesce(partial_max, begin_snapshot) >= {}", c.bind(first));
-                    Ok(matches!(self.rows, Rows::Inserted(..)).then(|| alive.clone().and(since)))
+                let changed = |connection: &mut Connection<'_>, alive: &Condition| {
+                    if matches!(self.rows, Rows::Deleted(..)) {
+                        return Ok(None);
+                    }
+                    let listed = id_list(context.lake().old_partial_files.reaching(connection, first)?);
+                    Ok(Some(alive.clone().and(|c| {
+                        let first = c.bind(first);
+                        format!("(coalesce(partial_max, begin_snapshot) >= {first} OR data_file_id IN ({listed}))")
+                    })))
                 };
                 let data = load(context.access(), &self.table, span, &changed)?;
                 if let Some(gaps) = &self.gaps
@@ -269,7 +274,13 @@ impl Scan {
         if let own @ [_, ..] = self.own_deletes(part) {
             deletes.extend(own.iter().map(|position| (*position, UNCOMMITTED)));
         }
-        Selection { needs_insertions, unlisted: self.unlisted.clone(), ..Selection::new(keep, deletes, lifetime) }
+        let rows_by_snapshot = part.file().and_then(|file| file.rows_by_snapshot.clone());
+        Selection {
+            needs_insertions,
+            rows_by_snapshot,
+            unlisted: self.unlisted.clone(),
+            ..Selection::new(keep, deletes, lifetime)
+        }
     }
 
     pub fn estimated_rows(&self, context: Context<'_>) -> Result<u64> {

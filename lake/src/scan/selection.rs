@@ -7,7 +7,7 @@ use super::Part;
 use super::late_deletes::LateDeletes;
 use crate::format::deletion_vector;
 use crate::host::{Host, OpenFile};
-use crate::model::{DataFile, DeleteFile, Deletes, Lifetime, SnapshotId, Table, UNCOMMITTED};
+use crate::model::{DataFile, DeleteFile, Deletes, Lifetime, RowsBySnapshot, SnapshotId, Table, UNCOMMITTED};
 use crate::{ErrorKind, Result, bail};
 
 /// The union of some delete files of a data file with `row_count` rows.
@@ -112,6 +112,8 @@ pub struct Selection {
     pub(crate) ended: Option<SnapshotId>,
     /// When the rows were inserted, unless each says so itself.
     pub inserted_at: SnapshotId,
+    /// Tells that for each row of a file that an old merge wrote.
+    pub(crate) rows_by_snapshot: Option<Arc<RowsBySnapshot>>,
     /// Whether [`Self::apply`] needs the snapshot that each row carries, if the part has them.
     pub needs_insertions: bool,
     /// The snapshots whose insertions and deletions are left out of a range.
@@ -126,6 +128,7 @@ impl Selection {
             late_deletes: None,
             ended: lifetime.end,
             inserted_at: lifetime.begin,
+            rows_by_snapshot: None,
             needs_insertions: false,
             unlisted: Arc::default(),
         }
@@ -138,13 +141,14 @@ impl Selection {
             && !self.needs_insertions
     }
 
-    /// Whether a row's `snapshot_id` is the snapshot that deleted it.
-    pub fn shows_deletions(&self) -> bool {
-        matches!(self.keep, Keep::Deleted(..))
+    /// Whether a row's `snapshot_id` is the snapshot that [`Self::apply`] gives for it.
+    pub fn gives_snapshot_id(&self) -> bool {
+        matches!(self.keep, Keep::Deleted(..)) || self.rows_by_snapshot.is_some()
     }
 
     /// Takes rising positions and, if the part has them, the snapshots that inserted those rows. Fills in the indexes of
-    /// the rows to keep and, for every row, the snapshot that deleted it or -1. Returns how many are kept.
+    /// the rows to keep and, for every row, the snapshot that deleted it or -1. With `rows_by_snapshot`, that is the one
+    /// that inserted it, except in a feed of deletions. Returns how many are kept.
     pub fn apply(
         &self,
         host: &dyn Host,
@@ -161,7 +165,8 @@ impl Selection {
             |snapshot, first, last| (first..=last).contains(&snapshot) && !self.unlisted.contains(&snapshot);
         let mut count = 0;
         for (index, position) in positions.iter().enumerate() {
-            let inserted = insertions.get(index).map_or(self.inserted_at, |id| SnapshotId(*id));
+            let listed = self.rows_by_snapshot.as_ref().map(|list| list.inserted_at(*position));
+            let inserted = listed.or(insertions.get(index).copied().map(SnapshotId)).unwrap_or(self.inserted_at);
             let deleted = deleted_at(*position).or(self.ended);
             let happened = |snapshot, last| snapshot <= last || snapshot == UNCOMMITTED;
             // A row that one snapshot both inserted and deleted has never been visible.
@@ -179,7 +184,8 @@ impl Selection {
                 }
                 Keep::All => true,
             };
-            deletions[index] = deleted.map_or(-1, |snapshot| snapshot.0);
+            let shown = if matches!(self.keep, Keep::Deleted(..)) { deleted } else { listed.or(deleted) };
+            deletions[index] = shown.map_or(-1, |snapshot| snapshot.0);
             kept[count] = index as u32;
             count += usize::from(keep);
         }
