@@ -155,6 +155,8 @@ OnConflict ToOnConflict(OnCreateConflict on_conflict);
 [[noreturn]] void Refuse(Unsupported what);
 
 unique_ptr<TransactionManager> MakeTransactionManager(AttachedDatabase &db, LakeCatalog &catalog);
+//! From now on, for Engine::HasFailedStatement.
+void WatchForFailedStatements(ClientContext &context);
 void RegisterFunctions(ExtensionLoader &loader);
 void RegisterStatements(DBConfig &config);
 //! Puts the plan of one of our statements in the place of what stands for it.

@@ -43,6 +43,15 @@ bool Engine::IsAutoCommit() const {
 	return context && context->transaction.IsAutoCommit();
 }
 
+bool Engine::IsReadOnly() const {
+	auto context = user.lock();
+	return context && context->transaction.HasActiveTransaction() && MetaTransaction::Get(*context).IsReadOnly();
+}
+
+void Engine::Warn(rust::Str message) const {
+	DUCKDB_LOG_WARNING(db, Std(message));
+}
+
 void Engine::ReportProgress(double done) const {
 	progress = done;
 }
@@ -125,6 +134,10 @@ unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expr
 		    place = make_uniq<BoundReferenceExpression>(TypeOf(column), BindingOf(column).column_index);
 	    });
 	return bound;
+}
+
+void Engine::CheckExpression(rust::Str expression, rust::Slice<const Field> columns, rust::Str schema) const {
+	BindOverColumns(ParseExpression(Std(expression)), NamesOf(columns), TypesOf(columns), Std(schema));
 }
 
 static void Substitute(unique_ptr<ParsedExpression> &expression, const ParsedExpression &synonym,

@@ -55,6 +55,10 @@ public:
 
 	const InterruptPoll &Interrupt() const;
 	bool IsAutoCommit() const;
+	bool IsReadOnly() const;
+	bool HasFailedStatement() const;
+	void AbortOnAnyError() const;
+	void Warn(rust::Str message) const;
 	void ReportProgress(double done) const;
 	Text Setting(rust::Str name) const;
 	rust::Vec<Argument> Secret(rust::Str kind, rust::Str name) const;
@@ -62,6 +66,7 @@ public:
 	rust::String Convert(rust::Str text, const Field &from, const Field &to) const;
 	int64_t TimeBeforeNow(rust::Str interval) const;
 	rust::Vec<rust::String> ColumnsIn(rust::Str expression) const;
+	void CheckExpression(rust::Str expression, rust::Slice<const Field> columns, rust::Str schema) const;
 	rust::String RenameColumnIn(rust::Str expression, rust::Str from, rust::Str to) const;
 	rust::Vec<uint8_t> TestRows(rust::Str condition, rust::Slice<const Field> columns,
 	                            rust::Slice<const rust::String> synonyms, rust::Slice<const Cell> cells) const;

@@ -40,6 +40,11 @@ unique_ptr<FunctionData> BindRows(ClientContext &context, TableFunctionBindInput
 	auto data = StartCall(context, input);
 	if (input.binder && input.info->Cast<FunctionInfo>().writes) {
 		RunToEnd(*input.binder);
+		auto &transaction = LakeTransaction::Get(context, data->lake);
+		if (data->call->is_sole_write(transaction.engine)) {
+			auto &properties = input.binder->GetStatementProperties();
+			properties.RegisterDBModify(transaction.catalog, context, DatabaseModificationType());
+		}
 	}
 	Declare(data->call->result_columns(), types, names);
 	return std::move(data);

@@ -37,6 +37,8 @@ string StoredText(const ParsedExpression &expression);
 using StatementReader = ParserExtensionParseResult (*)(const string &text);
 //! Offers `read` the text of each statement that DuckDB's parser rejects.
 void SetStatementReader(ParserExtension &extension, StatementReader read);
+//! Counts this process's syntax errors if DuckDB does not tell their transactions of them, and is otherwise 0.
+idx_t UntracedSyntaxErrors();
 SelectStatement &SourceOf(InsertStatement &insert);
 string MatchName(MergeActionCondition match);
 bool IsSecure(const CreateViewInfo &view);

@@ -84,7 +84,9 @@ public:
 	}
 
 	Transaction &StartTransaction(ClientContext &context) override {
+		WatchForFailedStatements(context);
 		auto transaction = make_uniq<LakeTransaction>(*this, context, catalog);
+		transaction->session->begin(transaction->engine);
 		lock_guard<mutex> guard(lock);
 		auto &place = open[transaction.get()];
 		place = std::move(transaction);

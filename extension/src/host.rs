@@ -50,6 +50,14 @@ impl Host for Engine {
         from_engine(self.ColumnsIn(expression))
     }
 
+    fn check_expression(&self, expression: &str, columns: &[Column], schema: &str) -> Result<()> {
+        from_engine(self.CheckExpression(expression, &fields(columns), schema))
+    }
+
+    fn warn(&self, message: &str) {
+        self.Warn(message).ok();
+    }
+
     fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String> {
         from_engine(self.RenameColumnIn(expression, from, to))
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use lake::catalog::window;
 use lake::format::names;
+use lake::host::Host;
 use lake::model::{self, COMMENT_TAG, Column, ColumnId, ObjectId, Snapshot, Table, Type};
 use lake::transaction::{Context, Transaction};
 use lake::{Lake, Moment, Result, bail, error};
@@ -101,8 +102,30 @@ impl Session {
         self.snapshots.lock().values().find(|snapshot| snapshot.id.0 == at).copied()
     }
 
+    /// The first use fixes the snapshot, unless DuckDB is set to have BEGIN do that.
+    pub fn begin(&self, engine: &Engine) -> Outcome<()> {
+        guard(|| {
+            let is_immediate = || engine.setting("immediate_transaction_mode").as_deref() == Some("true");
+            if !self.is_window && !engine.IsAutoCommit() && is_immediate() {
+                self.context(engine).start()?;
+            }
+            Ok(())
+        })
+    }
+
     pub fn commit(&self, engine: &Engine) -> Outcome<()> {
-        guard(|| self.context(engine).commit())
+        guard(|| {
+            let context = self.context(engine);
+            if self.transaction.has_claims() && engine.HasFailedStatement() {
+                context.rollback();
+                bail!(
+                    Conflict,
+                    "The transaction has claimed a batch and may lack its rows, since a statement failed or could not \
+                     be parsed. It is rolled back. Correct the statement, and load the batch again"
+                );
+            }
+            context.commit()
+        })
     }
 
     pub fn rollback(&self, engine: &Engine) -> Outcome<()> {
@@ -113,7 +136,13 @@ impl Session {
     }
 
     pub fn checkpoint(&self, engine: &Engine) -> Outcome<()> {
-        guard(|| if self.is_window { Ok(()) } else { self.context(engine).checkpoint() })
+        guard(|| {
+            if self.is_window {
+                return Ok(());
+            }
+            self.require_read_write(engine)?;
+            self.context(engine).checkpoint()
+        })
     }
 
     pub fn database_size(&self, engine: &Engine) -> Outcome<i64> {
@@ -191,12 +220,13 @@ impl Session {
             if self.is_window {
                 return Ok(Vec::new());
             }
-            Ok(self
-                .context(engine)
-                .macros(ObjectId(schema), name.get(), self.snapshot(at))?
-                .iter()
-                .map(|found| crate::ddl::describe_macro(found))
-                .collect())
+            let context = self.context(engine);
+            let at = self.snapshot(at);
+            let macros = context.macros(ObjectId(schema), name.get(), at)?;
+            if name.get().is_some() && at.is_none() {
+                macros.iter().for_each(|called| context.note_call(called));
+            }
+            Ok(macros.iter().map(|found| crate::ddl::describe_macro(found)).collect())
         })
     }
 

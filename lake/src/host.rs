@@ -80,11 +80,17 @@ pub trait Host: Sync {
     /// The names of the columns that an SQL expression mentions.
     fn columns_in(&self, expression: &str) -> Result<Vec<String>>;
 
+    /// Fails unless an SQL expression can be evaluated over these columns, with the macros of a schema of the lake.
+    fn check_expression(&self, expression: &str, columns: &[Column], schema: &str) -> Result<()>;
+
     fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String>;
 
     /// Evaluates a condition for rows of text forms. Each column comes with other SQL that stands for it.
     fn test_rows(&self, condition: &str, columns: &[(Column, String)], rows: &[&[Option<String>]])
     -> Result<Vec<bool>>;
+
+    /// Tells the user of a failure that does not fail the statement.
+    fn warn(&self, message: &str);
 
     /// Tells the user which share of a long operation is done.
     fn report_progress(&self, done: f64);

@@ -98,12 +98,25 @@ struct ReaderInfo : ParserExtensionInfo {
 	StatementReader read;
 };
 
+static atomic<idx_t> syntax_errors {0};
+
+idx_t UntracedSyntaxErrors() {
+	return syntax_errors;
+}
+
 void SetStatementReader(ParserExtension &extension, StatementReader read) {
 	auto reader = make_shared_ptr<ReaderInfo>();
 	reader->read = read;
 	extension.parser_info = std::move(reader);
 	extension.parse_function = [](ParserExtensionInfo *info, const string &text) {
-		return static_cast<ReaderInfo *>(info)->read(text);
+		try {
+			auto result = static_cast<ReaderInfo *>(info)->read(text);
+			syntax_errors += result.parse_data ? 0 : 1;
+			return result;
+		} catch (...) {
+			syntax_errors++;
+			throw;
+		}
 	};
 }
 

@@ -141,6 +141,10 @@ static ParserExtensionParseResult ReadTokens(ParserExtensionInfo *info, const ve
 	return result;
 }
 
+idx_t UntracedSyntaxErrors() {
+	return 0;
+}
+
 void SetStatementReader(ParserExtension &extension, StatementReader read) {
 	auto reader = make_shared_ptr<ReaderInfo>();
 	reader->read = read;

@@ -451,6 +451,7 @@ pub mod ffi {
     // `at` is a snapshot that `resolve` has returned, or -1 for the transaction's own view.
     extern "Rust" {
         type Session;
+        fn begin(&self, engine: &Engine) -> Result<()>;
         fn commit(&self, engine: &Engine) -> Result<()>;
         fn rollback(&self, engine: &Engine) -> Result<()>;
         fn checkpoint(&self, engine: &Engine) -> Result<()>;
@@ -561,6 +562,7 @@ pub mod ffi {
     extern "Rust" {
         type Call;
         fn result_columns(&self) -> Result<Vec<Field>>;
+        fn is_sole_write(&self, engine: &Engine) -> bool;
         fn run(&self, engine: &Engine, session: &Session) -> Result<Box<ResultRows>>;
         fn to_scan(&self, engine: &Engine, session: &Session) -> Result<Box<Scan>>;
         fn to_query(&self) -> Result<String>;
@@ -605,6 +607,13 @@ pub mod ffi {
         type Engine;
         fn Interrupt(&self) -> &InterruptPoll;
         fn IsAutoCommit(&self) -> bool;
+        /// Whether the transaction began with READ ONLY.
+        fn IsReadOnly(&self) -> bool;
+        /// Whether a statement of the transaction may have failed, with an error that did not end it.
+        fn HasFailedStatement(&self) -> bool;
+        /// Lets any further error end the transaction, also one in preparing a statement.
+        fn AbortOnAnyError(&self);
+        fn Warn(&self, message: &str) -> Result<()>;
         fn ReportProgress(&self, done: f64);
         fn Setting(&self, name: &str) -> Result<Text>;
         /// The options of a secret, or of the unnamed one. There are none if it does not exist.
@@ -612,6 +621,8 @@ pub mod ffi {
         fn Convert(&self, text: &str, from: &Field, to: &Field) -> Result<String>;
         fn TimeBeforeNow(&self, interval: &str) -> Result<i64>;
         fn ColumnsIn(&self, expression: &str) -> Result<Vec<String>>;
+        /// Fails unless the expression can be evaluated over these columns, with the macros of the lake's schema.
+        fn CheckExpression(&self, expression: &str, columns: &[Field], schema: &str) -> Result<()>;
         fn RenameColumnIn(&self, expression: &str, from: &str, to: &str) -> Result<String>;
         /// `cells` go column after column.
         fn TestRows(&self, condition: &str, columns: &[Field], synonyms: &[String], cells: &[Cell]) -> Result<Vec<u8>>;

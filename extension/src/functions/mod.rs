@@ -8,6 +8,7 @@ mod loading;
 mod maintenance;
 mod settings;
 mod whole_lake;
+mod writing;
 
 use lake::database::Value;
 use lake::model::{Column, ColumnId, Type};
@@ -158,12 +159,16 @@ impl Call {
     pub fn run(&self, engine: &Engine, session: &Session) -> Outcome<Box<ResultRows>> {
         guard(|| {
             let arguments = Arguments { in_transaction: !engine.IsAutoCommit(), ..self.arguments.clone() };
+            self.check_access(engine, session)?;
             let _turn = session.calls.lock();
             let rows = match self.function.body {
                 Body::Rows(_, run) | Body::SlowRows(_, run) => run(session.context(engine), &arguments),
                 Body::WithEngine(_, run) => run(session.context(engine), &arguments, engine),
                 _ => bail!(Internal, "{} makes no rows", self.function.name),
             };
+            if session.transaction.has_claims() {
+                engine.AbortOnAnyError();
+            }
             Ok(Box::new(ResultRows(rows?)))
         })
     }

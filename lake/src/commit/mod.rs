@@ -27,6 +27,7 @@ use crate::catalog::snapshots::{self, ChangeLog};
 use crate::catalog::stats::TableStats;
 use crate::catalog::{Batch, Connection, indexes, spent_tables};
 use crate::database::Step;
+use crate::maintenance::Expiry;
 use crate::model::{ObjectId, Snapshot, SnapshotId};
 use crate::options::Options;
 use crate::transaction::{Changes, Context};
@@ -75,12 +76,24 @@ impl Context<'_> {
             }
         }
         result?;
-        if !changes.expired.is_empty() {
-            let expiry = crate::maintenance::Expiry::Versions(changes.expired.into_iter().collect());
-            self.expire(&expiry, false)
-                .map_err(|error| error.context("All else is committed, but the snapshots have not expired"))?;
+        self.expire_after_commit(&changes)
+    }
+
+    /// An error tells the user to run the transaction again, so there is none once anything has been committed.
+    fn expire_after_commit(self, changes: &Changes) -> Result<()> {
+        if changes.expired.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let expiry = Expiry::Versions(changes.expired.iter().copied().collect());
+        match self.expire(&expiry, false) {
+            Err(cause) if changes.needs_snapshot() || changes.changes_records() => {
+                self.host.warn(&format!(
+                    "The transaction is committed, but its snapshots have not expired. Call expire_snapshots again: {cause}"
+                ));
+                Ok(())
+            }
+            outcome => outcome.map(drop),
+        }
     }
 
     fn commit_changes(self, changes: &mut Changes) -> Result<()> {
@@ -122,7 +135,7 @@ impl Context<'_> {
     }
 
     fn commit_without_snapshot(self, changes: &Changes) -> Result<()> {
-        if changes.settings.is_empty() && changes.tags.is_empty() && changes.claims.is_empty() {
+        if !changes.changes_records() {
             return Ok(());
         }
         let start = self.start()?;

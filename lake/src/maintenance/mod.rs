@@ -16,10 +16,10 @@ pub use compact::{Compacted, Compaction, Goal};
 pub use expire::Expiry;
 pub use vacuum::DEFAULT_RETENTION;
 
-use crate::Result;
 use crate::catalog::spent_tables;
-use crate::model::Table;
+use crate::model::{SortKey, Table};
 use crate::transaction::{Context, Transaction};
+use crate::{ErrorKind, Result};
 
 impl Context<'_> {
     /// The committed tables that maintenance works on, each with its schema's name.
@@ -45,6 +45,24 @@ impl Context<'_> {
         Ok(maintained)
     }
 
+    /// A sort order only speeds up reads, so one that has lost its macro is passed over and does not stop all upkeep.
+    fn checkpointed_tables(self) -> Result<Vec<(String, Arc<Table>)>> {
+        let mut tables = self.maintained_tables(None, None)?;
+        for (schema, table) in &mut tables {
+            let check = |key: &SortKey| self.host.check_expression(&key.expression, &table.columns, schema);
+            match table.sort_keys.iter().try_for_each(check) {
+                Err(cause) if matches!(cause.kind, ErrorKind::Catalog | ErrorKind::Binder) => {
+                    let name = &table.name;
+                    self.host
+                        .warn(&format!("CHECKPOINT does not sort table \"{name}\". Set its sort order anew: {cause}"));
+                    Arc::make_mut(table).sort_keys.clear();
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(tables)
+    }
+
     /// Does some work in a transaction of its own, which begins at the newest snapshot.
     pub(crate) fn apart<T>(self, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
         self.run_in(Transaction::new(self.transaction.lake.clone()), work)
@@ -65,7 +83,7 @@ impl Context<'_> {
     /// All maintenance with its defaults, each step committed by itself.
     pub fn checkpoint(self) -> Result<()> {
         self.apart(|context| {
-            context.maintained_tables(None, None)?.iter().try_for_each(|(_, table)| context.flush(table).map(drop))
+            context.checkpointed_tables()?.iter().try_for_each(|(_, table)| context.flush(table).map(drop))
         })?;
         self.apart(|context| context.expire(&Expiry::ByOption, false))?;
         spent_tables::drop_unused(&mut self.access().connect()?)?;
@@ -73,7 +91,7 @@ impl Context<'_> {
             [Goal::Merge { min_size: None, max_size: None, max_outputs: None }, Goal::Rewrite { threshold: None }]
         {
             let compaction = Compaction { goal, partition_filter: None, max_input_files: None, in_batches: true };
-            self.apart(|context| context.compact(&context.maintained_tables(None, None)?, &compaction))?;
+            self.apart(|context| context.compact(&context.checkpointed_tables()?, &compaction))?;
         }
         self.apart(|context| context.cleanup(Cutoff::ByOption, false))?;
         self.apart(|context| context.delete_orphans(Cutoff::ByOption, false)).map(drop)

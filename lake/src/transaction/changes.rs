@@ -193,6 +193,11 @@ impl Changes {
         !(self.schemas.0.is_empty() && self.relations.0.is_empty() && self.macros.0.is_empty())
     }
 
+    /// Options, tags and claims, which need no snapshot.
+    pub fn changes_records(&self) -> bool {
+        !(self.settings.is_empty() && self.tags.is_empty() && self.claims.is_empty())
+    }
+
     pub fn needs_snapshot(&self) -> bool {
         self.changes_definitions() || self.tables.values().any(|table| !table.is_empty())
     }

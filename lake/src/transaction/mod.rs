@@ -70,6 +70,11 @@ impl Transaction {
         }
     }
 
+    /// Whether it has claimed a batch.
+    pub fn has_claims(&self) -> bool {
+        !self.changes.lock().claims.is_empty()
+    }
+
     pub fn with<'a>(&'a self, host: &'a dyn Host) -> Context<'a> {
         Context { transaction: self, host }
     }
