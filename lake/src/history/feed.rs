@@ -89,8 +89,19 @@ impl<'a> Feed<'a> {
         snapshot > self.created && self.gaps.iter().any(|gap| gap.next == snapshot)
     }
 
-    fn is_optimize(&self, snapshot: SnapshotId) -> bool {
-        self.operations.contains(&(snapshot, Operation::Optimize))
+    /// Whether an OPTIMIZE left the rows as they were. It did not if it dropped the values of a column that has since
+    /// been restored.
+    fn only_moved_rows(&self, snapshot: SnapshotId) -> bool {
+        let was_dropped = |column: &Column| {
+            self.lifetimes_of(column).any(|lifetime| lifetime.begin <= snapshot)
+                && !self.lifetimes_of(column).any(|lifetime| lifetime.contains(snapshot))
+        };
+        self.operations.contains(&(snapshot, Operation::Optimize)) && !walk(&self.table.columns).any(was_dropped)
+    }
+
+    fn lifetimes_of(&self, column: &Column) -> impl Iterator<Item = Lifetime> {
+        let versions = self.table.storage.column_versions.iter();
+        versions.filter(|version| version.column.id == column.id).map(|version| version.lifetime)
     }
 
     fn refusal(&self, cause: String) -> Error {
@@ -107,7 +118,7 @@ impl<'a> Feed<'a> {
     fn unlisted(&self) -> Arc<[SnapshotId]> {
         let broken_from = self.gaps.iter().map(|gap| gap.next).find(|next| *next > self.first);
         let snapshots = self.operations.iter().map(|(id, _)| *id);
-        snapshots.filter(|id| self.is_optimize(*id) && broken_from.is_none_or(|broken| *id < broken)).collect()
+        snapshots.filter(|id| self.only_moved_rows(*id) && broken_from.is_none_or(|broken| *id < broken)).collect()
     }
 
     /// The rows of another table that had the name before the range would never be reported as deleted.
@@ -154,10 +165,8 @@ impl<'a> Feed<'a> {
         // A restore narrows a column by making it anew, so the rows that it deletes and all earlier ones lack it.
         let lists_older_rows = |restore: SnapshotId| restore > self.first || self.side == FeedSide::Deletions;
         for (restore, _) in self.operations.iter().filter(|(_, operation)| *operation == Operation::Restore) {
-            let is_made_anew = |column: &&Column| {
-                let versions = self.table.storage.column_versions.iter().filter(|known| known.column.id == column.id);
-                versions.map(|version| version.lifetime.begin).min() == Some(*restore)
-            };
+            let is_made_anew =
+                |column: &&Column| self.lifetimes_of(column).map(|lifetime| lifetime.begin).min() == Some(*restore);
             let narrowed = self.table.columns.iter().find(is_made_anew);
             if let Some(column) = narrowed.filter(|_| *restore > self.created && lists_older_rows(*restore)) {
                 let name = &column.name;
@@ -170,7 +179,7 @@ impl<'a> Feed<'a> {
     /// Expiry removes the rows that a snapshot deleted together with the snapshot before it.
     fn require_deleted_rows(&self) -> Result<()> {
         let mut exposed: Vec<_> = self.gaps.iter().map(|gap| gap.next).collect();
-        exposed.retain(|id| self.follows_gap(*id) && !self.is_optimize(*id));
+        exposed.retain(|id| self.follows_gap(*id) && !self.only_moved_rows(*id));
         for (snapshot, log) in self.log_of(&exposed)? {
             let has = |kind: fn(ObjectId) -> Change| log.contains(&kind(self.table.id));
             // Later in the range, the insertions of the rows that a rewrite moved have gone with their deletions.
