@@ -1,6 +1,7 @@
 """Each batch is loaded once."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import duckdb
 import pytest
@@ -75,3 +76,47 @@ def test_many_loaders_load_each_batch_once(host, sql):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(loader, range(4)))
     assert sql("FROM t ORDER BY ALL") == [(number,) for number in range(1, 16)]
+
+
+MISTAKES = [
+    "INSERT INTO t (missing) VALUES (1)",
+    "INSERT INTO missing VALUES (1)",
+    "INSERT INTO t VALUS (1)",
+    "RESTORE t VERSION AS OF ?",
+]
+
+
+def end(sql):
+    """Ends the transaction as a script would that takes no notice of errors."""
+    with suppress(duckdb.TransactionException):
+        sql("COMMIT")
+
+
+def test_a_claim_does_not_commit_after_any_error(host, sql):
+    claim = "CALL lake.claim_batch('feed', 1)"
+    for mistake in MISTAKES:
+        for before, after in [(claim, "SELECT 1"), ("FROM t", claim)]:
+            sql(f"BEGIN; {before}")
+            with pytest.raises(duckdb.Error):
+                sql(mistake)
+            with suppress(duckdb.TransactionException):
+                sql(after)
+            end(sql)
+            assert sql("FROM lake.batches()") == [], mistake
+    for prepare in (lambda: host.executemany("INSERT INTO t (missing) VALUES (?)", [[1]]), lambda: host.sql("FROM u")):
+        sql(f"BEGIN; {claim}")
+        with pytest.raises((duckdb.BinderException, duckdb.CatalogException)):
+            prepare()
+        end(sql)
+        assert sql("FROM lake.batches()") == []
+    assert sql(f"{load(1)}; COMMIT; FROM lake.batches()") == [("feed", 1)]
+
+
+def test_errors_elsewhere_leave_a_claim_alone(sql, other):
+    with pytest.raises(duckdb.ParserException):
+        sql("SELEC 1")
+    sql(load(1))
+    with pytest.raises(duckdb.BinderException):
+        other(MISTAKES[0])
+    assert sql("FROM t VERSION AS OF 1") == []
+    assert sql("COMMIT; FROM lake.batches()") == [("feed", 1)]

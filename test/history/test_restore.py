@@ -101,10 +101,44 @@ def test_in_a_transaction_it_undoes_own_changes_and_rolls_back(lake, sql):
     assert (state(sql), lake.files()) == (present, files)
 
 
-def test_a_concurrent_insert_is_a_conflict(sql, other):
-    sql(f"{CREATE}; BEGIN; RESTORE TABLE t TO VERSION AS OF 1")
-    other("INSERT INTO t (i) VALUES (1)")
+def test_any_concurrent_change_to_the_rows_is_a_conflict(sql, other):
+    sql("CREATE TABLE t AS SELECT range AS i FROM range(100); INSERT INTO t FROM range(100, 200)")
+    for change in ("DELETE FROM t WHERE i < 30", "DELETE FROM t WHERE i = 50", "INSERT INTO t VALUES (1)"):
+        [(then,)] = sql("FROM lake.current_snapshot()")
+        sql(f"INSERT INTO t FROM range(200, 300); BEGIN; RESTORE TABLE t TO VERSION AS OF {then}")
+        other(change)
+        with pytest.raises(duckdb.TransactionException, match="Transaction conflict"):
+            sql("COMMIT")
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["restore last", "optimize last"])
+def test_a_column_cannot_come_back_while_its_values_are_rewritten_away(sql, other, order):
+    sql("CREATE TABLE t AS SELECT range AS i, range AS k FROM range(50); INSERT INTO t FROM t; ALTER TABLE t DROP k")
+    last, first = ["RESTORE t VERSION AS OF 2", "OPTIMIZE t"][::order]
+    sql(f"BEGIN; {last}")
+    other(first)
     with pytest.raises(duckdb.TransactionException, match="Transaction conflict"):
+        sql("COMMIT")
+    assert sql(f"{last}; SELECT count(*) FROM t WHERE k = i") == [(100,)]
+
+
+def test_a_dropped_table_comes_back_under_one_name_only(sql, other):
+    sql("CREATE TABLE t AS FROM range(30); ALTER TABLE t RENAME TO u; DROP TABLE u")
+    with pytest.raises(duckdb.CatalogException, match='renamed to "t"'):
+        sql("BEGIN; RESTORE t VERSION AS OF 1; RESTORE u VERSION AS OF 2")
+    sql("ROLLBACK; BEGIN; RESTORE t VERSION AS OF 1")
+    other("RESTORE u VERSION AS OF 2")
+    with pytest.raises(duckdb.TransactionException, match="restored it"):
+        sql("COMMIT")
+    assert sql("SHOW TABLES") == [("u",)]
+
+
+def test_the_rows_of_a_replaced_table_are_counted_exactly(sql, other):
+    sql("CREATE TABLE t AS FROM range(5); CREATE OR REPLACE TABLE t AS FROM range(30)")
+    sql("BEGIN; FROM lake.current_snapshot()")
+    other("INSERT INTO t FROM range(40); CALL lake.merge_adjacent_files()")
+    assert sql("RESTORE t VERSION AS OF 1") == [(5, 30)]
+    with pytest.raises(duckdb.TransactionException, match="inserted into it"):
         sql("COMMIT")
 
 

@@ -91,3 +91,35 @@ def test_concurrent_transactions_replay_in_the_order_of_their_commits(host, sql)
         assert saw == counts[source]
         counts[target] += 1
     assert sum(counts.values()) == 40
+
+
+@pytest.mark.parametrize(("call", "body"), [("SELECT m()", "1"), ("FROM m()", "TABLE SELECT 1")])
+def test_a_macro_counts_once_it_is_called(sql, other, call, body):
+    sql(f"CREATE MACRO m() AS {body}; CREATE MACRO unused() AS 1; {SERIALIZABLE}; BEGIN; INSERT INTO b {call}")
+    other("CREATE OR REPLACE MACRO unused() AS 2")
+    sql(f"COMMIT; BEGIN; INSERT INTO b {call}")
+    other(f"CREATE OR REPLACE MACRO m() AS {body} + 1")
+    with pytest.raises(duckdb.TransactionException, match='read macro "m"'):
+        sql("COMMIT")
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+def test_deletes_that_the_official_extension_logs_as_part_of_a_flush_are_found(lake, sql, official):
+    official(f"{lake.attach()}; USE lake")
+    for number, (deleted, began_earlier) in enumerate(
+        [("false", False), ("i BETWEEN 120 AND 139", False), ("i BETWEEN 120 AND 139", True), ("i >= 100", False)]
+    ):
+        table = f"t{number}"
+        sql(f"CREATE TABLE {table} AS SELECT range AS i FROM range(100); INSERT INTO {table} FROM range(100, 200)")
+        sql(f"DELETE FROM {table} WHERE i >= 180; DELETE FROM {table} WHERE i = 3; INSERT INTO {table} VALUES (-1)")
+        official(f"BEGIN; DELETE FROM {table} WHERE {deleted}")
+        official(f"CALL ducklake_flush_inlined_data('lake', table_name => '{table}')")
+        if began_earlier:
+            sql("INSERT INTO c VALUES (1)")
+        sql(f"{SERIALIZABLE}; BEGIN; INSERT INTO b SELECT sum(i) FROM {table}")
+        official("COMMIT")
+        if deleted == "false":
+            sql("COMMIT")
+        else:
+            with pytest.raises(duckdb.TransactionException, match="may have deleted from it"):
+                sql("COMMIT")

@@ -54,9 +54,10 @@ def test_expired_snapshots_are_left_out(busy_table, sql):
     assert summary(sql("DESCRIBE HISTORY t")) == EXPECTED[:6]
 
 
-def test_rows_that_expiry_has_taken_are_not_counted_as_none(sql):
-    sql("CREATE TABLE t AS FROM range(100); DELETE FROM t; CALL lake.expire_snapshots(versions => [1])")
-    assert summary(sql("DESCRIBE HISTORY t")) == [(2, "DELETE", 0, None)]
+def test_a_count_that_may_lack_expired_rows_is_unknown(sql):
+    sql("CREATE TABLE t AS FROM range(100); INSERT INTO t FROM range(100, 200); DELETE FROM t WHERE range < 150")
+    sql("CALL lake.expire_snapshots(versions => [1, 2])")
+    assert summary(sql("DESCRIBE HISTORY t")) == [(3, "DELETE", 0, None)]
 
 
 def test_a_dropped_table_keeps_its_history_and_a_namesake_has_its_own(sql):

@@ -2,6 +2,8 @@
 
 from pathlib import PurePath
 
+import duckdb
+
 from model.datatypes import quote_name, quote_text
 
 METADATA = "__ducklake_metadata_lake"
@@ -53,12 +55,21 @@ def check_change_feed(world, identity, start, end):
     same_layout = before and before.layout == after.layout
     rows = {row_ids[id_]: (id_, text if same_layout else None) for id_, text in (before.rows if before else {}).items()}
     columns = ", ".join(quote_name(name) for name, _ in after.layout)
-    changes = world.ask_lake(
-        f"SELECT change_type IN ('insert', 'update_postimage') AS adds, rowid, id, struct_pack(id, {columns})::VARCHAR "
-        f"FROM lake.table_changes({quote_text(after.table_name)}, {start + 1}, {end}) ORDER BY snapshot_id, adds"
-    )
-    # A column that a restore brings back is NULL in the rows that were written without it.
     is_restored = any(start < version <= end for version in world.restored_at[identity])
+    is_successor = any(probe.table_name == after.table_name for probe in world.history[start].values()) and not before
+    try:
+        changes = world.ask_lake(
+            "SELECT change_type IN ('insert', 'update_postimage') AS adds, rowid, id, "
+            f"struct_pack(id, {columns})::VARCHAR "
+            f"FROM lake.table_changes({quote_text(after.table_name)}, {start + 1}, {end}) ORDER BY snapshot_id, adds"
+        )
+    except duckdb.InvalidInputException as error:
+        # Only a restore gives a name to a second table or column here.
+        cause = "the place of another table" if is_successor else 'column "' if is_restored else None
+        if cause and "Cannot list the changes" in str(error) and cause in str(error):
+            return
+        raise
+    # A column that a restore brings back is NULL in the rows that were written without it.
     for adds, row_id, id_, text in changes:
         if adds:
             assert row_id not in rows, f"the feed adds row id {row_id}, which is there already"
