@@ -29,6 +29,11 @@ pub struct DeleteFileWriter<'a> {
 }
 
 impl DeleteFileWriter<'_> {
+    /// The format has no encrypted form of a vector.
+    fn writes_vectors(&self) -> bool {
+        self.vectors && !self.encrypted
+    }
+
     /// Adds positions to the deletions that `file` has at `base`, for a commit as the snapshot after it. `fold` takes in
     /// its inlined deletions and all earlier delete files too.
     pub fn stage(&self, file: &DataFile, base: SnapshotId, positions: &[i64], fold: bool) -> Result<StagedDeletes> {
@@ -40,7 +45,7 @@ impl DeleteFileWriter<'_> {
         }
         deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
         // A vector cannot say when each row went, so its predecessors stay for the snapshots that they served.
-        if !fold && (previous.is_empty() || self.vectors) {
+        if !fold && (previous.is_empty() || self.writes_vectors()) {
             let written = self.write(file, &deletes, None)?;
             return Ok(StagedDeletes { file: written, assumes: None, absorbed: Vec::new(), ended: previous });
         }
@@ -56,9 +61,8 @@ impl DeleteFileWriter<'_> {
 
     /// With `commit`, each position is stored with its snapshot.
     pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
-        let is_vector = self.vectors && commit.is_none();
+        let is_vector = self.writes_vectors() && commit.is_none();
         let path = StoredPath::relative(paths::delete_file_name(is_vector));
-        // A vector stays plain, but the official extension insists on a key for it.
         let mut stored = StoredFile { path, encryption_key: new_key(self.encrypted)?, ..StoredFile::default() };
         let open = OpenFile::new(&self.table.directory, &stored)?;
         self.pending.announce(self.host, &open.path)?;
