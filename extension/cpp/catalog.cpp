@@ -127,7 +127,10 @@ static void Find(LakeSchema &schema, CatalogType type, const Text &name, int64_t
 	}
 }
 
-void LakeSchema::Scan(ClientContext &, CatalogType type, const std::function<void(CatalogEntry &)> &callback) {
+void LakeSchema::Scan(ClientContext &context, CatalogType type, const std::function<void(CatalogEntry &)> &callback) {
+	if (transaction.IsExporting(context)) {
+		return ScanForExport(type, callback);
+	}
 	Scan(type, callback);
 }
 

@@ -83,6 +83,8 @@ public:
 	shared_ptr<SideWork> StartSideWork(ClientContext &context, std::function<void()> work);
 	//! A connection that closes rolls back before it ends its query.
 	void StopSideWork();
+	CatalogEntry &Remember(const string &key, const std::function<unique_ptr<CatalogEntry>()> &make);
+	bool IsExporting(ClientContext &context) const;
 
 	LakeCatalog &catalog;
 	Engine engine;
@@ -90,10 +92,11 @@ public:
 	std::shared_ptr<map<string, unique_ptr<FunctionData>>> serialized_scans;
 	//! The last ALTER added a column with DEFAULT NULL.
 	bool has_added_placeholder = false;
+	//! The last query that was an EXPORT DATABASE, and the definitions for it, in order.
+	idx_t exporting_query = MAXIMUM_QUERY_ID;
+	vector<unique_ptr<CatalogEntry>> exported;
 
 private:
-	CatalogEntry &Remember(const string &key, const std::function<unique_ptr<CatalogEntry>()> &make);
-
 	mutex lock;
 	unordered_map<string, unique_ptr<CatalogEntry>> entries;
 	vector<shared_ptr<SideWork>> side_work;
@@ -105,6 +108,9 @@ public:
 
 	void Scan(ClientContext &context, CatalogType type, const std::function<void(CatalogEntry &)> &callback) override;
 	void Scan(CatalogType type, const std::function<void(CatalogEntry &)> &callback) override;
+	void ScanForExport(CatalogType type, const std::function<void(CatalogEntry &)> &callback);
+	//! Allows for `main` to exist where it is imported.
+	unique_ptr<CreateInfo> GetInfo() const override;
 	optional_ptr<CatalogEntry> LookupEntry(CatalogTransaction, const EntryLookupInfo &lookup) override;
 	SimilarCatalogEntry GetSimilarEntry(CatalogTransaction, const EntryLookupInfo &lookup) override;
 	optional_ptr<CatalogEntry> CreateTable(CatalogTransaction, BoundCreateTableInfo &info) override;
@@ -147,6 +153,7 @@ public:
 
 unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const Relation &relation);
 unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro);
+unique_ptr<CreateInfo> InfoOf(LakeSchema &schema, const Definition &definition);
 
 unique_ptr<CatalogEntry> MakeShortForm(LakeSchema &schema, const string &name);
 bool HasShortForm(const string &name);
@@ -163,6 +170,8 @@ void RegisterStatements(DBConfig &config);
 void BindOwnStatement(Binder &binder, BoundStatement &statement);
 unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call,
                                        TableIndex bind_index);
+//! Prepares the definitions if the plan exports a lake.
+void NoteExport(Binder &binder, LogicalOperator &plan);
 //! Gives DELETE ... RETURNING the columns that DuckDB would fetch from its own storage.
 void AddReturnedColumns(LogicalOperator &plan);
 //! A change in a WITH clause and another to the same table would each start from the old rows, and could both keep one.

@@ -36,6 +36,24 @@ static void ConvertFields(ClientContext &context, const Source &source, Vector &
 	CopyNulls(stored, result, count);
 }
 
+static void ConvertScalars(ClientContext &context, Vector &from, Vector &to, idx_t count) {
+	auto source = from.GetType().id();
+	auto target = to.GetType().id();
+	if (source == LogicalTypeId::GEOMETRY && (target == LogicalTypeId::GEOMETRY || target == LogicalTypeId::BLOB)) {
+		// A geometry is its WKB. The coordinate system is the column's, whatever a file says.
+		return to.Reinterpret(from);
+	}
+	if (source == LogicalTypeId::BLOB && target == LogicalTypeId::GEOMETRY) {
+		// The session has turned the conversion of GeoParquet off.
+		Geometry::FromBinary(from, to, count, true);
+		return;
+	}
+	if (source == LogicalTypeId::VARCHAR && target == LogicalTypeId::INTERVAL) {
+		RespellLongIntervals(from, count);
+	}
+	CastVector(context, from, to, count);
+}
+
 void Convert(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
 	auto &type = result.GetType();
 	if (IsVerbatim(source, stored.GetType(), type)) {
@@ -59,10 +77,10 @@ void Convert(ClientContext &context, const Source &source, Vector &stored, Vecto
 		auto current = &stored;
 		for (auto &name : source.via) {
 			widened.push_back(NewVector(NamedType(Std(name)), count));
-			CastVector(context, *current, widened.back(), count);
+			ConvertScalars(context, *current, widened.back(), count);
 			current = &widened.back();
 		}
-		CastVector(context, *current, result, count);
+		ConvertScalars(context, *current, result, count);
 	}
 }
 

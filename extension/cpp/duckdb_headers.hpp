@@ -18,12 +18,16 @@
 #include "duckdb/common/serializer/serializer.hpp"
 #include "duckdb/common/sorting/sort.hpp"
 #include "duckdb/common/type_visitor.hpp"
+#include "duckdb/common/types/cast_helpers.hpp"
 #include "duckdb/common/types/column/column_data_collection.hpp"
+#include "duckdb/common/types/decimal.hpp"
+#include "duckdb/common/types/geometry_crs.hpp"
 #include "duckdb/execution/expression_executor.hpp"
 #include "duckdb/execution/operator/projection/physical_projection.hpp"
 #include "duckdb/execution/physical_plan_generator.hpp"
 #include "duckdb/function/copy_function.hpp"
 #include "duckdb/function/scalar/struct_utils.hpp"
+#include "duckdb/function/scalar/variant_utils.hpp"
 #include "duckdb/function/scalar_macro_function.hpp"
 #include "duckdb/function/table_macro_function.hpp"
 #include "duckdb/logging/logger.hpp"
@@ -64,6 +68,7 @@
 #include "duckdb/planner/expression_iterator.hpp"
 #include "duckdb/planner/operator/logical_create_table.hpp"
 #include "duckdb/planner/operator/logical_delete.hpp"
+#include "duckdb/planner/operator/logical_export.hpp"
 #include "duckdb/planner/operator/logical_filter.hpp"
 #include "duckdb/planner/operator/logical_get.hpp"
 #include "duckdb/planner/operator/logical_insert.hpp"
@@ -90,4 +95,5 @@
 #include <deque>
 #include <future>
 #include <list>
+#include <numeric>
 #include <optional>

@@ -117,6 +117,10 @@ rust::String Engine::RenameColumnIn(rust::Str expression, rust::Str from, rust::
 	return parsed->ToString();
 }
 
+unique_ptr<ParsedExpression> Engine::ParseSortKey(rust::Str expression) const {
+	return ParseExpression(Std(load_sort_key(expression, lake_name)));
+}
+
 unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<SqlName> &names,
                                                const vector<LogicalType> &types, const string &schema) const {
 	auto &context = Context();
@@ -137,7 +141,7 @@ unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expr
 }
 
 void Engine::CheckExpression(rust::Str expression, rust::Slice<const Field> columns, rust::Str schema) const {
-	BindOverColumns(ParseExpression(Std(expression)), NamesOf(columns), TypesOf(columns), Std(schema));
+	BindOverColumns(ParseSortKey(expression), NamesOf(columns), TypesOf(columns), Std(schema));
 }
 
 static void Substitute(unique_ptr<ParsedExpression> &expression, const ParsedExpression &synonym,

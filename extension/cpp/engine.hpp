@@ -70,6 +70,8 @@ public:
 	rust::String RenameColumnIn(rust::Str expression, rust::Str from, rust::Str to) const;
 	rust::Vec<uint8_t> TestRows(rust::Str condition, rust::Slice<const Field> columns,
 	                            rust::Slice<const rust::String> synonyms, rust::Slice<const Cell> cells) const;
+	//! A sort key as the lake stores it.
+	unique_ptr<ParsedExpression> ParseSortKey(rust::Str expression) const;
 	//! Binds an expression over the columns of a chunk. Macros are found in the lake's schema too.
 	unique_ptr<Expression> BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<SqlName> &names,
 	                                       const vector<LogicalType> &types, const string &schema = "") const;

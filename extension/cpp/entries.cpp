@@ -60,13 +60,20 @@ static void Describe(CreateInfo &info, const RelationInfo &relation) {
 	}
 }
 
-static unique_ptr<CatalogEntry> MakeTable(LakeSchema &schema, const Relation &relation, const RelationInfo &table) {
-	CreateTableInfo info(schema, ToName(table.name));
+//! The catalog keeps only the text of a literal. A number must still be listed as one.
+static unique_ptr<ParsedExpression> LiteralDefault(const Field &field, const LogicalType &type) {
+	Value text(Std(field.default_text));
+	return ToLiteral(type.IsNumeric() ? TryCast(text, type).value_or(text) : text);
+}
+
+static unique_ptr<CreateTableInfo> TableInfoOf(LakeSchema &schema, const RelationInfo &table) {
+	auto result = make_uniq<CreateTableInfo>(schema, ToName(table.name));
+	auto &info = *result;
 	Describe(info, table);
 	for (auto &field : table.columns) {
 		ColumnDefinition column(ToName(field.name), TypeOf(field));
 		if (field.default_kind == DefaultKind::Literal) {
-			column.SetDefaultValue(ToLiteral(Value(Std(field.default_text))));
+			column.SetDefaultValue(LiteralDefault(field, column.Type()));
 		} else if (field.default_kind == DefaultKind::Expression) {
 			column.SetDefaultValue(ParseExpression(Std(field.default_text)));
 		}
@@ -78,7 +85,7 @@ static unique_ptr<CatalogEntry> MakeTable(LakeSchema &schema, const Relation &re
 		}
 		info.columns.AddColumn(std::move(column));
 	}
-	return make_uniq<LakeTable>(schema, info, relation.duplicate());
+	return result;
 }
 
 struct LakeView : ViewCatalogEntry {
@@ -100,8 +107,9 @@ struct LakeView : ViewCatalogEntry {
 	rust::Box<Relation> relation;
 };
 
-static unique_ptr<CatalogEntry> MakeView(LakeSchema &schema, const Relation &relation, const RelationInfo &view) {
-	CreateViewInfo info(schema, ToName(view.name));
+static unique_ptr<CreateViewInfo> ViewInfoOf(LakeSchema &schema, const RelationInfo &view) {
+	auto result = make_uniq<CreateViewInfo>(schema, ToName(view.name));
+	auto &info = *result;
 	Describe(info, view);
 	info.sql = Std(view.sql);
 	try {
@@ -113,16 +121,21 @@ static unique_ptr<CatalogEntry> MakeView(LakeSchema &schema, const Relation &rel
 		    StringUtil::Format("View \"%s\" cannot be parsed: %s", Std(view.name), ErrorData(error).RawMessage());
 		info.query = ParseSelect("SELECT 1 WHERE system.main.error(" + Value(message).ToSQLString() + ")");
 	}
-	return make_uniq<LakeView>(schema, info, relation.duplicate());
+	return result;
 }
 
 unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const Relation &relation) {
-	auto info = schema.transaction.session->describe(relation);
-	return info.is_view ? MakeView(schema, relation, info) : MakeTable(schema, relation, info);
+	auto info = schema.transaction.session->describe(schema.transaction.engine, relation);
+	if (info.is_view) {
+		return make_uniq<LakeView>(schema, *ViewInfoOf(schema, info), relation.duplicate());
+	}
+	return make_uniq<LakeTable>(schema, *TableInfoOf(schema, info), relation.duplicate());
 }
 
-unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
-	CreateMacroInfo info(macro.returns_table ? CatalogType::TABLE_MACRO_ENTRY : CatalogType::MACRO_ENTRY);
+static unique_ptr<CreateMacroInfo> MacroInfoOf(LakeSchema &schema, const MacroInfo &macro) {
+	auto result =
+	    make_uniq<CreateMacroInfo>(macro.returns_table ? CatalogType::TABLE_MACRO_ENTRY : CatalogType::MACRO_ENTRY);
+	auto &info = *result;
 	SetName(info, schema.name, ToName(macro.name));
 	for (auto &overload : macro.overloads) {
 		unique_ptr<MacroFunction> function;
@@ -145,10 +158,25 @@ unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
 		}
 		info.macros.push_back(std::move(function));
 	}
+	return result;
+}
+
+unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
+	auto info = MacroInfoOf(schema, macro);
 	if (macro.returns_table) {
-		return make_uniq<TableMacroCatalogEntry>(schema.catalog, schema, info);
+		return make_uniq<TableMacroCatalogEntry>(schema.catalog, schema, *info);
 	}
-	return make_uniq<ScalarMacroCatalogEntry>(schema.catalog, schema, info);
+	return make_uniq<ScalarMacroCatalogEntry>(schema.catalog, schema, *info);
+}
+
+unique_ptr<CreateInfo> InfoOf(LakeSchema &schema, const Definition &definition) {
+	if (definition.is_macro) {
+		return MacroInfoOf(schema, definition.macro_info);
+	}
+	if (definition.relation.is_view) {
+		return ViewInfoOf(schema, definition.relation);
+	}
+	return TableInfoOf(schema, definition.relation);
 }
 
 } // namespace ducklake

@@ -111,6 +111,7 @@ void RegisterExtension(size_t database) {
 	planner.post_bind_function = [](PlannerExtensionInput &input, BoundStatement &statement) {
 		if (statement.plan) {
 			BindOwnStatement(input.binder, statement);
+			NoteExport(input.binder, *statement.plan);
 			RefuseOverlappingChanges(*statement.plan);
 			AddReturnedColumns(*statement.plan);
 			KeepPositionalCallsInPlace(*statement.plan);

@@ -5,6 +5,8 @@
 
 namespace ducklake {
 
+struct Survey;
+
 struct RowGroup {
 	unique_ptr<ColumnDataCollection> rows;
 	vector<Text> partition;
@@ -26,7 +28,6 @@ public:
 
 private:
 	struct File;
-	struct Survey;
 	struct Encoded {
 		shared_ptr<File> file;
 		//! The file that ends before this row group, if any.
@@ -35,9 +36,7 @@ private:
 		idx_t rows;
 	};
 
-	Survey Examine(const ColumnDataCollection &rows) const;
 	shared_ptr<File> FileFor(const RowGroup &group, const Survey &survey, shared_ptr<File> &finished);
-	unique_ptr<ColumnDataCollection> AsStored(unique_ptr<ColumnDataCollection> rows, const File &file) const;
 	void Write(RowGroup group, idx_t ticket);
 	void Store(Encoded group, idx_t ticket);
 	void Finish(File &file);
@@ -45,7 +44,6 @@ private:
 	const Engine &engine;
 	const Writer &writer;
 	const WriteSpec &spec;
-	vector<LogicalType> types;
 
 	mutex lock;
 	std::condition_variable turn_changed;

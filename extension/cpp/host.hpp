@@ -82,6 +82,8 @@ void AddFilter(TableFilterSet &filters, idx_t place, ExpressionType comparison, 
 //! Keeps the statement from streaming its result, since one that is not read to its end is rolled back.
 void RunToEnd(Binder &binder);
 string FunctionName(const LogicalGet &get);
+//! Empty for the default one.
+SqlName ExportedDatabase(const LogicalExport &plan);
 unique_ptr<AlterInfo> TakeAlteration(LogicalOperator &plan);
 //! Also completes the description, which has the names of the positional parameters.
 void SetParameters(TableFunction &function, FunctionDescription &description, const vector<LogicalType> &positional,
@@ -104,6 +106,7 @@ Vector ConstantOf(const Value &value, idx_t count);
 //! Call it before filling the chunk.
 void SetRowCount(DataChunk &chunk, idx_t count);
 void Flatten(Vector &vector, idx_t count);
+RecursiveUnifiedVectorFormat NestedFormatOf(Vector &vector, idx_t count);
 bool HasNull(Vector &vector, idx_t count);
 Vector &ElementsOf(Vector &list);
 Vector &FieldOf(Vector &structs, idx_t index);

@@ -1,4 +1,5 @@
 // Encodes a few rows for the catalog, if they come back from that form exactly.
+#include "file_form.hpp"
 #include "row_sink.hpp"
 
 namespace ducklake {
@@ -85,6 +86,10 @@ bool OfferInline(const Writer &writer, const WriteSpec &spec,
 		for (auto &chunk : collection->Chunks()) {
 			InlineRows offer {{}, LeavesOf({spec.columns.data(), spec.stored_columns}, chunk)};
 			for (idx_t column = 0; column < spec.stored_columns; column++) {
+				if (spec.inlines_natively &&
+				    !CanInlineNatively(spec.columns[column], chunk.data[column], chunk.size())) {
+					return false;
+				}
 				for (idx_t row = 0; row < chunk.size(); row++) {
 					Cell cell {};
 					if (!Encode(chunk.GetValue(column, row), spec.inlines_natively, cell)) {

@@ -124,7 +124,8 @@ static Value FieldIds(rust::Slice<const Field> fields, child_list_t<Value> ids =
 }
 
 ParquetOutput::ParquetOutput(ClientContext &context, const OpenFile &file, rust::Slice<const Field> columns,
-                             const vector<LogicalType> &types, rust::Slice<const Pair> options)
+                             const vector<LogicalType> &types, rust::Slice<const Pair> options,
+                             const child_list_t<Value> &typed_options)
     : context(context), function(ParquetEntry(context, CatalogType::COPY_FUNCTION_ENTRY, "parquet")
 	                                 .Cast<CopyFunctionCatalogEntry>()
 	                                 .function) {
@@ -132,6 +133,9 @@ ParquetOutput::ParquetOutput(ClientContext &context, const OpenFile &file, rust:
 	info.options = {{"field_ids", {FieldIds(columns)}}, {"geoparquet_version", {Value("NONE")}}};
 	for (auto &option : options) {
 		info.options[ToName(option.name)] = {Value(Std(option.value))};
+	}
+	for (auto &[name, value] : typed_options) {
+		info.options[name] = {value};
 	}
 	if (!file.encryption_key.empty()) {
 		info.options["encryption_config"] = {Value::STRUCT({{"footer_key_value", KeyOf(file)}})};

@@ -42,7 +42,8 @@ private:
 class ParquetOutput {
 public:
 	ParquetOutput(ClientContext &context, const OpenFile &file, rust::Slice<const Field> columns,
-	              const vector<LogicalType> &types, rust::Slice<const Pair> options);
+	              const vector<LogicalType> &types, rust::Slice<const Pair> options,
+	              const child_list_t<Value> &typed_options = {});
 
 	//! Encodes a row group. Several threads may do so at once.
 	unique_ptr<PreparedBatchData> Encode(unique_ptr<ColumnDataCollection> rows);

@@ -27,6 +27,8 @@ struct ScanData : FunctionData {
 	string lake;
 	SharedScan scan;
 	bool hides_statistics = false;
+	//! Of the geometries that the filters mention.
+	vector<GeometryExtent> filter_boxes;
 	optional_ptr<TableCatalogEntry> table;
 	std::shared_ptr<rust::Vec<Field>> fields;
 	std::weak_ptr<map<string, unique_ptr<FunctionData>>> serialized;

@@ -25,6 +25,14 @@ static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *boun
 	auto &data = bound->Cast<ScanData>();
 	for (auto &expression : expressions) {
 		data.hides_statistics |= TestsDistinctness(*expression);
+		ExpressionIterator::VisitExpression<BoundConstantExpression>(
+		    *expression, [&](const BoundConstantExpression &constant) {
+			    auto &value = ValueOf(constant);
+			    if (value.type().id() == LogicalTypeId::GEOMETRY && !value.IsNull()) {
+				    Geometry::GetExtent(string_t(StringValue::Get(value)),
+					                    data.filter_boxes.emplace_back(GeometryExtent::Empty()));
+			    }
+		    });
 	}
 	data.Replace(data.Plan().narrowed(Engine(context), filter, feeds_delete));
 }
@@ -90,15 +98,24 @@ static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const
 	return statistics;
 }
 
+//! DuckDB takes a box that covers a column's extent to match every row, even those that are NULL or empty.
+static bool MisleadsBoxFilter(const ScanData &data, const BaseStatistics &statistics) {
+	auto covers = [&](const GeometryExtent &box) {
+		return box.ContainsXY(GeometryStats::GetExtent(statistics));
+	};
+	return statistics.GetStatsType() == StatisticsType::GEOMETRY_STATS &&
+	       std::any_of(data.filter_boxes.begin(), data.filter_boxes.end(), covers);
+}
+
 static unique_ptr<BaseStatistics> Statistics(ClientContext &context, const FunctionData *bound, column_t column) {
 	if (IsVirtualColumn(column) || bound->Cast<ScanData>().hides_statistics) {
 		return nullptr;
 	}
 	auto &data = bound->Cast<ScanData>();
 	bool is_exact;
-	return StatisticsOf(Engine(context), data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), false,
-	                    is_exact)
-	    .ToUnique();
+	auto &field = data.FieldAt(column);
+	auto statistics = StatisticsOf(Engine(context), data.Plan(), field, TypeOf(field), false, is_exact);
+	return MisleadsBoxFilter(data, statistics) ? nullptr : statistics.ToUnique();
 }
 
 //! The whole scan as one partition, from which DuckDB answers count(*), MIN and MAX.

@@ -10,8 +10,39 @@ Text NoText() {
 	return {true, {}};
 }
 
+static std::optional<string> Respelled(std::string_view interval) {
+	constexpr size_t READABLE_HOUR_DIGITS = 9;
+	auto colon = interval.find(':');
+	if (colon == string::npos || colon == 0 || interval.size() < colon + 6) {
+		return std::nullopt;
+	}
+	auto first_digit = interval.find_last_not_of("0123456789", colon - 1) + 1;
+	if (colon - first_digit <= READABLE_HOUR_DIGITS) {
+		return std::nullopt;
+	}
+	string sign = first_digit > 0 && interval[first_digit - 1] == '-' ? "-" : "";
+	return Std(interval.substr(0, colon)) + " hours " + sign + Std(interval.substr(colon + 1, 2)) + " minutes " + sign +
+	       Std(interval.substr(colon + 4)) + " seconds";
+}
+
+void RespellLongIntervals(Vector &texts, idx_t count) {
+	auto values = FlatSlice<string_t>(texts, count);
+	for (idx_t row = 0; row < count; row++) {
+		if (FlatVector::IsNull(texts, row)) {
+			continue;
+		}
+		if (auto text = Respelled({values[row].GetData(), values[row].GetSize()})) {
+			Writable<string_t>(texts)[row] = StringVector::AddString(texts, *text);
+		}
+	}
+}
+
 Text ToText(const Value &value) {
-	return value.IsNull() ? NoText() : SomeText(value.ToString());
+	if (value.IsNull()) {
+		return NoText();
+	}
+	auto text = value.ToString();
+	return SomeText(value.type().id() == LogicalTypeId::INTERVAL ? Respelled(text).value_or(text) : text);
 }
 
 Value FromText(const Text &text, const LogicalType &type) {
@@ -46,6 +77,9 @@ string TypeName(const LogicalType &type) {
 	if (type.id() == LogicalTypeId::VARCHAR && !StringType::GetCollation(type).empty()) {
 		return "COLLATE";
 	}
+	if (type.id() == LogicalTypeId::GEOMETRY && GeoType::HasCRS(type)) {
+		return "GEOMETRY(" + GeoType::GetCRS(type).GetDefinition() + ")";
+	}
 	return EnumUtil::ToString(type.id());
 }
 
@@ -53,6 +87,10 @@ LogicalType NamedType(const string &name) {
 	unsigned width, scale;
 	if (sscanf(name.c_str(), "DECIMAL(%u,%u)", &width, &scale) == 2) {
 		return LogicalType::DECIMAL(width, scale);
+	}
+	const string with_crs = "GEOMETRY(";
+	if (StringUtil::StartsWith(name, with_crs)) {
+		return LogicalType::GEOMETRY(name.substr(with_crs.size(), name.size() - with_crs.size() - 1));
 	}
 	if (StringUtil::EndsWith(name, "[]")) {
 		return LogicalType::LIST(NamedType(name.substr(0, name.size() - 2)));

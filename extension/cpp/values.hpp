@@ -47,6 +47,8 @@ Text NoText();
 //! The text form, with times in UTC.
 Text ToText(const Value &value);
 Value FromText(const Text &text, const LogicalType &type = LogicalType::VARCHAR);
+//! Rewrites the text forms of those intervals that have more hours than DuckDB can read in `hours:minutes:seconds`.
+void RespellLongIntervals(Vector &texts, idx_t count);
 Argument ToArgument(const string &name, const Value &value);
 
 string TypeName(const LogicalType &type);

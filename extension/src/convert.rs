@@ -72,7 +72,7 @@ impl From<&Column> for Field {
         Self {
             id: column.id.0,
             name: column.name.clone(),
-            type_name: column.ty.sql(),
+            type_name: column.crs.as_ref().map_or_else(|| column.ty.sql(), |crs| format!("GEOMETRY({crs})")),
             children: fields(&column.children),
             nullable: column.nullable,
             default_kind,
@@ -115,6 +115,7 @@ impl Field {
             nullable: self.nullable,
             default: self.default_value(),
             comment: self.comment.owned(),
+            crs: Type::crs_in(&self.type_name).map(str::to_owned),
             ..Column::new(ColumnId(self.id), &self.name, lake_type(&self.type_name)?)
         })
     }

@@ -1,7 +1,7 @@
 //! CREATE, DROP and ALTER, from the bridge's structs to the lake's.
 
-use lake::format::names;
-use lake::model::{Macro, MacroOverload, MacroParameter, ObjectId, Relation, SortKey, Type};
+use lake::format::stored_sql;
+use lake::model::{Column, DefaultValue, Macro, MacroOverload, MacroParameter, ObjectId, Relation, SortKey, Type};
 use lake::transaction::{Alteration, NewTable, OnConflict, PartitionExpression};
 use lake::{Result, bail, error};
 
@@ -26,11 +26,21 @@ fn partition_by(expressions: &[ffi::PartitionExpression]) -> Vec<PartitionExpres
     expressions.iter().cloned().map(convert).collect()
 }
 
-fn sort_by(keys: &[ffi::SortKey]) -> Vec<SortKey> {
-    keys.iter().map(SortKey::from).collect()
+fn sort_by(keys: &[ffi::SortKey], columns: &[Column], lake_name: &str) -> Vec<SortKey> {
+    let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+    let stored =
+        |key: &ffi::SortKey| SortKey { expression: stored_sql::mark(&key.expression, lake_name, &names), ..key.into() };
+    keys.iter().map(stored).collect()
 }
 
-fn alteration(alter: &Alter) -> Result<Alteration> {
+fn stored_default(field: &Field, lake_name: &str) -> DefaultValue {
+    match field.default_value() {
+        DefaultValue::Expression(sql) => DefaultValue::Expression(stored_sql::mark(&sql, lake_name, &[])),
+        other => other,
+    }
+}
+
+fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alteration> {
     let path = alter.path.clone();
     let takes_whole_column = [AlterKind::Retype, AlterKind::SetDefault, AlterKind::SetNotNull, AlterKind::DropNotNull];
     if path.len() > 1 && takes_whole_column.contains(&alter.kind) {
@@ -46,16 +56,18 @@ fn alteration(alter: &Alter) -> Result<Alteration> {
         }
         AlterKind::DropColumn => Alteration::Drop { path, if_present: alter.is_lenient },
         AlterKind::Retype => Alteration::Retype { path, target: alter.field.to_column()? },
-        AlterKind::SetDefault => {
-            Alteration::SetDefault { path, default: alter.field.default_value(), is_constant: alter.is_lenient }
-        }
+        AlterKind::SetDefault => Alteration::SetDefault {
+            path,
+            default: stored_default(&alter.field, lake_name),
+            is_constant: alter.is_lenient,
+        },
         AlterKind::Fill => Alteration::Fill { path, value: alter.text.owned() },
         AlterKind::SetNotNull | AlterKind::DropNotNull => {
             Alteration::SetNullable { path, nullable: alter.kind == AlterKind::DropNotNull }
         }
         AlterKind::CommentOnColumn => Alteration::CommentOnColumn { path, comment: alter.text.owned() },
         AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)),
-        AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by)),
+        AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by, columns, lake_name)),
         _ => Alteration::RenameColumn { path, name: alter.text.value.clone() },
     })
 }
@@ -121,11 +133,14 @@ impl Session {
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
+            let column =
+                |field: &Field| Ok(Column { default: stored_default(field, &self.name), ..field.to_column()? });
+            let columns = table.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
             let table = NewTable {
                 name: table.name.clone(),
-                columns: table.columns.iter().map(Field::to_column).collect::<Result<_>>()?,
                 partition_by: partition_by(&table.partition_by),
-                sort_by: sort_by(&table.sort_by),
+                sort_by: sort_by(&table.sort_by, &columns, &self.name),
+                columns,
                 comment: table.comment.owned(),
             };
             self.context(engine).create_table(ObjectId(schema), table, on_conflict.into()).map(drop)
@@ -140,7 +155,7 @@ impl Session {
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
-            let sql = names::store_view_sql(&view.sql, &self.name);
+            let sql = stored_sql::store_view(&view.sql, &self.name);
             self.context(engine).create_view(
                 ObjectId(schema),
                 &view.name,
@@ -161,8 +176,9 @@ impl Session {
     ) -> Outcome<()> {
         guard(|| {
             let overload = |overload: &ffi::MacroOverload| {
+                let names: Vec<_> = overload.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
                 Ok(MacroOverload {
-                    sql: overload.sql.clone(),
+                    sql: stored_sql::mark(&overload.sql, &self.name, &names),
                     parameters: overload.parameters.iter().map(macro_parameter).collect::<Result<_>>()?,
                 })
             };
@@ -232,7 +248,10 @@ impl Session {
                 _ => {}
             }
             match &relation {
-                Relation::Table(table) => context.alter(table, alters.iter().map(alteration).collect::<Result<_>>()?),
+                Relation::Table(table) => {
+                    let alterations = alters.iter().map(|alter| alteration(alter, &table.columns, &self.name));
+                    context.alter(table, alterations.collect::<Result<_>>()?)
+                }
                 Relation::Damaged(table) => Err(table.error()),
                 Relation::View(_) => bail!(
                     NotSupported,

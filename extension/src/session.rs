@@ -4,17 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lake::catalog::window;
-use lake::format::names;
 use lake::host::Host;
 use lake::model::{self, COMMENT_TAG, Column, ColumnId, ObjectId, Snapshot, Table, Type};
 use lake::transaction::{Context, Transaction};
 use lake::{Lake, Moment, Result, bail, error};
 use parking_lot::Mutex;
 
-use crate::bridge::ffi::{self, Engine, MacroInfo, RelationInfo, SchemaInfo, Text};
-use crate::bridge::{Outcome, from_engine, guard};
+use crate::bridge::ffi::{Engine, MacroInfo, RelationInfo, SchemaInfo, Text};
+use crate::bridge::{Outcome, guard};
 use crate::convert::{fields, pair};
 use crate::scan::Scan;
+use crate::stored_sql::Scope;
 
 /// Begins with a control character, so that it hides no user's table.
 const PROPOSED: &str = "\u{1}proposed";
@@ -70,6 +70,38 @@ impl Relation {
             self.table()
         }
     }
+}
+
+/// Its SQL is as the lake stores it.
+pub fn describe_relation(relation: &model::Relation) -> RelationInfo {
+    let mut info = RelationInfo {
+        is_view: relation.is_view(),
+        name: relation.name().to_owned(),
+        comment: None::<String>.into(),
+        ..RelationInfo::default()
+    };
+    let tags = match relation {
+        model::Relation::Table(table) => {
+            info.columns = fields(&table.columns);
+            &table.tags
+        }
+        model::Relation::View(view) => {
+            if let Some(damage) = &view.damage {
+                let message = format!("View \"{}\" is damaged in the catalog: {damage}. Replace it", view.name);
+                info.sql = format!("SELECT 1 WHERE system.main.error({})", lake::database::literal(&message));
+            } else {
+                info.sql.clone_from(&view.sql);
+                info.aliases.clone_from(&view.aliases);
+            }
+            &view.tags
+        }
+        model::Relation::Damaged(_) => {
+            return RelationInfo { columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]), ..info };
+        }
+    };
+    info.comment = tags.get(COMMENT_TAG).cloned().into();
+    info.tags = tags.iter().filter(|(key, _)| *key != COMMENT_TAG).map(|(key, value)| pair(key, value)).collect();
+    info
 }
 
 impl Session {
@@ -226,48 +258,22 @@ impl Session {
             if name.get().is_some() && at.is_none() {
                 macros.iter().for_each(|called| context.note_call(called));
             }
-            Ok(macros.iter().map(|found| crate::ddl::describe_macro(found)).collect())
+            let scope = Scope { context, schema: ObjectId(schema), at };
+            let mut described: Vec<_> = macros.iter().map(|found| crate::ddl::describe_macro(found)).collect();
+            for sql in described.iter_mut().flat_map(MacroInfo::sql_mut) {
+                *sql = scope.load(sql, &self.name)?;
+            }
+            Ok(described)
         })
     }
 
-    pub fn describe(&self, relation: &Relation) -> Outcome<RelationInfo> {
+    pub fn describe(&self, engine: &Engine, relation: &Relation) -> Outcome<RelationInfo> {
         guard(|| {
-            let mut info = RelationInfo {
-                is_view: relation.relation.is_view(),
-                name: relation.relation.name().to_owned(),
-                columns: Vec::new(),
-                sql: String::new(),
-                aliases: Vec::new(),
-                comment: None::<String>.into(),
-                tags: Vec::new(),
-            };
-            let tags = match &relation.relation {
-                model::Relation::Table(table) => {
-                    info.columns = fields(&table.columns);
-                    &table.tags
-                }
-                model::Relation::View(view) => {
-                    info.sql = names::load_view_sql(&view.sql, &from_engine(ffi::QuoteIfNeeded(&self.name))?);
-                    info.aliases.clone_from(&view.aliases);
-                    if let Some(damage) = &view.damage {
-                        let message = format!("View \"{}\" is damaged in the catalog: {damage}. Replace it", view.name);
-                        (info.sql, info.aliases) = (
-                            format!("SELECT 1 WHERE system.main.error({})", lake::database::literal(&message)),
-                            Vec::new(),
-                        );
-                    }
-                    &view.tags
-                }
-                model::Relation::Damaged(_) => {
-                    return Ok(RelationInfo {
-                        columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]),
-                        ..info
-                    });
-                }
-            };
-            info.comment = tags.get(COMMENT_TAG).cloned().into();
-            info.tags =
-                tags.iter().filter(|(key, _)| *key != COMMENT_TAG).map(|(key, value)| pair(key, value)).collect();
+            let scope = Scope { context: self.context(engine), schema: relation.relation.schema(), at: relation.at };
+            let mut info = describe_relation(&relation.relation);
+            for sql in info.sql_mut() {
+                *sql = scope.load(sql, &self.name)?;
+            }
             Ok(info)
         })
     }

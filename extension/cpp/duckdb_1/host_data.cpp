@@ -23,6 +23,12 @@ void Flatten(Vector &vector, idx_t count) {
 	vector.Flatten(count);
 }
 
+RecursiveUnifiedVectorFormat NestedFormatOf(Vector &vector, idx_t count) {
+	RecursiveUnifiedVectorFormat format;
+	Vector::RecursiveToUnifiedFormat(vector, count, format);
+	return format;
+}
+
 bool HasNull(Vector &vector, idx_t count) {
 	return VectorOperations::HasNull(vector, count);
 }

@@ -88,6 +88,10 @@ string FunctionName(const LogicalGet &get) {
 	return get.function.name;
 }
 
+SqlName ExportedDatabase(const LogicalExport &plan) {
+	return plan.copy_info->catalog;
+}
+
 unique_ptr<AlterInfo> TakeAlteration(LogicalOperator &plan) {
 	return unique_ptr_cast<ParseInfo, AlterInfo>(std::move(plan.Cast<LogicalSimple>().info));
 }

@@ -25,6 +25,12 @@ void Flatten(Vector &vector, idx_t count) {
 	vector.Flatten();
 }
 
+RecursiveUnifiedVectorFormat NestedFormatOf(Vector &vector, idx_t count) {
+	RecursiveUnifiedVectorFormat format;
+	Vector::RecursiveToUnifiedFormat(vector, format);
+	return format;
+}
+
 bool HasNull(Vector &vector, idx_t count) {
 	return VectorOperations::HasNull(vector);
 }

@@ -112,6 +112,10 @@ string FunctionName(const LogicalGet &get) {
 	return Std(get.function.GetName());
 }
 
+SqlName ExportedDatabase(const LogicalExport &plan) {
+	return plan.copy_info->GetQualifiedName().Catalog();
+}
+
 unique_ptr<AlterInfo> TakeAlteration(LogicalOperator &plan) {
 	return std::move(plan.Cast<LogicalAlter>().info);
 }

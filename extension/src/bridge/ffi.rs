@@ -15,6 +15,7 @@ use crate::refusals::refusal;
 use crate::scan::{PartRead, Scan};
 use crate::session::{Relation, Session};
 use crate::statements::{Statement, recognize_statement};
+use crate::stored_sql::load_sort_key;
 use crate::write::{Jobs, Marks, Writer, new_marks};
 
 #[cxx::bridge(namespace = "ducklake")]
@@ -60,7 +61,7 @@ pub mod ffi {
         /// Negative for a virtual column, and the lowest of all for a field of a file that has no id.
         id: i64,
         name: String,
-        /// DuckDB's name of the type, without its children.
+        /// DuckDB's name of the type, without its children. A coordinate system is in its parentheses without quotes.
         type_name: String,
         children: Vec<Field>,
         nullable: bool,
@@ -97,11 +98,13 @@ pub mod ffi {
         snapshots: Vec<i64>,
     }
 
+    #[derive(Default)]
     struct SchemaInfo {
         id: i64,
         name: String,
     }
 
+    #[derive(Default)]
     struct RelationInfo {
         is_view: bool,
         name: String,
@@ -127,11 +130,21 @@ pub mod ffi {
         parameters: Vec<MacroParameter>,
     }
 
+    #[derive(Default)]
     struct MacroInfo {
         id: i64,
         name: String,
         returns_table: bool,
         overloads: Vec<MacroOverload>,
+    }
+
+    /// A table, view or macro.
+    #[derive(Default)]
+    struct Definition {
+        schema: SchemaInfo,
+        is_macro: bool,
+        relation: RelationInfo,
+        macro_info: MacroInfo,
     }
 
     enum OnConflict {
@@ -408,6 +421,7 @@ pub mod ffi {
         fn new_marks() -> Box<Marks>;
         fn refusal(what: Unsupported) -> String;
         fn check_field(field: &Field) -> Result<()>;
+        fn load_sort_key(sql: &str, lake_name: &str) -> Result<String>;
         fn check_size(text: &str) -> Result<()>;
         fn check_isolation(text: &str) -> Result<()>;
         /// `tokens` are the offsets at which DuckDB's tokens begin. Fails unless the text is one of our statements.
@@ -462,7 +476,9 @@ pub mod ffi {
         fn relations(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Result<Vec<Relation>>;
         fn macros(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Result<Vec<MacroInfo>>;
         fn relation_names(&self, engine: &Engine, schema: i64) -> Result<Vec<String>>;
-        fn describe(&self, relation: &Relation) -> Result<RelationInfo>;
+        fn describe(&self, engine: &Engine, relation: &Relation) -> Result<RelationInfo>;
+        /// All of them, each after those that it uses, in SQL that does not name the lake.
+        fn exported_definitions(&self, engine: &Engine) -> Result<Vec<Definition>>;
         fn estimate_rows(&self, engine: &Engine, relation: &Relation) -> Result<i64>;
         fn create_schema(&self, engine: &Engine, name: &str, on_conflict: OnConflict) -> Result<()>;
         fn drop_schema(&self, engine: &Engine, name: &str, if_exists: bool, cascade: bool) -> Result<()>;

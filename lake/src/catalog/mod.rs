@@ -2,6 +2,7 @@
 
 mod batch;
 pub(crate) mod bootstrap;
+pub(crate) mod declarations;
 pub(crate) mod file_filter;
 pub(crate) mod files;
 pub(crate) mod indexes;

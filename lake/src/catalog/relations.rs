@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::files::END;
 use super::namespace::Namespace;
 use super::snapshots::Survivor;
-use super::{Batch, Connection, Row, VISIBLE, id_list};
+use super::{Batch, Connection, Row, VISIBLE, declarations, id_list};
 use crate::database::{Dialect, Value};
 use crate::format::names;
 use crate::model::*;
@@ -302,9 +302,10 @@ impl Details {
         let mut tags = |id| tags(id).into_iter().filter_map(|(key, value)| Some((key, value?))).collect::<Tags>();
         let has_many_files = self.file_count.first().is_none_or(|count| *count >= FEW_FILES as i64);
 
-        let mut assemble_table = |row: &TableRow| -> Result<Table> {
+        let mut assemble_table = |row: &TableRow, mut tags: Tags| -> Result<Table> {
             let schema = namespace.schemas.get(&row.schema).ok_or_else(|| error!(Damaged, "its schema is gone"))?;
             let mut storage = TableStorage { has_many_files: has_many_files.into(), ..storage_of(row.id)? };
+            declarations::apply(&mut tags, &mut storage.column_versions);
             let mut columns = storage.columns_at(snapshot.id)?;
             for (id, comment) in comments(row.id) {
                 columns
@@ -335,15 +336,15 @@ impl Details {
                 next_column_id: ColumnId(highest_id.saturating_add(1)),
                 partitioning: storage.partitioning_at(snapshot.id),
                 sort_keys: sort_keys(row.id),
-                tags: Tags::new(),
+                tags,
                 storage: Arc::new(storage),
             })
         };
 
         let mut relations = Vec::with_capacity(tables.len() + views.len());
         for row in tables {
-            relations.push(match assemble_table(&row) {
-                Ok(table) => Relation::Table(Arc::new(Table { tags: tags(row.id), ..table })),
+            relations.push(match assemble_table(&row, tags(row.id)) {
+                Ok(table) => Relation::Table(Arc::new(table)),
                 Err(error) => {
                     let TableRow { id, schema, name, .. } = row;
                     Relation::Damaged(Arc::new(DamagedTable { id, schema, name, problem: error.message }))

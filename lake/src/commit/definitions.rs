@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Attempt;
+use crate::catalog::declarations::stored_tags;
 use crate::catalog::{Connection, id_list, inlined};
 use crate::database::Value::{self, Null};
 use crate::format::changes::Change;
@@ -164,7 +165,7 @@ impl Attempt {
         let columns_changed = self.write_columns(before, table, wrote_files);
         let partitioning_changed = self.write_partitioning(before, table);
         let sorting_changed = self.write_sort_keys(before, table);
-        let tags_changed = self.write_tags(id, before.map_or(&Tags::new(), |before| &before.tags), &table.tags);
+        let tags_changed = self.write_tags(id, &before.map(stored_tags).unwrap_or_default(), &stored_tags(table));
         let comments_changed = self.write_column_comments(before, table);
         let reshaped = partitioning_changed
             || before.is_none_or(|before| before.name != table.name || !same_layout(&before.columns, &table.columns));

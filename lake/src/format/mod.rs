@@ -11,5 +11,6 @@ mod number;
 pub mod paths;
 pub mod promotion;
 pub mod stats;
+pub mod stored_sql;
 pub mod struct_text;
 pub mod time;

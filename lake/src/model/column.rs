@@ -27,6 +27,8 @@ pub struct Column {
     pub initial_default: Option<String>,
     pub default: DefaultValue,
     pub comment: Option<String>,
+    /// The coordinate system of a GEOMETRY, as DuckDB defines it: a code, PROJJSON or WKT2.
+    pub crs: Option<String>,
     /// The other types that it has had, oldest first. Files, bounds and partition values may still be in any of them.
     pub former_types: Vec<Type>,
     /// The `column_order` of a new column that takes the place of an older one. Any other stands by its id.
@@ -44,6 +46,7 @@ impl Column {
             initial_default: None,
             default: DefaultValue::None,
             comment: None,
+            crs: None,
             former_types: Vec::new(),
             order: None,
         }

@@ -86,7 +86,15 @@ impl Type {
 
     /// Reads DuckDB's name of a type, without the children of a nested one.
     pub fn from_sql(name: &str) -> Option<Self> {
+        if Self::crs_in(name).is_some() {
+            return Some(Self::Geometry);
+        }
         NAMES.iter().find(|(.., sql)| *sql == name).map(|(ty, ..)| *ty).or_else(|| Self::parse_decimal(name))
+    }
+
+    /// The coordinate system in a name of the form `GEOMETRY(<definition>)`.
+    pub fn crs_in(name: &str) -> Option<&str> {
+        name.strip_prefix("GEOMETRY(")?.strip_suffix(')')
     }
 
     fn parse_decimal(name: &str) -> Option<Self> {

@@ -229,13 +229,28 @@ impl PartRead {
             Some(Type::Float64) => matches!(ty, Type::Int128 | Type::UInt128),
             _ => false,
         };
-        let first = history
-            .iter()
-            .position(|ty| Some(*ty) == found.ty)
-            .map(|own| own + 1)
-            .or_else(|| history.iter().position(is_stand_in));
-        let via =
-            first.filter(|_| found.ty != Some(wanted.ty)).map_or_else(Vec::new, |first| history[first..].to_vec());
+        let first = if found.ty == Some(Type::Float64) && self.predates_double(wanted) {
+            history.iter().position(is_stand_in)
+        } else if found.ty == Some(wanted.ty) {
+            None
+        } else {
+            let own = history.iter().position(|ty| Some(*ty) == found.ty);
+            own.map(|own| own + 1).or_else(|| history.iter().position(is_stand_in))
+        };
+        let via = first.map_or_else(Vec::new, |first| history[first..].to_vec());
         Ok(Source::Stored { index, via, children })
+    }
+
+    /// Whether the part is from before the column became a DOUBLE, so that its doubles stand for integers of 128 bits.
+    fn predates_double(&self, column: &Column) -> bool {
+        let Some(file) = self.part.file().filter(|file| file.lifetime.begin != UNCOMMITTED) else { return false };
+        if column.former_types.is_empty() {
+            return false;
+        }
+        self.table.storage.column_versions.iter().any(|version| {
+            version.column.id == column.id
+                && version.lifetime.contains(file.lifetime.begin)
+                && matches!(version.column.ty, Type::Int128 | Type::UInt128 | Type::Float32)
+        })
     }
 }

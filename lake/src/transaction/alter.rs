@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Context, columns};
 use crate::catalog::inlined;
 use crate::database::Dialect;
+use crate::format::stored_sql;
 use crate::model::*;
 use crate::{Result, bail, error};
 
@@ -225,7 +226,9 @@ impl Context<'_> {
             Alteration::RenameColumn { path, name } => self.rename_column(table, &path, name)?,
             Alteration::Retype { path, target } => {
                 let mut next_id = table.next_column_id;
-                columns::retype(self.host, columns::require(table, &path)?, target, &mut next_id)?;
+                let column = columns::require(table, &path)?;
+                columns::redeclare(column, &target)?;
+                columns::retype(self.host, column, target, &mut next_id)?;
                 table.next_column_id = next_id;
                 self.check_partitioning(table)?;
             }
@@ -355,7 +358,8 @@ impl Context<'_> {
             self.check_column_name(table, &name)?;
             for key in &mut table.sort_keys {
                 if self.sorts_by(key, old_name)? {
-                    key.expression = self.host.rename_column_in(&key.expression, old_name, &name)?;
+                    let renamed = self.host.rename_column_in(&key.expression, old_name, &name)?;
+                    key.expression = stored_sql::mark_like(&renamed, &key.expression);
                 }
             }
         }

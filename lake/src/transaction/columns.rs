@@ -60,6 +60,24 @@ pub fn members<'a>(table: &'a mut Table, parent: &[String]) -> Result<&'a mut Ve
     Ok(&mut column.children)
 }
 
+/// Gives the geometries in a column the coordinate systems that `target` declares.
+pub fn redeclare(column: &mut Column, target: &Column) -> Result<()> {
+    if column.crs.is_some() && target.crs.is_some() && column.crs != target.crs {
+        bail!(
+            Catalog,
+            "Cannot change the coordinate system of column {} - its coordinates would stay as they are. Add a new column and fill it instead",
+            column.name
+        );
+    }
+    column.crs.clone_from(&target.crs);
+    for child in &mut column.children {
+        if let Some(wanted) = find_by_name(&target.children, &child.name) {
+            redeclare(child, wanted)?;
+        }
+    }
+    Ok(())
+}
+
 /// Gives a column the type of `target`. Struct fields are matched by name.
 pub fn retype(host: &dyn Host, column: &mut Column, target: Column, next_id: &mut ColumnId) -> Result<()> {
     if column.ty != target.ty {

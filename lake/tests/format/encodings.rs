@@ -1,6 +1,6 @@
 use lake::ErrorKind;
 use lake::format::changes::{self, Change};
-use lake::format::{deletion_vector, names};
+use lake::format::{deletion_vector, names, stored_sql};
 use lake::model::ObjectId;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -67,9 +67,9 @@ fn only_the_lakes_own_name_becomes_the_placeholder() {
             "SELECT m.i, m.j FROM (#.a INNER JOIN #.b ON (m.i)) , #.c AS m",
         ),
     ] {
-        assert_eq!(names::store_view_sql(sql, lake), stored.replace('#', "{DUCKLAKE_CATALOG}"));
+        assert_eq!(stored_sql::store_view(sql, lake), stored.replace('#', "{DUCKLAKE_CATALOG}"));
     }
-    let loaded = names::load_view_sql("SELECT '{DUCKLAKE_CATALOG}.' FROM {DUCKLAKE_CATALOG}.t", "\"a b\"");
+    let loaded = stored_sql::load("SELECT '{DUCKLAKE_CATALOG}.' FROM {DUCKLAKE_CATALOG}.t", "\"a b\"");
     assert_eq!(loaded, "SELECT '{DUCKLAKE_CATALOG}.' FROM \"a b\".t");
 }
 
@@ -96,9 +96,10 @@ proptest! {
     }
 
     #[test]
-    fn a_view_loads_unchanged_under_the_same_name(sql in r#"(dl|\.|'|"| |é|\(|FROM|\{){0,14}"#) {
+    fn stored_sql_loads_unchanged_under_the_same_name(sql in r#"(dl|\.|'|"| |é|\(|FROM|\{){0,14}"#) {
         prop_assume!(!sql.contains("\"dl\""));
-        prop_assert_eq!(names::load_view_sql(&names::store_view_sql(&sql, "dl"), "dl"), sql);
+        prop_assert_eq!(stored_sql::load(&stored_sql::store_view(&sql, "dl"), "dl"), sql.clone());
+        prop_assert_eq!(stored_sql::load(&stored_sql::mark(&sql, "dl", &[]), "dl"), sql);
     }
 
     #[test]

@@ -1,0 +1,143 @@
+//! The lake's own name in the SQL that it stores, which must mean the lake under whichever name it is attached.
+//!
+//! The format has a placeholder for it in views only. In macros, defaults and sort keys the name stays, for other readers,
+//! with a comment in front that tells us what it stands for. All of this SQL is as DuckDB prints it.
+
+use super::names::take_quoted;
+
+const PLACEHOLDER: &str = "{DUCKLAKE_CATALOG}";
+const MARK: &str = "/*this lake*/";
+
+/// What a name stands for, as far as its place tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Relation,
+    TableFunction,
+    Function,
+    Other,
+}
+
+/// A name, with any that qualify it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
+    /// Whether it begins with the lake, which is then not among `parts`.
+    pub is_in_lake: bool,
+    pub parts: Vec<String>,
+    pub role: Role,
+}
+
+pub fn store_view(sql: &str, lake_name: &str) -> String {
+    replace_lake(sql, lake_name, &[], |_| PLACEHOLDER.to_owned())
+}
+
+/// For the SQL of anything but a view. `variables` are the parameters or columns that it can refer to.
+pub fn mark(sql: &str, lake_name: &str, variables: &[&str]) -> String {
+    replace_lake(sql, lake_name, variables, |token| format!("{MARK}{token}"))
+}
+
+/// Restores the marks of `original`, which printing it anew has lost.
+pub fn mark_like(printed: &str, original: &str) -> String {
+    let lake_name = tokens(original).find_map(|token| identifier(token.strip_prefix(MARK)?));
+    lake_name.map_or_else(|| printed.to_owned(), |name| mark(printed, &name, &[]))
+}
+
+pub fn load(sql: &str, lake_name_as_sql: &str) -> String {
+    tokens(sql).map(|token| if stands_for_lake(token) { lake_name_as_sql } else { token }).collect()
+}
+
+/// Puts what `qualify` returns in the place of a reference's `<lake>.`, or else in front of it.
+pub fn requalify<E>(sql: &str, mut qualify: impl FnMut(&Reference) -> Result<String, E>) -> Result<String, E> {
+    let tokens: Vec<_> = tokens(sql).collect();
+    let mut result = String::new();
+    let mut next = 0;
+    while next < tokens.len() {
+        let Some((reference, end)) = reference_at(&tokens, next) else {
+            result += tokens[next];
+            next += 1;
+            continue;
+        };
+        result += &qualify(&reference)?;
+        let first = if reference.is_in_lake { next + 2 } else { next };
+        result.extend(tokens[first..end].iter().copied());
+        next = end;
+    }
+    Ok(result)
+}
+
+/// Also returns the index of the token after it.
+fn reference_at(tokens: &[&str], start: usize) -> Option<(Reference, usize)> {
+    if start > 0 && tokens[start - 1] == "." {
+        return None;
+    }
+    let is_in_lake = stands_for_lake(tokens[start]);
+    let mut parts = if is_in_lake { Vec::new() } else { vec![identifier(tokens[start])?] };
+    let mut end = start + 1;
+    while let [".", next, ..] = tokens[end..] {
+        parts.push(identifier(next).unwrap_or_else(|| next.to_owned()));
+        end += 2;
+    }
+    let role = match (table_follows(&tokens[..start]), tokens.get(end) == Some(&"(")) {
+        (true, false) => Role::Relation,
+        (true, true) => Role::TableFunction,
+        (false, true) => Role::Function,
+        (false, false) => Role::Other,
+    };
+    (!parts.is_empty()).then_some((Reference { is_in_lake, parts, role }, end))
+}
+
+fn replace_lake(sql: &str, lake_name: &str, variables: &[&str], replacement: impl Fn(&str) -> String) -> String {
+    let tokens: Vec<_> = tokens(sql).collect();
+    let spells_lake = |token: &str| identifier(token).is_some_and(|name| name.eq_ignore_ascii_case(lake_name));
+    let qualifies = |index: usize| tokens.get(index + 1) == Some(&".");
+    // If a table, alias or variable has the lake's name too, `name.x` in an expression is one of its columns or fields.
+    let shadowed = variables.iter().any(|name| name.eq_ignore_ascii_case(lake_name))
+        || (0..tokens.len()).any(|index| spells_lake(tokens[index]) && !qualifies(index));
+    let stored = tokens.iter().enumerate().map(|(index, token)| {
+        let before = &tokens[..index];
+        let may_be_lake = spells_lake(token) && qualifies(index) && before.last() != Some(&".");
+        let calls_in_schema = matches!(tokens[index..], [_, ".", _, ".", _, "(", ..]);
+        let is_lake = may_be_lake && (!shadowed || calls_in_schema || table_follows(before));
+        if is_lake { replacement(token) } else { (*token).to_owned() }
+    });
+    stored.collect()
+}
+
+fn stands_for_lake(token: &str) -> bool {
+    token == PLACEHOLDER || token.starts_with(MARK)
+}
+
+fn identifier(token: &str) -> Option<String> {
+    let bare = || token.starts_with(is_word_character).then(|| token.to_owned());
+    take_quoted(token, '"').map(|(name, _)| name).or_else(bare)
+}
+
+/// DuckDB prints the comma of a cross join, and no other, with a space in front.
+fn table_follows(before: &[&str]) -> bool {
+    match before {
+        [before @ .., "("] => {
+            table_follows(&before[..before.iter().rposition(|token| *token != "(").map_or(0, |at| at + 1)])
+        }
+        [.., "DISTINCT", " ", "FROM", " "] => false,
+        [.., "FROM" | "JOIN", " "] | [.., " ", ",", " "] => true,
+        _ => false,
+    }
+}
+
+fn is_word_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '$') || !character.is_ascii()
+}
+
+/// Cuts SQL into words, quoted texts, placeholders and single characters. A mark belongs to the name after it.
+fn tokens(mut sql: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let text = sql.strip_prefix(MARK).filter(|name| !name.is_empty()).unwrap_or(sql);
+        let rest = match text.chars().next()? {
+            quote @ ('"' | '\'') => take_quoted(text, quote).map_or("", |(_, rest)| rest),
+            first if is_word_character(first) => text.trim_start_matches(is_word_character),
+            _ => text.strip_prefix(PLACEHOLDER).unwrap_or(&text[1..]),
+        };
+        let token;
+        (token, sql) = sql.split_at(sql.len() - rest.len());
+        Some(token)
+    })
+}
