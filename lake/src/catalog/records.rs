@@ -1,12 +1,13 @@
-//! Tags, batches and operations: the rows of our own tables.
+//! Tags, batches, operations and added files: the rows of our own tables.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::{Batch, Connection, Row};
 use crate::database::Value;
-use crate::layout::own::{BATCHES, OPERATIONS, TAGS};
+use crate::layout::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
 use crate::layout::tables::Table;
-use crate::model::{ObjectId, SnapshotId};
+use crate::model::{ObjectId, SnapshotId, StoredPath};
 use crate::{Result, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +69,34 @@ pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Ve
             .map(|known| (snapshot, known)))
     })?;
     Ok(found.into_iter().flatten().collect())
+}
+
+/// A file that was given to `add_data_files`.
+pub struct AddedFile {
+    pub path: StoredPath,
+    pub size: i64,
+    pub row_ids: Range<i64>,
+}
+
+/// Those that the table has or has had.
+pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<AddedFile>> {
+    let p = connection.prefix();
+    let select = |from: &str| {
+        format!(
+            "SELECT path, path_is_relative, file_size_bytes, row_id_start, record_count FROM {p}{from} WHERE table_id = $1"
+        )
+    };
+    let mut sql = select("ducklake_data_file") + " AND mapping_id IS NOT NULL AND row_id_start IS NOT NULL";
+    let former = select(ADDED_FILES.name);
+    if connection.has_table(ADDED_FILES.name)? {
+        sql += &format!(" UNION ALL {former}");
+    }
+    connection.rows(sql, values![table], |row| {
+        let path = row.path()?;
+        let size = row.get()?;
+        let first: i64 = row.get()?;
+        Ok(AddedFile { path, size, row_ids: first..first.saturating_add(row.get()?) })
+    })
 }
 
 /// Removes the rows with the given texts in their first column, and then adds rows. The caller holds the write lock.

@@ -1,11 +1,12 @@
-//! Checks and writes a transaction's tags, claims and operations.
+//! Checks and writes a transaction's tags, claims and operations, and what it notes of added files.
 
 use super::conflict;
 use crate::catalog::{Batch, Connection, records, snapshots};
 use crate::format::time;
-use crate::layout::own::{BATCHES, OPERATIONS, TAGS};
-use crate::model::{SnapshotId, UNCOMMITTED};
-use crate::transaction::Changes;
+use crate::layout::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
+use crate::model::{SnapshotId, StoredFile, UNCOMMITTED};
+use crate::transaction::{Changes, TableChanges};
+use crate::write::Origin;
 use crate::{Result, database::Value, values};
 
 /// `newest` is the snapshot that this commit adds, or else the one before.
@@ -22,7 +23,22 @@ pub fn write(
     if !changes.claims.is_empty() {
         write_claims(connection, batch, changes, newest)?;
     }
+    let moved = changes.tables.values().flat_map(|local| moved_added_files(local)).collect();
+    records::replace(connection, batch, ADDED_FILES, std::iter::empty(), moved)?;
     records::replace(connection, batch, OPERATIONS, std::iter::empty(), operations)
+}
+
+/// The added files that the commit ends while their rows may live on, after a compaction or an UPDATE.
+fn moved_added_files(local: &TableChanges) -> impl Iterator<Item = Vec<Value>> {
+    let is_updated = local.files.iter().any(|new| new.origin == Origin::Update)
+        || local.inlined.iter().any(|new| new.origin == Origin::Update);
+    let emptied = local.deletions.values().filter(move |deletion| deletion.is_whole && is_updated);
+    let ended =
+        local.compacted.values().map(|(file, _)| file).chain(emptied.filter_map(|deletion| deletion.part.file()));
+    ended.filter(|file| file.mapping.is_some() && !file.id.is_local()).filter_map(|file| {
+        let StoredFile { path, size, .. } = &file.stored;
+        Some(values![local.table.id, &*path.text, path.is_relative, *size, file.row_id_start?, file.record_count])
+    })
 }
 
 fn write_tags(

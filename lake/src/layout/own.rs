@@ -18,10 +18,23 @@ pub const OPERATIONS: Table = Table {
     columns: &[("snapshot_id", Int), ("table_id", Int), ("operation", RequiredText)],
 };
 
+/// Files from `add_data_files` whose rows have moved to others, with the ids that those rows have.
+pub const ADDED_FILES: Table = Table {
+    name: "ducklake_rs_added_file",
+    columns: &[
+        ("table_id", Int),
+        ("path", RequiredText),
+        ("path_is_relative", Bool),
+        ("file_size_bytes", Int),
+        ("row_id_start", Int),
+        ("record_count", Int),
+    ],
+};
+
 /// Old merges described a file as `<snapshot>:<rows so far>|…`, which format 1.0 has no place for.
 pub const OLD_PARTIAL_FILES: Table = Table {
     name: "ducklake_rs_old_partial_file",
     columns: &[("data_file_id", Int), ("partial_max", Int), ("partial_file_info", Text)],
 };
 
-pub const OWN_TABLES: [Table; 4] = [TAGS, BATCHES, OPERATIONS, OLD_PARTIAL_FILES];
+pub const OWN_TABLES: [Table; 5] = [TAGS, BATCHES, OPERATIONS, ADDED_FILES, OLD_PARTIAL_FILES];

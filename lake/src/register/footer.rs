@@ -2,7 +2,7 @@
 
 use std::panic::catch_unwind;
 
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 
 use super::{footer_limits, unreadable};
@@ -30,19 +30,21 @@ pub fn footer_length(path: &str, file_size: u64, last_8_bytes: &[u8]) -> Result<
     Ok(length)
 }
 
-pub fn decode(path: &str, file_size: u64, footer: &[u8]) -> Result<ParquetMetaData> {
-    footer_limits::check(footer).map_err(|cause| unreadable(path, cause))?;
+/// Returns the number of rows too.
+pub fn decode(path: &str, file_size: u64, footer: &[u8]) -> Result<(ParquetMetaData, i64)> {
+    let checked = footer_limits::checked_copy(footer).map_err(|cause| unreadable(path, cause))?;
     // The decoder asserts some of what a file may get wrong.
-    let decoded = catch_unwind(|| ParquetMetaDataReader::decode_metadata(footer));
+    let decoded = catch_unwind(|| ParquetMetaDataReader::decode_metadata(&checked));
     let metadata = decoded
         .map_err(|_| unreadable(path, footer_limits::DAMAGED))?
         .map_err(|cause| unreadable(path, format!("{} ({cause})", footer_limits::DAMAGED)))?;
 
     let mut group_sizes = metadata.row_groups().iter().map(|group| group.num_rows());
     let rows = group_sizes.try_fold(0_i64, |rows, size| rows.checked_add(size).filter(|_| size >= 0));
-    if rows != Some(metadata.file_metadata().num_rows()) {
+    // Some writers leave the file's own count at 0. Readers go by the row groups.
+    let Some(rows) = rows.filter(|rows| [*rows, 0].contains(&metadata.file_metadata().num_rows())) else {
         return Err(unreadable(path, "its row groups do not add up to its number of rows"));
-    }
+    };
     let data_end = file_size.saturating_sub(footer.len() as u64 + TAIL_BYTES);
     let groups_with_rows = metadata.row_groups().iter().filter(|group| group.num_rows() > 0);
     for chunk in groups_with_rows.flat_map(|group| group.columns()) {
@@ -50,17 +52,21 @@ pub fn decode(path: &str, file_size: u64, footer: &[u8]) -> Result<ParquetMetaDa
             return Err(unreadable(path, format!("column {} {fault}", chunk.column_path())));
         }
     }
-    Ok(metadata)
+    Ok((metadata, rows))
 }
 
 fn fault_of(chunk: &ColumnChunkMetaData, data_end: u64) -> Option<&'static str> {
     // Some writers put 0 for a dictionary that does not exist.
     let start = chunk.dictionary_page_offset().filter(|offset| *offset > 0).unwrap_or(chunk.data_page_offset());
     let end = u64::try_from(start).ok().zip(u64::try_from(chunk.compressed_size()).ok()).map(|(at, size)| at + size);
+    let is_split = chunk.encodings().any(|encoding| encoding == Encoding::BYTE_STREAM_SPLIT);
     match chunk.compression() {
         _ if chunk.file_path().is_some_and(|other| !other.is_empty()) => Some("is stored in another file"),
         _ if end.is_none_or(|end| end > data_end) => Some("reaches beyond the file's data"),
         Compression::LZO | Compression::LZ4 => Some("is compressed with LZO or Hadoop's LZ4, which DuckDB cannot read"),
+        _ if is_split && !matches!(chunk.column_type(), Physical::FLOAT | Physical::DOUBLE) => {
+            Some("has the encoding BYTE_STREAM_SPLIT, which DuckDB reads only for FLOAT and DOUBLE")
+        }
         _ => None,
     }
 }

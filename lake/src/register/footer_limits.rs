@@ -2,6 +2,9 @@
 //!
 //! The decoder reserves memory for whatever count it reads, recurses as deep as the schema goes, and reads known
 //! fields without looking at their wire types. A damaged footer could so end the process instead of the statement.
+//!
+//! Thrift's own readers skip a field of an unexpected wire type, and some writers have put their own fields under ids that
+//! Parquet assigned later. So the walk makes a copy without those, for the decoder.
 
 use Shape::*;
 
@@ -30,6 +33,21 @@ enum Shape {
     ChildCount,
     SchemaElement,
     Encryption,
+}
+
+impl Shape {
+    fn takes(self, wire_type: u8) -> bool {
+        match self {
+            Any => true,
+            Bool => matches!(wire_type, wire::TRUE | wire::FALSE),
+            Byte => wire_type == wire::BYTE,
+            Int | ChildCount => matches!(wire_type, wire::I16..=wire::I64),
+            Double => wire_type == wire::DOUBLE,
+            Binary => wire_type == wire::BINARY,
+            List(_) => wire_type == wire::LIST,
+            Struct(_) | SchemaElement | Encryption => wire_type == wire::STRUCT,
+        }
+    }
 }
 
 const EMPTY: Shape = Struct(&[]);
@@ -70,14 +88,17 @@ mod wire {
 
 type Checked<T = ()> = Result<T, &'static str>;
 
-/// Passes a footer whose counts are all backed by bytes, and whose schema is within the limit of nesting.
-pub fn check(footer: &[u8]) -> Checked {
-    let mut walk = Walk { rest: footer, child_count: 0, awaited_children: Vec::new() };
-    walk.value(FILE_METADATA, wire::STRUCT, 0)
+/// The footer as the decoder can take it, if its counts are all backed by bytes and its schema is within the limit of
+/// nesting.
+pub fn checked_copy(footer: &[u8]) -> Checked<Vec<u8>> {
+    let mut walk = Walk { rest: footer, copy: Vec::new(), child_count: 0, awaited_children: Vec::new() };
+    walk.value(FILE_METADATA, wire::STRUCT, 0)?;
+    Ok(walk.copy)
 }
 
 struct Walk<'a> {
     rest: &'a [u8],
+    copy: Vec<u8>,
     child_count: u64,
     /// For each open group of the schema, how many of its children are still to come.
     awaited_children: Vec<u64>,
@@ -118,14 +139,35 @@ impl Walk<'_> {
     fn fields(&mut self, shapes: &[Shape], depth: usize) -> Checked {
         let mut id = 0;
         loop {
+            let start = self.copy.len();
             let header = self.byte()?;
-            if header & 15 == wire::STOP {
+            let wire_type = header & 15;
+            if wire_type == wire::STOP {
                 return Ok(());
             }
             id = if header >> 4 == 0 { self.natural()? } else { id + u64::from(header >> 4) };
             let index = i16::try_from(id).ok().and_then(|id| usize::try_from(id - 1).ok()).ok_or(DAMAGED)?;
-            self.value(shapes.get(index).copied().unwrap_or(Any), header & 15, depth + 1)?;
+            let shape = shapes.get(index).copied().unwrap_or(Any);
+            if shape.takes(wire_type) {
+                self.copy.truncate(start);
+                self.write_field_header(id, wire_type);
+                self.value(shape, wire_type, depth + 1)?;
+            } else {
+                self.value(Any, wire_type, depth + 1)?;
+                self.copy.truncate(start);
+            }
         }
+    }
+
+    /// Spells the id out, because the short form counts from the field before, which may have been left out.
+    fn write_field_header(&mut self, id: u64, wire_type: u8) {
+        self.copy.push(wire_type);
+        let mut zigzag = id << 1;
+        while zigzag >= 0x80 {
+            self.copy.push(zigzag as u8 | 0x80);
+            zigzag >>= 7;
+        }
+        self.copy.push(zigzag as u8);
     }
 
     fn schema_element(&mut self, depth: usize) -> Checked {
@@ -140,11 +182,14 @@ impl Walk<'_> {
     }
 
     fn byte(&mut self) -> Checked<u8> {
-        self.rest.split_off_first().copied().ok_or(DAMAGED)
+        let byte = *self.rest.split_off_first().ok_or(DAMAGED)?;
+        self.copy.push(byte);
+        Ok(byte)
     }
 
     fn skip(&mut self, length: u64) -> Checked {
-        self.rest = usize::try_from(length).ok().and_then(|length| self.rest.get(length..)).ok_or(DAMAGED)?;
+        let bytes = usize::try_from(length).ok().and_then(|length| self.rest.split_off(..length)).ok_or(DAMAGED)?;
+        self.copy.extend_from_slice(bytes);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::file_schema::Field;
 use super::folders::Folder;
 use super::partition::{self, Claim};
-use super::{File, Request, file_stats, type_check};
+use super::{File, Request, file_stats, geometry, type_check};
 use crate::format::stats::from_values;
 use crate::model::{Column, ColumnId, ColumnStats, NameMapping, Transform, Type, leaves};
 use crate::{Result, bail};
@@ -92,7 +92,8 @@ impl<'a> Matcher<'a> {
     }
 
     fn map_field(&mut self, column: &Column, field: &Field, source_name: &str, name: &str) -> Result<NameMapping> {
-        if let Some(mismatch) = type_check::mismatch(field.ty, column.ty) {
+        let mismatch = type_check::mismatch(geometry::type_for(self.file, field, column), column.ty);
+        if let Some(mismatch) = mismatch.or_else(|| geometry::crs_mismatch(self.file, field, column)) {
             let (path, table) = (self.file.path, self.request.table_name);
             bail!(InvalidInput, "Column \"{name}\" of file \"{path}\" does not fit table \"{table}\". {mismatch}");
         }

@@ -5,6 +5,7 @@ mod file_stats;
 mod folders;
 mod footer;
 mod footer_limits;
+mod geometry;
 mod matching;
 mod partition;
 mod type_check;
@@ -15,6 +16,7 @@ pub use footer::footer_length;
 use crate::model::{Column, ColumnId, ColumnStats, NameMapping, PartitionKey};
 use crate::{Error, Result, error};
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub table_name: &'a str,
     pub columns: &'a [Column],
@@ -23,6 +25,8 @@ pub struct Request<'a> {
     pub ignore_extra_columns: bool,
     /// Folders named `key=value` count unless this is false.
     pub hive_partitioning: Option<bool>,
+    /// Whether every partition key must have a folder. If not, the file's statistics may stand in for one.
+    pub needs_folders: bool,
     /// Casts a text to the column's type, and returns the text form.
     pub cast: &'a (dyn Fn(&str, &Column) -> Result<String> + Sync),
 }
@@ -40,13 +44,13 @@ pub struct Inspected {
 
 /// `footer` is the [`footer_length`] bytes in front of the file's last eight.
 pub fn inspect(request: &Request, path: &str, file_size: u64, footer: &[u8]) -> Result<Inspected> {
-    let metadata = footer::decode(path, file_size, footer)?;
+    let (metadata, record_count) = footer::decode(path, file_size, footer)?;
     let fields = file_schema::fields(metadata.file_metadata().schema()).map_err(|cause| unreadable(path, cause))?;
-    let record_count = metadata.file_metadata().num_rows();
-    let file = File { path, metadata, fields, record_count };
+    let geoparquet = geometry::geoparquet_columns(metadata.file_metadata());
+    let file = File { path, metadata, fields, geoparquet, record_count };
     let claims = partition::claims(request, path)?;
     let matched = matching::match_columns(request, &file, &claims)?;
-    let partition_values = partition::proved_values(&file, &claims, &matched.stats)?;
+    let partition_values = partition::proved_values(request, &file, &claims, &matched.stats)?;
     Ok(Inspected { record_count, mapping: matched.mapping, stats: matched.stats, partition_values })
 }
 
@@ -54,6 +58,8 @@ struct File<'a> {
     path: &'a str,
     metadata: parquet::file::metadata::ParquetMetaData,
     fields: Vec<file_schema::Field>,
+    /// What GeoParquet's metadata says of each column, by name.
+    geoparquet: serde_json::Value,
     record_count: i64,
 }
 

@@ -1,4 +1,4 @@
-//! The partition that a file's folders claim for it, and whether its rows bear that out.
+//! The partition of a file: the one that its folders claim, if its rows bear that out, or else the one that they all lie in.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use super::folders::Folder;
 use super::{File, Request};
 use crate::format::bucket::bucket_of;
 use crate::format::key::{self, Key, Side};
-use crate::model::{Column, ColumnId, ColumnStats, Transform, Type, directory_names, find_by_id};
+use crate::model::{Column, ColumnId, ColumnStats, PartitionKey, Transform, Type, directory_names, find_by_id};
 use crate::{Error, Result, error};
 
 /// What a folder says of one partition key.
@@ -18,16 +18,28 @@ pub struct Claim<'a> {
     value: Option<String>,
 }
 
+fn column_of<'a>(request: &Request<'a>, key: &PartitionKey) -> Result<&'a Column> {
+    find_by_id(request.columns, key.column).ok_or_else(|| {
+        error!(Damaged, "Table \"{}\" is partitioned by column {}, which it lacks", request.table_name, key.column)
+    })
+}
+
+/// One for each key that has a folder.
 pub fn claims<'a>(request: &Request<'a>, path: &'a str) -> Result<Vec<Claim<'a>>> {
     let names = directory_names(request.partition_keys, request.columns);
     let claims = request.partition_keys.iter().zip(names).map(|(key, name)| {
-        let column = find_by_id(request.columns, key.column).ok_or_else(|| {
-            error!(Damaged, "Table \"{}\" is partitioned by column {}, which it lacks", request.table_name, key.column)
-        })?;
-        let folder = Folder::find(request, path, &name).ok_or_else(|| match request.hive_partitioning {
-            Some(false) => invalid(path, "hive_partitioning => false hides its folders. Leave that argument out"),
-            _ => invalid(path, format!("it is in no folder named \"{name}=<value>\". Move it into one")),
-        })?;
+        let column = column_of(request, key)?;
+        let folder = match (Folder::find(request, path, &name), request.hive_partitioning) {
+            (Some(folder), _) => folder,
+            (None, _) if !request.needs_folders => return Ok(None),
+            (None, Some(false)) => {
+                return Err(invalid(path, "hive_partitioning => false hides its folders. Leave that argument out"));
+            }
+            (None, _) => {
+                let cause = format!("it is under the lake's data path, and in no folder named \"{name}=<value>\"");
+                return Err(invalid(path, cause + ". Move it into one, or out of the data path"));
+            }
+        };
         let value = match possible_values(key.transform) {
             None => folder.value_of(column, request, path)?,
             Some(possible) => {
@@ -41,28 +53,78 @@ pub fn claims<'a>(request: &Request<'a>, path: &'a str) -> Result<Vec<Claim<'a>>
                 folder.value().map(number).transpose()?
             }
         };
-        Ok(Claim { column, transform: key.transform, folder, value })
+        Ok(Some(Claim { column, transform: key.transform, folder, value }))
     });
-    claims.collect()
+    claims.filter_map(Result::transpose).collect()
 }
 
-/// The claimed values, if the statistics prove them all.
+/// The value of each key, if the statistics prove them all. Fails if a key has neither a folder nor one value for all rows.
 pub fn proved_values(
+    request: &Request,
     file: &File,
     claims: &[Claim],
     stats: &[(ColumnId, ColumnStats)],
 ) -> Result<Option<Vec<Option<String>>>> {
-    let mut all_proved = !claims.is_empty();
-    // The folder of an identity key is the source of its column, so it needs no proof.
-    for claim in claims.iter().filter(|claim| claim.transform != Transform::Identity) {
-        all_proved &= match stats.iter().find(|(id, _)| *id == claim.column.id) {
+    if request.partition_keys.is_empty() || file.record_count == 0 {
+        return Ok(None);
+    }
+    let mut values = Vec::new();
+    let mut all_proved = true;
+    for key in request.partition_keys {
+        let column = column_of(request, key)?;
+        let stats = stats.iter().find(|(id, _)| *id == column.id).map(|(_, stats)| stats);
+        let claim = claims.iter().find(|claim| claim.column.id == column.id && claim.transform == key.transform);
+        let Some(claim) = claim else {
+            let value = stats.and_then(|stats| common_value(request, column, key.transform, stats));
+            values.push(value.ok_or_else(|| {
+                let cause = format!(
+                    "no folder names its partition, and its statistics do not show that all rows have one value of {}. \
+                     Copy the rows with INSERT",
+                    key.transform.sql(&column.name)
+                );
+                invalid(file.path, cause)
+            })?);
+            continue;
+        };
+        all_proved &= match stats {
+            // The folder of an identity key is the source of its column, so it needs no proof.
+            _ if claim.transform == Transform::Identity => true,
             // Only what the file stores has a size. A default contradicts no folder; it just lies elsewhere.
-            Some((_, stats)) if stats.size_bytes.is_none() => verdict(claim, stats) == Some(true),
-            Some((_, stats)) => is_proved(file, claim, stats)?,
+            Some(stats) if stats.size_bytes.is_none() => verdict(claim, stats) == Some(true),
+            Some(stats) => is_proved(file, claim, stats)?,
             None => false,
         };
+        values.push(claim.value.clone());
     }
-    Ok(all_proved.then(|| claims.iter().map(|claim| claim.value.clone()).collect()))
+    Ok(all_proved.then_some(values))
+}
+
+/// The key's value, which may be NULL, if the statistics prove that every row has it.
+fn common_value(
+    request: &Request,
+    column: &Column,
+    transform: Transform,
+    stats: &ColumnStats,
+) -> Option<Option<String>> {
+    if stats.value_count == Some(0) {
+        return Some(None);
+    }
+    let min = stats.min.as_deref().filter(|_| stats.null_count == Some(0))?;
+    let low = key::parse_bound(column, min, Side::Min, false)?;
+    let high = key::parse_bound(column, stats.max.as_deref()?, Side::Max, false)?;
+    let is_constant = low == high && (!column.ty.is_float() || stats.contains_nan == Some(false));
+    let value = match transform {
+        Transform::Identity | Transform::Bucket(_) if !is_constant => return None,
+        Transform::Identity => (request.cast)(min, column).ok()?,
+        Transform::Bucket(count) => bucket_of(column.ty, &(request.cast)(min, column).ok()?, count)?.to_string(),
+        transform => {
+            // Each writer takes the fields of a TIMESTAMPTZ in its own zone. Here that is UTC.
+            let ty = if column.ty == Type::TimestampTz { Type::Timestamp } else { column.ty };
+            let value = key::calendar_fields(ty, &low)?[calendar_field(transform)?];
+            calendar_verdict(transform, value, ty, [&low, &high])?.then(|| value.to_string())?
+        }
+    };
+    Some(Some(value))
 }
 
 /// Fails if the statistics show a row outside the claimed partition.
@@ -117,9 +179,13 @@ fn verdict(claim: &Claim, stats: &ColumnStats) -> Option<bool> {
     verdict.filter(|inside| !inside || stats.null_count == Some(0))
 }
 
+/// The place of the transform's result among [`key::calendar_fields`].
+fn calendar_field(transform: Transform) -> Option<usize> {
+    [Transform::Year, Transform::Month, Transform::Day, Transform::Hour].iter().position(|field| *field == transform)
+}
+
 fn calendar_verdict(transform: Transform, claimed: i64, ty: Type, [low, high]: [&Key; 2]) -> Option<bool> {
-    let fields = [Transform::Year, Transform::Month, Transform::Day, Transform::Hour];
-    let field = fields.iter().position(|field| *field == transform)?;
+    let field = calendar_field(transform)?;
     let (low, high) = (key::calendar_fields(ty, low)?, key::calendar_fields(ty, high)?);
     if low[field] != claimed || high[field] != claimed {
         return Some(false);

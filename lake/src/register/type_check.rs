@@ -17,7 +17,7 @@ pub fn mismatch(found: Option<Type>, expected: Type) -> Option<String> {
     let hint = match (found, expected) {
         _ if accepted => return None,
         (Some(Decimal { .. }), Decimal { .. }) => "Incompatible decimal precision/scale: digits would be lost. ",
-        (Some(Blob), Geometry) => "Only Parquet's own GEOMETRY type can be registered, not that of GeoParquet 1. ",
+        (Some(Blob), Geometry) => "The file does not declare these bytes as geometries. ",
         _ => "",
     };
     let found = found.map_or("NULL".to_owned(), Type::sql);

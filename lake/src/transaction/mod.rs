@@ -1,5 +1,6 @@
 //! A transaction: a fixed snapshot to read, and changes that collect in memory until they are committed.
 
+mod added_files;
 mod alter;
 mod append;
 mod changes;

@@ -17,11 +17,18 @@ pub struct Registration {
     pub hive_partitioning: Option<bool>,
 }
 
+struct Candidate {
+    path: String,
+    canonical_path: String,
+    /// It is not merely among the matches of a glob.
+    is_named: bool,
+}
+
 /// Most footers fit, so that one read is enough.
 const TAIL_BYTES: u64 = 32 * 1024;
 
 impl Context<'_> {
-    /// Adds all files that the patterns match, or none.
+    /// Adds all files that the patterns match and the table does not have yet, or none.
     pub fn add_files(self, table: &Arc<Table>, patterns: &[String], options: Registration) -> Result<()> {
         self.require_writable()?;
         if self.lake().encrypted {
@@ -30,18 +37,8 @@ impl Context<'_> {
                 "Plain files cannot be added to an encrypted lake. Use INSERT INTO ... FROM read_parquet(...)"
             );
         }
-        let (mut paths, mut seen) = (Vec::new(), HashSet::new());
-        for pattern in patterns {
-            let matches = self.host.glob(pattern)?;
-            if matches.is_empty() {
-                bail!(Io, "No files found that match the pattern \"{pattern}\"");
-            }
-            for path in matches {
-                if seen.insert(self.host.canonical_path(&path)?) {
-                    paths.push(path);
-                }
-            }
-        }
+        let candidates = self.new_files(table, patterns)?;
+        let paths: Vec<_> = candidates.iter().map(|file| file.path.clone()).collect();
         self.transaction.pending.borrow(&paths);
         let host = self.host;
         let request = Request {
@@ -51,9 +48,16 @@ impl Context<'_> {
             allow_missing: options.allow_missing,
             ignore_extra_columns: options.ignore_extra_columns,
             hive_partitioning: options.hive_partitioning,
+            needs_folders: true,
             cast: &|text, column| host.cast(text, column),
         };
-        let inspected = parallel::map(&paths, |path| self.inspect(table, &request, path))?;
+        let data_path = host.canonical_path(&self.lake().data_path)?;
+        let data_path = format!("{}/", data_path.trim_end_matches('/'));
+        let inspected = parallel::map(&candidates, |file| {
+            // There the folders are the lake's layout, which other tools go by.
+            let needs_folders = file.canonical_path.starts_with(&data_path);
+            self.inspect(table, &Request { needs_folders, ..request }, &file.path)
+        })?;
 
         let mut mappings =
             if table.id.is_local() { Vec::new() } else { files::mappings(&mut self.access().connect()?, table.id)? };
@@ -90,6 +94,41 @@ impl Context<'_> {
             );
         }
         Ok(())
+    }
+
+    /// A glob passes over the files that the table has. To name such a file is an error.
+    fn new_files(self, table: &Arc<Table>, patterns: &[String]) -> Result<Vec<Candidate>> {
+        let mut files = Vec::new();
+        let mut seen = HashSet::new();
+        for pattern in patterns {
+            let matches = self.host.glob(pattern)?;
+            if matches.is_empty() {
+                bail!(Io, "No files found that match the pattern \"{pattern}\"");
+            }
+            let is_named = !pattern.contains(['*', '?', '[']);
+            for path in matches {
+                let canonical_path = self.host.canonical_path(&path)?;
+                if seen.insert(canonical_path.clone()) {
+                    files.push(Candidate { path, canonical_path, is_named });
+                }
+            }
+        }
+        let canonical_paths: Vec<_> = files.iter().map(|file| file.canonical_path.clone()).collect();
+        let present = self.files_in_table(table, &canonical_paths)?;
+        let mut new = Vec::new();
+        for (index, file) in files.into_iter().enumerate() {
+            if !present.contains(&index) {
+                new.push(file);
+            } else if file.is_named {
+                bail!(
+                    InvalidInput,
+                    "Table \"{}\" already has the rows of file \"{}\". Leave it out, or use a glob, which skips such files",
+                    table.name,
+                    file.path
+                );
+            }
+        }
+        Ok(new)
     }
 
     fn inspect(self, table: &Table, request: &Request<'_>, path: &str) -> Result<(StoredFile, Inspected)> {

@@ -59,6 +59,7 @@ pub fn request<'a>(columns: &'a [Column], partition_keys: &'a [PartitionKey]) ->
         allow_missing,
         ignore_extra_columns,
         hive_partitioning,
+        needs_folders: true,
         cast: &cast,
     }
 }
@@ -86,6 +87,30 @@ fn a_file_that_lost_its_data_is_refused() {
     let footer = footer("optional int32 i;", &[&[]]);
     let refusal = inspect(&request(&[column(1, "i", "int32")], &[]), "f", footer.len() as u64 + 20, &footer);
     assert!(refusal.unwrap_err().message.contains("column \"i\" reaches beyond"));
+}
+
+fn replaced(footer: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let at = footer.windows(old.len()).position(|window| window == old).unwrap();
+    [&footer[..at], new, &footer[at + old.len()..]].concat()
+}
+
+#[test]
+fn a_field_of_another_type_than_its_id_has_now_is_skipped() {
+    let columns = [column(1, "i", "int32")];
+    let plain = footer("optional int32 i;", &[&[ints(1, 2, 3)]]);
+    // After the offset of the data page, which is field 9: field 15 as a list of one struct, and 9 again to count on from.
+    let extended = replaced(&plain, b"\x26\x08", b"\x26\x08\x69\x1c\x15\x02\0\x06\x12\x08");
+    let inspected = |footer| register(&request(&columns, &[]), "f", footer).unwrap();
+    assert_eq!(inspected(&extended), inspected(&plain));
+}
+
+#[test]
+fn the_row_groups_give_the_number_of_rows_if_the_file_does_not() {
+    let columns = [column(1, "i", "int32")];
+    let plain = footer("optional int32 i;", &[&[], &[]]);
+    let with_count = |zigzag| register(&request(&columns, &[]), "f", &replaced(&plain, b"\x16\x28", &[0x16, zigzag]));
+    assert_eq!(with_count(0).unwrap().record_count, 2 * ROWS_PER_GROUP);
+    assert!(with_count(2).unwrap_err().message.contains("do not add up"));
 }
 
 #[test]
