@@ -37,3 +37,42 @@ def test_it_gives_the_rows_of_a_plain_table(lake, sql):
         for query in ["FROM {} WHERE {} ORDER BY ALL", "SELECT count(*), min(i), max(name) FROM {} WHERE {}"]:
             sql(f"DETACH lake; {lake.attach()}")
             assert sql(query.format("lake.t", condition)) == sql(query.format("memory.t", condition)), condition
+
+
+# A column's type, the one value of its file, bounds that another writer may store for that, and a filter that finds it.
+ODD_BOUNDS = [
+    ("TIMESTAMPTZ", "2024-01-02 03:00:00+00", "2024-01-01 22:00:00-05", ">= '2024-01-02 00:00:00+00'"),
+    ("TIMESTAMPTZ", "2024-01-01 22:00:00+00", "2024-01-02 03:30:00+05:30", "= '2024-01-01 22:00:00+00'"),
+    ("TIMESTAMPTZ", "2024-01-02 03:00:00+00", "2024-01-01 22:00:00 EST", "= '2024-01-02 03:00:00+00'"),
+    ("TIMESTAMP", "2024-01-01 10:00:00", "2024-01-01T10:00:00", "= '2024-01-01 10:00:00'"),
+    ("TIMESTAMP", "2024-01-02 00:00:00", "2024-01-01 24:00:00", "= '2024-01-02 00:00:00'"),
+    ("TIMESTAMP", "2024-01-02 00:00:00", "2024-01-02", "= '2024-01-02 00:00:00'"),
+    ("TIMESTAMP_S", "2024-01-02 00:00:00", "2024-01-01 23:59:59.7", ">= '2024-01-02 00:00:00'"),
+    ("TIMESTAMP_MS", "2024-01-02 00:00:00", "2024-01-01 23:59:59.9997", ">= '2024-01-02 00:00:00'"),
+    ("DATE", "2024-01-02", "2024-01-02 00:00:00", "= '2024-01-02'"),
+    ("DATE", "0500-01-01 (BC)", "0500-01-01 (BC)", "< '0100-01-01'"),
+    ("BIGINT", "1000", "1e3", "= 1000"),
+    ("BIGINT", "1000", "1000.0", "= 1000"),
+    ("INTEGER", "1", "true", "= 1"),
+    ("INTEGER", "1000", "", "= 1000"),
+]
+
+
+def test_the_catalog_keeps_every_file_that_a_later_read_keeps(lake, sql):
+    def table_of(values):
+        return "SELECT " + ", ".join(f"'{value}'::{ty} AS c{n}" for n, (ty, value) in enumerate(values))
+
+    usual = table_of((ty, "5" if "INT" in ty else "2020-01-01") for ty, *_ in ODD_BOUNDS)
+    odd = table_of((ty, value) for ty, value, *_ in ODD_BOUNDS)
+    sql(f"{lake.attach('DATA_INLINING_ROW_LIMIT 0')}; CREATE TABLE lake.t AS SELECT *, -1 AS part FROM ({odd})")
+    sql(f"ALTER TABLE lake.t SET PARTITIONED BY (part); INSERT INTO lake.t FROM ({usual}), range({FILES}); DETACH lake")
+    for column, (_, _, bound, _) in enumerate(ODD_BOUNDS, 1):
+        lake.catalog_sql(
+            f"UPDATE ducklake_file_column_stats SET min_value = '{bound}', max_value = '{bound}' "
+            f"WHERE data_file_id = 0 AND column_id = {column}"
+        )
+    for column, (ty, _, bound, test) in enumerate(ODD_BOUNDS):
+        sql(lake.attach())
+        for read in ["first", "second"]:
+            assert sql(f"SELECT part FROM lake.t WHERE c{column} {test}") == [(-1,)], (ty, bound, read)
+        sql("DETACH lake")

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::files::Condition;
 use super::{Batch, Connection, id_list};
 use crate::database::{Dialect, Step};
-use crate::format::key::Key;
+use crate::format::key::{self, Key, Side};
 use crate::model::{Column, ColumnId, ObjectId, Transform, Type};
 use crate::scan::{Comparison, Constant, Predicate};
 use crate::{Result, values};
@@ -109,11 +109,11 @@ fn proof_of_absence(dialect: Dialect, predicate: &Predicate, condition: &mut Con
             Some(format!("({})", proofs.join(if matches!(predicate, Predicate::And(_)) { " OR " } else { " AND " })))
         }
         Predicate::Compare(term, comparison, constant) if term.transform == Transform::Identity => {
-            let mut beyond = |bound, operator| bound_test(dialect, &term.column, bound, operator, constant, condition);
+            let mut beyond = |side| bound_test(dialect, &term.column, side, constant, condition);
             match comparison {
-                Comparison::Equal => Some(format!("({} OR {})", beyond("min_value", ">")?, beyond("max_value", "<")?)),
-                Comparison::Less | Comparison::LessOrEqual => beyond("min_value", ">"),
-                Comparison::Greater | Comparison::GreaterOrEqual => beyond("max_value", "<"),
+                Comparison::Equal => Some(format!("({} OR {})", beyond(Side::Min)?, beyond(Side::Max)?)),
+                Comparison::Less | Comparison::LessOrEqual => beyond(Side::Min),
+                Comparison::Greater | Comparison::GreaterOrEqual => beyond(Side::Max),
                 Comparison::NotEqual => None,
             }
         }
@@ -121,27 +121,47 @@ fn proof_of_absence(dialect: Dialect, predicate: &Predicate, condition: &mut Con
     }
 }
 
+/// SQL that is true only if [`key::parse_bound`] would put the least value above the constant, or the greatest below it.
+/// So it holds only for bounds in the plainest spellings, and leaves all others to the test in memory.
 fn bound_test(
     dialect: Dialect,
     column: &Column,
-    bound: &str,
-    operator: &str,
+    side: Side,
     constant: &Constant,
     condition: &mut Condition,
 ) -> Option<String> {
+    let (bound, beyond) = match side {
+        Side::Min => ("min_value", ">"),
+        Side::Max => ("max_value", "<"),
+    };
     let all_types = |test: fn(Type) -> bool| test(column.ty) && column.former_types.iter().copied().all(test);
     let by_bytes = if dialect == Dialect::Postgres { " COLLATE \"C\"" } else { "" };
-    if all_types(|ty| ty.integer().is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))) {
-        let Key::Int(number) = constant.key else { return None };
-        let cast = if dialect == Dialect::DuckDb { "TRY_CAST" } else { "CAST" };
-        return Some(format!("{cast}({bound} AS BIGINT) {operator} {}", condition.bind(i64::try_from(number).ok()?)));
-    }
     if all_types(|ty| ty == Type::Varchar) && constant.text.is_ascii() && !constant.text.contains('\0') {
-        return Some(format!("{bound}{by_bytes} {operator} {}", condition.bind(&constant.text)));
+        return Some(format!("{bound}{by_bytes} {beyond} {}", condition.bind(&constant.text)));
     }
-    // Dates of four-digit years sort as text. The time of day is left to the exact test.
-    let date = constant.text.get(..10).filter(|date| date.as_bytes()[4] == b'-' && !constant.text.contains("BC"));
-    let date = date.filter(|_| all_types(|ty| ty == Type::Date || ty.is_timestamp()))?;
-    let ordinary = format!("{bound} LIKE '____-__-__%' AND {bound} NOT LIKE '%BC%'");
-    Some(format!("({ordinary} AND substr({bound}, 1, 10){by_bytes} {operator} {})", condition.bind(date)))
+    let Key::Int(number) = constant.key else { return None };
+    if all_types(|ty| ty.integer().is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))) {
+        let number = condition.bind(i64::try_from(number).ok()?);
+        return Some(match dialect {
+            // Its cast fails on other text, and only CASE keeps the order of two tests.
+            Dialect::Postgres => format!(
+                "CASE WHEN {bound} NOT IN ('', '-') AND ltrim({bound}, '-0123456789') = '' AND strpos(substr({bound}, 2), '-') = 0
+                 THEN CAST({bound} AS numeric) {beyond} CAST({number} AS bigint) END"
+            ),
+            Dialect::Sqlite | Dialect::DuckDb => {
+                let cast = if dialect == Dialect::DuckDb { "TRY_CAST" } else { "CAST" };
+                let value = format!("{cast}({bound} AS BIGINT)");
+                format!("({value} {beyond} {number} AND CAST({value} AS TEXT) = {bound})")
+            }
+        });
+    }
+    if !all_types(|ty| ty == Type::Date || ty.is_timestamp()) {
+        return None;
+    }
+    let limit = condition.bind(key::time_limit(column.ty, side, number)?);
+    let beyond = if side == Side::Min { ">=" } else { "<" };
+    // Times in UTC with years of four digits sort as text.
+    let is_in_utc = format!("ltrim(substr({bound}, 20), '.0123456789') IN ('', '+00', '+00:00')");
+    let sorts = format!("{bound} LIKE '____-__-__' OR ({bound} LIKE '____-__-__ __:__:__%' AND {is_in_utc})");
+    Some(format!("({bound}{by_bytes} {beyond} {limit} AND ({sorts}))"))
 }

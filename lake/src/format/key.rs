@@ -97,6 +97,21 @@ pub fn calendar_fields(ty: Type, key: &Key) -> Option<[i64; 4]> {
     Some([year, month, day, (nanos.rem_euclid(DAY) / HOUR) as i64])
 }
 
+/// A text to compare bounds with as text: a whole second that is a unit or more beyond the constant, since a bound may be
+/// finer than its column and is rounded outward.
+pub fn time_limit(ty: Type, side: Side, constant: i128) -> Option<String> {
+    let unit = nanos_per_unit(ty)?;
+    let seconds = match side {
+        Side::Min => ((constant + 1) * unit + SECOND - 1).div_euclid(SECOND),
+        Side::Max => ((constant - 1) * unit).div_euclid(SECOND),
+    };
+    let nanos = seconds * SECOND;
+    let text = calendar::timestamp_text(nanos).filter(|text| text.len() == "2024-01-01 00:00:00".len())?;
+    // A bare date sorts before its own midnight.
+    let is_bare = side == Side::Min && nanos % DAY == 0;
+    Some(if is_bare { text[.."2024-01-01".len()].to_owned() } else { text })
+}
+
 fn nanos_per_unit(ty: Type) -> Option<i128> {
     Some(match ty {
         Type::Date => DAY,
