@@ -45,7 +45,6 @@ IN_CATALOG = {
     "next_file_id is 0": "UPDATE ducklake_snapshot SET next_file_id = 0",
     "below that of the snapshot before": "UPDATE ducklake_snapshot SET schema_version = 99 WHERE snapshot_id = 2",
     "no row in ducklake_snapshot_changes": "DELETE FROM ducklake_snapshot_changes WHERE snapshot_id = 2",
-    "Unsupported change": "UPDATE ducklake_snapshot_changes SET changes_made = 'odd' WHERE snapshot_id = 2",
     "ducklake_inlined_data_1_1": "DROP TABLE ducklake_inlined_data_1_1",
     "has two current rows": "INSERT INTO ducklake_inlined_data_1_1 SELECT * FROM ducklake_inlined_data_1_1",
     "Cannot read the rows": "ALTER TABLE ducklake_inlined_data_1_1 DROP l; "

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use crate::cache::{DefinitionCache, Newest, TableCache};
+use crate::cache::Newest;
 use crate::catalog::old_partial_files::OldPartialFiles;
 use crate::catalog::{Connection, bootstrap};
 use crate::commit::CommitMemo;
@@ -43,15 +43,13 @@ pub struct Lake {
     pub encrypted: bool,
     /// The snapshot that it was attached at, if any.
     pub(crate) fixed_snapshot: Option<Snapshot>,
-    pub(crate) definitions: DefinitionCache,
-    pub(crate) tables: TableCache,
     pub(crate) old_partial_files: OldPartialFiles,
     pub(crate) memo: Mutex<CommitMemo>,
     pub(crate) has_indexes: AtomicBool,
     /// The files of each open transaction.
     pending: Mutex<Vec<Weak<PendingFiles>>>,
     directories: Arc<Directories>,
-    pub(crate) newest: Mutex<Newest>,
+    pub(crate) newest: Newest,
 }
 
 /// A lake, and the engine connection that is using it.
@@ -157,13 +155,11 @@ impl Lake {
             data_path,
             encrypted,
             fixed_snapshot,
-            definitions: DefinitionCache::default(),
-            tables: TableCache::default(),
             old_partial_files: OldPartialFiles::default(),
             memo: Mutex::default(),
             has_indexes: is_new.into(),
             pending: Mutex::default(),
-            newest: Mutex::default(),
+            newest: Newest::default(),
         })
     }
 

@@ -7,6 +7,7 @@ use crate::cache::TableCache;
 use crate::catalog::VISIBLE;
 use crate::catalog::snapshots;
 pub use crate::catalog::snapshots::SnapshotInfo;
+use crate::catalog::stats::Totals;
 use crate::host::OpenFile;
 use crate::model::{ObjectId, Snapshot, Table};
 use crate::options::{Scope, Setting};
@@ -63,15 +64,21 @@ impl Context<'_> {
         Ok(sizes)
     }
 
-    /// About how many rows each committed table has, or has had.
+    /// About how many rows each committed table has. Deleted rows may count until their whole file is gone.
     pub fn row_estimates(self) -> Result<HashMap<ObjectId, i64>> {
         let mut connection = self.access().connect()?;
         let sql =
-            format!("SELECT table_id, coalesce(record_count, 0) FROM {}ducklake_table_stats", connection.prefix());
-        Ok(connection
-            .rows(sql, Vec::new(), |row| Ok((row.get().unwrap_or_default(), row.get().unwrap_or(0))))?
-            .into_iter()
-            .collect())
+            format!("SELECT table_id, record_count, next_row_id FROM {}ducklake_table_stats", connection.prefix());
+        let estimates = connection.rows(sql, Vec::new(), |row| {
+            let table = row.get().unwrap_or_default();
+            let totals = Totals {
+                record_count: row.get().unwrap_or(0),
+                next_row_id: row.get().unwrap_or(0),
+                file_size_bytes: 0,
+            };
+            Ok((table, totals.estimated_rows()))
+        })?;
+        Ok(estimates.into_iter().collect())
     }
 
     /// The committed data files of a table, each with its delete file.

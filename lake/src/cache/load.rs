@@ -52,8 +52,10 @@ pub(super) fn settle<T>(
             Ok(None) => {}
             Err(error) if error.kind == ErrorKind::MissingTable => {
                 failure = error;
+                let mut gone = table.storage.inlined_tables.lock().clone();
                 let registered = inlined::registered(&mut access.connect()?, table.id)?;
-                table.storage.inlined_tables.lock().retain(|known| registered.contains(&known.name));
+                gone.retain(|known| !registered.contains(&known.name));
+                table.storage.inlined_tables.lock().retain(|known| !gone.contains(known));
                 table.storage.has_inlined_deletes.store(false, Relaxed);
             }
             Err(error) if error.kind == ErrorKind::Damaged => {
@@ -99,6 +101,47 @@ impl InlinedDeletesProbe {
         };
         table.storage.has_inlined_deletes.fetch_or(appeared, Relaxed);
         Ok(!appeared)
+    }
+}
+
+/// Asks which inlined tables there are. Some writers add one without a new schema version.
+#[derive(Default)]
+pub(super) struct InlinedTablesProbe {
+    expected: Vec<InlinedTable>,
+    found: Vec<InlinedTable>,
+}
+
+impl InlinedTablesProbe {
+    /// `expected` are those that the read has allowed for.
+    pub fn query<'a>(
+        &'a mut self,
+        connection: &Connection<'_>,
+        batch: &mut Batch<'a>,
+        table: &Table,
+        snapshot: &Snapshot,
+        expected: Vec<InlinedTable>,
+    ) {
+        self.expected = expected;
+        let sql = format!(
+            "SELECT table_name, schema_version FROM {}ducklake_inlined_data_tables WHERE table_id = $1 AND schema_version <= $2",
+            connection.prefix()
+        );
+        batch.collect(sql, values![table.id, snapshot.schema_version], &mut self.found, |row| {
+            Ok(InlinedTable { name: row.get()?, schema_version: row.get()? })
+        });
+    }
+
+    /// Whether the read has missed none. The table learns of those that it has.
+    pub fn held(&self, table: &Table) -> bool {
+        let missed: Vec<_> = self.found.iter().filter(|found| !self.expected.contains(found)).collect();
+        let mut known = table.storage.inlined_tables.lock();
+        for found in &missed {
+            if !known.contains(found) {
+                let place = known.partition_point(|other| other.schema_version <= found.schema_version);
+                known.insert(place, InlinedTable::clone(found));
+            }
+        }
+        missed.is_empty()
     }
 }
 
@@ -154,8 +197,14 @@ impl<'a> BoundsBuilder<'a> {
     }
 }
 
-/// Reads the bounds of these columns for the segments that lack any of them.
-pub fn load_bounds(access: Access<'_>, table: &Table, segments: &[Arc<Segment>], columns: &[&Column]) -> Result<()> {
+/// Reads the bounds of these columns for the segments that lack any of them, and that were read at the snapshot.
+pub fn load_bounds(
+    access: Access<'_>,
+    table: &Table,
+    snapshot: &Snapshot,
+    segments: &[Arc<Segment>],
+    columns: &[&Column],
+) -> Result<()> {
     let lacks = |segment: &Segment, column: &Column| segment.bounds(column).is_none();
     let segments: Vec<_> =
         segments.iter().filter(|segment| columns.iter().any(|column| lacks(segment, column))).cloned().collect();
@@ -171,11 +220,20 @@ pub fn load_bounds(access: Access<'_>, table: &Table, segments: &[Arc<Segment>],
         });
         let mut builder = BoundsBuilder::new(segments, columns);
         let mut connection = access.connect()?;
+        let mut survivor = Survivor::default();
         let mut batch = Batch::default();
         query_file_stats(&connection, &mut batch, &files, Some(&ids), |file, column, stats| {
             builder.add(file, column, &stats)
         });
+        // After a failover, the ids can be those of other files.
+        let may_be_lost = connection.dialect() != Dialect::DuckDb;
+        if may_be_lost {
+            survivor.query(&connection, &mut batch, snapshot.id);
+        }
         connection.run(batch)?;
+        if may_be_lost {
+            survivor.require_not_lost(snapshot)?;
+        }
         builder.finish();
     }
     Ok(())
@@ -197,8 +255,10 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
     settle(access, table, |connection| {
         let alive = Condition::all_alive(table.id, span.first, span.last.id);
         let narrowed = narrow(connection, &alive)?;
+        let known = table.storage.inlined_tables.lock().clone();
         let mut inlined: Vec<(InlinedTable, Vec<StoredRow>)> =
-            table.storage.inlined_tables.lock().iter().map(|known| (known.clone(), Vec::new())).collect();
+            known.iter().map(|known| (known.clone(), Vec::new())).collect();
+        let mut registry = InlinedTablesProbe::default();
         let (mut files, mut deletes, mut stats) = (FileRows::default(), DeleteRows::default(), EagerStats::default());
         let (mut probe, mut survivor, mut head) = (InlinedDeletesProbe::default(), Survivor::default(), None);
         let mut old_files = old_partial_files::Probe::default();
@@ -218,6 +278,7 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
         }
         files::query_delete_files(connection, &mut batch, &alive, &mut deletes.files);
         probe.query(connection, &mut batch, table, (SnapshotId(-1), span.last.id), &mut deletes.inlined);
+        registry.query(connection, &mut batch, table, &span.last, known);
         for (known, rows) in &mut inlined {
             let condition = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $2)";
             inlined::query_rows(
@@ -230,10 +291,10 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
             );
         }
         connection.read(batch)?;
-        if !survivor.is(span.last.id) {
-            return Err(snapshots::expired(span.last.id));
-        }
-        if !probe.held(connection, table)? {
+        survivor.require(&span.last)?;
+        let has_all_rows = registry.held(table);
+        let has_all_deletes = probe.held(connection, table)?;
+        if !(has_all_rows && has_all_deletes) {
             return Ok(None);
         }
 

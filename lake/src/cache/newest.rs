@@ -1,70 +1,122 @@
-//! The newest snapshot that an attachment knows of, and how a transaction learns where to begin.
+//! How a transaction learns where to begin.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use parking_lot::Mutex;
+
+use super::timeline::{Timeline, Tip};
 use crate::Result;
-use crate::catalog::{Batch, snapshots};
+use crate::catalog::succession::Succession;
+use crate::catalog::{Batch, Connection, postgres, snapshots, version};
 use crate::lake::{Access, Lake};
 use crate::model::{Snapshot, SnapshotId};
 use crate::options::Options;
 
+/// Reading a longer log costs more than reading the tables again.
+const LONGEST_LOG: usize = 50_000;
+
+/// What an attachment has last learnt from its catalog.
 #[derive(Default)]
 pub struct Newest {
-    snapshot: Snapshot,
-    options: Arc<Options>,
-    /// The database's commit counter when both were read.
-    read_at: Option<u64>,
-    last_commit: Option<SnapshotId>,
+    timeline: Mutex<Arc<Timeline>>,
+    last_commit: Mutex<Option<Snapshot>>,
+    /// The role may write rows at most.
+    cannot_create_tables: AtomicBool,
+    knows_rights: AtomicBool,
+}
+
+/// Where a transaction begins.
+#[derive(Clone)]
+pub struct Start {
+    pub snapshot: Snapshot,
+    pub timeline: Arc<Timeline>,
 }
 
 impl Access<'_> {
-    /// The newest snapshot and the options.
-    pub(crate) fn probe(self) -> Result<(Snapshot, Arc<Options>)> {
+    /// The newest snapshot and the options, in one round trip. It fails if the lake has been migrated.
+    pub(crate) fn probe(self) -> Result<(Start, Arc<Options>)> {
         let counter = self.lake.database.commit_counter();
-        let known = {
-            let newest = self.lake.newest.lock();
-            if counter.is_some() && counter == newest.read_at {
-                return Ok((newest.snapshot, newest.options.clone()));
-            }
-            newest.snapshot.id
-        };
+        let timeline = self.lake.timeline();
+        let known = timeline.tip();
+        if let Some(tip) = known.as_ref().filter(|tip| counter.is_some() && tip.read_at == counter) {
+            return Ok((Start { snapshot: tip.snapshot, timeline }, tip.options.clone()));
+        }
         let mut connection = self.connect()?;
-        let (mut head, mut options) = (None, Options::default());
+        let (succession, options) = self.read_since(&mut connection, known.map(|tip| tip.snapshot))?;
+        let snapshot = succession.head().map_or_else(|| snapshots::head_from(&mut connection, SnapshotId(0)), Ok)?;
+        let head = Tip { snapshot, options: Arc::new(options), read_at: counter };
+        let timeline = if succession.require_head().is_ok() && timeline.advance(&succession, head.clone()) {
+            timeline
+        } else {
+            self.lake.begin_timeline(head.clone())
+        };
+        Ok((Start { snapshot, timeline }, head.options))
+    }
+
+    fn read_since(self, connection: &mut Connection<'_>, known: Option<Snapshot>) -> Result<(Succession, Options)> {
+        let newest = &self.lake.newest;
+        let mut succession = known.map(Succession::of);
+        let mut head = None;
+        let mut options = Options::default();
+        let mut may_create = None;
         let mut batch = Batch::default();
-        snapshots::query_head(&connection, &mut batch, known, &mut head);
-        options.query(&connection, &mut batch);
+        match &mut succession {
+            Some(succession) => succession.query(connection, &mut batch, Some(LONGEST_LOG)),
+            None => snapshots::query_head(connection, &mut batch, SnapshotId(0), &mut head),
+        }
+        options.query(connection, &mut batch);
+        if !newest.knows_rights.load(Relaxed) {
+            postgres::query_may_create_tables(connection, &mut batch, &mut may_create);
+        }
         // In SQLite, one transaction takes its locks once. PostgreSQL needs none.
         if connection.is_remote() { connection.run(batch) } else { connection.read(batch) }?;
-        let (snapshot, options) = (snapshots::require_head(head)?, Arc::new(options));
-        let mut newest = self.lake.newest.lock();
-        if newest.snapshot.id <= snapshot.id {
-            *newest = Newest { snapshot, options: options.clone(), read_at: counter, ..*newest };
+        version::require_unchanged(options.global("version"))?;
+        if let Some(may_create) = may_create {
+            newest.cannot_create_tables.store(!may_create, Relaxed);
+            newest.knows_rights.store(true, Relaxed);
         }
-        Ok((snapshot, options))
+        let succession = succession.map_or_else(|| snapshots::require_head(head).map(Succession::ending_at), Ok)?;
+        Ok((succession, options))
     }
 }
 
 impl Lake {
+    pub(crate) fn timeline(&self) -> Arc<Timeline> {
+        self.newest.timeline.lock().clone()
+    }
+
+    fn begin_timeline(&self, head: Tip) -> Arc<Timeline> {
+        let timeline = Arc::new(Timeline::beginning_at(head));
+        *self.newest.timeline.lock() = timeline.clone();
+        timeline
+    }
+
     /// The newest snapshot, if the database can vouch that nothing was committed since it was read.
     pub(crate) fn certain_head(&self) -> Option<Snapshot> {
-        let newest = self.newest.lock();
-        (newest.read_at.is_some() && newest.read_at == self.database.commit_counter()).then_some(newest.snapshot)
+        let tip = self.timeline().tip()?;
+        (tip.read_at.is_some() && tip.read_at == self.database.commit_counter()).then_some(tip.snapshot)
+    }
+
+    /// Whether the catalog lets us add tables to it. The answer is good once a transaction has begun.
+    pub(crate) fn may_create_tables(&self) -> bool {
+        !self.newest.cannot_create_tables.load(Relaxed)
+    }
+
+    /// Makes the next transaction ask what the role may do.
+    pub(crate) fn doubt_rights(&self) {
+        self.newest.knows_rights.store(false, Relaxed);
     }
 
     /// The last snapshot that was committed through this attachment.
     pub fn last_commit(&self) -> Option<SnapshotId> {
-        self.newest.lock().last_commit
+        self.newest.last_commit.lock().map(|snapshot| snapshot.id)
     }
 
-    /// `counters` are the database's commit counter just before and after, if nothing but a snapshot was written.
-    pub(crate) fn committed(&self, snapshot: Snapshot, counters: Option<(u64, u64)>) {
-        let mut newest = self.newest.lock();
-        newest.last_commit = newest.last_commit.max(Some(snapshot.id));
-        if newest.snapshot.id < snapshot.id {
-            newest.snapshot = snapshot;
-            newest.read_at = counters
-                .filter(|(before, after)| newest.read_at == Some(*before) && before + 1 == *after)
-                .map(|(_, after)| after);
+    pub(crate) fn committed(&self, snapshot: Snapshot) {
+        let mut last = self.newest.last_commit.lock();
+        if last.is_none_or(|last| last.id < snapshot.id || last.time < snapshot.time) {
+            *last = Some(snapshot);
         }
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::load::{EagerStats, InlinedDeletesProbe, settle};
+use super::load::{EagerStats, InlinedDeletesProbe, InlinedTablesProbe, settle};
 use super::table_data::{SEGMENT_LENGTH, Segment, TableData};
 use super::tables::Touched;
 use crate::catalog::files::{self, Condition, DeleteRows, END, FileRows};
 use crate::catalog::inlined::{self, StoredRow};
 use crate::catalog::snapshots::{ChangeLog, Survivor};
 use crate::catalog::{Batch, Connection};
-use crate::format::changes::Change;
+use crate::format::changes::{self, Change};
 use crate::lake::Access;
 use crate::model::*;
 use crate::{Result, values};
@@ -26,6 +26,7 @@ struct Delta {
     deletes: DeleteRows,
     inlined: Vec<(InlinedTable, Vec<StoredRow>)>,
     probe: InlinedDeletesProbe,
+    registry: InlinedTablesProbe,
     later: ChangeLog,
     survivor: Survivor,
     /// Asked if files have ended: their rows last only as long as a snapshot that had them.
@@ -52,17 +53,18 @@ pub fn refresh(
     settle(access, table, |connection| {
         let mut delta = Delta::default();
         delta.read(connection, table, old, to, touched)?;
-        if touched.inlined_deletes.max(touched.flush) > old.snapshot.id && !delta.probe.held(connection, table)? {
+        let asked_for_deletes = touched.inlined_deletes.max(touched.flush) > old.snapshot.id;
+        if !delta.registry.held(table) || (asked_for_deletes && !delta.probe.held(connection, table)?) {
             return Ok(None);
         }
         // Maintenance after the snapshot may have moved rows out of the ranges that were read.
-        let (later, _) = delta.later.between(to.id, UNCOMMITTED)?;
+        let (later, _) = delta.later.between(to.id, UNCOMMITTED);
         let newest = later.iter().map(|(id, _)| *id).max().unwrap_or(to.id);
         let moves = |change: &Change| matches!(change, Change::Flushed(id) | Change::Merged(id) | Change::Compacted(id) if *id == table.id);
-        let unmoved =
-            later.len() as i64 == newest.0 - to.id.0 && !later.iter().flat_map(|(_, changes)| changes).any(moves);
-        let has_ends = delta.former_survivor.as_ref().is_none_or(|former| former.is(old.snapshot.id));
-        if !(unmoved && has_ends && delta.survivor.is(to.id)) {
+        let may_move = |changes: &[Change]| !changes::tell_all(changes) || changes.iter().any(moves);
+        let unmoved = later.len() as i64 == newest.0 - to.id.0 && !later.iter().any(|(_, changes)| may_move(changes));
+        let has_ends = delta.former_survivor.as_ref().is_none_or(|former| former.is(&old.snapshot));
+        if !(unmoved && has_ends && delta.survivor.is(&to)) {
             return Ok(Some(None));
         }
         let data = delta.apply(
@@ -124,8 +126,12 @@ impl Delta {
         }
         if deleted || touched.inlined_rows > from.id {
             let known = table.storage.inlined_tables.lock().clone();
-            // Rows go to the newest table of their day, and leave only tables that had some.
-            let first_open = known.iter().rposition(|known| known.schema_version <= from.schema_version).unwrap_or(0);
+            if touched.inlined_tables > from.id {
+                self.registry.query(connection, &mut batch, table, &to, known.clone());
+            }
+            // Rows go to the newest table of their day, and leave only tables that had some. A table of the old
+            // snapshot's own schema version may have been made after it.
+            let first_open = known.iter().rposition(|known| known.schema_version < from.schema_version).unwrap_or(0);
             let had_rows =
                 |known: &InlinedTable| deleted && old.inlined.iter().any(|run| *run.rows.table_name == known.name);
             let wanted = known.into_iter().enumerate().filter(|(index, known)| *index >= first_open || had_rows(known));

@@ -11,14 +11,11 @@ use super::refresh::refresh;
 use super::table_data::TableData;
 use crate::Result;
 use crate::catalog::file_filter;
-use crate::catalog::snapshots::ChangeLog;
+use crate::catalog::snapshots::LogEntry;
 use crate::format::changes::Change;
 use crate::lake::Access;
 use crate::model::{ObjectId, Snapshot, SnapshotId, Table};
 use crate::scan::Predicate;
-
-/// Reading a longer log costs more than reading the tables again.
-const LONGEST_LOG: i64 = 50_000;
 
 const MANY_INLINED_ROWS: usize = 4096;
 
@@ -29,6 +26,8 @@ pub struct Touched {
     pub file_deletes: SnapshotId,
     pub inlined_rows: SnapshotId,
     pub inlined_deletes: SnapshotId,
+    /// Another writer may have added an inlined table without a new schema version.
+    pub inlined_tables: SnapshotId,
     pub flush: SnapshotId,
     pub merge: SnapshotId,
     pub rewrite: SnapshotId,
@@ -62,9 +61,8 @@ struct Entry {
 
 #[derive(Default)]
 struct State {
-    /// The log is known from after `logged_from` through `logged_to`.
+    /// The log is known from after this snapshot through the tip of the timeline.
     logged_from: SnapshotId,
-    logged_to: SnapshotId,
     touched: HashMap<ObjectId, Touched>,
     entries: HashMap<ObjectId, Entry>,
     bytes: usize,
@@ -72,12 +70,6 @@ struct State {
 }
 
 impl State {
-    fn restart(&mut self, at: SnapshotId) {
-        (self.logged_from, self.logged_to, self.bytes) = (at, at, 0);
-        self.touched.clear();
-        self.entries.values_mut().for_each(|entry| (entry.data, entry.bytes) = (None, 0));
-    }
-
     fn record(&mut self, snapshot: SnapshotId, changes: &[Change]) {
         for change in changes {
             let (table, store): (_, fn(&mut Touched) -> &mut SnapshotId) = match change {
@@ -93,6 +85,19 @@ impl State {
             };
             let last = store(self.touched.entry(*table).or_default());
             *last = snapshot.max(*last);
+        }
+    }
+
+    /// The specification has no words for inlined changes, and some writers log an overwrite as an insert. So either
+    /// of its words for a change to the rows can mean any of them.
+    fn record_loosely(&mut self, snapshot: SnapshotId, changes: &[Change]) {
+        self.record(snapshot, changes);
+        for change in changes {
+            let (Change::Inserted(table) | Change::Deleted(table)) = *change else { continue };
+            let kinds = [Change::Inserted, Change::Deleted, Change::InlinedInsert, Change::InlinedDelete];
+            self.record(snapshot, &kinds.map(|kind| kind(table)));
+            let touched = self.touched.entry(table).or_default();
+            touched.inlined_tables = snapshot.max(touched.inlined_tables);
         }
     }
 
@@ -130,13 +135,18 @@ impl State {
 pub struct TableCache(Mutex<State>);
 
 impl TableCache {
-    /// Spares reading back the log entry of our own commit.
-    pub fn committed(&self, snapshot: SnapshotId, changes: &[Change]) {
+    pub(super) fn begin_at(&self, snapshot: SnapshotId) {
+        self.0.lock().logged_from = snapshot;
+    }
+
+    pub(super) fn record_own(&self, snapshot: SnapshotId, changes: &[Change]) {
+        self.0.lock().record(snapshot, changes);
+    }
+
+    /// For entries that any writer may have made.
+    pub(super) fn record_foreign(&self, log: &[LogEntry]) {
         let mut state = self.0.lock();
-        if state.logged_to.0 + 1 == snapshot.0 {
-            state.record(snapshot, changes);
-            state.logged_to = snapshot;
-        }
+        log.iter().for_each(|(snapshot, changes)| state.record_loosely(*snapshot, changes));
     }
 
     /// Names the table's newest inlined table once, when that is seen to have many rows.
@@ -150,29 +160,7 @@ impl TableCache {
         (rows >= MANY_INLINED_ROWS).then(|| entry.indexed.insert(name).clone())
     }
 
-    fn follow_log(&self, access: Access<'_>, to: SnapshotId) -> Result<()> {
-        let from = {
-            let mut state = self.0.lock();
-            if state.logged_to < to && (state.bytes == 0 || to.0 - state.logged_to.0 > LONGEST_LOG) {
-                state.restart(to);
-            }
-            state.logged_to
-        };
-        if from >= to {
-            return Ok(());
-        }
-        let log = ChangeLog::load(&mut access.connect()?, from)?;
-        let mut state = self.0.lock();
-        match log.between(from, to) {
-            Ok((log, true)) => log.iter().for_each(|(snapshot, changes)| state.record(*snapshot, changes)),
-            _ if state.logged_to < to => state.restart(to),
-            _ => {}
-        }
-        state.logged_to = state.logged_to.max(to);
-        Ok(())
-    }
-
-    /// A table's data at a snapshot that was the newest when a transaction began.
+    /// A table's data at a snapshot that was the newest when a transaction of this timeline began.
     ///
     /// The first read of a large table takes only the files that the predicate leaves. A second shows that the table is
     /// worth keeping.
@@ -183,7 +171,6 @@ impl TableCache {
         snapshot: Snapshot,
         predicate: Option<&Predicate>,
     ) -> Result<Arc<TableData>> {
-        self.follow_log(access, snapshot.id)?;
         let (seen, cached, touched) = {
             let state = self.0.lock();
             let entry = state.entries.get(&table.id);

@@ -4,6 +4,7 @@ use super::{Batch, Connection, indexes, snapshots};
 use crate::database::{Dialect, Value, quote};
 use crate::format::changes::Change;
 use crate::format::{paths, time};
+use crate::layout::own::WRITTEN_BY_COMMITS;
 use crate::layout::tables::create_tables;
 use crate::model::{CommitMessage, Snapshot};
 use crate::{FORMAT_VERSION, Result, values};
@@ -15,6 +16,11 @@ pub fn create(connection: &mut Connection<'_>, data_path: &str, encrypted: bool)
     if !connection.has_table("ducklake_metadata")? {
         create_schema(connection, &mut batch)?;
         create_tables(connection.database).into_iter().for_each(|step| batch.step(step));
+        if connection.dialect() == Dialect::Postgres {
+            for table in WRITTEN_BY_COMMITS {
+                batch.execute(table.create_sql(connection.database), Vec::new());
+            }
+        }
         indexes::create(connection, &mut batch);
         let created_by = format!("ducklake-rs {}", env!("CARGO_PKG_VERSION"));
         let encrypted = encrypted.to_string();

@@ -2,7 +2,7 @@
 
 use super::files::END;
 use super::relations::folded;
-use super::{Batch, Connection};
+use super::{Batch, Connection, postgres};
 use crate::Result;
 use crate::database::{Dialect, quote};
 use crate::model::Snapshot;
@@ -68,6 +68,7 @@ pub fn create(connection: &Connection<'_>, batch: &mut Batch<'_>) {
 /// since SQLite parses every index whenever it opens the catalog.
 pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Result<()> {
     let mut batch = Batch::default();
+    postgres::refuse_to_wait(connection, &mut batch);
     for column in
         ["row_id", "begin_snapshot", "end_snapshot"].into_iter().filter(|_| connection.dialect() != Dialect::DuckDb)
     {
@@ -98,6 +99,7 @@ pub fn ensure(connection: &mut Connection<'_>) -> Result<()> {
         return Ok(());
     }
     let mut batch = Batch::default();
+    postgres::refuse_to_wait(connection, &mut batch);
     create(connection, &mut batch);
     connection.write(batch)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Batch, Connection};
+use super::{Batch, Connection, postgres};
 use crate::database::{Dialect, Value, quote};
 use crate::format::struct_text;
 use crate::model::*;
@@ -81,14 +81,14 @@ pub fn create_data_table(connection: &Connection<'_>, batch: &mut Batch<'_>, nam
         connection.table(name)
     );
     batch.execute(sql, Vec::new());
+    postgres::share_table(connection, batch, name);
 }
 
 pub fn create_delete_table(connection: &Connection<'_>, batch: &mut Batch<'_>, table: ObjectId) {
-    let name = connection.table(&delete_table_name(table));
-    batch.execute(
-        format!("CREATE TABLE IF NOT EXISTS {name}(file_id BIGINT, row_id BIGINT, begin_snapshot BIGINT)"),
-        Vec::new(),
-    );
+    let name = delete_table_name(table);
+    let columns = "file_id BIGINT, row_id BIGINT, begin_snapshot BIGINT";
+    batch.execute(format!("CREATE TABLE IF NOT EXISTS {}({columns})", connection.table(&name)), Vec::new());
+    postgres::share_table(connection, batch, &name);
 }
 
 /// Whether the database returns the cell as it was given. If not, the rows go to a file.
@@ -182,4 +182,10 @@ pub fn into_runs(name: &str, columns: Arc<Vec<Column>>, mut rows: Vec<StoredRow>
 pub fn registered(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<String>> {
     let sql = format!("SELECT table_name FROM {}ducklake_inlined_data_tables WHERE table_id = $1", connection.prefix());
     connection.rows(sql, values![table], |row| row.get())
+}
+
+/// Whether the inlined table has a row that meets a condition, in which `$1` is the snapshot.
+pub fn has_row(connection: &mut Connection<'_>, table: &str, condition: &str, snapshot: SnapshotId) -> Result<bool> {
+    let sql = format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", connection.table(table));
+    Ok(!connection.rows(sql, values![snapshot], |_| Ok(()))?.is_empty())
 }

@@ -9,12 +9,14 @@ pub(crate) mod indexes;
 pub(crate) mod inlined;
 pub(crate) mod namespace;
 pub(crate) mod old_partial_files;
-mod postgres;
+pub(crate) mod postgres;
 pub(crate) mod records;
 pub(crate) mod relations;
 pub(crate) mod snapshots;
 pub(crate) mod spent_tables;
 pub(crate) mod stats;
+pub(crate) mod succession;
+pub(crate) mod version;
 pub mod window;
 
 pub use batch::{Batch, Connection, FromValue, Row, among, id_list};

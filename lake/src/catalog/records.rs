@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::postgres::{self, Standing};
 use super::{Batch, Connection, Row};
 use crate::database::Value;
 use crate::layout::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
 use crate::layout::tables::Table;
 use crate::model::{ObjectId, SnapshotId, StoredPath};
-use crate::{Result, values};
+use crate::{Result, bail, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag {
@@ -44,30 +45,34 @@ impl Operation {
 fn rows<T, C: FromIterator<T>>(
     connection: &mut Connection<'_>,
     table: Table,
-    filter: &str,
     read: impl FnMut(&mut Row<'_>) -> Result<T>,
 ) -> Result<C> {
-    let sql = format!("SELECT * FROM {}{} {filter}", connection.prefix(), table.name);
+    let sql = format!("SELECT * FROM {}{}", connection.prefix(), table.name);
     let rows = if connection.has_table(table.name)? { connection.rows(sql, Vec::new(), read) } else { Ok(Vec::new()) };
     Ok(rows.map_err(|error| error.context(format!("Catalog table {}", table.name)))?.into_iter().collect())
 }
 
 pub fn tags(connection: &mut Connection<'_>) -> Result<BTreeMap<String, Tag>> {
-    rows(connection, TAGS, "", |row| Ok((row.get()?, Tag { snapshot: row.get()?, created: row.time()? })))
+    rows(connection, TAGS, |row| Ok((row.get()?, Tag { snapshot: row.get()?, created: row.time()? })))
 }
 
 pub fn batches(connection: &mut Connection<'_>) -> Result<Batches> {
-    rows(connection, BATCHES, "", |row| Ok((row.get()?, CommittedBatch { number: row.get()?, snapshot: row.get()? })))
+    rows(connection, BATCHES, |row| Ok((row.get()?, CommittedBatch { number: row.get()?, snapshot: row.get()? })))
 }
 
 pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<(SnapshotId, Operation)>> {
-    let found: Vec<_> = rows(connection, OPERATIONS, &format!("WHERE table_id = {table}"), |row| {
+    if !may_read_notes(connection, OPERATIONS)? {
+        return Ok(Vec::new());
+    }
+    let sql = format!("SELECT * FROM {} WHERE table_id = $1", connection.table(OPERATIONS.name));
+    let found = connection.rows(sql, values![table], |row| {
         let (snapshot, _, name): (_, ObjectId, String) = (row.get()?, row.get()?, row.get()?);
         Ok([Operation::Restore, Operation::Optimize]
             .into_iter()
             .find(|known| known.name() == name)
             .map(|known| (snapshot, known)))
-    })?;
+    });
+    let found = found.map_err(|error| error.context(format!("Catalog table {}", OPERATIONS.name)))?;
     Ok(found.into_iter().flatten().collect())
 }
 
@@ -88,7 +93,7 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
     };
     let mut sql = select("ducklake_data_file") + " AND mapping_id IS NOT NULL AND row_id_start IS NOT NULL";
     let former = select(ADDED_FILES.name);
-    if connection.has_table(ADDED_FILES.name)? {
+    if may_read_notes(connection, ADDED_FILES)? {
         sql += &format!(" UNION ALL {former}");
     }
     connection.rows(sql, values![table], |row| {
@@ -111,8 +116,14 @@ pub fn replace<'k>(
     if keys.peek().is_none() && rows.is_empty() {
         return Ok(());
     }
-    if !connection.has_table(table.name)? {
-        batch.execute(table.create_sql(connection.database), Vec::new());
+    match postgres::standing(connection, table.name, "INSERT")? {
+        Standing::Allowed | Standing::Denied => {}
+        Standing::Creatable => create(connection, batch, table),
+        Standing::Absent => bail!(
+            Permission,
+            "The catalog has no table {} yet. A role that may create tables in its schema must do this once first",
+            table.name
+        ),
     }
     for key in keys {
         let sql = format!("DELETE FROM {}{} WHERE {} = $1", connection.prefix(), table.name, table.columns[0].0);
@@ -120,4 +131,27 @@ pub fn replace<'k>(
     }
     rows.into_iter().for_each(|row| batch.insert(table.name, row));
     Ok(())
+}
+
+/// Adds rows that only refine what the format records, unless the role may not. The caller holds the write lock.
+pub fn note(connection: &mut Connection<'_>, batch: &mut Batch<'_>, table: Table, rows: Vec<Vec<Value>>) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    match postgres::standing(connection, table.name, "INSERT")? {
+        Standing::Allowed => {}
+        Standing::Creatable => create(connection, batch, table),
+        Standing::Denied | Standing::Absent => return Ok(()),
+    }
+    rows.into_iter().for_each(|row| batch.insert(table.name, row));
+    Ok(())
+}
+
+fn may_read_notes(connection: &mut Connection<'_>, table: Table) -> Result<bool> {
+    Ok(postgres::standing(connection, table.name, "SELECT")? == Standing::Allowed)
+}
+
+fn create(connection: &Connection<'_>, batch: &mut Batch<'_>, table: Table) {
+    batch.execute(table.create_sql(connection.database), Vec::new());
+    postgres::share_table(connection, batch, table.name);
 }

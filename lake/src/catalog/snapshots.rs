@@ -9,9 +9,9 @@ use crate::format::time;
 use crate::model::{CommitMessage, Snapshot, SnapshotId};
 use crate::{Result, error, values};
 
-const COLUMNS: &str = "snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id";
+pub(super) const COLUMNS: &str = "snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id";
 
-fn read(row: &mut Row<'_>) -> Result<Snapshot> {
+pub(super) fn read(row: &mut Row<'_>) -> Result<Snapshot> {
     Ok(Snapshot {
         id: row.get()?,
         time: row.time()?,
@@ -134,22 +134,35 @@ impl ChangeLog {
         connection.run(batch)?;
         Ok(log)
     }
+
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, after: SnapshotId) {
+        self.query_limited(connection, batch, after, "");
+    }
+
+    pub(super) fn query_limited<'a>(
+        &'a mut self,
+        connection: &Connection<'_>,
+        batch: &mut Batch<'a>,
+        after: SnapshotId,
+        limit: &str,
+    ) {
         let p = connection.prefix();
-        let sql = format!("SELECT snapshot_id, changes_made FROM {p}ducklake_snapshot_changes WHERE snapshot_id > $1");
+        let sql = format!(
+            "SELECT snapshot_id, changes_made FROM {p}ducklake_snapshot_changes WHERE snapshot_id > $1 {limit}"
+        );
         batch.collect(sql, values![after], &mut self.texts, |row| {
             Ok((row.get()?, row.get::<Option<_>>()?.unwrap_or_default()))
         });
     }
 
-    /// The changes of the snapshots in `(after, through]`, and whether none of them has expired.
-    pub fn between(&self, after: SnapshotId, through: SnapshotId) -> Result<(Vec<LogEntry>, bool)> {
-        let mut log = Vec::new();
-        for (id, text) in self.texts.iter().filter(|(id, _)| after < *id && *id <= through) {
-            log.push((*id, changes::parse(text).map_err(|error| error.context(format!("Snapshot {id}")))?));
-        }
-        let complete = log.len() as i64 >= through.0 - after.0;
-        Ok((log, complete))
+    /// The changes of the snapshots in `(after, through]`, and whether they tell all: none has expired, and every
+    /// change is of a known kind.
+    pub fn between(&self, after: SnapshotId, through: SnapshotId) -> (Vec<LogEntry>, bool) {
+        let texts = self.texts.iter().filter(|(id, _)| after < *id && *id <= through);
+        let log: Vec<_> = texts.map(|(id, text)| (*id, changes::parse(text))).collect();
+        let is_unbroken = log.len() as i64 >= through.0 - after.0;
+        let is_complete = is_unbroken && log.iter().all(|(_, changes)| changes::tell_all(changes));
+        (log, is_complete)
     }
 }
 
@@ -172,7 +185,7 @@ pub fn all(connection: &mut Connection<'_>) -> Result<Vec<SnapshotInfo>> {
         let text = row.get::<Option<String>>()?.unwrap_or_default();
         Ok(SnapshotInfo {
             snapshot,
-            changes: changes::parse(&text).map_err(|error| error.context(format!("Snapshot {}", snapshot.id)))?,
+            changes: changes::parse(&text),
             message: CommitMessage { author: row.get()?, message: row.get()?, extra_info: row.get()? },
         })
     })
@@ -186,28 +199,47 @@ pub fn insert(batch: &mut Batch<'_>, snapshot: &Snapshot, changes: &[Change], me
 }
 
 /// The oldest snapshot that survives from a given one on. Asked in the same read as other rows, it tells whether
-/// expiry may have removed any of them.
+/// expiry may have removed any of them, and whether they are of that snapshot at all.
 #[derive(Debug, Default)]
-pub struct Survivor(Vec<(SnapshotId, i64)>);
+pub struct Survivor(Vec<Snapshot>);
 
 impl Survivor {
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, from: SnapshotId) {
         let p = connection.prefix();
         let limit = if connection.dialect() == Dialect::DuckDb { "" } else { "ORDER BY snapshot_id LIMIT 1" };
-        let sql =
-            format!("SELECT snapshot_id, schema_version FROM {p}ducklake_snapshot WHERE snapshot_id >= $1 {limit}");
-        batch.collect(sql, values![from], &mut self.0, |row| Ok((row.get()?, row.get()?)));
+        let sql = format!("SELECT {COLUMNS} FROM {p}ducklake_snapshot WHERE snapshot_id >= $1 {limit}");
+        batch.collect(sql, values![from], &mut self.0, read);
     }
 
-    pub fn is(&self, snapshot: SnapshotId) -> bool {
-        self.0.iter().any(|(id, _)| *id == snapshot)
+    pub fn is(&self, snapshot: &Snapshot) -> bool {
+        self.0.contains(snapshot)
+    }
+
+    pub fn require(&self, snapshot: &Snapshot) -> Result<()> {
+        self.require_not_lost(snapshot)?;
+        if self.is(snapshot) { Ok(()) } else { Err(expired(snapshot.id)) }
+    }
+
+    /// Fails if the catalog has gone back to before the snapshot, whether or not its id has been used again.
+    pub fn require_not_lost(&self, snapshot: &Snapshot) -> Result<()> {
+        let is_replaced = self.0.iter().any(|found| found.id == snapshot.id && found != snapshot);
+        if self.0.is_empty() || is_replaced { Err(lost(snapshot.id)) } else { Ok(()) }
     }
 
     /// Definitions are whole as long as any snapshot of their schema version survives.
     pub fn require_definitions(&self, snapshot: &Snapshot) -> Result<()> {
-        let survives = self.0.iter().any(|(_, version)| *version == snapshot.schema_version);
+        self.require_not_lost(snapshot)?;
+        let survives = self.0.iter().any(|found| found.schema_version == snapshot.schema_version);
         if survives { Ok(()) } else { Err(expired(snapshot.id)) }
     }
+}
+
+pub fn lost(snapshot: SnapshotId) -> crate::Error {
+    error!(
+        Conflict,
+        "Transaction conflict - the catalog has lost snapshot {snapshot}, which this transaction reads, as after a failover or \
+         a restored backup. Run the transaction again"
+    )
 }
 
 pub fn expired(snapshot: SnapshotId) -> crate::Error {

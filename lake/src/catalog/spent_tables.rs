@@ -47,7 +47,7 @@ pub fn drop_superseded(connection: &mut Connection<'_>, table: &Table) -> Result
     if connection.rows(superseded.clone(), values![table.id], |_| Ok(()))?.is_empty() {
         return Ok(());
     }
-    connection.lock()?;
+    connection.lock_lake()?;
     let mut spent = Vec::new();
     let mut batch = Batch::default();
     for name in connection.rows(superseded, values![table.id], |row| row.get::<String>())? {

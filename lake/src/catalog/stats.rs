@@ -52,11 +52,26 @@ pub struct Totals {
     pub file_size_bytes: i64,
 }
 
+/// What a commit that drops files leaves in `record_count` beyond the rows. When that count equals the live rows, the
+/// official extension answers `min()` and `max()` from the table's bounds. Those cannot be narrowed, since it also
+/// applies them to older snapshots.
+pub const SPARE_ROW: i64 = 1;
+
+impl Totals {
+    /// About how many rows the table has. A count below the number of row ids has been lowered.
+    pub fn estimated_rows(self) -> i64 {
+        let spare = if self.record_count < self.next_row_id { SPARE_ROW } else { 0 };
+        self.record_count.saturating_sub(spare).max(0)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableStats {
     /// Absent before the first insert.
     pub totals: Option<Totals>,
     pub columns: BTreeMap<ColumnId, TableColumnStats>,
+    /// The schema version of the newest inlined table, if there are totals. It is read with them to spare a statement.
+    pub newest_inlined_version: Option<i64>,
 }
 
 /// These only guide the optimizer.
@@ -73,14 +88,17 @@ impl TableStats {
     }
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, table: ObjectId) {
         let p = connection.prefix();
-        let Self { totals, columns } = self;
+        let Self { totals, columns, newest_inlined_version } = self;
         let sql = format!(
-            "SELECT record_count, next_row_id, file_size_bytes FROM {p}ducklake_table_stats WHERE table_id = $1"
+            "SELECT record_count, next_row_id, file_size_bytes,
+                    (SELECT max(schema_version) FROM {p}ducklake_inlined_data_tables WHERE table_id = $1)
+             FROM {p}ducklake_table_stats WHERE table_id = $1"
         );
         batch.query(sql, values![table], move |row| {
             let (record_count, next_row_id) = (count(row), row.get().ok().filter(|id| (0..FIRST_LOCAL_ROW_ID).contains(id)));
             let next_row_id = next_row_id.ok_or_else(|| error!(Damaged, "The row of table {table} in ducklake_table_stats has no valid next_row_id. Set it above every row id"))?;
             *totals = Some(Totals { record_count, next_row_id, file_size_bytes: count(row) });
+            *newest_inlined_version = row.get()?;
             Ok(())
         });
         let sql = format!(

@@ -58,7 +58,7 @@ impl Attempt {
         };
         attempt.write_definitions(context, connection, changes)?;
         for table in changes.tables.values().filter(|table| !table.is_empty() || table.inherits_row_ids()) {
-            let first_row_id = attempt.write_stats(table);
+            let first_row_id = attempt.write_stats(context, table)?;
             attempt.write_files(table, first_row_id, &context.lake().data_path);
             attempt.write_inlined(connection, table, first_row_id, context.start()?.id)?;
         }

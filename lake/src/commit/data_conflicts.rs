@@ -3,21 +3,22 @@
 //! The format's rules go by table and are read from the log. Files are checked one by one in the catalog itself, so it
 //! does not matter where either side stored its deletions.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{conflict, flushed_deletes};
 use crate::Result;
 use crate::cache::{Segment, load_files};
-use crate::catalog::Connection;
 use crate::catalog::snapshots::ChangeLog;
+use crate::catalog::{Connection, inlined};
 use crate::format::changes::Change;
 use crate::model::*;
 use crate::scan::{Part, read_delete_files};
 use crate::transaction::{Changes, Context, TableChanges};
 use crate::write::Origin;
 
-const LOG_EXPIRED: &str = "expired the snapshots that would tell what has changed";
+const LOG_INCOMPLETE: &str =
+    "logged a change of an unknown kind, or expired the snapshots that would tell what has changed";
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Activity {
@@ -34,13 +35,13 @@ pub struct Rivals {
     tables: HashMap<ObjectId, Activity>,
     /// For each table whose deletions a flush has logged, those of the flushes that rewrote none of its files.
     flushes_with_deletes: HashMap<ObjectId, Vec<SnapshotId>>,
-    /// Expiry has removed none of their log entries.
+    /// Expiry has removed none of their log entries, and all are of known kinds.
     is_complete: bool,
 }
 
 impl Rivals {
-    pub fn between(log: &ChangeLog, start: SnapshotId, head: SnapshotId) -> Result<Self> {
-        let (log, is_complete) = log.between(start, head)?;
+    pub fn between(log: &ChangeLog, start: SnapshotId, head: SnapshotId) -> Self {
+        let (log, is_complete) = log.between(start, head);
         let mut tables: HashMap<ObjectId, Activity> = HashMap::new();
         let mut flushes_with_deletes: HashMap<ObjectId, Vec<SnapshotId>> = HashMap::new();
         for (snapshot, changes) in &log {
@@ -67,7 +68,7 @@ impl Rivals {
                 *flag(tables.entry(*table).or_default()) = true;
             }
         }
-        Ok(Self { tables, flushes_with_deletes, is_complete })
+        Self { tables, flushes_with_deletes, is_complete }
     }
 
     fn on(&self, table: ObjectId) -> Activity {
@@ -89,7 +90,7 @@ impl Rivals {
             return Ok(Some("deleted from it"));
         }
         if !self.is_complete {
-            return Ok(Some(LOG_EXPIRED));
+            return Ok(Some(LOG_INCOMPLETE));
         }
         let Some(flushes) = self.flushes_with_deletes.get(&table.id) else { return Ok(None) };
         let has_lost_rows = flushed_deletes::may_have_lost_rows(context, connection, table, flushes)?;
@@ -133,8 +134,13 @@ pub fn check(
         if let Some(what) = broken_rule(local, theirs, rivals.is_complete || id.is_local()) {
             return Err(conflict(mine, what));
         }
+        // Some writers log any change to the rows with the words for files, and an overwrite as an insert.
+        let may_have_ended_rows = theirs.inserted || theirs.deleted;
+        if may_have_ended_rows && has_lost_inlined_rows(connection, local, context.start()?.id)? {
+            return Err(conflict(mine, "deleted from it"));
+        }
         let files_may_differ =
-            !rivals.is_complete || theirs.deleted || theirs.deleted_inlined || theirs.flushed || theirs.compacted;
+            !rivals.is_complete || may_have_ended_rows || theirs.deleted_inlined || theirs.flushed || theirs.compacted;
         let moved = if files_may_differ { check_files(context, connection, local, &mine)? } else { Vec::new() };
         restage(context, Arc::make_mut(local), moved, head.id)?;
     }
@@ -151,9 +157,24 @@ fn broken_rule(mine: &TableChanges, theirs: Activity, log_is_complete: bool) -> 
         (mine.examined && theirs.inserted, "inserted into it"),
         ((deletes_inlined || mine.moves_inlined()) && theirs.deleted_inlined, "deleted from it"),
         ((deletes_inlined_rows || mine.moves_inlined()) && theirs.flushed, "flushed its inlined data"),
-        ((mine.examined || mine.moves_inlined()) && !log_is_complete, LOG_EXPIRED),
+        ((mine.examined || mine.moves_inlined()) && !log_is_complete, LOG_INCOMPLETE),
     ];
     rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, what)| what)
+}
+
+/// Whether rows have ended since the start in an inlined table that the transaction flushes or deletes from.
+fn has_lost_inlined_rows(connection: &mut Connection<'_>, changes: &TableChanges, start: SnapshotId) -> Result<bool> {
+    let deleted_from = changes.deletions.values().filter_map(|deletion| match &deletion.part {
+        Part::Inlined(run) if run.rows.is_committed() => Some(&*run.rows.table_name),
+        _ => None,
+    });
+    let flushed = changes.flushed.iter().flatten().map(String::as_str);
+    for name in deleted_from.chain(flushed).collect::<BTreeSet<_>>() {
+        if inlined::has_row(connection, name, "end_snapshot > $1", start)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Returns the files whose deletions a flush has moved, as they are now.

@@ -174,7 +174,9 @@ impl Attempt {
         }
         // The official extension inserts by position into the newest inlined table, so one that exists must be succeeded.
         let is_inlining = !table.storage.inlined_tables.lock().is_empty() || context.inlining_limit(table)? > 0;
-        if reshaped && is_inlining && inlined::can_inline(connection.dialect(), &table.columns) {
+        let can_inline =
+            context.lake().may_create_tables() && inlined::can_inline(connection.dialect(), &table.columns);
+        if reshaped && is_inlining && can_inline {
             self.create_inlined_table(connection, table);
         }
         Ok((before.is_some() && columns_changed)

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::attempt::{Attempt, real_row_id};
-use crate::catalog::{Connection, id_list, inlined};
+use super::conflict;
+use crate::catalog::{Connection, among, id_list, inlined};
 use crate::database::Value::Null;
 use crate::format::changes::Change;
 use crate::model::*;
 use crate::scan::Part;
-use crate::transaction::TableChanges;
+use crate::transaction::{Changes, Context, Edit, TableChanges};
 use crate::{Result, values};
 
 impl Attempt {
@@ -29,10 +30,43 @@ impl Attempt {
         if let Some(created) = self.inlined_tables.get(&id) {
             return Ok(created.clone());
         }
+        // Rows must go to the newest table, and some writers add one without a new schema version.
+        let known = table.storage.inlined_tables.lock().last().map(|newest| newest.schema_version);
+        let is_overtaken = self.stats.get(&id).is_some_and(|stats| stats.newest_inlined_version > known);
         Ok(match table.storage.open_inlined_table(&table.columns)? {
-            Some(newest) => newest,
-            None => self.create_inlined_table(connection, table),
+            Some(newest) if !is_overtaken => newest,
+            _ => self.create_inlined_table(connection, table),
         })
+    }
+
+    /// The official extension inserts by position into the newest inlined table. A role that changes the columns and
+    /// cannot create a successor therefore leaves the table without any.
+    pub(super) fn give_up_inlined_tables(
+        &mut self,
+        context: Context<'_>,
+        connection: &mut Connection<'_>,
+        changes: &Changes,
+    ) -> Result<()> {
+        if context.lake().may_create_tables() {
+            return Ok(());
+        }
+        for Edit { before, after } in changes.relations.0.values() {
+            let (Some(Relation::Table(before)), Some(Relation::Table(table))) = (before, after) else { continue };
+            if same_layout(&before.columns, &table.columns) {
+                continue;
+            }
+            let flushed = changes.tables.get(&table.id).and_then(|local| local.flushed.as_deref()).unwrap_or_default();
+            for name in inlined::registered(connection, table.id)? {
+                let moved_through = if flushed.contains(&name) { context.start()?.id } else { SnapshotId(-1) };
+                if inlined::has_row(connection, &name, "begin_snapshot > $1", moved_through)? {
+                    let mine =
+                        format!("change the columns of table \"{}\" without the right to create tables", table.name);
+                    return Err(conflict(mine, "inlined rows into it, which flush_inlined_data can move"));
+                }
+            }
+            self.remove("inlined_data_tables", &format!("table_id = {}", table.id));
+        }
+        Ok(())
     }
 
     /// `start` is the snapshot that the transaction read.
@@ -82,15 +116,13 @@ impl Attempt {
     }
 
     fn write_inlined_deletions(&mut self, connection: &Connection<'_>, table: ObjectId, changes: &TableChanges) {
-        let mut row_ids: BTreeMap<&str, Vec<i64>> = BTreeMap::new();
+        let mut row_ids: BTreeMap<&str, Vec<(i64, SnapshotId)>> = BTreeMap::new();
         let mut positions = Vec::new();
         for deletion in changes.deletions.values().filter(|deletion| deletion.is_inlined()) {
             match &deletion.part {
                 Part::Inlined(run) if run.rows.is_committed() => {
-                    row_ids
-                        .entry(&run.rows.table_name)
-                        .or_default()
-                        .extend(deletion.positions.iter().map(|index| run.rows.row_ids[*index as usize]));
+                    let row = |index: &i64| (run.rows.row_ids[*index as usize], run.rows.inserted_at[*index as usize]);
+                    row_ids.entry(&run.rows.table_name).or_default().extend(deletion.positions.iter().map(row));
                 }
                 Part::Inlined(_) => {}
                 file => positions
@@ -102,15 +134,20 @@ impl Attempt {
         if is_beside_flush || !(row_ids.is_empty() && positions.is_empty()) {
             self.log.push(Change::InlinedDelete(table));
         }
-        for (name, ids) in row_ids {
-            let (ids, parameters) = match ids[..] {
-                [only] => ("$2".to_owned(), values![self.snapshot.id, only]),
-                _ => (id_list(ids), values![self.snapshot.id]),
+        // A writer that sets `next_row_id` back can leave two rows with one id, so the snapshot is part of a row's name.
+        for (name, rows) in row_ids {
+            let (condition, parameters) = match rows[..] {
+                [(id, begin)] => {
+                    ("row_id = $2 AND begin_snapshot = $3".to_owned(), values![self.snapshot.id, id, begin])
+                }
+                _ => {
+                    let ids = among("row_id", rows.iter().map(|(id, _)| *id));
+                    let pairs = id_list(rows.iter().map(|(id, begin)| format!("'{id} {begin}'")));
+                    (format!("{ids} AND row_id || ' ' || begin_snapshot IN ({pairs})"), values![self.snapshot.id])
+                }
             };
-            let sql = format!(
-                "UPDATE {} SET end_snapshot = $1 WHERE row_id IN ({ids}) AND end_snapshot IS NULL AND begin_snapshot < $1",
-                connection.table(name)
-            );
+            let name = connection.table(name);
+            let sql = format!("UPDATE {name} SET end_snapshot = $1 WHERE {condition} AND end_snapshot IS NULL");
             self.batch.execute(sql, parameters);
         }
         if !positions.is_empty()

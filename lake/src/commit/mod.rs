@@ -11,24 +11,26 @@ mod definitions;
 mod files;
 mod flushed_deletes;
 mod inlined;
+mod present;
 mod read_conflicts;
 mod records;
 mod restore_conflicts;
 mod stats;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use attempt::Attempt;
 use data_conflicts::Rivals;
+pub(crate) use present::CommitMemo;
+use present::{Present, lock_and_read};
 
-use crate::catalog::snapshots::{self, ChangeLog};
-use crate::catalog::stats::TableStats;
-use crate::catalog::{Batch, Connection, indexes, spent_tables};
-use crate::database::Step;
+use crate::cache::OwnCommit;
+use crate::catalog::succession::Succession;
+use crate::catalog::{Batch, Connection, indexes, snapshots, spent_tables};
 use crate::maintenance::Expiry;
-use crate::model::{ObjectId, Snapshot, SnapshotId};
+use crate::model::{Snapshot, SnapshotId};
 use crate::options::Options;
 use crate::transaction::{Changes, Context};
 use crate::{Error, ErrorKind, Result, bail, error};
@@ -37,13 +39,6 @@ use crate::{Error, ErrorKind, Result, bail, error};
 const ATTEMPTS_PER_RETRY: u64 = 20;
 /// If no other commit lands while this many attempts fail, no race is the cause.
 const ATTEMPTS_WITHOUT_RIVAL: u32 = 5;
-
-/// The table statistics that our last commit left, which hold for as long as it is the newest.
-#[derive(Default)]
-pub(crate) struct CommitMemo {
-    snapshot: Option<Snapshot>,
-    stats: HashMap<ObjectId, TableStats>,
-}
 
 pub(crate) fn conflict(mine: impl std::fmt::Display, theirs: &str) -> Error {
     error!(
@@ -75,7 +70,11 @@ impl Context<'_> {
                     .ok();
             }
         }
-        result?;
+        result.inspect_err(|cause| {
+            if cause.kind == ErrorKind::Permission {
+                self.lake().doubt_rights();
+            }
+        })?;
         self.expire_after_commit(&changes)
     }
 
@@ -128,7 +127,8 @@ impl Context<'_> {
         if indexes::pay_off(&self.start()?, new_files) && !self.lake().has_indexes.swap(true, Relaxed) {
             indexes::ensure(&mut self.access().connect()?).ok();
         }
-        for name in changes.tables.keys().filter_map(|table| self.lake().tables.newly_long_inlined_table(*table)) {
+        let cache = &self.timeline()?.tables;
+        for name in changes.tables.keys().filter_map(|table| cache.newly_long_inlined_table(*table)) {
             indexes::ensure_for_inlined(&mut self.access().connect()?, &name).ok();
         }
         Ok(())
@@ -140,9 +140,9 @@ impl Context<'_> {
         }
         let start = self.start()?;
         let mut connection = self.access().connect()?;
-        let Present { head, log, .. } = self.lock_and_read(&mut connection, changes, start)?;
+        let Present { head, succession, .. } = lock_and_read(self, &mut connection, changes)?;
         if !changes.claims.is_empty() && self.is_serializable()? {
-            read_conflicts::check(self, &mut connection, &head, &Rivals::between(&log, start.id, head.id)?)?;
+            read_conflicts::check(self, &mut connection, &head, &Rivals::between(&succession.log, start.id, head.id))?;
         }
         let mut batch = Batch::default();
         records::write(&mut connection, &mut batch, changes, head.id, Vec::new())?;
@@ -181,7 +181,7 @@ impl Context<'_> {
         let interrupt = || !sending.load(Relaxed) && self.host.interrupted();
         let mut connection = Connection::open(&*self.lake().database, &interrupt)?;
         let prepared = self.prepare(&mut connection, changes);
-        let attempt = match prepared {
+        let (attempt, earlier) = match prepared {
             Err(cause) if matches!(cause.kind, ErrorKind::Contended | ErrorKind::Disconnected) => {
                 return Ok(Outcome::Lost(cause, None));
             }
@@ -220,13 +220,14 @@ impl Context<'_> {
             },
         }
         self.transaction.pending.keep(&paths);
-        if snapshot.schema_version != head.schema_version && changes.schemas.0.is_empty() && changes.macros.0.is_empty()
-        {
+        self.lake().committed(snapshot);
+        let timeline = self.timeline()?;
+        let is_followed = timeline.committed(&OwnCommit { earlier: &earlier, snapshot, changes: &log, counters });
+        let keeps_namespace = changes.schemas.0.is_empty() && changes.macros.0.is_empty();
+        if is_followed && snapshot.schema_version != head.schema_version && keeps_namespace {
             let is_changed = |id| changes.relations.touches(id) || changes.tables.contains_key(&id);
-            self.lake().definitions.carry_over(head.schema_version, snapshot.schema_version, is_changed);
+            timeline.definitions.carry_over(head.schema_version, snapshot.schema_version, is_changed);
         }
-        self.lake().tables.committed(snapshot.id, &log);
-        self.lake().committed(snapshot, counters);
         let mut memo = self.lake().memo.lock();
         if forgot_stats || memo.snapshot != Some(head) || memo.stats.len() > 1000 {
             memo.stats.clear();
@@ -251,10 +252,11 @@ impl Context<'_> {
     }
 
     /// Takes the write lock, checks for conflicts and lays out the writes.
-    fn prepare(self, connection: &mut Connection<'_>, changes: &mut Changes) -> Result<Attempt> {
+    fn prepare(self, connection: &mut Connection<'_>, changes: &mut Changes) -> Result<(Attempt, Succession)> {
         let start = self.start()?;
-        let Present { head, log, stats } = self.lock_and_read(connection, changes, start)?;
-        let (mut rebased, rivals) = (None, Rivals::between(&log, start.id, head.id)?);
+        let Present { head, succession, stats } = lock_and_read(self, connection, changes)?;
+        let rivals = Rivals::between(&succession.log, start.id, head.id);
+        let mut rebased = None;
         if self.is_serializable()? {
             read_conflicts::check(self, connection, &head, &rivals)?;
         }
@@ -269,44 +271,7 @@ impl Context<'_> {
         let mut attempt = Attempt::lay_out(self, connection, rebased.as_ref().unwrap_or(changes), head, stats)?;
         let operations = attempt.operations(changes);
         records::write(connection, &mut attempt.batch, changes, attempt.snapshot.id, operations)?;
-        Ok(attempt)
+        attempt.give_up_inlined_tables(self, connection, changes)?;
+        Ok((attempt, succession))
     }
-
-    fn lock_and_read(self, connection: &mut Connection<'_>, changes: &Changes, start: Snapshot) -> Result<Present> {
-        let grows = changes
-            .tables
-            .iter()
-            .filter(|(id, table)| !id.is_local() && (!table.files.is_empty() || table.adds_rows()));
-        let mut stats: HashMap<_, _> = grows.map(|(id, _)| (*id, TableStats::default())).collect();
-        let (mut known_head, mut head, mut log) = (None, None, ChangeLog::default());
-        let mut batch = Batch::default();
-        if connection.is_remote() {
-            batch.step(Step::BeginWrite);
-            snapshots::query_head(connection, &mut batch, start.id, &mut head);
-        } else {
-            // Without a network, the fewest statements are the fastest, and the head tells which are needed.
-            connection.lock()?;
-            known_head =
-                Some(self.lake().certain_head().map_or_else(|| snapshots::head_from(connection, start.id), Ok)?);
-        }
-        if known_head != Some(start) {
-            log.query(connection, &mut batch, start.id);
-        }
-        for (id, stats) in &mut stats {
-            let memo = self.lake().memo.lock();
-            match memo.stats.get(id).filter(|_| known_head.is_some() && memo.snapshot == known_head) {
-                Some(remembered) => stats.clone_from(remembered),
-                None => stats.query(connection, &mut batch, *id),
-            }
-        }
-        connection.run(batch)?;
-        Ok(Present { head: snapshots::require_head(known_head.or(head))?, log, stats })
-    }
-}
-
-/// The state of the catalog under the write lock.
-struct Present {
-    head: Snapshot,
-    log: ChangeLog,
-    stats: HashMap<ObjectId, TableStats>,
 }

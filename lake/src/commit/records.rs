@@ -24,8 +24,8 @@ pub fn write(
         write_claims(connection, batch, changes, newest)?;
     }
     let moved = changes.tables.values().flat_map(|local| moved_added_files(local)).collect();
-    records::replace(connection, batch, ADDED_FILES, std::iter::empty(), moved)?;
-    records::replace(connection, batch, OPERATIONS, std::iter::empty(), operations)
+    records::note(connection, batch, ADDED_FILES, moved)?;
+    records::note(connection, batch, OPERATIONS, operations)
 }
 
 /// The added files that the commit ends while their rows may live on, after a compaction or an UPDATE.

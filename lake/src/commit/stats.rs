@@ -4,20 +4,64 @@ use std::collections::BTreeMap;
 
 use super::Attempt;
 use crate::catalog::id_list;
-use crate::catalog::stats::Totals;
+use crate::catalog::stats::{SPARE_ROW, TableStats, Totals};
 use crate::database::Value;
-use crate::format::stats::widen;
+use crate::format::stats::{may_be_unknown, widen};
 use crate::model::*;
-use crate::transaction::TableChanges;
-use crate::values;
+use crate::transaction::{Context, TableChanges};
 use crate::write::LeafValues;
+use crate::{Result, values};
+
+pub fn are_changed_by(changes: &TableChanges) -> bool {
+    !changes.files.is_empty()
+        || changes.adds_rows()
+        || changes.inherits_row_ids()
+        || dropped_files(changes).next().is_some()
+}
+
+/// The committed files of which no row is left.
+fn dropped_files(changes: &TableChanges) -> impl Iterator<Item = &DataFile> {
+    let whole = changes.deletions.values().filter(|deletion| deletion.is_whole);
+    whole.filter_map(|deletion| deletion.part.file()).map(|file| &**file).filter(|file| !file.id.is_local())
+}
+
+/// The totals without the files that the transaction drops. It conflicts with any rival's insert, so its view is whole.
+fn without_dropped(context: Context<'_>, changes: &TableChanges, old: Totals) -> Result<Totals> {
+    if dropped_files(changes).next().is_none() {
+        return Ok(old);
+    }
+    let start = context.start()?.id;
+    let keeps_file = |file: &DataFile| {
+        file.lifetime.contains(start) && !changes.deletions.get(&file.id.0).is_some_and(|deletion| deletion.is_whole)
+    };
+    let keeps_rows = |run: &InlinedRun| {
+        let live = run.history().filter(|(_, deleted)| deleted.is_none_or(|at| at > start)).count();
+        let deletion = changes.deletions.get(&run.rows.key);
+        live > deletion.map_or(0, |deletion| deletion.positions.len())
+    };
+    let is_emptied = changes.examined
+        && context
+            .view_of(&changes.table)?
+            .is_some_and(|data| !data.files().any(|file| keeps_file(file)) && !data.inlined.iter().any(keeps_rows));
+    if is_emptied {
+        return Ok(Totals { record_count: SPARE_ROW, file_size_bytes: 0, ..old });
+    }
+    let less = |total: i64, part: i64| total.saturating_sub(part).max(0);
+    Ok(dropped_files(changes).fold(
+        Totals { record_count: old.record_count.saturating_add(SPARE_ROW), ..old },
+        |totals, file| Totals {
+            record_count: less(totals.record_count, file.record_count),
+            file_size_bytes: less(totals.file_size_bytes, file.stored.size),
+            ..totals
+        },
+    ))
+}
 
 /// The rows of `ducklake_table_column_stats` after the transaction's inserts. A column that has lost its row, or never
 /// had one, is unknown for good.
-fn widened(
-    changes: &TableChanges,
-    old: Option<&BTreeMap<ColumnId, TableColumnStats>>,
-) -> BTreeMap<ColumnId, TableColumnStats> {
+fn widened(changes: &TableChanges, stats: &TableStats) -> BTreeMap<ColumnId, TableColumnStats> {
+    let old = stats.totals.map(|_| &stats.columns);
+    let had_rows = stats.totals.is_some_and(|totals| totals.record_count > 0);
     let files = changes.files.iter().filter(|new| new.origin.adds_rows()).map(|new| &new.stats);
     let added: Vec<BTreeMap<_, _>> = files
         .chain(changes.inlined.iter().map(|new| &new.stats))
@@ -27,6 +71,11 @@ fn widened(
     for column in leaves(&changes.table.columns) {
         let row = rows.remove(&column.id);
         if old.is_some() && row.is_none() {
+            continue;
+        }
+        let gets_values =
+            || added.iter().any(|stats| stats.get(&column.id).is_none_or(|stats| stats.value_count != Some(0)));
+        if had_rows && row.as_ref().is_some_and(|row| may_be_unknown(column, row)) && gets_values() {
             continue;
         }
         let step = |row: Option<TableColumnStats>, stats: &BTreeMap<ColumnId, &ColumnStats>| {
@@ -50,23 +99,24 @@ fn fields(row: &TableColumnStats) -> Vec<Value> {
 
 impl Attempt {
     /// Returns the first row id that the commit may assign.
-    pub(super) fn write_stats(&mut self, changes: &TableChanges) -> i64 {
-        if changes.files.is_empty() && !changes.adds_rows() && !changes.inherits_row_ids() {
-            return 0;
+    pub(super) fn write_stats(&mut self, context: Context<'_>, changes: &TableChanges) -> Result<i64> {
+        if !are_changed_by(changes) {
+            return Ok(0);
         }
         let id = self.object_id(changes.table.id);
         let mut stats = self.stats.remove(&id).unwrap_or_default();
         let old = stats.totals.unwrap_or_default();
+        let kept = without_dropped(context, changes, old)?;
         // Rows that the transaction deleted again still count: the official extension takes the bounds for exact when
         // this count equals that of the live rows.
         let file_rows = changes.files.iter().filter(|new| new.origin.adds_rows()).map(|new| new.file.record_count);
         let grown =
             changes.files.iter().filter(|new| new.origin.adds_rows() || new.origin == crate::write::Origin::Flush);
         let totals = Totals {
-            record_count: old.record_count
+            record_count: kept.record_count
                 + file_rows.chain(changes.inlined.iter().map(|new| new.run.rows.len() as i64)).sum::<i64>(),
             next_row_id: old.next_row_id + changes.row_ids,
-            file_size_bytes: old.file_size_bytes + grown.map(|new| new.file.stored.size).sum::<i64>(),
+            file_size_bytes: kept.file_size_bytes + grown.map(|new| new.file.stored.size).sum::<i64>(),
         };
         let row = values![id, totals.record_count, totals.next_row_id, totals.file_size_bytes];
         if stats.totals.is_none() {
@@ -78,11 +128,11 @@ impl Attempt {
             );
             self.batch.execute(sql, row);
         }
-        let columns = widened(changes, stats.totals.map(|_| &stats.columns));
+        let columns = widened(changes, &stats);
         self.write_column_stats(id, &stats.columns, &columns);
         (stats.totals, stats.columns) = (Some(totals), columns);
         self.stats.insert(id, stats);
-        old.next_row_id
+        Ok(old.next_row_id)
     }
 
     fn write_column_stats(

@@ -3,7 +3,6 @@
 use super::names::{split_list, take_quoted};
 use crate::database::quote;
 use crate::model::ObjectId;
-use crate::{Result, error};
 
 /// The variants are in the order in which they are written. Pairs of names are a schema and an entry.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,16 +28,19 @@ pub enum Change {
     Rewritten(ObjectId),
     /// A merge or rewrite, in lakes from before the two were told apart.
     Compacted(ObjectId),
+    /// An item of another kind or spelling, as it was written. It may stand for any change.
+    Unknown(String),
 }
 
 enum Subject<'a> {
     Id(ObjectId),
     Schema(&'a str),
     Entry(&'a str, &'a str),
+    Item(&'a str),
 }
 
 /// The keys of the `changes` map in their order, each with the stored kind that it lists.
-const SHOWN_KINDS: [(&str, &str); 19] = [
+const SHOWN_KINDS: [(&str, &str); 20] = [
     ("schemas_created", "created_schema"),
     ("schemas_dropped", "dropped_schema"),
     ("tables_created", "created_table"),
@@ -58,11 +60,12 @@ const SHOWN_KINDS: [(&str, &str); 19] = [
     ("flushed_inlined", "inline_flush"),
     ("merge_adjacent", "merge_adjacent"),
     ("rewrite_delete", "rewrite_delete"),
+    ("unknown", "unknown"),
 ];
 
 impl Change {
     fn kind_and_subject(&self) -> (&'static str, Subject<'_>) {
-        use Subject::{Entry, Id, Schema};
+        use Subject::{Entry, Id, Item, Schema};
         match self {
             Self::DroppedSchema(id) => ("dropped_schema", Id(*id)),
             Self::DroppedTable(id) => ("dropped_table", Id(*id)),
@@ -84,6 +87,7 @@ impl Change {
             Self::Merged(id) => ("merge_adjacent", Id(*id)),
             Self::Rewritten(id) => ("rewrite_delete", Id(*id)),
             Self::Compacted(id) => ("compacted_table", Id(*id)),
+            Self::Unknown(item) => ("unknown", Item(item)),
         }
     }
 
@@ -120,11 +124,13 @@ impl Change {
     }
 }
 
-pub fn parse(text: &str) -> Result<Vec<Change>> {
-    let unreadable = |item| {
-        error!(Damaged, "Unsupported change {item:?} in ducklake_snapshot_changes: it is not part of DuckLake 1.0")
-    };
-    split_list(text).map(|item| Change::parse(item).ok_or_else(|| unreadable(item))).collect()
+pub fn parse(text: &str) -> Vec<Change> {
+    split_list(text).map(|item| Change::parse(item).unwrap_or_else(|| Change::Unknown(item.to_owned()))).collect()
+}
+
+/// Whether a snapshot's entry can be relied on to name every object that it changed.
+pub fn tell_all(changes: &[Change]) -> bool {
+    !changes.is_empty() && !changes.iter().any(|change| matches!(change, Change::Unknown(_)))
 }
 
 pub fn to_text(changes: &[Change]) -> String {
@@ -132,6 +138,7 @@ pub fn to_text(changes: &[Change]) -> String {
         Subject::Id(id) => format!("{kind}:{id}"),
         Subject::Schema(name) => format!("{kind}:{}", quote(name)),
         Subject::Entry(schema, name) => format!("{kind}:{}.{}", quote(schema), quote(name)),
+        Subject::Item(item) => item.to_owned(),
     });
     items.collect::<Vec<_>>().join(",")
 }
@@ -142,7 +149,7 @@ pub fn describe(changes: &[Change], quote_if_needed: &dyn Fn(&str) -> String) ->
     let entries = SHOWN_KINDS.iter().map(|(key, shown_kind)| {
         let values = changes.iter().filter(|(kind, _)| kind == shown_kind).map(|(_, subject)| match subject {
             Subject::Id(id) => id.to_string(),
-            Subject::Schema(name) => (*name).to_owned(),
+            Subject::Schema(name) | Subject::Item(name) => (*name).to_owned(),
             Subject::Entry(schema, name) => format!("{}.{}", quote_if_needed(schema), quote_if_needed(name)),
         });
         (*key, values.collect::<Vec<_>>())

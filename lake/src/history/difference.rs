@@ -127,7 +127,7 @@ impl Difference {
 /// The snapshots since `at` that rewrote the table's files and changed no row, if the log is whole.
 fn pure_rewrites(context: Context<'_>, table: ObjectId, at: SnapshotId) -> Result<Vec<SnapshotId>> {
     let start = context.start()?.id;
-    let (log, is_complete) = ChangeLog::load(&mut context.access().connect()?, at)?.between(at, start)?;
+    let (log, is_complete) = ChangeLog::load(&mut context.access().connect()?, at)?.between(at, start);
     let changes_rows =
         [Change::Inserted, Change::Deleted, Change::InlinedInsert, Change::InlinedDelete].map(|kind| kind(table));
     let is_pure = |changes: &[Change]| {

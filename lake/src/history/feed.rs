@@ -198,7 +198,7 @@ impl<'a> Feed<'a> {
     fn log_of(&self, snapshots: &[SnapshotId]) -> Result<Vec<snapshots::LogEntry>> {
         let Some(oldest) = snapshots.first() else { return Ok(Vec::new()) };
         let after = SnapshotId(oldest.0 - 1);
-        let (mut log, _) = ChangeLog::load(&mut self.context.access().connect()?, after)?.between(after, self.last)?;
+        let (mut log, _) = ChangeLog::load(&mut self.context.access().connect()?, after)?.between(after, self.last);
         log.retain(|(id, _)| snapshots.binary_search(id).is_ok());
         Ok(log)
     }

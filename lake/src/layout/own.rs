@@ -37,4 +37,7 @@ pub const OLD_PARTIAL_FILES: Table = Table {
     columns: &[("data_file_id", Int), ("partial_max", Int), ("partial_file_info", Text)],
 };
 
+/// A new PostgreSQL catalog has these from the start, for the roles that may not create tables.
+pub const WRITTEN_BY_COMMITS: [Table; 4] = [TAGS, BATCHES, OPERATIONS, ADDED_FILES];
+
 pub const OWN_TABLES: [Table; 5] = [TAGS, BATCHES, OPERATIONS, ADDED_FILES, OLD_PARTIAL_FILES];

@@ -70,7 +70,7 @@ impl Context<'_> {
 
     /// Does some work in a transaction of its own, which reads the same snapshot as this one.
     pub(crate) fn beside<T>(self, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
-        self.run_in(Transaction::starting_at(self.transaction.lake.clone(), Some(self.start()?)), work)
+        self.run_in(Transaction::starting_at(self.transaction.lake.clone(), Some(self.beginning()?.clone())), work)
     }
 
     fn run_in<T>(self, transaction: Transaction, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {

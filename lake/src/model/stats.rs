@@ -22,8 +22,8 @@ pub struct ShreddedStats {
     pub stats: ColumnStats,
 }
 
-/// A row of `ducklake_table_column_stats`. Bounds of `None` mean that there are no values yet; only a missing row
-/// means unknown.
+/// A row of `ducklake_table_column_stats`. Bounds of `None` mean that there are no values yet, or that a writer
+/// did not know them. A missing row means unknown to all.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableColumnStats {
     pub contains_null: Option<bool>,

@@ -80,6 +80,10 @@ impl Type {
         if name.eq_ignore_ascii_case("timestamp_us") {
             return Some(Self::Timestamp);
         }
+        // The spelling of ducklake-dataframe.
+        if name.eq_ignore_ascii_case("timestamp with time zone") {
+            return Some(Self::TimestampTz);
+        }
         let plain = NAMES.iter().find(|(_, stored, _)| stored.eq_ignore_ascii_case(name));
         plain.map(|(ty, ..)| *ty).or_else(|| Self::parse_decimal(name))
     }

@@ -1,5 +1,6 @@
 //! Deciding, from its footer and its path, whether and how an existing Parquet file becomes part of a table.
 
+mod exact_stats;
 mod file_schema;
 mod file_stats;
 mod folders;
@@ -10,6 +11,7 @@ mod matching;
 mod partition;
 mod type_check;
 
+pub use exact_stats::exact_stats;
 pub use folders::hive_value;
 pub use footer::footer_length;
 
@@ -44,14 +46,11 @@ pub struct Inspected {
 
 /// `footer` is the [`footer_length`] bytes in front of the file's last eight.
 pub fn inspect(request: &Request, path: &str, file_size: u64, footer: &[u8]) -> Result<Inspected> {
-    let (metadata, record_count) = footer::decode(path, file_size, footer)?;
-    let fields = file_schema::fields(metadata.file_metadata().schema()).map_err(|cause| unreadable(path, cause))?;
-    let geoparquet = geometry::geoparquet_columns(metadata.file_metadata());
-    let file = File { path, metadata, fields, geoparquet, record_count };
+    let file = File::decode(path, file_size, footer)?;
     let claims = partition::claims(request, path)?;
     let matched = matching::match_columns(request, &file, &claims)?;
     let partition_values = partition::proved_values(request, &file, &claims, &matched.stats)?;
-    Ok(Inspected { record_count, mapping: matched.mapping, stats: matched.stats, partition_values })
+    Ok(Inspected { record_count: file.record_count, mapping: matched.mapping, stats: matched.stats, partition_values })
 }
 
 struct File<'a> {
@@ -61,6 +60,15 @@ struct File<'a> {
     /// What GeoParquet's metadata says of each column, by name.
     geoparquet: serde_json::Value,
     record_count: i64,
+}
+
+impl<'a> File<'a> {
+    fn decode(path: &'a str, file_size: u64, footer: &[u8]) -> Result<Self> {
+        let (metadata, record_count) = footer::decode(path, file_size, footer)?;
+        let fields = file_schema::fields(metadata.file_metadata().schema()).map_err(|cause| unreadable(path, cause))?;
+        let geoparquet = geometry::geoparquet_columns(metadata.file_metadata());
+        Ok(Self { path, metadata, fields, geoparquet, record_count })
+    }
 }
 
 fn unreadable(path: &str, cause: impl std::fmt::Display) -> Error {

@@ -111,7 +111,7 @@ impl Scan {
                 _ => {}
             }
         }
-        load_bounds(context.access(), &self.table, &segments, columns)
+        load_bounds(context.access(), &self.table, &plan.data.snapshot, &segments, columns)
     }
 
     fn plan(&self, context: Context<'_>) -> Result<&Plan> {
@@ -144,7 +144,7 @@ impl Scan {
             }
         };
         if needs_bounds(&data) {
-            load_bounds(context.access(), &self.table, &data.segments, &self.predicate.columns())?;
+            load_bounds(context.access(), &self.table, &data.snapshot, &data.segments, &self.predicate.columns())?;
         }
         let plan = Arc::new(Plan { parts: self.choose_parts(&data), data });
         Ok(self.plan.get_or_init(|| plan))

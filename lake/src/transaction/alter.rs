@@ -195,6 +195,7 @@ impl Context<'_> {
     pub(super) fn redefine(self, old: &Arc<Table>, table: &Arc<Table>) -> Result<()> {
         if !same_layout(&old.columns, &table.columns) {
             self.check_json(old, table)?;
+            self.vacate_inlined_tables(old)?;
             self.reshape_inlined(table)?;
         }
         self.replace(&Relation::Table(old.clone()), Relation::Table(table.clone()));

@@ -126,7 +126,11 @@ impl<'a> Context<'a> {
         let may_be_whole = part.estimated_deletes().saturating_add(own) >= file.record_count;
         if may_be_whole && stored_deletes(self.host, table, part)?.as_of(start).len() + own == file.record_count {
             deletion.is_whole = true;
-        } else if file.id.is_local() || deletion.staged.is_some() || positions.len() > self.inlining_limit(table)? {
+        } else if file.id.is_local()
+            || deletion.staged.is_some()
+            || positions.len() > self.inlining_limit(table)?
+            || !self.has_place_for_deletions(table)
+        {
             deletion.staged =
                 Some(self.delete_file_writer(table)?.stage(file, start, &deletion.positions, deletion.folds)?);
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::cache::Definitions;
+use crate::catalog::snapshots;
 use crate::model::*;
 use crate::{Result, bail, error};
 
@@ -19,12 +20,18 @@ impl DamagedTable {
 impl Context<'_> {
     fn definitions(self, at: Option<Snapshot>) -> Result<(Arc<Definitions>, Snapshot)> {
         let snapshot = at.map_or_else(|| self.start(), Ok)?;
+        let start = self.start()?;
+        if snapshot.id == start.id && snapshot != start {
+            return Err(snapshots::lost(start.id));
+        }
+        // The timeline has not seen a later snapshot, and so would not notice its loss.
+        let is_later = snapshot.id > start.id || snapshot.time > start.time;
+        let cache = if is_later { &self.transaction.later_definitions } else { &self.timeline()?.definitions };
         if at.is_some() {
-            return Ok((self.lake().definitions.get(self.access(), &snapshot)?, snapshot));
+            return Ok((cache.get(self.access(), &snapshot)?, snapshot));
         }
         let own = &self.transaction.definitions;
-        let definitions =
-            own.get().cloned().map_or_else(|| self.lake().definitions.get(self.access(), &snapshot), Ok)?;
+        let definitions = own.get().cloned().map_or_else(|| cache.get(self.access(), &snapshot), Ok)?;
         Ok((own.get_or_init(|| definitions).clone(), snapshot))
     }
 

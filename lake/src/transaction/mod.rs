@@ -7,6 +7,7 @@ mod changes;
 mod columns;
 mod create;
 mod delete;
+mod inlining;
 mod insert;
 mod lookup;
 mod reads;
@@ -28,7 +29,7 @@ pub use delete::Marks;
 pub use reads::parse_isolation;
 pub use register::Registration;
 
-use crate::cache::{Definitions, TableCache, TableData};
+use crate::cache::{DefinitionCache, Definitions, Start, TableCache, TableData, Timeline};
 use crate::host::Host;
 use crate::lake::{Access, Lake};
 use crate::model::{ObjectId, Snapshot, SnapshotId, Table};
@@ -39,9 +40,11 @@ use crate::{Result, bail};
 
 pub struct Transaction {
     pub lake: Arc<Lake>,
-    start: OnceLock<Snapshot>,
+    start: OnceLock<Start>,
     /// Those of the start. DuckDB joins its listings by the identity of each table, which must outlast the cache's.
     definitions: OnceLock<Arc<Definitions>>,
+    /// For time travel to snapshots after the start.
+    later_definitions: DefinitionCache,
     options: Mutex<Option<Arc<Options>>>,
     /// Maintenance changes which files hold a snapshot's rows, and deletions name files, so the first view is kept.
     views: Mutex<HashMap<(ObjectId, SnapshotId), Arc<TableData>>>,
@@ -54,16 +57,17 @@ pub struct Transaction {
 impl Transaction {
     /// Costs nothing: the snapshot is fixed by the first use.
     pub fn new(lake: Arc<Lake>) -> Self {
-        let start = lake.fixed_snapshot;
+        let start = lake.fixed_snapshot.map(|snapshot| Start { snapshot, timeline: lake.timeline() });
         Self::starting_at(lake, start)
     }
 
-    pub(crate) fn starting_at(lake: Arc<Lake>, start: Option<Snapshot>) -> Self {
+    pub(crate) fn starting_at(lake: Arc<Lake>, start: Option<Start>) -> Self {
         Self {
             start: start.map(OnceLock::from).unwrap_or_default(),
             pending: lake.track_pending(),
             lake,
             definitions: OnceLock::new(),
+            later_definitions: DefinitionCache::default(),
             options: Mutex::default(),
             views: Mutex::default(),
             changes: Mutex::default(),
@@ -99,12 +103,20 @@ impl<'a> Context<'a> {
 
     /// The snapshot that the transaction reads.
     pub fn start(self) -> Result<Snapshot> {
+        Ok(self.beginning()?.snapshot)
+    }
+
+    pub(crate) fn timeline(self) -> Result<&'a Timeline> {
+        Ok(&self.beginning()?.timeline)
+    }
+
+    pub(crate) fn beginning(self) -> Result<&'a Start> {
         if let Some(start) = self.transaction.start.get() {
-            return Ok(*start);
+            return Ok(start);
         }
-        let (snapshot, options) = self.access().probe()?;
+        let (start, options) = self.access().probe()?;
         self.transaction.options.lock().get_or_insert(options);
-        Ok(*self.transaction.start.get_or_init(|| snapshot))
+        Ok(self.transaction.start.get_or_init(|| start))
     }
 
     pub fn options(self) -> Result<Arc<Options>> {
@@ -157,7 +169,7 @@ impl<'a> Context<'a> {
             return Ok(view.clone());
         }
         let data = if self.lake().fixed_snapshot.is_none() && snapshot == self.start()? {
-            self.lake().tables.get(self.access(), table, snapshot, predicate)?
+            self.timeline()?.tables.get(self.access(), table, snapshot, predicate)?
         } else {
             Arc::new(TableCache::read(self.access(), table, snapshot, predicate)?)
         };

@@ -4,7 +4,6 @@ use super::{Problem, REPAIR_CATALOG, unless_damaged};
 use crate::Result;
 use crate::catalog::relations::folded;
 use crate::catalog::{Connection, Row};
-use crate::format::changes;
 use crate::lake::Access;
 use crate::layout::tables::TABLES;
 
@@ -205,8 +204,7 @@ fn check_snapshots(connection: &mut Connection<'_>) -> Result<Vec<Problem>> {
     let found = connection.rows(sql, Vec::new(), |row| {
         let object = fill("snapshot {}", row);
         let (time, log) = (row.time(), row.get::<Option<String>>());
-        let outcome = time.and(log).and_then(|log| changes::parse(&log.unwrap_or_default()));
-        Ok(outcome.err().map(|error| Problem { object, problem: error.message, remedy: REPAIR_CATALOG }))
+        Ok(time.and(log).err().map(|error| Problem { object, problem: error.message, remedy: REPAIR_CATALOG }))
     })?;
     Ok(found.into_iter().flatten().collect())
 }

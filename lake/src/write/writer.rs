@@ -154,8 +154,10 @@ impl Writer {
         let (lake, options) = (context.lake(), context.options()?);
         let flag = |name, default| Ok(options.parsed(name, table)?.unwrap_or(default));
         let dialect = lake.database.dialect();
-        let inlines =
-            origin.adds_rows() && inlined::can_inline(dialect, &layout) && inlined::any_row_fits(dialect, &layout);
+        let inlines = origin.adds_rows()
+            && inlined::can_inline(dialect, &layout)
+            && inlined::any_row_fits(dialect, &layout)
+            && context.has_place_for_rows(table, &layout)?;
         let inline_limit = if inlines { context.inlining_limit(table)? } else { 0 };
         let sorts_inlined = flag("sort_on_insert", true)?;
         // Rows that overflow the inlining limit are flushed, in effect, and a flush always sorts.

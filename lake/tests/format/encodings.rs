@@ -17,7 +17,7 @@ fn every_kind_of_change_is_written_in_order_and_once() {
         dropped_scalar_macro:4,dropped_table_macro:5,inserted_into_table:9,inserted_into_table:10,deleted_from_table:6,\
         altered_table:7,altered_view:8,inlined_insert:1,inlined_delete:1,inline_flush:1,merge_adjacent:1,\
         rewrite_delete:1,compacted_table:1";
-    let mut doubled = changes::parse(&format!("{text},{text}")).unwrap();
+    let mut doubled = changes::parse(&format!("{text},{text}"));
     doubled.reverse();
     assert_eq!(changes::to_text(&doubled), text);
     assert_eq!(changes::describe(&doubled, &str::to_owned).len(), 19);
@@ -27,7 +27,7 @@ fn every_kind_of_change_is_written_in_order_and_once() {
 fn changes_are_described_as_in_snapshots() {
     let text = r#"FLUSHED_INLINED:2,dropped_table:1,created_table:"A b"."t",created_schema:"A b",compacted_table:3"#;
     let quote = |name: &str| if name.contains(' ') { format!("\"{name}\"") } else { name.to_owned() };
-    let described = changes::describe(&changes::parse(text).unwrap(), &quote);
+    let described = changes::describe(&changes::parse(text), &quote);
     let expected = [
         ("schemas_created", "A b"),
         ("tables_created", "\"A b\".t"),
@@ -38,12 +38,15 @@ fn changes_are_described_as_in_snapshots() {
 }
 
 #[test]
-fn malformed_changes_are_damage() {
-    assert_eq!(changes::parse("").unwrap(), []);
-    for text in
-        [",", "renamed_table:1", "dropped_table:x", "created_schema:main", "created_table:\"s\"", "created_schema:\"a"]
+fn other_kinds_and_spellings_may_stand_for_any_change() {
+    assert!(changes::tell_all(&changes::parse("dropped_table:1")));
+    assert!(!changes::tell_all(&changes::parse("")));
+    for item in
+        ["", "renamed_table:1", "dropped_table:x", "created_schema:main", "created_table:\"s\"", "created_schema:\"a"]
     {
-        assert_eq!(changes::parse(text).unwrap_err().kind, ErrorKind::Damaged, "{text}");
+        let parsed = changes::parse(&format!("dropped_table:1,{item}"));
+        assert_eq!(parsed, [Change::DroppedTable(ObjectId(1)), Change::Unknown(item.to_owned())]);
+        assert!(!changes::tell_all(&parsed), "{item}");
     }
 }
 
@@ -81,7 +84,7 @@ proptest! {
         let list = [schema.clone(), name.clone()];
         prop_assert_eq!(names::parse_quoted_list(&names::quoted_list(&list)).unwrap(), list);
         let made = [Change::CreatedSchema(name.clone()), Change::CreatedView(schema, name), Change::Merged(ObjectId(id))];
-        prop_assert_eq!(changes::parse(&changes::to_text(&made)).unwrap(), made);
+        prop_assert_eq!(changes::parse(&changes::to_text(&made)), made);
     }
 
     #[test]
@@ -90,7 +93,8 @@ proptest! {
             prop_assert_eq!(&names::quoted_list(&list), &text);
         }
         let item = format!("created_table:{text}");
-        if let Ok(made) = changes::parse(&item) {
+        let made = changes::parse(&item);
+        if changes::tell_all(&made) {
             prop_assert_eq!(changes::to_text(&made), item);
         }
     }

@@ -76,10 +76,11 @@ proptest! {
 
     #[test]
     fn change_lists(text in mutated(&[r#"created_table:"a""b"."c,d",inserted_into_table:12,created_schema:"s",inline_flush:3"#])) {
-        if let Ok(mut parsed) = changes::parse(&text) {
+        let mut parsed = changes::parse(&text);
+        if changes::tell_all(&parsed) {
             parsed.sort();
             parsed.dedup();
-            prop_assert_eq!(changes::parse(&changes::to_text(&parsed)).unwrap(), parsed);
+            prop_assert_eq!(changes::parse(&changes::to_text(&parsed)), parsed);
         }
     }
 

@@ -10,6 +10,6 @@ mod variant;
 mod writer;
 
 pub use shape::Shape;
-pub use table::widen;
+pub use table::{may_be_unknown, widen};
 pub use values::from_values;
 pub use writer::{WriterStats, from_writer};

@@ -1,7 +1,7 @@
 //! Keeping a row of `ducklake_table_column_stats` true as rows are added.
 //!
-//! The official extension drops filters by these rows and answers `min()` and `max()` from them. It takes NULL bounds
-//! for "no values yet", so the only way to say "unknown" is to have no row.
+//! The official extension drops filters by these rows and answers `min()` and `max()` from them. NULL bounds mean
+//! "no values yet" to some of its versions and "unknown" to others, so the only way to say "unknown" is to have no row.
 
 use super::geometry::Extent;
 use super::{bounds, variant};
@@ -49,6 +49,11 @@ pub fn widen(column: &Column, table: Option<&TableColumnStats>, added: &ColumnSt
         _ => None,
     };
     Some(row)
+}
+
+/// Whether a stored row lacks bounds that its type could have. If the table has rows, new values cannot fill them in.
+pub fn may_be_unknown(column: &Column, table: &TableColumnStats) -> bool {
+    (key::has_bounds(column.ty) || column.ty == Type::Blob) && (table.min.is_none() || table.max.is_none())
 }
 
 /// SQL's OR.

@@ -1,0 +1,56 @@
+//! What has been committed since a snapshot, and whether the catalog still descends from it.
+//!
+//! A standby that takes over may lack the last commits, and so may a restored backup. Their ids are then given out
+//! again, so a snapshot is known by its whole row, time included.
+
+use super::snapshots::{self, COLUMNS, ChangeLog};
+use super::{Batch, Connection};
+use crate::database::Dialect;
+use crate::model::Snapshot;
+use crate::{Result, values};
+
+/// A snapshot, if it survives, and those that follow it.
+#[derive(Debug)]
+pub struct Succession {
+    from: Snapshot,
+    snapshots: Vec<Snapshot>,
+    pub log: ChangeLog,
+}
+
+impl Succession {
+    /// Empty until it is queried.
+    pub fn of(from: Snapshot) -> Self {
+        Self { from, snapshots: Vec::new(), log: ChangeLog::default() }
+    }
+
+    /// For a snapshot that is known to be the newest.
+    pub fn ending_at(head: Snapshot) -> Self {
+        Self { snapshots: vec![head], ..Self::of(head) }
+    }
+
+    /// With `most`, the oldest snapshots beyond that number may be left out, as if they had expired.
+    pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, most: Option<usize>) {
+        // DuckDB has no ordered index.
+        let most = most.filter(|_| connection.dialect() != Dialect::DuckDb);
+        let limit = most.map(|most| format!("ORDER BY snapshot_id DESC LIMIT {most}")).unwrap_or_default();
+        let p = connection.prefix();
+        let sql = format!("SELECT {COLUMNS} FROM {p}ducklake_snapshot WHERE snapshot_id >= $1 {limit}");
+        batch.collect(sql, values![self.from.id], &mut self.snapshots, snapshots::read);
+        self.log.query_limited(connection, batch, self.from.id, &limit);
+    }
+
+    /// `None` if the catalog has gone back to before the first snapshot.
+    pub fn head(&self) -> Option<Snapshot> {
+        self.snapshots.iter().max_by_key(|snapshot| snapshot.id).copied()
+    }
+
+    pub fn contains(&self, snapshot: &Snapshot) -> bool {
+        self.snapshots.contains(snapshot)
+    }
+
+    /// The newest snapshot, or a conflict if the catalog has lost the first one in another way than by expiry.
+    pub fn require_head(&self) -> Result<Snapshot> {
+        let is_replaced = self.snapshots.iter().any(|found| found.id == self.from.id && *found != self.from);
+        self.head().filter(|_| !is_replaced).ok_or_else(|| snapshots::lost(self.from.id))
+    }
+}

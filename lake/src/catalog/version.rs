@@ -1,0 +1,33 @@
+//! Notices that another program has migrated an attached lake. A migration adds no snapshot, so nothing else tells.
+
+use super::{Batch, Connection};
+use crate::database::Step;
+use crate::{FORMAT_VERSION, Result, bail};
+
+pub fn require_unchanged(version: Option<&str>) -> Result<()> {
+    if version != Some(FORMAT_VERSION) {
+        bail!(
+            NotSupported,
+            "DuckLake catalog version mismatch: since the lake was attached, its format has changed from {FORMAT_VERSION} to {}. \
+             Detach it, and use an extension that knows that version",
+            version.unwrap_or("(none)")
+        );
+    }
+    Ok(())
+}
+
+/// Makes the batch fail if the format has changed. Send it under the write lock, before the writes.
+pub fn check(connection: &Connection<'_>, batch: &mut Batch<'_>) {
+    let sql = format!("SELECT value FROM {}ducklake_metadata WHERE key = 'version'", connection.prefix());
+    batch.query(sql, Vec::new(), |row| require_unchanged(row.get::<Option<String>>()?.as_deref()));
+}
+
+impl Connection<'_> {
+    /// Takes the write lock of an attached lake, until [`Self::commit`]. It fails if the lake has been migrated.
+    pub fn lock_lake(&mut self) -> Result<()> {
+        let mut batch = Batch::default();
+        batch.step(Step::BeginWrite);
+        check(self, &mut batch);
+        self.run(batch)
+    }
+}

@@ -1,0 +1,34 @@
+//! What can be inlined under a role that may write the catalog's rows, but not add tables to it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Context;
+use crate::Result;
+use crate::model::{Column, Table, same_layout};
+
+impl Context<'_> {
+    /// Whether a catalog table for rows with these columns exists or can be made.
+    pub(crate) fn has_place_for_rows(self, table: &Table, columns: &[Column]) -> Result<bool> {
+        if self.lake().may_create_tables() {
+            return Ok(true);
+        }
+        let newest = table.storage.inlined_tables.lock().last().cloned();
+        newest.map_or(Ok(false), |newest| Ok(same_layout(&table.storage.columns_of(&newest)?, columns)))
+    }
+
+    /// The same for deletions from the table's files, which must have been read.
+    pub(super) fn has_place_for_deletions(self, table: &Table) -> bool {
+        self.lake().may_create_tables() || table.storage.has_inlined_deletes.load(Relaxed)
+    }
+
+    /// Call before a table's columns change. If its inlined tables can get no successor, the commit gives them up, and
+    /// their rows must be in files by then.
+    pub(super) fn vacate_inlined_tables(self, table: &Arc<Table>) -> Result<()> {
+        let has_any = !table.storage.inlined_tables.lock().is_empty();
+        if has_any && !self.lake().may_create_tables() {
+            self.flush(table)?;
+        }
+        Ok(())
+    }
+}
