@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::catalog::records::{self, Operation};
 use crate::catalog::snapshots::{self, ChangeLog, Gap};
-use crate::format::changes::Change;
+use crate::format::changes::{self, Change};
 use crate::model::*;
 use crate::scan::{Rows, Scan};
 use crate::transaction::Context;
@@ -140,7 +140,8 @@ impl<'a> Feed<'a> {
         if !self.gaps.iter().any(|gap| gap.next == self.first) {
             return Ok(false);
         }
-        if self.log_of(&[self.first])?.iter().flat_map(|(_, log)| log).any(|it| matches!(it, Change::DroppedTable(_))) {
+        let may_drop_table = |change: &Change| matches!(change, Change::DroppedTable(_) | Change::Unknown(_));
+        if self.log_of(&[self.first])?.iter().flat_map(|(_, log)| log).any(may_drop_table) {
             return Ok(true);
         }
         let mut connection = self.context.access().connect()?;
@@ -184,7 +185,7 @@ impl<'a> Feed<'a> {
             let has = |kind: fn(ObjectId) -> Change| log.contains(&kind(self.table.id));
             // Later in the range, the insertions of the rows that a rewrite moved have gone with their deletions.
             let has_moved_rows = snapshot == self.first && (has(Change::Rewritten) || has(Change::Compacted));
-            if has(Change::Deleted) || has(Change::InlinedDelete) || has_moved_rows {
+            if has(Change::Deleted) || has(Change::InlinedDelete) || has_moved_rows || !changes::tell_all(&log) {
                 return Err(self.refusal(format!(
                     "snapshot {} has expired, and with it the rows that snapshot {snapshot} removed",
                     snapshot.0 - 1
