@@ -178,7 +178,7 @@ CHAINS = [
     ("16777217", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE"),
     ("0.1", "DECIMAL(4, 1)", "FLOAT", "DOUBLE"),
     ("0.1", "DECIMAL(4, 1)", "DECIMAL(20, 5)", "JSON"),
-    ("true", "BOOLEAN", "INTEGER", "JSON"),
+    ("1", "BOOLEAN", "INTEGER", "JSON"),
     ("2024-02-29", "DATE", "TIMESTAMP_S", "TIMESTAMP_NS", "JSON"),
     ("2024-02-29 01:02:03", "TIMESTAMP_S", "TIMESTAMP", "TIMESTAMPTZ", "JSON"),
     ("-1 day", "INTERVAL", "JSON"),

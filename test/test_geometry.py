@@ -55,7 +55,7 @@ def test_a_geoparquet_file_is_added_to_a_column_of_its_coordinate_system(sql, la
     sql(lake.attach())
     for name, column in [("degrees", DEGREES), ("grid", ON_GRID)]:
         spots = f"SELECT 'POINT(3 4)'::{column} AS spot FROM range(20)"
-        sql(f"COPY ({spots}) TO '{tmp_path}/{name}.parquet' (GEOPARQUET_VERSION {version})")
+        sql(f"COPY ({spots}) TO '{tmp_path}/{name}.parquet' (GEOPARQUET_VERSION '{version}')")
         sql(f"CREATE TABLE lake.{name} (spot {column}); INSERT INTO lake.{name} VALUES ('POINT(90 90)')")
         sql(f"CALL lake.add_data_files('{name}', '{tmp_path}/{name}.parquet')")
         near = f"SELECT count(*) FROM lake.{name} WHERE spot && 'LINESTRING(2 3, 4 5)'::GEOMETRY"

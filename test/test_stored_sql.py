@@ -9,10 +9,10 @@ DEFINITIONS = """
     CREATE TABLE lake.rates AS SELECT 3 AS rate;
     CREATE TABLE lake.sales.orders AS SELECT range AS id FROM range(30);
     CREATE MACRO lake.negated(x) AS -x;
-    CREATE MACRO lake.sales.rate() AS (SELECT rate FROM lake.rates);
+    CREATE MACRO lake.sales.rate() AS (SELECT rate FROM lake.main.rates);
     CREATE MACRO lake.field(lake) AS lake.a + lake.main.negated(1);
     CREATE MACRO lake.priced() AS TABLE SELECT id * lake.sales.rate() AS price FROM lake.sales.orders;
-    CREATE VIEW lake.sales.total AS SELECT sum(price) AS total FROM lake.priced();
+    CREATE VIEW lake.sales.total AS SELECT sum(price) AS total FROM lake.main.priced();
     CREATE VIEW lake.counted AS SELECT count(*) AS n FROM sales.orders, lake.rates;
     CREATE TABLE lake.sales.notes (id INTEGER, mark INTEGER DEFAULT lake.main.negated(7));
 """

@@ -201,6 +201,10 @@ vector<LogicalType> FileForm::Types() const {
 			if (type.id() == LogicalTypeId::VARIANT && column.variants.kind == VariantForm::JSON) {
 				return LogicalType::JSON();
 			}
+			if (type.id() == LogicalTypeId::TIMESTAMP_SEC) {
+				// The writer stores microseconds anyway, but its own conversion fails for an infinity.
+				return LogicalType(LogicalType::TIMESTAMP);
+			}
 			return column.as_text && MayLoseValues(type) ? LogicalType(LogicalType::VARCHAR) : type;
 		}));
 	}

@@ -128,9 +128,9 @@ struct WholeScan : PartitionBase {
 		if (column >= data.fields->size()) {
 			return nullptr;
 		}
-		return StatisticsOf(engine, data.Plan(), data.FieldAt(column), TypeOf(data.FieldAt(column)), true,
-		                    is_exact[column])
-		    .ToUnique();
+		auto &field = data.FieldAt(column);
+		auto statistics = StatisticsOf(engine, data.Plan(), field, TypeOf(field), true, is_exact[column]);
+		return MisleadsBoxFilter(data, statistics) ? nullptr : statistics.ToUnique();
 	}
 
 	bool HasExactBounds(const StorageIndex &index) override {

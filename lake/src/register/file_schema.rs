@@ -66,6 +66,13 @@ fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, S
     } else if let Some(only) = (is_wrapper && children.len() == 1).then(|| children.remove(0)) {
         new(only.ty, only.children)
     } else if matches!(info.logical_type_ref(), Some(LogicalType::Variant { .. })) {
+        // Reading any other layout makes DuckDB close the database.
+        if !["metadata", "value"].iter().all(|name| children.iter().take(2).any(|child| child.name == *name)) {
+            return Err(format!(
+                "VARIANT \"{}\" does not begin with `metadata` and `value`, as DuckDB requires",
+                node.name()
+            ));
+        }
         new(Some(Type::Variant), Vec::new())
     } else {
         new(Some(Type::Struct), children)

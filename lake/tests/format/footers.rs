@@ -114,6 +114,19 @@ fn the_row_groups_give_the_number_of_rows_if_the_file_does_not() {
 }
 
 #[test]
+fn a_variant_without_the_fields_that_duckdb_needs_is_refused() {
+    let columns = [column(1, "v", "variant")];
+    let with_field = |field: &str| {
+        let group = format!("optional group v (MAP) {{ required binary metadata; optional binary {field}; }}");
+        // The schema's parser has no word for a VARIANT, so a MAP's converted and logical types give way to it.
+        let footer = replaced(&footer(&group, &[]), b"\x15\x02\x4c\x2c\0\0", b"\x5c\x0c\x20\0\0");
+        register(&request(&columns, &[]), "f", &footer)
+    };
+    assert_eq!(with_field("value").unwrap().mapping.len(), 1);
+    assert!(with_field("typed_value").unwrap_err().message.contains("does not begin with"));
+}
+
+#[test]
 fn counts_and_nesting_that_would_exhaust_memory_are_refused() {
     let huge_schema = b"\x15\x02\x19\xfc\xff\xff\xff\xff\x07\0".to_vec();
     let disguised_as_integer = b"\x15\x02\x15\xfc\xff\xff\xff\xff\x07\0".to_vec();
