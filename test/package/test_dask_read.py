@@ -1,7 +1,8 @@
 from datetime import date
 
-import dask
+import dask.dataframe
 import duckdb
+import numpy
 import pandas
 import pytest
 
@@ -108,6 +109,42 @@ def test_filters_as_tuples(three_files, sql, read):
         ([("id", "in", set())], []),
     ]:
         assert rows(read(columns=["id"], filters=filters, partition_size="1MB")) == [(i,) for i in ids], filters
+
+
+@on_sqlite
+def test_filters_treat_missing_values_as_read_parquet_does(lake, sql, read):
+    file = lake.directory / "t.parquet"
+    sql(f"""{lake.attach()}; CREATE TABLE lake.t (id INTEGER, n INTEGER, x DOUBLE);
+        INSERT INTO lake.t VALUES (0, 1, 1), (1, 2, 'NaN'), (2, NULL, NULL), (3, 3, 2); COPY lake.t TO '{file}'""")
+    for comparison in [
+        ("n", "in", [1, None]),
+        ("n", "not in", [1, None]),
+        ("n", "not in", [1]),
+        ("n", "!=", 1),
+        ("n", "in", [1, numpy.nan]),
+        ("x", "is", None),
+        ("x", "is not", numpy.nan),
+        ("x", ">", 1.5),
+        ("x", "!=", 1.0),
+    ]:
+        expected = dask.dataframe.read_parquet(file, filters=[comparison]).compute()
+        assert list(read(filters=[comparison]).compute()["id"]) == list(expected["id"]), comparison
+
+
+@on_sqlite
+def test_filters_keep_nanoseconds(lake, sql, read):
+    sql(f"""{lake.attach()}; CREATE TABLE lake.t AS SELECT range AS id, make_timestamp_ns(range) AS fine,
+        make_timestamp(range) AS coarse, coarse::TIMESTAMPTZ AS zoned FROM range(3)""")
+    for comparison, ids in [
+        (("fine", "=", pandas.Timestamp(1)), [1]),
+        (("fine", "in", [numpy.datetime64(2, "ns"), pandas.NaT]), [2]),
+        (("fine", ">", pandas.Timestamp(1, tz="UTC")), [2]),
+        (("coarse", "=", pandas.Timestamp(1001)), []),
+        (("coarse", "!=", pandas.Timestamp(1001)), [0, 1, 2]),
+        (("coarse", "<", pandas.Timestamp(1001)), [0, 1]),
+        (("zoned", ">=", pandas.Timestamp(1001, tz="UTC")), [2]),
+    ]:
+        assert list(read(filters=[comparison]).compute()["id"]) == ids, comparison
 
 
 @on_sqlite

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import dask.dataframe
 import duckdb
+import numpy
 import pandas
 import pyarrow
 import pytest
@@ -26,8 +27,7 @@ def write(lake):
 
 
 def frame_of(**columns):
-    with dask.config.set({"dataframe.convert-string": False}):
-        return dask.dataframe.from_pandas(pandas.DataFrame(columns), npartitions=2)
+    return dask.dataframe.from_pandas(pandas.DataFrame(columns), npartitions=2)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
@@ -87,14 +87,54 @@ def test_types_of_pandas(lake, sql, write):
         price=[None, Decimal("1.50")],
         seen=pandas.to_datetime([None, "2024-01-01 10:00+02:00"]),
     ).set_index("key")
-    with pytest.raises(TypeError, match="price.*`types`"):
-        write(frame)
     write(frame, types={"price": pyarrow.decimal128(9, 2)})
     sql(lake.attach())
     assert sql("SELECT * REPLACE (seen::VARCHAR AS seen) FROM lake.t ORDER BY key") == [
         (1, "s", None, None, None, None),
         (2, "m", 5, "b", Decimal("1.50"), "2024-01-01 08:00:00+00"),
     ]
+
+
+@on_sqlite
+@pytest.mark.parametrize("converts_strings", [True, False])
+def test_object_columns_take_the_types_of_the_table_or_those_that_are_given(lake, sql, write, converts_strings):
+    columns = {
+        "day": (date(2024, 3, 4), "DATE", pyarrow.date32()),
+        "price": (Decimal("1.50"), "DECIMAL(9, 2)", pyarrow.decimal128(9, 2)),
+        "tags": (["it's", None, "a, b"], "VARCHAR[]", pyarrow.list_(pyarrow.string())),
+        "point": ({"x": 1}, "STRUCT(x BIGINT)", pyarrow.struct({"x": pyarrow.int64()})),
+        "bytes": ("é\\x41".encode(), "BLOB", pyarrow.binary()),
+        "flag": (True, "BOOLEAN", pyarrow.bool_()),
+    }
+    sql(f"{lake.attach()}; CREATE TABLE lake.t ({', '.join(f'{name} {own[1]}' for name, own in columns.items())})")
+    with dask.config.set({"dataframe.convert-string": converts_strings}):
+        frame = frame_of(**{name: [value, None] for name, (value, _, _) in columns.items()})
+        write(frame)
+        write(frame, "new", types={name: arrow_type for name, (_, _, arrow_type) in columns.items()})
+    expected = [tuple(value for value, _, _ in columns.values()), (None,) * len(columns)]
+    assert sql("FROM lake.t ORDER BY day") == sql("FROM lake.new ORDER BY day") == expected
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("sql_type", "value", "message"),
+    [
+        ("BIGINT[]", numpy.array([1, -2]), "convert-string"),
+        ("DECIMAL(9, 2)", Decimal("1.505"), "would round"),
+        ("STRUCT(x BIGINT)", {"x": 1, "y": 2}, "would change"),
+    ],
+)
+def test_an_object_that_would_change_fails_the_job(lake, sql, write, sql_type, value, message):
+    sql(f"{lake.attach()}; CREATE TABLE lake.t (c {sql_type})")
+    with pytest.raises((TypeError, duckdb.Error), match=message):
+        write(frame_of(c=[value, None]))
+
+
+@on_sqlite
+def test_a_grouped_result_keeps_its_keys(lake, sql, write):
+    grouped = frame_of(region=["eu", "eu", "us"], year=[1, 1, 2], amount=[1, 2, 4]).groupby(["region", "year"]).sum()
+    write(grouped)
+    assert sql(f"{lake.attach()}; FROM lake.t ORDER BY ALL") == [("eu", 1, 3), ("us", 2, 4)]
 
 
 @on_sqlite

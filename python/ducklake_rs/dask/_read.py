@@ -27,15 +27,16 @@ class FilesMovedError(RuntimeError):
 class Table:
     name: TableName
     columns: tuple[str, ...]
+    types: tuple[str, ...]
 
     @staticmethod
     def describe(connection: duckdb.DuckDBPyConnection, name: TableName) -> Table:
-        columns = column(connection, f"DESCRIBE lake.{name}")
+        described = connection.execute(f"DESCRIBE lake.{name}").fetchall()
         try:
             connection.sql(f"SELECT _ducklake_row_id FROM lake.{name}")
         except duckdb.BinderException:
             raise ValueError(f"{name} is a view, which has no files to share out. Read the tables behind it") from None
-        return Table(name, tuple(columns))
+        return Table(name, tuple(row[0] for row in described), tuple(row[1] for row in described))
 
     def rows(self, share: Condition) -> str:
         # The aliases keep a column called `filename` from hiding the virtual one.
@@ -139,7 +140,7 @@ def read_table(
         attach_options: options of ATTACH, such as `{'METADATA_SCHEMA': 'sales'}`.
         setup: SQL that every connection runs before ATTACH, such as CREATE SECRET.
     """
-    name, wanted = TableName.parse(table), condition(filters)
+    name = TableName.parse(table)
     limit = dask.utils.parse_bytes(partition_size)
     latest = Lake(lake, attach_options or {}, setup).with_options(read_only=True)
     moment = {"snapshot_version": snapshot_version, "snapshot_time": snapshot_time}
@@ -148,6 +149,7 @@ def read_table(
         connection.begin()
         (snapshot,) = column(connection, "FROM lake.current_snapshot()")
         source = Table.describe(connection, name)
+        wanted = condition(filters, dict(zip(map(str.lower, source.columns), source.types, strict=True)))
         selected = source.columns if columns is None else [columns] if isinstance(columns, str) else columns
         meta = source.frame(connection, Condition("false"), selected, wanted)
         # In this order, a flush between the two calls fails the count's check instead of hiding rows from both.

@@ -57,10 +57,7 @@ def stage(partition: pandas.DataFrame, lake: Lake, destination: Destination, loc
     """Only the result that Dask hands back is committed, so the files of a lost or repeated run are mere orphans."""
     if partition.empty:
         return []
-    try:
-        rows = pyarrow.Table.from_pandas(partition, destination.columns.schema, preserve_index=False, nthreads=1)
-    except (pyarrow.ArrowInvalid, pyarrow.ArrowTypeError) as error:
-        raise TypeError(f"{error}. Convert the column, or give its Arrow type in `types`") from error
+    rows = destination.columns.arrow_table(partition)
     with lake.attached() as connection:
         if (own := data_location(connection)) != location:
             raise ValueError(
@@ -96,7 +93,7 @@ def write_table(
     """Computes a frame and commits it as one snapshot. Returns that snapshot's id, or None if nothing changed.
 
     Args:
-        frame: its columns are paired with the table's by name. The index is written only if it has a name.
+        frame: its columns are paired with the table's by name. The index is written if a level has a name.
         lake: the text that ATTACH takes, with a SQLite or PostgreSQL catalog.
         table: `'table'` or `'schema.table'`. It is created if it does not exist.
         mode: `'overwrite'` also deletes the rows that the table has at the commit.
@@ -113,7 +110,9 @@ def write_table(
         raise TypeError(f"Expected a Dask DataFrame, not {type(frame)}. Use dask.dataframe.from_pandas or to_frame")
     if mode not in ("append", "overwrite"):
         raise ValueError(f"mode is 'append' or 'overwrite', not {mode!r}")
-    frame = frame.reset_index() if frame.index.name is not None else frame
+    # The `name` of a MultiIndex is None, whatever its levels are called.
+    if any(level is not None for level in frame._meta.index.names):
+        frame = frame.reset_index()
     if not all(isinstance(name, str) for name in frame.columns) or not frame.columns.is_unique:
         raise ValueError(f"Columns need distinct names that are strings. Rename {list(frame.columns)}")
     name, target = TableName.parse(table), Lake(lake, attach_options or {}, setup)
