@@ -142,6 +142,13 @@ void RegisterFunctions(ExtensionLoader &loader) {
 	loader.RegisterFunction(std::move(scan));
 	SetDescription(loader.GetFunction("murmur3_32"),
 	               Describe({"value"}, "The hash behind the partition key bucket(count, value)", "murmur3_32('eu')"));
+	SetDescription(loader.GetFunction("ducklake_text_fits"),
+	               Describe({"text", "type"},
+	                        "Whether a cast of the text would lose nothing. The plans of append use it",
+	                        "ducklake_text_fits('2.75', 'DECIMAL(8,1)')"));
+	SetDescription(loader.GetFunction("ducklake_text_form"),
+	               Describe({"text"}, "Flags for the kind of value that a text looks like. The plans of append use it",
+	                        "ducklake_text_form('16/05/2024')"));
 	for (auto &[name, declared] : Declarations()) {
 		loader.RegisterFunction(
 		    Overloads(declared, ToName("ducklake_" + name), declared.signatures, make_shared_ptr<FunctionInfo>()));

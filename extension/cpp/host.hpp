@@ -19,12 +19,9 @@ void SetName(CreateSchemaInfo &info, const SqlName &name);
 void SetName(CreateMacroInfo &info, const SqlName &schema, const SqlName &name);
 //! Throws a ParserException unless the text is a name of up to three parts.
 FullName ParseName(const string &text);
-unique_ptr<TableRef> TableNamed(const FullName &name);
 optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
                                      OnEntryNotFound if_absent);
 SqlName CurrentSchema(ClientContext &context);
-//! The call that reads a path, if DuckDB knows its kind of file. It is given one more argument, as true.
-unique_ptr<TableRef> ReadFilesWith(ClientContext &context, const string &path, const char *option);
 
 //! Knows no extension's statements and no session's settings, as befits what the lake stores.
 Parser PlainParser();
@@ -39,7 +36,6 @@ using StatementReader = ParserExtensionParseResult (*)(const string &text);
 void SetStatementReader(ParserExtension &extension, StatementReader read);
 //! Counts this process's syntax errors if DuckDB does not tell their transactions of them, and is otherwise 0.
 idx_t UntracedSyntaxErrors();
-SelectStatement &SourceOf(InsertStatement &insert);
 string MatchName(MergeActionCondition match);
 bool IsSecure(const CreateViewInfo &view);
 //! The column that SET DEFAULT, SET TYPE, SET NOT NULL or DROP NOT NULL names, and any fields below it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lake::catalog::window;
 use lake::host::Host;
 use lake::model::{self, COMMENT_TAG, Column, ColumnId, ObjectId, Snapshot, Table, Type};
-use lake::transaction::{Context, Transaction};
+use lake::transaction::{Context, Predecessor, Proposal, Transaction};
 use lake::{Lake, Moment, Result, bail, error};
 use parking_lot::Mutex;
 
@@ -39,7 +39,7 @@ pub struct Relation {
     relation: model::Relation,
     at: Option<Snapshot>,
     /// The definition that this one is to replace when rows are written to it.
-    pub succeeds: Option<Arc<Table>>,
+    pub succeeds: Option<Predecessor>,
 }
 
 impl Relation {
@@ -118,11 +118,12 @@ impl Session {
     }
 
     /// Returns a name under which the binder finds the table as it will be, while the transaction stays as it is.
-    pub fn propose(&self, old: Arc<Table>, new: Arc<Table>) -> String {
-        if Arc::ptr_eq(&old, &new) {
-            return old.name.clone();
+    pub fn propose(&self, Proposal { table, predecessor }: Proposal) -> String {
+        if predecessor.is_none() {
+            return table.name.clone();
         }
-        *self.proposed.lock() = Some(Relation { relation: model::Relation::Table(new), at: None, succeeds: Some(old) });
+        let relation = model::Relation::Table(table);
+        *self.proposed.lock() = Some(Relation { relation, at: None, succeeds: predecessor });
         PROPOSED.to_owned()
     }
 

@@ -16,6 +16,7 @@ pub mod host;
 mod lake;
 pub mod layout;
 pub mod listings;
+pub mod load;
 pub mod maintenance;
 pub mod model;
 mod moment;

@@ -38,14 +38,6 @@ FullName ParseName(const string &text) {
 	return {parsed.catalog, parsed.schema, parsed.name};
 }
 
-unique_ptr<TableRef> TableNamed(const FullName &name) {
-	auto table = make_uniq<BaseTableRef>();
-	table->catalog_name = name.catalog;
-	table->schema_name = name.schema;
-	table->table_name = name.name;
-	return std::move(table);
-}
-
 optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
                                      OnEntryNotFound if_absent) {
 	return Catalog::GetEntry(context, name.catalog, name.schema, EntryLookupInfo(type, name.name), if_absent);
@@ -53,21 +45,6 @@ optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, c
 
 SqlName CurrentSchema(ClientContext &context) {
 	return ClientData::Get(context).catalog_search_path->GetDefault().schema;
-}
-
-unique_ptr<TableRef> ReadFilesWith(ClientContext &context, const string &path, const char *option) {
-	const string none;
-	for (auto &scan : DBConfig::GetConfig(context).replacement_scans) {
-		ReplacementScanInput input(none, none, path);
-		auto files = scan.function(context, input, scan.data.get());
-		if (files && files->type == TableReferenceType::TABLE_FUNCTION) {
-			auto &arguments = files->Cast<TableFunctionRef>().function->Cast<FunctionExpression>().children;
-			arguments.push_back(ToLiteral(Value::BOOLEAN(true)));
-			arguments.back()->SetAlias(option);
-			return files;
-		}
-	}
-	return nullptr;
 }
 
 Parser PlainParser() {
@@ -118,10 +95,6 @@ void SetStatementReader(ParserExtension &extension, StatementReader read) {
 			throw;
 		}
 	};
-}
-
-SelectStatement &SourceOf(InsertStatement &insert) {
-	return *insert.select_statement;
 }
 
 string MatchName(MergeActionCondition match) {

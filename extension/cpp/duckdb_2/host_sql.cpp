@@ -32,12 +32,6 @@ FullName ParseName(const string &text) {
 	return {parsed.Catalog(), parsed.Schema(), parsed.Name()};
 }
 
-unique_ptr<TableRef> TableNamed(const FullName &name) {
-	auto table = make_uniq<BaseTableRef>();
-	table->SetQualifiedName(name.catalog, name.schema, name.name);
-	return std::move(table);
-}
-
 optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
                                      OnEntryNotFound if_absent) {
 	return Catalog::GetEntry(context, EntryLookupInfo(type, QualifiedName(name.catalog, name.schema, name.name)),
@@ -46,21 +40,6 @@ optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, c
 
 SqlName CurrentSchema(ClientContext &context) {
 	return ClientData::Get(context).catalog_search_path->GetDefault().GetSchema();
-}
-
-unique_ptr<TableRef> ReadFilesWith(ClientContext &context, const string &path, const char *option) {
-	for (auto &scan : DBConfig::GetConfig(context).replacement_scans.Snapshot()) {
-		ReplacementScanInput input {QualifiedName(Identifier(path))};
-		auto files = scan->function(context, input, scan->data.get());
-		if (files && files->type == TableReferenceType::TABLE_FUNCTION) {
-			auto &call = files->Cast<TableFunctionRef>().function->Cast<FunctionExpression>();
-			auto argument = ToLiteral(Value::BOOLEAN(true));
-			argument->SetAlias(option);
-			call.GetArgumentsMutable().emplace_back(option, std::move(argument));
-			return files;
-		}
-	}
-	return nullptr;
 }
 
 Parser PlainParser() {
@@ -150,10 +129,6 @@ void SetStatementReader(ParserExtension &extension, StatementReader read) {
 	reader->read = read;
 	extension.parser_info = std::move(reader);
 	extension.parse_function = ReadTokens;
-}
-
-SelectStatement &SourceOf(InsertStatement &insert) {
-	return *insert.node->select_statement;
 }
 
 string MatchName(MergeActionCondition match) {

@@ -10,6 +10,7 @@ use libduckdb_sys::{
 };
 
 use super::murmur::Murmur3;
+use super::text_checks::{TextFits, TextForm};
 use super::{ffi, from_engine};
 
 /// The oldest C API that has what we use. Later hosts only add to its table of functions, so one crate serves all.
@@ -56,7 +57,10 @@ unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) ->
         let Some(database) = access.get_database.ok_or("DuckDB offers no database")?(info).as_ref() else {
             return Ok(false);
         };
-        Connection::open_from_raw(*database)?.register_scalar_function::<Murmur3>("murmur3_32")?;
+        let connection = Connection::open_from_raw(*database)?;
+        connection.register_scalar_function::<Murmur3>("murmur3_32")?;
+        connection.register_scalar_function::<TextFits>("ducklake_text_fits")?;
+        connection.register_scalar_function::<TextForm>("ducklake_text_form")?;
         from_engine(ffi::RegisterExtension(*database as usize))?;
     }
     Ok(true)

@@ -582,9 +582,8 @@ pub mod ffi {
         fn run(&self, engine: &Engine, session: &Session) -> Result<Box<ResultRows>>;
         fn to_scan(&self, engine: &Engine, session: &Session) -> Result<Box<Scan>>;
         fn to_query(&self) -> Result<String>;
-        fn source(&self) -> Result<String>;
-        /// An INSERT whose FROM clause stands for the source, which has these columns.
-        fn to_insert(&self, engine: &Engine, session: &Session, columns: &[Field]) -> Result<String>;
+        /// SQL whose one value is the number of rows that it has inserted.
+        fn to_insert(&self, engine: &Engine, session: &Session, source: &SourceInspector) -> Result<String>;
     }
 
     extern "Rust" {
@@ -679,6 +678,19 @@ pub mod ffi {
         ) -> Result<()>;
         fn Rewrite(&self, jobs: &Jobs) -> Result<()>;
         fn AttachMetadata(&self, name: &str, path: &str, options: &[Pair]) -> Result<UniquePtr<MetadataDatabase>>;
+    }
+
+    unsafe extern "C++" {
+        include!("append.hpp");
+
+        type SourceInspector;
+        /// The catalog, schema and name of the table or view that a text names, or nothing.
+        fn FindRelation(&self, name: &str) -> Result<Vec<String>>;
+        fn Describe(&self, query: &str) -> Result<Vec<Field>>;
+        /// The table functions that a query would read, and "cte" for each use of a common table expression.
+        fn Scans(&self, query: &str) -> Result<Vec<String>>;
+        fn QueryFiles(&self, query: &str, receiver: &mut RowReceiver) -> Result<()>;
+        fn QuerySession(&self, query: &str, receiver: &mut RowReceiver) -> Result<()>;
     }
 
     unsafe extern "C++" {

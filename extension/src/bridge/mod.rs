@@ -5,6 +5,7 @@ mod errors;
 #[path = "ffi.rs"]
 mod interface;
 mod murmur;
+mod text_checks;
 pub mod vectors;
 mod writeback;
 

@@ -1,5 +1,6 @@
 //! The SQL functions and settings. Each function exists as `ducklake_<name>('lake', …)` and as `lake.<name>(…)`.
 
+mod append;
 mod arguments;
 mod changes;
 mod history;
@@ -18,7 +19,9 @@ use lake::{Result, bail, error};
 use arguments::Arguments;
 pub use settings::{check_isolation, check_size, may_hold_password, secret_parameters, setting_declarations};
 
-use crate::bridge::ffi::{Argument, Cell, Engine, Field, FunctionDeclaration, FunctionKind, Signature, Text};
+use crate::bridge::ffi::{
+    Argument, Cell, Engine, Field, FunctionDeclaration, FunctionKind, Signature, SourceInspector, Text,
+};
 use crate::bridge::{Outcome, guard};
 use crate::convert::{fields, lake_type, pair};
 use crate::scan::Scan;
@@ -36,8 +39,8 @@ enum Body {
     SlowRows(Typed, Run<Rows>),
     /// Slow work that opens another database.
     WithEngine(Typed, fn(Context<'_>, &Arguments, &Engine) -> Result<Rows>),
-    /// An INSERT from the argument `source`, which has these columns.
-    Insert(fn(Context<'_>, &Arguments, &Session, &[Field]) -> Result<String>),
+    /// An INSERT from the argument `source`.
+    Insert(fn(Context<'_>, &Arguments, &Session, &SourceInspector) -> Result<String>),
     Scan(Run<lake::scan::Scan>),
     /// SQL that takes the call's place.
     Query(fn(&Arguments) -> Result<String>),
@@ -173,13 +176,9 @@ impl Call {
         })
     }
 
-    pub fn source(&self) -> Outcome<String> {
-        guard(|| self.arguments.required("source").map(str::to_owned))
-    }
-
-    pub fn to_insert(&self, engine: &Engine, session: &Session, columns: &[Field]) -> Outcome<String> {
+    pub fn to_insert(&self, engine: &Engine, session: &Session, source: &SourceInspector) -> Outcome<String> {
         guard(|| match self.function.body {
-            Body::Insert(sql) => sql(session.context(engine), &self.arguments, session, columns),
+            Body::Insert(sql) => sql(session.context(engine), &self.arguments, session, source),
             _ => bail!(Internal, "{} is no insert", self.function.name),
         })
     }

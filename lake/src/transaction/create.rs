@@ -109,6 +109,13 @@ impl Context<'_> {
     /// Returns `None` if the name is taken and that is to be ignored.
     pub fn create_table(self, schema: ObjectId, new: NewTable, on_conflict: OnConflict) -> Result<Option<Arc<Table>>> {
         let Some(replaced) = self.claim_name(schema, &new.name, false, on_conflict)? else { return Ok(None) };
+        let table = self.define_table(schema, new)?;
+        self.add_relation(replaced, Relation::Table(table.clone()));
+        Ok(Some(table))
+    }
+
+    /// A table that is not yet part of the transaction.
+    pub(super) fn define_table(self, schema: ObjectId, new: NewTable) -> Result<Arc<Table>> {
         let uuid = paths::new_uuid();
         let path = StoredPath::relative(paths::directory_for(&new.name, &uuid));
         let mut table = Table {
@@ -132,9 +139,7 @@ impl Context<'_> {
         }
         self.apply(&mut table, Alteration::PartitionBy(new.partition_by))?;
         self.apply(&mut table, Alteration::SortBy(new.sort_by))?;
-        let table = Arc::new(table);
-        self.add_relation(replaced, Relation::Table(table.clone()));
-        Ok(Some(table))
+        Ok(Arc::new(table))
     }
 
     pub fn create_view(

@@ -21,8 +21,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 pub use alter::{Alteration, PartitionExpression};
-pub use append::Fit;
-pub use append::Leeway;
+pub use append::{Predecessor, Proposal};
 pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
 pub use create::{NewTable, OnConflict};
 pub use delete::Marks;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::catalog::files;
+use crate::load::{refuse_delta_files, refuse_delta_folder};
 use crate::model::*;
 use crate::register::{self, Inspected, Request};
 use crate::write::{NewFile, Origin};
@@ -103,8 +104,10 @@ impl Context<'_> {
         for pattern in patterns {
             let matches = self.host.glob(pattern)?;
             if matches.is_empty() {
+                refuse_delta_folder(self.host, pattern)?;
                 bail!(Io, "No files found that match the pattern \"{pattern}\"");
             }
+            refuse_delta_files(self.host, &matches)?;
             let is_named = !pattern.contains(['*', '?', '[']);
             for path in matches {
                 let canonical_path = self.host.canonical_path(&path)?;

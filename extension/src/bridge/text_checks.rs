@@ -1,0 +1,75 @@
+//! The scalar functions with which the SQL of `append` judges a text.
+
+use std::error::Error;
+
+use duckdb::core::{DataChunkHandle, LogicalTypeId};
+use duckdb::vscalar::{ScalarFunctionSignature, VScalar};
+use duckdb::vtab::arrow::WritableVector;
+use lake::load::text::{Forms, fits};
+use lake::model::Type;
+
+use super::vectors::ColumnView;
+
+/// `ducklake_text_fits(text, type)`
+pub struct TextFits;
+
+/// `ducklake_text_form(text)`
+pub struct TextForm;
+
+impl VScalar for TextFits {
+    type State = ();
+
+    fn invoke(_: &(), input: &mut DataChunkHandle, output: &mut dyn WritableVector) -> Result<(), Box<dyn Error>> {
+        // SAFETY: DuckDB flattens both arguments before it calls a function of the C API.
+        let (texts, names) = unsafe { (ColumnView::new(input.get_ptr(), 0)?, ColumnView::new(input.get_ptr(), 1)?) };
+        let mut output = output.flat_vector();
+        // SAFETY: the result is a BOOLEAN vector as long as the input, and any byte is a valid `u8`.
+        let verdicts = unsafe { output.as_mut_slice_with_len::<u8>(texts.len) };
+        let mut last: Option<(&[u8], Type)> = None;
+        for (row, verdict) in verdicts.iter_mut().enumerate() {
+            *verdict = 0;
+            let (Some(text), Some(name)) = (texts.bytes(row), names.bytes(row)) else { continue };
+            let ty = match last {
+                Some((known, ty)) if known == name => ty,
+                _ => last.insert((name, scalar_type(name)?)).1,
+            };
+            *verdict = fits(text, ty).into();
+        }
+        Ok(())
+    }
+
+    fn signatures() -> Vec<ScalarFunctionSignature> {
+        let parameters = vec![LogicalTypeId::Varchar.into(), LogicalTypeId::Varchar.into()];
+        vec![ScalarFunctionSignature::exact(parameters, LogicalTypeId::Boolean.into())]
+    }
+}
+
+fn scalar_type(name: &[u8]) -> Result<Type, String> {
+    let name = String::from_utf8_lossy(name);
+    let ty = Type::from_sql(&name.to_uppercase()).filter(|ty| !ty.is_nested());
+    ty.ok_or_else(|| format!("\"{name}\" is no scalar type of a lake. Spell it as DESCRIBE does"))
+}
+
+impl VScalar for TextForm {
+    type State = ();
+
+    fn invoke(_: &(), input: &mut DataChunkHandle, output: &mut dyn WritableVector) -> Result<(), Box<dyn Error>> {
+        // SAFETY: DuckDB flattens the one argument before it calls a function of the C API.
+        let texts = unsafe { ColumnView::new(input.get_ptr(), 0) }?;
+        let mut output = output.flat_vector();
+        for row in 0..texts.len {
+            let Some(text) = texts.bytes(row) else {
+                output.set_null(row);
+                continue;
+            };
+            // SAFETY: the result is an INTEGER vector as long as the input.
+            let forms = unsafe { output.as_mut_slice_with_len::<i32>(texts.len) };
+            forms[row] = Forms::of(text).0;
+        }
+        Ok(())
+    }
+
+    fn signatures() -> Vec<ScalarFunctionSignature> {
+        vec![ScalarFunctionSignature::exact(vec![LogicalTypeId::Varchar.into()], LogicalTypeId::Integer.into())]
+    }
+}

@@ -1,0 +1,87 @@
+//! Finds out why the strict reader refuses a file, and whether that is a fault or only untidy.
+
+use super::dialect::{Dialect, Tolerance, cell, lines_reader};
+use crate::database::literal;
+use crate::load::{Inspector, escaped, number, text_of};
+use crate::{Error, ErrorKind, Result, bail, error};
+
+/// The way to read a file whose only flaws are lines without values, spaces in the place of a last empty cell, or line
+/// ends of two kinds. `refusal` is the strict reader's.
+pub fn tolerance(inspector: &dyn Inspector, path: &str, strict: &Dialect<'_>, refusal: &Error) -> Result<Tolerance> {
+    let (quotes_pair_up, each_line_is_sound) = quoting(inspector, path, strict)?;
+    // A tolerant reader takes the rest of the file for the value of a quote that is not closed.
+    for (tolerance, is_safe) in [(Tolerance::Widths, quotes_pair_up), (Tolerance::LineEnds, each_line_is_sound)] {
+        if !is_safe {
+            continue;
+        }
+        match first_ragged_row(inspector, path, &Dialect { tolerance, ..strict.clone() }) {
+            Ok(None) => return Ok(tolerance),
+            Ok(Some((count, row))) => bail!(
+                InvalidInput,
+                "Cannot append \"{path}\": the file is ragged. Its header has {} cells, and this row has {count}: \
+                 {row}\nCorrect it, quote a value that holds '{}', or pass another delim. null_padding => true fills short rows with NULL",
+                strict.width,
+                strict.separator
+            ),
+            Err(error) if error.kind == ErrorKind::InvalidInput => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Err(unreadable(path, refusal))
+}
+
+/// The reader's error goes on to suggest options of its own, and to list all that it was given.
+pub fn unreadable(path: &str, refusal: &Error) -> Error {
+    if refusal.kind != ErrorKind::InvalidInput {
+        return refusal.clone();
+    }
+    let cause = refusal.message.split("Possible").next().unwrap_or_default().trim().trim_end_matches('.');
+    error!(
+        InvalidInput,
+        "Cannot append \"{path}\": the file is ragged, or cannot be read as CSV. {cause}.\nCorrect it, or pass the \
+         option that it needs, such as encoding => 'latin-1' or 'utf-16', delim, quote or escape"
+    )
+}
+
+/// Whether the file has an even number of quotes, and whether every line has them only around whole cells.
+fn quoting(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>) -> Result<(bool, bool)> {
+    if dialect.quote.is_empty() {
+        return Ok((true, true));
+    }
+    let (quote, separator) = (escaped(dialect.quote), escaped(dialect.separator));
+    let escape = escaped(if dialect.escape.is_empty() { dialect.quote } else { dialect.escape });
+    let quoted = format!(" ?{quote}(?:[^{quote}{escape}]|{escape}[{quote}{escape}])*{quote} *");
+    let one_cell = format!("(?:{quoted}| ?(?:[^{quote}{separator} ][^{separator}]*)?|  [^{separator}]*)");
+    let line = cell(0);
+    let query = format!(
+        "SELECT sum(strlen({line}) - strlen(replace({line}, {}, ''))) % 2 = 0, \
+         bool_and(regexp_full_match({line}, '{one_cell}(?:{separator}{one_cell})*')) FROM {}",
+        literal(dialect.quote),
+        lines_reader(dialect.options, dialect.skip).call(&[path])
+    );
+    let rows = inspector.query_files(&query).map_err(|error| unreadable(path, &error))?;
+    Ok((number(&rows[0][0]) != 0, number(&rows[0][1]) != 0))
+}
+
+/// How many cells it has, and its text.
+fn first_ragged_row(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>) -> Result<Option<(i64, String)>> {
+    let cells: Vec<_> = (0..dialect.cell_count()).map(cell).collect();
+    let has_value = |cells: &[String]| format!("trim(concat({}), ' \t') <> ''", cells.join(", "));
+    let mut faults = vec![has_value(&cells[dialect.width..])];
+    if dialect.options.flag("null_padding") != Some(true) {
+        faults.push(format!("{} IS NULL AND {}", cells[dialect.width - 1], has_value(&cells)));
+    }
+    if dialect.tolerance == Tolerance::LineEnds {
+        // This reader drops the cells after the last one that it knows.
+        faults.push(format!("{} IS NOT NULL", cells[cells.len() - 1]));
+    }
+    let all = cells.join(", ");
+    let query = format!(
+        "SELECT list_count([{all}]), left(concat_ws({}, {all}), 200) FROM {} WHERE {} LIMIT 1",
+        literal(dialect.separator),
+        dialect.literal_reader().call(&[path]),
+        faults.join(" OR ")
+    );
+    let rows = inspector.query_files(&query)?;
+    Ok(rows.first().map(|row| (number(&row[0]), text_of(&row[1]).unwrap_or_default().to_owned())))
+}
