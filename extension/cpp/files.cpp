@@ -57,7 +57,13 @@ void Engine::WriteFile(rust::Str path, rust::Slice<const uint8_t> contents) cons
 void Engine::RemoveFiles(rust::Slice<const rust::String> paths) const {
 	vector<string> names;
 	for (auto &path : paths) {
-		names.push_back(Std(path));
+		auto name = Std(path);
+		// httpfs does not escape the XML of a request to delete several objects.
+		if (name.find_first_of("&<>") == string::npos) {
+			names.push_back(name);
+		} else {
+			Files().TryRemoveFile(name);
+		}
 	}
 	Files().RemoveFiles(names);
 }
@@ -114,9 +120,13 @@ rust::Vec<ListedFile> Engine::ListFiles(rust::Str directory) const {
 		ListLocal(Files(), root, found);
 		return found;
 	}
-	for (auto &file : Files().GlobFiles(root + "**", FileGlobOptions::ALLOW_EMPTY)) {
-		if (StringUtil::StartsWith(file.path, root)) {
-			found.push_back(Listed(Files(), file.path, file));
+	// A store can only be listed by a pattern.
+	auto pattern = StringUtil::Replace(StringUtil::Replace(root, "[", "[[]"), "*", "[*]");
+	// Some stores list an ampersand as XML spells it, and httpfs passes that on.
+	for (auto &file : Files().GlobFiles(StringUtil::Replace(pattern, "&", "&*") + "**", FileGlobOptions::ALLOW_EMPTY)) {
+		auto path = StringUtil::Replace(file.path, "&amp;", "&");
+		if (StringUtil::StartsWith(path, root)) {
+			found.push_back(Listed(Files(), path, file));
 		}
 	}
 	return found;

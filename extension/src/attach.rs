@@ -5,6 +5,7 @@ use std::sync::Arc;
 use catalog_backends::{Target, redact};
 use cxx::UniquePtr;
 use lake::database::Database;
+use lake::format::paths::is_remote;
 use lake::host::Host;
 use lake::model::{Column, ColumnId, Type};
 use lake::{AttachOptions, ErrorKind, Lake, Moment, Result, bail, error};
@@ -12,7 +13,7 @@ use lake::{AttachOptions, ErrorKind, Lake, Moment, Result, bail, error};
 use crate::bridge::ffi::{self, Argument, AttachmentInfo, Engine, Pair};
 use crate::bridge::{Outcome, from_engine, guard};
 use crate::convert::pair;
-use crate::host::{MetadataDatabase, is_remote};
+use crate::host::MetadataDatabase;
 use crate::session::Session;
 
 const OPTIONS: &str = "DATA_PATH, OVERRIDE_DATA_PATH, METADATA_PATH, METADATA_SCHEMA, METADATA_CATALOG, METADATA_PARAMETERS, \
@@ -282,7 +283,7 @@ pub fn attach(
         }
         let (database, duckdb) = request.open(engine)?;
         let path = redact(&request.target);
-        let lake = Lake::open(database, engine.interrupt(), request.lake)
+        let lake = Lake::open(database, engine, request.lake)
             .map_err(|error| error.context(format!("Cannot attach the DuckLake at \"{path}\"")));
         let lake = lake.inspect_err(|_| duckdb.iter().for_each(|attached| drop(attached.Release(engine))))?;
         Ok(Box::new(Attachment { lake: Arc::new(lake), path, is_window: false, window: request.window, duckdb }))

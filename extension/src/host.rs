@@ -6,6 +6,7 @@ use std::sync::Arc;
 use catalog_backends::duckdb::{Engine as CatalogEngine, EngineTransaction};
 use cxx::{SharedPtr, UniquePtr};
 use lake::database::{Interrupt, Opaque, Value};
+pub use lake::format::paths::is_remote;
 use lake::host::{EachRow, Host, ListedFile, OpenFile, Positions, Projection};
 use lake::model::{Column, ColumnId, InlinedRows, Table, delete_file_columns};
 use lake::scan::{Part, Selection};
@@ -18,8 +19,12 @@ use crate::convert::fields;
 use crate::scan::PartRead;
 use crate::write::Jobs;
 
-pub fn is_remote(path: &str) -> bool {
-    path.contains("://") && !path.starts_with("file://")
+impl Engine {
+    /// The path of a directory for the system's own calls, if the host's access restrictions allow it.
+    fn local_directory(&self, path: &str) -> Result<Option<String>> {
+        let exists = !is_remote(path) && self.directory_exists(path)?;
+        exists.then(|| from_engine(self.ExpandPath(path))).transpose()
+    }
 }
 
 /// Polls the flag of the connection that an engine works for.
@@ -121,6 +126,22 @@ impl Host for Engine {
         self.create_directory(parent)
             .or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) })?;
         from_engine(self.CreateDirectory(path))
+    }
+
+    fn directory_exists(&self, path: &str) -> Result<bool> {
+        from_engine(self.DirectoryExists(path))
+    }
+
+    fn subdirectories(&self, path: &str) -> Result<Vec<String>> {
+        let entries = self.local_directory(path)?.and_then(|local| std::fs::read_dir(local).ok());
+        let directories =
+            entries.into_iter().flatten().flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        Ok(directories.filter_map(|entry| Some(format!("{path}{}/", entry.file_name().to_str()?))).collect())
+    }
+
+    fn remove_empty_directory(&self, path: &str) -> bool {
+        // DuckDB's own call would take the contents too.
+        self.local_directory(path).ok().flatten().is_some_and(|local| std::fs::remove_dir(local).is_ok())
     }
 
     fn sync(&self, path: &str) -> Result<()> {

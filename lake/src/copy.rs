@@ -1,7 +1,7 @@
 //! Copies a catalog into an empty database of any kind, from one transaction into another.
 
 use crate::catalog::relations;
-use crate::catalog::{Batch, Connection, Row, bootstrap, indexes, inlined, window};
+use crate::catalog::{Batch, Connection, Row, bootstrap, home, indexes, inlined, window};
 use crate::database::{Database, Dialect, Value};
 use crate::format::time;
 use crate::host::Host;
@@ -143,6 +143,7 @@ impl Copy<'_> {
 impl Context<'_> {
     /// Copies what is committed now. On failure the target is as it was.
     pub fn copy_catalog(self, target: &dyn Database) -> Result<Copied> {
+        let home_row = self.home_for_copy()?;
         let target = Connection::open(target, self.host.interrupt())?;
         let mut copy = Copy { host: self.host, source: self.access().connect()?, target, copied: Copied::default() };
         require_empty(&mut copy.target)?;
@@ -160,6 +161,7 @@ impl Context<'_> {
             }
         }
         let mut batch = Batch::default();
+        home::store(&mut copy.target, &mut batch, &home_row)?;
         indexes::create(&copy.target, &mut batch);
         copy.target.commit(batch)?;
         Ok(copy.copied)

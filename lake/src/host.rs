@@ -112,6 +112,15 @@ pub trait Host: Sync {
     /// Creates a directory and its parents. Object stores need none.
     fn create_directory(&self, path: &str) -> Result<()>;
 
+    /// Only a local one can tell.
+    fn directory_exists(&self, path: &str) -> Result<bool>;
+
+    /// The directories in a local one, each with a final slash. It follows no links.
+    fn subdirectories(&self, path: &str) -> Result<Vec<String>>;
+
+    /// Removes a local directory in one step, unless it holds anything. Tells whether it did.
+    fn remove_empty_directory(&self, path: &str) -> bool;
+
     /// Makes a local file or directory durable.
     fn sync(&self, path: &str) -> Result<()>;
 

@@ -10,6 +10,8 @@ use crate::catalog::old_partial_files::OldPartialFiles;
 use crate::catalog::{Connection, bootstrap};
 use crate::commit::CommitMemo;
 use crate::database::{Database, Interrupt};
+use crate::format::paths::as_directory;
+use crate::home::Home;
 use crate::host::Host;
 use crate::layout::migrate;
 use crate::model::Snapshot;
@@ -38,8 +40,9 @@ pub struct AttachOptions {
 pub struct Lake {
     pub database: Arc<dyn Database>,
     pub attached_with: AttachOptions,
-    /// Ends in a slash.
+    /// The directory of the files: absolute, with a final slash.
     pub data_path: String,
+    pub home: Home,
     pub encrypted: bool,
     /// The snapshot that it was attached at, if any.
     pub(crate) fixed_snapshot: Option<Snapshot>,
@@ -61,7 +64,14 @@ pub struct Access<'a> {
 
 impl<'a> Access<'a> {
     pub fn connect(self) -> Result<Connection<'a>> {
-        Connection::open(&*self.lake.database, self.host.interrupt())
+        self.connect_with(self.host.interrupt())
+    }
+
+    /// For work that the user may not interrupt at every point.
+    pub(crate) fn connect_with(self, interrupt: Interrupt<'a>) -> Result<Connection<'a>> {
+        let mut connection = Connection::open(&*self.lake.database, interrupt)?;
+        connection.base = self.lake.home.base.as_ref();
+        Ok(connection)
     }
 
     pub(crate) fn check_interrupt(self) -> Result<()> {
@@ -71,10 +81,6 @@ impl<'a> Access<'a> {
     pub(crate) fn cache_limit(self) -> Result<usize> {
         Ok(self.host.setting("ducklake_metadata_cache_size").map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
     }
-}
-
-fn as_directory(path: &str) -> String {
-    if path.ends_with('/') { path.to_owned() } else { format!("{path}/") }
 }
 
 pub fn no_lake_here(options: &AttachOptions) -> crate::Error {
@@ -93,7 +99,8 @@ pub fn no_lake_here(options: &AttachOptions) -> crate::Error {
 
 impl Lake {
     /// Opens the lake in a catalog database, creating or migrating it if the options allow.
-    pub fn open(database: Arc<dyn Database>, interrupt: Interrupt<'_>, attach: AttachOptions) -> Result<Self> {
+    pub fn open(database: Arc<dyn Database>, host: &dyn Host, attach: AttachOptions) -> Result<Self> {
+        let interrupt = host.interrupt();
         let connect = || Connection::open(&*database, interrupt);
         let given_path = attach.data_path.as_deref().map(as_directory);
         let is_new = !connect()?.has_table("ducklake_metadata")?;
@@ -102,11 +109,7 @@ impl Lake {
                 .as_ref()
                 .or(attach.default_data_path.as_ref())
                 .filter(|_| attach.create && !attach.read_only);
-            bootstrap::create(
-                &mut connect()?,
-                path.ok_or_else(|| no_lake_here(&attach))?,
-                attach.encrypted == Some(true),
-            )?;
+            bootstrap::create(&mut connect()?, path.ok_or_else(|| no_lake_here(&attach))?, &attach)?;
         }
         let options = Options::load(&mut connect()?)?;
         let encrypted = options.global("encrypted") == Some("true");
@@ -121,17 +124,6 @@ impl Lake {
             ),
             _ => {}
         }
-        let data_path = match (given_path, options.global("data_path").map(as_directory)) {
-            (Some(given), Some(stored)) if given != stored && !attach.override_data_path => bail!(
-                InvalidInput,
-                "DATA_PATH \"{given}\" does not match existing data path in the catalog \"{stored}\". Leave DATA_PATH out, \
-                 or add OVERRIDE_DATA_PATH true if the files have moved"
-            ),
-            (given, stored) => given
-                .or(stored)
-                .or(attach.default_data_path.clone())
-                .ok_or_else(|| error!(Damaged, "The catalog names no data path. Give one with DATA_PATH"))?,
-        };
         match options.global("version").unwrap_or("(none)") {
             FORMAT_VERSION => {}
             old if migrate::is_known_old_version(old) && attach.migrate && !attach.read_only => {
@@ -147,12 +139,15 @@ impl Lake {
                 "The catalog has the unknown DuckLake format version {other}. This extension reads {FORMAT_VERSION}, and migrates from 0.1 to 0.4"
             ),
         }
+        let home = Home::find(&*database, host, &attach, &options)?;
+        let data_path = home.directory.clone();
         let fixed_snapshot = attach.moment.as_ref().map(|moment| moment.resolve(&mut connect()?, false)).transpose()?;
         Ok(Self {
             database,
             attached_with: attach,
             directories: Arc::new(Directories::new(&data_path)),
             data_path,
+            home,
             encrypted,
             fixed_snapshot,
             old_partial_files: OldPartialFiles::default(),

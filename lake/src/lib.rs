@@ -12,6 +12,7 @@ pub mod database;
 mod error;
 pub mod format;
 pub mod history;
+pub mod home;
 pub mod host;
 mod lake;
 pub mod layout;

@@ -2,6 +2,7 @@
 
 use crate::catalog::{Batch, Connection};
 use crate::host::Host;
+use crate::maintenance::start_of_period;
 use crate::model::{Column, ColumnId, ObjectId, Table, Type};
 use crate::{Result, bail, error, values};
 
@@ -44,7 +45,7 @@ const OPTIONS: [(&str, Kind, &str); 20] = [
     ("data_path", Kind::Fixed, "Where the data files are"),
     ("delete_older_than", Kind::Interval, "How long cleanup leaves files that are no longer needed"),
     ("encrypted", Kind::Fixed, "Whether Parquet files are encrypted"),
-    ("expire_older_than", Kind::Interval, "The age at which snapshots expire by default"),
+    ("expire_older_than", Kind::Interval, "How long a snapshot is kept after the next has replaced it"),
     ("hive_file_pattern", Kind::Flag, "Whether each partition gets a key=value directory"),
     ("parquet_compression", Kind::Codec, "The codec of new Parquet files"),
     ("parquet_compression_level", Kind::Count { least: 0 }, "The level of zstd compression"),
@@ -125,7 +126,7 @@ pub fn normalize(host: &dyn Host, name: &str, value: &str) -> Result<String> {
             _ => bail!(Binder, "The {name} must be between 0 and 1"),
         },
         Some(Kind::Interval) if value.is_empty() => String::new(),
-        Some(Kind::Interval) => cast(Type::Interval).map(|_| value.to_owned())?,
+        Some(Kind::Interval) => start_of_period(host, &format!("Option {name}"), value).map(|_| value.to_owned())?,
     })
 }
 

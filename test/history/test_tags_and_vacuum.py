@@ -92,7 +92,7 @@ def test_a_time_among_expired_snapshots_is_not_answered_from_a_tagged_one(three_
 def test_vacuum_retains_a_week(three_versions, lake, sql):
     [(old, recent)] = sql("SELECT (now() - INTERVAL 8 DAYS)::VARCHAR, (now() - INTERVAL 6 DAYS)::VARCHAR")
     sql("USE memory; DETACH lake")
-    for time, ids in [(old, "0, 1"), (recent, "2")]:
+    for time, ids in [(old, "0, 1, 2"), (recent, "3")]:
         lake.catalog_sql(f"UPDATE ducklake_snapshot SET snapshot_time = '{time}' WHERE snapshot_id IN ({ids})")
     assert sql(f"{lake.attach()}; CALL lake.vacuum()")[0][:2] == (2, 1)
 

@@ -33,7 +33,7 @@ def test_writes_and_all_maintenance(lake, official, options):
         last = ledger.advance(sql, 3)
         [(version,)] = sql("FROM lake.current_snapshot()")
         past = sql("FROM items ORDER BY ALL")
-        assert {file.suffix for file in lake.files()} == {".parquet", ".puffin"}
+        assert {file.suffix for file in lake.files()} == ({".parquet"} if options else {".parquet", ".puffin"})
         sql("MERGE INTO items USING (VALUES (6, 0)) AS s(step, item) USING (step, item) WHEN MATCHED THEN UPDATE")
         assert sql(f"SELECT count(*) FROM lake.table_changes('items', {version + 1}, {version + 1})") == [(2,)]
         for name in ("flush", "merge", "rewrite"):
@@ -102,7 +102,7 @@ def test_added_files(lake):
 @one_catalog
 def test_the_sweep_takes_only_old_orphans_of_its_own_lake(lake):
     bucket = scratch_bucket()
-    orphan, notes, neighbour = (f"{lake.database}{name}" for name in ("/a/b.parquet", "/notes.txt", "2/c.parquet"))
+    orphan, notes, neighbour = (f"{lake.database}{name}" for name in ("/main/b.parquet", "/notes.txt", "2/c.parquet"))
     for key in (orphan, notes, neighbour):
         bucket.request("PUT", key, b"bytes")
     with session(lake) as sql:

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lake::maintenance::{Compaction, Cutoff, DEFAULT_RETENTION, Expiry, Goal};
+use lake::maintenance::{Compaction, Cutoff, Expiry, Goal};
 use lake::model::Table;
 use lake::transaction::Context;
 use lake::{Result, bail, error, values};
@@ -86,7 +86,7 @@ pub const FUNCTIONS: &[Function] = &[
     },
     Function {
         name: "delete_orphaned_files",
-        description: "Deletes the files under the data path that the catalog does not name",
+        description: "Deletes the files that failed writes have left in the lake's folders",
         example: "dry_run => true",
         positional: &[&[]],
         named: CLEANUP,
@@ -109,10 +109,11 @@ pub const FUNCTIONS: &[Function] = &[
     },
     Function {
         name: "vacuum",
-        description: "Expires old snapshots that have no tag, and deletes the files that only they needed",
+        description: "Expires the snapshots that were replaced long ago, and erases what only they needed",
         example: "retain => INTERVAL 30 DAYS",
         positional: &[&[]],
-        named: &[("retain", "INTERVAL"), ("dry_run", "BOOLEAN")],
+        // A cast to INTERVAL would hide that a number has no unit.
+        named: &[("retain", "ANY"), ("dry_run", "BOOLEAN")],
         writes: true,
         body: Body::SlowRows(
             &[("snapshots_expired", "BIGINT"), ("files_deleted", "BIGINT"), ("bytes_freed", "BIGINT")],
@@ -234,14 +235,11 @@ fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 }
 
 fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let retain = if arguments.find("retain").is_some() { arguments.required("retain")? } else { DEFAULT_RETENTION };
-    let (cutoff, dry_run) = (context.host.time_before_now(retain)?, arguments.flag("dry_run"));
-    if cutoff > lake::format::time::now() {
-        bail!(Binder, "retain cannot be negative. INTERVAL 0 DAYS keeps only the newest snapshot and those with a tag");
-    }
+    let retain = arguments.find("retain").map(|_| arguments.required("retain")).transpose()?;
+    let dry_run = arguments.flag("dry_run");
     if arguments.in_transaction && !dry_run {
         bail!(Binder, "vacuum cannot run inside a transaction, since no rollback brings files back. Commit first");
     }
-    let freed = context.vacuum(cutoff, dry_run)?;
+    let freed = context.vacuum(retain, dry_run)?;
     Ok(vec![values![freed.snapshots as i64, freed.files as i64, freed.bytes as i64]])
 }

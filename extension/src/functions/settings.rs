@@ -118,7 +118,7 @@ pub const FUNCTIONS: &[Function] = &[
                 Ok(vec![values![
                     context.lake().database.dialect().name(),
                     env!("CARGO_PKG_VERSION"),
-                    &context.lake().data_path
+                    &context.lake().home.as_typed
                 ]])
             },
         ),

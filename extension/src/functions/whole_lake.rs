@@ -1,10 +1,10 @@
-//! Functions that check or copy a whole lake.
+//! Functions that check, copy or move a whole lake.
 
 use lake::transaction::Context;
-use lake::{Result, values};
+use lake::{Result, bail, values};
 
 use super::arguments::Arguments;
-use super::{Body, Function, Rows};
+use super::{Body, Function, Rows, SUCCESS};
 use crate::attach::with_new_catalog;
 use crate::bridge::ffi::Engine;
 
@@ -33,6 +33,33 @@ pub const FUNCTIONS: &[Function] = &[
         writes: true,
         body: Body::WithEngine(&[("tables_copied", "BIGINT"), ("rows_copied", "BIGINT")], copy_catalog),
     },
+    Function {
+        name: "ownership",
+        description: "The directory of the lake's files, and whether this catalog may delete them",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        writes: false,
+        body: Body::Rows(&[("directory", "VARCHAR"), ("is_owner", "BOOLEAN"), ("reason", "VARCHAR")], ownership),
+    },
+    Function {
+        name: "take_ownership",
+        description: "Lets this catalog delete the lake's files, which its copies and its original then cannot rely on",
+        example: "",
+        positional: &[&[]],
+        named: &[],
+        writes: true,
+        body: Body::Rows(SUCCESS, take_ownership),
+    },
+    Function {
+        name: "set_data_path",
+        description: "Stores another data path, to which the lake's files have been moved",
+        example: "'/mnt/lake/'",
+        positional: &[&[("path", "VARCHAR")]],
+        named: &[],
+        writes: true,
+        body: Body::Rows(&[("directory", "VARCHAR")], set_data_path),
+    },
 ];
 
 fn copy_catalog(context: Context<'_>, arguments: &Arguments, engine: &Engine) -> Result<Rows> {
@@ -40,4 +67,26 @@ fn copy_catalog(context: Context<'_>, arguments: &Arguments, engine: &Engine) ->
     let copied =
         with_new_catalog(engine, arguments.required("target")?, schema, |target| context.copy_catalog(target))?;
     Ok(vec![values![copied.tables, copied.rows]])
+}
+
+fn ownership(context: Context<'_>, _: &Arguments) -> Result<Rows> {
+    let ownership = context.ownership()?;
+    Ok(vec![values![&context.lake().data_path, ownership.is_sole(), ownership.reason()]])
+}
+
+fn require_no_transaction(function: &str, arguments: &Arguments) -> Result<()> {
+    if arguments.in_transaction {
+        bail!(Binder, "{function} cannot run inside a transaction, since no rollback undoes it. Commit first");
+    }
+    Ok(())
+}
+
+fn take_ownership(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    require_no_transaction("take_ownership", arguments)?;
+    context.take_ownership().map(|()| Rows::new())
+}
+
+fn set_data_path(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    require_no_transaction("set_data_path", arguments)?;
+    Ok(vec![values![context.set_data_path(arguments.required("path")?)?]])
 }

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use crate::database::{Database, Dialect, Interrupt, Session, Step, Value, quote};
+use crate::format::paths;
 use crate::model::{ColumnId, FileId, Lifetime, ObjectId, SnapshotId, StoredPath};
 use crate::{Result, bail, error, values};
 
@@ -69,11 +71,13 @@ pub struct Connection<'a> {
     pub database: &'a dyn Database,
     session: Box<dyn Session + 'a>,
     in_transaction: bool,
+    /// For the paths that it reads: see [`StoredPath::base`].
+    pub(crate) base: Option<&'a Arc<String>>,
 }
 
 impl<'a> Connection<'a> {
     pub fn open(database: &'a dyn Database, interrupt: Interrupt<'a>) -> Result<Self> {
-        Ok(Self { database, session: database.session(interrupt)?, in_transaction: false })
+        Ok(Self { database, session: database.session(interrupt)?, in_transaction: false, base: None })
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -107,8 +111,9 @@ impl<'a> Connection<'a> {
                 _ => {}
             }
         }
+        let base = self.base;
         let mut sink = |index: usize, values: &mut [Value]| match handlers.get_mut(index) {
-            Some(Some(handler)) => handler(&mut Row(values.iter_mut())),
+            Some(Some(handler)) => handler(&mut Row { cells: values.iter_mut(), base }),
             _ => Ok(()),
         };
         self.session.run(&steps, &mut sink)
@@ -212,15 +217,18 @@ pub fn among(column: &str, ids: impl IntoIterator<Item = i64>) -> String {
 }
 
 /// A result row, read from left to right.
-pub struct Row<'a>(std::slice::IterMut<'a, Value>);
+pub struct Row<'a> {
+    cells: std::slice::IterMut<'a, Value>,
+    base: Option<&'a Arc<String>>,
+}
 
 impl Row<'_> {
     pub fn get<T: FromValue>(&mut self) -> Result<T> {
-        T::from_value(self.0.next().map(std::mem::take).unwrap_or_default())
+        T::from_value(self.cells.next().map(std::mem::take).unwrap_or_default())
     }
 
     pub fn rest(&mut self) -> impl Iterator<Item = Value> {
-        self.0.by_ref().map(std::mem::take)
+        self.cells.by_ref().map(std::mem::take)
     }
 
     pub fn lifetime(&mut self) -> Result<Lifetime> {
@@ -231,7 +239,11 @@ impl Row<'_> {
     pub fn path(&mut self) -> Result<StoredPath> {
         let (text, is_relative): (Option<String>, Option<bool>) = (self.get()?, self.get()?);
         Ok(match text {
-            Some(text) => StoredPath { text: text.into(), is_relative: is_relative.unwrap_or(true) },
+            Some(text) if is_relative == Some(false) => {
+                let base = self.base.filter(|_| paths::is_relative(&text)).cloned();
+                StoredPath { text: text.into(), is_relative: false, base }
+            }
+            Some(text) => StoredPath::relative(text),
             None => StoredPath::relative(""),
         })
     }

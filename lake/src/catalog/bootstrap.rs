@@ -7,10 +7,10 @@ use crate::format::{paths, time};
 use crate::layout::own::WRITTEN_BY_COMMITS;
 use crate::layout::tables::create_tables;
 use crate::model::{CommitMessage, Snapshot};
-use crate::{FORMAT_VERSION, Result, values};
+use crate::{AttachOptions, FORMAT_VERSION, Result, values};
 
 /// Creates the catalog's tables and first snapshot, unless another process has just done so.
-pub fn create(connection: &mut Connection<'_>, data_path: &str, encrypted: bool) -> Result<()> {
+pub fn create(connection: &mut Connection<'_>, data_path: &str, attach: &AttachOptions) -> Result<()> {
     connection.lock()?;
     let mut batch = Batch::default();
     if !connection.has_table("ducklake_metadata")? {
@@ -23,7 +23,7 @@ pub fn create(connection: &mut Connection<'_>, data_path: &str, encrypted: bool)
         }
         indexes::create(connection, &mut batch);
         let created_by = format!("ducklake-rs {}", env!("CARGO_PKG_VERSION"));
-        let encrypted = encrypted.to_string();
+        let encrypted = (attach.encrypted == Some(true)).to_string();
         for (key, value) in [
             ("version", FORMAT_VERSION),
             ("created_by", &created_by),
@@ -32,6 +32,7 @@ pub fn create(connection: &mut Connection<'_>, data_path: &str, encrypted: bool)
         ] {
             batch.insert("ducklake_metadata", values![key, value, Value::Null, Value::Null]);
         }
+        crate::home::record_new(connection, &mut batch, data_path, attach.catalog_file.as_deref())?;
         let first = Snapshot { time: time::now(), next_catalog_id: 1, ..Snapshot::default() };
         snapshots::insert(&mut batch, &first, &[Change::CreatedSchema("main".to_owned())], &CommitMessage::default());
         batch.insert("ducklake_schema", values![0, paths::new_uuid(), 0, Value::Null, "main", "main/", true]);

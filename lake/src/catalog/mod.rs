@@ -5,6 +5,7 @@ pub(crate) mod bootstrap;
 pub(crate) mod declarations;
 pub(crate) mod file_filter;
 pub(crate) mod files;
+pub(crate) mod home;
 pub(crate) mod indexes;
 pub(crate) mod inlined;
 pub(crate) mod namespace;

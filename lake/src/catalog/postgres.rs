@@ -60,7 +60,7 @@ pub fn share_table(connection: &Connection<'_>, batch: &mut Batch<'_>, name: &st
              SELECT format('GRANT %s ON %s TO %s', string_agg(privilege_type, ', '), CAST({table} AS text),
                            CASE grantee WHEN 0 THEN 'PUBLIC' ELSE quote_ident(pg_get_userbyid(grantee)) END)
              FROM pg_catalog.pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
-             WHERE oid = CAST({model} AS regclass) AND privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'DELETE')
+             WHERE oid = to_regclass({model}) AND privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'DELETE')
                AND pg_get_userbyid(grantee) <> current_user GROUP BY grantee
          LOOP EXECUTE command; END LOOP; END;"
     );

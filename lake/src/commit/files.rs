@@ -66,7 +66,7 @@ impl Attempt {
         let absorbed: Vec<_> = staged()
             .flat_map(|staged| &staged.absorbed)
             .filter(committed)
-            .map(|file| (file.id, &file.stored))
+            .map(|file| (file.id, &file.stored, false))
             .collect();
         self.retire(&changes.table, data_path, &["delete_file"], "delete_file_id", &absorbed);
         self.end_where(
@@ -83,7 +83,8 @@ impl Attempt {
 
         let sources =
             |wanted| changes.compacted.values().filter(move |(_, origin)| *origin == wanted).map(|(file, _)| file);
-        let merged: Vec<_> = sources(Origin::Merge).map(|file| (file.id, &file.stored)).collect();
+        let merged: Vec<_> =
+            sources(Origin::Merge).map(|file| (file.id, &file.stored, file.mapping.is_some())).collect();
         self.retire(
             &changes.table,
             data_path,
@@ -106,26 +107,30 @@ impl Attempt {
         }
     }
 
-    /// Removes the rows of files whose contents live on in others, and schedules the files for deletion.
+    /// Removes the rows of files whose contents live on in others, and schedules the files for deletion. Each
+    /// comes with whether a user added it.
     fn retire(
         &mut self,
         table: &Table,
         data_path: &str,
         catalog_tables: &[&str],
         column: &str,
-        files: &[(FileId, &StoredFile)],
+        files: &[(FileId, &StoredFile, bool)],
     ) {
         for catalog_table in catalog_tables.iter().filter(|_| !files.is_empty()) {
             self.remove(
                 catalog_table,
-                &format!("table_id = {} AND {}", table.id, among(column, files.iter().map(|(id, _)| id.0))),
+                &format!("table_id = {} AND {}", table.id, among(column, files.iter().map(|(id, ..)| id.0))),
             );
         }
         let now = time::to_text(self.snapshot.time);
-        for (id, stored) in files {
-            let path = StoredPath::under(data_path, &stored.path.resolve(&table.directory));
-            self.batch
-                .insert("ducklake_files_scheduled_for_deletion", values![*id, &*path.text, path.is_relative, &now]);
+        for (id, stored, was_added) in files {
+            let full_path = stored.path.resolve(&table.directory);
+            if crate::maintenance::may_schedule(data_path, &full_path, *was_added) {
+                let path = StoredPath::under(data_path, &full_path);
+                let row = values![*id, &*path.text, path.is_relative, &now];
+                self.batch.insert("ducklake_files_scheduled_for_deletion", row);
+            }
         }
     }
 

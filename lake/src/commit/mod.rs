@@ -179,7 +179,7 @@ impl Context<'_> {
         // Once the writes are sent, the user must learn the true outcome, so nothing interrupts them.
         let sending = AtomicBool::new(false);
         let interrupt = || !sending.load(Relaxed) && self.host.interrupted();
-        let mut connection = Connection::open(&*self.lake().database, &interrupt)?;
+        let mut connection = self.access().connect_with(&interrupt)?;
         let prepared = self.prepare(&mut connection, changes);
         let (attempt, earlier) = match prepared {
             Err(cause) if matches!(cause.kind, ErrorKind::Contended | ErrorKind::Disconnected) => {

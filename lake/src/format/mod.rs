@@ -5,6 +5,7 @@ pub mod bucket;
 mod calendar;
 pub mod changes;
 pub mod deletion_vector;
+pub mod file_names;
 pub mod key;
 pub mod names;
 mod number;

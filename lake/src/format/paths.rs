@@ -30,16 +30,45 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// The directory that holds a file or directory, with a final slash.
+pub fn parent_of(path: &str) -> &str {
+    path.trim_end_matches('/').rfind('/').map_or(".", |slash| &path[..=slash])
+}
+
+pub fn as_directory(path: &str) -> String {
+    if path.ends_with('/') { path.to_owned() } else { format!("{path}/") }
+}
+
+pub fn is_remote(path: &str) -> bool {
+    path.contains("://") && !path.starts_with("file://")
+}
+
+/// Whether the path's meaning depends on the working directory.
+pub fn is_relative(path: &str) -> bool {
+    !(path.starts_with(['/', '~']) || path.starts_with("file:/") || path.contains("://"))
+}
+
+/// A path that means the same in every working directory. One that does already keeps its spelling.
+pub fn absolute(path: &str, working_directory: &str) -> String {
+    if is_relative(path) { canonical(path, working_directory) } else { path.to_owned() }
+}
+
+/// Whether a file is below a directory, going by their spellings alone.
+pub fn is_below(directory: &str, path: &str) -> bool {
+    canonical(path, "/").starts_with(&canonical(directory, "/"))
+}
+
+/// Whether a directory is named `key=value`.
+pub fn is_partition_directory(directory: &str) -> bool {
+    file_name(directory.trim_end_matches('/')).contains('=')
+}
+
+pub fn escape(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
 pub fn new_uuid() -> String {
     Uuid::now_v7().to_string()
-}
-
-pub fn data_file_name() -> String {
-    format!("ducklake-{}.parquet", new_uuid())
-}
-
-pub fn delete_file_name(vector: bool) -> String {
-    format!("ducklake-{}-delete.{}", new_uuid(), if vector { "puffin" } else { "parquet" })
 }
 
 /// One `key=value/` for each key. The catalog holds the values too, so an overlong one can be shortened here.
@@ -71,10 +100,21 @@ pub fn canonical(path: &str, working_directory: &str) -> String {
         (Some(from_root), _) => without_detours(from_root),
         (_, Some((scheme, rest))) if is_scheme(scheme) => {
             let (host, from_root) = rest.split_once('/').unwrap_or((rest, ""));
-            format!("{}://{host}{}", scheme.to_ascii_lowercase(), without_detours(from_root))
+            format!("{}://{host}{}", usual_scheme(&scheme.to_ascii_lowercase()), without_detours(from_root))
         }
         _ if path.starts_with('/') => without_detours(path),
         _ => without_detours(&format!("{working_directory}/{path}")),
+    }
+}
+
+/// DuckDB takes several names for each of these stores.
+fn usual_scheme(scheme: &str) -> &str {
+    match scheme {
+        "s3a" | "s3n" => "s3",
+        "gcs" => "gs",
+        "azure" => "az",
+        "abfs" => "abfss",
+        other => other,
     }
 }
 
@@ -95,7 +135,6 @@ fn without_detours(from_root: &str) -> String {
 
 /// What does not fit gives way to a hash of the whole text. The cut is between characters, so it still unescapes.
 fn escape_within(text: &str, limit: usize) -> String {
-    let escape = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
     let escaped = escape(text);
     if escaped.len() <= limit {
         return escaped;

@@ -37,7 +37,20 @@ pub const OLD_PARTIAL_FILES: Table = Table {
     columns: &[("data_file_id", Int), ("partial_max", Int), ("partial_file_info", Text)],
 };
 
+/// One row: where the data path leads, and which catalog owns the files.
+pub const HOME: Table = Table {
+    name: "ducklake_rs_home",
+    columns: &[
+        ("lake_id", RequiredText),
+        ("owner", RequiredText),
+        ("catalog_file", Text),
+        ("data_path", RequiredText),
+        ("directory", RequiredText),
+    ],
+};
+
 /// A new PostgreSQL catalog has these from the start, for the roles that may not create tables.
 pub const WRITTEN_BY_COMMITS: [Table; 4] = [TAGS, BATCHES, OPERATIONS, ADDED_FILES];
 
+/// Those that a copy of the catalog takes over as they are.
 pub const OWN_TABLES: [Table; 5] = [TAGS, BATCHES, OPERATIONS, ADDED_FILES, OLD_PARTIAL_FILES];

@@ -80,6 +80,13 @@ impl Group<'_> {
     }
 }
 
+/// When the columns and fields existed that the table no longer has. A file from such a time may hold their values.
+fn dropped_columns(table: &Table) -> Vec<Lifetime> {
+    let versions = table.storage.column_versions.iter();
+    let dropped = versions.filter(|version| find_by_id(&table.columns, version.column.id).is_none());
+    dropped.map(|version| version.lifetime).collect()
+}
+
 impl Context<'_> {
     pub fn compact(self, tables: &[(String, Arc<Table>)], compaction: &Compaction) -> Result<Vec<Compacted>> {
         let mut budget = compaction.max_input_files.map_or(usize::MAX, |most| most as usize);
@@ -120,6 +127,12 @@ impl Context<'_> {
         let table = &scan.table;
         let target = self.target_file_size(table)?;
         let default_threshold = self.options()?.parsed("rewrite_delete_threshold", table)?.unwrap_or(0.95);
+        let dropped = dropped_columns(table);
+        let has_dropped_column = |file: &DataFile| {
+            dropped
+                .iter()
+                .any(|existed| existed.begin <= file.lifetime.begin && existed.end >= Some(file.lifetime.begin))
+        };
         let is_candidate = |file: &DataFile| match compaction.goal {
             Goal::Merge { min_size, max_size, .. } => {
                 file.deletes.is_none()
@@ -131,7 +144,8 @@ impl Context<'_> {
                 deleted > 0 && deleted as f64 / file.record_count as f64 >= threshold.unwrap_or(default_threshold)
             }
             Goal::Optimize { .. } => {
-                compaction.goal.clusters() || file.deletes.is_some() || (file.stored.size as u64) < target / 4 * 3
+                let is_small = (file.stored.size as u64) < target / 4 * 3;
+                compaction.goal.clusters() || file.deletes.is_some() || is_small || has_dropped_column(file)
             }
         };
         let start = self.start()?.id;
@@ -178,7 +192,8 @@ impl Context<'_> {
                 (group, rest) = rest
                     .split_at(rest.iter().position(reaches_target).map_or(rest.len(), |last| last + 1).min(*budget));
                 *budget -= group.len();
-                let is_optimal = matches!((&compaction.goal, group), (Goal::Optimize { .. }, [only]) if only.estimated_deletes() == 0);
+                let is_optimal = matches!((&compaction.goal, group), (Goal::Optimize { .. }, [only])
+                    if only.estimated_deletes() == 0 && !only.file().is_some_and(|file| has_dropped_column(file)));
                 if !is_optimal || compaction.goal.clusters() {
                     groups.push(group.to_vec());
                 }
@@ -298,10 +313,16 @@ impl Context<'_> {
             _ => (table.columns.clone(), &[ROW_ID]),
         };
         let mut writer = Writer::new(self, table, origin, Arc::new(layout), internal)?;
-        let directory = first.partition.as_ref().and_then(|partition| {
+        // The values of a dropped column must not live on as the partition of a rewritten file.
+        let has_columns = |partition: &Arc<Partition>| {
+            let keys = table.partition_keys(partition.partitioning).unwrap_or_default();
+            origin == Origin::Merge || keys.iter().all(|key| find_by_id(&table.columns, key.column).is_some())
+        };
+        let partition = first.partition.clone().filter(has_columns);
+        let directory = partition.as_ref().and_then(|partition| {
             Some(writer.partition_directory(table.partition_keys(partition.partitioning)?, &partition.values))
         });
-        writer.destination = Some((first.partition.clone(), directory.unwrap_or_default()));
+        writer.destination = Some((partition, directory.unwrap_or_default()));
         let parts = group
             .parts
             .iter()

@@ -1,8 +1,9 @@
 //! Removes snapshots, and the catalog rows that only they needed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::cleanup::{Locations, Scheduled};
+use super::custody::may_schedule;
+use super::inventory::{Locations, Scheduled};
 use crate::catalog::snapshots::{self, SnapshotInfo};
 use crate::catalog::{Batch, Connection, among, id_list, inlined, records, spent_tables};
 use crate::format::time;
@@ -13,9 +14,11 @@ use crate::{Result, values};
 
 #[derive(Clone, Debug)]
 pub enum Expiry {
-    Versions(Vec<i64>),
-    /// Microseconds since 1970.
+    Versions(BTreeSet<i64>),
+    /// Those that were committed before a time, in microseconds since 1970.
     OlderThan(i64),
+    /// Those that were no longer the newest at a time, so that every moment since can still be read.
+    ReplacedBefore(i64),
     /// By the option `expire_older_than`, if it is set.
     ByOption,
 }
@@ -40,6 +43,21 @@ const OF_TABLE: [&str; 13] = [
 /// Statements stay of a size that every database parses quickly.
 const IDS_PER_STATEMENT: usize = 5000;
 
+/// PostgreSQL holds a lock on each table that a transaction has touched, and has room for only a few thousand.
+const TABLES_PER_TRANSACTION: usize = 500;
+
+impl Expiry {
+    /// `successor` is the next snapshot that survives. If others lay between, that only makes `snapshot` seem younger.
+    fn takes(&self, snapshot: &Snapshot, successor: &Snapshot) -> bool {
+        match self {
+            Self::Versions(versions) => versions.contains(&snapshot.id.0),
+            Self::OlderThan(cutoff) => snapshot.time < *cutoff,
+            Self::ReplacedBefore(cutoff) => snapshot.time.max(successor.time) <= *cutoff,
+            Self::ByOption => false,
+        }
+    }
+}
+
 /// The snapshots that stay, in order.
 struct Survivors(Vec<SnapshotId>);
 
@@ -55,6 +73,8 @@ struct Sweep<'a, 'c> {
     survivors: Survivors,
     batch: Batch<'static>,
     scheduled: Vec<Scheduled>,
+    /// The data files that go from tables that stay.
+    removed_files: BTreeMap<ObjectId, Vec<i64>>,
 }
 
 #[derive(Default)]
@@ -76,14 +96,11 @@ impl Context<'_> {
 
     /// Like [`Self::expire_at_commit`], but at once.
     pub fn expire(self, expiry: &Expiry, dry_run: bool) -> Result<Expired> {
-        let (versions, cutoff): (BTreeSet<i64>, _) = match expiry {
-            Expiry::Versions(versions) => (versions.iter().copied().collect(), None),
-            Expiry::OlderThan(time) => (BTreeSet::new(), Some(*time)),
-            Expiry::ByOption => match self.options()?.global("expire_older_than").filter(|age| !age.is_empty()) {
-                Some(age) => (BTreeSet::new(), Some(self.host.time_before_now(age)?)),
-                None => return Ok(Expired::default()),
-            },
-        };
+        if let Expiry::ByOption = expiry {
+            let cutoff = self.cutoff_by_option("expire_older_than")?;
+            return cutoff
+                .map_or(Ok(Expired::default()), |cutoff| self.expire(&Expiry::ReplacedBefore(cutoff), dry_run));
+        }
         let mut connection = self.access().connect()?;
         if dry_run {
             connection.begin_read()?;
@@ -94,29 +111,55 @@ impl Context<'_> {
         let tagged: BTreeSet<_> =
             self.with_own_tags(records::tags(&mut connection)?).values().map(|tag| tag.snapshot).collect();
         let all = snapshots::all(&mut connection)?;
-        let newest = all.last().map(|info| info.snapshot.id);
-        let goes = |Snapshot { id, time, .. }: Snapshot| {
-            Some(id) != newest
-                && !tagged.contains(&id)
-                && (versions.contains(&id.0) || cutoff.is_some_and(|cutoff| time < cutoff))
-        };
-        let (expired, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|info| goes(info.snapshot));
+        let due = all.windows(2).filter(|pair| expiry.takes(&pair[0].snapshot, &pair[1].snapshot));
+        let due: BTreeSet<_> = due.map(|pair| pair[0].snapshot.id).filter(|id| !tagged.contains(id)).collect();
+        let (expired, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|info| due.contains(&info.snapshot.id));
         if expired.is_empty() {
             return Ok(Expired::default());
         }
         let survivors = Survivors(kept.iter().map(|info| info.snapshot.id).collect());
-        let mut sweep =
-            Sweep { connection: &mut connection, survivors, batch: Batch::default(), scheduled: Vec::new() };
+        let mut sweep = Sweep {
+            connection: &mut connection,
+            survivors,
+            batch: Batch::default(),
+            scheduled: Vec::new(),
+            removed_files: BTreeMap::new(),
+        };
         sweep.remove_snapshots(&expired)?;
         sweep.remove_dead_rows(&self.lake().data_path)?;
-        let Sweep { batch, scheduled, .. } = sweep;
+        let Sweep { mut batch, scheduled, removed_files, .. } = sweep;
         if !dry_run {
+            let removed_files = Vec::from_iter(removed_files);
+            let mut groups = removed_files.chunks(TABLES_PER_TRANSACTION);
+            remove_inlined_deletes(&mut connection, &mut batch, groups.next().unwrap_or_default())?;
             connection.commit(batch)?;
+            for group in groups {
+                let mut batch = Batch::default();
+                connection.lock()?;
+                remove_inlined_deletes(&mut connection, &mut batch, group)?;
+                connection.commit(batch)?;
+            }
             // The expiry stands, and the next one tries again.
             spent_tables::drop_unused(&mut connection).ok();
         }
         Ok(Expired { snapshots: expired, files: scheduled })
     }
+}
+
+fn remove_inlined_deletes(
+    connection: &mut Connection<'_>,
+    batch: &mut Batch<'_>,
+    removed_files: &[(ObjectId, Vec<i64>)],
+) -> Result<()> {
+    for (table, files) in removed_files {
+        let name = inlined::delete_table_name(*table);
+        if connection.has_table(&name)? {
+            for ids in files.chunks(IDS_PER_STATEMENT).map(id_list) {
+                batch.execute(format!("DELETE FROM {} WHERE file_id IN ({ids})", connection.table(&name)), Vec::new());
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Sweep<'_, '_> {
@@ -203,42 +246,52 @@ impl Sweep<'_, '_> {
         // The files of a dropped table are ended with it, but one that was written beside the drop may not be.
         let candidates = format!("end_snapshot IS NOT NULL OR table_id IN ({})", id_list(dead_tables));
         let mut dead_data_files: BTreeSet<i64> = BTreeSet::new();
-        let mut by_table: HashMap<ObjectId, Vec<i64>> = HashMap::new();
-        for (kind, owner) in [
-            ("data", String::new()),
+        for (kind, mapping, owner) in [
+            ("data", "mapping_id", String::new()),
             (
                 "delete",
+                "NULL",
                 format!(
                     "OR data_file_id IN (SELECT data_file_id FROM {p}ducklake_data_file WHERE end_snapshot IS NOT NULL)"
                 ),
             ),
         ] {
             let sql = format!(
-                "SELECT {kind}_file_id, data_file_id, table_id, begin_snapshot, end_snapshot, path, path_is_relative FROM {p}ducklake_{kind}_file WHERE {candidates} {owner}"
+                "SELECT {kind}_file_id, data_file_id, table_id, begin_snapshot, end_snapshot, path, path_is_relative,
+                        {mapping} IS NOT NULL FROM {p}ducklake_{kind}_file WHERE {candidates} {owner}"
             );
             let files = self.connection.rows(sql, Vec::new(), |row| {
-                Ok((row.get::<i64>()?, row.get::<i64>()?, row.get::<ObjectId>()?, row.lifetime()?, row.path()?))
+                Ok((
+                    row.get::<i64>()?,
+                    row.get::<i64>()?,
+                    row.get::<ObjectId>()?,
+                    row.lifetime()?,
+                    row.path()?,
+                    row.get()?,
+                ))
             })?;
             let mut dead = BTreeSet::new();
-            for (id, data_file, table, lifetime, path) in files {
+            for (id, data_file, table, lifetime, path, was_added) in files {
                 // Only its predecessor tells which positions a cumulative delete file added.
                 let is_baseline =
                     kind == "delete" && lifetime.end.is_some_and(|end| self.survivors.0.binary_search(&end).is_ok());
-                if !(self.survivors.need(lifetime) || is_baseline)
-                    || dead_data_files.contains(&data_file)
-                    || dead_tables.binary_search(&table.0).is_ok()
-                {
-                    let full_path = locations.resolve(table, &path);
+                let has_lost_table = dead_tables.binary_search(&table.0).is_ok();
+                let is_needed = self.survivors.need(lifetime) || is_baseline;
+                if is_needed && !dead_data_files.contains(&data_file) && !has_lost_table {
+                    continue;
+                }
+                dead.insert(id);
+                if kind == "data" && !has_lost_table {
+                    self.removed_files.entry(table).or_default().push(id);
+                }
+                let full_path = locations.resolve(table, &path);
+                if may_schedule(data_path, &full_path, was_added) {
                     let path = StoredPath::under(data_path, &full_path);
                     self.scheduled.push(Scheduled { id: FileId(id), path: full_path, since });
                     self.batch.insert(
                         "ducklake_files_scheduled_for_deletion",
                         values![id, &*path.text, path.is_relative, &now],
                     );
-                    dead.insert(id);
-                    if kind == "data" {
-                        by_table.entry(table).or_default().push(id);
-                    }
                 }
             }
             let ids = Vec::from_iter(dead.iter().copied());
@@ -251,17 +304,6 @@ impl Sweep<'_, '_> {
                 dead_data_files = dead;
             } else {
                 self.remove_ids(&["delete_file"], "delete_file_id", &ids);
-            }
-        }
-        for (table, files) in by_table {
-            let name = inlined::delete_table_name(table);
-            if self.connection.has_table(&name)? {
-                for ids in files.chunks(IDS_PER_STATEMENT).map(id_list) {
-                    self.batch.execute(
-                        format!("DELETE FROM {} WHERE file_id IN ({ids})", self.connection.table(&name)),
-                        Vec::new(),
-                    );
-                }
             }
         }
         Ok(())

@@ -2,19 +2,24 @@
 
 mod cleanup;
 mod compact;
+mod custody;
+mod erase;
 mod expire;
 mod flush;
+mod inventory;
 mod optimize;
+mod retention;
 mod vacuum;
 mod zorder;
 
 use std::sync::Arc;
 
 pub use cleanup::Cutoff;
-pub(crate) use cleanup::Locations;
 pub use compact::{Compacted, Compaction, Goal};
+pub(crate) use custody::may_schedule;
 pub use expire::Expiry;
-pub use vacuum::DEFAULT_RETENTION;
+pub(crate) use inventory::Locations;
+pub(crate) use retention::start_of_period;
 
 use crate::catalog::spent_tables;
 use crate::model::{SortKey, Table};

@@ -1,12 +1,14 @@
-//! Expires old snapshots and deletes the files that only they needed.
+//! Expires old snapshots, and removes what only they needed.
 
 use std::collections::HashSet;
 
 use super::Expiry;
+use super::inventory::Scheduled;
+use super::retention::start_of_period;
 use crate::transaction::Context;
 use crate::{Result, parallel};
 
-pub const DEFAULT_RETENTION: &str = "7 days";
+const DEFAULT_RETENTION: &str = "7 days";
 
 #[derive(Default)]
 pub struct Vacuumed {
@@ -16,20 +18,30 @@ pub struct Vacuumed {
 }
 
 impl Context<'_> {
-    /// Files that were scheduled for deletion before go too, once that is as long ago as the cutoff.
-    pub fn vacuum(self, cutoff: i64, dry_run: bool) -> Result<Vacuumed> {
-        let expired = self.expire(&Expiry::OlderThan(cutoff), dry_run)?;
+    /// Keeps every moment of the last `retain`, an interval, readable. Files that were scheduled for deletion before that
+    /// go too.
+    pub fn vacuum(self, retain: Option<&str>, dry_run: bool) -> Result<Vacuumed> {
+        let cutoff = start_of_period(self.host, "retain", retain.unwrap_or(DEFAULT_RETENTION))?;
+        if !dry_run {
+            self.require_home()?;
+        }
+        let expired = self.expire(&Expiry::ReplacedBefore(cutoff), dry_run)?;
         let mut inventory = self.inventory()?;
         if dry_run {
             inventory.assume_scheduled(&expired.files);
         }
         let ours: HashSet<_> = expired.files.iter().map(|file| file.id).collect();
         let mut sizes = Vec::new();
-        let is_due = |file: &super::cleanup::Scheduled| file.since < cutoff || ours.contains(&file.id);
-        self.remove_scheduled(inventory, &is_due, dry_run, &mut |paths| {
+        let is_due = |file: &Scheduled| file.since < cutoff || ours.contains(&file.id);
+        self.remove_scheduled(&inventory, &is_due, dry_run, &mut |paths| {
             sizes.extend(parallel::map(paths, |path| self.host.file_size(path))?.into_iter().flatten());
             Ok(())
         })?;
+        if !dry_run {
+            inventory.table_directories.iter().try_for_each(|directory| self.erase_empty_partitions(directory))?;
+            self.apart(|context| context.erase_table_bounds())?;
+            self.erase_free_pages()?;
+        }
         Ok(Vacuumed { snapshots: expired.snapshots.len(), files: sizes.len(), bytes: sizes.iter().sum() })
     }
 }

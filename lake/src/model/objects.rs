@@ -26,21 +26,26 @@ pub struct CommitMessage {
 pub struct StoredPath {
     pub text: Box<str>,
     pub is_relative: bool,
+    /// Where a path starts that is neither absolute nor relative to its parent's, if not in the working directory.
+    pub base: Option<Arc<String>>,
 }
 
 impl StoredPath {
     pub fn relative(text: impl Into<Box<str>>) -> Self {
-        Self { text: text.into(), is_relative: true }
+        Self { text: text.into(), is_relative: true, base: None }
     }
 
     /// Stores `path` relative to `directory` if it lies there.
     pub fn under(directory: &str, path: &str) -> Self {
         let (text, is_relative) = crate::format::paths::relative_to(directory, path);
-        Self { text: text.into(), is_relative }
+        Self { text: text.into(), is_relative, base: None }
     }
 
     pub fn resolve(&self, directory: &str) -> String {
-        crate::format::paths::join(directory, &self.text, self.is_relative)
+        match &self.base {
+            Some(base) => crate::format::paths::absolute(&self.text, base),
+            None => crate::format::paths::join(directory, &self.text, self.is_relative),
+        }
     }
 }
 

@@ -57,6 +57,7 @@ fn rows_moved(table: &Table) -> Error {
 
 impl<'a> Context<'a> {
     pub(crate) fn delete_file_writer(self, table: &'a Table) -> Result<DeleteFileWriter<'a>> {
+        self.require_home()?;
         let vectors = self
             .options()?
             .parsed("write_deletion_vectors", table)?
@@ -78,6 +79,7 @@ impl<'a> Context<'a> {
 
     /// Call for every DELETE, UPDATE and MERGE, even if it marked nothing.
     pub fn delete(self, table: &Arc<Table>, marks: &Marks) -> Result<()> {
+        self.require_home()?;
         let marked = std::mem::take(&mut *marks.positions.lock());
         let local = {
             let mut changes = self.transaction.changes.lock();

@@ -31,6 +31,7 @@ impl Context<'_> {
     /// A writer for inserted rows, or for updated rows, each followed by its row id.
     pub fn writer(self, table: &Arc<Table>, origin: Origin) -> Result<Writer> {
         let internal: &[ColumnId] = if origin == Origin::Update { &[ROW_ID] } else { &[] };
+        self.require_home()?;
         // Users expect a table that they insert into to have its directory. Inlined rows do not need it.
         if !table.storage.has_directory.swap(true, Relaxed) {
             self.host.create_directory(&table.directory).ok();

@@ -31,7 +31,7 @@ const TAIL_BYTES: u64 = 32 * 1024;
 impl Context<'_> {
     /// Adds all files that the patterns match and the table does not have yet, or none.
     pub fn add_files(self, table: &Arc<Table>, patterns: &[String], options: Registration) -> Result<()> {
-        self.require_writable()?;
+        self.require_home()?;
         if self.lake().encrypted {
             bail!(
                 InvalidInput,
@@ -40,7 +40,9 @@ impl Context<'_> {
         }
         let candidates = self.new_files(table, patterns)?;
         let paths: Vec<_> = candidates.iter().map(|file| file.path.clone()).collect();
-        self.transaction.pending.borrow(&paths);
+        let working_directory = crate::home::working_directory();
+        let absolute = |path: &String| crate::format::paths::absolute(path, &working_directory);
+        self.transaction.pending.borrow(&Vec::from_iter(paths.iter().map(absolute)));
         let host = self.host;
         let request = Request {
             table_name: &table.name,
@@ -142,9 +144,11 @@ impl Context<'_> {
         if footer_size + 8 > tail.len() as u64 {
             tail = self.host.read_range(path, size, size - footer_size - 8, footer_size + 8)?;
         }
-        let inspected =
-            register::inspect(request, path, size, &tail[tail.len() - 8 - footer_size as usize..tail.len() - 8])?;
-        let path = StoredPath::under(&table.directory, path);
+        let path = self.lake().home.path_to_store(&table.directory, path);
+        // A scan takes values from the folders of this spelling.
+        let as_read = path.resolve(&table.directory);
+        let footer = &tail[tail.len() - 8 - footer_size as usize..tail.len() - 8];
+        let inspected = register::inspect(request, &as_read, size, footer)?;
         Ok((
             StoredFile { path, size: size as i64, footer_size: footer_size.try_into().ok(), encryption_key: None },
             inspected,

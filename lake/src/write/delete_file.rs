@@ -2,7 +2,7 @@
 
 use super::{PendingFiles, new_key};
 use crate::Result;
-use crate::format::{deletion_vector, paths};
+use crate::format::{deletion_vector, file_names};
 use crate::host::{Host, OpenFile, Positions};
 use crate::model::*;
 use crate::scan::read_delete_files;
@@ -62,7 +62,8 @@ impl DeleteFileWriter<'_> {
     /// With `commit`, each position is stored with its snapshot.
     pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
         let is_vector = self.writes_vectors() && commit.is_none();
-        let path = StoredPath::relative(paths::delete_file_name(is_vector));
+        let path =
+            StoredPath::relative(file_names::new_delete_file(self.pending.mark.get().copied().flatten(), is_vector));
         let mut stored = StoredFile { path, encryption_key: new_key(self.encrypted)?, ..StoredFile::default() };
         let open = OpenFile::new(&self.table.directory, &stored)?;
         self.pending.announce(self.host, &open.path)?;

@@ -1,23 +1,28 @@
 //! The files that a transaction has written, which are the only ones that it may remove.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use crate::Result;
 use crate::database::Process;
+use crate::format::file_names::Mark;
+use crate::format::paths::{is_partition_directory, is_remote, parent_of};
 use crate::host::Host;
 use crate::parallel;
 
 /// Beyond this many, directories are forgotten and synced again.
 const MOST_DIRECTORIES: usize = 100_000;
+const FOLDER_ATTEMPTS: usize = 5;
 
 #[derive(Debug)]
 pub struct PendingFiles {
     state: Mutex<State>,
     directories: Arc<Directories>,
     writer: Process,
+    /// For the names of new files. Set once the transaction has found the lake's directory.
+    pub(crate) mark: OnceLock<Option<Mark>>,
 }
 
 /// The directories whose names an attachment has made durable. That one exists proves nothing, since the writer that
@@ -54,13 +59,16 @@ impl Directories {
         if durable.len() > MOST_DIRECTORIES {
             durable.clear();
         }
-        durable.extend(new.into_iter().map(str::to_owned));
+        // A partition's folder may be removed and made again.
+        durable.extend(new.into_iter().filter(|directory| !is_partition_directory(directory)).map(str::to_owned));
         Ok(())
     }
 }
 
-fn parent_of(directory: &str) -> &str {
-    directory_of(directory.trim_end_matches('/'))
+/// Creates an empty file. Maintenance removes a partition's folder while it is empty, which may be at any moment before.
+fn occupy_partition(host: &dyn Host, path: &str) -> Result<()> {
+    let attempt = || host.create_directory(parent_of(path)).and_then(|()| host.write_file(path, &[]));
+    (1..FOLDER_ATTEMPTS).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))
 }
 
 #[derive(Debug, Default)]
@@ -72,22 +80,21 @@ struct State {
     directories: HashSet<String>,
 }
 
-fn directory_of(path: &str) -> &str {
-    path.rfind('/').map_or(".", |slash| &path[..=slash])
-}
-
 impl PendingFiles {
     pub fn new(directories: Arc<Directories>) -> Self {
-        Self { state: Mutex::default(), directories, writer: Process::current() }
+        Self { state: Mutex::default(), directories, writer: Process::current(), mark: OnceLock::new() }
     }
 
     /// Call before the file is created, so that a failed write is cleaned up too.
     pub fn announce(&self, host: &dyn Host, path: &str) -> Result<()> {
         self.writer.require_current()?;
         let mut state = self.state.lock();
-        if !state.directories.contains(directory_of(path)) {
-            host.create_directory(directory_of(path))?;
-            state.directories.insert(directory_of(path).to_owned());
+        let directory = parent_of(path);
+        if is_partition_directory(directory) && !is_remote(path) {
+            occupy_partition(host, path)?;
+        } else if !state.directories.contains(directory) {
+            host.create_directory(directory)?;
+            state.directories.insert(directory.to_owned());
         }
         state.paths.insert(path.to_owned());
         Ok(())
@@ -118,7 +125,7 @@ impl PendingFiles {
             .filter(|path| wanted.contains(*path) && !state.synced.contains(*path))
             .cloned()
             .collect();
-        let directories: BTreeSet<&str> = files.iter().map(|path| directory_of(path)).collect();
+        let directories: BTreeSet<&str> = files.iter().map(|path| parent_of(path)).collect();
         parallel::map(&files, |path| host.sync(path))?;
         self.directories.sync(host, directories)?;
         state.synced.extend(files);

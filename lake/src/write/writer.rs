@@ -9,6 +9,7 @@ use super::{Clustering, PendingFiles, new_key};
 use crate::Result;
 use crate::catalog::inlined;
 use crate::database::{Dialect, Value};
+use crate::format::file_names::{self, Mark};
 use crate::format::paths;
 use crate::format::stats::{self, WriterStats};
 use crate::host::{Host, OpenFile};
@@ -138,6 +139,7 @@ pub struct Writer {
     pub(crate) destination: Option<(Option<Arc<Partition>>, String)>,
     partition_directories: bool,
     encryption_key: Option<Box<str>>,
+    mark: Option<Mark>,
     pending: Arc<PendingFiles>,
     output: Mutex<Output>,
 }
@@ -211,6 +213,7 @@ impl Writer {
             destination: None,
             partition_directories: flag("hive_file_pattern", !lake.encrypted)?,
             encryption_key: new_key(lake.encrypted)?,
+            mark: context.require_home()?,
             pending: context.transaction.pending.clone(),
             output: Mutex::default(),
         };
@@ -265,7 +268,7 @@ impl Writer {
             (None, Some(partitioning)) => self.partition_directory(&partitioning.keys, partition_values),
             (None, None) => String::new(),
         };
-        let path = StoredPath::relative(directory + &paths::data_file_name());
+        let path = StoredPath::relative(directory + &file_names::new_data_file(self.mark));
         let open = OpenFile::new(
             &self.table.directory,
             &StoredFile { path, encryption_key: self.encryption_key.clone(), ..StoredFile::default() },

@@ -1,0 +1,161 @@
+//! `ducklake_rs_home`, and what else a catalog can tell about where its files are.
+
+use super::{Batch, Connection, Row, postgres};
+use crate::database::{Database, Dialect, Interrupt};
+use crate::layout::own::HOME;
+use crate::{ErrorKind, Result, values};
+
+/// Of the oldest live files and of the newest, this many each stand for all.
+const SAMPLES: usize = 4;
+
+/// The one row of `ducklake_rs_home`. A copy of the catalog has the same row, and so knows that it is a copy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HomeRow {
+    pub lake_id: String,
+    /// The identity of the catalog that may delete the files.
+    pub owner: String,
+    /// Where the owner was, if it is a file.
+    pub catalog_file: Option<String>,
+    /// The option `data_path`, when `directory` was recorded.
+    pub data_path: String,
+    /// Where that led.
+    pub directory: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Recorded {
+    /// The lake is another writer's or an older release's, and we have not written to it.
+    #[default]
+    Nothing,
+    /// This role may not read the row.
+    Hidden,
+    Row(HomeRow),
+}
+
+impl Recorded {
+    pub fn row(&self) -> Option<&HomeRow> {
+        match self {
+            Self::Row(row) => Some(row),
+            Self::Nothing | Self::Hidden => None,
+        }
+    }
+}
+
+/// A live file, by paths below the data path.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub table_directory: String,
+    pub path: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub recorded: Recorded,
+    /// See [`server_identity`].
+    pub server: Option<String>,
+    pub samples: Vec<Sample>,
+}
+
+impl Survey {
+    /// Takes one round trip if the catalog has the table.
+    pub fn load(database: &dyn Database, interrupt: Interrupt<'_>) -> Result<Self> {
+        let mut connection = Connection::open(database, interrupt)?;
+        let may_have_row = connection.is_remote() || connection.has_table(HOME.name)?;
+        let recorded = match Self::query(&mut connection, may_have_row) {
+            Err(error) if error.kind == ErrorKind::MissingTable => Recorded::Nothing,
+            Err(error) if error.kind == ErrorKind::Permission => Recorded::Hidden,
+            outcome => return outcome,
+        };
+        drop(connection);
+        Ok(Self { recorded, ..Self::query(&mut Connection::open(database, interrupt)?, false)? })
+    }
+
+    fn query(connection: &mut Connection<'_>, with_row: bool) -> Result<Self> {
+        let (mut rows, mut servers, mut samples) = (Vec::new(), Vec::new(), Vec::new());
+        let mut batch = Batch::default();
+        if with_row {
+            batch.collect(select_row(connection), Vec::new(), &mut rows, read_row);
+        }
+        if connection.dialect() == Dialect::Postgres {
+            batch.collect(SERVER_IDENTITY.to_owned(), Vec::new(), &mut servers, |row| row.get());
+        }
+        batch.collect(select_samples(connection), Vec::new(), &mut samples, |row| Ok(read_sample(row)));
+        connection.run(batch)?;
+        Ok(Self {
+            recorded: rows.pop().map_or(Recorded::Nothing, Recorded::Row),
+            server: servers.pop(),
+            samples: samples.into_iter().flatten().collect(),
+        })
+    }
+}
+
+const SERVER_IDENTITY: &str = "SELECT system_identifier::text || '/' || d.oid::text
+    FROM pg_catalog.pg_control_system(), pg_catalog.pg_database d WHERE datname = pg_catalog.current_database()";
+
+/// Names a PostgreSQL database. A standby gives the same, and a dump that is restored elsewhere another.
+pub fn server_identity(connection: &mut Connection<'_>) -> Result<Option<String>> {
+    if connection.dialect() != Dialect::Postgres {
+        return Ok(None);
+    }
+    Ok(connection.rows(SERVER_IDENTITY.to_owned(), Vec::new(), |row| row.get())?.pop())
+}
+
+fn select_row(connection: &Connection<'_>) -> String {
+    format!("SELECT * FROM {}", connection.table(HOME.name))
+}
+
+fn read_row(row: &mut Row<'_>) -> Result<HomeRow> {
+    Ok(HomeRow {
+        lake_id: row.get()?,
+        owner: row.get()?,
+        catalog_file: row.get()?,
+        data_path: row.get()?,
+        directory: row.get()?,
+    })
+}
+
+fn select_samples(connection: &Connection<'_>) -> String {
+    let p = connection.prefix();
+    let live = |order| {
+        format!(
+            "SELECT * FROM (SELECT table_id, path FROM {p}ducklake_data_file WHERE end_snapshot IS NULL AND path_is_relative
+                            ORDER BY data_file_id {order} LIMIT {SAMPLES}) AS few"
+        )
+    };
+    format!(
+        "SELECT s.path, s.path_is_relative, t.path, t.path_is_relative, f.path FROM ({} UNION {}) AS f
+         JOIN {p}ducklake_table t ON t.table_id = f.table_id AND t.end_snapshot IS NULL
+         JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id AND s.end_snapshot IS NULL",
+        live("ASC"),
+        live("DESC")
+    )
+}
+
+/// A damaged row, or one with a path of its own, says nothing about the data path.
+fn read_sample(row: &mut Row<'_>) -> Option<Sample> {
+    let schema = row.path().ok().filter(|path| path.is_relative)?;
+    let table = row.path().ok().filter(|path| path.is_relative)?;
+    let table_directory = table.resolve(&schema.text);
+    let path = table_directory.clone() + &row.get::<String>().ok()?;
+    Some(Sample { table_directory, path })
+}
+
+pub fn load(connection: &mut Connection<'_>) -> Result<Option<HomeRow>> {
+    if !connection.has_table(HOME.name)? {
+        return Ok(None);
+    }
+    Ok(connection.rows(select_row(connection), Vec::new(), read_row)?.pop())
+}
+
+/// Replaces the row. The caller holds the write lock.
+pub fn store(connection: &mut Connection<'_>, batch: &mut Batch<'_>, row: &HomeRow) -> Result<()> {
+    if connection.has_table(HOME.name)? {
+        batch.execute(format!("DELETE FROM {}", connection.table(HOME.name)), Vec::new());
+    } else {
+        batch.execute(HOME.create_sql(connection.database), Vec::new());
+        postgres::share_table(connection, batch, HOME.name);
+    }
+    let HomeRow { lake_id, owner, catalog_file, data_path, directory } = row;
+    batch.insert(HOME.name, values![lake_id, owner, catalog_file.as_ref(), data_path, directory]);
+    Ok(())
+}

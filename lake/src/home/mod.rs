@@ -1,0 +1,267 @@
+//! Where a lake's files are, and which of the catalogs that name them may delete them.
+//!
+//! The format stores the data path as it was typed, and nothing else. `ducklake_rs_home` adds the directory that it led
+//! to, and the catalog that owns it.
+
+mod claims;
+mod identity;
+mod ownership;
+mod places;
+
+use std::sync::Arc;
+
+pub use ownership::Ownership;
+use parking_lot::Mutex;
+use places::Places;
+
+use crate::catalog::home::{self, HomeRow, Survey};
+use crate::catalog::{Batch, Connection};
+use crate::database::Database;
+use crate::format::file_names::Mark;
+use crate::format::paths::{self, as_directory, is_relative, is_remote};
+use crate::host::Host;
+use crate::model::StoredPath;
+use crate::options::{Options, Scope, Setting};
+use crate::transaction::Context;
+use crate::{AttachOptions, Error, Result, bail, error};
+
+/// How an attachment came to its directory.
+pub struct Home {
+    /// The directory of the files: absolute, with a final slash.
+    pub directory: String,
+    /// The data path as it is stored, or as ATTACH has overridden it.
+    pub as_typed: String,
+    /// The folder at which a relative data path starts, and with it the relative paths of added files.
+    pub(crate) base: Option<Arc<String>>,
+    working_directory: String,
+    /// Whether ATTACH has put another directory in place of the stored one.
+    is_overridden: bool,
+    checked: Mutex<Option<Checked>>,
+}
+
+/// Shows that the files were found, and that a second catalog has made itself known.
+#[derive(Clone)]
+struct Checked {
+    /// The stored data path at that time.
+    data_path: String,
+    mark: Option<Mark>,
+    directory_existed: bool,
+}
+
+/// With a final slash.
+pub(crate) fn working_directory() -> String {
+    as_directory(&std::env::current_dir().unwrap_or_default().to_string_lossy())
+}
+
+/// Records a new lake's directory and owner. The caller holds the write lock.
+pub(crate) fn record_new(
+    connection: &mut Connection<'_>,
+    batch: &mut Batch<'_>,
+    data_path: &str,
+    catalog_file: Option<&str>,
+) -> Result<()> {
+    let server = home::server_identity(connection)?;
+    let row = HomeRow {
+        lake_id: paths::new_uuid(),
+        owner: identity::of_catalog(server.as_deref(), catalog_file, connection.database.schema())?,
+        catalog_file: catalog_file.map(str::to_owned),
+        data_path: data_path.to_owned(),
+        directory: paths::absolute(data_path, &working_directory()),
+    };
+    home::store(connection, batch, &row)
+}
+
+impl Home {
+    /// Decides on the directory of a lake that is being attached. It writes nothing, and files may be missing.
+    pub(crate) fn find(
+        database: &dyn Database,
+        host: &dyn Host,
+        attach: &AttachOptions,
+        options: &Options,
+    ) -> Result<Self> {
+        let working_directory = working_directory();
+        let given = attach.data_path.as_deref().map(as_directory);
+        let stored = options.global("data_path").map(as_directory);
+        let Some(data_path) = stored.clone().or(given.clone()).or(attach.default_data_path.clone()) else {
+            bail!(Damaged, "The catalog names no data path. Give one with DATA_PATH");
+        };
+        let catalog_file = attach.catalog_file.as_deref();
+        let has_one_place = is_remote(&data_path) || (catalog_file.is_none() && !is_relative(&data_path));
+        let mut directory = data_path.clone();
+        if !has_one_place {
+            let survey = Survey::load(database, host.interrupt())?;
+            let row = survey.recorded.row();
+            let places = Places { data_path: &data_path, catalog_file, row, working_directory: &working_directory };
+            directory = places.choose(host, &survey.samples);
+        }
+        // The stored path means the same when it is typed again, from whichever folder.
+        let other =
+            given.filter(|given| *given != data_path && paths::absolute(given, &working_directory) != directory);
+        if let Some(given) = other.as_ref().filter(|_| !attach.override_data_path) {
+            bail!(
+                InvalidInput,
+                "DATA_PATH \"{given}\" does not match existing data path in the catalog \"{data_path}\". Leave DATA_PATH \
+                 out. If the files have moved, call set_data_path, or add OVERRIDE_DATA_PATH true for this ATTACH alone"
+            );
+        }
+        let overriding = other.as_ref().map(|given| paths::absolute(given, &working_directory));
+        Ok(Self {
+            base: base_of(&data_path, &directory).map(Arc::new),
+            as_typed: other.unwrap_or(data_path),
+            is_overridden: overriding.is_some(),
+            directory: overriding.unwrap_or(directory),
+            working_directory,
+            checked: Mutex::default(),
+        })
+    }
+
+    /// The path of a file that a user adds, in a form that means the same in any working directory.
+    ///
+    /// What was given as relative stays so where it can, and then moves with the project's folder.
+    pub(crate) fn path_to_store(&self, table_directory: &str, given: &str) -> StoredPath {
+        let path = StoredPath::under(table_directory, &paths::absolute(given, &working_directory()));
+        let base = self.base.as_ref().filter(|_| is_relative(given) && !path.is_relative);
+        match base.and_then(|base| path.text.strip_prefix(base.as_str())).filter(|below| is_relative(below)) {
+            Some(below) => StoredPath { text: below.into(), is_relative: false, base: base.cloned() },
+            None => path,
+        }
+    }
+
+    /// Whether a directory that the files were in has gone since. Only a local one can tell.
+    fn has_vanished(&self, host: &dyn Host, checked: &Checked) -> Result<bool> {
+        Ok(checked.directory_existed && !host.directory_exists(&self.directory)?)
+    }
+}
+
+fn base_of(data_path: &str, directory: &str) -> Option<String> {
+    let descends = is_relative(data_path) && !data_path.split('/').any(|segment| segment == "..");
+    let below_base = paths::canonical(data_path, "");
+    directory.strip_suffix(&below_base).filter(|_| descends).map(as_directory)
+}
+
+impl Context<'_> {
+    /// Call before writing rows or deleting files. Fails unless the lake's files are in this attachment's directory, and
+    /// returns the mark for new ones.
+    pub(crate) fn require_home(self) -> Result<Option<Mark>> {
+        if let Some(mark) = self.transaction.pending.mark.get() {
+            return Ok(*mark);
+        }
+        self.require_writable()?;
+        let home = &self.lake().home;
+        let data_path = self.stored_data_path()?;
+        let known = home.checked.lock().clone();
+        let checked = match known {
+            Some(checked) if checked.data_path == data_path && !home.has_vanished(self.host, &checked)? => checked,
+            _ => {
+                let survey = self.survey_with_files(&data_path)?;
+                let mark = self.join_home(&data_path, survey)?;
+                let directory_existed = !is_remote(&home.directory) && self.host.directory_exists(&home.directory)?;
+                home.checked.lock().insert(Checked { data_path, mark, directory_existed }).clone()
+            }
+        };
+        Ok(*self.transaction.pending.mark.get_or_init(|| checked.mark))
+    }
+
+    fn stored_data_path(self) -> Result<String> {
+        Ok(as_directory(self.options()?.global("data_path").unwrap_or(&self.lake().data_path)))
+    }
+
+    fn survey(self) -> Result<Survey> {
+        Survey::load(&*self.lake().database, self.host.interrupt())
+    }
+
+    fn places<'p>(&'p self, data_path: &'p str, row: Option<&'p HomeRow>) -> Places<'p> {
+        let lake = self.lake();
+        let catalog_file = lake.attached_with.catalog_file.as_deref();
+        Places { data_path, catalog_file, row, working_directory: &lake.home.working_directory }
+    }
+
+    /// Fails if writing here would start a second directory.
+    fn survey_with_files(self, data_path: &str) -> Result<Survey> {
+        let mut survey = self.survey()?;
+        if !self.is_at_home(data_path, &survey)? {
+            // Another process may just have replaced the files that were asked for.
+            survey = self.survey()?;
+            if !self.is_at_home(data_path, &survey)? {
+                return Err(self.not_at_home(data_path, &survey));
+            }
+        }
+        Ok(survey)
+    }
+
+    fn is_at_home(self, data_path: &str, survey: &Survey) -> Result<bool> {
+        let home = &self.lake().home;
+        let places = self.places(data_path, survey.recorded.row());
+        let is_intended = || home.is_overridden || places.choose(self.host, &survey.samples) == home.directory;
+        let Some(first) = survey.samples.first() else { return Ok(is_intended()) };
+        if places::has_any_file(self.host, &home.directory, &survey.samples)? {
+            return Ok(is_intended());
+        }
+        // The place is right and the files are lost, which only concerns their tables.
+        Ok(places.undisturbed() == Some(&home.directory)
+            && !is_remote(&home.directory)
+            && self.host.directory_exists(&format!("{}{}", home.directory, first.table_directory))?
+            && is_intended())
+    }
+
+    fn not_at_home(self, data_path: &str, survey: &Survey) -> Error {
+        let directory = &self.lake().home.directory;
+        let places = self.places(data_path, survey.recorded.row());
+        if survey.samples.is_empty() || places.with_files(self.host, &survey.samples).is_some() {
+            return error!(
+                InvalidInput,
+                "The lake's files are in \"{}\", and this attachment would write to \"{directory}\". Attach the lake \
+                 again, without DATA_PATH",
+                places.choose(self.host, &survey.samples)
+            );
+        }
+        let mut tried = places.all();
+        tried.retain(|place| place != directory);
+        tried.insert(0, directory.clone());
+        error!(
+            InvalidInput,
+            "Cannot write to the lake, because its files, such as \"{}\", are not in \"{}\". If they have moved, call \
+             set_data_path with their directory. If they are lost, drop their tables",
+            survey.samples[0].path,
+            tried.join("\" or \"")
+        )
+    }
+
+    /// Stores another data path, at once. It moves no file, and fails unless the lake's files are there.
+    ///
+    /// Returns the directory. An attachment that uses another one refuses to write from then on.
+    pub fn set_data_path(self, data_path: &str) -> Result<String> {
+        self.require_writable()?;
+        self.check_text("A data path", data_path)?;
+        if data_path.is_empty() {
+            bail!(InvalidInput, "A data path cannot be empty. Name the directory of the lake's files");
+        }
+        let data_path = as_directory(data_path);
+        let directory = paths::absolute(&data_path, &working_directory());
+        let survey = self.survey()?;
+        for sample in &survey.samples {
+            let path = format!("{directory}{}", sample.path);
+            if self.host.file_size(&path)?.is_none() {
+                bail!(
+                    InvalidInput,
+                    "The data path stays as it is, because there is no file \"{path}\". Move the lake's files first"
+                );
+            }
+        }
+        let row = HomeRow {
+            catalog_file: self.lake().attached_with.catalog_file.clone(),
+            data_path: data_path.clone(),
+            directory: directory.clone(),
+            ..self.standing(&self.stored_data_path()?, &survey)?.into_movable_row()
+        };
+        let mut connection = self.access().connect()?;
+        connection.lock()?;
+        let mut batch = Batch::default();
+        home::store(&mut connection, &mut batch, &row)?;
+        let setting = Setting { name: "data_path".to_owned(), value: data_path, scope: Scope::Global };
+        Options::store(&connection, &mut batch, &[setting]);
+        connection.commit(batch)?;
+        *self.lake().home.checked.lock() = None;
+        Ok(directory)
+    }
+}

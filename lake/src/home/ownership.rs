@@ -1,0 +1,221 @@
+//! Which catalog may delete a lake's files, when several name them.
+
+use super::claims::Claims;
+use super::{identity, places};
+use crate::catalog::Batch;
+use crate::catalog::home::{self, HomeRow, Recorded, Survey};
+use crate::format::file_names::{Author, Mark};
+use crate::format::paths::{self, file_name, is_relative, is_remote};
+use crate::transaction::Context;
+use crate::{ErrorKind, Result, bail};
+
+/// The owner in a row that describes a copy, and says nothing about where the original is.
+const ANOTHER_CATALOG: &str = "another catalog";
+
+/// How much of a lake's files a catalog may delete.
+#[derive(Clone, Copy, Debug)]
+pub struct Ownership {
+    /// That of the files which this catalog writes, if it can have one.
+    pub(crate) mark: Option<Mark>,
+    is_original: bool,
+    /// When another catalog last began to work on the same files.
+    shared_since: Option<i64>,
+}
+
+impl Ownership {
+    /// Whether no other catalog is known to need the files.
+    pub fn is_sole(&self) -> bool {
+        self.is_original && self.shared_since.is_none()
+    }
+
+    /// Why it is not the sole owner.
+    pub fn reason(&self) -> Option<&'static str> {
+        match (self.is_original, self.mark, self.shared_since) {
+            (true, _, None) => None,
+            (true, _, Some(_)) => Some("another catalog has written to the same files"),
+            (false, Some(_), _) => Some("this catalog is a copy of another"),
+            (false, None, _) => Some("this role may not read ducklake_rs_home"),
+        }
+    }
+
+    /// Whether no other catalog can need the file. None knows those that this one wrote after they parted.
+    pub(crate) fn covers(&self, path: &str) -> bool {
+        match Author::of(path) {
+            _ if self.is_sole() => true,
+            Author::Catalog { mark, at } => Some(mark) == self.mark && Some(at) > self.shared_since,
+            Author::UnknownLake | Author::User => false,
+        }
+    }
+}
+
+/// What a catalog is to the files that it names.
+pub(super) struct Standing {
+    identity: String,
+    /// As it should be stored now.
+    row: HomeRow,
+}
+
+impl Standing {
+    fn is_original(&self) -> bool {
+        self.row.owner == self.identity
+    }
+
+    fn mark(&self) -> Mark {
+        Mark::new(&self.row.lake_id, &self.identity)
+    }
+
+    /// A row in which this catalog can record its own place, without that making it the owner.
+    pub fn into_movable_row(self) -> HomeRow {
+        if self.is_original() { self.row } else { HomeRow { owner: ANOTHER_CATALOG.to_owned(), ..self.row } }
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn standing(self, data_path: &str, survey: &Survey) -> Result<Standing> {
+        let lake = self.lake();
+        let catalog_file = lake.attached_with.catalog_file.as_deref();
+        let identity = identity::of_catalog(survey.server.as_deref(), catalog_file, lake.database.schema())?;
+        let recorded = survey.recorded.row();
+        let directory = match lake.home.is_overridden {
+            true => self.places(data_path, recorded).choose(self.host, &survey.samples),
+            false => lake.home.directory.clone(),
+        };
+        let as_owner = HomeRow {
+            lake_id: recorded.map_or_else(paths::new_uuid, |row| row.lake_id.clone()),
+            owner: identity.clone(),
+            catalog_file: catalog_file.map(str::to_owned),
+            data_path: data_path.to_owned(),
+            directory,
+        };
+        let row = match recorded {
+            Some(row) if row.owner == identity || self.succeeds(row, &as_owner) => as_owner,
+            Some(row) => row.clone(),
+            None if self.has_twin_directory(data_path, survey)? => {
+                HomeRow { owner: ANOTHER_CATALOG.to_owned(), catalog_file: None, ..as_owner }
+            }
+            None => as_owner,
+        };
+        Ok(Standing { identity, row })
+    }
+
+    /// Whether a new catalog file has replaced the owner in its place, or came with a directory of its own.
+    ///
+    /// Neither says anything about an object store, which the same path on another machine would share.
+    fn succeeds(self, recorded: &HomeRow, present: &HomeRow) -> bool {
+        let (Some(old_file), Some(new_file)) = (&recorded.catalog_file, &present.catalog_file) else { return false };
+        if is_remote(&present.directory) || recorded.owner == ANOTHER_CATALOG {
+            return false;
+        }
+        let canonical = |path| self.host.canonical_path(path).ok();
+        let moved_to = self.places(&present.data_path, Some(recorded)).moved_with_catalog();
+        let has_own_directory = moved_to.as_ref() == Some(&self.lake().home.directory)
+            && canonical(&present.directory) != canonical(&recorded.directory);
+        old_file == new_file || (has_own_directory && file_name(old_file) == file_name(new_file))
+    }
+
+    /// Whether the files are also beside the catalog, as in a copied folder whose absolute path leads to the original.
+    fn has_twin_directory(self, data_path: &str, survey: &Survey) -> Result<bool> {
+        if is_relative(data_path) || is_remote(data_path) {
+            return Ok(false);
+        }
+        let own = self.host.canonical_path(&self.lake().home.directory)?;
+        let is_twin = |place: &String| {
+            places::has_any_file(self.host, place, &survey.samples).unwrap_or(false)
+                && self.host.canonical_path(place).is_ok_and(|place| place != own)
+        };
+        Ok(self.places(data_path, None).near_catalog().iter().any(is_twin))
+    }
+
+    /// Brings the record up to date, makes a copy known to the original, and returns the mark for new files.
+    pub(super) fn join_home(self, data_path: &str, mut survey: Survey) -> Result<Option<Mark>> {
+        if matches!(survey.recorded, Recorded::Hidden) {
+            return Ok(None);
+        }
+        let mut standing = self.standing(data_path, &survey)?;
+        if survey.recorded.row() != Some(&standing.row) {
+            match self.replace_row(survey.recorded.row(), &standing.row) {
+                Ok(stored) => survey.recorded = Recorded::Row(stored),
+                // A role that may only write rows leaves it to the owner of the tables.
+                Err(error) if error.kind == ErrorKind::Permission => {}
+                Err(error) => return Err(error),
+            }
+            if survey.recorded.row().is_none() {
+                return Ok(None);
+            }
+            if !self.is_at_home(data_path, &survey)? {
+                return Err(self.not_at_home(data_path, &survey));
+            }
+            standing = self.standing(data_path, &survey)?;
+        }
+        if !standing.is_original() {
+            self.claims(&standing.row)?.join(self.host, standing.mark())?;
+        }
+        Ok(Some(standing.mark()))
+    }
+
+    /// Returns the row that is stored afterwards, which is a rival's if that has replaced `old` first.
+    fn replace_row(self, old: Option<&HomeRow>, new: &HomeRow) -> Result<HomeRow> {
+        let mut connection = self.access().connect()?;
+        connection.lock()?;
+        if let Some(rivals) = home::load(&mut connection)?.filter(|found| Some(found) != old) {
+            return Ok(rivals);
+        }
+        let mut batch = Batch::default();
+        home::store(&mut connection, &mut batch, new)?;
+        connection.commit(batch)?;
+        Ok(new.clone())
+    }
+
+    /// The row that tells a copy of this catalog where the files are, and that they are not its own.
+    pub(crate) fn home_for_copy(self) -> Result<HomeRow> {
+        if self.require_writable().is_ok() {
+            // The two need the same id to see each other's claims. A lake whose files are away can still be copied.
+            self.require_home().ok();
+        }
+        let row = self.standing(&self.stored_data_path()?, &self.survey()?)?.row;
+        Ok(HomeRow { owner: ANOTHER_CATALOG.to_owned(), catalog_file: None, ..row })
+    }
+
+    fn claims(self, row: &HomeRow) -> Result<Claims> {
+        Claims::read(self.host, &self.lake().home.directory, &row.lake_id)
+    }
+
+    /// Read afresh, since another catalog may have begun to write at any time.
+    pub fn ownership(self) -> Result<Ownership> {
+        let survey = self.survey()?;
+        let standing = self.standing(&self.stored_data_path()?, &survey)?;
+        let mark = survey.recorded.row().map(|_| standing.mark());
+        Ok(Ownership {
+            mark,
+            is_original: standing.is_original() && !matches!(survey.recorded, Recorded::Hidden),
+            shared_since: self.claims(&standing.row)?.newest_of_others(mark),
+        })
+    }
+
+    /// Makes this the one catalog that deletes files, at once. The others then delete only what they write from now on.
+    pub fn take_ownership(self) -> Result<()> {
+        self.require_home()?;
+        let data_path = self.stored_data_path()?;
+        let survey = self.survey()?;
+        if survey.recorded.row().is_none() {
+            bail!(Permission, "Cannot take ownership, because this role may not write ducklake_rs_home. Grant it that");
+        }
+        let standing = self.standing(&data_path, &survey)?;
+        // The others stop deleting before this one starts.
+        let claims = self.claims(&standing.row)?;
+        if claims.exist() || !standing.is_original() {
+            claims.replace(self.host, standing.mark())?;
+        }
+        let row = HomeRow {
+            owner: standing.identity,
+            catalog_file: self.lake().attached_with.catalog_file.clone(),
+            directory: self.places(&data_path, survey.recorded.row()).choose(self.host, &survey.samples),
+            data_path,
+            ..standing.row
+        };
+        if self.replace_row(survey.recorded.row(), &row)? != row {
+            bail!(Conflict, "Another process has changed the lake's owner or data path meanwhile. Try again");
+        }
+        Ok(())
+    }
+}

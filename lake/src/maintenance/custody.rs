@@ -1,0 +1,163 @@
+//! Decides whether a file may be deleted. Every deletion by maintenance passes here.
+//!
+//! That the catalog does not name a file proves nothing: it may be a user's, another lake's, or ours under a path that
+//! is spelt differently.
+
+use std::collections::HashSet;
+
+use super::inventory::Inventory;
+use crate::Result;
+use crate::format::file_names::Author;
+use crate::format::paths::{self, file_name, is_below, parent_of};
+use crate::home::Ownership;
+use crate::host::Host;
+use crate::transaction::Context;
+
+/// What becomes of a file whose time in the schedule is up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Delete,
+    /// It is not the lake's to delete, or still has a row. It leaves the schedule.
+    Forget,
+    /// Another catalog may need it. It stays in the schedule.
+    Wait,
+}
+
+/// How far a sweep goes beyond the files that carry this catalog's mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    OwnFiles,
+    /// The user has chosen the cutoff, and so asks for the strays in the lake's folders too.
+    Strays,
+}
+
+pub(super) struct Custody<'a> {
+    host: &'a dyn Host,
+    data_path: &'a str,
+    ownership: Ownership,
+}
+
+impl<'a> Context<'a> {
+    /// Unless it is only to look, this fails if the lake's files are not where this attachment would delete.
+    pub(super) fn custody(self, dry_run: bool) -> Result<Custody<'a>> {
+        if !dry_run {
+            self.require_home()?;
+        }
+        Ok(Custody { host: self.host, data_path: &self.lake().data_path, ownership: self.ownership()? })
+    }
+}
+
+/// Whether a file may enter the schedule, where the official extension would delete it without asking.
+///
+/// A file that was added from outside the data path stays its user's, and one with a lake's name stays that lake's.
+pub(crate) fn may_schedule(data_path: &str, path: &str, was_added: bool) -> bool {
+    is_below(data_path, path) && !(was_added && Author::of(path) != Author::User)
+}
+
+impl Custody<'_> {
+    /// A verdict for each of the `due` files. `needed` are all that must stay.
+    pub fn judge_scheduled(&self, due: &[&str], needed: &[&str]) -> Result<Vec<Verdict>> {
+        let needed = Needed::among(self, needed, due)?;
+        let judge = |path: &&str| {
+            Ok(if needed.includes(path)? || !self.is_inside(path)? {
+                Verdict::Forget
+            } else if self.ownership.covers(path) {
+                Verdict::Delete
+            } else {
+                Verdict::Wait
+            })
+        };
+        due.iter().map(judge).collect()
+    }
+
+    /// A folder under the data path may be a link to a user's files. A lake's own files lie there by the user's choice.
+    fn is_inside(&self, path: &str) -> Result<bool> {
+        if Author::of(path) != Author::User && is_below(self.data_path, path) {
+            return Ok(true);
+        }
+        let real = |directory| self.host.canonical_path(directory).map(|path| paths::as_directory(&path));
+        Ok(real(parent_of(path))?.starts_with(&real(self.data_path)?))
+    }
+
+    /// Those of the `old` files that may go. `listed` are all files under the data path.
+    pub fn orphans(&self, old: &[&str], listed: &[&str], inventory: &Inventory, reach: Reach) -> Result<Vec<String>> {
+        let is_foreign = |author| matches!(author, Author::Catalog { mark, .. } if Some(mark) != self.ownership.mark);
+        let has_neighbour = listed.iter().any(|path| is_foreign(Author::of(path)));
+        let schemas = Folders::new(&inventory.schema_directories);
+        let tables = Folders::new(&inventory.table_directories);
+        let is_ours = |path: &&str| match Author::of(path) {
+            author if is_foreign(author) => false,
+            // A lake from before format 0.2 has no folders, and so none for strays either.
+            Author::Catalog { .. } => schemas.hold(path) || schemas.has(self.data_path),
+            _ if reach == Reach::OwnFiles || schemas.has(self.data_path) => false,
+            Author::UnknownLake => tables.hold(path) && !has_neighbour,
+            Author::User => schemas.hold(path),
+        };
+        let scheduled = inventory.scheduled.iter().map(|file| &file.path);
+        let named: Vec<&str> = inventory.needed.iter().chain(scheduled).map(String::as_str).collect();
+        let as_spelt: HashSet<&str> = named.iter().copied().collect();
+        let mut candidates = old.to_vec();
+        candidates.retain(|path| !as_spelt.contains(path) && is_ours(path) && self.ownership.covers(path));
+        let needed = Needed::among(self, &named, &candidates)?;
+        let mut orphans = Vec::new();
+        for path in candidates {
+            if !needed.includes(path)? {
+                orphans.push(path.to_owned());
+            }
+        }
+        Ok(orphans)
+    }
+}
+
+/// Directories, in one spelling.
+struct Folders(HashSet<String>);
+
+impl Folders {
+    fn new(directories: &[String]) -> Self {
+        Self(directories.iter().map(|directory| paths::canonical(directory, "/")).collect())
+    }
+
+    fn has(&self, directory: &str) -> bool {
+        self.0.contains(&paths::canonical(directory, "/"))
+    }
+
+    fn hold(&self, path: &str) -> bool {
+        let path = paths::canonical(path, "/");
+        path.match_indices('/').any(|(slash, _)| self.0.contains(&path[..=slash]))
+    }
+}
+
+/// Recognizes the files that must stay, under any spelling of their paths.
+struct Needed<'a> {
+    host: &'a dyn Host,
+    /// Names that stand for a file wherever it is found.
+    names: HashSet<&'a str>,
+    canonical: HashSet<String>,
+}
+
+impl<'a> Needed<'a> {
+    /// Looks only at what could be one of the `candidates`.
+    fn among(custody: &Custody<'a>, needed: &[&'a str], candidates: &[&str]) -> Result<Self> {
+        let mut found = Self { host: custody.host, names: HashSet::new(), canonical: HashSet::new() };
+        let candidates: HashSet<_> = candidates.iter().map(|path| file_name(path)).collect();
+        for path in needed.iter().filter(|_| !candidates.is_empty()) {
+            let name = file_name(path.split_once('?').filter(|_| paths::is_remote(path)).map_or(path, |(url, _)| url));
+            let is_users = Author::of(name) == Author::User;
+            // A lake's names are unique. And a store has more addresses than we can know to be the same.
+            let is_elsewhere = || paths::is_remote(path) && (path.contains('?') || !is_below(custody.data_path, path));
+            if candidates.contains(name) && (!is_users || is_elsewhere()) {
+                found.names.insert(name);
+            }
+            // A user's file may be a link to one of any name.
+            if is_users {
+                found.canonical.insert(custody.host.canonical_path(path)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn includes(&self, path: &str) -> Result<bool> {
+        Ok(self.names.contains(file_name(path))
+            || (!self.canonical.is_empty() && self.canonical.contains(&self.host.canonical_path(path)?)))
+    }
+}
