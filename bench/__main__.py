@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from bench.chart import chart
-from bench.comparison import Result, compare, compare_hosts
+from bench.comparison import Result, compare, compare_builds, compare_hosts
 from bench.measuring import Workload, machine
 from bench.workloads import WORKLOADS
 from scripts import versions
@@ -27,6 +29,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--latency", type=float, default=0.0, help="milliseconds added to a PostgreSQL round trip")
     parser.add_argument("--extension", choices=[OURS, OFFICIAL], default=OURS, help="official shows the noise")
     parser.add_argument("--hosts", action="store_true", help="compare our builds for each version of DuckDB instead")
+    parser.add_argument("--against", type=Path, metavar="FILE", help="compare with another build of ours instead")
     parser.add_argument("--output", type=Path, default=BUILD / "bench", help="receives results.json and chart.svg")
     return parser.parse_args()
 
@@ -43,14 +46,27 @@ def selected(args: argparse.Namespace) -> list[tuple[Workload, str]]:
     return [(workload, kind) for workload in workloads for kind in args.catalog if kind in workload.targets]
 
 
-def across_hosts(args: argparse.Namespace) -> None:
-    hosts = versions.runnable()
-    line = "{:<40}{:<10}" + "{:>20}" * len(hosts)
-    print(line.format("workload", "catalog", *(f"{version} ms" for version in hosts)), flush=True)
+def print_changes(
+    args: argparse.Namespace, sides: list[str], measure: Callable[[Workload, str], dict[str, float]]
+) -> None:
+    """Each side's time, and its change from that of the first."""
+    line = "{:<40}{:<10}" + "{:>20}" * len(sides)
+    print(line.format("workload", "catalog", *(f"{side} ms" for side in sides)), flush=True)
     for workload, kind in selected(args):
-        seconds = list(compare_hosts(workload, kind, hosts, args.scale, args.latency / 1000).values())
+        seconds = list(measure(workload, kind).values())
         cells = (f"{time * 1000:,.2f} ({time / seconds[0] - 1:+.0%})" for time in seconds)
         print(line.format(workload.title, kind, *cells), flush=True)
+
+
+def across_hosts(args: argparse.Namespace) -> None:
+    hosts = versions.runnable()
+    print_changes(args, hosts, partial(compare_hosts, hosts=hosts, scale=args.scale, latency=args.latency / 1000))
+
+
+def across_builds(args: argparse.Namespace) -> None:
+    other = str(args.against.resolve())
+    measure = partial(compare_builds, other=other, scale=args.scale, latency=args.latency / 1000)
+    print_changes(args, ["other build", "this build"], measure)
 
 
 def against_official(args: argparse.Namespace) -> None:
@@ -74,7 +90,12 @@ def against_official(args: argparse.Namespace) -> None:
 
 def main() -> None:
     args = arguments()
-    (across_hosts if args.hosts else against_official)(args)
+    if args.against:
+        across_builds(args)
+    elif args.hosts:
+        across_hosts(args)
+    else:
+        against_official(args)
 
 
 if __name__ == "__main__":

@@ -74,3 +74,8 @@ def compare(workload: Workload, kind: str, extension: str, scale: float, latency
 def compare_hosts(workload: Workload, kind: str, hosts: list[str], scale: float, latency: float) -> dict[str, float]:
     sides = {version: (Contender(OURS, version), workload.measure) for version in hosts}
     return medians(workload, kind, sides, scale, latency)
+
+
+def compare_builds(workload: Workload, kind: str, other: str, scale: float, latency: float) -> dict[str, float]:
+    sides = {build: (Contender(build), workload.measure) for build in (other, OURS)}
+    return medians(workload, kind, sides, scale, latency)

@@ -44,12 +44,13 @@ def plain_connection(**settings: str) -> duckdb.DuckDBPyConnection:
 
 
 def connect(extension: str, catalog_kind: str, **settings: str) -> duckdb.DuckDBPyConnection:
+    """`extension` is OURS, OFFICIAL, or the path of another build of ours."""
     _loaded.add(extension)
     if len(_loaded) > 1:
         raise RuntimeError(f"Process {os.getpid()} must not load both extensions")
     connection = plain_connection(**settings)
-    if extension == OURS:
-        connection.load_extension(str(OUR_EXTENSION))
+    if extension != OFFICIAL:
+        connection.load_extension(str(OUR_EXTENSION) if extension == OURS else extension)
     else:
         connection.load_extension(str(official_extension("ducklake")))
         if catalog_kind != "duckdb":

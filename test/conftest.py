@@ -5,6 +5,8 @@ import pytest
 from scripts.catalogs import KINDS, LOCAL, scratch_lake
 from scripts.hosts import OFFICIAL, OURS, NotAtHand, connect
 from scripts.other_process import OtherProcess
+from scripts.pgbouncer_binaries import RELEASES
+from scripts.scratch_pooler import scratch_pooler
 
 pytest.register_assert_rewrite("trust")
 
@@ -112,6 +114,14 @@ def storage():
 def lake(kind, storage, tmp_path):
     with scratch_lake(kind, tmp_path, storage) as lake:
         yield lake
+
+
+@pytest.fixture(params=RELEASES, ids="PgBouncer {}".format)
+def pooler(request, lake, monkeypatch):
+    """Leads all later connections to the lake's PostgreSQL catalog through a pooler in transaction mode."""
+    with scratch_pooler(request.param) as port, monkeypatch.context() as patch:
+        patch.setenv("PGPORT", str(port))
+        yield
 
 
 @pytest.fixture

@@ -25,6 +25,8 @@ def pytest_generate_tests(metafunc):
         seeds = seeds[: min(1 + len(seeds) // 10, MOST_INTERCHANGE_SEEDS)]
     elif metafunc.function is test_lake_on_s3:  # slower too
         seeds = seeds[: 1 + len(seeds) // 10]
+    elif "pooler" in metafunc.fixturenames:
+        seeds = seeds[: 1 + len(seeds) // 25]
     batches = [seeds[start : start + SEEDS_PER_TEST] for start in range(0, len(seeds), SEEDS_PER_TEST)]
     metafunc.parametrize("seeds", batches, ids=lambda batch: f"{batch[0]}..{batch[-1]}")
 
@@ -59,6 +61,12 @@ def test_lake_agrees_with_plain_tables(run_seeds, sql, extension):
 @pytest.mark.parametrize(("kind", "storage"), [("postgres", S3)])
 def test_lake_on_s3(run_seeds, sql, extension):
     official_extension("httpfs")  # skips the test on a host that lacks it
+    run_seeds([sql], cautious=extension == OFFICIAL)
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+@pytest.mark.usefixtures("pooler")
+def test_lake_behind_a_pooler(run_seeds, sql, extension):
     run_seeds([sql], cautious=extension == OFFICIAL)
 
 

@@ -86,8 +86,9 @@ pub trait Database: Send + Sync {
 
 /// A borrowed connection. Dropping it rolls back an open transaction.
 pub trait Session {
-    /// Runs the steps in order, in one round trip, and stops at the first that fails. After a failure the session
-    /// must be dropped.
+    /// Runs the steps in order, and stops at the first that fails. After a failure the session must be dropped.
+    ///
+    /// Each transaction in the batch takes one round trip, or two if it both begins and writes there.
     fn run(&mut self, steps: &[Step], rows: RowSink<'_>) -> Result<()>;
 
     /// Whether the catalog's schema has the table, for a database where asking in SQL is slow.

@@ -102,7 +102,16 @@ def test_a_requirement_names_only_what_is_built(built):
 def test_the_notices_cover_what_is_linked_and_not_what_only_tests_use(dist):
     notices = (dist / "repository" / NOTICES).read_text()
     listed = set(re.findall(r"^(DuckDB's \w+|[\w-]+)(?: \d\S*)?: ", notices, re.MULTILINE))
-    assert {"DuckDB", "DuckDB's zstd", "DuckDB's re2", "cxx", "libsqlite3-sys", "parquet", "rustls"} <= listed
+    assert {
+        "DuckDB",
+        "DuckDB's zstd",
+        "DuckDB's re2",
+        "cxx",
+        "libsqlite3-sys",
+        "parquet",
+        "rustls",
+        "tokio-postgres",
+    } <= listed
     assert not {"proptest", "cxx-build", "lake"} & listed
     for holder in ("Stichting DuckDB Foundation", "Victor Zverovich", "The RE2 Authors", "The rusqlite developers"):
         assert holder in notices

@@ -16,6 +16,8 @@ from trust.sessions import check_no_stray_files, session
 
 pytestmark = pytest.mark.parametrize("kind", ["postgres"])
 every_direction = pytest.mark.parametrize("where", [REQUEST, LATE, REPLY])
+# After this many inserts a connection has prepared their statements, and each further one takes the same messages.
+WARM_UP = 3
 
 
 @pytest.fixture
@@ -56,12 +58,12 @@ def test_commit_lands_once(lake, sql, proxy, where, size, record_figures):
 @every_direction
 def test_the_last_messages_of_a_commit(lake, sql, proxy, where):
     """These decide whether the server has committed."""
-    for _ in range(3):
+    for _ in range(WARM_UP + 1):
         with proxy.watching():
             sql("INSERT INTO items SELECT -1, range FROM range(20)")
     total = proxy.counts[REPLY if where == REPLY else REQUEST]
     for batch in range(1, 7):
-        sql("INSERT INTO items SELECT -1, range FROM range(20)")  # prepares the statements on a new connection
+        sql("INSERT INTO items SELECT -1, range FROM range(20);" * WARM_UP)
         with proxy.watching(cut := Cut(where, total - batch)):
             sql(f"INSERT INTO items SELECT {batch}, range FROM range(20)")
         assert cut.has_struck
@@ -114,7 +116,7 @@ def test_unknown_outcome_is_admitted_and_keeps_the_files(lake, sql, proxy):
             server.execute(f"ALTER DATABASE {lake.database} ALLOW_CONNECTIONS {value}")
 
     insert = "INSERT INTO items SELECT 1, range FROM range(20)"
-    for _ in range(3):
+    for _ in range(WARM_UP + 1):
         with proxy.watching():
             sql(insert)
     cut = Cut(REPLY, proxy.counts[REPLY] - 1, afterwards=lambda: allow_connections(False))
@@ -122,7 +124,7 @@ def test_unknown_outcome_is_admitted_and_keeps_the_files(lake, sql, proxy):
         sql(insert)
     allow_connections(True)
     snapshot = int(re.search(r"snapshot (\d+)", str(raised.value))[1])
-    assert sql(f"SELECT sum(item) FROM items AT (VERSION => {snapshot})") == [(4 * 190,)]
+    assert sql(f"SELECT sum(item) FROM items AT (VERSION => {snapshot})") == [((WARM_UP + 2) * 190,)]
     check_no_stray_files(lake, sql)
 
 

@@ -75,6 +75,13 @@ def test_appends_to_s3(lake, sql, crew, size, record_figures):
     record_figures(append_beside_maintenance(lake, sql, crew, size(quick=3, full=16), size(quick=12, full=100)))
 
 
+@pytest.mark.parametrize(("kind", "workers_are"), [("postgres", PROCESSES)])
+@pytest.mark.usefixtures("pooler")
+def test_appends_behind_a_pooler(lake, sql, crew, size, record_figures):
+    """The writers outnumber the pool's sessions."""
+    record_figures(append_beside_maintenance(lake, sql, crew, size(quick=5, full=16), size(quick=12, full=100)))
+
+
 @every_crew
 def test_long_transactions_are_not_starved(lake, sql, crew):
     """The writers never pause, and stop only after each long transaction has committed."""

@@ -1,142 +1,139 @@
-//! Writes a batch of steps as one pipeline. It has a single Sync, so the server skips all that follows an error.
+//! Lays out a batch of steps as pipelines of requests.
+//!
+//! Behind a pooler, only a transaction has a session to itself. So there every statement runs in one, and nothing is
+//! sent beyond its end.
 
-use bytes::BytesMut;
+use std::borrow::Cow;
+
 use lake::Result;
 use lake::database::{Step, Value, quote};
-use postgres::types::{Oid, Type};
-use postgres_protocol::message::frontend;
-use ring::digest::{SHA256, digest};
 
-use super::encode::{INFERRED, bind, parameter_type, record_array};
-use super::errors::unencodable;
-use super::statements::{Statements, name};
-use crate::steps::starts_with_keyword;
+use super::encode::record_array;
+use super::transactions::{Beginnings, Lake, TAKE_WRITE_LOCK, Tenure};
+use crate::steps::may_write;
 
-/// The timeout frees the lock of a client that has died or hangs.
-const TAKE_WRITE_LOCK: &str =
-    "SELECT set_config('idle_in_transaction_session_timeout', '5min', true), pg_advisory_xact_lock($1)";
 const BYTES_PER_INSERT: usize = 256 * 1024;
 
-/// Where a lake's tables and its write lock are.
-pub struct Lake {
-    prefix: String,
-    lock_key: i64,
+pub enum Request<'a> {
+    Begin(&'a str),
+    /// Its rows go to `step`, if it has one.
+    Statement {
+        step: Option<usize>,
+        sql: Cow<'a, str>,
+        parameters: Cow<'a, [Value]>,
+    },
+    Commit,
 }
 
-impl Lake {
-    pub fn new(schema: &str, prefix: &str) -> Self {
-        // Every version of the extension must derive the same key.
-        let hash = digest(&SHA256, format!("ducklake:{schema}").as_bytes());
-        let lock_key = hash.as_ref().first_chunk().copied().map_or(0, i64::from_be_bytes);
-        Self { prefix: prefix.to_owned(), lock_key }
-    }
+/// What is sent in one round trip. The server goes on after an error, but within a transaction it then runs nothing.
+pub type Pipeline<'a> = Vec<Request<'a>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Transaction {
+    None,
+    /// It encloses statements that the batch has outside any transaction.
+    Implicit,
+    /// Such queries, each in the transaction that the server gives it.
+    Automatic,
+    Explicit,
 }
 
-/// One statement of the pipeline.
-pub struct Execution {
-    pub step: usize,
-    /// Whether it was prepared in an earlier batch, and so may be out of date.
-    pub was_cached: bool,
+struct Layout<'a> {
+    lake: &'a Lake,
+    beginnings: &'a Beginnings,
+    transaction: Transaction,
+    finished: Vec<Pipeline<'a>>,
+    current: Pipeline<'a>,
 }
 
-pub struct Pipeline<'a> {
-    output: &'a mut BytesMut,
-    statements: &'a mut Statements,
-    last_cached: u64,
-    step: usize,
-    executions: Vec<Execution>,
-}
-
-impl<'a> Pipeline<'a> {
-    pub fn new(output: &'a mut BytesMut, statements: &'a mut Statements) -> Self {
-        Self { last_cached: statements.issued(), output, statements, step: 0, executions: Vec::new() }
-    }
-
-    pub fn write(mut self, lake: &Lake, steps: &[Step], mut in_transaction: bool) -> Result<Vec<Execution>> {
-        for number in self.statements.take_abandoned() {
-            frontend::close(b'S', &name(number), self.output).map_err(unencodable)?;
-        }
-        let mut has_loose_statements = false;
-        for (index, step) in steps.iter().enumerate() {
-            self.step = index;
-            let begins = matches!(step, Step::BeginRead | Step::BeginWrite);
-            if begins && has_loose_statements {
-                // Until the Sync they share an implicit transaction, which would become the new one.
-                self.execute("BEGIN", &[], false)?;
-                self.execute("COMMIT", &[], false)?;
-            }
-            self.write_step(lake, step)?;
-            in_transaction = begins || (in_transaction && !matches!(step, Step::Commit));
-            has_loose_statements = !in_transaction && !matches!(step, Step::Commit);
-        }
-        frontend::sync(self.output);
-        Ok(self.executions)
-    }
-
-    fn write_step(&mut self, lake: &Lake, step: &Step) -> Result<()> {
+pub fn lay_out<'a>(
+    lake: &'a Lake,
+    tenure: Tenure,
+    steps: &'a [Step],
+    in_transaction: bool,
+) -> Result<Vec<Pipeline<'a>>> {
+    let transaction = if in_transaction { Transaction::Explicit } else { Transaction::None };
+    let beginnings = lake.beginnings(tenure);
+    let mut layout = Layout { lake, beginnings, transaction, finished: Vec::new(), current: Vec::new() };
+    for (index, step) in steps.iter().enumerate() {
         match step {
-            Step::BeginRead => self.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", &[], false),
+            Step::BeginRead => layout.begin(&beginnings.read),
             Step::BeginWrite => {
-                self.execute("BEGIN ISOLATION LEVEL READ COMMITTED", &[], false)?;
-                self.execute(TAKE_WRITE_LOCK, &[Value::Int(lake.lock_key)], false)
+                layout.begin(&beginnings.write);
+                layout.push(None, TAKE_WRITE_LOCK, &lake.lock_key[..]);
             }
-            Step::Commit => self.execute("COMMIT", &[], false),
-            Step::UnlessEmpty(_) => Ok(()),
+            Step::Commit => layout.commit(),
+            Step::UnlessEmpty(_) => {}
             Step::Sql(sql, parameters) => {
-                if starts_with_keyword(sql, &["drop", "alter"]) {
-                    self.statements.forget_all();
-                }
-                self.execute(sql, parameters, true)
+                layout.make_way(step, &steps[index..]);
+                layout.push(Some(index), sql, parameters);
             }
             Step::Insert { table, rows } => {
-                // One statement serves any number of rows. The cast from text looks up the table's columns afresh,
-                // whereas parameters would keep the types of a table that has been replaced.
-                let table = format!("{}{}", lake.prefix, quote(table));
-                let sql = format!("INSERT INTO {table} SELECT * FROM unnest($1::text::{table}[])");
-                let mut rows = rows.iter();
-                while rows.len() > 0 {
-                    self.execute(&sql, &[Value::Text(record_array(&mut rows, BYTES_PER_INSERT)?)], false)?;
-                }
-                Ok(())
+                layout.make_way(step, &steps[index..]);
+                layout.insert(table, rows)?;
             }
         }
     }
+    layout.commit_implicit();
+    layout.await_replies();
+    Ok(layout.finished)
+}
 
-    fn execute(&mut self, sql: &str, parameters: &[Value], returns_rows: bool) -> Result<()> {
-        let key = (sql.to_owned(), parameters.iter().map(parameter_type).collect());
-        // Definitions run once, and would only push other statements out of the cache.
-        let cached = (!is_definition(sql)).then(|| self.statements.find_or_add(&key));
-        let statement = cached.map(|(number, _)| name(number)).unwrap_or_default();
-        if cached.is_none_or(|(_, is_new)| is_new) {
-            frontend::parse(&statement, sql, declared_types(sql, key.1), self.output).map_err(unencodable)?;
+impl<'a> Layout<'a> {
+    fn begin(&mut self, sql: &'a str) {
+        self.commit_implicit();
+        self.current.push(Request::Begin(sql));
+        self.transaction = Transaction::Explicit;
+    }
+
+    fn commit(&mut self) {
+        if matches!(self.transaction, Transaction::Implicit | Transaction::Explicit) {
+            self.current.push(Request::Commit);
         }
-        bind(&statement, parameters, self.output)?;
-        if returns_rows {
-            frontend::describe(b'P', "", self.output).map_err(unencodable)?;
+        self.transaction = Transaction::None;
+        self.await_replies();
+    }
+
+    fn commit_implicit(&mut self) {
+        if self.transaction != Transaction::Explicit {
+            self.commit();
         }
-        frontend::execute("", 0, self.output).map_err(unencodable)?;
-        let was_cached = cached.is_some_and(|(number, _)| number <= self.last_cached);
-        self.executions.push(Execution { step: self.step, was_cached });
+    }
+
+    fn await_replies(&mut self) {
+        if !self.current.is_empty() {
+            self.finished.push(std::mem::take(&mut self.current));
+        }
+    }
+
+    /// Sees to it that a statement runs in a transaction. `rest` begins with it.
+    fn make_way(&mut self, statement: &Step, rest: &[Step]) {
+        if self.transaction == Transaction::None {
+            let mut enclosed = rest.iter().take_while(|step| !matches!(step, Step::BeginRead | Step::BeginWrite));
+            let Beginnings { queries, statements, .. } = self.beginnings;
+            let begin = if enclosed.any(may_write) { Some(statements) } else { queries.as_ref() };
+            self.current.extend(begin.map(|sql| Request::Begin(sql)));
+            self.transaction = if begin.is_some() { Transaction::Implicit } else { Transaction::Automatic };
+        }
+        // After a BEGIN that was cancelled or timed out, each write would commit by itself.
+        if matches!(self.current.first(), Some(Request::Begin(_))) && may_write(statement) {
+            self.await_replies();
+        }
+    }
+
+    fn push(&mut self, step: Option<usize>, sql: impl Into<Cow<'a, str>>, parameters: impl Into<Cow<'a, [Value]>>) {
+        self.current.push(Request::Statement { step, sql: sql.into(), parameters: parameters.into() });
+    }
+
+    /// One statement serves any number of rows. The cast from text looks up the table's columns afresh, whereas
+    /// parameters would keep the types of a table that has been replaced.
+    fn insert(&mut self, table: &str, rows: &[Vec<Value>]) -> Result<()> {
+        let table = format!("{}{}", self.lake.prefix, quote(table));
+        let sql = format!("INSERT INTO {table} SELECT * FROM unnest($1::text::{table}[])");
+        let mut rows = rows.iter();
+        while rows.len() > 0 {
+            self.push(None, sql.clone(), vec![Value::Text(record_array(&mut rows, BYTES_PER_INSERT)?)]);
+        }
         Ok(())
     }
-}
-
-pub fn is_definition(sql: &str) -> bool {
-    starts_with_keyword(sql, &["create", "drop", "alter"])
-}
-
-/// The server can infer no type for a parameter that the statement does not use.
-fn declared_types(sql: &str, mut types: Vec<Oid>) -> Vec<Oid> {
-    let mut is_used = vec![false; types.len()];
-    for rest in sql.split('$').skip(1) {
-        let number = rest.split(|next: char| !next.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
-        if let Some(flag) = number.and_then(|number: usize| is_used.get_mut(number.checked_sub(1)?)) {
-            *flag = true;
-        }
-    }
-    for (declared, _) in types.iter_mut().zip(is_used).filter(|(declared, is_used)| **declared == INFERRED && !is_used)
-    {
-        *declared = Type::TEXT.oid();
-    }
-    types
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use lake::{Result, bail, error};
-use postgres::config::{ChannelBinding, TargetSessionAttrs};
+use tokio_postgres::config::ChannelBinding;
 
 use super::keywords::{Environment, Keywords};
 use super::socket::TcpSettings;
@@ -23,10 +23,11 @@ pub struct Config {
     pub dbname: String,
     pub password: Option<String>,
     pub passfile: Option<PathBuf>,
-    pub options: Option<String>,
-    pub application_name: String,
+    /// All that is the same for every host.
+    pub login: tokio_postgres::Config,
+    /// Whether `client_encoding` asks the server to convert text, whatever the lake holds.
+    pub converts_text: bool,
     pub connect_timeout: Duration,
-    pub channel_binding: ChannelBinding,
     pub session_kind: SessionKind,
     pub tcp: TcpSettings,
     pub tls: TlsSettings,
@@ -44,7 +45,9 @@ pub struct Host {
 /// `target_session_attrs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SessionKind {
-    Access(TargetSessionAttrs),
+    Any,
+    ReadWrite,
+    ReadOnly,
     Primary,
     Standby,
     PreferStandby,
@@ -62,29 +65,36 @@ impl Config {
             ("require", ChannelBinding::Require),
         ];
         let kinds = [
-            ("any", SessionKind::Access(TargetSessionAttrs::Any)),
-            ("read-write", SessionKind::Access(TargetSessionAttrs::ReadWrite)),
-            ("read-only", SessionKind::Access(TargetSessionAttrs::ReadOnly)),
+            ("any", SessionKind::Any),
+            ("read-write", SessionKind::ReadWrite),
+            ("read-only", SessionKind::ReadOnly),
             ("primary", SessionKind::Primary),
             ("standby", SessionKind::Standby),
             ("prefer-standby", SessionKind::PreferStandby),
         ];
         let application_name = owned("application_name").or_else(|| owned("fallback_application_name"));
+        let dbname = owned("dbname").unwrap_or_else(|| user.clone());
+        let mut login = tokio_postgres::Config::new();
+        login.user(&user).dbname(&dbname).application_name(application_name.as_deref().unwrap_or("ducklake"));
+        login.channel_binding(keywords.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer));
+        if let Some(options) = keywords.get("options") {
+            login.options(options);
+        }
+        let is_utf8 = |name: &str| ["utf8", "utf-8", "unicode"].iter().any(|known| name.eq_ignore_ascii_case(known));
         Ok(Self {
             hosts: hosts(&keywords)?,
-            dbname: owned("dbname").unwrap_or_else(|| user.clone()),
+            dbname,
             user,
             password: owned("password"),
             passfile: keywords.file("passfile", ".pgpass"),
-            options: owned("options"),
-            application_name: application_name.unwrap_or_else(|| "ducklake".to_owned()),
+            login,
+            converts_text: keywords.get("client_encoding").is_some_and(is_utf8),
             connect_timeout: match keywords.number::<i64>("connect_timeout")? {
                 None => DEFAULT_CONNECT_TIMEOUT,
                 Some(..=0) => Duration::MAX,
                 Some(seconds) => Duration::from_secs(seconds.unsigned_abs()),
             },
-            channel_binding: keywords.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer),
-            session_kind: keywords.choice("target_session_attrs", &kinds)?.unwrap_or(kinds[0].1),
+            session_kind: keywords.choice("target_session_attrs", &kinds)?.unwrap_or(SessionKind::Any),
             tcp: TcpSettings::new(&keywords)?,
             tls: TlsSettings::new(&keywords)?,
         })

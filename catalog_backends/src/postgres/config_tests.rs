@@ -45,6 +45,15 @@ fn the_string_overrides_the_secret_then_the_service_then_the_environment() {
 }
 
 #[test]
+fn a_secrets_uri_yields_to_its_other_keys_and_to_the_string() {
+    let config = resolve("host=a", &[("user", "b"), ("uri", "postgresql://c:hunter2@c/c")], &[]).unwrap();
+    assert_eq!([&config.hosts[0].name, &config.user, &config.dbname], ["a", "b", "c"]);
+    assert_eq!(config.password.unwrap(), "hunter2");
+    let message = resolve("", &[("uri", "postgresql://c:hunter2%@c")], &[]).err().unwrap().message;
+    assert!(message.contains("secret's URI") && !message.contains("hunter2"), "{message}");
+}
+
+#[test]
 fn files_in_the_home_directory_count_when_they_exist() {
     let home = tempfile::tempdir().unwrap();
     let variables = [("HOME", home.path().to_str().unwrap())];

@@ -1,74 +1,64 @@
 //! Chooses among hosts, addresses and encryption until a connection is ready for use.
+//!
+//! `tokio-postgres` logs in. Its own search of hosts knows no password file, no standby and only three `sslmode`s.
 
-use std::time::Duration;
+use std::error::Error as _;
 
-use lake::database::Interrupt;
+use futures_util::FutureExt;
+use lake::database::{Interrupt, Step, Value};
 use lake::{Error, ErrorKind, Result, bail, error};
-use postgres::config::TargetSessionAttrs;
-use postgres::fallible_iterator::FallibleIterator;
-use postgres_protocol::message::backend::Message;
-use postgres_protocol::message::frontend;
-use socket2::SockAddr;
+use tokio_postgres::config::SslMode as Request;
 
+use super::backend_key::BackendKey;
 use super::config::{Config, Host, SessionKind};
-use super::errors::{broken, unencodable, unexpected_message};
-use super::login::{log_in, receive};
-use super::socket::{Socket, TcpSettings, addresses};
-use super::tls::SslMode;
-use super::wire::Wire;
+use super::connection::Connection;
+use super::encoding::Encoding;
+use super::errors::during_login;
+use super::link::{Canceller, Link};
+use super::passfile::password;
+use super::reactor::Reactor;
+use super::socket::{self, Address};
+use super::tls::{Connector, Handshake, SslMode};
+use super::transactions::{Lake, claim_session};
 use crate::wait::Wait;
 
-pub const LOCK_WAIT: Duration = Duration::from_secs(600);
-const CANCEL_CONNECT_WAIT: Duration = Duration::from_secs(2);
-
-/// Fixes the forms of values and the durability of commits, whatever the server, the role or `options` have set.
-/// Compiling a plan takes longer than any catalog query runs.
-const SESSION_SETUP: &str = "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::boolean,
-    set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false);
-    SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres; SET TimeZone = UTC; SET extra_float_digits = 3;
-    SET bytea_output = hex; SET standard_conforming_strings = on; SET jit = off;
-    SET default_transaction_isolation = 'read committed'";
-
-pub struct Server {
-    config: Config,
-    setup: String,
-}
-
-/// A connection that is logged in.
-pub struct Link {
-    pub wire: Wire,
-    pub canceller: Canceller,
-}
-
-/// Stops a connection's running statement, by a request over a connection of its own.
-pub struct Canceller {
-    address: SockAddr,
-    tcp: TcpSettings,
-    process_and_key: (i32, i32),
-}
-
-impl Server {
-    pub fn new(config: Config, read_only: bool) -> Self {
-        let access = if read_only { "; SET default_transaction_read_only = on" } else { "" };
-        Self { config, setup: format!("{SESSION_SETUP}; SET lock_timeout = {}{access}", LOCK_WAIT.as_millis()) }
+/// An error of the kind `Disconnected` means that a later attempt may succeed.
+pub fn connect(config: &Config, interrupt: Interrupt<'_>) -> Result<Connection> {
+    let search = |kind| Search { config, kind, interrupt }.any_host();
+    match config.session_kind {
+        SessionKind::PreferStandby => search(SessionKind::Standby).or_else(|error| match error.kind {
+            ErrorKind::Interrupted => Err(error),
+            _ => search(SessionKind::Any),
+        }),
+        kind => search(kind),
     }
+}
 
-    /// An error of the kind `Disconnected` means that a later attempt may succeed.
-    pub fn connect(&self, interrupt: Interrupt<'_>) -> Result<Link> {
-        match self.config.session_kind {
-            SessionKind::PreferStandby => self
-                .connect_to_any_host(SessionKind::Standby, interrupt)
-                .or_else(|_| self.connect_to_any_host(SessionKind::Access(TargetSessionAttrs::Any), interrupt)),
-            kind => self.connect_to_any_host(kind, interrupt),
-        }
+struct Search<'a> {
+    config: &'a Config,
+    kind: SessionKind,
+    interrupt: Interrupt<'a>,
+}
+
+struct Failure {
+    error: Error,
+    /// What `allow` and `prefer` try next, if anything.
+    next: Option<Request>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, next: None }
     }
+}
 
-    fn connect_to_any_host(&self, kind: SessionKind, interrupt: Interrupt<'_>) -> Result<Link> {
+impl Search<'_> {
+    fn any_host(&self) -> Result<Connection> {
         let mut failures = Vec::new();
         let mut last_kind = ErrorKind::Disconnected;
         for host in &self.config.hosts {
-            match self.connect_to_host(host, kind, interrupt) {
-                Ok(link) => return Ok(link),
+            match self.host(host) {
+                Ok(connection) => return Ok(connection),
                 Err(error) => {
                     failures.push(format!("Cannot connect to PostgreSQL at {host}: {error}"));
                     last_kind = error.kind;
@@ -82,10 +72,12 @@ impl Server {
         Err(Error::new(last_kind, failures.join("\n")))
     }
 
-    fn connect_to_host(&self, host: &Host, kind: SessionKind, interrupt: Interrupt<'_>) -> Result<Link> {
+    fn host(&self, host: &Host) -> Result<Connection> {
+        let look_up = |wait: &Wait<'_>| Reactor::new()?.run(wait, "the host's address", socket::addresses(host));
         let mut outcome = Err(error!(Disconnected, "the host has no address"));
-        for address in self.within_timeout(interrupt, |wait| addresses(host, wait))? {
-            outcome = self.within_timeout(interrupt, |wait| self.connect_to_address(host, &address, kind, wait));
+        for address in self.within_timeout(look_up)? {
+            let connection = self.within_timeout(|wait| self.address(host, &address, wait));
+            outcome = connection.and_then(|connection| self.set_up(connection));
             if !matches!(&outcome, Err(error) if error.kind == ErrorKind::Disconnected) {
                 break;
             }
@@ -94,100 +86,97 @@ impl Server {
     }
 
     /// A host that is too slow counts as one that is down.
-    fn within_timeout<T>(&self, interrupt: Interrupt<'_>, attempt: impl FnOnce(&Wait<'_>) -> Result<T>) -> Result<T> {
-        let wait = Wait::new(self.config.connect_timeout, interrupt);
+    fn within_timeout<T>(&self, attempt: impl FnOnce(&Wait<'_>) -> Result<T>) -> Result<T> {
+        let wait = Wait::new(self.config.connect_timeout, self.interrupt);
         attempt(&wait).map_err(|error| match error.kind {
             ErrorKind::Io if wait.elapsed() >= self.config.connect_timeout => error!(Disconnected, "{error}"),
             _ => error,
         })
     }
 
-    fn connect_to_address(&self, host: &Host, address: &SockAddr, kind: SessionKind, wait: &Wait<'_>) -> Result<Link> {
-        let mode = if address.is_unix() { SslMode::Disable } else { self.config.tls.mode };
-        let attempt = |asks_for_tls: bool, encrypted: &mut bool| {
-            let mut wire = Wire::new(Socket::connect(address, &self.config.tcp, wait)?);
-            *encrypted = asks_for_tls && request_tls(&mut wire, wait)?;
-            if *encrypted {
-                wire.start_tls(self.config.tls.client(host)?, wait)?;
-            } else if mode >= SslMode::Require {
-                bail!(Io, "the server does not support TLS, which sslmode requires");
-            }
-            log_in(&mut wire, &self.config, host, wait).map(|()| wire)
+    fn address(&self, host: &Host, address: &Address, wait: &Wait<'_>) -> Result<Connection> {
+        let request = match (address, self.config.tls.mode) {
+            (Address::Unix(_), _) | (_, SslMode::Disable | SslMode::Allow) => Request::Disable,
+            (_, SslMode::Prefer) => Request::Prefer,
+            _ => Request::Require,
         };
-        let mut encrypted = false;
-        let mut wire = attempt(mode >= SslMode::Prefer, &mut encrypted).or_else(|first| {
-            let has_other_way = match mode {
-                SslMode::Allow => first.kind == ErrorKind::Permission,
-                SslMode::Prefer => encrypted && first.kind != ErrorKind::Interrupted,
-                _ => false,
-            };
-            if !has_other_way {
-                return Err(first);
+        let (first, next) = match self.log_in(host, address, request, wait) {
+            Err(Failure { error, next: Some(next) }) if matches!(address, Address::Tcp(_)) => (error, next),
+            outcome => return outcome.map_err(|failure| failure.error),
+        };
+        self.log_in(host, address, next, wait).map_err(|Failure { error: second, .. }| {
+            if second.message == first.message {
+                return second;
             }
-            attempt(!encrypted, &mut false).map_err(|second| match second.message == first.message {
-                true => second,
-                false => {
-                    second.context(format_args!("{first}; then {} TLS", if encrypted { "without" } else { "with" }))
-                }
-            })
-        })?;
-        let process_and_key = self.set_up(&mut wire, kind, wait)?;
-        Ok(Link {
-            wire,
-            canceller: Canceller { address: address.clone(), tcp: self.config.tcp.clone(), process_and_key },
+            let way = if next == Request::Disable { "without" } else { "with" };
+            second.context(format_args!("{first}; then {way} TLS"))
         })
     }
 
-    /// Returns the process and key that a request to cancel must name.
-    fn set_up(&self, wire: &mut Wire, kind: SessionKind, wait: &Wait<'_>) -> Result<(i32, i32)> {
-        let mut process_and_key = (0, 0);
-        let mut flags = Vec::new();
-        let mut has_asked = false;
-        loop {
-            match receive(wire, wait)? {
-                Message::BackendKeyData(data) => process_and_key = (data.process_id(), data.secret_key()),
-                Message::DataRow(row) => {
-                    let is_true = |cell: Option<_>| Ok(cell.and_then(|cell| row.buffer().get(cell)) == Some(&b"t"[..]));
-                    flags = row.ranges().map(is_true).collect().map_err(broken)?;
-                }
-                Message::ReadyForQuery(_) if has_asked => break,
-                Message::ReadyForQuery(_) => {
-                    frontend::query(&self.setup, &mut wire.output).map_err(unencodable)?;
-                    has_asked = true;
-                }
-                _ => {}
-            }
+    fn log_in(&self, host: &Host, address: &Address, tls: Request, wait: &Wait<'_>) -> Result<Connection, Failure> {
+        let password = password(self.config, host);
+        let mut login = self.config.login.clone();
+        login.ssl_mode(tls);
+        if let Ok(password) = &password {
+            login.password(password);
         }
-        let [is_standby, is_read_only, ..] = flags[..] else { return Err(unexpected_message()) };
-        match kind {
-            SessionKind::Primary if is_standby => bail!(Disconnected, "the server is a standby"),
-            SessionKind::Standby if !is_standby => bail!(Disconnected, "the server is not a standby"),
-            SessionKind::Access(TargetSessionAttrs::ReadWrite) if is_read_only => {
-                bail!(Disconnected, "the session is read-only")
+        let reactor = Reactor::new()?;
+        let mut connector = Connector::new(&self.config.tls, host);
+        let socket = reactor.run(wait, "the connection", socket::connect(address, &self.config.tcp))?;
+        let outcome = reactor.run(wait, "the server's answer", login.connect_raw(socket, &mut connector).map(Ok))?;
+        let (client, transport) = outcome.map_err(|cause| self.explain(&cause, connector.handshake, password.err()))?;
+        let encoding = transport.parameter("server_encoding").unwrap_or("UTF8").to_owned();
+        let canceller =
+            Canceller { key: BackendKey::of(&client)?, address: address.clone(), tcp: self.config.tcp.clone() };
+        Ok(Connection::new(client, Link::new(transport.boxed(), canceller, reactor), encoding))
+    }
+
+    /// libpq goes on in plain text after any failed handshake. We would then do so wherever our TLS lacks something
+    /// that OpenSSL has, so we go on only where libpq's handshake fails too.
+    fn explain(&self, cause: &tokio_postgres::Error, handshake: Handshake, no_password: Option<Error>) -> Failure {
+        let lacks_password = cause.source().is_some_and(|source| source.to_string() == "password missing");
+        let mut error = no_password.filter(|_| lacks_password).unwrap_or_else(|| during_login(cause));
+        let is_refused = cause.as_db_error().is_some() || lacks_password;
+        let next = match (self.config.tls.mode, handshake) {
+            (SslMode::Allow, Handshake::NotBegun) if is_refused => Some(Request::Prefer),
+            (SslMode::Prefer, Handshake::Done) if is_refused => Some(Request::Disable),
+            (SslMode::Prefer, Handshake::UnknownIssuer) => Some(Request::Disable),
+            (SslMode::Prefer, Handshake::Failed) => {
+                error.message += ". To connect without encryption, add sslmode=disable";
+                None
             }
-            SessionKind::Access(TargetSessionAttrs::ReadOnly) if !is_read_only => {
-                bail!(Disconnected, "the session is not read-only")
-            }
-            _ => Ok(process_and_key),
+            _ => None,
+        };
+        Failure { error, next }
+    }
+
+    /// It has no time limit of its own, since a busy pooler lends no session until one is free.
+    fn set_up(&self, mut connection: Connection) -> Result<Connection> {
+        self.check_kind(&mut connection)?;
+        let claim = claim_session(connection.announced_process());
+        if !self.ask(&mut connection, claim)?.is_empty() {
+            connection.own_session();
         }
+        Ok(connection)
     }
-}
 
-impl Canceller {
-    pub fn cancel(&self) -> Result<()> {
-        let wait = Wait::new(CANCEL_CONNECT_WAIT, &|| false);
-        let mut wire = Wire::new(Socket::connect(&self.address, &self.tcp, &wait)?);
-        frontend::cancel_request(self.process_and_key.0, self.process_and_key.1, &mut wire.output);
-        wire.send()
+    fn ask(&self, connection: &mut Connection, query: Step) -> Result<Vec<Value>> {
+        connection.column(&Lake::new("", Encoding::Converted), query, self.interrupt)
     }
-}
 
-fn request_tls(wire: &mut Wire, wait: &Wait<'_>) -> Result<bool> {
-    frontend::ssl_request(&mut wire.output);
-    match wire.receive_byte(wait)? {
-        b'S' => Ok(true),
-        b'N' => Ok(false),
-        b'E' => bail!(Disconnected, "the server cannot take a connection now"),
-        _ => bail!(Io, "the server does not speak PostgreSQL's protocol"),
+    fn check_kind(&self, connection: &mut Connection) -> Result<()> {
+        // The transaction around a query is read-only, so its own setting would tell nothing.
+        let is_read_only = "pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean";
+        let (test, wanted, otherwise) = match self.kind {
+            SessionKind::Any | SessionKind::PreferStandby => return Ok(()),
+            SessionKind::Primary => ("pg_is_in_recovery()", false, "the server is a standby"),
+            SessionKind::Standby => ("pg_is_in_recovery()", true, "the server is not a standby"),
+            SessionKind::ReadWrite => (is_read_only, false, "the session is read-only"),
+            SessionKind::ReadOnly => (is_read_only, true, "the session is not read-only"),
+        };
+        if self.ask(connection, Step::Sql(format!("SELECT {test}"), Vec::new()))? != [Value::Bool(wanted)] {
+            bail!(Disconnected, "{otherwise}");
+        }
+        Ok(())
     }
 }

@@ -5,42 +5,58 @@ use std::fmt::Write;
 use bytes::BytesMut;
 use lake::database::Value;
 use lake::{Error, Result, error};
-use postgres::types::{Oid, Type};
-use postgres_protocol::IsNull;
-use postgres_protocol::message::frontend;
+use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 
-/// Lets the server choose the parameter's type.
-pub const INFERRED: Oid = 0;
-const TEXT_FORMAT: i16 = 0;
-const BINARY_FORMAT: i16 = 1;
+#[derive(Debug)]
+pub struct Parameter<'a>(&'a Value);
 
-pub fn parameter_type(value: &Value) -> Oid {
-    match value {
-        Value::Bool(_) => Type::BOOL.oid(),
-        Value::Int(_) => Type::INT8.oid(),
-        Value::Bytes(_) => Type::BYTEA.oid(),
-        Value::Null | Value::Text(_) | Value::Native(_) => INFERRED,
-    }
+/// Each parameter with its declared type. Text is `unknown`, so that the server chooses the type.
+pub fn parameters<'a>(sql: &str, values: &'a [Value]) -> impl Iterator<Item = (Parameter<'a>, Type)> + use<'a> {
+    values.iter().zip(used_parameters(sql, values.len())).map(|(value, is_used)| {
+        let ty = match value {
+            Value::Bool(_) => Type::BOOL,
+            Value::Int(_) => Type::INT8,
+            Value::Bytes(_) => Type::BYTEA,
+            _ if is_used => Type::UNKNOWN,
+            // The server can infer no type for a parameter that the statement does not use.
+            _ => Type::TEXT,
+        };
+        (Parameter(value), ty)
+    })
 }
 
-pub fn bind(statement: &str, parameters: &[Value], output: &mut BytesMut) -> Result<()> {
-    let format = |value| if parameter_type(value) == INFERRED { TEXT_FORMAT } else { BINARY_FORMAT };
-    let write = |value: &Value, output: &mut BytesMut| {
-        match value {
-            Value::Null => return Ok(IsNull::Yes),
-            Value::Bool(flag) => output.extend_from_slice(&[u8::from(*flag)]),
-            Value::Int(number) => output.extend_from_slice(&number.to_be_bytes()),
-            Value::Text(text) => output.extend_from_slice(text.as_bytes()),
-            Value::Bytes(bytes) => output.extend_from_slice(bytes),
-            Value::Native(_) => return Err(native_value().into()),
+fn used_parameters(sql: &str, count: usize) -> Vec<bool> {
+    let mut is_used = vec![false; count];
+    for rest in sql.split('$').skip(1) {
+        let number = rest.split(|next: char| !next.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
+        if let Some(flag) = number.and_then(|number: usize| is_used.get_mut(number.checked_sub(1)?)) {
+            *flag = true;
         }
-        Ok(IsNull::No)
-    };
-    let bound = frontend::bind("", statement, parameters.iter().map(format), parameters, write, [TEXT_FORMAT], output);
-    bound.map_err(|cause| match cause {
-        frontend::BindError::Conversion(cause) => error!(Internal, "{cause}"),
-        frontend::BindError::Serialization(cause) => super::errors::unencodable(cause),
-    })
+    }
+    is_used
+}
+
+impl ToSql for Parameter<'_> {
+    fn to_sql(&self, ty: &Type, output: &mut BytesMut) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+        match self.0 {
+            Value::Null => Ok(IsNull::Yes),
+            Value::Bool(flag) => flag.to_sql(ty, output),
+            Value::Int(number) => number.to_sql(ty, output),
+            Value::Text(text) => text.to_sql(ty, output),
+            Value::Bytes(bytes) => bytes.to_sql(ty, output),
+            Value::Native(_) => Err(native_value().into()),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        if matches!(self.0, Value::Text(_)) { Format::Text } else { Format::Binary }
+    }
+
+    to_sql_checked!();
 }
 
 /// Takes rows until the literal has `size` bytes, and writes them as an array of records: `{"(1,\"a\",)","(2,,t)"}`.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use lake::{Result, bail, error};
+use lake::{Error, Result, bail, error};
 
 use super::conninfo;
 
@@ -15,7 +15,7 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 const KEYWORDS: [(&str, &str); 41] = [
     ("application_name", "PGAPPNAME"),
     ("channel_binding", "PGCHANNELBINDING"),
-    ("client_encoding", ""),
+    ("client_encoding", "PGCLIENTENCODING"),
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
     ("dbname", "PGDATABASE"),
     ("fallback_application_name", ""),
@@ -85,8 +85,14 @@ pub struct Keywords {
 impl Keywords {
     /// The connection string overrides `defaults`, which override a service file, which overrides the environment.
     pub fn gather(text: &str, defaults: &[(String, String)], environment: Environment<'_>) -> Result<Self> {
-        let written = conninfo::parse(text)?.into_iter().map(|pair| (pair.keyword, pair.value));
-        let values = defaults.iter().cloned().chain(written).collect();
+        let pairs = |text| Ok::<_, Error>(conninfo::parse(text)?.into_iter().map(|pair| (pair.keyword, pair.value)));
+        let mut values = HashMap::new();
+        // A secret may hold a whole connection string, which its other keys override.
+        if let Some((_, uri)) = defaults.iter().find(|(keyword, _)| keyword == "uri") {
+            values.extend(pairs(uri).map_err(|error| error.context("The secret's URI"))?);
+        }
+        values.extend(defaults.iter().filter(|(keyword, _)| keyword != "uri").cloned());
+        values.extend(pairs(text)?);
         let home = environment("HOME").map(PathBuf::from);
         let mut keywords = Self { values, home };
         if let Some(service) = keywords.values.get("service").cloned().or_else(|| environment("PGSERVICE")) {

@@ -1,8 +1,6 @@
 //! A catalog in a PostgreSQL schema.
-//!
-//! The clients of the `postgres` crate spend a round trip on preparing each statement, and do not stop a pipeline at
-//! its first error. So this driver speaks the protocol through that project's message, type and error-code crates.
 
+mod backend_key;
 mod batch;
 mod config;
 mod connect;
@@ -10,36 +8,42 @@ mod connection;
 mod conninfo;
 mod decode;
 mod encode;
+mod encoding;
 mod errors;
+mod exchange;
 mod keywords;
-mod login;
+mod link;
+mod p521;
 mod passfile;
+mod reactor;
 mod socket;
 mod statements;
 mod tls;
+mod transactions;
 mod uri;
 mod verify;
-mod wire;
 
 use std::sync::Arc;
 use std::thread::sleep;
 use std::time::Duration;
 
-use lake::database::{Database, Dialect, Interrupt, RowSink, Step, quote};
+use lake::database::{Database, Dialect, Interrupt, RowSink, Step};
 use lake::{Error, ErrorKind, Result, bail};
 
-use self::batch::Lake;
 use self::config::Config;
-use self::connect::{LOCK_WAIT, Server};
+use self::connect::connect;
 use self::connection::Connection;
 pub(crate) use self::conninfo::password_spans;
+use self::encoding::Encoding;
 use self::keywords::Keywords;
+use self::transactions::Lake;
 pub(crate) use self::uri::is_uri;
 use crate::options::{Options, unknown_parameter};
 use crate::pooled::{Connection as _, Driver, Pooled};
 use crate::steps::may_commit_writes;
 use crate::wait::{POLL_INTERVAL, Wait, interrupted};
 
+const LOCK_WAIT: Duration = Duration::from_secs(600);
 /// How long a server that has answered before may stay away.
 const RECONNECT_WAIT: Duration = Duration::from_secs(30);
 const LONGEST_RECONNECT_PAUSE: Duration = Duration::from_secs(1);
@@ -60,14 +64,25 @@ pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Re
         }
     }
     let config = Config::resolve(connection, &options.defaults, &|name| std::env::var(name).ok())?;
-    let server = Server::new(config, options.read_only);
-    let first = Connection::new(server.connect(interrupt).map_err(|error| match error.kind {
+    let (first, encoding) = connect_first(&config, schema, interrupt).map_err(|error| match error.kind {
         ErrorKind::Disconnected => Error::new(ErrorKind::Io, error.message),
         _ => error,
-    })?);
-    let prefix = format!("{}.", quote(schema));
-    let driver = Postgres { server, lake: Lake::new(schema, &prefix) };
-    Ok(Pooled::open(driver, first, schema, prefix, options.read_only))
+    })?;
+    let lake = Lake::new(schema, encoding);
+    let prefix = lake.prefix.clone();
+    Ok(Pooled::open(Postgres { config, lake }, first, schema, prefix, options.read_only))
+}
+
+fn connect_first(config: &Config, schema: &str, interrupt: Interrupt<'_>) -> Result<(Connection, Encoding)> {
+    let mut connection = connect(config, interrupt)?;
+    if config.converts_text {
+        return Ok((connection, Encoding::Converted));
+    }
+    let converting = Lake::new(schema, Encoding::Converted);
+    let database = connection.database_encoding.clone();
+    let encoding = Encoding::detect(&database, schema, |query| connection.column(&converting, query, interrupt))?;
+    connection.reset();
+    Ok((connection, encoding))
 }
 
 fn schema(options: &Options) -> Result<&str> {
@@ -87,7 +102,7 @@ fn schema(options: &Options) -> Result<&str> {
 }
 
 struct Postgres {
-    server: Server,
+    config: Config,
     lake: Lake,
 }
 
@@ -105,9 +120,9 @@ impl Driver for Postgres {
     fn connect(&self, interrupt: Interrupt<'_>) -> Result<Connection> {
         let wait = Wait::new(RECONNECT_WAIT, interrupt);
         loop {
-            match self.server.connect(interrupt) {
+            match connect(&self.config, interrupt) {
                 Err(error) if error.kind == ErrorKind::Disconnected && wait.elapsed() < RECONNECT_WAIT => {}
-                outcome => return outcome.map(Connection::new),
+                outcome => return outcome,
             }
             let next_attempt = wait.elapsed() + (wait.elapsed() / 4).min(LONGEST_RECONNECT_PAUSE);
             while wait.elapsed() < next_attempt {
@@ -137,14 +152,14 @@ impl Driver for Postgres {
                 delivered = true;
                 rows(step, row)
             };
-            let Err(failure) = connection.run(&self.lake, steps, &mut sink, interrupt) else { return Ok(()) };
+            let Err(error) = connection.run(&self.lake, steps, &mut sink, interrupt) else { return Ok(()) };
             attempts += 1;
-            let is_harmless = match failure.error.kind {
+            let is_harmless = match error.kind {
                 ErrorKind::Disconnected => !may_commit_writes(steps, false),
-                _ => failure.stale_step.is_some_and(|step| !may_commit_writes(&steps[..step], false)),
+                _ => connection.stale_step.is_some_and(|step| !may_commit_writes(&steps[..step], false)),
             };
             if !is_harmless || !starts_afresh || delivered || attempts == ATTEMPTS_PER_BATCH {
-                return Err(failure.error);
+                return Err(error);
             }
             connection.reset();
         }

@@ -1,60 +1,61 @@
-//! The statements that one connection has prepared on the server.
+//! The statements that a connection has prepared, in a session of its own.
+//!
+//! Planning every statement anew nearly triples the server's work for a small commit. Preparing one takes a round trip,
+//! so it is asked for along with the statement's second run, and serves from the third.
 
 use hashlink::LruCache;
-use postgres::types::Oid;
+use tokio_postgres::Statement;
+use tokio_postgres::types::Type;
 
 const CAPACITY: usize = 256;
 
 /// The text, and the declared types of the parameters.
-pub type Key = (String, Vec<Oid>);
+pub type Key = (String, Vec<Type>);
+
+enum Entry {
+    Seen,
+    /// In the pipeline with this number, which may have failed.
+    AskedFor(u64),
+    Prepared(Statement),
+}
+
+pub enum Found {
+    Prepared(Statement),
+    WorthPreparing,
+    Unprepared,
+}
 
 pub struct Statements {
-    numbers: LruCache<Key, u64>,
-    issued: u64,
-    /// No longer used, but perhaps still on the server.
-    abandoned: Vec<u64>,
+    entries: LruCache<Key, Entry>,
+    pipeline: u64,
 }
 
 impl Statements {
     pub fn new() -> Self {
-        Self { numbers: LruCache::new_unbounded(), issued: 0, abandoned: Vec::new() }
+        Self { entries: LruCache::new(CAPACITY), pipeline: 0 }
     }
 
-    /// The statement's number, and whether it has yet to be prepared.
-    pub fn find_or_add(&mut self, key: &Key) -> (u64, bool) {
-        if let Some(number) = self.numbers.get(key) {
-            return (*number, false);
-        }
-        if self.numbers.len() == CAPACITY {
-            self.abandoned.extend(self.numbers.remove_lru().map(|(_, number)| number));
-        }
-        self.issued += 1;
-        self.numbers.insert(key.clone(), self.issued);
-        (self.issued, true)
+    pub fn start_pipeline(&mut self) {
+        self.pipeline += 1;
     }
 
-    /// The highest number so far.
-    pub fn issued(&self) -> u64 {
-        self.issued
+    /// Notes that the statement is about to run.
+    pub fn find(&mut self, key: &Key) -> Found {
+        let (entry, found) = match self.entries.get(key) {
+            Some(Entry::Prepared(statement)) => return Found::Prepared(statement.clone()),
+            Some(Entry::AskedFor(pipeline)) if *pipeline == self.pipeline => return Found::Unprepared,
+            Some(_) => (Entry::AskedFor(self.pipeline), Found::WorthPreparing),
+            None => (Entry::Seen, Found::Unprepared),
+        };
+        self.entries.insert(key.clone(), entry);
+        found
     }
 
-    pub fn forget_after(&mut self, last_kept: u64) {
-        let later = self.numbers.iter().filter(|(_, number)| **number > last_kept);
-        for key in later.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
-            self.abandoned.extend(self.numbers.remove(&key));
-        }
+    pub fn add(&mut self, key: Key, statement: Statement) {
+        self.entries.insert(key, Entry::Prepared(statement));
     }
 
     pub fn forget_all(&mut self) {
-        self.forget_after(0);
+        self.entries.clear();
     }
-
-    /// The statements to close. That is no error for one that the server never prepared.
-    pub fn take_abandoned(&mut self) -> Vec<u64> {
-        std::mem::take(&mut self.abandoned)
-    }
-}
-
-pub fn name(number: u64) -> String {
-    format!("s{number}")
 }

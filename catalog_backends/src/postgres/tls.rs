@@ -1,20 +1,27 @@
 //! libpq's `ssl…` keywords as a TLS configuration.
 
 use std::fmt::Display;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use lake::{Error, Result, bail, error};
 use rustls::client::WebPkiServerVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::version::{TLS12, TLS13};
-use rustls::{ClientConfig, ClientConnection, RootCertStore, SupportedProtocolVersion};
+use rustls::{CertificateError, ClientConfig, RootCertStore, SupportedProtocolVersion};
+use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::config::Host;
 use super::keywords::Keywords;
+use super::p521;
+use super::socket::Socket;
 use super::verify::{Trust, Verifier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,9 +86,8 @@ impl TlsSettings {
     }
 
     /// The files are read for every connection, so that certificates can be renewed while a lake is attached.
-    pub fn client(&self, host: &Host) -> Result<ClientConnection> {
-        #[allow(deprecated, reason = "the post-quantum provider takes far longer to compile")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+    fn client(&self) -> Result<ClientConfig> {
+        let provider = Arc::new(p521::provider());
         let verifier = Verifier {
             trust: self.trust(&provider)?,
             checks_name: self.mode == SslMode::VerifyFull,
@@ -95,14 +101,14 @@ impl TlsSettings {
             None => builder.with_no_client_auth(),
         };
         config.enable_sni = self.sends_name;
-        let name = ServerName::try_from(host.name.clone()).map_err(unusable)?;
-        ClientConnection::new(Arc::new(config), name).map_err(unusable)
+        Ok(config)
     }
 
     /// As in libpq, a root certificate is used whenever there is one, even if the mode does not demand it.
     fn trust(&self, provider: &Arc<CryptoProvider>) -> Result<Option<Trust>> {
         let roots = match &self.roots {
             Some(Roots::System) => rustls_native_certs::load_native_certs().certs,
+            Some(Roots::File(path)) if self.mode < SslMode::VerifyCa && is_missing(path) => return Ok(None),
             Some(Roots::File(path)) => read_all::<CertificateDer<'_>>(path)?,
             None if self.mode < SslMode::VerifyCa => return Ok(None),
             None => bail!(
@@ -112,13 +118,14 @@ impl TlsSettings {
         };
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
-        let revocations = self.revocations.as_deref().map(read_all).transpose()?.unwrap_or_default();
+        let revocations = self.revocations.as_deref().filter(|path| !is_missing(path));
+        let revocations = revocations.map(read_all).transpose()?.unwrap_or_default();
         let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(store), provider.clone());
         Ok(Some(Trust { chains: chains.with_crls(revocations).build().map_err(unusable)?, roots }))
     }
 
     fn identity(&self, provider: &CryptoProvider) -> Result<Option<CertifiedKey>> {
-        let Some(certificate) = &self.certificate else { return Ok(None) };
+        let Some(certificate) = self.certificate.as_deref().filter(|path| !is_missing(path)) else { return Ok(None) };
         let Some(path) = &self.key else { bail!(InvalidInput, "the client certificate needs its key in sslkey") };
         // The cause of a PEM error may quote the key.
         let key = PrivateKeyDer::from_pem_file(path)
@@ -126,6 +133,57 @@ impl TlsSettings {
         let key = provider.key_provider.load_private_key(key).map_err(unusable)?;
         Ok(Some(CertifiedKey::new(read_all(certificate)?, key)))
     }
+}
+
+/// How far TLS has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handshake {
+    NotBegun,
+    Failed,
+    /// The server's certificate leads to none of the roots.
+    UnknownIssuer,
+    Done,
+}
+
+/// Reads no file until the server has agreed to TLS, and remembers how the handshake ended.
+pub struct Connector<'a> {
+    settings: &'a TlsSettings,
+    host: &'a Host,
+    pub handshake: Handshake,
+}
+
+impl<'a> Connector<'a> {
+    pub fn new(settings: &'a TlsSettings, host: &'a Host) -> Self {
+        Self { settings, host, handshake: Handshake::NotBegun }
+    }
+}
+
+impl<'a> TlsConnect<Socket> for &'a mut Connector<'_> {
+    type Stream = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
+    type Error = Box<dyn std::error::Error + Send + Sync>;
+    type Future = LocalBoxFuture<'a, Result<Self::Stream, Self::Error>>;
+
+    fn connect(self, socket: Socket) -> Self::Future {
+        let handshake = async move {
+            self.handshake = Handshake::Failed;
+            let mut tls = MakeRustlsConnect::new(self.settings.client()?);
+            let outcome = MakeTlsConnect::<Socket>::make_tls_connect(&mut tls, &self.host.name)?.connect(socket).await;
+            self.handshake = match outcome.as_ref().map_err(|cause| cause.get_ref()?.downcast_ref()) {
+                Ok(_) => Handshake::Done,
+                Err(Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer))) => {
+                    Handshake::UnknownIssuer
+                }
+                Err(_) => Handshake::Failed,
+            };
+            Ok(outcome?)
+        };
+        handshake.boxed_local()
+    }
+}
+
+/// libpq does without such a file, unless the mode needs it. Images often set the variables whether or not it is there.
+fn is_missing(path: &Path) -> bool {
+    path.metadata().is_err_and(|cause| matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
 }
 
 fn read_all<T: PemObject>(path: &Path) -> Result<Vec<T>> {

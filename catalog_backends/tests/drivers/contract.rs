@@ -1,6 +1,6 @@
 //! What `lake::database` promises, checked on both databases.
 
-use std::sync::Barrier;
+use std::sync::{Arc, Barrier};
 use std::thread;
 
 use lake::database::{Dialect, Step, Value};
@@ -31,6 +31,7 @@ on_both! {
     rows_carry_the_index_of_their_step,
     large_batches_go_both_ways_at_once,
     a_failed_step_stops_the_batch,
+    a_statement_that_cannot_be_sent_stops_the_batch,
     dropping_a_session_rolls_back,
     errors_have_kinds,
     the_error_of_a_sink_is_returned,
@@ -98,6 +99,13 @@ fn a_failed_step_stops_the_batch(scratch: &Scratch) {
     let database = scratch.open();
     let steps = [Step::BeginWrite, row(1), row(1), Step::Commit, row(2), sql("SELECT count(*) FROM t")];
     assert_eq!(kind(run(&database, &steps)), Some(ErrorKind::Contended));
+    assert_eq!(number(&database, "SELECT count(*) FROM t"), 0);
+}
+
+fn a_statement_that_cannot_be_sent_stops_the_batch(scratch: &Scratch) {
+    let database = scratch.open();
+    let native = Step::Sql("SELECT $1".into(), vec![Value::Native(Arc::new(()))]);
+    assert!(write(&database, &[row(1), native, row(2)]).is_err());
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 0);
 }
 
@@ -187,7 +195,7 @@ fn an_endless_statement_can_be_interrupted(scratch: &Scratch) {
 fn statements_survive_a_table_being_replaced(scratch: &Scratch) {
     let (database, other) = (scratch.open(), scratch.open());
     let all = [sql("SELECT * FROM t")];
-    write(&database, &[row(1), all[0].clone()]).unwrap();
+    write(&database, &[row(1), all[0].clone(), all[0].clone()]).unwrap();
     write(&other, &[sql("DROP TABLE t"), sql("CREATE TABLE t (k VARCHAR, v BIGINT, w BIGINT)")]).unwrap();
     write(&database, &[insert("t", vec![values!["a", 2, 3]])]).unwrap();
     assert_eq!(run(&database, &all).unwrap(), [values!["a", 2, 3]]);
@@ -206,7 +214,9 @@ fn a_batch_may_have_more_statements_than_the_cache(scratch: &Scratch) {
     assert_eq!(run(&database, &steps).unwrap(), expected);
     assert_eq!(run(&database, &steps).unwrap(), expected);
     if database.dialect() == Dialect::Postgres {
-        assert!(number(&database, "SELECT count(*) FROM pg_prepared_statements") < 300);
+        let twice: Vec<_> = steps.iter().flat_map(|step| [step.clone(), step.clone()]).collect();
+        run(&database, &twice).unwrap();
+        assert!((1..300).contains(&number(&database, "SELECT count(*) FROM pg_prepared_statements")));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use lake::database::Value;
 use lake::{ErrorKind, Result, values};
@@ -75,7 +76,7 @@ fn passwords_are_checked_and_never_shown() {
     let uri = format!("postgresql://by_scram:hunter2%20%C3%A9%3A%40@127.0.0.1:{}/postgres", server.port);
     let reader = open_postgres(&format!("{uri}?sslmode=require&channel_binding=require")).unwrap();
     assert_eq!(kind(run(&reader, &[sql("SELECT * FROM t")])), Some(ErrorKind::Permission));
-    assert!(refusal(&server, "user=by_md5 channel_binding=require").contains("channel_binding"));
+    assert!(refusal(&server, "user=by_md5 channel_binding=require").contains("channel binding"));
 
     let passfile = server.write("pgpass", "other:*:*:*:wrong\n127.0.0.1:*:postgres:by_scram:hunter2 é\\:@\n");
     assert!(is_encrypted(&server, &format!("user=by_scram passfile={passfile}")).unwrap());
@@ -93,6 +94,10 @@ fn each_sslmode_does_what_libpq_does() {
         ("sslmode=allow user=only_tls", true),
         ("", true),
         ("user=never_tls", false),
+        ("sslrootcert=absent.crt", true),
+        ("sslcert=absent.crt sslkey=absent.key", true),
+        ("sslmode=require sslcert=absent.crt sslrootcert=absent.crt", true),
+        (&format!("sslmode=verify-ca sslcrl=absent.crl {trust}"), true),
         ("sslmode=require ssl_max_protocol_version=TLSv1.2", true),
         (&format!("sslmode=verify-ca host=other.test {trust}"), true),
         (&format!("sslmode=verify-full host=db.test {trust}"), true),
@@ -101,7 +106,9 @@ fn each_sslmode_does_what_libpq_does() {
         assert_eq!(is_encrypted(&server, keywords).unwrap(), encrypted, "{keywords}");
     }
     let stranger = format!("sslrootcert={}", server.write("stranger.crt", &authority("stranger").pem()));
+    assert!(!is_encrypted(&server, &stranger).unwrap());
     for (keywords, reason) in [
+        (format!("sslcert={}", server.write("keyless.crt", &root.pem())), "sslmode=disable"),
         (format!("sslmode=verify-full host=other.test {trust}"), "not valid for name"),
         (format!("sslmode=verify-full host=common.test {trust}"), "not valid for name"),
         (format!("sslmode=verify-ca {stranger}"), "UnknownIssuer"),
@@ -120,6 +127,33 @@ fn each_sslmode_does_what_libpq_does() {
     let socket = format!("host={} sslmode=verify-full", server.folder().display());
     let rows = run(&open_postgres(&server.keywords(&socket)).unwrap(), &[sql("SELECT inet_client_addr()")]).unwrap();
     assert_eq!(rows, [[Value::Null]]);
+}
+
+#[test]
+fn keys_on_p521_serve_in_both_versions_of_tls() {
+    let server = Server::new();
+    let request = |arguments: &str| {
+        let all = format!("req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-521 {arguments}");
+        let made = Command::new("openssl").args(all.split(' ')).current_dir(server.folder()).output().unwrap();
+        assert!(made.status.success(), "{made:?}");
+    };
+    let read = |name| fs::read_to_string(server.folder().join(name)).unwrap();
+    // Both have one name, so only the signature tells them apart.
+    request("-subj /CN=root -keyout root.key -out root.crt");
+    request("-subj /CN=root -keyout stranger.key -out stranger.crt");
+    let trusting = |root| format!("sslmode=verify-full host=db.test sslrootcert={}/{root}", server.folder().display());
+    for hash in ["sha256", "sha512"] {
+        let issuer = "-CA root.crt -CAkey root.key -addext basicConstraints=CA:FALSE";
+        request(&format!("-subj /CN=db.test -keyout key -out certificate -{hash} {issuer}"));
+        server.write("data/server.crt", &read("certificate"));
+        server.write("data/server.key", &read("key"));
+        server.start(if hash == "sha256" { "ssl = on" } else { "ssl = on\nssl_ecdh_curve = secp521r1" });
+        for keywords in ["", "ssl_max_protocol_version=TLSv1.2", &trusting("root.crt")] {
+            assert!(is_encrypted(&server, keywords).unwrap(), "{hash} {keywords}");
+        }
+        assert!(refusal(&server, &trusting("stranger.crt")).contains("BadSignature"));
+        assert!(server.stop());
+    }
 }
 
 #[test]

@@ -20,8 +20,15 @@ fn a_batch_is_one_round_trip_from_its_first_use() {
     proxy.take_round_trips();
     for key in 0..3 {
         let update = Step::Sql("UPDATE t SET v = $1 WHERE k = $2".into(), values!["w", key]);
-        write(&database, &[insert("t", vec![values![key, "v"]]), update, sql(COUNT)]).unwrap();
-        assert_eq!(proxy.take_round_trips(), 1);
+        let mut session = database.session(NEVER).unwrap();
+        for batch in [
+            vec![sql(COUNT), sql(COUNT)],
+            vec![Step::BeginWrite, sql(COUNT)],
+            vec![insert("t", vec![values![key, "v"]]), update, sql(COUNT), Step::Commit],
+        ] {
+            collect(&mut *session, &batch).unwrap();
+            assert_eq!(proxy.take_round_trips(), 1);
+        }
     }
 }
 
@@ -29,8 +36,12 @@ fn a_batch_is_one_round_trip_from_its_first_use() {
 fn only_harmless_batches_are_repeated_after_a_lost_reply() {
     let proxy = Proxy::start();
     let database = Scratch::postgres().connect(&proxy.keywords(), Options::default());
+    let mut session = database.session(NEVER).unwrap();
+    collect(&mut *session, &[Step::BeginWrite]).unwrap();
     proxy.lose_next_reply();
-    assert_eq!(kind(write(&database, &[insert("t", vec![values![1, "v"]])])), Some(ErrorKind::Disconnected));
+    let outcome = collect(&mut *session, &[insert("t", vec![values![1, "v"]]), Step::Commit]);
+    assert_eq!(kind(outcome), Some(ErrorKind::Disconnected));
+    drop(session);
     assert_eq!(write(&database, &[sql(COUNT)]).unwrap(), [values![1]]);
 
     proxy.lose_next_reply();
@@ -38,6 +49,15 @@ fn only_harmless_batches_are_repeated_after_a_lost_reply() {
     assert_eq!(collect(&mut *session, &[Step::BeginWrite, sql(COUNT)]).unwrap(), [values![1]]);
     proxy.lose_next_reply();
     assert_eq!(kind(collect(&mut *session, &[sql(COUNT)])), Some(ErrorKind::Disconnected));
+}
+
+#[test]
+fn no_write_is_sent_before_its_transaction_has_begun() {
+    let proxy = Proxy::start();
+    let database = Scratch::postgres().connect(&proxy.keywords(), Options::default());
+    proxy.lose_next_reply();
+    assert_eq!(kind(write(&database, &[insert("t", vec![values![1, "v"]])])), Some(ErrorKind::Disconnected));
+    assert_eq!(write(&database, &[sql(COUNT)]).unwrap(), [values![0]]);
 }
 
 #[test]
@@ -98,6 +118,8 @@ fn a_missing_server_or_database_is_named() {
     for (keywords, reason) in [
         ("dbname=absent", "\"absent\" does not exist"),
         ("target_session_attrs=standby", "not a standby"),
+        ("target_session_attrs=read-only", "not read-only"),
+        ("target_session_attrs=read-write options='-c default_transaction_read_only=on'", "is read-only"),
         ("sslmode=require", "does not support TLS"),
     ] {
         let error = open_postgres(&format!("{server} {keywords}")).err().unwrap();

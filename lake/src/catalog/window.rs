@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Batch, Connection};
-use crate::database::Dialect;
+use crate::database::{Dialect, quote};
 use crate::model::*;
 use crate::{Result, values};
 
@@ -68,7 +68,13 @@ pub fn rows(connection: &mut Connection<'_>, table: &Table) -> Result<Vec<Inline
     };
     let (mut runs, mut count) = (Vec::<InlinedRows>::new(), 0);
     let mut batch = Batch::default();
-    batch.query(format!("SELECT * FROM {}", connection.table(&table.name)), Vec::new(), |row| {
+    // Other programs' tables in the schema may have types that only PostgreSQL can spell.
+    let select = |column: &Column| match (connection.dialect(), column.ty) {
+        (Dialect::Postgres, Type::Varchar) => format!("CAST({} AS text)", quote(&column.name)),
+        _ => quote(&column.name),
+    };
+    let columns = table.columns.iter().map(select).collect::<Vec<_>>().join(", ");
+    batch.query(format!("SELECT {columns} FROM {}", connection.table(&table.name)), Vec::new(), |row| {
         if runs.last().is_none_or(|run| run.len() == RUN_LENGTH) {
             runs.push(empty());
         }
