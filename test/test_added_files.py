@@ -112,3 +112,12 @@ def test_statistics_stand_in_for_folders(sql, lake, inbox, key, alike, mixed):
     # Only files of one partition are merged.
     assert sql("SELECT files_processed, files_created FROM lake.merge_adjacent_files()") == [(2, 1)]
     assert sql("SELECT count(*) FROM lake.t") == [(40,)]
+
+
+@pytest.mark.parametrize("folder", ["inbox/a=1", "data"])
+def test_folders_are_needed_beside_others_and_under_the_data_path(sql, lake, tmp_path, folder):
+    (tmp_path / folder).mkdir(parents=True)
+    sql(f"{lake.attach()}; CREATE TABLE lake.t (a INTEGER, b INTEGER) PARTITIONED BY (a, b)")
+    sql(f"COPY (SELECT 1 AS a, 2 AS b) TO '{tmp_path}/{folder}/one.parquet'")
+    with pytest.raises(duckdb.InvalidInputException, match="in no folder named"):
+        sql(f"CALL lake.add_data_files('t', '{tmp_path}/{folder}/one.parquet')")

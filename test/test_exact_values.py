@@ -8,7 +8,7 @@ import pytest
 pytestmark = pytest.mark.ours_only
 
 HASH = "f" * 64
-SPECIAL_FLOATS = ["-0.0", "0.0", "nan", "inf", "-inf"]
+SPECIAL_FLOATS = ["-0.0", "0.0", "nan", "-nan", "inf", "-inf"]
 LONGEST = "2562047788 hours 54.775807 seconds"
 # Text forms, beside the least and greatest that `test_all_types` has.
 EXTREMES = {
@@ -146,6 +146,15 @@ def test_a_variant_that_no_file_can_hold_is_refused_at_once(sql, lake):
     with pytest.raises(duckdb.InvalidInputException, match="INTERVAL"):
         sql("INSERT INTO lake.t VALUES ((INTERVAL 1 DAY)::VARIANT)")
     sql("CHECKPOINT lake")
+
+
+@pytest.mark.parametrize("column", ["span", "[span]"])
+def test_equal_intervals_keep_their_own_parts(sql, lake, column):
+    sql(lake.attach())
+    spans = "['1 month', '30 days', '720 hours'][range % 3 + 1]::INTERVAL"
+    sql(f"CREATE TABLE t AS SELECT {column} AS v FROM (SELECT {spans} AS span FROM range(60))")
+    sql("CREATE TABLE lake.t AS FROM t LIMIT 6; INSERT INTO lake.t FROM t OFFSET 6")
+    check_through_maintenance(sql, lake, ["t"])
 
 
 def test_both_zeros_cost_no_other_column_its_dictionary(sql, lake):

@@ -76,3 +76,9 @@ def test_a_number_is_listed_as_a_number_and_text_as_text(sql, lake):
     defaults = sql("SELECT column_default FROM information_schema.columns WHERE table_name = 't' ORDER BY column_name")
     assert defaults == [("-3",), ("1.25",), ("0.1",), ("'3'",)]
     assert sql("INSERT INTO lake.t DEFAULT VALUES RETURNING a, b::VARCHAR, c, d") == [(-3, "1.25", 0.1, "3")]
+
+
+def test_a_number_is_a_number_as_the_default_of_a_variant(sql, lake):
+    sql(f"{lake.attach()}; CREATE TABLE lake.t (a VARIANT DEFAULT 3, b VARIANT, c VARIANT DEFAULT '3')")
+    sql("ALTER TABLE lake.t ALTER b SET DEFAULT 1.5; INSERT INTO lake.t DEFAULT VALUES")
+    assert sql("SELECT a::JSON, b::JSON, c::JSON FROM lake.t") == [("3", "1.5", '"3"')]

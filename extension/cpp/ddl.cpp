@@ -22,7 +22,11 @@ static void SetDefault(Field &field, const Value &value) {
 
 static void SetDefault(Field &field, const ParsedExpression &expression) {
 	if (expression.GetExpressionClass() == ExpressionClass::CONSTANT) {
-		return SetDefault(field, LiteralOf(expression.Cast<ConstantExpression>()));
+		auto value = LiteralOf(expression.Cast<ConstantExpression>());
+		// The catalog keeps only the text of a literal, which as a VARIANT would be a string.
+		if (field.type_name != "VARIANT" || !value.type().IsNumeric()) {
+			return SetDefault(field, value);
+		}
 	}
 	field.default_kind = DefaultKind::Expression;
 	field.default_text = StoredText(expression);
@@ -171,7 +175,18 @@ static bool IsPlainCast(const ChangeColumnTypeInfo &info) {
 	return OperandOf(info.expression->Cast<CastExpression>()).Equals(ColumnRefExpression(AlteredPath(info)));
 }
 
-static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &info) {
+//! Empty if there is no such column.
+static string AlteredTypeName(LakeSchema &schema, ClientContext &context, const AlterTableInfo &info) {
+	auto entry = schema.GetEntry(schema.GetCatalogTransaction(context), CatalogType::TABLE_ENTRY, NameOf(info));
+	if (!entry || entry->type != CatalogType::TABLE_ENTRY) {
+		return "";
+	}
+	auto &table = entry->Cast<TableCatalogEntry>();
+	auto name = AlteredPath(info)[0];
+	return table.ColumnExists(name) ? TypeName(table.GetColumn(name).Type()) : "";
+}
+
+static ducklake::Alter TableAlteration(LakeSchema &schema, ClientContext &context, AlterTableInfo &info) {
 	switch (info.alter_table_type) {
 	case AlterTableType::RENAME_TABLE:
 		return Alteration(AlterKind::Rename, {}, SomeText(Std(info.Cast<RenameTableInfo>().new_table_name)));
@@ -211,6 +226,7 @@ static ducklake::Alter TableAlteration(ClientContext &context, AlterTableInfo &i
 		if (set.expression) {
 			// Binding it now keeps out a default that would fail every insert.
 			alter.is_lenient = Fold(context, *set.expression, LogicalType::INVALID).has_value();
+			alter.field.type_name = AlteredTypeName(schema, context, info);
 			SetDefault(alter.field, *set.expression);
 		}
 		return alter;
@@ -248,7 +264,7 @@ void LakeSchema::AlterTable(ClientContext &context, const vector<unique_ptr<Alte
 	vector<ducklake::Alter> alterations;
 	for (auto &step : steps) {
 		alterations.push_back(step->type == AlterType::ALTER_TABLE
-		                          ? TableAlteration(context, step->Cast<AlterTableInfo>())
+		                          ? TableAlteration(*this, context, step->Cast<AlterTableInfo>())
 								  : ColumnComment(step->Cast<SetColumnCommentInfo>()));
 	}
 	transaction.session->alter(transaction.engine, id, Std(NameOf(*steps[0])), false, Slice(alterations));
@@ -267,7 +283,7 @@ void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) 
 	}
 	switch (info.type) {
 	case AlterType::ALTER_TABLE:
-		return alter(TableAlteration(catalog_transaction.GetContext(), info.Cast<AlterTableInfo>()));
+		return alter(TableAlteration(*this, catalog_transaction.GetContext(), info.Cast<AlterTableInfo>()));
 	case AlterType::ALTER_VIEW:
 		return alter(Alteration(AlterKind::Rename, {}, SomeText(Std(info.Cast<RenameViewInfo>().new_view_name))));
 	case AlterType::SET_COMMENT:

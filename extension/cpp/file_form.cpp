@@ -2,6 +2,9 @@
 
 namespace ducklake {
 
+//! Unless it is given a limit, the writer gives up on a dictionary that has more entries than this allows.
+constexpr idx_t ROWS_PER_DICTIONARY_ENTRY = 5;
+
 static bool MayLoseValues(const LogicalType &type) {
 	auto id = type.id();
 	return id == LogicalTypeId::HUGEINT || id == LogicalTypeId::UHUGEINT || id == LogicalTypeId::INTERVAL ||
@@ -59,26 +62,64 @@ static bool AnyFloat(Vector &leaf, idx_t count, TEST test) {
 	return leaf.GetType() == LogicalType::FLOAT ? Any<float>(leaf, count, test) : Any<double>(leaf, count, test);
 }
 
-static bool HasNegativeZero(Vector &leaf, idx_t count) {
-	return AnyFloat(leaf, count, [](auto number) { return number == 0 && std::signbit(number); });
-}
-
-//! At least how many entries the dictionary of a column of floats would get, if it has both zeros.
-static idx_t HarmfulDictionarySize(const ColumnDataCollection &rows, column_t column) {
-	vector<double> numbers;
-	bool has_positive_zero = false;
-	for (auto &chunk : rows.Chunks({column})) {
-		AnyFloat(chunk.data[0], chunk.size(), [&](double number) {
-			has_positive_zero |= number == 0 && !std::signbit(number);
-			numbers.push_back(std::isnan(number) ? 0 : number);
-			return false;
+//! Whether a value is not in the normal form of those that equal it, as -0.0 is not, or 30 days, which equal a month.
+static bool HasUnusualForm(Vector &leaf, idx_t count) {
+	if (leaf.GetType().id() == LogicalTypeId::INTERVAL) {
+		return Any<interval_t>(leaf, count, [](interval_t span) {
+			return span.days >= Interval::DAYS_PER_MONTH || span.micros >= Interval::MICROS_PER_DAY;
 		});
 	}
-	if (!has_positive_zero) {
-		return NumericLimits<idx_t>::Maximum();
+	return leaf.GetType().IsFloating() &&
+	       AnyFloat(leaf, count, [](auto number) { return std::signbit(number) && !(number < 0); });
+}
+
+//! The entries that the Parquet writer would put in a dictionary.
+template <class T>
+struct Dictionary {
+	void Add(Vector &leaf, idx_t count) {
+		has_mixed_forms |= Any<T>(
+		    leaf, count, [&](T value) { return std::memcmp(&*entries.insert(value).first, &value, sizeof(T)) != 0; });
 	}
-	std::sort(numbers.begin(), numbers.end());
-	return NumericCast<idx_t>(std::unique(numbers.begin(), numbers.end()) - numbers.begin());
+
+	struct Comparison {
+		size_t operator()(T value) const {
+			return Hash<T>(value);
+		}
+		bool operator()(T left, T right) const {
+			return Equals::Operation(left, right);
+		}
+	};
+
+	std::unordered_set<T, Comparison, Comparison> entries;
+	bool has_mixed_forms = false;
+};
+
+//! A size that the column's dictionaries would reach, if they may take different values for one.
+static idx_t HarmfulDictionarySize(const Field &field, const ColumnDataCollection &rows, column_t column) {
+	Dictionary<float> floats;
+	Dictionary<double> doubles;
+	Dictionary<interval_t> intervals;
+	idx_t size = 1;
+	for (auto &chunk : rows.Chunks({column})) {
+		VisitLeaves(field, chunk.data[0], chunk.size(), [&](const Field &, Vector &leaf, idx_t count) {
+			if (leaf.GetType().id() == LogicalTypeId::FLOAT) {
+				floats.Add(leaf, count);
+			} else if (leaf.GetType().id() == LogicalTypeId::DOUBLE) {
+				doubles.Add(leaf, count);
+			} else if (leaf.GetType().id() == LogicalTypeId::INTERVAL) {
+				intervals.Add(leaf, count);
+			}
+		});
+		// The vectors within a nested value may hold some that no row has, so counting those proves nothing.
+		if (field.children.empty()) {
+			size = floats.entries.size() + doubles.entries.size() + intervals.entries.size();
+		}
+		if (size > rows.Count() / ROWS_PER_DICTIONARY_ENTRY) {
+			return size;
+		}
+	}
+	bool is_harmful = floats.has_mixed_forms || doubles.has_mixed_forms || intervals.has_mixed_forms;
+	return is_harmful ? size : NumericLimits<idx_t>::Maximum();
 }
 
 Survey::Survey(const WriteSpec &spec, const ColumnDataCollection &rows)
@@ -92,33 +133,31 @@ Survey::Survey(const WriteSpec &spec, const ColumnDataCollection &rows)
 			continue;
 		}
 		auto &column = columns[index];
-		bool has_negative_zero = false;
+		bool has_unusual_form = false;
 		auto examine = [&](const Field &field, Vector &leaf, idx_t count) {
 			if (leaf.GetType().id() == LogicalTypeId::VARIANT) {
-				column.variants.Add(leaf, count);
-			} else if (!leaf.GetType().IsFloating()) {
-				column.needs_text = column.needs_text || LosesValues(leaf, count);
-			} else if (AnyFloat(leaf, count, [](auto number) { return std::isnan(number) || number == 0; })) {
-				has_negative_zero = has_negative_zero || HasNegativeZero(leaf, count);
-				if (AnyFloat(leaf, count, [](auto number) { return std::isnan(number); })) {
-					with_nan.insert(field.id);
-				}
+				return column.variants.Add(leaf, count);
+			}
+			column.needs_text = column.needs_text || LosesValues(leaf, count);
+			has_unusual_form = has_unusual_form || HasUnusualForm(leaf, count);
+			if (leaf.GetType().IsFloating() && AnyFloat(leaf, count, [](auto number) { return std::isnan(number); })) {
+				with_nan.insert(field.id);
 			}
 		};
 		for (auto &chunk : rows.Chunks({index})) {
 			VisitLeaves(spec.columns[index], chunk.data[0], chunk.size(), examine);
 		}
-		if (has_negative_zero || column.variants.HasNegativeZero()) {
-			// The vectors within a nested value may hold numbers that no row has, so counting those proves nothing.
-			auto size = type.IsFloating() ? HarmfulDictionarySize(rows, index) : 1;
-			harmful_dictionary_size = MinValue(harmful_dictionary_size, size);
+		if (column.variants.HasNegativeZero()) {
+			harmful_dictionary_size = 1;
+		} else if (has_unusual_form) {
+			harmful_dictionary_size =
+			    MinValue(harmful_dictionary_size, HarmfulDictionarySize(spec.columns[index], rows, index));
 		}
 	}
 }
 
-//! Unless it is told another, the writer's limit for a dictionary is a fifth of the rows.
-static bool SparesZeros(const Survey &survey, std::optional<idx_t> dictionary_limit) {
-	return dictionary_limit.value_or(survey.row_count / 5) < survey.harmful_dictionary_size;
+static bool KeepsFormsApart(const Survey &survey, std::optional<idx_t> dictionary_limit) {
+	return dictionary_limit.value_or(survey.row_count / ROWS_PER_DICTIONARY_ENTRY) < survey.harmful_dictionary_size;
 }
 
 std::optional<FileForm::VariantForm> FileForm::FormFor(const Field &field, const VariantShape &shape) {
@@ -140,7 +179,7 @@ FileForm::FileForm(const WriteSpec &spec, const Survey &first, optional_ptr<cons
     : spec(spec), columns(spec.stored_columns) {
 	// A form also suits the rows of the one that it succeeds, so that rows of two kinds in turn make few files.
 	dictionary_limit = outgrown ? outgrown->dictionary_limit : std::nullopt;
-	if (!SparesZeros(first, dictionary_limit)) {
+	if (!KeepsFormsApart(first, dictionary_limit)) {
 		dictionary_limit = first.harmful_dictionary_size / 2;
 	}
 	for (idx_t index = 0; index < columns.size(); index++) {
@@ -190,7 +229,7 @@ bool FileForm::Admit(const Survey &survey) {
 			return false;
 		}
 	}
-	return SparesZeros(survey, dictionary_limit);
+	return KeepsFormsApart(survey, dictionary_limit);
 }
 
 vector<LogicalType> FileForm::Types() const {
@@ -292,10 +331,10 @@ bool CanInlineNatively(const Field &field, Vector &values, idx_t count) {
 		if (leaf.GetType().id() == LogicalTypeId::VARIANT) {
 			shape.Add(leaf, leaf_count);
 		}
-		has_negative_zero |= leaf.GetType().IsFloating() && HasNegativeZero(leaf, leaf_count);
+		has_negative_zero |= leaf.GetType().IsFloating() && HasUnusualForm(leaf, leaf_count);
 	});
-	bool can_be_flushed = shape.IsJson() || (field.children.empty() && shape.IsPlain() && shape.HasOnlyParquetTypes());
-	return can_be_flushed && !has_negative_zero;
+	bool can_be_flushed = field.children.empty() ? shape.HasOnlyParquetTypes() : shape.IsJson();
+	return shape.IsPlain() && can_be_flushed && !has_negative_zero;
 }
 
 } // namespace ducklake

@@ -17,7 +17,8 @@ struct Survey {
 	idx_t row_count;
 	vector<Column> columns;
 	set<int64_t> with_nan;
-	//! A dictionary has one entry for both zeros, so the writer must give up on it before it has this many.
+	//! A dictionary has one entry for equal values, such as both zeros. The writer must give up before it has this
+	//! many.
 	idx_t harmful_dictionary_size = NumericLimits<idx_t>::Maximum();
 };
 

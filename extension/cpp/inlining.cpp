@@ -84,12 +84,13 @@ bool OfferInline(const Writer &writer, const WriteSpec &spec,
 	rust::Vec<InlineRows> offers;
 	for (auto &collection : rows) {
 		for (auto &chunk : collection->Chunks()) {
-			InlineRows offer {{}, LeavesOf({spec.columns.data(), spec.stored_columns}, chunk)};
-			for (idx_t column = 0; column < spec.stored_columns; column++) {
-				if (spec.inlines_natively &&
-				    !CanInlineNatively(spec.columns[column], chunk.data[column], chunk.size())) {
+			for (idx_t column = 0; spec.inlines_natively && column < spec.stored_columns; column++) {
+				if (!CanInlineNatively(spec.columns[column], chunk.data[column], chunk.size())) {
 					return false;
 				}
+			}
+			InlineRows offer {{}, LeavesOf({spec.columns.data(), spec.stored_columns}, chunk)};
+			for (idx_t column = 0; column < spec.stored_columns; column++) {
 				for (idx_t row = 0; row < chunk.size(); row++) {
 					Cell cell {};
 					if (!Encode(chunk.GetValue(column, row), spec.inlines_natively, cell)) {

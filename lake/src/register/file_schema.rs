@@ -67,17 +67,23 @@ fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, S
         new(only.ty, only.children)
     } else if matches!(info.logical_type_ref(), Some(LogicalType::Variant { .. })) {
         // Reading any other layout makes DuckDB close the database.
-        if !["metadata", "value"].iter().all(|name| children.iter().take(2).any(|child| child.name == *name)) {
-            return Err(format!(
-                "VARIANT \"{}\" does not begin with `metadata` and `value`, as DuckDB requires",
-                node.name()
-            ));
+        let begins_right =
+            ["metadata", "value"].iter().all(|name| children.iter().take(2).any(|child| child.name == *name));
+        if !begins_right || !has_value_at_every_level(&children) {
+            let rule = "does not begin with `metadata` and `value`, or has a shredded part without `value`";
+            return Err(format!("VARIANT \"{}\" {rule}, which DuckDB cannot read", node.name()));
         }
         new(Some(Type::Variant), Vec::new())
     } else {
         new(Some(Type::Struct), children)
     };
     Ok(if repeated { new(Some(Type::List), vec![value]) } else { value })
+}
+
+/// Takes the fields of a VARIANT, or of one of its shredded members or elements.
+fn has_value_at_every_level(fields: &[Field]) -> bool {
+    let mut parts = fields.iter().filter(|field| field.name == "typed_value").flat_map(|typed| &typed.children);
+    fields.iter().any(|field| field.name == "value") && parts.all(|part| has_value_at_every_level(&part.children))
 }
 
 fn scalar_type(node: &Node) -> Result<Option<Type>, String> {

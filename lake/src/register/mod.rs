@@ -27,7 +27,7 @@ pub struct Request<'a> {
     pub ignore_extra_columns: bool,
     /// Folders named `key=value` count unless this is false.
     pub hive_partitioning: Option<bool>,
-    /// Whether every partition key must have a folder. If not, the file's statistics may stand in for one.
+    /// Whether every partition key must have a folder. If not, the file's statistics may stand in for all of them.
     pub needs_folders: bool,
     /// Casts a text to the column's type, and returns the text form.
     pub cast: &'a (dyn Fn(&str, &Column) -> Result<String> + Sync),

@@ -24,20 +24,22 @@ fn column_of<'a>(request: &Request<'a>, key: &PartitionKey) -> Result<&'a Column
     })
 }
 
-/// One for each key that has a folder.
+/// One for each key, or none.
 pub fn claims<'a>(request: &Request<'a>, path: &'a str) -> Result<Vec<Claim<'a>>> {
     let names = directory_names(request.partition_keys, request.columns);
+    // Folders for some of the keys are those of another partitioning.
+    let needs_folders = request.needs_folders || names.iter().any(|name| Folder::find(request, path, name).is_some());
     let claims = request.partition_keys.iter().zip(names).map(|(key, name)| {
         let column = column_of(request, key)?;
         let folder = match (Folder::find(request, path, &name), request.hive_partitioning) {
             (Some(folder), _) => folder,
-            (None, _) if !request.needs_folders => return Ok(None),
+            (None, _) if !needs_folders => return Ok(None),
             (None, Some(false)) => {
                 return Err(invalid(path, "hive_partitioning => false hides its folders. Leave that argument out"));
             }
             (None, _) => {
-                let cause = format!("it is under the lake's data path, and in no folder named \"{name}=<value>\"");
-                return Err(invalid(path, cause + ". Move it into one, or out of the data path"));
+                let rule = "A file needs one for every key if it has one for any, or lies under the lake's data path";
+                return Err(invalid(path, format!("it is in no folder named \"{name}=<value>\". {rule}")));
             }
         };
         let value = match possible_values(key.transform) {
