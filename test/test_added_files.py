@@ -70,6 +70,18 @@ def test_another_file_can_take_the_place_of_a_merged_one(sql, inbox, arrive):
     assert counts(sql) == (61, 61)
 
 
+def test_a_note_goes_with_its_file_or_its_table(sql, lake, arrive):
+    noted = "SELECT parse_filename(path) FROM __ducklake_metadata_lake.ducklake_rs_added_file"
+    arrive("outside", 0)
+    lake.data_path.mkdir(exist_ok=True)
+    sql(f"COPY (SELECT 99::BIGINT AS id) TO '{lake.data_path}/inside.parquet'")
+    sql(f"CALL lake.add_data_files('t', '{lake.data_path}/inside.parquet')")
+    sql("CALL lake.merge_adjacent_files(); CALL lake.cleanup_old_files(cleanup_all => true)")
+    assert sql(noted) == [("outside.parquet",)]
+    sql("DROP TABLE lake.t; CALL lake.expire_snapshots(older_than => now())")
+    assert sql(noted) == []
+
+
 def test_one_transaction_adds_a_file_once(sql, arrive):
     sql("BEGIN")
     arrive("a", 0)

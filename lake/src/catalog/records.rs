@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::postgres::{self, Standing};
-use super::{Batch, Connection, Row};
+use super::{Batch, Connection, Row, among};
 use crate::database::Value;
 use crate::layout::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
 use crate::layout::tables::Table;
@@ -144,6 +144,20 @@ pub fn note(connection: &mut Connection<'_>, batch: &mut Batch<'_>, table: Table
         Standing::Denied | Standing::Absent => return Ok(()),
     }
     rows.into_iter().for_each(|row| batch.insert(table.name, row));
+    Ok(())
+}
+
+/// Removes the notes of added files that have one of the `ids` in a column.
+pub fn forget_added_files(
+    connection: &mut Connection<'_>,
+    batch: &mut Batch<'_>,
+    column: &str,
+    ids: Vec<i64>,
+) -> Result<()> {
+    if !ids.is_empty() && postgres::standing(connection, ADDED_FILES.name, "DELETE")? == Standing::Allowed {
+        let sql = format!("DELETE FROM {}{} WHERE {}", connection.prefix(), ADDED_FILES.name, among(column, ids));
+        batch.execute(sql, Vec::new());
+    }
     Ok(())
 }
 

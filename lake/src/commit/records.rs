@@ -37,7 +37,15 @@ fn moved_added_files(local: &TableChanges) -> impl Iterator<Item = Vec<Value>> {
         local.compacted.values().map(|(file, _)| file).chain(emptied.filter_map(|deletion| deletion.part.file()));
     ended.filter(|file| file.mapping.is_some() && !file.id.is_local()).filter_map(|file| {
         let StoredFile { path, size, .. } = &file.stored;
-        Some(values![local.table.id, &*path.text, path.is_relative, *size, file.row_id_start?, file.record_count])
+        Some(values![
+            file.id,
+            local.table.id,
+            &*path.text,
+            path.is_relative,
+            *size,
+            file.row_id_start?,
+            file.record_count
+        ])
     })
 }
 

@@ -22,6 +22,7 @@ pub const OPERATIONS: Table = Table {
 pub const ADDED_FILES: Table = Table {
     name: "ducklake_rs_added_file",
     columns: &[
+        ("data_file_id", Int),
         ("table_id", Int),
         ("path", RequiredText),
         ("path_is_relative", Bool),

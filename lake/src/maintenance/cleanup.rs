@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::custody::{Reach, Verdict};
 use super::inventory::{Inventory, Scheduled};
 use crate::Result;
-use crate::catalog::{Batch, id_list};
+use crate::catalog::{Batch, id_list, records};
 use crate::format::file_names::is_table_file;
 use crate::format::paths::{is_partition_directory, is_remote, parent_of};
 use crate::transaction::Context;
@@ -69,21 +69,24 @@ impl Context<'_> {
             announce(&paths)?;
             if !dry_run {
                 self.remove_with_folders(&paths)?;
-                self.unschedule(files.iter().map(|(file, _)| *file))?;
+                self.unschedule(files)?;
             }
         }
         Ok(())
     }
 
-    fn unschedule<'f>(self, files: impl Iterator<Item = &'f Scheduled>) -> Result<()> {
+    fn unschedule(self, files: &[(&Scheduled, Verdict)]) -> Result<()> {
         let mut connection = self.access().connect()?;
         let p = connection.prefix();
-        let ids = id_list(files.map(|file| file.id));
+        let ids = id_list(files.iter().map(|(file, _)| file.id));
         let mut batch = Batch::default();
         batch.execute(
             format!("DELETE FROM {p}ducklake_files_scheduled_for_deletion WHERE data_file_id IN ({ids})"),
             Vec::new(),
         );
+        // The path of a file can hold values of its rows.
+        let deleted = files.iter().filter(|(_, verdict)| *verdict == Verdict::Delete).map(|(file, _)| file.id.0);
+        records::forget_added_files(&mut connection, &mut batch, "data_file_id", deleted.collect())?;
         connection.write(batch)
     }
 

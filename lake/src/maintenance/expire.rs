@@ -223,6 +223,7 @@ impl Sweep<'_, '_> {
             spent_tables::retire(self.connection, &mut self.batch, &inlined::delete_table_name(ObjectId(*table)));
         }
         self.remove_ids(&OF_TABLE, "table_id", &tables);
+        records::forget_added_files(self.connection, &mut self.batch, "table_id", tables)?;
         let macros = self.dead_objects("macro")?;
         self.remove_ids(&["macro", "macro_impl", "macro_parameters"], "macro_id", &macros);
         for ids in self.dead_objects("schema")?.chunks(IDS_PER_STATEMENT).map(id_list) {
