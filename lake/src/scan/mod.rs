@@ -1,5 +1,6 @@
 //! The one definition of which rows a table has: at a snapshot, with a transaction's own changes, or between snapshots.
 
+mod extremes;
 mod late_deletes;
 mod mapping;
 mod part;
@@ -8,6 +9,7 @@ mod predicate;
 mod range;
 mod selection;
 
+pub(crate) use extremes::has_tight_bounds;
 pub use mapping::{FileColumn, PartRead, Source, VIRTUAL_COLUMNS, Virtual};
 pub use part::Part;
 pub use plan::{Rows, Scan};

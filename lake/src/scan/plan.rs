@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::extremes;
 use super::late_deletes::LateDeletes;
 use super::part::{Part, partition_facts};
 use super::predicate::{Facts, Predicate};
@@ -322,6 +323,7 @@ impl Scan {
     }
 
     /// Covers every row of the scan. A table of many files gets one only if its bounds are in memory, or `at_any_cost`.
+    /// Only in that case can it be exact.
     pub fn range(&self, context: Context<'_>, column: &Column, at_any_cost: bool) -> Result<Option<Range>> {
         let plan = self.plan(context)?;
         if at_any_cost {
@@ -338,16 +340,24 @@ impl Scan {
             }
         }
         let is_repeated = is_within_list(&self.table.columns, column.id);
-        Ok(plan.parts.iter().try_fold(Range::EMPTY, |union, (_, part)| {
+        let union = plan.parts.iter().try_fold(Range::EMPTY, |union, (_, part)| {
             let mut range = part.range(column)?;
             // Within a list, DuckDB's writer can count a NULL parent twice, until no value seems left.
             if is_repeated && !range.contents.ordinary && part.file().is_some() {
                 range = Range::unknown(column);
             }
-            let is_whole = matches!(self.rows, Rows::At(snapshot) if !Self::is_partial(part, snapshot.id));
-            range.contents.exact &= is_whole && part.estimated_deletes() == 0 && self.own_deletes(part).is_empty();
             Some(union.union(&range))
-        }))
+        });
+        let Some(mut range) = union else { return Ok(None) };
+        let whole_parts = plan.parts.iter().map(|(_, part)| part).filter(|part| self.returns_all_of(part));
+        range.contents.exact =
+            at_any_cost && extremes::are_reached(context.host, &self.table, column, &range, whole_parts)?;
+        Ok(Some(range))
+    }
+
+    fn returns_all_of(&self, part: &Part) -> bool {
+        let has_all_insertions = matches!(self.rows, Rows::At(snapshot) if !Self::is_partial(part, snapshot.id));
+        has_all_insertions && part.estimated_deletes() == 0 && self.own_deletes(part).is_empty()
     }
 
     /// Takes out the files in which every row satisfies the predicate, and counts their rows.

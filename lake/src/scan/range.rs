@@ -20,7 +20,7 @@ pub struct Contents {
     pub nan: bool,
     /// Values other than NULL and NaN.
     pub ordinary: bool,
-    /// Both bounds are values that occur.
+    /// Both bounds are values that occur. Of one file, it holds only if the writer has stored tight bounds.
     pub exact: bool,
 }
 

@@ -13,7 +13,7 @@ use crate::format::key::{self, Key};
 use crate::host::{Host, Projection};
 use crate::lake::Access;
 use crate::model::*;
-use crate::scan::{Keep, Part, PartRead, Range, Selection, read_delete_files};
+use crate::scan::{Keep, Part, PartRead, Range, Selection, has_tight_bounds, read_delete_files};
 use crate::{Error, ErrorKind, Result, parallel};
 
 const FORGET_STATS: &str = "Delete the row from ducklake_file_column_stats, or rewrite the file with optimize";
@@ -87,7 +87,7 @@ fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests
             Expected::Exactly(0),
             format!("give {text} as its {what} value, and the file has values beyond that"),
         );
-        if range.contents.exact && !range.contents.nan && before.is_empty() {
+        if range.contents.exact && has_tight_bounds(file) && !range.contents.nan && before.is_empty() {
             add(
                 format!("{value} {beyond}= {bound}"),
                 Expected::AtLeastOne,

@@ -1,0 +1,66 @@
+//! Whether a scan's bounds are its MIN and MAX. The format lets a writer store bounds that no row reaches.
+
+use super::part::Part;
+use super::range::Range;
+use crate::format::file_names::Author;
+use crate::format::key::{Key, Side};
+use crate::host::Host;
+use crate::model::{Column, DataFile, Table};
+use crate::{ErrorKind, Result, register};
+
+/// Whether we computed the file's statistics from its rows.
+pub fn has_tight_bounds(file: &DataFile) -> bool {
+    file.mapping.is_none() && matches!(Author::of(&file.stored.path.text), Author::Catalog { .. })
+}
+
+/// Whether each bound of the range is a value in one of the parts, all of whose rows the scan returns.
+///
+/// For a bound that only files of other writers have, it reads the footer of one of them.
+pub fn are_reached<'a>(
+    host: &dyn Host,
+    table: &Table,
+    column: &Column,
+    range: &Range,
+    parts: impl Iterator<Item = &'a Part> + Clone,
+) -> Result<bool> {
+    for side in [Side::Min, Side::Max] {
+        let Some(wanted) = bound(range, side) else { return Ok(false) };
+        let reaches = |range: Range| range.contents.exact && bound(&range, side) == Some(wanted);
+        let claimants: Vec<_> = parts.clone().filter(|part| part.range(column).is_some_and(reaches)).collect();
+        if claimants.iter().any(|part| part.file().is_none_or(|file| has_tight_bounds(file))) {
+            continue;
+        }
+        let Some(file) = claimants.first().and_then(|part| part.file()) else { return Ok(false) };
+        if !range_in_footer(host, table, column, file)?.is_some_and(reaches) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn bound(range: &Range, side: Side) -> Option<&Key> {
+    match side {
+        Side::Min => range.min.as_ref(),
+        Side::Max => range.max.as_ref(),
+    }
+}
+
+/// A file that cannot be read is left for the scan to report.
+fn range_in_footer(host: &dyn Host, table: &Table, column: &Column, file: &DataFile) -> Result<Option<Range>> {
+    const TAIL_BYTES: u64 = 8;
+    let stored = &file.stored;
+    let Some(length) = stored.footer_size.map(u64::from).filter(|_| stored.encryption_key.is_none()) else {
+        return Ok(None);
+    };
+    let size = u64::try_from(stored.size).unwrap_or(0);
+    let Some(offset) = size.checked_sub(length + TAIL_BYTES) else { return Ok(None) };
+    let path = stored.path.resolve(&table.directory);
+    let stats = host
+        .read_range(&path, size, offset, length)
+        .and_then(|footer| register::exact_stats(&path, size, &footer, column, file.mapping.as_deref()));
+    match stats {
+        Ok(stats) => Ok(stats.map(|stats| Range::of_file(column, file, &stats))),
+        Err(error) if error.kind == ErrorKind::Interrupted => Err(error),
+        Err(_) => Ok(None),
+    }
+}
