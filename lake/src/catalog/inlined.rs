@@ -84,6 +84,38 @@ pub fn create_data_table(connection: &Connection<'_>, batch: &mut Batch<'_>, nam
     postgres::share_table(connection, batch, name);
 }
 
+/// Unless it is known, finds out whether the newest inlined table has the types that [`encode`] writes for. Other
+/// writers choose others, in which our cells would change: text sent as bytes would be stored in hex.
+pub fn query_types<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, table: &'a Table) {
+    let newest = table.storage.inlined_tables.lock().last().cloned();
+    let Some(newest) = newest.filter(|newest| !table.storage.has_usual_types.lock().contains_key(&newest.name)) else {
+        return;
+    };
+    // Whoever needs the columns will report it.
+    let Ok(columns) = table.storage.columns_of(&newest) else { return };
+    let name = newest.name;
+    let dialect = connection.dialect();
+    let declared: Vec<_> = columns.iter().map(|column| declared_type(dialect, column)).collect();
+    let (sql, subject) = match dialect {
+        Dialect::DuckDb => return,
+        Dialect::Sqlite => (
+            "SELECT group_concat(upper(type), ';' ORDER BY cid) = $2 FROM pragma_table_info($1) WHERE cid > 2",
+            name.clone(),
+        ),
+        Dialect::Postgres => (
+            "SELECT array_agg(atttypid ORDER BY attnum)
+                    = ARRAY(SELECT CAST(to_regtype(name) AS oid) FROM unnest(string_to_array($2, ';')) AS name)
+             FROM pg_catalog.pg_attribute WHERE attrelid = to_regclass(CAST($1 AS text)) AND attnum > 3 AND NOT attisdropped",
+            connection.table(&name),
+        ),
+    };
+    batch.query(sql.to_owned(), values![subject, declared.join(";")], move |row| {
+        let is_usual = row.get::<Option<bool>>()? == Some(true);
+        table.storage.has_usual_types.lock().insert(name.clone(), is_usual);
+        Ok(())
+    });
+}
+
 pub fn create_delete_table(connection: &Connection<'_>, batch: &mut Batch<'_>, table: ObjectId) {
     let name = delete_table_name(table);
     let columns = "file_id BIGINT, row_id BIGINT, begin_snapshot BIGINT";

@@ -35,7 +35,7 @@ pub struct Attempt {
 impl Attempt {
     pub fn lay_out(
         context: Context<'_>,
-        connection: &Connection<'_>,
+        connection: &mut Connection<'_>,
         changes: &Changes,
         head: Snapshot,
         stats: HashMap<ObjectId, TableStats>,

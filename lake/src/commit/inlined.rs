@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::attempt::{Attempt, real_row_id};
 use super::conflict;
-use crate::catalog::{Connection, among, id_list, inlined};
+use crate::catalog::{Batch, Connection, among, id_list, inlined};
 use crate::database::Value::Null;
 use crate::format::changes::Change;
 use crate::model::*;
@@ -25,11 +25,15 @@ impl Attempt {
         name
     }
 
-    fn inlined_table(&mut self, connection: &Connection<'_>, table: &Table) -> Result<String> {
+    fn inlined_table(&mut self, connection: &mut Connection<'_>, table: &Table) -> Result<String> {
         let id = self.object_id(table.id);
         if let Some(created) = self.inlined_tables.get(&id) {
             return Ok(created.clone());
         }
+        // It is known by now, unless a rival has changed the table.
+        let mut batch = Batch::default();
+        inlined::query_types(connection, &mut batch, table);
+        connection.run(batch)?;
         // Rows must go to the newest table, and some writers add one without a new schema version.
         let known = table.storage.inlined_tables.lock().last().map(|newest| newest.schema_version);
         let is_overtaken = self.stats.get(&id).is_some_and(|stats| stats.newest_inlined_version > known);
@@ -72,7 +76,7 @@ impl Attempt {
     /// `start` is the snapshot that the transaction read.
     pub(super) fn write_inlined(
         &mut self,
-        connection: &Connection<'_>,
+        connection: &mut Connection<'_>,
         changes: &TableChanges,
         first_row_id: i64,
         start: SnapshotId,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::Result;
 use crate::catalog::stats::TableStats;
 use crate::catalog::succession::Succession;
-use crate::catalog::{Batch, Connection, version};
+use crate::catalog::{Batch, Connection, inlined, version};
 use crate::database::Step;
 use crate::model::{ObjectId, Snapshot};
 use crate::transaction::{Changes, Context};
@@ -49,6 +49,9 @@ pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, chan
             Some(remembered) => stats.clone_from(remembered),
             None => stats.query(connection, &mut batch, *id),
         }
+    }
+    for local in changes.tables.values().filter(|local| !local.inlined.is_empty()) {
+        inlined::query_types(connection, &mut batch, &local.table);
     }
     connection.run(batch)?;
     Ok(Present { head: succession.require_head()?, succession, stats })

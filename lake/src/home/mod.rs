@@ -255,7 +255,7 @@ impl Context<'_> {
             ..self.standing(&self.stored_data_path()?, &survey)?.into_movable_row()
         };
         let mut connection = self.access().connect()?;
-        connection.lock()?;
+        connection.lock_lake()?;
         let mut batch = Batch::default();
         home::store(&mut connection, &mut batch, &row)?;
         let setting = Setting { name: "data_path".to_owned(), value: data_path, scope: Scope::Global };

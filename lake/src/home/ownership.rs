@@ -156,7 +156,7 @@ impl Context<'_> {
     /// Returns the row that is stored afterwards, which is a rival's if that has replaced `old` first.
     fn replace_row(self, old: Option<&HomeRow>, new: &HomeRow) -> Result<HomeRow> {
         let mut connection = self.access().connect()?;
-        connection.lock()?;
+        connection.lock_lake()?;
         if let Some(rivals) = home::load(&mut connection)?.filter(|found| Some(found) != old) {
             return Ok(rivals);
         }

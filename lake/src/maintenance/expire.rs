@@ -106,7 +106,7 @@ impl Context<'_> {
             connection.begin_read()?;
         } else {
             self.require_writable()?;
-            connection.lock()?;
+            connection.lock_lake()?;
         }
         let tagged: BTreeSet<_> =
             self.with_own_tags(records::tags(&mut connection)?).values().map(|tag| tag.snapshot).collect();
@@ -135,7 +135,7 @@ impl Context<'_> {
             connection.commit(batch)?;
             for group in groups {
                 let mut batch = Batch::default();
-                connection.lock()?;
+                connection.lock_lake()?;
                 remove_inlined_deletes(&mut connection, &mut batch, group)?;
                 connection.commit(batch)?;
             }

@@ -47,6 +47,8 @@ pub struct TableStorage {
     pub partitionings: HashMap<ObjectId, (Lifetime, Vec<PartitionKey>)>,
     /// In order of version. A flush drops some without a new schema version, so a reader may have to correct the list.
     pub inlined_tables: Mutex<Vec<InlinedTable>>,
+    /// For the inlined tables that were looked at, whether their columns have the types that we would give them.
+    pub has_usual_types: Mutex<HashMap<String, bool>>,
     /// The table of inlined deletions appears without notice, so every read checks this too.
     pub has_inlined_deletes: AtomicBool,
     /// Only steers how the files are first read.
@@ -93,7 +95,11 @@ impl TableStorage {
         let since = self.snapshot_of(&newest);
         let changed = |version: &ColumnVersion| version.lifetime.begin > since || version.lifetime.end > Some(since);
         let fits = !self.column_versions.iter().any(changed) || super::same_layout(&self.columns_at(since)?, columns);
-        Ok(fits.then_some(newest.name))
+        Ok((fits && !self.has_foreign_types(&newest)).then_some(newest.name))
+    }
+
+    pub fn has_foreign_types(&self, inlined: &InlinedTable) -> bool {
+        self.has_usual_types.lock().get(&inlined.name) == Some(&false)
     }
 
     pub fn columns_of(&self, inlined: &InlinedTable) -> Result<Vec<Column>> {

@@ -120,7 +120,13 @@ impl PartRead {
 
     /// The index of [`ROW_ID`] or [`SNAPSHOT_ID`]. In a registered file, they would be those of some other table.
     pub fn internal(&self, columns: &[FileColumn], id: ColumnId) -> Option<usize> {
-        columns.iter().position(|column| column.id == Some(id)).filter(|_| self.mapping().is_none())
+        let by_id = columns.iter().position(|column| column.id == Some(id)).filter(|_| self.mapping().is_none());
+        // Only a merge or flush sets `partial_max`. Some writers give its output a mapping, and this column no id.
+        let is_partial = self.part.file().is_some_and(|file| file.partial_max.is_some());
+        if by_id.is_none() && id == SNAPSHOT_ID && is_partial {
+            return columns.iter().position(|column| column.name == SNAPSHOT_ID_NAME);
+        }
+        by_id
     }
 
     pub fn source(&self, columns: &[FileColumn], wanted: &Column) -> Result<Source> {

@@ -14,6 +14,7 @@ impl Context<'_> {
             return Ok(true);
         }
         let newest = table.storage.inlined_tables.lock().last().cloned();
+        let newest = newest.filter(|newest| !table.storage.has_foreign_types(newest));
         newest.map_or(Ok(false), |newest| Ok(same_layout(&table.storage.columns_of(&newest)?, columns)))
     }
 
