@@ -22,6 +22,7 @@ PASSWORD_ROLE = "needs_password"
 ACCESS_RULES = f"""
 host all {PASSWORD_ROLE} {HOST}/32 scram-sha-256
 host all all {HOST}/32 trust
+host replication all {HOST}/32 trust
 local all all trust
 """
 
@@ -37,13 +38,18 @@ def without_postgres_variables() -> dict[str, str]:
 
 
 class Server:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, primary: Server | None = None) -> None:
+        """With a primary, it is a standby that streams from that."""
         self._directory, self._binaries, self._port = directory, postgres_binaries(), free_port()
         self._data, self._log = directory / "data", directory / "log"
         self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None  # the server refuses to run as root
         if self._owner:
             os.chown(directory, self._owner.pw_uid, self._owner.pw_gid)
-        self._run("initdb", "-U", SUPERUSER, "--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--no-sync")
+        if primary:
+            source = f"host={HOST} port={primary._port} user={SUPERUSER}"
+            self._run("pg_basebackup", "--dbname", source, "--write-recovery-conf", "--checkpoint", "fast", "--no-sync")
+        else:
+            self._run("initdb", "-U", SUPERUSER, "--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--no-sync")
         (self._data / "pg_hba.conf").write_text(ACCESS_RULES)
         with (self._data / "postgresql.conf").open("a") as settings:
             settings.write(f"listen_addresses = '{HOST}'\nport = {self._port}\n")
@@ -59,7 +65,11 @@ class Server:
 
     def stop(self, mode: str = "immediate") -> None:
         """An immediate stop is a crash: nothing is flushed, and the next start recovers."""
-        self._run("pg_ctl", "stop", "--wait", "--mode", mode)
+        if (self._data / "postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def promote(self) -> None:
+        self._run("pg_ctl", "promote", "--wait")
 
     def _run(self, program: str, *arguments: str | Path) -> None:
         finished = subprocess.run(
@@ -77,9 +87,9 @@ class Server:
 
 
 @contextmanager
-def scratch_server() -> Iterator[Server]:
+def scratch_server(primary: Server | None = None) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="ducklake-postgres-") as directory:
-        server = Server(Path(directory))
+        server = Server(Path(directory), primary)
         server.start()
         try:
             yield server
