@@ -130,6 +130,8 @@ pub fn can_store(dialect: Dialect, column: &Column, cell: &Value) -> bool {
         (_, Type::Struct) if struct_text::repair(column, text) != *text => false,
         // The official extension reads SQLite's text up to the first NUL, and PostgreSQL's cannot hold one.
         (_, ty) if ty.is_nested() => !text.contains('\0'),
+        // PostgreSQL has one NaN.
+        (Dialect::Postgres, Type::Float32 | Type::Float64) => text != "-nan",
         // PostgreSQL reads fields of up to 31 bits, and hours are one field.
         (Dialect::Postgres, Type::Interval) => {
             text.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() < 10)
