@@ -149,6 +149,9 @@ void RegisterFunctions(ExtensionLoader &loader) {
 	SetDescription(loader.GetFunction("ducklake_text_form"),
 	               Describe({"text"}, "Flags for the kind of value that a text looks like. The plans of append use it",
 	                        "ducklake_text_form('16/05/2024')"));
+	SetDescription(loader.GetFunction("ducklake_text_fractions"),
+	               Describe({"json"}, "Marks the fractions of JSON as strings. The plans of append use it",
+	                        "ducklake_text_fractions('[1.10]')"));
 	for (auto &[name, declared] : Declarations()) {
 		loader.RegisterFunction(
 		    Overloads(declared, ToName("ducklake_" + name), declared.signatures, make_shared_ptr<FunctionInfo>()));

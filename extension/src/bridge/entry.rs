@@ -10,7 +10,7 @@ use libduckdb_sys::{
 };
 
 use super::murmur::Murmur3;
-use super::text_checks::{TextFits, TextForm};
+use super::text_checks::{TextFits, TextForm, TextFractions};
 use super::{ffi, from_engine};
 
 /// The oldest C API that has what we use. Later hosts only add to its table of functions, so one crate serves all.
@@ -61,6 +61,7 @@ unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) ->
         connection.register_scalar_function::<Murmur3>("murmur3_32")?;
         connection.register_scalar_function::<TextFits>("ducklake_text_fits")?;
         connection.register_scalar_function::<TextForm>("ducklake_text_form")?;
+        connection.register_scalar_function::<TextFractions>("ducklake_text_fractions")?;
         from_engine(ffi::RegisterExtension(*database as usize))?;
     }
     Ok(true)

@@ -2,10 +2,10 @@
 
 use std::error::Error;
 
-use duckdb::core::{DataChunkHandle, LogicalTypeId};
+use duckdb::core::{DataChunkHandle, Inserter, LogicalTypeId};
 use duckdb::vscalar::{ScalarFunctionSignature, VScalar};
 use duckdb::vtab::arrow::WritableVector;
-use lake::load::text::{Forms, fits};
+use lake::load::text::{Forms, fits, mark_fractions};
 use lake::model::Type;
 
 use super::vectors::ColumnView;
@@ -15,6 +15,9 @@ pub struct TextFits;
 
 /// `ducklake_text_form(text)`
 pub struct TextForm;
+
+/// `ducklake_text_fractions(json)`
+pub struct TextFractions;
 
 impl VScalar for TextFits {
     type State = ();
@@ -71,5 +74,26 @@ impl VScalar for TextForm {
 
     fn signatures() -> Vec<ScalarFunctionSignature> {
         vec![ScalarFunctionSignature::exact(vec![LogicalTypeId::Varchar.into()], LogicalTypeId::Integer.into())]
+    }
+}
+
+impl VScalar for TextFractions {
+    type State = ();
+
+    fn invoke(_: &(), input: &mut DataChunkHandle, output: &mut dyn WritableVector) -> Result<(), Box<dyn Error>> {
+        // SAFETY: DuckDB flattens the one argument before it calls a function of the C API.
+        let records = unsafe { ColumnView::new(input.get_ptr(), 0) }?;
+        let mut output = output.flat_vector();
+        for row in 0..records.len {
+            match records.bytes(row) {
+                Some(json) => output.insert(row, &*mark_fractions(json)),
+                None => output.set_null(row),
+            }
+        }
+        Ok(())
+    }
+
+    fn signatures() -> Vec<ScalarFunctionSignature> {
+        vec![ScalarFunctionSignature::exact(vec![LogicalTypeId::Varchar.into()], LogicalTypeId::Varchar.into())]
     }
 }

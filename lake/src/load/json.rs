@@ -2,7 +2,7 @@
 
 use super::part::{self, Content, Field, Origin, Part, Reader};
 use super::source::Finder;
-use super::text::Forms;
+use super::text::{Forms, MARK};
 use super::{list_literal, number, text_of};
 use crate::database::literal;
 use crate::model::{Column, MAX_NESTING, Type, find_by_name};
@@ -11,32 +11,23 @@ use crate::{Result, bail};
 /// A new object with more keys than this uses them as data, and stays JSON.
 pub const MOST_FIELDS: usize = 200;
 
-/// DuckDB reads a JSON fraction as a DOUBLE, which drops digits. So where they count, numbers first become strings
-/// that begin with these two noncharacters.
-const MARK: &str = "\u{fdd0}\u{fdef}";
-
-/// SQL for the reader's record, with its numbers marked if `condition` holds.
-fn marked_record(condition: &str) -> String {
-    // The last number is ours, so that every match begins where the one before ended, and never within a string.
-    let up_to_number = r#"((?:"(?:[^"\\]|\\.)*"|[^"\d-]|-[IiNn])*)(-?\d[\d.eE+-]*)"#;
-    let marked = format!("regexp_replace(concat('[', json, ',0]'), '{up_to_number}', '\\1\"{MARK}\\2\"', 'g')");
-    format!("CAST(CASE WHEN {condition} THEN json_extract({marked}, '$[0]') ELSE json END AS VARCHAR)")
-}
-
-const HAS_LONG_NUMBER: &str = r"regexp_matches(json, '[\d.]{16}|\d[eE]-\d{3}')";
+/// SQL for the reader's record.
+const RECORD: &str = "system.main.ducklake_text_fractions(json)";
 
 /// SQL for a value's JSON with its numbers as the file has them.
 pub fn unmarked(json: &str) -> String {
     format!(
-        "CASE WHEN contains({json}, '{MARK}') THEN regexp_replace({json}, '\"{MARK}([^\"]*)\"', '\\1', 'g') ELSE {json} END"
+        "CASE WHEN contains({json}, '{MARK}') THEN regexp_replace({json}, '\"{MARK}([^\"]*)\"', '\\1', 'g') \
+         ELSE {json} END"
     )
 }
 
 /// SQL for the text of a string, or else for the value's JSON.
 pub fn unquoted(json: &str) -> String {
+    // A string without escapes has no quotes but its outer ones, and needs no second parse.
     format!(
-        "CASE WHEN starts_with({json}, '\"') AND NOT starts_with({json}, '\"{MARK}') \
-         THEN json_extract_string({json}, '$') ELSE {} END",
+        "CASE WHEN NOT starts_with({json}, '\"') THEN {} WHEN contains({json}, '\\') \
+         THEN json_extract_string({json}, '$') ELSE replace(replace({json}, '\"{MARK}', ''), '\"', '') END",
         unmarked(json)
     )
 }
@@ -73,7 +64,7 @@ impl Node<'_> {
 }
 
 fn any_of<'a>(nodes: impl Iterator<Item = &'a Node<'a>>) -> String {
-    format!("list_bool_or([false{}])", nodes.map(|node| format!(", {}", node.condition())).collect::<String>())
+    format!("(false{})", nodes.map(|node| format!(" OR {}", node.condition())).collect::<String>())
 }
 
 /// `None` if the file has no records.
@@ -88,11 +79,10 @@ pub fn part(finder: &Finder<'_>, path: &str) -> Result<Option<Part>> {
         return Ok(None);
     }
     let mut record = Field::new("", Content::Null);
-    let has_numbers_for_text = survey(finder, path, &file, &mut record)?;
+    survey(finder, path, &file, &mut record)?;
     settle_notation(&mut record, finder);
 
-    let marked = marked_record(if has_numbers_for_text { "true" } else { HAS_LONG_NUMBER });
-    let step = format!("SELECT *, {} AS _ducklake_values WHERE json IS NOT NULL", members(&marked, &record.children));
+    let step = format!("SELECT *, {} AS _ducklake_values WHERE json IS NOT NULL", members(RECORD, &record.children));
     let fields = (1..).zip(record.children).map(|(place, field)| (field, format!("_ducklake_values[{place}]")));
     Ok(Some(Part {
         origin: Origin::File { path: path.to_owned(), reader },
@@ -101,17 +91,15 @@ pub fn part(finder: &Finder<'_>, path: &str) -> Result<Option<Part>> {
     }))
 }
 
-/// Gives the record its fields. Returns whether a column of text gets numbers, whose spelling then counts.
-fn survey(finder: &Finder<'_>, path: &str, file: &str, record: &mut Field) -> Result<bool> {
+/// Gives the record its fields.
+fn survey(finder: &Finder<'_>, path: &str, file: &str, record: &mut Field) -> Result<()> {
     let complaint = literal(&format!("Cannot append \"{path}\": a record is not a JSON object: "));
     let mut steps = vec![format!(
-        "SELECT CASE WHEN starts_with(json, '{{') THEN {} ELSE system.main.error({complaint} || left(json, 200)) END \
-         AS value WHERE json IS NOT NULL",
-        marked_record(HAS_LONG_NUMBER)
+        "SELECT CASE WHEN starts_with(json, '{{') THEN {RECORD} \
+         ELSE system.main.error({complaint} || left(json, 200)) END AS value WHERE json IS NOT NULL"
     )];
     let root = Node { indexes: Vec::new(), keys: Vec::new(), ty: Type::Struct, columns: finder.columns, is_new: false };
     let mut nodes = vec![root];
-    let mut has_numbers_for_text = false;
     for level in 0.. {
         if nodes.is_empty() {
             break;
@@ -139,8 +127,6 @@ fn survey(finder: &Finder<'_>, path: &str, file: &str, record: &mut Field) -> Re
                 let forms = Forms(number(&row[0]) as i32);
                 let field = Field::new(name, Content::Json(forms, Default::default()));
                 let column = find_by_name(node.columns, name);
-                has_numbers_for_text |=
-                    forms.has(Forms::JSON_NUMBER) && column.is_some_and(|own| own.ty == Type::Varchar);
                 let ty = match (field.known_type(), column.map(|column| column.ty)) {
                     (Some(Type::Struct), Some(Type::Map)) => Some(Type::Map),
                     (given, own) if own.is_none() || own == given => given,
@@ -160,7 +146,7 @@ fn survey(finder: &Finder<'_>, path: &str, file: &str, record: &mut Field) -> Re
         }
         nodes = next;
     }
-    Ok(has_numbers_for_text)
+    Ok(())
 }
 
 /// Steps from the values of some nodes to one row for each of their members.
@@ -182,27 +168,24 @@ fn expansion(nodes: &[Node<'_>], level: usize, path: &str) -> [String; 2] {
     ]
 }
 
-/// A string may be a date, which JSON has no other way to write. Digits in a string are text.
 fn forms_of_value(finder: &Finder<'_>) -> String {
-    let string = "json_extract_string(value, '$')";
+    let text = unquoted("value");
     let is_null = match finder.options.null_texts() {
-        Some(nulls) => format!("value = 'null' OR list_contains({nulls}, {})", unquoted("value")),
+        Some(nulls) => format!("value = 'null' OR list_contains({nulls}, {text})"),
         None => "value = 'null'".to_owned(),
     };
-    format!(
-        "CASE WHEN {is_null} THEN 0 WHEN starts_with(value, '\"') AND NOT starts_with(value, '\"{MARK}') \
-         THEN {} | greatest(({}) & {}, {}) WHEN starts_with(value, '{{') THEN {} WHEN starts_with(value, '[') THEN {} \
-         WHEN value = 'true' OR value = 'false' THEN {} ELSE {} | system.main.ducklake_text_form({}) END",
-        Forms::JSON_STRING.0,
-        finder.options.forms_of(string),
-        (Forms::MOMENTS | Forms::TEXT).0,
-        Forms::TEXT.0,
-        Forms::JSON_OBJECT.0,
-        Forms::JSON_ARRAY.0,
-        (Forms::JSON_BOOLEAN | Forms::BOOLEAN).0,
-        Forms::JSON_NUMBER.0,
-        unmarked("value")
-    )
+    let is_string = format!("starts_with(value, '\"') AND NOT starts_with(value, '\"{MARK}')");
+    // A string may be a date, which JSON has no other way to write. Digits in a string are text.
+    let moment_or_text = format!("({}) & {}", finder.options.forms_of(&text), (Forms::MOMENTS | Forms::TEXT).0);
+    let cases = [
+        (is_null, Forms::NONE.0.to_string()),
+        (is_string, format!("{} | greatest({moment_or_text}, {})", Forms::JSON_STRING.0, Forms::TEXT.0)),
+        ("starts_with(value, '{')".to_owned(), Forms::JSON_OBJECT.0.to_string()),
+        ("starts_with(value, '[')".to_owned(), Forms::JSON_ARRAY.0.to_string()),
+        ("value = 'true' OR value = 'false'".to_owned(), (Forms::JSON_BOOLEAN | Forms::BOOLEAN).0.to_string()),
+    ];
+    let cases: String = cases.iter().map(|(test, forms)| format!(" WHEN {test} THEN {forms}")).collect();
+    format!("CASE{cases} ELSE {} | system.main.ducklake_text_form({text}) END", Forms::JSON_NUMBER.0)
 }
 
 fn settle_notation(record: &mut Field, finder: &Finder<'_>) {

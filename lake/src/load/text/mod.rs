@@ -2,11 +2,14 @@
 //! here first.
 
 mod forms;
+mod json_numbers;
 mod moment;
 mod notation;
 mod number;
 
 pub use forms::Forms;
+pub(super) use json_numbers::MARK;
+pub use json_numbers::mark_fractions;
 pub(super) use notation::{DateOrder, Guess, Notation};
 
 use crate::model::Type;
