@@ -28,15 +28,10 @@ impl VScalar for TextFits {
         let mut output = output.flat_vector();
         // SAFETY: the result is a BOOLEAN vector as long as the input, and any byte is a valid `u8`.
         let verdicts = unsafe { output.as_mut_slice_with_len::<u8>(texts.len) };
-        let mut last: Option<(&[u8], Type)> = None;
+        let constant = names.constant_bytes().map(scalar_type).transpose()?;
         for (row, verdict) in verdicts.iter_mut().enumerate() {
-            *verdict = 0;
-            let (Some(text), Some(name)) = (texts.bytes(row), names.bytes(row)) else { continue };
-            let ty = match last {
-                Some((known, ty)) if known == name => ty,
-                _ => last.insert((name, scalar_type(name)?)).1,
-            };
-            *verdict = fits(text, ty).into();
+            let ty = if constant.is_some() { constant } else { names.bytes(row).map(scalar_type).transpose()? };
+            *verdict = texts.bytes(row).zip(ty).is_some_and(|(text, ty)| fits(text, ty)).into();
         }
         Ok(())
     }

@@ -40,6 +40,7 @@ impl ColumnView {
         }
     }
 
+    #[inline]
     pub fn is_null(&self, row: usize) -> bool {
         assert!(row < self.len);
         // SAFETY: a validity mask has a bit for every row.
@@ -83,6 +84,7 @@ impl ColumnView {
     }
 
     /// For a row of a string or BLOB that is not NULL.
+    #[inline]
     pub fn bytes(&self, row: usize) -> Option<&[u8]> {
         if !matches!(self.ty?, Type::Varchar | Type::Json | Type::Blob) || self.is_null(row) {
             return None;
@@ -94,6 +96,15 @@ impl ColumnView {
             let start = if length <= 12 { string.inlined.inlined.as_ptr() } else { string.pointer.ptr };
             Some(std::slice::from_raw_parts(start.cast(), length))
         }
+    }
+
+    /// The string that all rows are copies of, as they are of a constant.
+    pub fn constant_bytes(&self) -> Option<&[u8]> {
+        let first = (self.len > 0 && self.validity.is_null()).then(|| self.bytes(0))??;
+        let size = size_of::<c::duckdb_string_t>();
+        // SAFETY: `bytes` has found a column of strings, and no row is NULL, so each is written in full.
+        let rows = unsafe { std::slice::from_raw_parts(self.data, self.len * size) };
+        (rows[size..] == rows[..rows.len() - size]).then_some(first)
     }
 
     pub fn text_form(&self, row: usize) -> Result<String> {

@@ -112,7 +112,7 @@ fn survey(finder: &Finder<'_>, path: &str, file: &str, record: &mut Field) -> Re
         let query = format!(
             "SELECT bit_or({}), {keys} {} GROUP BY ALL ORDER BY min(place), key{level}",
             forms_of_value(finder),
-            part::through(file, &steps)
+            part::through(file, steps.iter().chain([&format!("SELECT *, {} AS text", unquoted("value"))]))
         );
         let rows = finder.inspector.query_files(&query)?;
         let mut next = Vec::new();
@@ -169,14 +169,13 @@ fn expansion(nodes: &[Node<'_>], level: usize, path: &str) -> [String; 2] {
 }
 
 fn forms_of_value(finder: &Finder<'_>) -> String {
-    let text = unquoted("value");
     let is_null = match finder.options.null_texts() {
-        Some(nulls) => format!("value = 'null' OR list_contains({nulls}, {text})"),
+        Some(nulls) => format!("value = 'null' OR list_contains({nulls}, text)"),
         None => "value = 'null'".to_owned(),
     };
     let is_string = format!("starts_with(value, '\"') AND NOT starts_with(value, '\"{MARK}')");
     // A string may be a date, which JSON has no other way to write. Digits in a string are text.
-    let moment_or_text = format!("({}) & {}", finder.options.forms_of(&text), (Forms::MOMENTS | Forms::TEXT).0);
+    let moment_or_text = format!("({}) & {}", finder.options.forms_of("text"), (Forms::MOMENTS | Forms::TEXT).0);
     let cases = [
         (is_null, Forms::NONE.0.to_string()),
         (is_string, format!("{} | greatest({moment_or_text}, {})", Forms::JSON_STRING.0, Forms::TEXT.0)),
@@ -185,7 +184,7 @@ fn forms_of_value(finder: &Finder<'_>) -> String {
         ("value = 'true' OR value = 'false'".to_owned(), (Forms::JSON_BOOLEAN | Forms::BOOLEAN).0.to_string()),
     ];
     let cases: String = cases.iter().map(|(test, forms)| format!(" WHEN {test} THEN {forms}")).collect();
-    format!("CASE{cases} ELSE {} | system.main.ducklake_text_form({text}) END", Forms::JSON_NUMBER.0)
+    format!("CASE{cases} ELSE {} | system.main.ducklake_text_form(text) END", Forms::JSON_NUMBER.0)
 }
 
 fn settle_notation(record: &mut Field, finder: &Finder<'_>) {

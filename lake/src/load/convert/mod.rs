@@ -42,6 +42,9 @@ impl<'a> Target<'a> {
 
     /// The text as a scalar value, or NULL if it is none or the cast would change it.
     fn exactly(&self, text: &str) -> String {
+        if matches!(self.column.ty, Type::Boolean | Type::Uuid | Type::Blob | Type::Json) {
+            return self.try_cast(text);
+        }
         let ty = literal(&self.column.ty.sql());
         format!("CASE WHEN system.main.ducklake_text_fits({text}, {ty}) THEN {} END", self.try_cast(text))
     }

@@ -24,16 +24,19 @@ impl Converter<'_> {
             Type::Struct | Type::List | Type::Map | Type::Geometry => "NULL".to_owned(),
             _ => target.exactly(text),
         };
-        let trimmed = format!("trim({text}, {SPACES})");
-        let unusual = self.bind(&trimmed, |text| match ty {
-            _ if is_number => self.unusual_number(text, notation, target),
-            _ if is_moment => self.unusual_moment(text, notation, target),
-            Type::Struct | Type::List | Type::Map => self.nested_text(text, notation, target),
-            Type::Time | Type::TimeNs | Type::TimeTz => self.unusual_time(text, target),
-            Type::Geometry => format!("coalesce(TRY({}), {})", target.cast(text), self.not_of_type(text, target)),
-            _ => format!("coalesce({}, {})", target.exactly(text), self.not_of_type(text, target)),
+        // All the rest is within a lambda. The optimizer would compute for every row what occurs twice outside one.
+        let unusual = self.bind(&format!("trim({text}, {SPACES})"), |text| {
+            let value = match ty {
+                _ if is_number => self.unusual_number(text, notation, target),
+                _ if is_moment => self.unusual_moment(text, notation, target),
+                Type::Struct | Type::List | Type::Map => self.nested_text(text, notation, target),
+                Type::Time | Type::TimeNs | Type::TimeTz => self.unusual_time(text, target),
+                Type::Geometry => format!("coalesce(TRY({}), {})", target.cast(text), self.not_of_type(text, target)),
+                _ => format!("coalesce({}, {})", target.exactly(text), self.not_of_type(text, target)),
+            };
+            format!("CASE WHEN {text} <> '' THEN {} END", target.cast(&value))
         });
-        format!("coalesce({usual}, CASE WHEN {trimmed} <> '' THEN {} END)", target.cast(&unusual))
+        format!("coalesce({usual}, CASE WHEN {text} IS NOT NULL THEN {unusual} END)")
     }
 
     pub(super) fn not_of_type(&self, text: &str, target: &Target<'_>) -> String {

@@ -14,16 +14,24 @@ pub(super) use notation::{DateOrder, Guess, Notation};
 
 use crate::model::Type;
 use moment::{Clock, Moment};
-use number::Number;
+use number::{Number, is_not_finite};
 
 /// Whether a cast of the text to a scalar type keeps all that the text says, if it succeeds.
 ///
 /// Numbers have a decimal point and no thousands, dates begin with the year, and neither has spaces around it.
+#[inline]
 pub fn fits(text: &[u8], ty: Type) -> bool {
     match ty {
+        // The commonest shapes need no closer look.
+        Type::Date if has_shape(text, b"0000-00-00") => true,
+        _ if ty.is_timestamp()
+            && (has_shape(text, b"0000-00-00 00:00:00") || has_shape(text, b"0000-00-00T00:00:00")) =>
+        {
+            true
+        }
         Type::Decimal { scale, .. } => Number::scan(text).is_some_and(|number| number.fits_scale(scale)),
-        Type::Float32 => number::is_not_finite(text) || Number::scan(text).is_some_and(|number| number.fits_float()),
-        Type::Float64 => number::is_not_finite(text) || Number::scan(text).is_some_and(|number| number.fits_double()),
+        Type::Float32 => Number::scan(text).map_or_else(|| is_not_finite(text), |number| number.fits_float()),
+        Type::Float64 => Number::scan(text).map_or_else(|| is_not_finite(text), |number| number.fits_double()),
         Type::Date => moment_fits(text, |clock| clock.is_midnight && clock.fits_naive(0)),
         Type::TimestampS => moment_fits(text, |clock| clock.fits_naive(0)),
         Type::TimestampMs => moment_fits(text, |clock| clock.fits_naive(3)),
@@ -37,6 +45,14 @@ pub fn fits(text: &[u8], ty: Type) -> bool {
         _ if ty.integer().is_some() => Number::scan(text).is_some_and(|number| number.fits_scale(0)),
         _ => true,
     }
+}
+
+/// In a shape, 0 stands for any digit.
+#[inline]
+fn has_shape<const N: usize>(text: &[u8], shape: &[u8; N]) -> bool {
+    let Ok(text) = <&[u8; N]>::try_from(text) else { return false };
+    // Without branches, the bytes are compared side by side.
+    (0..N).fold(true, |all, place| all & (text[place] ^ shape[place] <= if shape[place] == b'0' { 9 } else { 0 }))
 }
 
 fn moment_fits(text: &[u8], clock_fits: impl Fn(Clock) -> bool) -> bool {

@@ -66,6 +66,9 @@ impl<'a> Number<'a> {
 
     /// Programs print a DOUBLE with up to 17 digits, so such a fraction stands for the nearest one.
     pub fn fits_double(&self) -> bool {
+        if self.exponent.is_none() && self.whole.len() + self.fraction.len() <= 15 {
+            return true;
+        }
         let Some((first, last)) = self.span() else { return true };
         let most_digits = if first < 15 { 17 } else { 15 };
         (first.abs() < 300 && first - last < most_digits) || self.is_printed_from::<f64>(first - last)
