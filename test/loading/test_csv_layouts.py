@@ -20,6 +20,9 @@ SAME = {
     "no last line end": PLAIN[:-1],
     "title": "Customers, by date\n\n" + PLAIN,
     "title of a spreadsheet": "Customers,,\n,,\n" + PLAIN,
+    "title of two lines": '"Customers\nby date"\n' + PLAIN,
+    "title from Windows": "Customers\r\n\n" + PLAIN,
+    "empty line from Windows": "Customers\n\r\n" + PLAIN,
     "details of an export": "Exported,2024-03-04\nBy,Ann\n\n" + PLAIN,
     "separator for Excel": "sep=,\n" + PLAIN,
     "rows without values": PLAIN.replace("\n2", "\n\n,,\n , ,\n   \n,\n,,,,\n2") + ",,\n",
@@ -76,11 +79,12 @@ def test_a_faulty_file_changes_nothing(sql, append, before):
     sql(before)
     version = sql("FROM lake.current_snapshot()")
     for contents, cause in [
-        (PLAIN + "3,Cy,x,y\n" * 6, "ragged.*3 cells, and this row has 4: 3,Cy,x,y"),
+        (PLAIN + "3,Cy,x,y\n" * 6, "ragged.*is 3, and this row has 4 cells: 3,Cy,x,y"),
         (PLAIN + "3,Cy\n", "ragged.*this row has 2"),
         (PLAIN.replace("\n", "\r\n", 2) + "3,Cy,,,,,,,,,,,,,,,,,,y\n", "ragged"),
         (PLAIN + '  \n"3,Cy,\n4,Di,\n', "ragged, or cannot be read"),
         (PLAIN.replace("\n", "\r\n", 2) + '3,Cy,"x\n4,Di,\n', "ragged, or cannot be read"),
+        ('"Customers\n' + PLAIN, "above its header"),
         ("1,Al,\n2,Bo,\n", "no header"),
         ("1,Al,note\n2,Bo,\n", "no header"),
         ("id,,note\n1,Al,\n", "column 2 has values, and no name"),

@@ -125,8 +125,13 @@ def test_every_value_comes_back(sql, seed):
     Path("ours.json").write_text(rng.choice(["\n".join(records), "[" + ",\n".join(records) + "]"]))
     check("ours.json", rows)
 
-    sql(f"COPY t TO 'duckdb.csv' (DELIMITER '{rng.choice(',|')}')")
-    check("duckdb.csv", rows)
+    # DuckDB cannot read its own text of a value that has a quoted bracket two levels deep.
+    def is_readable(name):
+        return sql(f"SELECT count({name}) = count(TRY({name}::VARCHAR::{kinds[name].sql})) FROM t") == [(True,)]
+
+    readable = ["id", *(name for name, kind in kinds.items() if kind in SCALARS or is_readable(name))]
+    sql(f"COPY (SELECT {', '.join(readable)} FROM t) TO 'duckdb.csv' (DELIMITER '{rng.choice(',|')}')")
+    check("duckdb.csv", [{name: value if name in readable else None for name, value in row.items()} for row in rows])
 
     # Python's writer cannot tell an empty text from NULL, and has no form for a nested value.
     flat = ["id", *(name for name, kind in kinds.items() if kind in SCALARS)]

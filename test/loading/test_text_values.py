@@ -150,6 +150,8 @@ def test_decimal_and_thousands_separators(sql, append, texts, text, arguments, e
         ("04/04/2024,", "", ("2024-04-04", None)),
         ("03/04/24,05/06/24 10:00", "dateformat => '%d/%m/%y'", ("2024-04-03", "2024-06-05 10:00:00")),
         ("2024-03-04,10h 5.6.2024", "timestampformat => '%Hh %d.%m.%Y'", ("2024-03-04", "2024-06-05 10:00:00")),
+        ("03/04/24,", "dateformat => '%d/%m/%Y'", "does not match dateformat"),
+        ("03/04/24,", "dateformat => '%Q'", "dateformat cannot be used"),
         ("05/16/2024,", "dateformat => '%d/%m/%Y'", "does not match dateformat"),
         (",5.6.2024 10 +02", "timestampformat => '%d.%m.%Y %H %z'", "offset"),
         ("16/05/2024,\n05/16/2024,", "", "the other way round"),

@@ -56,6 +56,7 @@ def test_the_others_are_named(sql):
             sql("CALL lake.append('t', 'v')")
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")  # DuckDB's own `df()` uses it
 @pytest.mark.parametrize("merge_schema", [False, True])
 @pytest.mark.parametrize("rows", ["true", "id IS NULL", "false"])
 def test_a_table_takes_its_own_data_frame_and_keeps_its_types(host, sql, texts, types, merge_schema, rows):

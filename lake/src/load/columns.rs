@@ -23,7 +23,7 @@ pub struct Merged {
     pub columns: Vec<Column>,
     /// The columns and fields that the table lacks.
     pub missing: Vec<String>,
-    /// Those whose values it cannot take.
+    /// Those whose values it cannot take, each with the way out.
     pub mismatched: Vec<String>,
     widen: Widen,
 }
@@ -62,7 +62,7 @@ impl Merged {
             if let Some(column) = own.iter_mut().find(|column| column.name.eq_ignore_ascii_case(name)) {
                 self.column(column, &namesakes, &path);
             } else if name.is_empty() {
-                self.mismatched.push(format!("{path} is no name for a column"));
+                self.mismatched.push(format!("{path} is empty, and so no name for a column: rename it in the source"));
             } else if let Some(column) = new_column(&namesakes) {
                 self.missing.push(format!("{path} ({}) is not in the table", column.sql_type()));
                 own.push(column);
@@ -92,7 +92,11 @@ impl Merged {
             Fit::ByValue => column.ty = self.wider(column.ty, ty).unwrap_or(column.ty),
             Fit::Never => {
                 let given = new_column(&[field]).map_or_else(|| ty.sql(), |given| given.sql_type());
-                let difference = format!("{path} is {} in the table and {given} in the source", column.sql_type());
+                let difference = format!(
+                    "{path} is {} in the table and {given} in the source: no type holds both without loss, so cast it \
+                     in the source",
+                    column.sql_type()
+                );
                 if !self.mismatched.contains(&difference) {
                     self.mismatched.push(difference);
                 }

@@ -4,7 +4,7 @@ use super::options::{Format, ReadOptions};
 use super::part::{Content, Field, Origin, Part, Reader};
 use super::text::Forms;
 use super::{Inspector, csv, json, parquet, refuse_delta_files, refuse_delta_folder};
-use crate::database::quote;
+use crate::database::{literal, quote};
 use crate::host::Host;
 use crate::model::Column;
 use crate::register::hive_value;
@@ -32,6 +32,12 @@ fn format_of(path: &str) -> Option<Format> {
 impl Finder<'_> {
     /// An empty file gives no part.
     pub fn parts(&self, sources: &[String]) -> Result<Vec<Part>> {
+        for option in ["dateformat", "timestampformat"] {
+            if let Some(format) = self.options.text(option) {
+                let trial = self.inspector.describe(&format!("SELECT try_strptime('', {})", literal(format)));
+                trial.map_err(|error| error.context(format!("The argument {option} cannot be used")))?;
+            }
+        }
         let mut parts = Vec::new();
         let mut files = Vec::new();
         for source in sources {

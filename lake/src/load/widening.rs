@@ -23,15 +23,13 @@ pub fn wanted_columns(
     let modest = merge(own, &fields, if request.merge_schema { Widen::ExceptForStandIns } else { Widen::Nothing });
     let missing = if request.merge_schema { &[][..] } else { &modest.missing };
     if !modest.mismatched.is_empty() || !missing.is_empty() {
-        let list = |items: &[String], way_out: &str| -> String {
-            items.iter().map(|item| format!("\n  {item}: {way_out}")).collect()
-        };
+        let mergeable = missing.iter().map(|item| format!("{item}: merge_schema => true changes the table to fit"));
+        let differences: Vec<_> = modest.mismatched.iter().cloned().chain(mergeable).collect();
         bail!(
             Binder,
-            "Cannot append to table \"{}\", because the source differs from it:{}{}",
+            "Cannot append to table \"{}\", because the source differs from it:\n  {}",
             request.table,
-            list(&modest.mismatched, "no type holds both without loss, so cast it in the source"),
-            list(missing, "merge_schema => true changes the table to fit")
+            differences.join("\n  ")
         );
     }
     if !request.merge_schema {

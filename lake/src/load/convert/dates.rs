@@ -15,9 +15,10 @@ fn has_any(format: &str, specifiers: &str) -> bool {
     specifiers.chars().any(|specifier| plain.contains(&format!("%{specifier}")))
 }
 
-/// `try_strptime` takes the words "epoch" and "infinity" for the year 1900.
+/// `try_strptime` takes the words "epoch" and "infinity" for the year 1900, and two digits for a `%Y`.
 fn parsed(text: &str, formats: &str) -> String {
-    format!("CASE WHEN strlen({text}) > 9 OR regexp_matches({text}, '\\d') THEN try_strptime({text}, {formats}) END")
+    let digits = if formats.contains("%Y") { 4 } else { 1 };
+    format!("CASE WHEN regexp_matches({text}, '\\d{{{digits}}}') THEN try_strptime({text}, {formats}) END")
 }
 
 fn with_times<'a>(dates: &'a [&'a str]) -> String {
@@ -78,8 +79,7 @@ impl Converter<'_> {
             // The cast wants seconds in front of an offset, and no space.
             let tight = format!("regexp_replace(replace({text}, ' UTC', 'Z'), '(:\\d[\\d.]+) ([-+]\\d)', '\\1\\2')");
             format!(
-                "coalesce(CASE WHEN regexp_matches({text}, '\\d{{4}}') THEN {} END, \
-                 regexp_replace({tight}, '([ T]\\d\\d?:\\d\\d)([-+Z ])', '\\1:00\\2'))",
+                "coalesce({}, regexp_replace({tight}, '([ T]\\d\\d?:\\d\\d)([-+Z ])', '\\1:00\\2'))",
                 as_text(parsed(text, &with_times(&DATES)))
             )
         }));

@@ -1,9 +1,9 @@
 //! From text.
 
 use super::{Converter, Target};
-use crate::database::{literal, quote};
-use crate::load::text::Notation;
-use crate::model::Type;
+use crate::database::literal;
+use crate::load::text::{MARK, Notation};
+use crate::model::{Column, Type};
 
 /// What may stand around a value, or in the place of one.
 const SPACES: &str = "' \t\r\n\u{a0}'";
@@ -44,44 +44,44 @@ impl Converter<'_> {
         self.refusal(target, text, &literal(&reason))
     }
 
-    /// Splits one level into texts, as DuckDB or JSON writes it, so that each of those is checked in its turn.
+    /// Cuts a value, as DuckDB or JSON writes it, into texts, so that each of those is checked in its turn.
     fn nested_text(&self, text: &str, notation: Notation, target: &Target<'_>) -> String {
-        let column = target.column;
-        let pieces = match column.ty {
-            Type::List => "VARCHAR[]".to_owned(),
-            Type::Map => "MAP(VARCHAR, VARCHAR)".to_owned(),
-            _ => {
-                let fields: Vec<_> = column.children.iter().map(|child| quote(&child.name) + " VARCHAR").collect();
-                format!("STRUCT({})", fields.join(", "))
-            }
-        };
+        let pieces = with_text_leaves(target.column).sql_type();
+        let as_json = format!("TRY(CAST(CAST(system.main.ducklake_text_fractions({text}) AS JSON) AS {pieces}))");
         // DuckDB's cast takes JSON too, but not its escapes, and not an object for a map.
-        let is_json = match column.ty {
-            Type::Map => format!("json_valid({text})"),
-            _ => format!("contains({text}, '\\') AND json_valid({text})"),
-        };
-        let own_way = format!("TRY(CAST({text} AS {pieces}))");
-        let is_whole = if column.ty == Type::Map { "true".to_owned() } else { format!("{own_way} IS NOT NULL") };
-        let split = format!(
-            "CASE WHEN {is_json} AND {is_whole} THEN TRY(CAST(CAST({text} AS JSON) AS {pieces})) ELSE {own_way} END"
+        let cut = format!(
+            "CASE WHEN contains({text}, '\\') AND json_valid({text}) THEN {as_json} \
+             ELSE coalesce(TRY(CAST({text} AS {pieces})), {as_json}) END"
         );
         // The commas of a nested value part its elements.
         let notation = Notation { date_order: notation.date_order, ..Notation::default() };
-        self.bind(&split, |pieces| {
-            let converted =
-                |list: &str, index| self.each(list, |piece| self.text(piece, notation, &target.child_at(index)));
-            let value = match column.ty {
-                Type::List => converted(pieces, 0),
-                Type::Map => format!(
-                    "map({}, {})",
-                    converted(&format!("map_keys({pieces})"), 0),
-                    converted(&format!("map_values({pieces})"), 1)
-                ),
-                _ => self.packed(target, |field| {
-                    self.text(&format!("struct_extract({pieces}, {})", literal(&field.column.name)), notation, field)
-                }),
-            };
-            format!("CASE WHEN {pieces} IS NULL THEN {} ELSE {value} END", self.not_of_type(text, target))
+        self.bind(&cut, |pieces| {
+            let refusal = self.not_of_type(text, target);
+            format!("CASE WHEN {pieces} IS NULL THEN {refusal} ELSE {} END", self.pieces(pieces, notation, target))
         })
+    }
+
+    /// `value` has the target's shape, with text in the place of each scalar.
+    fn pieces(&self, value: &str, notation: Notation, target: &Target<'_>) -> String {
+        let each = |list: &str, index| self.each(list, |piece| self.pieces(piece, notation, &target.child_at(index)));
+        let nested = match target.column.ty {
+            Type::List => each(value, 0),
+            Type::Map => {
+                format!("map({}, {})", each(&format!("map_keys({value})"), 0), each(&format!("map_values({value})"), 1))
+            }
+            Type::Struct => self.packed(target, |field| {
+                self.pieces(&format!("struct_extract({value}, {})", literal(&field.column.name)), notation, field)
+            }),
+            _ => return self.text(&format!("replace({value}, '{MARK}', '')"), notation, target),
+        };
+        format!("CASE WHEN {value} IS NOT NULL THEN {nested} END")
+    }
+}
+
+fn with_text_leaves(column: &Column) -> Column {
+    let ty = if column.ty.is_nested() { column.ty } else { Type::Varchar };
+    Column {
+        children: column.children.iter().map(with_text_leaves).collect(),
+        ..Column::new(column.id, &column.name, ty)
     }
 }

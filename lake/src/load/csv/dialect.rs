@@ -26,6 +26,8 @@ pub struct Dialect<'a> {
     pub escape: &'a str,
     /// The lines in front of the first that is read.
     pub skip: usize,
+    /// The last of those, if it is a header with other lines above it.
+    pub header_below_title: Option<&'a str>,
     /// The cells of a row.
     pub width: usize,
     /// How many more a tolerant reader takes.

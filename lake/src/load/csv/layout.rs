@@ -2,9 +2,8 @@
 
 use super::dialect::{Dialect, Tolerance};
 use super::header::{Grid, Names, Search, cells};
-use super::shape::unreadable;
+use super::shape::{is_line, row_after, unreadable};
 use crate::load::source::Finder;
-use crate::load::text_of;
 use crate::model::find_by_name;
 use crate::{Result, bail};
 
@@ -61,16 +60,19 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
         separator: grid.separator,
         quote,
         escape: options.text("escape").unwrap_or(quote),
-        skip: skip + place,
+        skip,
+        header_below_title: None,
         width: pieces(&head[place]).len(),
         spare: grid.widest() + 2,
         is_spaced: false,
         tolerance: Tolerance::None,
         quoted_is_null: options.flag("allow_quoted_nulls") == Some(true),
     };
+    let header =
+        if has_header { read_header(finder, path, &mut dialect, &head[place], skip + place)? } else { Vec::new() };
     let names = match options.list("names") {
         Some(names) => names.to_vec(),
-        None if has_header => header_names(finder, path, &dialect, &own_names)?,
+        None if has_header => header_names(finder, path, &header, &own_names)?,
         None => finder.columns.iter().map(|column| column.name.clone()).collect(),
     };
     if names.is_empty() {
@@ -82,7 +84,6 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
         }
     }
     dialect.width = names.len();
-    dialect.skip += usize::from(has_header);
     dialect.is_spaced = head[place].contains(&format!("{} ", grid.separator)) && is_spaced(&head[place]);
     // A program may write its header in one way and its rows in another.
     let row_count = head[place + 1..].iter().filter(|line| !line.trim().is_empty()).count();
@@ -92,12 +93,33 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
     Ok(Some(Layout { dialect, names, quotes_all_cells }))
 }
 
+/// Returns the cells of the header, which is `line`, and makes the dialect skip it and all above it.
+fn read_header<'a>(
+    finder: &Finder<'_>,
+    path: &str,
+    dialect: &mut Dialect<'a>,
+    line: &'a str,
+    lines_above: usize,
+) -> Result<Vec<String>> {
+    let tolerant = Dialect { tolerance: Tolerance::LineEnds, ..dialect.clone() };
+    // The reader may count fewer, since it takes a title in quotes for one line.
+    for skip in (0..=lines_above).rev().take(super::HEAD_LINES) {
+        let cells = row_after(finder.inspector, path, &tolerant, skip).map_err(|error| unreadable(path, &error))?;
+        if lines_above == 0 || is_line(&cells, line) {
+            dialect.skip = skip + 1;
+            dialect.header_below_title = (lines_above > 0).then_some(line);
+            return Ok(cells);
+        }
+    }
+    bail!(
+        InvalidInput,
+        "Cannot append \"{path}\": a quote above its header is not closed. Close it, or remove that line"
+    )
+}
+
 /// Up to the last name. Where a cell stands for one of the table's columns, it takes that column's name.
-fn header_names(finder: &Finder<'_>, path: &str, dialect: &Dialect<'_>, own_names: &Names<'_>) -> Result<Vec<String>> {
-    let reader = Dialect { tolerance: Tolerance::LineEnds, ..dialect.clone() }.literal_reader();
-    let rows = finder.inspector.query_files(&format!("FROM {} LIMIT 1", reader.call(&[path])));
-    let rows = rows.map_err(|error| unreadable(path, &error))?;
-    let mut written: Vec<_> = rows.iter().flatten().map(|cell| text_of(cell).unwrap_or_default()).collect();
+fn header_names(finder: &Finder<'_>, path: &str, header: &[String], own_names: &Names<'_>) -> Result<Vec<String>> {
+    let mut written: Vec<_> = header.iter().map(String::as_str).collect();
     written.truncate(written.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1));
     if written.iter().any(|name| name.contains(['\n', '\r']) && find_by_name(finder.columns, name).is_none()) {
         bail!(

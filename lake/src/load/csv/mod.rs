@@ -113,6 +113,7 @@ fn read_forms(
     extent: Extent,
 ) -> Result<Option<Vec<Forms>>> {
     let attempt = |dialect: &Dialect<'_>| {
+        shape::require_header_in_place(finder.inspector, path, dialect)?;
         let gathered =
             |index| format!(", bit_or(coalesce({}, {}))", finder.options.forms_of(&cell(index)), Forms::NULL.0);
         let mut steps = dialect.steps();

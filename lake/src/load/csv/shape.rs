@@ -14,11 +14,14 @@ pub fn tolerance(inspector: &dyn Inspector, path: &str, strict: &Dialect<'_>, re
         if !is_safe {
             continue;
         }
-        match first_ragged_row(inspector, path, &Dialect { tolerance, ..strict.clone() }) {
+        let tolerant = Dialect { tolerance, ..strict.clone() };
+        match require_header_in_place(inspector, path, &tolerant)
+            .and_then(|()| first_ragged_row(inspector, path, &tolerant))
+        {
             Ok(None) => return Ok(tolerance),
             Ok(Some((count, row))) => bail!(
                 InvalidInput,
-                "Cannot append \"{path}\": the file is ragged. Its header has {} cells, and this row has {count}: \
+                "Cannot append \"{path}\": the file is ragged. The header's width is {}, and this row has {count} cells: \
                  {row}\nCorrect it, quote a value that holds '{}', or pass another delim. null_padding => true fills short rows with NULL",
                 strict.width,
                 strict.separator
@@ -30,16 +33,40 @@ pub fn tolerance(inspector: &dyn Inspector, path: &str, strict: &Dialect<'_>, re
     Err(unreadable(path, refusal))
 }
 
+/// The cells of the first row after `skip` lines.
+pub fn row_after(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>, skip: usize) -> Result<Vec<String>> {
+    let reader = Dialect { skip, ..dialect.clone() }.literal_reader();
+    let rows = inspector.query_files(&format!("FROM {} LIMIT 1", reader.call(&[path])))?;
+    Ok(rows.iter().flatten().map(|cell| text_of(cell).unwrap_or_default().to_owned()).collect())
+}
+
+/// Whether the reader's cells are those of a line, whatever quotes and separators that has.
+pub fn is_line(cells: &[String], line: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|character| character.is_alphanumeric()).collect::<String>();
+    !cells.is_empty() && letters(&cells.concat()).starts_with(&letters(line))
+}
+
+/// How the reader counts the lines of a title depends on its tolerance. If it counted too few, rows would be skipped.
+pub fn require_header_in_place(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>) -> Result<()> {
+    match dialect.header_below_title {
+        Some(line) if !is_line(&row_after(inspector, path, dialect, dialect.skip - 1)?, line) => {
+            bail!(InvalidInput, "The lines above its header end in different ways")
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The reader's error goes on to suggest options of its own, and to list all that it was given.
 pub fn unreadable(path: &str, refusal: &Error) -> Error {
     if refusal.kind != ErrorKind::InvalidInput {
         return refusal.clone();
     }
     let cause = refusal.message.split("Possible").next().unwrap_or_default().trim().trim_end_matches('.');
+    let cause = cause.lines().map(|line| line.chars().take(200).collect::<String>()).collect::<Vec<_>>().join("\n");
     error!(
         InvalidInput,
         "Cannot append \"{path}\": the file is ragged, or cannot be read as CSV. {cause}.\nCorrect it, or pass the \
-         option that it needs, such as encoding => 'latin-1' or 'utf-16', delim, quote or escape"
+         option that it needs, such as encoding => 'latin-1' or 'utf-16', delim, quote, escape or max_line_size"
     )
 }
 
