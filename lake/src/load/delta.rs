@@ -30,7 +30,8 @@ pub fn refuse_delta_files<T: AsRef<str>>(host: &dyn Host, paths: &[T]) -> Result
                 bail!(
                     InvalidInput,
                     "\"{folder}\" is a Delta table, whose folder also holds rows that were deleted or replaced. Read \
-                     it with DuckDB's delta extension: CREATE TEMP VIEW delta_rows AS FROM delta_scan({}), and append that view",
+                     it with DuckDB's delta extension: CREATE TEMP VIEW delta_rows AS FROM delta_scan({}), \
+                     and append that view",
                     literal(folder)
                 );
             }

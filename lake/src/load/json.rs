@@ -157,7 +157,8 @@ fn expansion(nodes: &[Node<'_>], level: usize, path: &str) -> [String; 2] {
     [
         format!(
             "SELECT {keys}CASE WHEN {is_struct} THEN json_keys(value) END AS names, CAST(CASE WHEN starts_with(value, \
-             '{{') THEN json_extract(value, '$.*') ELSE json_extract(value, '$[*]') END AS VARCHAR[]) AS members WHERE {}",
+             '{{') THEN json_extract(value, '$.*') ELSE json_extract(value, '$[*]') END AS VARCHAR[]) AS members \
+             WHERE {}",
             any_of(nodes.iter())
         ),
         format!(

@@ -29,7 +29,8 @@ fn with_times<'a>(dates: &'a [&'a str]) -> String {
 fn in_region(text: &str) -> String {
     let piece = |group| format!("regexp_extract({text}, '^(.*) (\\S+/\\S+)$', {group})");
     format!(
-        "CASE WHEN system.main.ducklake_text_fits({0}, 'TIMESTAMP') THEN TRY(timezone({1}, CAST({0} AS TIMESTAMP))) END",
+        "CASE WHEN system.main.ducklake_text_fits({0}, 'TIMESTAMP') \
+         THEN TRY(timezone({1}, CAST({0} AS TIMESTAMP))) END",
         piece(1),
         piece(2)
     )

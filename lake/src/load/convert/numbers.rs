@@ -66,8 +66,10 @@ impl Converter<'_> {
         let pattern = r"'^([-+]?)(\d+)\.?(\d*)[eE]([-+]?\d{1,3})$'";
         self.bind(&format!("regexp_extract({text}, {pattern}, ['sign', 'whole', 'fraction', 'power'])"), |parts| {
             let power = format!("TRY_CAST({parts}['power'] AS INTEGER)");
-            let digits =
-                format!("(repeat('0', 1 - least({power}, 0)) || {parts}['whole'] || {parts}['fraction'] || repeat('0', abs({power})))");
+            let digits = format!(
+                "(repeat('0', 1 - least({power}, 0)) || {parts}['whole'] || {parts}['fraction'] \
+                 || repeat('0', abs({power})))"
+            );
             let point = format!("1 + strlen({parts}['whole']) + greatest({power}, 0)");
             format!("{parts}['sign'] || left({digits}, {point}) || '.' || substr({digits}, {point} + 1)")
         })

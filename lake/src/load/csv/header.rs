@@ -117,7 +117,7 @@ impl<'a> Grid<'a> {
         self.rows.iter().map(named).enumerate().rev().max_by_key(|(_, count)| *count).filter(|(_, count)| *count > 0)
     }
 
-    /// Without a table, the header is the first line of several cells, unless an empty line sets it off from wider ones.
+    /// Without a table, the header is the first line of several cells, unless a gap sets it off from wider ones.
     fn first_of_table(&self) -> Option<usize> {
         let mut start = self.rows.iter().position(|row| filled(row) > 1).or(self.first_filled())?;
         while let Some(length) = self.rows[start..].iter().position(Vec::is_empty) {

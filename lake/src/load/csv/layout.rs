@@ -124,8 +124,8 @@ fn header_names(finder: &Finder<'_>, path: &str, header: &[String], own_names: &
     if written.iter().any(|name| name.contains(['\n', '\r']) && find_by_name(finder.columns, name).is_none()) {
         bail!(
             InvalidInput,
-            "Cannot append \"{path}\": a name in its header runs over several lines. Correct it, or pass names => [...] \
-             with header => true"
+            "Cannot append \"{path}\": a name in its header runs over several lines. Correct it, or pass \
+             names => [...] with header => true"
         );
     }
     let is_written = |own: &str| written.iter().any(|name| name.trim().eq_ignore_ascii_case(own));

@@ -21,8 +21,9 @@ pub fn tolerance(inspector: &dyn Inspector, path: &str, strict: &Dialect<'_>, re
             Ok(None) => return Ok(tolerance),
             Ok(Some((count, row))) => bail!(
                 InvalidInput,
-                "Cannot append \"{path}\": the file is ragged. The header's width is {}, and this row has {count} cells: \
-                 {row}\nCorrect it, quote a value that holds '{}', or pass another delim. null_padding => true fills short rows with NULL",
+                "Cannot append \"{path}\": the file is ragged. The header's width is {}, and this row has {count} \
+                 cells: {row}\nCorrect it, quote a value that holds '{}', or pass another delim. null_padding => true \
+                 fills short rows with NULL",
                 strict.width,
                 strict.separator
             ),
