@@ -44,6 +44,18 @@ pub fn query_head<'a>(
     });
 }
 
+/// Ends a query for the last snapshots. It keeps at least the `most` newest, or all.
+pub(super) fn newest(dialect: Dialect, most: Option<usize>) -> String {
+    let most = most.map_or(i64::MAX, |most| most as i64);
+    match dialect {
+        Dialect::DuckDb => String::new(),
+        Dialect::Sqlite => format!("ORDER BY snapshot_id DESC LIMIT {most}"),
+        // A limit that the planner cannot see makes it take the index. Otherwise a plan from when the table was small
+        // would scan all of it until the next ANALYZE.
+        Dialect::Postgres => format!("ORDER BY snapshot_id DESC LIMIT (SELECT {most})"),
+    }
+}
+
 pub fn require_head(head: Option<Snapshot>) -> Result<Snapshot> {
     head.ok_or_else(|| {
         error!(Damaged, "The catalog has lost its newest snapshot. If it was replaced, attach the lake again")
@@ -136,7 +148,7 @@ impl ChangeLog {
     }
 
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, after: SnapshotId) {
-        self.query_limited(connection, batch, after, "");
+        self.query_limited(connection, batch, after, None);
     }
 
     pub(super) fn query_limited<'a>(
@@ -144,8 +156,9 @@ impl ChangeLog {
         connection: &Connection<'_>,
         batch: &mut Batch<'a>,
         after: SnapshotId,
-        limit: &str,
+        most: Option<usize>,
     ) {
+        let limit = newest(connection.dialect(), most);
         let p = connection.prefix();
         let sql = format!(
             "SELECT snapshot_id, changes_made FROM {p}ducklake_snapshot_changes WHERE snapshot_id > $1 {limit}"

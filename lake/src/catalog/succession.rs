@@ -5,7 +5,6 @@
 
 use super::snapshots::{self, COLUMNS, ChangeLog};
 use super::{Batch, Connection};
-use crate::database::Dialect;
 use crate::model::Snapshot;
 use crate::{Result, values};
 
@@ -30,13 +29,11 @@ impl Succession {
 
     /// With `most`, the oldest snapshots beyond that number may be left out, as if they had expired.
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, most: Option<usize>) {
-        // DuckDB has no ordered index.
-        let most = most.filter(|_| connection.dialect() != Dialect::DuckDb);
-        let limit = most.map(|most| format!("ORDER BY snapshot_id DESC LIMIT {most}")).unwrap_or_default();
+        let limit = snapshots::newest(connection.dialect(), most);
         let p = connection.prefix();
         let sql = format!("SELECT {COLUMNS} FROM {p}ducklake_snapshot WHERE snapshot_id >= $1 {limit}");
         batch.collect(sql, values![self.from.id], &mut self.snapshots, snapshots::read);
-        self.log.query_limited(connection, batch, self.from.id, &limit);
+        self.log.query_limited(connection, batch, self.from.id, most);
     }
 
     /// `None` if the catalog has gone back to before the first snapshot.
