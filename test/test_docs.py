@@ -18,7 +18,7 @@ OUTCOMES = {
     "delta": ("SELECT count(*), count(note), max(temperature) FROM events", (5002, 2, 21.5)),
     "files": ("SELECT is_owner FROM lake.ownership()", (True,)),
     "loading": ("SELECT count(*), count(amount), (SELECT count(*) FROM order_status) FROM orders", (102, 100, 102)),
-    "maintenance": ("SELECT count(*), count(status), (SELECT count(*) FROM events) FROM orders", (500, 400, 2000)),
+    "maintenance": ("SELECT count(*), count(status), (SELECT count(*) FROM events) FROM orders", (500, 400, 1960)),
     "transactions": ("SELECT count(*), (SELECT count(*) FROM archive) FROM orders", (600, 400)),
 }
 

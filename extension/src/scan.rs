@@ -269,7 +269,7 @@ impl PartRead {
         guard(|| match parse_error(error) {
             error if error.kind == lake::ErrorKind::Interrupted => Err(error),
             error => {
-                let hint = "If the files have moved, attach with DATA_PATH and OVERRIDE_DATA_PATH true";
+                let hint = "If the lake's files have moved, call set_data_path and attach it again";
                 Err(lake::Error::new(
                     error.kind,
                     format!("Cannot open a data file of table \"{}\": {error}. {hint}", self.read.table.name),

@@ -127,7 +127,7 @@ pub trait Host: Sync {
     /// The paths that a user's pattern matches.
     fn glob(&self, pattern: &str) -> Result<Vec<String>>;
 
-    /// Every file below a directory, whose name is no pattern.
+    /// Every file below a directory, whose name is no pattern. In an object store, the start of a name will do too.
     fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>>;
 
     /// All of them, or those `within` a range.

@@ -56,7 +56,7 @@ def test_a_neighbour_of_the_official_extension_keeps_its_files(lake, sql, offici
     official(f"ATTACH 'ducklake:{lake.directory}/second.ducklake' AS second (DATA_PATH '{lake.data_url}')")
     official("CREATE TABLE second.t AS FROM range(200); CREATE TABLE second.u AS FROM range(300)")
     let_days_pass()
-    sql("CHECKPOINT")
+    sql("CHECKPOINT; CALL lake.set_option('delete_older_than', '3 days'); CHECKPOINT")
     assert official("SELECT (SELECT sum(range) FROM second.t), sum(range) FROM second.u") == [(19900, 44850)]
 
 

@@ -170,7 +170,33 @@ def test_a_lake_that_has_lost_its_files_works_again_without_their_tables(create,
     create()
     shutil.rmtree(lake.data_path)
     reattach()
-    assert sql(f"DROP TABLE t; CREATE TABLE t AS SELECT range AS i FROM range(100); {TOTAL}") == BEFORE
+    sql("DROP TABLE t")
+    with pytest.raises(duckdb.InvalidInputException, match="expire the older snapshots"):
+        sql("CREATE TABLE u AS FROM range(100)")
+    sql("CALL lake.expire_snapshots(older_than => now())")
+    assert sql(f"CREATE TABLE t AS SELECT range AS i FROM range(100); {TOTAL}") == BEFORE
+
+
+def test_added_files_stay_where_they_are_when_the_data_moves(create, lake, sql, reattach, elsewhere, monkeypatch):
+    create()
+    reattach()
+    sql("COPY (SELECT range AS i FROM range(100, 200)) TO 'more.parquet'")
+    sql("CALL lake.add_data_files('t', 'more.parquet')")
+    sql(f"CALL lake.set_data_path('{lake.data_path.rename(elsewhere / 'files')}')")
+    monkeypatch.chdir(elsewhere)
+    reattach()
+    assert sql(TOTAL) == AFTER
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_a_folder_above_the_working_directory_gives_no_values(lake, sql, reattach, monkeypatch):
+    (lake.directory / "day=1" / "day=3").mkdir(parents=True)
+    monkeypatch.chdir(lake.directory / "day=1")
+    reattach("DATA_PATH 'data/'")
+    sql("COPY (SELECT 7 AS i, 2 AS day) TO 'a.parquet'; COPY (SELECT 8 AS i) TO 'day=3/b.parquet'")
+    sql("CREATE TABLE t (i INT, day INT); CALL lake.add_data_files('t', ['a.parquet', 'day=3/b.parquet'])")
+    reattach()
+    assert sql("FROM t ORDER BY i") == [(7, 2), (8, 3)]
 
 
 def test_set_data_path(create, lake, sql, reattach, elsewhere, official):

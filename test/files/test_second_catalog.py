@@ -27,7 +27,7 @@ def restore_dump(lake, second):
 
 @pytest.fixture(params=["copy_catalog", "backup"])
 def copy(request, lake, sql):
-    """Attaches a second catalog as `copy`. A backup is a restored dump, or a copy of the project's folder."""
+    """Attaches a second catalog as `copy`. A backup is a restored dump, or a copy of the catalog's file."""
     with scratch_lake(lake.kind, lake.directory.with_name(f"{lake.directory.name}_copy")) as second:
         if request.param == "copy_catalog":
             sql(f"CALL lake.copy_catalog('{second.target}')")
@@ -35,7 +35,7 @@ def copy(request, lake, sql):
             restore_dump(lake, second)
         else:
             sql("DETACH lake")
-            shutil.copytree(lake.directory, second.directory, dirs_exist_ok=True)
+            shutil.copy(lake.catalog_file, second.catalog_file)
             sql(lake.attach())
         sql(f"ATTACH 'ducklake:{second.target}' AS copy")
         yield second
@@ -94,18 +94,47 @@ def test_a_copy_of_an_older_folder_spares_the_original(lake, sql, tmp_path_facto
 
 
 @in_a_file
-def test_a_copied_folder_with_a_relative_path_is_a_lake_of_its_own(lake, sql, tmp_path_factory, monkeypatch):
+@pytest.mark.parametrize("data_path", ["data", "{}/data"], ids=["relative", "absolute"])
+def test_a_copied_folder_is_a_lake_of_its_own(lake, sql, tmp_path_factory, monkeypatch, data_path):
     monkeypatch.chdir(lake.directory)
-    sql("CALL lake.set_data_path('data'); DETACH lake")
+    sql(f"CALL lake.set_data_path('{data_path.format(lake.directory)}'); DETACH lake")
     folder = shutil.copytree(lake.directory, tmp_path_factory.mktemp("copy") / "project")
     sql(f"ATTACH 'ducklake:{lake.target.replace(str(lake.directory), str(folder))}' AS copy; DROP TABLE copy.t")
     assert (free_all(sql, "copy"), len(lake.files())) == (1, 2)
 
 
 @in_a_file
-def test_a_backup_that_replaces_the_catalog_is_the_owner(lake, sql, reattach):
+def test_a_backup_in_the_catalogs_place_spares_the_catalog(lake, sql, reattach):
     sql("DETACH lake")
-    Path(shutil.copy(lake.catalog_file, lake.directory / "backup")).replace(lake.catalog_file)
+    shutil.copy(lake.catalog_file.rename(lake.directory / "set_aside"), lake.catalog_file)
     reattach()
-    sql("DROP TABLE t")
+    sql(f"ATTACH 'ducklake:{lake.kind}:{lake.directory}/set_aside' AS copy; DROP TABLE lake.t; DROP TABLE copy.u")
+    assert (free_all(sql, "lake"), free_all(sql, "copy")) == (0, 0)
+
+
+@in_a_file
+def test_a_copy_that_is_refreshed_keeps_the_newer_files_too(lake, sql):
+    second = lake.directory / "staging"
+    for table in ("older", "newer"):
+        sql(f"CREATE TABLE lake.{table} AS FROM range(100); DETACH lake; DETACH DATABASE IF EXISTS copy")
+        shutil.copy(lake.catalog_file, second)
+        sql(f"{lake.attach()}; ATTACH 'ducklake:{lake.kind}:{second}' AS copy; INSERT INTO copy.t VALUES (1)")
+    sql("DROP TABLE lake.newer")
+    assert (free_all(sql, "lake"), sql("SELECT sum(range) FROM copy.newer")) == (0, [(4950,)])
+
+
+def test_a_copy_of_an_older_lake_makes_itself_known(lake, sql):
+    sql("DETACH lake")
+    lake.catalog_sql("DROP TABLE ducklake_rs_home")
+    second = f"sqlite:{lake.directory}/second.sqlite"
+    sql(f"{lake.attach('READ_ONLY')}; CALL lake.copy_catalog('{second}'); DETACH lake; {lake.attach()}")
+    sql(f"ATTACH 'ducklake:{second}' AS copy; INSERT INTO copy.t VALUES (1); DROP TABLE lake.t")
+    assert (free_all(sql, "lake"), owners(sql)) == (0, (False, False))
+
+
+@pytest.mark.parametrize(("kind", "storage"), [("sqlite", "s3")])
+def test_two_catalogs_of_one_bucket(copy, sql):
+    sql("INSERT INTO copy.t VALUES (1); DROP TABLE lake.t")
+    assert free_all(sql, "lake") == 0
+    sql("CALL lake.take_ownership()")
     assert free_all(sql, "lake") == 1

@@ -54,7 +54,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "set_data_path",
         description: "Stores another data path, to which the lake's files have been moved",
-        example: "'/mnt/lake/'",
+        example: "'data/'",
         positional: &[&[("path", "VARCHAR")]],
         named: &[],
         writes: true,

@@ -5,7 +5,7 @@ use crate::database::{Database, Dialect, Interrupt};
 use crate::layout::own::HOME;
 use crate::{ErrorKind, Result, values};
 
-/// Of the oldest live files and of the newest, this many each stand for all.
+/// Of the oldest data files and of the newest, this many each stand for all.
 const SAMPLES: usize = 4;
 
 /// The one row of `ducklake_rs_home`. A copy of the catalog has the same row, and so knows that it is a copy.
@@ -41,7 +41,7 @@ impl Recorded {
     }
 }
 
-/// A live file, by paths below the data path.
+/// A data file, by paths below the data path.
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub table_directory: String,
@@ -54,6 +54,8 @@ pub struct Survey {
     /// See [`server_identity`].
     pub server: Option<String>,
     pub samples: Vec<Sample>,
+    /// The UUID of the oldest schema, which a lake without a row has in common with its copies.
+    pub first_schema: Option<String>,
 }
 
 impl Survey {
@@ -72,6 +74,7 @@ impl Survey {
 
     fn query(connection: &mut Connection<'_>, with_row: bool) -> Result<Self> {
         let (mut rows, mut servers, mut samples) = (Vec::new(), Vec::new(), Vec::new());
+        let mut schemas = Vec::new();
         let mut batch = Batch::default();
         if with_row {
             batch.collect(select_row(connection), Vec::new(), &mut rows, read_row);
@@ -80,8 +83,14 @@ impl Survey {
             batch.collect(SERVER_IDENTITY.to_owned(), Vec::new(), &mut servers, |row| row.get());
         }
         batch.collect(select_samples(connection), Vec::new(), &mut samples, |row| Ok(read_sample(row)));
+        if !with_row {
+            let sql =
+                format!("SELECT schema_uuid FROM {}ducklake_schema ORDER BY schema_id LIMIT 1", connection.prefix());
+            batch.collect(sql, Vec::new(), &mut schemas, |row| Ok(row.get().ok()));
+        }
         connection.run(batch)?;
         Ok(Self {
+            first_schema: schemas.pop().flatten(),
             recorded: rows.pop().map_or(Recorded::Nothing, Recorded::Row),
             server: servers.pop(),
             samples: samples.into_iter().flatten().collect(),
@@ -116,18 +125,18 @@ fn read_row(row: &mut Row<'_>) -> Result<HomeRow> {
 
 fn select_samples(connection: &Connection<'_>) -> String {
     let p = connection.prefix();
-    let live = |order| {
+    let few = |order| {
         format!(
-            "SELECT * FROM (SELECT table_id, path FROM {p}ducklake_data_file WHERE end_snapshot IS NULL AND path_is_relative
+            "SELECT * FROM (SELECT table_id, path FROM {p}ducklake_data_file WHERE path_is_relative
                             ORDER BY data_file_id {order} LIMIT {SAMPLES}) AS few"
         )
     };
     format!(
-        "SELECT s.path, s.path_is_relative, t.path, t.path_is_relative, f.path FROM ({} UNION {}) AS f
-         JOIN {p}ducklake_table t ON t.table_id = f.table_id AND t.end_snapshot IS NULL
-         JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id AND s.end_snapshot IS NULL",
-        live("ASC"),
-        live("DESC")
+        "SELECT DISTINCT s.path, s.path_is_relative, t.path, t.path_is_relative, f.path FROM ({} UNION {}) AS f
+         JOIN {p}ducklake_table t ON t.table_id = f.table_id
+         JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id",
+        few("ASC"),
+        few("DESC")
     )
 }
 
@@ -145,6 +154,24 @@ pub fn load(connection: &mut Connection<'_>) -> Result<Option<HomeRow>> {
         return Ok(None);
     }
     Ok(connection.rows(select_row(connection), Vec::new(), read_row)?.pop())
+}
+
+/// The paths of added files that start at the connection's base, each as it is stored and in full.
+pub fn paths_from_base(connection: &mut Connection<'_>) -> Result<Vec<(String, String)>> {
+    let p = connection.prefix();
+    let sql = format!("SELECT DISTINCT path, path_is_relative FROM {p}ducklake_data_file WHERE NOT path_is_relative");
+    let paths = connection.rows(sql, Vec::new(), |row| row.path())?;
+    let from_base = paths.into_iter().filter(|path| path.base.is_some());
+    Ok(from_base.map(|path| (path.text.to_string(), path.resolve(""))).collect())
+}
+
+/// Stores other spellings for the paths of added files.
+pub fn respell_paths(connection: &Connection<'_>, batch: &mut Batch<'_>, paths: &[(String, String)]) {
+    let p = connection.prefix();
+    for (old, new) in paths {
+        let sql = format!("UPDATE {p}ducklake_data_file SET path = $2 WHERE path = $1 AND NOT path_is_relative");
+        batch.execute(sql, values![old, new]);
+    }
 }
 
 /// Replaces the row. The caller holds the write lock.

@@ -74,8 +74,12 @@ impl Attempt {
             self.batch
                 .insert("ducklake_schema_versions", values![self.snapshot.id, self.snapshot.schema_version, table]);
         }
-        // The official extension keeps table statistics for as long as this counter stands still.
-        if (self.forgot_stats || !self.stats.is_empty()) && self.snapshot.next_file_id == self.head.next_file_id {
+        // The official extension keeps table statistics for as long as this counter stands still. Totals that
+        // are too high do it no harm, so dropping files does not count.
+        let adds_rows = changes.tables.values().any(|table| super::stats::are_widened_by(table));
+        if (self.forgot_stats || (adds_rows && !self.stats.is_empty()))
+            && self.snapshot.next_file_id == self.head.next_file_id
+        {
             self.snapshot.next_file_id += 1;
         }
     }

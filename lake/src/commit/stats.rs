@@ -12,11 +12,12 @@ use crate::transaction::{Context, TableChanges};
 use crate::write::LeafValues;
 use crate::{Result, values};
 
+pub fn are_widened_by(changes: &TableChanges) -> bool {
+    !changes.files.is_empty() || changes.adds_rows() || changes.inherits_row_ids()
+}
+
 pub fn are_changed_by(changes: &TableChanges) -> bool {
-    !changes.files.is_empty()
-        || changes.adds_rows()
-        || changes.inherits_row_ids()
-        || dropped_files(changes).next().is_some()
+    are_widened_by(changes) || dropped_files(changes).next().is_some()
 }
 
 /// The committed files of which no row is left.

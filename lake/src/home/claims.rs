@@ -1,12 +1,13 @@
 //! The file through which a copy of a catalog tells the original that it works on the same files.
 //!
-//! It has a line for each such catalog: its mark, and when it began. A lake with one catalog has no such file.
+//! It has a line for each such catalog: its mark, and when it last began. A lake with one catalog has no such file.
 
-use crate::Result;
 use crate::format::file_names::Mark;
 use crate::format::{paths, time};
 use crate::host::Host;
+use crate::{Result, bail};
 
+const ENDING: &str = ".catalogs";
 /// Only this much is read, which holds some 20,000 lines.
 const MOST_BYTES: u64 = 1 << 20;
 
@@ -18,9 +19,14 @@ pub struct Claims {
 
 impl Claims {
     pub fn read(host: &dyn Host, directory: &str, lake_id: &str) -> Result<Self> {
-        let path = format!("{directory}ducklake-{}.catalogs", paths::escape(lake_id));
+        let path = format!("{directory}ducklake-{}{ENDING}", paths::escape(lake_id));
         let read = |size: u64| host.read_range(&path, size, 0, size.min(MOST_BYTES));
-        let bytes = host.file_size(&path)?.map(read).transpose()?;
+        let size = host.file_size(&path)?;
+        // A store that fails gives no size either, whereas a listing reports the failure.
+        if size.is_none() && paths::is_remote(&path) && !host.list_files(path.trim_end_matches(ENDING))?.is_empty() {
+            bail!(Io, "Cannot read \"{path}\", which lists the catalogs that share the lake's files. Try again");
+        }
+        let bytes = size.map(read).transpose()?;
         let text = bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ok(Self { path, text })
     }
@@ -43,12 +49,10 @@ impl Claims {
         others.map(|(_, since)| time::parse(since).unwrap_or(i64::MAX)).max()
     }
 
-    /// Adds a catalog, unless it is listed.
+    /// Lists a catalog with the present time, since it may have been copied afresh from the original.
     pub fn join(&self, host: &dyn Host, own: Mark) -> Result<()> {
-        if self.lines().any(|(mark, _)| mark == own.to_string()) {
-            return Ok(());
-        }
-        let others: String = self.lines().map(|(mark, since)| format!("{mark} {since}\n")).collect();
+        let others = self.lines().filter(|(mark, _)| *mark != own.to_string());
+        let others: String = others.map(|(mark, since)| format!("{mark} {since}\n")).collect();
         self.write(host, &others, own)
     }
 

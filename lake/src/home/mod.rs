@@ -91,7 +91,13 @@ impl Home {
         if !has_one_place {
             let survey = Survey::load(database, host.interrupt())?;
             let row = survey.recorded.row();
-            let places = Places { data_path: &data_path, catalog_file, row, working_directory: &working_directory };
+            let places = Places {
+                data_path: &data_path,
+                catalog_file,
+                row,
+                working_directory: &working_directory,
+                was_typed: given.is_some(),
+            };
             directory = places.choose(host, &survey.samples);
         }
         // The stored path means the same when it is typed again, from whichever folder.
@@ -173,7 +179,13 @@ impl Context<'_> {
     fn places<'p>(&'p self, data_path: &'p str, row: Option<&'p HomeRow>) -> Places<'p> {
         let lake = self.lake();
         let catalog_file = lake.attached_with.catalog_file.as_deref();
-        Places { data_path, catalog_file, row, working_directory: &lake.home.working_directory }
+        Places {
+            data_path,
+            catalog_file,
+            row,
+            working_directory: &lake.home.working_directory,
+            was_typed: lake.attached_with.data_path.is_some(),
+        }
     }
 
     /// Fails if writing here would start a second directory.
@@ -197,9 +209,13 @@ impl Context<'_> {
         if places::has_any_file(self.host, &home.directory, &survey.samples)? {
             return Ok(is_intended());
         }
+        if is_remote(&home.directory) {
+            // A store also hides the files that these keys may not read. Only a listing shows that they are gone.
+            let listing = self.host.list_files(&format!("{}{}", home.directory, first.table_directory));
+            return Ok(!listing.is_ok_and(|files| files.is_empty()) && is_intended());
+        }
         // The place is right and the files are lost, which only concerns their tables.
         Ok(places.undisturbed() == Some(&home.directory)
-            && !is_remote(&home.directory)
             && self.host.directory_exists(&format!("{}{}", home.directory, first.table_directory))?
             && is_intended())
     }
@@ -221,7 +237,7 @@ impl Context<'_> {
         error!(
             InvalidInput,
             "Cannot write to the lake, because its files, such as \"{}\", are not in \"{}\". If they have moved, call \
-             set_data_path with their directory. If they are lost, drop their tables",
+             set_data_path with their directory. If they are lost, drop their tables and expire the older snapshots",
             survey.samples[0].path,
             tried.join("\" or \"")
         )
@@ -255,8 +271,17 @@ impl Context<'_> {
             ..self.standing(&self.stored_data_path()?, &survey)?.into_movable_row()
         };
         let mut connection = self.access().connect()?;
+        let mut left_behind = Vec::new();
+        if base_of(&data_path, &directory).as_ref() != self.lake().home.base.as_deref() {
+            for (stored, full) in home::paths_from_base(&mut connection)? {
+                if self.host.file_size(&full)?.is_some() {
+                    left_behind.push((stored, full));
+                }
+            }
+        }
         connection.lock_lake()?;
         let mut batch = Batch::default();
+        home::respell_paths(&connection, &mut batch, &left_behind);
         home::store(&mut connection, &mut batch, &row)?;
         let setting = Setting { name: "data_path".to_owned(), value: data_path, scope: Scope::Global };
         Options::store(&connection, &mut batch, &[setting]);

@@ -18,6 +18,7 @@ pub struct Ownership {
     /// That of the files which this catalog writes, if it can have one.
     pub(crate) mark: Option<Mark>,
     is_original: bool,
+    is_hidden: bool,
     /// When another catalog last began to work on the same files.
     shared_since: Option<i64>,
 }
@@ -25,16 +26,17 @@ pub struct Ownership {
 impl Ownership {
     /// Whether no other catalog is known to need the files.
     pub fn is_sole(&self) -> bool {
-        self.is_original && self.shared_since.is_none()
+        self.reason().is_none()
     }
 
     /// Why it is not the sole owner.
     pub fn reason(&self) -> Option<&'static str> {
-        match (self.is_original, self.mark, self.shared_since) {
-            (true, _, None) => None,
-            (true, _, Some(_)) => Some("another catalog has written to the same files"),
-            (false, Some(_), _) => Some("this catalog is a copy of another"),
-            (false, None, _) => Some("this role may not read ducklake_rs_home"),
+        if self.is_hidden {
+            Some("this role may not read ducklake_rs_home")
+        } else if !self.is_original {
+            Some("this catalog is a copy of another")
+        } else {
+            self.shared_since.map(|_| "another catalog has written to the same files")
         }
     }
 
@@ -80,15 +82,16 @@ impl Context<'_> {
             true => self.places(data_path, recorded).choose(self.host, &survey.samples),
             false => lake.home.directory.clone(),
         };
+        let lake_id = recorded.map(|row| &row.lake_id).or(survey.first_schema.as_ref());
         let as_owner = HomeRow {
-            lake_id: recorded.map_or_else(paths::new_uuid, |row| row.lake_id.clone()),
+            lake_id: lake_id.cloned().unwrap_or_else(paths::new_uuid),
             owner: identity.clone(),
             catalog_file: catalog_file.map(str::to_owned),
             data_path: data_path.to_owned(),
             directory,
         };
         let row = match recorded {
-            Some(row) if row.owner == identity || self.succeeds(row, &as_owner) => as_owner,
+            Some(row) if row.owner == identity || self.has_own_directory(row, &as_owner) => as_owner,
             Some(row) => row.clone(),
             None if self.has_twin_directory(data_path, survey)? => {
                 HomeRow { owner: ANOTHER_CATALOG.to_owned(), catalog_file: None, ..as_owner }
@@ -98,19 +101,15 @@ impl Context<'_> {
         Ok(Standing { identity, row })
     }
 
-    /// Whether a new catalog file has replaced the owner in its place, or came with a directory of its own.
-    ///
-    /// Neither says anything about an object store, which the same path on another machine would share.
-    fn succeeds(self, recorded: &HomeRow, present: &HomeRow) -> bool {
+    /// Whether a catalog file was copied together with a local directory, which no other catalog then uses.
+    fn has_own_directory(self, recorded: &HomeRow, present: &HomeRow) -> bool {
         let (Some(old_file), Some(new_file)) = (&recorded.catalog_file, &present.catalog_file) else { return false };
-        if is_remote(&present.directory) || recorded.owner == ANOTHER_CATALOG {
-            return false;
-        }
         let canonical = |path| self.host.canonical_path(path).ok();
         let moved_to = self.places(&present.data_path, Some(recorded)).moved_with_catalog();
-        let has_own_directory = moved_to.as_ref() == Some(&self.lake().home.directory)
-            && canonical(&present.directory) != canonical(&recorded.directory);
-        old_file == new_file || (has_own_directory && file_name(old_file) == file_name(new_file))
+        recorded.owner != ANOTHER_CATALOG
+            && file_name(old_file) == file_name(new_file)
+            && moved_to.as_ref() == Some(&self.lake().home.directory)
+            && canonical(&present.directory) != canonical(&recorded.directory)
     }
 
     /// Whether the files are also beside the catalog, as in a copied folder whose absolute path leads to the original.
@@ -168,10 +167,6 @@ impl Context<'_> {
 
     /// The row that tells a copy of this catalog where the files are, and that they are not its own.
     pub(crate) fn home_for_copy(self) -> Result<HomeRow> {
-        if self.require_writable().is_ok() {
-            // The two need the same id to see each other's claims. A lake whose files are away can still be copied.
-            self.require_home().ok();
-        }
         let row = self.standing(&self.stored_data_path()?, &self.survey()?)?.row;
         Ok(HomeRow { owner: ANOTHER_CATALOG.to_owned(), catalog_file: None, ..row })
     }
@@ -187,7 +182,8 @@ impl Context<'_> {
         let mark = survey.recorded.row().map(|_| standing.mark());
         Ok(Ownership {
             mark,
-            is_original: standing.is_original() && !matches!(survey.recorded, Recorded::Hidden),
+            is_original: standing.is_original(),
+            is_hidden: matches!(survey.recorded, Recorded::Hidden),
             shared_since: self.claims(&standing.row)?.newest_of_others(mark),
         })
     }

@@ -16,6 +16,8 @@ pub struct Places<'a> {
     pub row: Option<&'a HomeRow>,
     /// With a final slash.
     pub working_directory: &'a str,
+    /// Whether this ATTACH has spelt out a data path.
+    pub was_typed: bool,
 }
 
 impl<'a> Places<'a> {
@@ -80,6 +82,12 @@ impl<'a> Places<'a> {
     /// The likeliest place that has files. Without a record, an earlier stray write may have left one in a wrong place, so
     /// the one with the most wins.
     pub fn with_files(self, host: &dyn Host, samples: &[Sample]) -> Option<String> {
+        // A folder that was copied whole has its own files, though an absolute path still leads to the original's.
+        let is_complete = |place: &String| count_files(host, place, samples, samples.len()).ok() == Some(samples.len());
+        let has_moved = self.undisturbed().is_none() && !samples.is_empty();
+        if let Some(own) = self.moved_with_catalog().filter(|place| has_moved && is_complete(place)) {
+            return Some(own);
+        }
         let enough = if self.valid_row().is_some() { 1 } else { samples.len() };
         let mut best = None;
         let mut most = 0;
@@ -109,7 +117,7 @@ impl<'a> Places<'a> {
         // A catalog in `meta/` is usually attached from the project's folder, where its data path starts too.
         let is_project_folder = self.catalog_file.is_some_and(|file| file.starts_with(self.working_directory));
         let exists = |place: &str| host.directory_exists(place).unwrap_or(false);
-        if is_guess && !exists(&likeliest) && (is_project_folder || exists(&self.as_typed())) {
+        if is_guess && !exists(&likeliest) && (self.was_typed || is_project_folder || exists(&self.as_typed())) {
             return self.as_typed();
         }
         likeliest
@@ -146,7 +154,7 @@ mod tests {
     }
 
     fn places(data_path: &str, catalog_file: &str, row: Option<&HomeRow>) -> Vec<String> {
-        Places { data_path, catalog_file: Some(catalog_file), row, working_directory: "/cwd/" }.all()
+        Places { data_path, catalog_file: Some(catalog_file), row, working_directory: "/cwd/", was_typed: false }.all()
     }
 
     #[test]

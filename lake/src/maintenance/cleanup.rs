@@ -94,7 +94,8 @@ impl Context<'_> {
     pub fn delete_orphans(self, cutoff: Cutoff, dry_run: bool) -> Result<Vec<String>> {
         let custody = self.custody(dry_run)?;
         let (cutoff, reach) = match self.chosen_cutoff(cutoff)? {
-            Some(chosen) => (chosen, Reach::Strays),
+            Some(stored) if matches!(cutoff, Cutoff::ByOption) => (stored, Reach::PlainStrays),
+            Some(given) => (given, Reach::AllStrays),
             None => (self.host.time_before_now(DEFAULT_GRACE)?, Reach::OwnFiles),
         };
         // The listing comes first, so that a file which is committed meanwhile is in the inventory.

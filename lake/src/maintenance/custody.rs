@@ -27,8 +27,10 @@ pub(super) enum Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reach {
     OwnFiles,
-    /// The user has chosen the cutoff, and so asks for the strays in the lake's folders too.
-    Strays,
+    /// The user has stored a cutoff. Strays in the lake's folders go, unless anything hints at another lake.
+    PlainStrays,
+    /// The user has given this call a cutoff. What another writer of the lake may have left goes too.
+    AllStrays,
 }
 
 pub(super) struct Custody<'a> {
@@ -67,7 +69,14 @@ impl Custody<'_> {
                 Verdict::Wait
             })
         };
-        due.iter().map(judge).collect()
+        let verdicts: Vec<_> = due.iter().map(judge).collect::<Result<_>>()?;
+        let waiting = verdicts.iter().filter(|verdict| **verdict == Verdict::Wait).count();
+        if let Some(reason) = self.ownership.reason().filter(|_| waiting > 0) {
+            self.host.warn(&format!(
+                "{waiting} files of the lake are not deleted, because {reason}. If no other catalog needs them, call take_ownership"
+            ));
+        }
+        Ok(verdicts)
     }
 
     /// A folder under the data path may be a link to a user's files. A lake's own files lie there by the user's choice.
@@ -90,8 +99,8 @@ impl Custody<'_> {
             // A lake from before format 0.2 has no folders, and so none for strays either.
             Author::Catalog { .. } => schemas.hold(path) || schemas.has(self.data_path),
             _ if reach == Reach::OwnFiles || schemas.has(self.data_path) => false,
-            Author::UnknownLake => tables.hold(path) && !has_neighbour,
-            Author::User => schemas.hold(path),
+            Author::UnknownLake => reach == Reach::AllStrays && tables.hold(path) && !has_neighbour,
+            Author::User => schemas.hold(path) && (reach == Reach::AllStrays || !has_neighbour),
         };
         let scheduled = inventory.scheduled.iter().map(|file| &file.path);
         let named: Vec<&str> = inventory.needed.iter().chain(scheduled).map(String::as_str).collect();

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Expiry;
 use super::inventory::Scheduled;
 use super::retention::start_of_period;
+use crate::format::time;
 use crate::transaction::Context;
 use crate::{Result, parallel};
 
@@ -21,6 +22,7 @@ impl Context<'_> {
     /// Keeps every moment of the last `retain`, an interval, readable. Files that were scheduled for deletion before that
     /// go too.
     pub fn vacuum(self, retain: Option<&str>, dry_run: bool) -> Result<Vacuumed> {
+        let began = time::now();
         let cutoff = start_of_period(self.host, "retain", retain.unwrap_or(DEFAULT_RETENTION))?;
         if !dry_run {
             self.require_home()?;
@@ -40,7 +42,11 @@ impl Context<'_> {
         if !dry_run {
             inventory.table_directories.iter().try_for_each(|directory| self.erase_empty_partitions(directory))?;
             self.apart(|context| context.erase_table_bounds())?;
-            self.erase_free_pages()?;
+            // A rebuild holds up the writers, so a routine call that has removed nothing does without.
+            let retains_nothing = began <= cutoff;
+            if retains_nothing || !expired.snapshots.is_empty() || !sizes.is_empty() {
+                self.erase_free_pages()?;
+            }
         }
         Ok(Vacuumed { snapshots: expired.snapshots.len(), files: sizes.len(), bytes: sizes.iter().sum() })
     }

@@ -41,10 +41,15 @@ impl StoredPath {
         Self { text: text.into(), is_relative, base: None }
     }
 
+    /// The spelling whose `key=value` folders give an added file its values. Those above the base are none of its own.
+    pub fn with_folders(&self, directory: &str) -> String {
+        crate::format::paths::join(directory, &self.text, self.is_relative)
+    }
+
     pub fn resolve(&self, directory: &str) -> String {
         match &self.base {
             Some(base) => crate::format::paths::absolute(&self.text, base),
-            None => crate::format::paths::join(directory, &self.text, self.is_relative),
+            None => self.with_folders(directory),
         }
     }
 }

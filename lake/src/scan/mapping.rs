@@ -172,7 +172,8 @@ impl PartRead {
             }
             Matching::Name(fields) => match fields.iter().find(|field| field.target == wanted.id) {
                 Some(field) if field.is_partition => {
-                    let value = hive_value(&self.name(), &field.source_name).flatten();
+                    let path = self.part.file().map(|file| file.stored.path.with_folders(&self.table.directory));
+                    let value = hive_value(&path.unwrap_or_default(), &field.source_name).flatten();
                     return Ok(Source::Constant(value.filter(|text| wanted.ty.is_text() || !text.is_empty())));
                 }
                 Some(field) => {

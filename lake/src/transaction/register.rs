@@ -144,11 +144,18 @@ impl Context<'_> {
         if footer_size + 8 > tail.len() as u64 {
             tail = self.host.read_range(path, size, size - footer_size - 8, footer_size + 8)?;
         }
-        let path = self.lake().home.path_to_store(&table.directory, path);
-        // A scan takes values from the folders of this spelling.
-        let as_read = path.resolve(&table.directory);
         let footer = &tail[tail.len() - 8 - footer_size as usize..tail.len() - 8];
-        let inspected = register::inspect(request, &as_read, size, footer)?;
+        let inspected = register::inspect(request, path, size, footer)?;
+        let given = path;
+        let path = self.lake().home.path_to_store(&table.directory, given);
+        let as_read = path.with_folders(&table.directory);
+        let mut keys = inspected.mapping.iter().filter(|field| field.is_partition).map(|field| &field.source_name);
+        if let Some(key) = keys.find(|key| register::hive_value(given, key) != register::hive_value(&as_read, key)) {
+            bail!(
+                InvalidInput,
+                "File \"{as_read}\" is in two folders with a value for \"{key}\". Move it, or pass hive_partitioning => false"
+            );
+        }
         Ok((
             StoredFile { path, size: size as i64, footer_size: footer_size.try_into().ok(), encryption_key: None },
             inspected,

@@ -130,7 +130,7 @@ impl Context<'_> {
 
     /// Inserts the files' rows. A rollback leaves the files, so that the call can be repeated.
     pub fn add_staged_files(self, table: &Arc<Table>, staged: &[String]) -> Result<()> {
-        self.require_writable()?;
+        self.require_home()?;
         let (layout, mut files) = (layout(table), Vec::new());
         let mut taken = self.taken_file_names(table)?;
         let identity = self.identity(table)?;
