@@ -126,3 +126,56 @@ def test_an_option_that_would_do_nothing_is_refused(sql, append):
         append("a.json", '{"id": 1}', "delim => ';'")
     with pytest.raises(duckdb.BinderException, match="dateformat is for CSV or JSON files"):
         sql("CALL lake.append('t', 'v', dateformat => '%d')")
+
+
+def test_rows_of_null_or_empty_text_are_kept(sql, append, texts):
+    sql("CREATE TABLE t (n INTEGER); COPY (SELECT unnest([NULL, 1, NULL]) AS n) TO 'b.csv'")
+    sql("CALL lake.append('t', 'b.csv')")
+    append("a.csv", 'n\n2\n""\n  \n')
+    append("a.csv", "n,\n3,\n,\n")
+    assert texts() == [(None,), ("1",), (None,), ("2",), (None,), ("3",)]
+    sql("CREATE OR REPLACE TABLE t (a VARCHAR, b VARCHAR)")
+    append("a.csv", 'a,b\n"",""\n,\n , \n\n,""\n')
+    append("a.csv", '"a","b"\n"x",""\n"",""\n,\n')
+    assert texts() == [("", ""), (None, ""), ("x", None), (None, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "expected"),
+    [
+        ("Sales report, Q1\nid,name\n1,a\n", "", ["id", "name"]),
+        ("Sales report, Q1\n\nid,name,x\n1,a,2\n", "", ["id", "name", "x"]),
+        ("Sales report,Q1\nid,name\n1,a\n", "", "may be line 1, or line 2"),
+        ("Sales report, Q1\nname,city\nAl,Rome\n", "", "may be line 1, or line 2"),
+        ("Sales report, Q1\nname,city\nAl,Rome\n", "header => true, skip => 1", ["name", "city"]),
+        ("code,name\nA1,x\n2,y\n3,z\n", "header => true, skip => 0", ["code", "name"]),
+        ("code,name\nNA,x\n2,y\n3,z\n", "nullstr => 'NA'", ["code", "name"]),
+        ("Staff\nname,city\nAl,Rome\n", "", ["name", "city"]),
+        ("Staff\nid, name\n1, Al\n", "", ["id", "name"]),
+        ("name\nSmith, John\nDoe, Jane\n", "", "one column whose values hold ','"),
+        ("name\nAl\nSmith,John\n", "", "one column whose values hold ','"),
+        ("name\nSmith, John\nDoe, Jane\n", "delim => '|'", ["name"]),
+    ],
+)
+def test_the_header_of_a_new_table_is_found_or_asked_for(append, types, text, arguments, expected):
+    arguments = f"merge_schema => true{arguments and ', '}{arguments}"
+    if isinstance(expected, str):
+        with pytest.raises(duckdb.InvalidInputException, match=expected):
+            append("a.csv", text, arguments)
+    else:
+        append("a.csv", text, arguments)
+        assert list(types()) == expected
+
+
+def test_a_wrong_encoding_is_named_as_the_cause(sql, append):
+    sql(TABLE)
+    windows = PLAIN.replace("Bo", "€").encode("cp1252")
+    for contents, arguments, cause in [
+        (windows, "", "the file is not UTF-8"),
+        (PLAIN.encode("utf-16"), "", "the file is not UTF-8.*'utf-16'"),
+        (windows, "encoding => 'latin-1'", "the file is not Latin-1.*'cp1252'"),
+        (windows, "encoding => 'cp1252'", "The CSV Reader does not support.*LOAD encodings"),
+        (PLAIN.encode("utf-16"), "encoding => 'latin-1'", "its first line has zero bytes.*'utf-16'"),
+    ]:
+        with pytest.raises(duckdb.InvalidInputException, match=f'"a.csv": {cause}'):
+            append("a.csv", contents, arguments)

@@ -75,3 +75,9 @@ def test_a_key_without_values_waits_for_its_first(append, types, texts):
     assert types() == {"id": "BIGINT", "d": "STRUCT(x BIGINT)"}
     append("a.json", '{"id": 3, "a": {"team": 7}, "b": {"k": "v"}, "c": [1.5], "d": {"y": [true]}, "e": 1}', MERGE)
     assert texts()[2] == ("3", "{'x': NULL, 'y': [true]}", "{'team': 7}", "{'k': v}", "[1.5]", "1")
+
+
+def test_a_byte_order_mark_changes_nothing(append, texts):
+    for text in ['[{"n": 1}]', '\n [\n{"n": 2}\n]', '{"n": 3}\n']:
+        append("a.json", "\ufeff" + text, "merge_schema => true")
+    assert texts() == [("1",), ("2",), ("3",)]

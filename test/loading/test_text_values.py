@@ -150,7 +150,11 @@ def test_decimal_and_thousands_separators(sql, append, texts, text, arguments, e
         ("04/04/2024,", "", ("2024-04-04", None)),
         ("03/04/24,05/06/24 10:00", "dateformat => '%d/%m/%y'", ("2024-04-03", "2024-06-05 10:00:00")),
         ("2024-03-04,10h 5.6.2024", "timestampformat => '%Hh %d.%m.%Y'", ("2024-03-04", "2024-06-05 10:00:00")),
-        ("03/04/24,", "dateformat => '%d/%m/%Y'", "does not match dateformat"),
+        ("03/04/24,", "dateformat => '%d/%m/%Y'", "four digits. Write %y"),
+        (",03/04/24 1345", "timestampformat => '%d/%m/%Y %H%M'", "four digits. Write %y"),
+        (",03/04/24 13:45:00.1234", "dateformat => '%d/%m/%Y'", "four digits. Write %y"),
+        ("24-04-03,", "dateformat => '%x'", "four digits"),
+        ("03/04/0024,", "dateformat => '%d/%m/%Y'", ("0024-04-03", None)),
         ("03/04/24,", "dateformat => '%Q'", "dateformat cannot be used"),
         ("05/16/2024,", "dateformat => '%d/%m/%Y'", "does not match dateformat"),
         (",5.6.2024 10 +02", "timestampformat => '%d.%m.%Y %H %z'", "offset"),
@@ -205,3 +209,44 @@ def test_a_new_column_that_reads_two_ways_is_refused(sql, append, value):
     with pytest.raises(duckdb.InvalidInputException, match="reads two ways"):
         append("a.csv", f"id,c\n1,{value}\n", "merge_schema => true")
     assert sql("SHOW TABLES") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "expected"),
+    [
+        ("n;x\n1,000;1\n950;2\n", "", "reads two ways: ','"),
+        ("n\tx\n1.000\t1\n950\t2\n", "", r"reads two ways: '\.'"),
+        ("n;x\n1,000;1\n950;2\n", "thousands => ','", [1000, 950]),
+        ("n\tx\n1.000\t1\n950\t2\n", "thousands => '.'", [1000, 950]),
+        ("n\tx\n1.000\t1\n", "decimal_separator => '.'", [1]),
+        ("n;x\n1,000;2,5\n", "", [1]),
+        ("n,x\n1.000,1\n1950.000,2\n", "", [1, 1950]),
+    ],
+)
+def test_three_decimals_for_a_whole_number_need_proof(sql, append, text, arguments, expected):
+    sql("CREATE TABLE t (n INTEGER, x DOUBLE)")
+    if isinstance(expected, str):
+        with pytest.raises(duckdb.InvalidInputException, match=expected):
+            append("a.csv", text, arguments)
+    else:
+        append("a.csv", text, arguments)
+        assert sql("SELECT list(n ORDER BY rowid) FROM t") == [(expected,)]
+
+
+def test_a_json_number_has_no_thousands(sql, append, texts):
+    sql("CREATE TABLE t (n INTEGER)")
+    append("a.json", '{"n": 1.000}')
+    assert texts() == [("1",)]
+    with pytest.raises(duckdb.InvalidInputException, match="reads two ways"):
+        append("a.json", '{"n": "1.000"}')
+
+
+def test_pythons_text_for_a_nested_value_is_not_misread(sql, append):
+    sql("CREATE TABLE t (l VARCHAR[], r STRUCT(a VARCHAR))")
+    for cells in [f"{['a', None]}|", str(["x\ny"]) + "|", "['a' 'b']|", "|{'a': None}"]:
+        with pytest.raises(duckdb.InvalidInputException, match="Python's text.*json.dumps"):
+            append("a.csv", f"l|r\n{cells}\n")
+    plain = ["None", "it's", "a\\n", "' '"]
+    append("a.csv", f"l|r\n{plain[:3]}|\n")
+    sql("COPY (SELECT ['a', 'None', 'it''s', 'a\\n', $$' '$$] AS l) TO 'b.csv'; CALL lake.append('t', 'b.csv')")
+    assert sql("SELECT l FROM t ORDER BY rowid") == [(plain[:3],), (["a", *plain],)]

@@ -11,6 +11,9 @@ use crate::{Result, bail};
 /// A new object with more keys than this uses them as data, and stays JSON.
 pub const MOST_FIELDS: usize = 200;
 
+/// Enough for the spaces in front of the first bracket.
+const START_BYTES: u64 = 256;
+
 /// SQL for the reader's record.
 const RECORD: &str = "system.main.ducklake_text_fractions(json)";
 
@@ -67,11 +70,21 @@ fn any_of<'a>(nodes: impl Iterator<Item = &'a Node<'a>>) -> String {
     format!("(false{})", nodes.map(|node| format!(" OR {}", node.condition())).collect::<String>())
 }
 
+/// The reader skips a byte order mark, but only after it has failed to see the array behind it.
+fn layout(finder: &Finder<'_>, path: &str, size: u64) -> Result<&'static str> {
+    if let Some(stated) = finder.options.json_layout() {
+        return Ok(stated);
+    }
+    let start = finder.host.read_range(path, size, 0, size.min(START_BYTES))?;
+    let after_mark = start.strip_prefix("\u{feff}".as_bytes());
+    Ok(if after_mark.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"[")) { "array" } else { "auto" })
+}
+
 /// `None` if the file has no records.
-pub fn part(finder: &Finder<'_>, path: &str) -> Result<Option<Part>> {
+pub fn part(finder: &Finder<'_>, path: &str, size: u64) -> Result<Option<Part>> {
     let options = finder.options;
     let reader = Reader { function: "read_json_objects", arguments: Vec::new() };
-    let reader = reader.with("format", literal(options.json_layout().unwrap_or("auto")));
+    let reader = reader.with("format", literal(layout(finder, path, size)?));
     let reader = options.pass(reader, &["compression", "maximum_object_size", "ignore_errors"]);
     let file = reader.clone().with("hive_partitioning", false).call(&[path]);
     let first = finder.inspector.query_files(&format!("SELECT 1 FROM {file} WHERE json IS NOT NULL LIMIT 1"))?;

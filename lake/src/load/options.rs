@@ -144,6 +144,7 @@ impl ReadOptions {
         Notation {
             has_decimal_comma: stated.unwrap_or(has_decimal_comma),
             is_stated: stated.is_some(),
+            is_assumed: stated.is_none(),
             ..Notation::default()
         }
     }

@@ -63,7 +63,7 @@ impl Finder<'_> {
             let part = match format {
                 Format::Parquet => Some(parquet::part(path, &schemas)?),
                 Format::Csv => self.size_of(path)?.map_or(Ok(None), |size| csv::part(self, path, size))?,
-                Format::Json => self.size_of(path)?.map_or(Ok(None), |_| json::part(self, path))?,
+                Format::Json => self.size_of(path)?.map_or(Ok(None), |size| json::part(self, path, size))?,
             };
             parts.extend(part.map(|part| self.with_folders(part, &folder_keys)));
         }

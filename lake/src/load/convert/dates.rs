@@ -9,16 +9,17 @@ use crate::model::Type;
 const TIMES: [&str; 6] = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"];
 /// These read only one way, if the year has four digits.
 const DATES: [&str; 6] = ["%Y-%m-%d", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"];
+/// In microseconds since 1970.
+const YEAR_1000: i64 = -30_610_224_000_000_000;
 
 fn has_any(format: &str, specifiers: &str) -> bool {
     let plain = format.replace("%%", "").replace("%-", "%");
     specifiers.chars().any(|specifier| plain.contains(&format!("%{specifier}")))
 }
 
-/// `try_strptime` takes the words "epoch" and "infinity" for the year 1900, and two digits for a `%Y`.
-fn parsed(text: &str, formats: &str) -> String {
-    let digits = if formats.contains("%Y") { 4 } else { 1 };
-    format!("CASE WHEN regexp_matches({text}, '\\d{{{digits}}}') THEN try_strptime({text}, {formats}) END")
+/// `try_strptime` takes the words "epoch" and "infinity" for the year 1900.
+fn parsed_loosely(text: &str, formats: &str) -> String {
+    format!("CASE WHEN strlen({text}) > 9 OR regexp_matches({text}, '\\d') THEN try_strptime({text}, {formats}) END")
 }
 
 fn with_times<'a>(dates: &'a [&'a str]) -> String {
@@ -37,6 +38,16 @@ fn in_region(text: &str) -> String {
 }
 
 impl Converter<'_> {
+    /// `%Y` takes `24` for the year 0024, so an early year counts only if the text has all four of its digits.
+    fn parsed(&self, text: &str, formats: &str) -> String {
+        self.bind(&parsed_loosely(text, formats), |moment| {
+            format!(
+                "CASE WHEN epoch_us({moment}) >= {YEAR_1000} THEN {moment} \
+                 WHEN contains({text}, left(CAST({moment} AS VARCHAR), 4)) THEN {moment} END"
+            )
+        })
+    }
+
     /// A format with an offset gives an instant, which is not what a column without a zone holds.
     fn format(&self, option: &str, target: &Target<'_>) -> Option<&str> {
         self.options.text(option).filter(|format| target.column.ty == Type::TimestampTz || !has_any(format, "zZ"))
@@ -44,7 +55,7 @@ impl Converter<'_> {
 
     /// NULL for a text that needs a closer look.
     pub(super) fn usual_moment(&self, text: &str, target: &Target<'_>) -> String {
-        let by_format = |format| target.cast(&parsed(text, &literal(format)));
+        let by_format = |format| target.cast(&self.parsed(text, &literal(format)));
         match (target.column.ty, self.format("dateformat", target), self.format("timestampformat", target)) {
             (_, None, None) => target.exactly(text),
             (Type::Date, Some(format), _) if !has_any(format, "HIMSfgnpcXT") => by_format(format),
@@ -55,12 +66,19 @@ impl Converter<'_> {
 
     pub(super) fn unusual_moment(&self, text: &str, notation: Notation, target: &Target<'_>) -> String {
         let as_text = |value: String| format!("CAST({value} AS VARCHAR)");
-        let mut readings = Vec::new();
-        readings.extend(self.format("timestampformat", target).map(|format| as_text(parsed(text, &literal(format)))));
+        let mut stated = Vec::from_iter(self.format("timestampformat", target).map(literal));
         if let Some(format) = self.format("dateformat", target) {
-            let formats = if has_any(format, "HIcXT") { literal(format) } else { with_times(&[format]) };
-            readings.push(as_text(parsed(text, &formats)));
+            stated.push(if has_any(format, "HIcXT") { literal(format) } else { with_times(&[format]) });
         }
+        let mut readings: Vec<_> = stated.iter().map(|formats| as_text(self.parsed(text, formats))).collect();
+        let short_year = |formats: &String| {
+            format!(
+                " WHEN epoch_us({}) < {YEAR_1000} THEN 'whose year does not have four digits. Write %y in dateformat \
+                 or timestampformat for a year of two'",
+                parsed_loosely(text, formats)
+            )
+        };
+        let short_years: String = stated.iter().map(short_year).collect();
         let has_format = self.options.text("dateformat").or(self.options.text("timestampformat")).is_some();
         let has_form = |form: Forms| format!("system.main.ducklake_text_form({text}) & {} <> 0", form.0);
         let reordered = |order| format!("regexp_replace({text}, '^(\\d\\d?)[-/.](\\d\\d?)[-/.](\\d{{4}})', '{order}')");
@@ -81,7 +99,7 @@ impl Converter<'_> {
             let tight = format!("regexp_replace(replace({text}, ' UTC', 'Z'), '(:\\d[\\d.]+) ([-+]\\d)', '\\1\\2')");
             format!(
                 "coalesce({}, regexp_replace({tight}, '([ T]\\d\\d?:\\d\\d)([-+Z ])', '\\1:00\\2'))",
-                as_text(parsed(text, &with_times(&DATES)))
+                as_text(self.parsed(text, &with_times(&DATES)))
             )
         }));
         self.bind(&format!("coalesce({})", readings.join(", ")), |iso| {
@@ -102,7 +120,7 @@ impl Converter<'_> {
             );
             let reason = format!(
                 "CASE WHEN system.main.ducklake_text_form({iso}) & {} <> 0 AND TRY_CAST({iso} AS DATE) IS NOT NULL \
-                 THEN {} WHEN {has_format} THEN {unknown} WHEN {} THEN {} WHEN {} THEN {} ELSE {unknown} END",
+                 THEN {}{short_years} WHEN {has_format} THEN {unknown} WHEN {} THEN {} WHEN {} THEN {} ELSE {unknown} END",
                 (Forms::DATE | Forms::TIMESTAMP | Forms::ZONED).0,
                 literal(&changed),
                 has_form(Forms::EITHER_FIRST),
@@ -120,7 +138,7 @@ impl Converter<'_> {
     }
 
     pub(super) fn unusual_time(&self, text: &str, target: &Target<'_>) -> String {
-        let twelve_hours = format!("CAST({} AS TIME)", parsed(text, "['%I:%M %p', '%I:%M:%S %p']"));
+        let twelve_hours = format!("CAST({} AS TIME)", self.parsed(text, "['%I:%M %p', '%I:%M:%S %p']"));
         let changed = self.refusal(target, text, &target.would_change());
         format!(
             "coalesce({}, {}, CASE WHEN TRY_CAST({text} AS TIMETZ) IS NULL THEN {} ELSE {changed} END)",

@@ -3,6 +3,7 @@
 mod dates;
 mod json;
 mod numbers;
+mod python;
 mod text;
 mod typed;
 

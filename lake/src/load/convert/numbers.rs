@@ -4,13 +4,27 @@ use super::{Converter, Target};
 use crate::database::literal;
 use crate::load::escaped;
 use crate::load::text::Notation;
+use crate::model::Type;
 
 /// These set off thousands in any notation.
 const OTHER_THOUSANDS: &str = " '\u{a0}\u{202f}\u{2019}";
 
+/// Whether even the decimal mark may set off thousands: a column of whole numbers gives no reason to expect decimals.
+fn doubts_decimal_mark(notation: Notation, ty: Type) -> bool {
+    notation.is_assumed && (ty.integer().is_some() || matches!(ty, Type::Decimal { scale: 0, .. }))
+}
+
 impl Converter<'_> {
     /// NULL for a text that needs a closer look.
     pub(super) fn usual_number(&self, text: &str, notation: Notation, target: &Target<'_>) -> String {
+        if doubts_decimal_mark(notation, target.column.ty) {
+            let is_doubtful = if notation.has_decimal_comma {
+                format!("contains({text}, '.')")
+            } else {
+                format!("suffix({text}, '.000')")
+            };
+            return format!("CASE WHEN NOT {is_doubtful} THEN {} END", target.exactly(text));
+        }
         if !notation.has_decimal_comma {
             return target.exactly(text);
         }
@@ -26,25 +40,29 @@ impl Converter<'_> {
         let matches = |pattern: String| format!("regexp_full_match({text}, {})", literal(&pattern));
         let start = "[-+\u{2212}]?[1-9]\\d{0,2}";
         let is_grouped = matches(format!("{start}([{marks}]\\d{{2,3}})*[{marks}]\\d{{3}}([{decimal}]\\d*)?"));
+        let doubtful =
+            if doubts_decimal_mark(notation, target.column.ty) { ".,".to_owned() } else { thousands.to_string() };
         let reads_two_ways =
-            if notation.is_stated { "false".to_owned() } else { matches(format!("{start}[{thousands}]\\d{{3}}")) };
+            if notation.is_stated { "false".to_owned() } else { matches(format!("{start}[{doubtful}]\\d{{3}}")) };
         let ungrouped = format!(
             "CASE WHEN {reads_two_ways} THEN NULL WHEN {is_grouped} THEN regexp_replace({text}, '[{marks}]', '', 'g') \
              WHEN NOT contains({text}, '{thousands}') THEN {text} END"
         );
         self.bind(&format!("translate({ungrouped}, '{decimal}\u{2212}', '.-')"), |plain| {
-            let two_ways = format!(
-                "which reads two ways: '{thousands}' may set off thousands or decimals. Pass thousands => \
-                 '{thousands}' or decimal_separator => '{thousands}'"
-            );
+            let two_ways = |mark: char| {
+                literal(&format!(
+                    "which reads two ways: '{mark}' may set off thousands or decimals. Pass thousands => '{mark}' or \
+                     decimal_separator => '{mark}'"
+                ))
+            };
+            let two_ways = format!("CASE WHEN contains({text}, ',') THEN {} ELSE {} END", two_ways(','), two_ways('.'));
             let other_mark = format!(
                 "but the decimal separator of this column is '{decimal}'. Correct it, or pass decimal_separator => \
                  '{thousands}'"
             );
             let reason = format!(
-                "CASE WHEN {reads_two_ways} THEN {} WHEN TRY_CAST({plain} AS DOUBLE) IS NOT NULL THEN {} \
+                "CASE WHEN {reads_two_ways} THEN {two_ways} WHEN TRY_CAST({plain} AS DOUBLE) IS NOT NULL THEN {} \
                  WHEN {} THEN {} ELSE {} END",
-                literal(&two_ways),
                 target.would_change(),
                 matches(format!("[-+]?[\\d{decimal}]*[{thousands}]\\d+")),
                 literal(&other_mark),

@@ -1,6 +1,6 @@
 //! From text.
 
-use super::{Converter, Target};
+use super::{Converter, Target, python};
 use crate::database::literal;
 use crate::load::text::{MARK, Notation};
 use crate::model::{Column, Type};
@@ -53,6 +53,8 @@ impl Converter<'_> {
             "CASE WHEN contains({text}, '\\') AND json_valid({text}) THEN {as_json} \
              ELSE coalesce(TRY(CAST({text} AS {pieces})), {as_json}) END"
         );
+        let misread = self.refusal(target, text, &literal(python::REASON));
+        let cut = format!("CASE WHEN {} THEN {misread} ELSE {cut} END", python::would_be_misread(text));
         // The commas of a nested value part its elements.
         let notation = Notation { date_order: notation.date_order, ..Notation::default() };
         self.bind(&cut, |pieces| {

@@ -116,7 +116,7 @@ impl Converter<'_> {
             return or_refusal(target.cast("NULL"), literal(&reason));
         }
         if given == Type::Varchar {
-            let converted = self.text(&text, Notation::default(), target);
+            let converted = self.text(&text, Notation { is_assumed: true, ..Notation::default() }, target);
             return format!(
                 "CASE WHEN {text} = '' AND {} THEN {} ELSE {converted} END",
                 own != Type::Blob,

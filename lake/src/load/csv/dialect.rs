@@ -34,6 +34,8 @@ pub struct Dialect<'a> {
     pub spare: usize,
     /// A space follows each separator, and belongs to no value.
     pub is_spaced: bool,
+    /// The lines have no separators, so an empty one is how a NULL is written.
+    pub is_one_column: bool,
     pub tolerance: Tolerance,
     pub quoted_is_null: bool,
 }
@@ -73,7 +75,7 @@ impl Dialect<'_> {
     }
 
     pub fn reader(&self) -> Reader {
-        let reader = self.splitter().with("allow_quoted_nulls", self.quoted_is_null);
+        let reader = self.splitter().with("allow_quoted_nulls", false);
         let Some(nulls) = self.options.list("nullstr").filter(|nulls| !nulls.is_empty()) else { return reader };
         let spaced = nulls.iter().filter(|_| self.is_spaced).map(|null| format!(" {null}"));
         reader.with("nullstr", list_literal(nulls.iter().cloned().chain(spaced)))
@@ -99,14 +101,35 @@ impl Dialect<'_> {
         // The first test is nearly free, and nearly always enough.
         let mut tests = vec![format!("{} >= '!'", cell(0))];
         tests.extend((0..self.width).map(|index| format!("trim({}, ' \t') <> ''", cell(index))));
+        let nulls = self.options.list("nullstr").filter(|nulls| !nulls.is_empty());
+        let empty_is_null = nulls.is_none_or(|nulls| nulls.iter().any(String::is_empty));
+        // A tolerant reader skips empty lines, and its NULL is from a line of separators.
+        let is_lone_cell = self.is_one_column && self.tolerance == Tolerance::None;
         // Where an empty cell is not NULL, one that is has said so.
-        if self.options.list("nullstr").is_some_and(|nulls| !nulls.iter().any(String::is_empty)) {
+        if is_lone_cell || !empty_is_null {
             tests.push(format!("{} IS NULL", cell(0)));
         }
+        // These had quotes, which make them values.
+        if is_lone_cell || empty_is_null {
+            tests.extend((0..self.width).map(|index| format!("{} = ''", cell(index))));
+        }
         let cases: String = tests.iter().map(|test| format!(" WHEN {test} THEN true")).collect();
-        let trimmed = |index| format!("nullif(ltrim({0}, ' '), '') AS {0}", cell(index));
-        let selected = match self.is_spaced {
-            true => format!("* REPLACE ({})", (0..self.width).map(trimmed).collect::<Vec<_>>().join(", ")),
+        let value = |index| {
+            let mut value = cell(index);
+            if self.is_spaced {
+                value = format!("nullif(ltrim({value}, ' '), '')");
+            }
+            // The reader could do this, but then a row of `""` would look like one of separators.
+            if self.quoted_is_null {
+                let nulls = nulls.map_or("''".to_owned(), |nulls| {
+                    nulls.iter().map(|null| literal(null)).collect::<Vec<_>>().join(", ")
+                });
+                value = format!("CASE WHEN {value} NOT IN ({nulls}) THEN {value} END");
+            }
+            format!("{value} AS {}", cell(index))
+        };
+        let selected = match self.is_spaced || self.quoted_is_null {
+            true => format!("* REPLACE ({})", (0..self.width).map(value).collect::<Vec<_>>().join(", ")),
             false => "*".to_owned(),
         };
         vec![format!("SELECT {selected} WHERE CASE{cases} ELSE false END")]

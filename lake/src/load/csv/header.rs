@@ -12,6 +12,7 @@ const SEPARATORS: [&str; 4] = [",", ";", "\t", "|"];
 /// The first lines of a file, as one separator cuts them.
 pub struct Grid<'a> {
     pub separator: &'a str,
+    lines: &'a [String],
     /// Without the empty cells at their ends.
     rows: Vec<Vec<&'a str>>,
 }
@@ -22,6 +23,10 @@ pub enum Search {
     Missing,
     /// Lines above it look like rows, which would be lost.
     BelowRows(usize),
+    /// Either line may be the header.
+    TitleOrHeader(usize, usize),
+    /// The line is the header below a title, or a value of the only column.
+    TitleOrOneColumn(usize),
 }
 
 pub fn cells<'a>(line: &'a str, separator: &str) -> Vec<&'a str> {
@@ -78,7 +83,7 @@ impl<'a> Grid<'a> {
                 row.truncate(row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
                 row
             };
-            Self { separator, rows: lines.iter().map(row).collect() }
+            Self { separator, lines, rows: lines.iter().map(row).collect() }
         };
         if let Some(separator) = stated {
             return cut(separator);
@@ -132,7 +137,8 @@ impl<'a> Grid<'a> {
         Some(start)
     }
 
-    pub fn find_header(&self, names: &Names<'_>) -> Search {
+    /// `nulls` are the texts that stand for NULL.
+    pub fn find_header(&self, names: &Names<'_>, nulls: &[String]) -> Search {
         let found =
             if names.0.is_empty() { self.first_of_table().map(|place| (place, 1)) } else { self.best_named(names) };
         let Some((place, named)) = found else { return Search::Missing };
@@ -141,7 +147,59 @@ impl<'a> Grid<'a> {
         if value_count >= named {
             return Search::Missing;
         }
-        if self.has_rows_above(place, names) { Search::BelowRows(place) } else { Search::Found(place) }
+        if self.has_rows_above(place, names) {
+            return Search::BelowRows(place);
+        }
+        if names.0.is_empty() { self.weigh_rivals(place, nulls) } else { Search::Found(place) }
+    }
+
+    /// Without a table's names to go by, a title that holds a separator passes for a header, and so does such a value.
+    fn weigh_rivals(&self, place: usize, nulls: &[String]) -> Search {
+        let is_lone_cell = |line: &&String| !line.trim().is_empty() && !line.contains(self.separator);
+        let lone_cells_above = self.lines[..place].iter().rev().take_while(is_lone_cell).count();
+        let next = self.filled_below(place).next();
+        let may_be_value = self.is_spaced(place) || (lone_cells_above > 1 && next.is_none());
+        if lone_cells_above > 0 && may_be_value && !self.heads_values(place) {
+            return Search::TitleOrOneColumn(place);
+        }
+
+        let Some(next) = next else { return Search::Found(place) };
+        let (upper, lower) = (&self.rows[place], &self.rows[next]);
+        let is_name = |cell: &&str| {
+            cell.starts_with(char::is_alphabetic) && !is_value(cell) && !nulls.iter().any(|null| null == cell)
+        };
+        if lower.len() < upper.len().max(2) || !lower.iter().all(is_name) {
+            return Search::Found(place);
+        }
+        let has_phrase = |row: &[&str]| row.iter().any(|cell| cell.contains(' '));
+        let is_prose = has_phrase(upper) && !has_phrase(lower);
+        let is_spaced_alone = self.is_spaced(place) && !self.is_spaced(next);
+        let is_in_doubt = match self.heads_values(next) {
+            true if is_spaced_alone && is_prose => return Search::Found(next),
+            // One number below one word is too little to go by.
+            true => is_spaced_alone || is_prose || self.filled_below(next).count() > 1,
+            false => is_spaced_alone && is_prose,
+        };
+        if is_in_doubt { Search::TitleOrHeader(place, next) } else { Search::Found(place) }
+    }
+
+    fn filled_below(&self, place: usize) -> impl Iterator<Item = usize> {
+        (place + 1..self.rows.len()).filter(|below| !self.rows[*below].is_empty())
+    }
+
+    /// Whether a space follows each separator of a line, as it does in prose.
+    fn is_spaced(&self, place: usize) -> bool {
+        let width = self.rows[place].len();
+        width > 1 && cells(&self.lines[place], self.separator)[1..width].iter().all(|cell| cell.starts_with(' '))
+    }
+
+    /// Whether some column below a line has nothing but numbers, dates and the like.
+    fn heads_values(&self, place: usize) -> bool {
+        (0..self.rows[place].len()).any(|column| {
+            let below = self.rows[place + 1..].iter().filter_map(|row| row.get(column));
+            let mut below = below.filter(|cell| !cell.is_empty()).peekable();
+            below.peek().is_some() && below.all(|cell| is_value(cell))
+        })
     }
 
     /// A title or the details of an export are narrower than the table, or stand apart from it.

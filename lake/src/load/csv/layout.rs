@@ -26,7 +26,7 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
     let grid = Grid::new(head, stated, &own_names);
     let Some(first) = grid.first_filled() else { return Ok(None) };
     let has_header = options.flag("header").unwrap_or(options.list("names").is_none());
-    let place = match grid.find_header(&own_names) {
+    let place = match grid.find_header(&own_names, options.list("nullstr").unwrap_or_default()) {
         _ if !has_header || options.list("names").is_some() => first,
         Search::Found(place) => place,
         _ if options.flag("header") == Some(true) => first,
@@ -37,6 +37,23 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
              If that line is the header, pass header => true, and delim if it is not '{}'",
             head[first].chars().take(200).collect::<String>(),
             grid.separator
+        ),
+        Search::TitleOrHeader(upper, lower) => bail!(
+            InvalidInput,
+            "Cannot append \"{path}\": its header may be line {}, or line {} below a title. Pass header => true with \
+             skip => {} for the first, or with skip => {} for the second",
+            skip + upper + 1,
+            skip + lower + 1,
+            skip + upper,
+            skip + lower
+        ),
+        Search::TitleOrOneColumn(place) => bail!(
+            InvalidInput,
+            "Cannot append \"{path}\": its header may be line {}, or it has one column whose values hold '{}'. Pass \
+             skip => {} for the first. For the second, quote the values, or pass a delim that they do not hold",
+            skip + place + 1,
+            grid.separator,
+            skip + place
         ),
         Search::BelowRows(place) => bail!(
             InvalidInput,
@@ -65,6 +82,7 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
         width: pieces(&head[place]).len(),
         spare: grid.widest() + 2,
         is_spaced: false,
+        is_one_column: false,
         tolerance: Tolerance::None,
         quoted_is_null: options.flag("allow_quoted_nulls") == Some(true),
     };
@@ -84,6 +102,7 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
         }
     }
     dialect.width = names.len();
+    dialect.is_one_column = names.len() == 1 && head[place..].iter().all(|line| !line.ends_with(grid.separator));
     dialect.is_spaced = head[place].contains(&format!("{} ", grid.separator)) && is_spaced(&head[place]);
     // A program may write its header in one way and its rows in another.
     let row_count = head[place + 1..].iter().filter(|line| !line.trim().is_empty()).count();

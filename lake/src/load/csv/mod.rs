@@ -48,6 +48,13 @@ fn lines(finder: &Finder<'_>, path: &str, clauses: &str) -> Result<Vec<String>> 
 /// `None` if the file has no rows.
 pub fn part(finder: &Finder<'_>, path: &str, size: u64) -> Result<Option<Part>> {
     let head = head(finder, path)?;
+    if head.first().is_some_and(|line| line.contains('\0')) {
+        bail!(
+            InvalidInput,
+            "Cannot append \"{path}\": its first line has zero bytes, so it is not text in this encoding. If it is \
+             UTF-16, pass encoding => 'utf-16'"
+        );
+    }
     let Some(mut layout) = layout::layout(finder, path, &head, skipped_lines(finder))? else {
         let has_value = format!("WHERE regexp_matches({}, '[^\\s,;|\"]') LIMIT 1", cell(0));
         if head.len() == HEAD_LINES && !lines(finder, path, &has_value)?.is_empty() {

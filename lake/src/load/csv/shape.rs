@@ -62,13 +62,34 @@ pub fn unreadable(path: &str, refusal: &Error) -> Error {
     if refusal.kind != ErrorKind::InvalidInput {
         return refusal.clone();
     }
+    if let Some(fault) = encoding_fault(&refusal.message) {
+        return error!(InvalidInput, "Cannot append \"{path}\": {fault}");
+    }
     let cause = refusal.message.split("Possible").next().unwrap_or_default().trim().trim_end_matches('.');
     let cause = cause.lines().map(|line| line.chars().take(200).collect::<String>()).collect::<Vec<_>>().join("\n");
     error!(
         InvalidInput,
         "Cannot append \"{path}\": the file is ragged, or cannot be read as CSV. {cause}.\nCorrect it, or pass the \
-         option that it needs, such as encoding => 'latin-1' or 'utf-16', delim, quote, escape or max_line_size"
+         option that it needs, such as delim, quote, escape or max_line_size"
     )
+}
+
+/// The reader tells these from its other errors only by their words.
+fn encoding_fault(message: &str) -> Option<String> {
+    let others = "needs DuckDB's extension: INSTALL encodings; LOAD encodings. Or save the file as UTF-8";
+    let first_line = message.lines().next().unwrap_or_default();
+    if message.contains("Invalid unicode (byte sequence mismatch)") {
+        Some(format!(
+            "the file is not UTF-8 ({first_line}). Pass encoding => 'latin-1' or 'utf-16'. Another, such as 'cp1252', \
+             {others}"
+        ))
+    } else if first_line.contains("File is not latin-1 encoded") {
+        Some(format!("the file is not Latin-1. If it is from Windows, pass encoding => 'cp1252', which {others}"))
+    } else if first_line.contains("does not support the encoding") {
+        Some(format!("{first_line}. Any but 'utf-8', 'utf-16' and 'latin-1' {others}"))
+    } else {
+        None
+    }
 }
 
 /// Whether the file has an even number of quotes, and whether every line has them only around whole cells.

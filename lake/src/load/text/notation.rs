@@ -17,6 +17,8 @@ pub struct Notation {
     pub has_decimal_comma: bool,
     /// The user has named a mark, so the other one in `1,250` or `1.250` is known to set off thousands.
     pub is_stated: bool,
+    /// Neither the user nor a value has shown the decimal mark, so `1.000` is no sure 1 for a column of whole numbers.
+    pub is_assumed: bool,
     pub date_order: DateOrder,
 }
 
@@ -27,6 +29,7 @@ impl Notation {
         for forms in [file, column] {
             if !self.is_stated && forms.has(point) != forms.has(comma) {
                 self.has_decimal_comma = forms.has(comma);
+                self.is_assumed = false;
             }
         }
         // A column with both orders takes one, so that the other fails.
