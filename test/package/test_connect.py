@@ -1,4 +1,5 @@
 import duckdb
+import pandas
 import pytest
 
 import ducklake_rs
@@ -35,6 +36,22 @@ def test_connect_opens_a_lake(lake, sql):
         assert connection.execute("SELECT sum(i) FROM lake.t").fetchall() == [(3,)]
         with pytest.raises(duckdb.Error, match="read-only"):
             connection.execute("DELETE FROM t")
+
+
+def test_every_value_of_an_object_column_counts_for_its_type(tmp_path):
+    frame = pandas.DataFrame({"n": pandas.Series([1] * 3001 + [2.75] + [1] * 3000, dtype=object)})
+    with ducklake_rs.connect(config=NO_DOWNLOADS) as connection:
+        connection.execute(f"ATTACH 'ducklake:sqlite:{tmp_path}/c.sqlite' AS lake (DATA_PATH '{tmp_path}/data/')")
+        connection.register("frame", frame)
+        connection.execute("USE lake; CREATE TABLE t (n DOUBLE); CALL lake.append('t', 'frame')")
+        assert connection.execute("SELECT max(n), count(*) FROM t").fetchall() == [(2.75, 6002)]
+
+
+def test_load_keeps_a_sample_size_that_was_chosen():
+    with duckdb.connect(config=NO_DOWNLOADS | {"allow_unsigned_extensions": True}) as connection:
+        connection.execute("SET pandas_analyze_sample = 50")
+        ducklake_rs.load(connection)
+        assert connection.execute("SELECT current_setting('pandas_analyze_sample')").fetchall() == [(50,)]
 
 
 def test_load_may_be_repeated():
