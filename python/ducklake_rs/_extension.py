@@ -15,8 +15,6 @@ from ducklake_rs._sql import attach
 _REPOSITORY = Path(__file__).with_name("repository")
 # The official extension has the same name, but not this setting.
 _OUR_SETTING = "ducklake_metadata_cache_size"
-_DEFAULT_PANDAS_SAMPLE = 1000
-_ALL_VALUES = 10**12
 _plain_connect = duckdb.connect
 
 
@@ -51,14 +49,6 @@ def load(connection: duckdb.DuckDBPyConnection) -> None:
             "This database has already loaded another ducklake extension. Start a new process, and load ducklake-rs "
             "before the first LOAD ducklake or ATTACH 'ducklake:...'"
         )
-    _analyze_whole_columns(connection)
-
-
-def _analyze_whole_columns(connection: duckdb.DuckDBPyConnection) -> None:
-    """DuckDB types a pandas `object` column by a sample, and rounds the other values before `append` can see them."""
-    is_default = _setting(connection, "pandas_analyze_sample") == _DEFAULT_PANDAS_SAMPLE
-    if is_default and not _setting(connection, "lock_configuration"):
-        connection.execute(f"SET GLOBAL pandas_analyze_sample = {_ALL_VALUES}")
 
 
 def _setting(connection: duckdb.DuckDBPyConnection, name: str) -> object:

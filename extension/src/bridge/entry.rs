@@ -63,6 +63,7 @@ unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) ->
         connection.register_scalar_function::<TextForm>("ducklake_text_form")?;
         connection.register_scalar_function::<TextFractions>("ducklake_text_fractions")?;
         from_engine(ffi::RegisterExtension(*database as usize))?;
+        super::frames::analyze_whole_columns(*database);
     }
     Ok(true)
 }

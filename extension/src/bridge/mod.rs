@@ -2,6 +2,7 @@
 
 mod entry;
 mod errors;
+mod frames;
 #[path = "ffi.rs"]
 mod interface;
 mod murmur;
