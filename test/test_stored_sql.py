@@ -1,5 +1,6 @@
 """Views, macros, defaults and sort keys mean their own lake under any name, and in an export."""
 
+import duckdb
 import pytest
 
 pytestmark = pytest.mark.ours_only
@@ -82,3 +83,5 @@ def test_a_number_is_a_number_as_the_default_of_a_variant(sql, lake):
     sql(f"{lake.attach()}; CREATE TABLE lake.t (a VARIANT DEFAULT 3, b VARIANT, c VARIANT DEFAULT '3')")
     sql("ALTER TABLE lake.t ALTER b SET DEFAULT 1.5; INSERT INTO lake.t DEFAULT VALUES")
     assert sql("SELECT a::JSON, b::JSON, c::JSON FROM lake.t") == [("3", "1.5", '"3"')]
+    with pytest.raises(duckdb.NotImplementedException, match="then SET DEFAULT"):
+        sql("ALTER TABLE lake.t ADD d VARIANT DEFAULT 3")

@@ -49,7 +49,9 @@ static Field FieldOf(const ColumnDefinition &column) {
 
 static Field AddedField(ClientContext &context, const ColumnDefinition &column) {
 	auto field = FieldOf(column);
-	if (field.default_kind == DefaultKind::Expression) {
+	// A literal is an expression here only if its text would read as another value.
+	if (field.default_kind == DefaultKind::Expression &&
+	    column.DefaultValue().GetExpressionClass() != ExpressionClass::CONSTANT) {
 		if (auto value = Fold(context, column.DefaultValue(), column.Type())) {
 			SetDefault(field, *value);
 		}

@@ -102,7 +102,7 @@ fn split_path(path: &[String]) -> Result<(&String, &[String])> {
 fn not_a_constant(sql: &str) -> crate::Error {
     error!(
         NotSupported,
-        "A column cannot be added with the non-literal default {sql}, which is no constant. Add the column, commit, and then SET DEFAULT"
+        "A column cannot be added with the non-literal default {sql}, which is no constant that the catalog can store. Add the column, commit, and then SET DEFAULT"
     )
 }
 
