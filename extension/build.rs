@@ -25,9 +25,17 @@ fn main() -> Result<()> {
     let (Some(core), Some(sources)) = (env::var_os("DUCKDB_STATIC_LIB"), env::var_os("DUCKDB_SOURCE_DIR")) else {
         return Ok(());
     };
-    let (core, sources, out) = (PathBuf::from(core), PathBuf::from(sources), PathBuf::from(env::var("OUT_DIR")?));
+    let (core, sources, out) = (
+        PathBuf::from(core),
+        PathBuf::from(sources),
+        PathBuf::from(env::var("OUT_DIR")?),
+    );
 
-    let family = if sources.join(NEW_IN_DUCKDB_2).exists() { "cpp/duckdb_2" } else { "cpp/duckdb_1" };
+    let family = if sources.join(NEW_IN_DUCKDB_2).exists() {
+        "cpp/duckdb_2"
+    } else {
+        "cpp/duckdb_1"
+    };
     // Each host keeps its own objects, so that building for another costs it nothing.
     let objects = out.join(format!("host-{:x}", hash_of(&sources)));
     fs::create_dir_all(&objects)?;
@@ -35,10 +43,18 @@ fn main() -> Result<()> {
     let mut build = cxx_build::bridge(BRIDGE);
     build.std("c++17").define("NDEBUG", None).includes(["cpp", family]);
     build.flag("-fvisibility=hidden").warnings_into_errors(true);
-    build.flag("-Wno-unused-parameter").flag("-Wno-maybe-uninitialized").debug(false);
+    build
+        .flag("-Wno-unused-parameter")
+        .flag("-Wno-maybe-uninitialized")
+        .debug(false);
     // The core of 1.5 is C++11, where a constant member has one strong definition that ours must yield to.
     build.flag_if_supported("-fno-gnu-unique");
-    for directory in ["src/include", "third_party/fmt/include", "third_party/re2", "third_party/utf8proc/include"] {
+    for directory in [
+        "src/include",
+        "third_party/fmt/include",
+        "third_party/re2",
+        "third_party/utf8proc/include",
+    ] {
         build.flag("-isystem").flag(sources.join(directory));
     }
     let compiler = build.get_compiler();
@@ -46,7 +62,12 @@ fn main() -> Result<()> {
     let mut headers = [files_in("cpp", "hpp")?, files_in(family, "hpp")?].concat();
     let (prelude, precompiled) = (objects.join(PRELUDE), objects.join(format!("{PRELUDE}.gch")));
     fs::copy(Path::new("cpp").join(PRELUDE), &prelude)?;
-    compile(compiler.to_command().args(["-x", "c++-header"]), &prelude, &precompiled, &headers)?;
+    compile(
+        compiler.to_command().args(["-x", "c++-header"]),
+        &prelude,
+        &precompiled,
+        &headers,
+    )?;
     headers.push(out.join("cxxbridge/include/ducklake").join(format!("{BRIDGE}.h")));
     let mut units = [files_in("cpp", "cpp")?, files_in(family, "cpp")?].concat();
     units.extend(build.get_files().map(Path::to_owned));
@@ -68,17 +89,24 @@ fn main() -> Result<()> {
     let jobs: usize = env::var("NUM_JOBS")?.parse()?;
     std::thread::scope(|scope| {
         let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| "a compiler thread panicked")?)
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().map_err(|_| "a compiler thread panicked")?)
     })?;
 
-    cc::Build::new().cpp(true).objects(units.iter().map(object)).compile("ducklake_adapter");
+    cc::Build::new()
+        .cpp(true)
+        .objects(units.iter().map(object))
+        .compile("ducklake_adapter");
     println!("cargo::rustc-link-arg-cdylib={}", core.display());
     println!("cargo::rustc-link-arg-cdylib=-lstdc++");
     Ok(())
 }
 
 fn files_in(directory: &str, extension: &str) -> Result<Vec<PathBuf>> {
-    let mut files = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut files = fs::read_dir(directory)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
     files.retain(|path| path.extension().is_some_and(|found| found == extension));
     files.sort();
     Ok(files)
@@ -95,8 +123,11 @@ fn compile(command: &mut Command, source: &Path, target: &Path, headers: &[PathB
     command.arg("-c").arg(source).arg("-o").arg(target);
     let mut text = fs::read_to_string(source)?;
     let mut unseen: Vec<_> = headers.iter().collect();
-    let is_named =
-        |text: &str, header: &Path| header.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
+    let is_named = |text: &str, header: &Path| {
+        header
+            .file_name()
+            .is_some_and(|name| text.contains(&*name.to_string_lossy()))
+    };
     while let Some(index) = unseen.iter().position(|header| is_named(&text, header)) {
         text += &fs::read_to_string(unseen.swap_remove(index))?;
     }

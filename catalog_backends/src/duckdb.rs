@@ -71,7 +71,10 @@ pub fn open(engine: Box<dyn Engine>, schema: Option<&str>, file: Option<&str>) -
     static LOCKS: LazyLock<Mutex<HashMap<usize, Weak<Gate>>>> = LazyLock::new(Mutex::default);
     let mut locks = LOCKS.lock();
     locks.retain(|_, gate| gate.strong_count() > 0);
-    let writers = locks.get(&engine.identity()).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(Gate::new(1)));
+    let writers = locks
+        .get(&engine.identity())
+        .and_then(Weak::upgrade)
+        .unwrap_or_else(|| Arc::new(Gate::new(1)));
     locks.insert(engine.identity(), Arc::downgrade(&writers));
     let schema = schema.unwrap_or("main").to_owned();
     let prefix = format!("{}.{}.", quote(&engine.name()), quote(&schema));
@@ -108,7 +111,12 @@ impl Database for DuckDb {
     }
 
     fn session<'a>(&'a self, interrupt: Interrupt<'a>) -> Result<Box<dyn Session + 'a>> {
-        Ok(Box::new(DuckDbSession { database: self, interrupt, open: None, lock: None }))
+        Ok(Box::new(DuckDbSession {
+            database: self,
+            interrupt,
+            open: None,
+            lock: None,
+        }))
     }
 }
 
@@ -162,7 +170,9 @@ impl Session for DuckDbSession<'_> {
                 Step::BeginRead => self.open = Some(database.engine.begin()?),
                 Step::BeginWrite => {
                     self.lock = Some(
-                        database.writers.enter(&Wait::new(LOCK_LIMIT, self.interrupt), "the catalog's write lock")?,
+                        database
+                            .writers
+                            .enter(&Wait::new(LOCK_LIMIT, self.interrupt), "the catalog's write lock")?,
                     );
                     self.open = Some(database.engine.begin()?);
                 }

@@ -28,12 +28,22 @@ pub struct Pass<'a> {
 
 impl Gate {
     pub fn new(width: usize) -> Self {
-        Self { width, line: Mutex::default() }
+        Self {
+            width,
+            line: Mutex::default(),
+        }
     }
 
     pub fn enter(&self, wait: &Wait<'_>, awaited: &str) -> Result<Pass<'_>> {
         let pass = self.join();
-        while !self.line.lock().entries.iter().take(self.width).any(|(number, _)| *number == pass.number) {
+        while !self
+            .line
+            .lock()
+            .entries
+            .iter()
+            .take(self.width)
+            .any(|(number, _)| *number == pass.number)
+        {
             wait.check(awaited)?;
             thread::park_timeout(POLL_INTERVAL);
         }
@@ -42,7 +52,12 @@ impl Gate {
 
     pub fn has_admitted_this_thread(&self) -> bool {
         let this = thread::current().id();
-        self.line.lock().entries.iter().take(self.width).any(|(_, thread)| thread.id() == this)
+        self.line
+            .lock()
+            .entries
+            .iter()
+            .take(self.width)
+            .any(|(_, thread)| thread.id() == this)
     }
 
     fn join(&self) -> Pass<'_> {

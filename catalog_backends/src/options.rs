@@ -18,11 +18,17 @@ pub struct Options {
 impl Options {
     /// The parameters that are left for a driver: `type` has chosen it, and `secret` has become `defaults`.
     pub(crate) fn driver_parameters(&self) -> impl Iterator<Item = (&str, &str)> {
-        let all = self.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let all = self
+            .parameters
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()));
         all.filter(|(name, _)| !matches!(*name, "type" | "secret"))
     }
 }
 
 pub(crate) fn unknown_parameter(name: &str, catalog: &str, known: &str) -> Error {
-    error!(InvalidInput, "Unrecognized option \"{name}\" for a {catalog} catalog, which takes {known}")
+    error!(
+        InvalidInput,
+        "Unrecognized option \"{name}\" for a {catalog} catalog, which takes {known}"
+    )
 }

@@ -22,7 +22,11 @@ pub struct Pool<C> {
 
 impl<C> Pool<C> {
     pub fn new(first: C, writers: usize) -> Self {
-        Self { idle: Mutex::new(vec![first]), readers: Gate::new(READERS), writers: Gate::new(writers) }
+        Self {
+            idle: Mutex::new(vec![first]),
+            readers: Gate::new(READERS),
+            writers: Gate::new(writers),
+        }
     }
 
     /// A thread that has a connection gets its second at once: threads waiting for each other's would deadlock.

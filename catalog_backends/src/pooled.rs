@@ -53,7 +53,13 @@ pub struct Pooled<D: Driver> {
 impl<D: Driver> Pooled<D> {
     pub fn open(driver: D, first: D::Connection, schema: &str, prefix: String, read_only: bool) -> Arc<dyn Database> {
         let pool = Pool::new(first, D::WRITERS);
-        ProcessBound::wrap(Self { pool, driver, schema: schema.to_owned(), prefix, read_only })
+        ProcessBound::wrap(Self {
+            pool,
+            driver,
+            schema: schema.to_owned(),
+            prefix,
+            read_only,
+        })
     }
 }
 
@@ -71,7 +77,13 @@ impl<D: Driver> Database for Pooled<D> {
     }
 
     fn session<'a>(&'a self, interrupt: Interrupt<'a>) -> Result<Box<dyn Session + 'a>> {
-        Ok(Box::new(PooledSession { database: self, interrupt, connection: None, reader: None, writer: None }))
+        Ok(Box::new(PooledSession {
+            database: self,
+            interrupt,
+            connection: None,
+            reader: None,
+            writer: None,
+        }))
     }
 }
 
@@ -86,10 +98,18 @@ struct PooledSession<'a, D: Driver> {
 
 impl<D: Driver> PooledSession<'_, D> {
     fn queue(&mut self, steps: &[Step]) -> Result<()> {
-        let Pooled { pool, driver, read_only, .. } = self.database;
+        let Pooled {
+            pool,
+            driver,
+            read_only,
+            ..
+        } = self.database;
         let locks = steps.iter().any(|step| matches!(step, Step::BeginWrite));
         if *read_only && (locks || steps.iter().any(may_write)) {
-            bail!(Permission, "Cannot write to a catalog that is attached in read-only mode");
+            bail!(
+                Permission,
+                "Cannot write to a catalog that is attached in read-only mode"
+            );
         }
         if locks && self.writer.is_none() {
             self.writer = Some(pool.admit_writer(&Wait::new(driver.lock_wait(), self.interrupt))?);

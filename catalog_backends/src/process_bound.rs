@@ -12,7 +12,10 @@ pub struct ProcessBound {
 
 impl ProcessBound {
     pub fn wrap(database: impl Database + 'static) -> Arc<dyn Database> {
-        Arc::new(Self { database: Arc::new(database), opener: Process::current() })
+        Arc::new(Self {
+            database: Arc::new(database),
+            opener: Process::current(),
+        })
     }
 }
 
@@ -31,7 +34,11 @@ impl Database for ProcessBound {
 
     /// A child's copy of the counter misses the parent's later commits.
     fn commit_counter(&self) -> Option<u64> {
-        if self.opener.is_current() { self.database.commit_counter() } else { None }
+        if self.opener.is_current() {
+            self.database.commit_counter()
+        } else {
+            None
+        }
     }
 
     fn session<'a>(&'a self, interrupt: Interrupt<'a>) -> Result<Box<dyn Session + 'a>> {

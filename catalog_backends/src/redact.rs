@@ -20,18 +20,20 @@ pub fn redact(text: &str) -> String {
 }
 
 fn without_prefixes(text: &str) -> &str {
-    ["ducklake:", "postgres:", "postgresql:", "postgres_scanner:"].iter().fold(text, |rest, prefix| {
-        match rest.split_at_checked(prefix.len()) {
+    ["ducklake:", "postgres:", "postgresql:", "postgres_scanner:"]
+        .iter()
+        .fold(text, |rest, prefix| match rest.split_at_checked(prefix.len()) {
             Some((head, tail)) if head.eq_ignore_ascii_case(prefix) && !is_uri(rest) => tail,
             _ => rest,
-        }
-    })
+        })
 }
 
 /// Where the value of the first keyword that looks like a password's begins.
 fn after_keyword(text: &str) -> Option<usize> {
     let lower = text.to_ascii_lowercase();
-    let ends = ["password", "passwd", "pwd"].into_iter().flat_map(|word| lower.match_indices(word));
+    let ends = ["password", "passwd", "pwd"]
+        .into_iter()
+        .flat_map(|word| lower.match_indices(word));
     let separated = |end: &usize| lower[*end..].starts_with(|next: char| "=:'".contains(next) || next.is_whitespace());
     let end = ends.map(|(start, word)| start + word.len()).filter(separated).min()?;
     Some(end + usize::from(lower[end..].starts_with('=')))

@@ -3,7 +3,9 @@
 use lake::database::Step;
 
 pub fn starts_with_keyword(sql: &str, keywords: &[&str]) -> bool {
-    words(sql).next().is_some_and(|first| keywords.iter().any(|keyword| first.eq_ignore_ascii_case(keyword)))
+    words(sql)
+        .next()
+        .is_some_and(|first| keywords.iter().any(|keyword| first.eq_ignore_ascii_case(keyword)))
 }
 
 /// Errs on the side of a write.
@@ -35,7 +37,8 @@ pub fn may_commit_writes(steps: &[Step], mut in_transaction: bool) -> bool {
 }
 
 fn words(sql: &str) -> impl Iterator<Item = &str> {
-    sql.split(|next: char| !next.is_alphanumeric() && next != '_').filter(|word| !word.is_empty())
+    sql.split(|next: char| !next.is_alphanumeric() && next != '_')
+        .filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]
@@ -45,11 +48,23 @@ mod tests {
     #[test]
     fn only_writes_that_reach_a_commit_count() {
         let sql = |text: &str| Step::Sql(text.to_owned(), Vec::new());
-        assert!(!may_commit_writes(&[Step::BeginRead, sql(" (select 1)"), Step::Commit], false));
-        assert!(!may_commit_writes(&[sql("WITH d AS (SELECT delete_count FROM t) SELECT * FROM d")], false));
+        assert!(!may_commit_writes(
+            &[Step::BeginRead, sql(" (select 1)"), Step::Commit],
+            false
+        ));
+        assert!(!may_commit_writes(
+            &[sql("WITH d AS (SELECT delete_count FROM t) SELECT * FROM d")],
+            false
+        ));
         assert!(!may_commit_writes(&[Step::BeginWrite, sql("DELETE FROM t")], false));
-        assert!(may_commit_writes(&[Step::BeginWrite, sql("DELETE FROM t"), Step::Commit], false));
-        assert!(may_commit_writes(&[sql("WITH d AS (DELETE FROM t RETURNING *) SELECT * FROM d")], false));
+        assert!(may_commit_writes(
+            &[Step::BeginWrite, sql("DELETE FROM t"), Step::Commit],
+            false
+        ));
+        assert!(may_commit_writes(
+            &[sql("WITH d AS (DELETE FROM t RETURNING *) SELECT * FROM d")],
+            false
+        ));
         assert!(may_commit_writes(&[sql("DROP TABLE t"), Step::BeginRead], false));
         assert!(may_commit_writes(&[Step::Commit], true));
     }

@@ -27,7 +27,10 @@ impl Target {
         if let Some(meta_type) = meta_type
             && Self::of_kind(meta_type, location)? != target
         {
-            bail!(InvalidInput, "META_TYPE '{meta_type}' contradicts the catalog's prefix \"{kind}:\"");
+            bail!(
+                InvalidInput,
+                "META_TYPE '{meta_type}' contradicts the catalog's prefix \"{kind}:\""
+            );
         }
         Ok(target)
     }

@@ -17,7 +17,11 @@ pub struct Wait<'a> {
 
 impl<'a> Wait<'a> {
     pub fn new(limit: Duration, interrupt: Interrupt<'a>) -> Self {
-        Self { started: Instant::now(), limit, interrupt }
+        Self {
+            started: Instant::now(),
+            limit,
+            interrupt,
+        }
     }
 
     pub fn elapsed(&self) -> Duration {

@@ -14,7 +14,10 @@ use crate::bridge::{Outcome, guard};
 
 impl<T: Into<String>> From<Option<T>> for Text {
     fn from(text: Option<T>) -> Self {
-        Self { is_null: text.is_none(), value: text.map(Into::into).unwrap_or_default() }
+        Self {
+            is_null: text.is_none(),
+            value: text.map(Into::into).unwrap_or_default(),
+        }
     }
 }
 
@@ -29,22 +32,45 @@ impl Text {
 }
 
 pub fn pair(name: impl Into<String>, value: impl Into<String>) -> ffi::Pair {
-    ffi::Pair { name: name.into(), value: value.into() }
+    ffi::Pair {
+        name: name.into(),
+        value: value.into(),
+    }
 }
 
 impl From<&Value> for Cell {
     fn from(value: &Value) -> Self {
-        let empty = |kind| Self { kind, number: 0, bytes: Vec::new(), native: SharedPtr::null() };
+        let empty = |kind| Self {
+            kind,
+            number: 0,
+            bytes: Vec::new(),
+            native: SharedPtr::null(),
+        };
         match value {
             Value::Null => empty(CellKind::Null),
-            Value::Bool(flag) => Self { number: (*flag).into(), ..empty(CellKind::Bool) },
-            Value::Int(number) => Self { number: *number, ..empty(CellKind::Int) },
-            Value::Text(text) => Self { bytes: text.clone().into_bytes(), ..empty(CellKind::Text) },
-            Value::Bytes(bytes) => Self { bytes: bytes.clone(), ..empty(CellKind::Bytes) },
+            Value::Bool(flag) => Self {
+                number: (*flag).into(),
+                ..empty(CellKind::Bool)
+            },
+            Value::Int(number) => Self {
+                number: *number,
+                ..empty(CellKind::Int)
+            },
+            Value::Text(text) => Self {
+                bytes: text.clone().into_bytes(),
+                ..empty(CellKind::Text)
+            },
+            Value::Bytes(bytes) => Self {
+                bytes: bytes.clone(),
+                ..empty(CellKind::Bytes)
+            },
             Value::Native(opaque) => opaque
                 .downcast_ref()
                 .cloned()
-                .map_or(empty(CellKind::Null), |native| Self { native, ..empty(CellKind::Native) }),
+                .map_or(empty(CellKind::Null), |native| Self {
+                    native,
+                    ..empty(CellKind::Native)
+                }),
         }
     }
 }
@@ -72,7 +98,10 @@ impl From<&Column> for Field {
         Self {
             id: column.id.0,
             name: column.name.clone(),
-            type_name: column.crs.as_ref().map_or_else(|| column.ty.sql(), |crs| format!("GEOMETRY({crs})")),
+            type_name: column
+                .crs
+                .as_ref()
+                .map_or_else(|| column.ty.sql(), |crs| format!("GEOMETRY({crs})")),
             children: fields(&column.children),
             nullable: column.nullable,
             default_kind,
@@ -96,7 +125,10 @@ pub fn lake_type(name: &str) -> Result<Type> {
             "ENUM" | "COLLATE" => "plain VARCHAR",
             _ => "a built-in type",
         };
-        error!(InvalidInput, "DuckLake cannot store the unsupported type {name}. Use {instead} instead")
+        error!(
+            InvalidInput,
+            "DuckLake cannot store the unsupported type {name}. Use {instead} instead"
+        )
     })
 }
 
@@ -134,13 +166,21 @@ impl From<&OpenFile> for ffi::OpenFile {
 
 impl From<&SortKey> for ffi::SortKey {
     fn from(key: &SortKey) -> Self {
-        Self { expression: key.expression.clone(), descending: key.descending, nulls_first: key.nulls_first }
+        Self {
+            expression: key.expression.clone(),
+            descending: key.descending,
+            nulls_first: key.nulls_first,
+        }
     }
 }
 
 impl From<&ffi::SortKey> for SortKey {
     fn from(key: &ffi::SortKey) -> Self {
-        Self { expression: key.expression.clone(), descending: key.descending, nulls_first: key.nulls_first }
+        Self {
+            expression: key.expression.clone(),
+            descending: key.descending,
+            nulls_first: key.nulls_first,
+        }
     }
 }
 
@@ -157,5 +197,10 @@ pub fn extend_bytes(bytes: &mut Vec<u8>, more: &[u8]) {
 }
 
 pub fn virtual_columns() -> Outcome<Vec<Field>> {
-    guard(|| Ok(VIRTUAL_COLUMNS.iter().map(|(id, name, ty)| Field::from(&Column::new(*id, *name, *ty))).collect()))
+    guard(|| {
+        Ok(VIRTUAL_COLUMNS
+            .iter()
+            .map(|(id, name, ty)| Field::from(&Column::new(*id, *name, *ty)))
+            .collect())
+    })
 }

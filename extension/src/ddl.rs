@@ -21,15 +21,24 @@ impl From<ffi::OnConflict> for OnConflict {
 }
 
 fn partition_by(expressions: &[ffi::PartitionExpression]) -> Vec<PartitionExpression> {
-    let convert =
-        |ffi::PartitionExpression { function, constants, column }| PartitionExpression { function, constants, column };
+    let convert = |ffi::PartitionExpression {
+                       function,
+                       constants,
+                       column,
+                   }| PartitionExpression {
+        function,
+        constants,
+        column,
+    };
     expressions.iter().cloned().map(convert).collect()
 }
 
 fn sort_by(keys: &[ffi::SortKey], columns: &[Column], lake_name: &str) -> Vec<SortKey> {
     let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
-    let stored =
-        |key: &ffi::SortKey| SortKey { expression: stored_sql::mark(&key.expression, lake_name, &names), ..key.into() };
+    let stored = |key: &ffi::SortKey| SortKey {
+        expression: stored_sql::mark(&key.expression, lake_name, &names),
+        ..key.into()
+    };
     keys.iter().map(stored).collect()
 }
 
@@ -42,7 +51,12 @@ fn stored_default(field: &Field, lake_name: &str) -> DefaultValue {
 
 fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alteration> {
     let path = alter.path.clone();
-    let takes_whole_column = [AlterKind::Retype, AlterKind::SetDefault, AlterKind::SetNotNull, AlterKind::DropNotNull];
+    let takes_whole_column = [
+        AlterKind::Retype,
+        AlterKind::SetDefault,
+        AlterKind::SetNotNull,
+        AlterKind::DropNotNull,
+    ];
     if path.len() > 1 && takes_whole_column.contains(&alter.kind) {
         bail!(
             NotSupported,
@@ -51,34 +65,61 @@ fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alte
         );
     }
     Ok(match alter.kind {
-        AlterKind::AddColumn => {
-            Alteration::Add { parent: path, column: alter.field.to_column()?, if_absent: alter.is_lenient }
-        }
-        AlterKind::DropColumn => Alteration::Drop { path, if_present: alter.is_lenient },
-        AlterKind::Retype => Alteration::Retype { path, target: alter.field.to_column()? },
+        AlterKind::AddColumn => Alteration::Add {
+            parent: path,
+            column: alter.field.to_column()?,
+            if_absent: alter.is_lenient,
+        },
+        AlterKind::DropColumn => Alteration::Drop {
+            path,
+            if_present: alter.is_lenient,
+        },
+        AlterKind::Retype => Alteration::Retype {
+            path,
+            target: alter.field.to_column()?,
+        },
         AlterKind::SetDefault => Alteration::SetDefault {
             path,
             default: stored_default(&alter.field, lake_name),
             is_constant: alter.is_lenient,
         },
-        AlterKind::Fill => Alteration::Fill { path, value: alter.text.owned() },
-        AlterKind::SetNotNull | AlterKind::DropNotNull => {
-            Alteration::SetNullable { path, nullable: alter.kind == AlterKind::DropNotNull }
-        }
-        AlterKind::CommentOnColumn => Alteration::CommentOnColumn { path, comment: alter.text.owned() },
+        AlterKind::Fill => Alteration::Fill {
+            path,
+            value: alter.text.owned(),
+        },
+        AlterKind::SetNotNull | AlterKind::DropNotNull => Alteration::SetNullable {
+            path,
+            nullable: alter.kind == AlterKind::DropNotNull,
+        },
+        AlterKind::CommentOnColumn => Alteration::CommentOnColumn {
+            path,
+            comment: alter.text.owned(),
+        },
         AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)),
         AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by, columns, lake_name)),
-        _ => Alteration::RenameColumn { path, name: alter.text.value.clone() },
+        _ => Alteration::RenameColumn {
+            path,
+            name: alter.text.value.clone(),
+        },
     })
 }
 
 pub fn describe_macro(found: &Macro) -> MacroInfo {
-    let sql_name = |name: &str| Type::parse(name).filter(|ty| !ty.is_nested()).map(Type::sql).unwrap_or_default();
+    let sql_name = |name: &str| {
+        Type::parse(name)
+            .filter(|ty| !ty.is_nested())
+            .map(Type::sql)
+            .unwrap_or_default()
+    };
     let parameter = |parameter: &MacroParameter| ffi::MacroParameter {
         name: parameter.name.clone(),
         type_name: sql_name(&parameter.ty),
         default_text: parameter.default.as_ref().map(|(text, _)| text).into(),
-        default_type_name: parameter.default.as_ref().map(|(_, ty)| sql_name(ty)).unwrap_or_default(),
+        default_type_name: parameter
+            .default
+            .as_ref()
+            .map(|(_, ty)| sql_name(ty))
+            .unwrap_or_default(),
     };
     let overload = |overload: &MacroOverload| ffi::MacroOverload {
         sql: overload.sql.clone(),
@@ -109,8 +150,16 @@ fn macro_parameter(parameter: &ffi::MacroParameter) -> Result<MacroParameter> {
             "Macro parameter \"{name}\" has a default that is NULL or no constant, which DuckLake cannot store. Use another constant"
         ),
     };
-    let ty = if parameter.type_name.is_empty() { "unknown".to_owned() } else { stored_name(&parameter.type_name)? };
-    Ok(MacroParameter { name: name.clone(), ty, default })
+    let ty = if parameter.type_name.is_empty() {
+        "unknown".to_owned()
+    } else {
+        stored_name(&parameter.type_name)?
+    };
+    Ok(MacroParameter {
+        name: name.clone(),
+        ty,
+        default,
+    })
 }
 
 impl Session {
@@ -133,8 +182,12 @@ impl Session {
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
-            let column =
-                |field: &Field| Ok(Column { default: stored_default(field, &self.name), ..field.to_column()? });
+            let column = |field: &Field| {
+                Ok(Column {
+                    default: stored_default(field, &self.name),
+                    ..field.to_column()?
+                })
+            };
             let columns = table.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
             let table = NewTable {
                 name: table.name.clone(),
@@ -143,7 +196,9 @@ impl Session {
                 columns,
                 comment: table.comment.owned(),
             };
-            self.context(engine).create_table(ObjectId(schema), table, on_conflict.into()).map(drop)
+            self.context(engine)
+                .create_table(ObjectId(schema), table, on_conflict.into())
+                .map(drop)
         })
     }
 
@@ -176,7 +231,11 @@ impl Session {
     ) -> Outcome<()> {
         guard(|| {
             let overload = |overload: &ffi::MacroOverload| {
-                let names: Vec<_> = overload.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+                let names: Vec<_> = overload
+                    .parameters
+                    .iter()
+                    .map(|parameter| parameter.name.as_str())
+                    .collect();
                 Ok(MacroOverload {
                     sql: stored_sql::mark(&overload.sql, &self.name, &names),
                     parameters: overload.parameters.iter().map(macro_parameter).collect::<Result<_>>()?,
@@ -195,7 +254,11 @@ impl Session {
     }
 
     pub fn can_fill(&self, engine: &Engine, relation: &crate::session::Relation, column: usize) -> Outcome<bool> {
-        guard(|| relation.table().map(|table| self.context(engine).can_fill(table, &table.columns[column])))
+        guard(|| {
+            relation
+                .table()
+                .map(|table| self.context(engine).can_fill(table, &table.columns[column]))
+        })
     }
 
     fn existing(&self, engine: &Engine, schema: i64, name: &str) -> Result<Relation> {
@@ -209,7 +272,10 @@ impl Session {
             let relation = self.existing(engine, schema, name)?;
             if relation.is_view() != is_view {
                 let (actual, wanted) = if is_view { ("Table", "View") } else { ("View", "Table") };
-                bail!(Catalog, "Existing object {name} is of type {actual}, trying to drop type {wanted}");
+                bail!(
+                    Catalog,
+                    "Existing object {name} is of type {actual}, trying to drop type {wanted}"
+                );
             }
             self.context(engine).drop_relation(&relation);
             Ok(())
@@ -224,7 +290,10 @@ impl Session {
                 .into_iter()
                 .find(|found| found.returns_table == returns_table);
             context.drop_macro(&found.ok_or_else(|| {
-                error!(Catalog, "Macro with name {name} does not exist, and a built-in function cannot be dropped")
+                error!(
+                    Catalog,
+                    "Macro with name {name} does not exist, and a built-in function cannot be dropped"
+                )
             })?);
             Ok(())
         })
@@ -236,10 +305,16 @@ impl Session {
             let alter = &alters[0];
             match alter.kind {
                 _ if is_view && !relation.is_view() => {
-                    bail!(Catalog, "Can only modify table with ALTER TABLE statement: \"{name}\" is not a view")
+                    bail!(
+                        Catalog,
+                        "Can only modify table with ALTER TABLE statement: \"{name}\" is not a view"
+                    )
                 }
                 AlterKind::Rename | AlterKind::Comment if relation.is_view() && !is_view => {
-                    bail!(Catalog, "Can only modify view with ALTER VIEW statement: \"{name}\" is not a table")
+                    bail!(
+                        Catalog,
+                        "Can only modify view with ALTER VIEW statement: \"{name}\" is not a table"
+                    )
                 }
                 AlterKind::Comment => return context.comment(&relation, alter.text.owned()),
                 AlterKind::Rename if !matches!(relation, Relation::Damaged(_)) => {

@@ -35,7 +35,11 @@ fn make_portable<'a>(scope: Scope<'_>, texts: impl Iterator<Item = &'a mut Strin
             [name] => {
                 let schema = scope.schema_of(reference)?;
                 uses.push(key(&schema, name, reference.role));
-                Ok::<_, lake::Error>(if reference.is_in_lake { as_sql(&schema)? + "." } else { String::new() })
+                Ok::<_, lake::Error>(if reference.is_in_lake {
+                    as_sql(&schema)? + "."
+                } else {
+                    String::new()
+                })
             }
             [schema, name] => {
                 uses.push(key(schema, name, reference.role));
@@ -50,17 +54,29 @@ fn make_portable<'a>(scope: Scope<'_>, texts: impl Iterator<Item = &'a mut Strin
 /// The oldest comes first among those that wait for no other. A WITH clause can seem to close a cycle, and age breaks that too.
 fn in_order(mut entries: Vec<Entry>) -> Vec<Definition> {
     entries.sort_by_key(|entry| entry.id);
-    let places: HashMap<_, _> = entries.iter().enumerate().map(|(place, entry)| (&entry.key, place)).collect();
+    let places: HashMap<_, _> = entries
+        .iter()
+        .enumerate()
+        .map(|(place, entry)| (&entry.key, place))
+        .collect();
     let mut awaited = vec![BTreeSet::new(); entries.len()];
     let mut users = vec![Vec::new(); entries.len()];
     for (place, entry) in entries.iter().enumerate() {
-        for used in entry.uses.iter().filter_map(|key| places.get(key).copied()).filter(|used| *used != place) {
+        for used in entry
+            .uses
+            .iter()
+            .filter_map(|key| places.get(key).copied())
+            .filter(|used| *used != place)
+        {
             awaited[place].insert(used);
             users[used].push(place);
         }
     }
-    let mut queue: BTreeSet<_> =
-        awaited.iter().enumerate().map(|(place, others)| (!others.is_empty(), place)).collect();
+    let mut queue: BTreeSet<_> = awaited
+        .iter()
+        .enumerate()
+        .map(|(place, others)| (!others.is_empty(), place))
+        .collect();
     let mut definitions: Vec<_> = entries.into_iter().map(|entry| Some(entry.definition)).collect();
     let mut ordered = Vec::new();
     while let Some((_, place)) = queue.pop_first() {
@@ -81,9 +97,16 @@ impl Session {
             let context = self.context(engine);
             let mut entries = Vec::new();
             for schema in context.schemas(None)? {
-                let scope = Scope { context, schema: schema.id, at: None };
+                let scope = Scope {
+                    context,
+                    schema: schema.id,
+                    at: None,
+                };
                 let in_schema = || Definition {
-                    schema: SchemaInfo { id: schema.id.0, name: schema.name.clone() },
+                    schema: SchemaInfo {
+                        id: schema.id.0,
+                        name: schema.name.clone(),
+                    },
                     ..Definition::default()
                 };
                 for relation in context.relations(Some(schema.id), None)? {
@@ -95,17 +118,28 @@ impl Session {
                         id: relation.id(),
                         key: key(&schema.name, relation.name(), Role::Relation),
                         uses: make_portable(scope, info.sql_mut())?,
-                        definition: Definition { relation: info, ..in_schema() },
+                        definition: Definition {
+                            relation: info,
+                            ..in_schema()
+                        },
                     });
                 }
                 for found in context.macros(schema.id, None, None)? {
-                    let role = if found.returns_table { Role::TableFunction } else { Role::Function };
+                    let role = if found.returns_table {
+                        Role::TableFunction
+                    } else {
+                        Role::Function
+                    };
                     let mut info = describe_macro(&found);
                     entries.push(Entry {
                         id: found.id,
                         key: key(&schema.name, &found.name, role),
                         uses: make_portable(scope, info.sql_mut())?,
-                        definition: Definition { is_macro: true, macro_info: info, ..in_schema() },
+                        definition: Definition {
+                            is_macro: true,
+                            macro_info: info,
+                            ..in_schema()
+                        },
                     });
                 }
             }

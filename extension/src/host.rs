@@ -73,11 +73,16 @@ impl Host for Engine {
         columns: &[(Column, String)],
         rows: &[&[Option<String>]],
     ) -> Result<Vec<bool>> {
-        let (fields, synonyms): (Vec<ffi::Field>, Vec<_>) =
-            columns.iter().map(|(column, synonym)| (column.into(), synonym.clone())).unzip();
+        let (fields, synonyms): (Vec<ffi::Field>, Vec<_>) = columns
+            .iter()
+            .map(|(column, synonym)| (column.into(), synonym.clone()))
+            .unzip();
         let mut verdicts = Vec::new();
         // Even without rows, the condition is checked.
-        for rows in rows.chunks(lake::model::RUN_LENGTH).chain(rows.is_empty().then_some(rows)) {
+        for rows in rows
+            .chunks(lake::model::RUN_LENGTH)
+            .chain(rows.is_empty().then_some(rows))
+        {
             let cells: Vec<_> = (0..columns.len())
                 .flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column].clone().into())))
                 .collect();
@@ -95,7 +100,11 @@ impl Host for Engine {
     }
 
     fn canonical_path(&self, path: &str) -> Result<String> {
-        let resolved = if is_remote(path) { path.to_owned() } else { from_engine(self.CanonicalPath(path))? };
+        let resolved = if is_remote(path) {
+            path.to_owned()
+        } else {
+            from_engine(self.CanonicalPath(path))?
+        };
         Ok(lake::format::paths::canonical(&resolved, "/"))
     }
 
@@ -123,8 +132,13 @@ impl Host for Engine {
         }
         let parent = path.rfind('/').map_or(".", |slash| &path[..=slash]);
         // The directory above one that the user has allowed may be out of bounds.
-        self.create_directory(parent)
-            .or_else(|error| if error.kind == ErrorKind::Permission { Ok(()) } else { Err(error) })?;
+        self.create_directory(parent).or_else(|error| {
+            if error.kind == ErrorKind::Permission {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
         from_engine(self.CreateDirectory(path))
     }
 
@@ -133,19 +147,33 @@ impl Host for Engine {
     }
 
     fn subdirectories(&self, path: &str) -> Result<Vec<String>> {
-        let entries = self.local_directory(path)?.and_then(|local| std::fs::read_dir(local).ok());
-        let directories =
-            entries.into_iter().flatten().flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        Ok(directories.filter_map(|entry| Some(format!("{path}{}/", entry.file_name().to_str()?))).collect())
+        let entries = self
+            .local_directory(path)?
+            .and_then(|local| std::fs::read_dir(local).ok());
+        let directories = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        Ok(directories
+            .filter_map(|entry| Some(format!("{path}{}/", entry.file_name().to_str()?)))
+            .collect())
     }
 
     fn remove_empty_directory(&self, path: &str) -> bool {
         // DuckDB's own call would take the contents too.
-        self.local_directory(path).ok().flatten().is_some_and(|local| std::fs::remove_dir(local).is_ok())
+        self.local_directory(path)
+            .ok()
+            .flatten()
+            .is_some_and(|local| std::fs::remove_dir(local).is_ok())
     }
 
     fn sync(&self, path: &str) -> Result<()> {
-        if is_remote(path) { Ok(()) } else { from_engine(self.Sync(path)) }
+        if is_remote(path) {
+            Ok(())
+        } else {
+            from_engine(self.Sync(path))
+        }
     }
 
     fn glob(&self, pattern: &str) -> Result<Vec<String>> {
@@ -155,14 +183,21 @@ impl Host for Engine {
     fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>> {
         Ok(from_engine(self.ListFiles(directory))?
             .into_iter()
-            .map(|file| ListedFile { path: file.path, modified: file.modified })
+            .map(|file| ListedFile {
+                path: file.path,
+                modified: file.modified,
+            })
             .collect())
     }
 
     fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions> {
         let Range { start, end } = within.unwrap_or_default();
-        from_engine(self.ReadPositions(&file.into(), &fields(&delete_file_columns()), start, end))
-            .map(|read| Positions { positions: read.positions, snapshots: read.snapshots })
+        from_engine(self.ReadPositions(&file.into(), &fields(&delete_file_columns()), start, end)).map(|read| {
+            Positions {
+                positions: read.positions,
+                snapshots: read.snapshots,
+            }
+        })
     }
 
     fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<(i64, u32)> {
@@ -174,7 +209,10 @@ impl Host for Engine {
 
     fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>> {
         let leaves = from_engine(ffi::LeafValuesOf(&fields(&rows.columns), &*crate::scan::decoded(rows)?))?;
-        Ok(leaves.iter().map(|leaf| (ColumnId(leaf.id), crate::write::texts(&leaf.values))).collect())
+        Ok(leaves
+            .iter()
+            .map(|leaf| (ColumnId(leaf.id), crate::write::texts(&leaf.values)))
+            .collect())
     }
 
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool> {
@@ -185,11 +223,20 @@ impl Host for Engine {
         let (columns, seed) = (fields(projection.columns), read.part.key());
         let part = PartRead::new(&read.table, &read.part, read.selection, read.index, None);
         let mut receiver = vectors::RowReceiver(each);
-        from_engine(self.ReadRows(part, &columns, projection.expressions, projection.share, seed, &mut receiver))
+        from_engine(self.ReadRows(
+            part,
+            &columns,
+            projection.expressions,
+            projection.share,
+            seed,
+            &mut receiver,
+        ))
     }
 
     fn text_form(&self, native: &Opaque) -> Result<Option<String>> {
-        let native = native.downcast_ref::<SharedPtr<ffi::Native>>().and_then(SharedPtr::as_ref);
+        let native = native
+            .downcast_ref::<SharedPtr<ffi::Native>>()
+            .and_then(SharedPtr::as_ref);
         native.map_or(Ok(None), |native| Ok(from_engine(ffi::NativeAsText(native))?.owned()))
     }
 
@@ -236,20 +283,27 @@ impl EngineTransaction for MetadataTransaction {
         parameters: &[Value],
         rows: &mut dyn FnMut(&mut [Value]) -> Result<()>,
     ) -> Result<()> {
-        from_catalog(self.0.pin_mut().Query(sql, &parameters.iter().map(Cell::from).collect::<Vec<_>>()))?;
+        from_catalog(
+            self.0
+                .pin_mut()
+                .Query(sql, &parameters.iter().map(Cell::from).collect::<Vec<_>>()),
+        )?;
         vectors::drain(self.0.pin_mut(), rows)
     }
 
     fn append(&mut self, schema: &str, table: &str, rows: &[Vec<Value>]) -> Result<()> {
         rows.chunks(lake::model::RUN_LENGTH).try_for_each(|rows| {
-            let cells: Vec<_> =
-                (0..rows[0].len()).flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column]))).collect();
+            let cells: Vec<_> = (0..rows[0].len())
+                .flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column])))
+                .collect();
             from_catalog(self.0.pin_mut().Append(schema, table, rows.len(), &cells))
         })
     }
 
     fn stored_rows(&mut self, schema: &str, table: &str) -> Result<Option<u64>> {
-        Ok(from_catalog(self.0.pin_mut().StoredRows(schema, table))?.try_into().ok())
+        Ok(from_catalog(self.0.pin_mut().StoredRows(schema, table))?
+            .try_into()
+            .ok())
     }
 
     fn commit(&mut self) -> Result<()> {

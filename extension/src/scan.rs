@@ -51,8 +51,11 @@ fn predicate(columns: &[Column], filter: &Filter) -> Predicate {
         FilterKind::GreaterOrEqual => Comparison::GreaterOrEqual,
         _ => return Predicate::Unknown,
     };
-    let transform =
-        if filter.function.is_empty() { Some(Transform::Identity) } else { Transform::parse(&filter.function) };
+    let transform = if filter.function.is_empty() {
+        Some(Transform::Identity)
+    } else {
+        Transform::parse(&filter.function)
+    };
     leaf()
         .zip(transform)
         .map(|(column, transform)| Predicate::compare(Term { column, transform }, comparison, &filter.constant))
@@ -61,15 +64,28 @@ fn predicate(columns: &[Column], filter: &Filter) -> Predicate {
 
 fn bound(key: Key) -> Bound {
     match key {
-        Key::Int(number) => Bound { upper: (number >> 64) as i64, lower: number as u64, ..Bound::default() },
-        Key::Float(number) => Bound { number, ..Bound::default() },
-        Key::Bytes(bytes) => Bound { bytes, ..Bound::default() },
+        Key::Int(number) => Bound {
+            upper: (number >> 64) as i64,
+            lower: number as u64,
+            ..Bound::default()
+        },
+        Key::Float(number) => Bound {
+            number,
+            ..Bound::default()
+        },
+        Key::Bytes(bytes) => Bound {
+            bytes,
+            ..Bound::default()
+        },
     }
 }
 
 impl Scan {
     pub fn new(session: &Session, scan: lake::scan::Scan) -> Box<Self> {
-        Box::new(Self { transaction: Arc::downgrade(&session.transaction), scan })
+        Box::new(Self {
+            transaction: Arc::downgrade(&session.transaction),
+            scan,
+        })
     }
 
     fn with<T>(&self, engine: &Engine, work: impl FnOnce(Context<'_>) -> Result<T>) -> Outcome<T> {
@@ -84,7 +100,10 @@ impl Scan {
     }
 
     fn derived(&self, scan: lake::scan::Scan) -> Box<Self> {
-        Box::new(Self { transaction: self.transaction.clone(), scan })
+        Box::new(Self {
+            transaction: self.transaction.clone(),
+            scan,
+        })
     }
 
     fn predicate(&self, filter: &Filter) -> Predicate {
@@ -111,7 +130,10 @@ impl Scan {
 
     pub fn ordered_by(&self, engine: &Engine, column: usize, descending: bool) -> Outcome<Box<Self>> {
         self.with(engine, |context| {
-            Ok(self.derived(self.scan.ordered_by(context, &self.scan.table.columns[column], descending)?))
+            Ok(self.derived(
+                self.scan
+                    .ordered_by(context, &self.scan.table.columns[column], descending)?,
+            ))
         })
     }
 
@@ -140,9 +162,17 @@ impl Scan {
 
     pub fn range(&self, engine: &Engine, column_id: i64, at_any_cost: bool) -> Outcome<ColumnRange> {
         self.with(engine, |context| {
-            let unknown = ColumnRange { may_be_null: true, may_have_values: true, ..ColumnRange::default() };
-            let Some(column) = find_by_id(&self.scan.table.columns, ColumnId(column_id)) else { return Ok(unknown) };
-            let Some(range) = self.scan.range(context, column, at_any_cost)? else { return Ok(unknown) };
+            let unknown = ColumnRange {
+                may_be_null: true,
+                may_have_values: true,
+                ..ColumnRange::default()
+            };
+            let Some(column) = find_by_id(&self.scan.table.columns, ColumnId(column_id)) else {
+                return Ok(unknown);
+            };
+            let Some(range) = self.scan.range(context, column, at_any_cost)? else {
+                return Ok(unknown);
+            };
             let contents = range.contents;
             let mut result = ColumnRange {
                 may_be_null: contents.null,
@@ -168,7 +198,10 @@ impl Scan {
 
     pub fn may_match(&self, engine: &Engine, part: usize, filter: &Filter) -> Outcome<bool> {
         self.with(engine, |context| {
-            Ok(self.scan.parts(context)?[part].1.judge(&self.scan.table, &self.predicate(filter)).matches)
+            Ok(self.scan.parts(context)?[part]
+                .1
+                .judge(&self.scan.table, &self.predicate(filter))
+                .matches)
         })
     }
 
@@ -182,7 +215,13 @@ impl Scan {
     pub fn open_part(&self, engine: &Engine, part: usize) -> Outcome<Box<PartRead>> {
         self.with(engine, |context| {
             let (index, part) = &self.scan.parts(context)?[part];
-            Ok(PartRead::new(&self.scan.table, part, self.scan.select_lazily(engine, part)?, *index, None))
+            Ok(PartRead::new(
+                &self.scan.table,
+                part,
+                self.scan.select_lazily(engine, part)?,
+                *index,
+                None,
+            ))
         })
     }
 }
@@ -205,15 +244,23 @@ fn file_column(field: &Field) -> FileColumn {
 
 impl From<Source> for ffi::Source {
     fn from(source: Source) -> Self {
-        let plain =
-            |kind, number| Self { kind, number, constant: Text::default(), via: Vec::new(), children: Vec::new() };
+        let plain = |kind, number| Self {
+            kind,
+            number,
+            constant: Text::default(),
+            via: Vec::new(),
+            children: Vec::new(),
+        };
         match source {
             Source::Stored { index, via, children } => Self {
                 via: via.into_iter().map(Type::sql).collect(),
                 children: children.into_iter().map(Self::from).collect(),
                 ..plain(SourceKind::Stored, index as i64)
             },
-            Source::Constant(text) => Self { constant: text.into(), ..plain(SourceKind::Constant, 0) },
+            Source::Constant(text) => Self {
+                constant: text.into(),
+                ..plain(SourceKind::Constant, 0)
+            },
             Source::Position(offset) => plain(SourceKind::Position, offset),
             Source::Deletion => plain(SourceKind::Deletion, 0),
         }
@@ -223,15 +270,27 @@ impl From<Source> for ffi::Source {
 /// Inlined rows are read like a file that carries its row ids and, once committed, its snapshots.
 fn inlined_fields(rows: &InlinedRows) -> Vec<Field> {
     let internal = [ROW_ID].into_iter().chain(rows.is_committed().then_some(SNAPSHOT_ID));
-    fields(&rows.columns).into_iter().chain(internal.map(|id| Field::from(&Column::new(id, "", Type::Int64)))).collect()
+    fields(&rows.columns)
+        .into_iter()
+        .chain(internal.map(|id| Field::from(&Column::new(id, "", Type::Int64))))
+        .collect()
 }
 
 pub fn decoded(rows: &InlinedRows) -> Result<SharedPtr<ffi::Native>> {
-    if let Some(decoded) = rows.decoded.get().and_then(|decoded| decoded.downcast_ref::<SharedPtr<ffi::Native>>()) {
+    if let Some(decoded) = rows
+        .decoded
+        .get()
+        .and_then(|decoded| decoded.downcast_ref::<SharedPtr<ffi::Native>>())
+    {
         return Ok(decoded.clone());
     }
     let snapshots = rows.inserted_at.iter().filter(|_| rows.is_committed()).map(|id| id.0);
-    let internal = rows.row_ids.iter().copied().chain(snapshots).map(|number| Cell::from(&Value::Int(number)));
+    let internal = rows
+        .row_ids
+        .iter()
+        .copied()
+        .chain(snapshots)
+        .map(|number| Cell::from(&Value::Int(number)));
     let cells: Vec<_> = rows.cells.iter().flatten().map(Cell::from).chain(internal).collect();
     let decoded = from_engine(ffi::DecodeRows(&inlined_fields(rows), &cells));
     let decoded =
@@ -249,7 +308,12 @@ impl PartRead {
         writer: Option<&Arc<lake::write::Writer>>,
     ) -> Box<Self> {
         Box::new(Self {
-            read: lake::scan::PartRead { table: table.clone(), part: part.clone(), selection, index },
+            read: lake::scan::PartRead {
+                table: table.clone(),
+                part: part.clone(),
+                selection,
+                index,
+            },
             writer: writer.cloned(),
         })
     }
@@ -260,7 +324,11 @@ impl PartRead {
 
     pub fn file(&self) -> Outcome<ffi::OpenFile> {
         guard(|| {
-            let file = self.read.part.file().ok_or_else(|| error!(Internal, "Inlined rows have no file"))?;
+            let file = self
+                .read
+                .part
+                .file()
+                .ok_or_else(|| error!(Internal, "Inlined rows have no file"))?;
             Ok((&OpenFile::new(&self.read.table.directory, &file.stored)?).into())
         })
     }
@@ -272,7 +340,10 @@ impl PartRead {
                 let hint = "If the lake's files have moved, call set_data_path and attach it again";
                 Err(lake::Error::new(
                     error.kind,
-                    format!("Cannot open a data file of table \"{}\": {error}. {hint}", self.read.table.name),
+                    format!(
+                        "Cannot open a data file of table \"{}\": {error}. {hint}",
+                        self.read.table.name
+                    ),
                 ))
             }
         })
@@ -296,22 +367,37 @@ impl PartRead {
     pub fn plan(&self, stored: &[Field], wanted: &[i64]) -> Outcome<ReadPlan> {
         guard(|| {
             let stored: Vec<_> = stored.iter().map(file_column).collect();
-            let columns = self.writer.as_ref().map_or(&self.read.table.columns, |writer| &writer.columns);
-            let read_as = self.writer.as_ref().and_then(|writer| writer.source.as_ref()).map(|table| &table.columns);
+            let columns = self
+                .writer
+                .as_ref()
+                .map_or(&self.read.table.columns, |writer| &writer.columns);
+            let read_as = self
+                .writer
+                .as_ref()
+                .and_then(|writer| writer.source.as_ref())
+                .map(|table| &table.columns);
             let source = |id: &i64| match columns.iter().position(|column| column.id.0 == *id) {
-                Some(index) => {
-                    self.read.source(&stored, read_as.and_then(|old| old.get(index)).unwrap_or(&columns[index]))
-                }
+                Some(index) => self.read.source(
+                    &stored,
+                    read_as.and_then(|old| old.get(index)).unwrap_or(&columns[index]),
+                ),
                 None if VIRTUAL_COLUMNS.iter().any(|(known, ..)| known.0 == *id) || *id == DELETED_AT.0 => {
                     self.read.source(&stored, &Column::new(ColumnId(*id), "", Type::Int64))
                 }
                 None => bail!(Internal, "A scan wants column {id}, which its table lacks"),
             };
             let sources = wanted.iter().map(source).collect::<Result<Vec<_>>>()?;
-            if let Some(writer) = self.writer.as_ref().filter(|_| self.read.internal(&stored, ROW_ID).is_some()) {
+            if let Some(writer) = self
+                .writer
+                .as_ref()
+                .filter(|_| self.read.internal(&stored, ROW_ID).is_some())
+            {
                 writer.notice_row_ids();
             }
-            let insertions = self.read.internal(&stored, SNAPSHOT_ID).filter(|_| self.read.selection.needs_insertions);
+            let insertions = self
+                .read
+                .internal(&stored, SNAPSHOT_ID)
+                .filter(|_| self.read.selection.needs_insertions);
             Ok(ReadPlan {
                 selects: !self.read.selection.is_trivial() || sources.contains(&Source::Deletion),
                 insertions: insertions.map_or(-1, |index| index as i64),
@@ -328,6 +414,10 @@ impl PartRead {
         kept: &mut [u32],
         deletions: &mut [i64],
     ) -> Outcome<usize> {
-        guard(|| self.read.selection.apply(engine, positions, insertions, kept, deletions))
+        guard(|| {
+            self.read
+                .selection
+                .apply(engine, positions, insertions, kept, deletions)
+        })
     }
 }

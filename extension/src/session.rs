@@ -65,7 +65,10 @@ impl Relation {
 
     pub fn writable_table(&self) -> Result<&Arc<Table>> {
         if self.at.is_some() {
-            Err(error!(Binder, "A past version of a table cannot be changed. Leave AT out"))
+            Err(error!(
+                Binder,
+                "A past version of a table cannot be changed. Leave AT out"
+            ))
         } else {
             self.table()
         }
@@ -88,7 +91,10 @@ pub fn describe_relation(relation: &model::Relation) -> RelationInfo {
         model::Relation::View(view) => {
             if let Some(damage) = &view.damage {
                 let message = format!("View \"{}\" is damaged in the catalog: {damage}. Replace it", view.name);
-                info.sql = format!("SELECT 1 WHERE system.main.error({})", lake::database::literal(&message));
+                info.sql = format!(
+                    "SELECT 1 WHERE system.main.error({})",
+                    lake::database::literal(&message)
+                );
             } else {
                 info.sql.clone_from(&view.sql);
                 info.aliases.clone_from(&view.aliases);
@@ -96,11 +102,18 @@ pub fn describe_relation(relation: &model::Relation) -> RelationInfo {
             &view.tags
         }
         model::Relation::Damaged(_) => {
-            return RelationInfo { columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]), ..info };
+            return RelationInfo {
+                columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]),
+                ..info
+            };
         }
     };
     info.comment = tags.get(COMMENT_TAG).cloned().into();
-    info.tags = tags.iter().filter(|(key, _)| *key != COMMENT_TAG).map(|(key, value)| pair(key, value)).collect();
+    info.tags = tags
+        .iter()
+        .filter(|(key, _)| *key != COMMENT_TAG)
+        .map(|(key, value)| pair(key, value))
+        .collect();
     info
 }
 
@@ -123,7 +136,11 @@ impl Session {
             return table.name.clone();
         }
         let relation = model::Relation::Table(table);
-        *self.proposed.lock() = Some(Relation { relation, at: None, succeeds: predecessor });
+        *self.proposed.lock() = Some(Relation {
+            relation,
+            at: None,
+            succeeds: predecessor,
+        });
         PROPOSED.to_owned()
     }
 
@@ -132,7 +149,11 @@ impl Session {
     }
 
     fn snapshot(&self, at: i64) -> Option<Snapshot> {
-        self.snapshots.lock().values().find(|snapshot| snapshot.id.0 == at).copied()
+        self.snapshots
+            .lock()
+            .values()
+            .find(|snapshot| snapshot.id.0 == at)
+            .copied()
     }
 
     /// The first use fixes the snapshot, unless DuckDB is set to have BEGIN do that.
@@ -183,7 +204,11 @@ impl Session {
             Ok(if self.is_window {
                 0
             } else {
-                self.context(engine).table_sizes()?.values().map(|size| size.data.bytes + size.deletes.bytes).sum()
+                self.context(engine)
+                    .table_sizes()?
+                    .values()
+                    .map(|size| size.data.bytes + size.deletes.bytes)
+                    .sum()
             })
         })
     }
@@ -197,7 +222,11 @@ impl Session {
             let moment = Moment::parse(engine, unit, value)?;
             let snapshot = self.context(engine).resolve(&moment, false)?;
             // The transaction itself can move a tag.
-            let key = if matches!(moment, Moment::Tag(_)) { (unit.to_owned(), snapshot.id.to_string()) } else { key };
+            let key = if matches!(moment, Moment::Tag(_)) {
+                (unit.to_owned(), snapshot.id.to_string())
+            } else {
+                key
+            };
             Ok(self.snapshots.lock().entry(key).or_insert(snapshot).id.0)
         })
     }
@@ -207,15 +236,28 @@ impl Session {
             let context = self.context(engine);
             if self.is_window {
                 let own = context.lake().database.schema();
-                let is_wanted =
-                    name.get().is_none_or(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("main"));
-                return Ok(is_wanted.then(|| SchemaInfo { id: 0, name: own.to_owned() }).into_iter().collect());
+                let is_wanted = name
+                    .get()
+                    .is_none_or(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("main"));
+                return Ok(is_wanted
+                    .then(|| SchemaInfo {
+                        id: 0,
+                        name: own.to_owned(),
+                    })
+                    .into_iter()
+                    .collect());
             }
             let schemas = match name.get() {
                 Some(name) => context.schema(name, self.snapshot(at))?.into_iter().collect(),
                 None => context.schemas(self.snapshot(at))?,
             };
-            Ok(schemas.iter().map(|schema| SchemaInfo { id: schema.id.0, name: schema.name.clone() }).collect())
+            Ok(schemas
+                .iter()
+                .map(|schema| SchemaInfo {
+                    id: schema.id.0,
+                    name: schema.name.clone(),
+                })
+                .collect())
         })
     }
 
@@ -240,12 +282,25 @@ impl Session {
                     .filter(|relation| !matches!(relation, model::Relation::Damaged(_)))
                     .collect(),
             };
-            Ok(found.into_iter().map(|relation| Relation { relation, at, succeeds: None }).collect())
+            Ok(found
+                .into_iter()
+                .map(|relation| Relation {
+                    relation,
+                    at,
+                    succeeds: None,
+                })
+                .collect())
         })
     }
 
     pub fn relation_names(&self, engine: &Engine, schema: i64) -> Outcome<Vec<String>> {
-        guard(|| if self.is_window { Ok(Vec::new()) } else { self.context(engine).relation_names(ObjectId(schema)) })
+        guard(|| {
+            if self.is_window {
+                Ok(Vec::new())
+            } else {
+                self.context(engine).relation_names(ObjectId(schema))
+            }
+        })
     }
 
     pub fn macros(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Outcome<Vec<MacroInfo>> {
@@ -259,7 +314,11 @@ impl Session {
             if name.get().is_some() && at.is_none() {
                 macros.iter().for_each(|called| context.note_call(called));
             }
-            let scope = Scope { context, schema: ObjectId(schema), at };
+            let scope = Scope {
+                context,
+                schema: ObjectId(schema),
+                at,
+            };
             let mut described: Vec<_> = macros.iter().map(|found| crate::ddl::describe_macro(found)).collect();
             for sql in described.iter_mut().flat_map(MacroInfo::sql_mut) {
                 *sql = scope.load(sql, &self.name)?;
@@ -270,7 +329,11 @@ impl Session {
 
     pub fn describe(&self, engine: &Engine, relation: &Relation) -> Outcome<RelationInfo> {
         guard(|| {
-            let scope = Scope { context: self.context(engine), schema: relation.relation.schema(), at: relation.at };
+            let scope = Scope {
+                context: self.context(engine),
+                schema: relation.relation.schema(),
+                at: relation.at,
+            };
             let mut info = describe_relation(&relation.relation);
             for sql in info.sql_mut() {
                 *sql = scope.load(sql, &self.name)?;

@@ -29,7 +29,11 @@ impl Scope<'_> {
             Role::Relation => self.context.relation(self.schema, name, self.at)?.is_some(),
             _ => !self.context.macros(self.schema, Some(name), self.at)?.is_empty(),
         };
-        Ok(if is_beside { self.context.schema_by_id(self.schema, self.at)?.name.clone() } else { "main".to_owned() })
+        Ok(if is_beside {
+            self.context.schema_by_id(self.schema, self.at)?.name.clone()
+        } else {
+            "main".to_owned()
+        })
     }
 
     pub fn load(self, sql: &str, lake_name: &str) -> Result<String> {
@@ -53,8 +57,13 @@ impl Scope<'_> {
 impl RelationInfo {
     /// The query of a view, or the defaults of a table.
     pub fn sql_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let defaults = self.columns.iter_mut().filter(|column| column.default_kind == DefaultKind::Expression);
-        defaults.map(|column| &mut column.default_text).chain(self.is_view.then_some(&mut self.sql))
+        let defaults = self
+            .columns
+            .iter_mut()
+            .filter(|column| column.default_kind == DefaultKind::Expression);
+        defaults
+            .map(|column| &mut column.default_text)
+            .chain(self.is_view.then_some(&mut self.sql))
     }
 }
 

@@ -38,8 +38,16 @@ impl Writer {
                     .map_or(-1, |index| index as i64),
                 partition_by: writer.partition_by.clone(),
                 sort_by: writer.sort_by.iter().map(Into::into).collect(),
-                cluster_by: writer.clustering.as_ref().map(|clustering| clustering.keys.clone()).unwrap_or_default(),
-                parquet_options: writer.parquet_options.iter().map(|(name, value)| pair(*name, value)).collect(),
+                cluster_by: writer
+                    .clustering
+                    .as_ref()
+                    .map(|clustering| clustering.keys.clone())
+                    .unwrap_or_default(),
+                parquet_options: writer
+                    .parquet_options
+                    .iter()
+                    .map(|(name, value)| pair(*name, value))
+                    .collect(),
                 row_group_rows: writer.row_group_rows,
                 row_group_bytes: writer.row_group_bytes,
                 file_bytes: writer.file_bytes,
@@ -67,7 +75,11 @@ impl Writer {
         guard(|| {
             let stats = |stats: ffi::WriterStats| WriterStats {
                 path: stats.path,
-                entries: stats.entries.into_iter().map(|entry| (entry.name, entry.value)).collect(),
+                entries: stats
+                    .entries
+                    .into_iter()
+                    .map(|entry| (entry.name, entry.value))
+                    .collect(),
             };
             self.0.end_file(WrittenFile {
                 path: file.path,
@@ -90,9 +102,17 @@ impl Writer {
 
     pub fn cluster(&self, bytes: &[u8], ends: &[usize], files: &mut [i64], places: &mut [i64]) -> Outcome<()> {
         guard(|| {
-            let clustering =
-                self.0.clustering.as_ref().ok_or_else(|| error!(Internal, "The writer does not cluster"))?;
-            let keys: Vec<_> = [0].iter().chain(ends).zip(ends).map(|(start, end)| &bytes[*start..*end]).collect();
+            let clustering = self
+                .0
+                .clustering
+                .as_ref()
+                .ok_or_else(|| error!(Internal, "The writer does not cluster"))?;
+            let keys: Vec<_> = [0]
+                .iter()
+                .chain(ends)
+                .zip(ends)
+                .map(|(start, end)| &bytes[*start..*end])
+                .collect();
             for (row, keys) in keys.chunks(clustering.keys.len()).enumerate() {
                 (files[row], places[row]) = clustering.locate(keys);
             }
@@ -106,7 +126,9 @@ impl Writer {
                 let row_count = rows.cells.len() / self.0.stored_columns;
                 let mut cells = rows.cells.into_iter().map(Value::from);
                 InlineCells {
-                    cells: (0..self.0.stored_columns).map(|_| cells.by_ref().take(row_count).collect()).collect(),
+                    cells: (0..self.0.stored_columns)
+                        .map(|_| cells.by_ref().take(row_count).collect())
+                        .collect(),
                     leaves: rows
                         .leaves
                         .iter()
@@ -120,7 +142,10 @@ impl Writer {
             };
             let offers: Vec<_> = rows.into_iter().map(convert).collect();
             let accepted = offers.iter().all(|offer| self.0.accepts(offer));
-            offers.into_iter().filter(|_| accepted).for_each(|offer| self.0.inline(offer));
+            offers
+                .into_iter()
+                .filter(|_| accepted)
+                .for_each(|offer| self.0.inline(offer));
             Ok(accepted)
         })
     }

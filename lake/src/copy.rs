@@ -36,7 +36,11 @@ fn convert(kind: Kind, row: &mut Row<'_>) -> Result<Value> {
             let parse = |text: String| {
                 time::parse(&text).ok_or_else(|| error!(Damaged, "The catalog holds '{text}' in place of a time"))
             };
-            row.get::<Option<String>>()?.map(parse).transpose()?.map(time::to_text).into()
+            row.get::<Option<String>>()?
+                .map(parse)
+                .transpose()?
+                .map(time::to_text)
+                .into()
         }
     })
 }
@@ -44,7 +48,12 @@ fn convert(kind: Kind, row: &mut Row<'_>) -> Result<Value> {
 impl Copy<'_> {
     /// Streams a table's rows into its namesake, except those for which `convert` gives none.
     fn rows(&mut self, table: &str, mut convert: impl FnMut(&mut Row<'_>) -> Result<Option<Vec<Value>>>) -> Result<()> {
-        let Self { host, source, target, copied } = self;
+        let Self {
+            host,
+            source,
+            target,
+            copied,
+        } = self;
         let (mut pending, mut batch) = (Batch::default(), Batch::default());
         batch.query(format!("SELECT * FROM {}", source.table(table)), Vec::new(), |row| {
             if let Some(row) = convert(row)? {
@@ -72,7 +81,11 @@ impl Copy<'_> {
     fn fixed_table(&mut self, table: Table, omitted: &[String]) -> Result<()> {
         self.create(|target, batch| batch.execute(table.create_sql(target.database), Vec::new()))?;
         self.rows(table.name, |row| {
-            let row = table.columns.iter().map(|(_, kind)| convert(*kind, row)).collect::<Result<Vec<_>>>()?;
+            let row = table
+                .columns
+                .iter()
+                .map(|(_, kind)| convert(*kind, row))
+                .collect::<Result<Vec<_>>>()?;
             Ok(Some(row).filter(|row| table.name != REGISTER || !omitted.iter().any(|name| row[1] == name.into())))
         })
     }
@@ -89,7 +102,11 @@ impl Copy<'_> {
         };
         if !inlined::can_inline(dialect, columns) {
             let sql = format!("SELECT 1 FROM {} LIMIT 1", self.source.table(name));
-            return if self.source.rows(sql, Vec::new(), |_| Ok(()))?.is_empty() { Ok(false) } else { Err(refusal()) };
+            return if self.source.rows(sql, Vec::new(), |_| Ok(()))?.is_empty() {
+                Ok(false)
+            } else {
+                Err(refusal())
+            };
         }
         self.create(|target, batch| inlined::create_data_table(target, batch, name, columns))?;
         let fits = inlined::any_row_fits(dialect, columns);
@@ -110,7 +127,11 @@ impl Copy<'_> {
         };
         self.rows(name, |row| {
             let history = [(); 3].map(|()| convert(Kind::Int, row));
-            history.into_iter().chain(columns.iter().zip(row.rest()).map(cell)).collect::<Result<_>>().map(Some)
+            history
+                .into_iter()
+                .chain(columns.iter().zip(row.rest()).map(cell))
+                .collect::<Result<_>>()
+                .map(Some)
         })?;
         Ok(true)
     }
@@ -119,7 +140,9 @@ impl Copy<'_> {
     fn per_table_stores(&mut self) -> Result<Vec<String>> {
         let p = self.source.prefix();
         let sql = format!("SELECT table_id, max(table_name) FROM {p}ducklake_table GROUP BY table_id");
-        let owners = self.source.rows(sql, Vec::new(), |row| Ok((row.get::<ObjectId>()?, row.get::<String>()?)))?;
+        let owners = self.source.rows(sql, Vec::new(), |row| {
+            Ok((row.get::<ObjectId>()?, row.get::<String>()?))
+        })?;
         let (mut storages, mut omitted) = (relations::storages(&mut self.source)?, Vec::new());
         for (index, (id, owner)) in owners.iter().enumerate() {
             self.host.report_progress(index as f64 / owners.len() as f64 / 2.0);
@@ -133,7 +156,9 @@ impl Copy<'_> {
             let deletions = inlined::delete_table_name(*id);
             if self.source.has_table(&deletions)? {
                 self.create(|target, batch| inlined::create_delete_table(target, batch, *id))?;
-                self.rows(&deletions, |row| (0..3).map(|_| convert(Kind::Int, row)).collect::<Result<_>>().map(Some))?;
+                self.rows(&deletions, |row| {
+                    (0..3).map(|_| convert(Kind::Int, row)).collect::<Result<_>>().map(Some)
+                })?;
             }
         }
         Ok(omitted)
@@ -145,7 +170,12 @@ impl Context<'_> {
     pub fn copy_catalog(self, target: &dyn Database) -> Result<Copied> {
         let home_row = self.home_for_copy()?;
         let target = Connection::open(target, self.host.interrupt())?;
-        let mut copy = Copy { host: self.host, source: self.access().connect()?, target, copied: Copied::default() };
+        let mut copy = Copy {
+            host: self.host,
+            source: self.access().connect()?,
+            target,
+            copied: Copied::default(),
+        };
         require_empty(&mut copy.target)?;
         copy.target.lock()?;
         require_empty(&mut copy.target)?;
@@ -155,7 +185,8 @@ impl Context<'_> {
         copy.target.run(batch)?;
         let omitted = copy.per_table_stores()?;
         for (index, table) in TABLES.into_iter().chain(OWN_TABLES).enumerate() {
-            self.host.report_progress(0.5 + index as f64 / (TABLES.len() + OWN_TABLES.len()) as f64 / 2.0);
+            self.host
+                .report_progress(0.5 + index as f64 / (TABLES.len() + OWN_TABLES.len()) as f64 / 2.0);
             if index < TABLES.len() || copy.source.has_table(table.name)? {
                 copy.fixed_table(table, &omitted)?;
             }

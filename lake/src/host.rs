@@ -26,7 +26,12 @@ impl OpenFile {
             Some(key) => crate::write::decode_key(key).map_err(|error| error.context(format!("File \"{path}\"")))?,
             None => Vec::new(),
         };
-        Ok(Self { path, size: stored.size, footer_size: stored.footer_size, encryption_key })
+        Ok(Self {
+            path,
+            size: stored.size,
+            footer_size: stored.footer_size,
+            encryption_key,
+        })
     }
 }
 

@@ -75,11 +75,18 @@ impl<'a> Access<'a> {
     }
 
     pub(crate) fn check_interrupt(self) -> Result<()> {
-        if self.host.interrupted() { Err(error!(Interrupted, "Interrupted")) } else { Ok(()) }
+        if self.host.interrupted() {
+            Err(error!(Interrupted, "Interrupted"))
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn cache_limit(self) -> Result<usize> {
-        Ok(self.host.setting("ducklake_metadata_cache_size").map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
+        Ok(self
+            .host
+            .setting("ducklake_metadata_cache_size")
+            .map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
     }
 }
 
@@ -141,7 +148,11 @@ impl Lake {
         }
         let home = Home::find(&*database, host, &attach, &options)?;
         let data_path = home.directory.clone();
-        let fixed_snapshot = attach.moment.as_ref().map(|moment| moment.resolve(&mut connect()?, false)).transpose()?;
+        let fixed_snapshot = attach
+            .moment
+            .as_ref()
+            .map(|moment| moment.resolve(&mut connect()?, false))
+            .transpose()?;
         Ok(Self {
             database,
             attached_with: attach,

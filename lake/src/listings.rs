@@ -57,8 +57,15 @@ impl Context<'_> {
         let mut sizes: HashMap<ObjectId, TableSize> = HashMap::new();
         connection.rows(sql, values![start], |row| {
             let (kind, size): (String, _) = (row.get()?, sizes.entry(row.get()?).or_default());
-            *(if kind == "data" { &mut size.data } else { &mut size.deletes }) =
-                FileTotals { count: row.get()?, bytes: row.get()?, rows: row.get()? };
+            *(if kind == "data" {
+                &mut size.data
+            } else {
+                &mut size.deletes
+            }) = FileTotals {
+                count: row.get()?,
+                bytes: row.get()?,
+                rows: row.get()?,
+            };
             Ok(())
         })?;
         Ok(sizes)
@@ -67,8 +74,10 @@ impl Context<'_> {
     /// About how many rows each committed table has. Deleted rows may count until their whole file is gone.
     pub fn row_estimates(self) -> Result<HashMap<ObjectId, i64>> {
         let mut connection = self.access().connect()?;
-        let sql =
-            format!("SELECT table_id, record_count, next_row_id FROM {}ducklake_table_stats", connection.prefix());
+        let sql = format!(
+            "SELECT table_id, record_count, next_row_id FROM {}ducklake_table_stats",
+            connection.prefix()
+        );
         let estimates = connection.rows(sql, Vec::new(), |row| {
             let table = row.get().unwrap_or_default();
             let totals = Totals {
@@ -90,7 +99,13 @@ impl Context<'_> {
         let open = |stored| OpenFile::new(&table.directory, stored);
         data.files()
             .map(|file| {
-                Ok((open(&file.stored)?, file.delete_files().last().map(|deletes| open(&deletes.stored)).transpose()?))
+                Ok((
+                    open(&file.stored)?,
+                    file.delete_files()
+                        .last()
+                        .map(|deletes| open(&deletes.stored))
+                        .transpose()?,
+                ))
             })
             .collect()
     }
@@ -99,9 +114,18 @@ impl Context<'_> {
     pub fn list_options(self) -> Result<Vec<(Setting, Option<String>)>> {
         let options = self.options()?;
         let by_table = options.0.iter().any(|setting| matches!(setting.scope, Scope::Table(_)));
-        let relations = if by_table { self.relations(None, None)? } else { Vec::new() };
+        let relations = if by_table {
+            self.relations(None, None)?
+        } else {
+            Vec::new()
+        };
         let schemas = self.schemas(None)?;
-        let schema_name = |id| schemas.iter().find(|schema| schema.id == id).map(|schema| schema.name.clone());
+        let schema_name = |id| {
+            schemas
+                .iter()
+                .find(|schema| schema.id == id)
+                .map(|schema| schema.name.clone())
+        };
         let entry = |setting: &Setting| match setting.scope {
             Scope::Global => Some(None),
             Scope::Schema(id) => schema_name(id).map(Some),
@@ -110,8 +134,11 @@ impl Context<'_> {
                 .find(|table| table.id() == id)
                 .and_then(|table| Some(Some(format!("{}.{}", schema_name(table.schema())?, table.name())))),
         };
-        let mut listed: Vec<_> =
-            options.0.iter().filter_map(|setting| Some((setting.clone(), entry(setting)?))).collect();
+        let mut listed: Vec<_> = options
+            .0
+            .iter()
+            .filter_map(|setting| Some((setting.clone(), entry(setting)?)))
+            .collect();
         listed.sort_by(|(left, _), (right, _)| left.name.cmp(&right.name));
         Ok(listed)
     }

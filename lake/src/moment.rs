@@ -27,7 +27,10 @@ impl Moment {
             "timestamp" => time::parse(&cast(Type::TimestampTz)?)
                 .map(Self::Time)
                 .ok_or_else(|| error!(InvalidInput, "'{value}' is not a {unit}")),
-            _ => bail!(InvalidInput, "Unsupported AT clause unit {unit}. Use VERSION or TIMESTAMP"),
+            _ => bail!(
+                InvalidInput,
+                "Unsupported AT clause unit {unit}. Use VERSION or TIMESTAMP"
+            ),
         }
     }
 

@@ -35,7 +35,11 @@ enum Kind {
 const CODECS: [&str; 7] = ["uncompressed", "snappy", "gzip", "zstd", "brotli", "lz4", "lz4_raw"];
 
 const OPTIONS: [(&str, Kind, &str); 20] = [
-    ("auto_compact", Kind::Flag, "Whether flush, merge and rewrite work on a table"),
+    (
+        "auto_compact",
+        Kind::Flag,
+        "Whether flush, merge and rewrite work on a table",
+    ),
     ("created_by", Kind::Fixed, "The program that created the lake"),
     (
         "data_inlining_row_limit",
@@ -43,32 +47,86 @@ const OPTIONS: [(&str, Kind, &str); 20] = [
         "The most rows that a statement keeps in the catalog instead of a file",
     ),
     ("data_path", Kind::Fixed, "Where the data files are"),
-    ("delete_older_than", Kind::Interval, "How long cleanup leaves files that are no longer needed"),
+    (
+        "delete_older_than",
+        Kind::Interval,
+        "How long cleanup leaves files that are no longer needed",
+    ),
     ("encrypted", Kind::Fixed, "Whether Parquet files are encrypted"),
-    ("expire_older_than", Kind::Interval, "How long a snapshot is kept after the next has replaced it"),
-    ("hive_file_pattern", Kind::Flag, "Whether each partition gets a key=value directory"),
+    (
+        "expire_older_than",
+        Kind::Interval,
+        "How long a snapshot is kept after the next has replaced it",
+    ),
+    (
+        "hive_file_pattern",
+        Kind::Flag,
+        "Whether each partition gets a key=value directory",
+    ),
     ("parquet_compression", Kind::Codec, "The codec of new Parquet files"),
-    ("parquet_compression_level", Kind::Count { least: 0 }, "The level of zstd compression"),
-    ("parquet_row_group_size", Kind::Count { least: 1 }, "Rows in each row group"),
-    ("parquet_row_group_size_bytes", Kind::Size, "Bytes in each row group, before encoding"),
-    ("parquet_version", Kind::ParquetVersion, "The version of Parquet's encodings, 1 or 2"),
-    ("per_thread_output", Kind::Flag, "Whether each thread of an insert writes files of its own"),
+    (
+        "parquet_compression_level",
+        Kind::Count { least: 0 },
+        "The level of zstd compression",
+    ),
+    (
+        "parquet_row_group_size",
+        Kind::Count { least: 1 },
+        "Rows in each row group",
+    ),
+    (
+        "parquet_row_group_size_bytes",
+        Kind::Size,
+        "Bytes in each row group, before encoding",
+    ),
+    (
+        "parquet_version",
+        Kind::ParquetVersion,
+        "The version of Parquet's encodings, 1 or 2",
+    ),
+    (
+        "per_thread_output",
+        Kind::Flag,
+        "Whether each thread of an insert writes files of its own",
+    ),
     ("require_commit_message", Kind::Flag, "Whether a commit needs a message"),
-    ("rewrite_delete_threshold", Kind::Fraction, "The share of deleted rows at which a file is rewritten"),
-    ("sort_on_insert", Kind::Flag, "Whether inserts follow the table's sort order"),
-    ("target_file_size", Kind::Size, "The size at which an insert starts a new file, and up to which files are merged"),
+    (
+        "rewrite_delete_threshold",
+        Kind::Fraction,
+        "The share of deleted rows at which a file is rewritten",
+    ),
+    (
+        "sort_on_insert",
+        Kind::Flag,
+        "Whether inserts follow the table's sort order",
+    ),
+    (
+        "target_file_size",
+        Kind::Size,
+        "The size at which an insert starts a new file, and up to which files are merged",
+    ),
     ("version", Kind::Fixed, "The version of the DuckLake format"),
-    ("write_deletion_vectors", Kind::Flag, "Whether deletes are stored as deletion vectors instead of Parquet"),
+    (
+        "write_deletion_vectors",
+        Kind::Flag,
+        "Whether deletes are stored as deletion vectors instead of Parquet",
+    ),
 ];
 
 pub fn description(name: &str) -> Option<&'static str> {
-    OPTIONS.iter().find(|(known, ..)| *known == name).map(|(.., description)| *description)
+    OPTIONS
+        .iter()
+        .find(|(known, ..)| *known == name)
+        .map(|(.., description)| *description)
 }
 
 /// Reads a size as DuckDB writes them: `64MB` is decimal, and `64MiB` binary.
 pub fn parse_size(text: &str) -> Result<u64> {
-    let (number, unit) =
-        text.trim().split_at(text.trim().find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.trim().len()));
+    let (number, unit) = text.trim().split_at(
+        text.trim()
+            .find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(text.trim().len()),
+    );
     let factor = match unit.trim().to_ascii_lowercase().trim_end_matches('s') {
         "" | "b" | "byte" => Some(1.0),
         "k" | "kb" | "kilobyte" => Some(1e3),
@@ -81,21 +139,35 @@ pub fn parse_size(text: &str) -> Result<u64> {
             .find(|(known, _)| **known == unit)
             .map(|(_, power)| 1024_f64.powi(power)),
     };
-    let bytes = number.parse::<f64>().ok().zip(factor).map(|(number, factor)| (number * factor) as u64);
+    let bytes = number
+        .parse::<f64>()
+        .ok()
+        .zip(factor)
+        .map(|(number, factor)| (number * factor) as u64);
     bytes.ok_or_else(|| {
-        error!(InvalidInput, "'{text}' is not a size. Write a number and a unit, as in '64MB' or '1GiB'")
+        error!(
+            InvalidInput,
+            "'{text}' is not a size. Write a number and a unit, as in '64MB' or '1GiB'"
+        )
     })
 }
 
 /// Checks an option that a user sets, and returns the text to store.
 pub fn normalize(host: &dyn Host, name: &str, value: &str) -> Result<String> {
     let cast = |ty| {
-        host.cast(value, &Column::new(ColumnId(0), name, ty)).map_err(|error| error.context(format!("Option {name}")))
+        host.cast(value, &Column::new(ColumnId(0), name, ty))
+            .map_err(|error| error.context(format!("Option {name}")))
     };
-    let kind = OPTIONS.iter().find(|(known, ..)| *known == name).map(|(_, kind, _)| *kind);
+    let kind = OPTIONS
+        .iter()
+        .find(|(known, ..)| *known == name)
+        .map(|(_, kind, _)| *kind);
     Ok(match kind {
         None | Some(Kind::Fixed) => {
-            let settable = OPTIONS.iter().filter(|(_, kind, _)| !matches!(kind, Kind::Fixed)).map(|(name, ..)| *name);
+            let settable = OPTIONS
+                .iter()
+                .filter(|(_, kind, _)| !matches!(kind, Kind::Fixed))
+                .map(|(name, ..)| *name);
             bail!(
                 NotSupported,
                 "Unsupported option {name}. These can be set: {}",
@@ -115,7 +187,11 @@ pub fn normalize(host: &dyn Host, name: &str, value: &str) -> Result<String> {
         },
         Some(Kind::Codec) => match value.to_ascii_lowercase() {
             codec if CODECS.contains(&codec.as_str()) => codec,
-            _ => bail!(NotSupported, "Unsupported codec \"{value}\" for Parquet. Use one of {}", CODECS.join(", ")),
+            _ => bail!(
+                NotSupported,
+                "Unsupported codec \"{value}\" for Parquet. Use one of {}",
+                CODECS.join(", ")
+            ),
         },
         Some(Kind::ParquetVersion) => match value.trim_start_matches(['v', 'V']) {
             version @ ("1" | "2") => format!("V{version}"),
@@ -136,17 +212,21 @@ pub struct Options(pub Vec<Setting>);
 impl Options {
     pub(crate) fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>) {
         // Before format 0.2 there are only the first two columns.
-        batch.query(format!("SELECT * FROM {}ducklake_metadata", connection.prefix()), Vec::new(), |row| {
-            let (name, value) = (row.get()?, row.get()?);
-            let scope = match (row.get::<Option<String>>()?.as_deref(), row.get()?) {
-                (None, _) => Scope::Global,
-                (Some("schema"), Some(id)) => Scope::Schema(id),
-                (Some("table"), Some(id)) => Scope::Table(id),
-                _ => return Ok(()),
-            };
-            self.0.push(Setting { name, value, scope });
-            Ok(())
-        });
+        batch.query(
+            format!("SELECT * FROM {}ducklake_metadata", connection.prefix()),
+            Vec::new(),
+            |row| {
+                let (name, value) = (row.get()?, row.get()?);
+                let scope = match (row.get::<Option<String>>()?.as_deref(), row.get()?) {
+                    (None, _) => Scope::Global,
+                    (Some("schema"), Some(id)) => Scope::Schema(id),
+                    (Some("table"), Some(id)) => Scope::Table(id),
+                    _ => return Ok(()),
+                };
+                self.0.push(Setting { name, value, scope });
+                Ok(())
+            },
+        );
     }
 
     pub(crate) fn load(connection: &mut Connection<'_>) -> Result<Self> {
@@ -158,7 +238,8 @@ impl Options {
     }
 
     pub(crate) fn set(&mut self, setting: Setting) {
-        self.0.retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
+        self.0
+            .retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
         self.0.push(setting);
     }
 
@@ -174,7 +255,10 @@ impl Options {
                 "DELETE FROM {}ducklake_metadata WHERE key = $1 AND coalesce(scope, '') = $2 AND coalesce(scope_id, -1) = $3",
                 connection.prefix()
             );
-            batch.execute(sql, values![&setting.name, kind.unwrap_or(""), id.unwrap_or(ObjectId(-1))]);
+            batch.execute(
+                sql,
+                values![&setting.name, kind.unwrap_or(""), id.unwrap_or(ObjectId(-1))],
+            );
         }
         for setting in settings {
             let (kind, id) = scope(setting);
@@ -202,8 +286,12 @@ impl Options {
 
     pub fn parsed<T: std::str::FromStr>(&self, name: &str, table: &Table) -> Result<Option<T>> {
         let parse = |text: &str| {
-            text.parse()
-                .map_err(|_| error!(Damaged, "Option {name} has the value '{text}'. Correct it with set_option"))
+            text.parse().map_err(|_| {
+                error!(
+                    Damaged,
+                    "Option {name} has the value '{text}'. Correct it with set_option"
+                )
+            })
         };
         self.get(name, table).map(parse).transpose()
     }

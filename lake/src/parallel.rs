@@ -11,11 +11,17 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync)
         return run(items);
     }
     std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            items.chunks(items.len().div_ceil(THREADS)).map(|share| scope.spawn(move || run(share))).collect();
+        let threads: Vec<_> = items
+            .chunks(items.len().div_ceil(THREADS))
+            .map(|share| scope.spawn(move || run(share)))
+            .collect();
         let mut results = Vec::with_capacity(items.len());
         for thread in threads {
-            results.extend(thread.join().map_err(|_| error!(Internal, "A worker thread panicked"))??);
+            results.extend(
+                thread
+                    .join()
+                    .map_err(|_| error!(Internal, "A worker thread panicked"))??,
+            );
         }
         Ok(results)
     })

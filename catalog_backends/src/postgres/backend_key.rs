@@ -23,9 +23,14 @@ pub struct BackendKey {
 impl BackendKey {
     pub fn of(client: &Client) -> Result<Self> {
         let mut written = Vec::new();
-        let outcome = client.cancel_token().cancel_query_raw(Recorder(&mut written), Unencrypted).now_or_never();
+        let outcome = client
+            .cancel_token()
+            .cancel_query_raw(Recorder(&mut written), Unencrypted)
+            .now_or_never();
         match (outcome, written.last_chunk()) {
-            (Some(Ok(())), Some(request)) => Ok(Self { cancel_request: *request }),
+            (Some(Ok(())), Some(request)) => Ok(Self {
+                cancel_request: *request,
+            }),
             _ => Err(error!(Internal, "the session's key is not to be had")),
         }
     }

@@ -52,9 +52,19 @@ pub fn lay_out<'a>(
     steps: &'a [Step],
     in_transaction: bool,
 ) -> Result<Vec<Pipeline<'a>>> {
-    let transaction = if in_transaction { Transaction::Explicit } else { Transaction::None };
+    let transaction = if in_transaction {
+        Transaction::Explicit
+    } else {
+        Transaction::None
+    };
     let beginnings = lake.beginnings(tenure);
-    let mut layout = Layout { lake, beginnings, transaction, finished: Vec::new(), current: Vec::new() };
+    let mut layout = Layout {
+        lake,
+        beginnings,
+        transaction,
+        finished: Vec::new(),
+        current: Vec::new(),
+    };
     for (index, step) in steps.iter().enumerate() {
         match step {
             Step::BeginRead => layout.begin(&beginnings.read),
@@ -109,11 +119,23 @@ impl<'a> Layout<'a> {
     /// Sees to it that a statement runs in a transaction. `rest` begins with it.
     fn make_way(&mut self, statement: &Step, rest: &[Step]) {
         if self.transaction == Transaction::None {
-            let mut enclosed = rest.iter().take_while(|step| !matches!(step, Step::BeginRead | Step::BeginWrite));
-            let Beginnings { queries, statements, .. } = self.beginnings;
-            let begin = if enclosed.any(may_write) { Some(statements) } else { queries.as_ref() };
+            let mut enclosed = rest
+                .iter()
+                .take_while(|step| !matches!(step, Step::BeginRead | Step::BeginWrite));
+            let Beginnings {
+                queries, statements, ..
+            } = self.beginnings;
+            let begin = if enclosed.any(may_write) {
+                Some(statements)
+            } else {
+                queries.as_ref()
+            };
             self.current.extend(begin.map(|sql| Request::Begin(sql)));
-            self.transaction = if begin.is_some() { Transaction::Implicit } else { Transaction::Automatic };
+            self.transaction = if begin.is_some() {
+                Transaction::Implicit
+            } else {
+                Transaction::Automatic
+            };
         }
         // After a BEGIN that was cancelled or timed out, each write would commit by itself.
         if matches!(self.current.first(), Some(Request::Begin(_))) && may_write(statement) {
@@ -122,7 +144,11 @@ impl<'a> Layout<'a> {
     }
 
     fn push(&mut self, step: Option<usize>, sql: impl Into<Cow<'a, str>>, parameters: impl Into<Cow<'a, [Value]>>) {
-        self.current.push(Request::Statement { step, sql: sql.into(), parameters: parameters.into() });
+        self.current.push(Request::Statement {
+            step,
+            sql: sql.into(),
+            parameters: parameters.into(),
+        });
     }
 
     /// One statement serves any number of rows. The cast from text looks up the table's columns afresh, whereas
@@ -132,7 +158,11 @@ impl<'a> Layout<'a> {
         let sql = format!("INSERT INTO {table} SELECT * FROM unnest($1::text::{table}[])");
         let mut rows = rows.iter();
         while rows.len() > 0 {
-            self.push(None, sql.clone(), vec![Value::Text(record_array(&mut rows, BYTES_PER_INSERT)?)]);
+            self.push(
+                None,
+                sql.clone(),
+                vec![Value::Text(record_array(&mut rows, BYTES_PER_INSERT)?)],
+            );
         }
         Ok(())
     }

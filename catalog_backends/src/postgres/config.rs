@@ -75,12 +75,23 @@ impl Config {
         let application_name = owned("application_name").or_else(|| owned("fallback_application_name"));
         let dbname = owned("dbname").unwrap_or_else(|| user.clone());
         let mut login = tokio_postgres::Config::new();
-        login.user(&user).dbname(&dbname).application_name(application_name.as_deref().unwrap_or("ducklake"));
-        login.channel_binding(keywords.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer));
+        login
+            .user(&user)
+            .dbname(&dbname)
+            .application_name(application_name.as_deref().unwrap_or("ducklake"));
+        login.channel_binding(
+            keywords
+                .choice("channel_binding", &bindings)?
+                .unwrap_or(ChannelBinding::Prefer),
+        );
         if let Some(options) = keywords.get("options") {
             login.options(options);
         }
-        let is_utf8 = |name: &str| ["utf8", "utf-8", "unicode"].iter().any(|known| name.eq_ignore_ascii_case(known));
+        let is_utf8 = |name: &str| {
+            ["utf8", "utf-8", "unicode"]
+                .iter()
+                .any(|known| name.eq_ignore_ascii_case(known))
+        };
         Ok(Self {
             hosts: hosts(&keywords)?,
             dbname,
@@ -94,7 +105,9 @@ impl Config {
                 Some(..=0) => Duration::MAX,
                 Some(seconds) => Duration::from_secs(seconds.unsigned_abs()),
             },
-            session_kind: keywords.choice("target_session_attrs", &kinds)?.unwrap_or(SessionKind::Any),
+            session_kind: keywords
+                .choice("target_session_attrs", &kinds)?
+                .unwrap_or(SessionKind::Any),
             tcp: TcpSettings::new(&keywords)?,
             tls: TlsSettings::new(&keywords)?,
         })
@@ -126,14 +139,26 @@ fn hosts(keywords: &Keywords) -> Result<Vec<Host>> {
     let (names, addresses, ports) = (keywords.list("host"), keywords.list("hostaddr"), keywords.list("port"));
     let count = names.len().max(addresses.len()).max(1);
     if !names.is_empty() && !addresses.is_empty() && names.len() != addresses.len() {
-        bail!(InvalidInput, "Cannot match {} PostgreSQL hosts to {} values of hostaddr", names.len(), addresses.len());
+        bail!(
+            InvalidInput,
+            "Cannot match {} PostgreSQL hosts to {} values of hostaddr",
+            names.len(),
+            addresses.len()
+        );
     }
     if ports.len() > 1 && ports.len() != count {
-        bail!(InvalidInput, "Cannot match {} PostgreSQL ports to {count} hosts", ports.len());
+        bail!(
+            InvalidInput,
+            "Cannot match {} PostgreSQL ports to {count} hosts",
+            ports.len()
+        );
     }
     let host = |index: usize| {
-        let given =
-            |list: &[&str], index| list.get(index).map(|item: &&str| item.to_string()).filter(|item| !item.is_empty());
+        let given = |list: &[&str], index| {
+            list.get(index)
+                .map(|item: &&str| item.to_string())
+                .filter(|item| !item.is_empty())
+        };
         let port = match given(&ports, if ports.len() == 1 { 0 } else { index }).map(|port| port.parse()) {
             None => DEFAULT_PORT,
             Some(Ok(port @ 1..)) => port,
@@ -141,10 +166,14 @@ fn hosts(keywords: &Keywords) -> Result<Vec<Host>> {
         };
         let address = given(&addresses, index).map(|address| address.parse()).transpose();
         let address = address.map_err(|_| error!(InvalidInput, "PostgreSQL's hostaddr must be an IP address"))?;
-        let name = given(&names, index).or_else(|| given(&addresses, index)).unwrap_or_else(|| {
-            let in_use = SOCKET_DIRECTORIES.into_iter().find(|directory| socket_path(directory, port).exists());
-            in_use.unwrap_or(SOCKET_DIRECTORIES[0]).to_owned()
-        });
+        let name = given(&names, index)
+            .or_else(|| given(&addresses, index))
+            .unwrap_or_else(|| {
+                let in_use = SOCKET_DIRECTORIES
+                    .into_iter()
+                    .find(|directory| socket_path(directory, port).exists());
+                in_use.unwrap_or(SOCKET_DIRECTORIES[0]).to_owned()
+            });
         Ok(Host { name, address, port })
     };
     (0..count).map(host).collect()

@@ -6,13 +6,26 @@ use super::*;
 use crate::postgres::tls::{Roots, SslMode};
 
 fn resolve(text: &str, defaults: &[(&str, &str)], variables: &[(&str, &str)]) -> Result<Config> {
-    let defaults: Vec<_> = defaults.iter().map(|(keyword, value)| (keyword.to_string(), value.to_string())).collect();
-    let lookup = |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.to_string());
+    let defaults: Vec<_> = defaults
+        .iter()
+        .map(|(keyword, value)| (keyword.to_string(), value.to_string()))
+        .collect();
+    let lookup = |name: &str| {
+        variables
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, value)| value.to_string())
+    };
     Config::resolve(text, &defaults, &lookup)
 }
 
 fn hosts_of(text: &str) -> Vec<String> {
-    resolve(text, &[], &[]).unwrap().hosts.iter().map(|host| format!("{}:{}", host.name, host.port)).collect()
+    resolve(text, &[], &[])
+        .unwrap()
+        .hosts
+        .iter()
+        .map(|host| format!("{}:{}", host.name, host.port))
+        .collect()
 }
 
 #[test]
@@ -39,9 +52,23 @@ fn the_string_overrides_the_secret_then_the_service_then_the_environment() {
         ("PGPASSWORD", "d"),
     ];
     let config = resolve("host=a", &[("host", "b"), ("user", "b")], &variables).unwrap();
-    assert_eq!([&config.hosts[0].name, &config.user, &config.dbname, &config.password.unwrap()], ["a", "b", "c", "d"]);
+    assert_eq!(
+        [
+            &config.hosts[0].name,
+            &config.user,
+            &config.dbname,
+            &config.password.unwrap()
+        ],
+        ["a", "b", "c", "d"]
+    );
     assert_eq!(config.hosts[0].port, 5432);
-    assert!(resolve("service=absent", &[], &variables).err().unwrap().message.contains("absent"));
+    assert!(
+        resolve("service=absent", &[], &variables)
+            .err()
+            .unwrap()
+            .message
+            .contains("absent")
+    );
 }
 
 #[test]
@@ -49,8 +76,14 @@ fn a_secrets_uri_yields_to_its_other_keys_and_to_the_string() {
     let config = resolve("host=a", &[("user", "b"), ("uri", "postgresql://c:hunter2@c/c")], &[]).unwrap();
     assert_eq!([&config.hosts[0].name, &config.user, &config.dbname], ["a", "b", "c"]);
     assert_eq!(config.password.unwrap(), "hunter2");
-    let message = resolve("", &[("uri", "postgresql://c:hunter2%@c")], &[]).err().unwrap().message;
-    assert!(message.contains("secret's URI") && !message.contains("hunter2"), "{message}");
+    let message = resolve("", &[("uri", "postgresql://c:hunter2%@c")], &[])
+        .err()
+        .unwrap()
+        .message;
+    assert!(
+        message.contains("secret's URI") && !message.contains("hunter2"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -63,7 +96,10 @@ fn files_in_the_home_directory_count_when_they_exist() {
     fs::write(&root, "").unwrap();
     fs::write(&passfile, "").unwrap();
     let config = resolve("", &[], &variables).unwrap();
-    assert_eq!((config.tls.roots, config.passfile), (Some(Roots::File(root)), Some(passfile)));
+    assert_eq!(
+        (config.tls.roots, config.passfile),
+        (Some(Roots::File(root)), Some(passfile))
+    );
 }
 
 #[test]
@@ -76,14 +112,24 @@ fn pairs_hosts_with_ports() {
 
 #[test]
 fn system_roots_imply_a_check_of_the_name() {
-    assert_eq!(resolve("sslrootcert=system", &[], &[]).unwrap().tls.mode, SslMode::VerifyFull);
+    assert_eq!(
+        resolve("sslrootcert=system", &[], &[]).unwrap().tls.mode,
+        SslMode::VerifyFull
+    );
     assert!(resolve("sslrootcert=system sslmode=require", &[], &[]).is_err());
 }
 
 #[test]
 fn rejects_values_that_cannot_be_honoured() {
     let kind = |text| resolve(text, &[], &[]).err().map(|error| error.kind);
-    for text in ["host=a,b,c port=1,2", "port=0", "port=x", "hostaddr=a", "sslmode=yes", "connect_timeout=soon"] {
+    for text in [
+        "host=a,b,c port=1,2",
+        "port=0",
+        "port=x",
+        "hostaddr=a",
+        "sslmode=yes",
+        "connect_timeout=soon",
+    ] {
         assert_eq!(kind(text), Some(ErrorKind::InvalidInput), "{text}");
     }
     assert_eq!(kind("gssencmode=require"), Some(ErrorKind::NotSupported));

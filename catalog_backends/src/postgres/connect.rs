@@ -24,7 +24,14 @@ use crate::wait::Wait;
 
 /// An error of the kind `Disconnected` means that a later attempt may succeed.
 pub fn connect(config: &Config, interrupt: Interrupt<'_>) -> Result<Connection> {
-    let search = |kind| Search { config, kind, interrupt }.any_host();
+    let search = |kind| {
+        Search {
+            config,
+            kind,
+            interrupt,
+        }
+        .any_host()
+    };
     match config.session_kind {
         SessionKind::PreferStandby => search(SessionKind::Standby).or_else(|error| match error.kind {
             ErrorKind::Interrupted => Err(error),
@@ -101,16 +108,20 @@ impl Search<'_> {
             _ => Request::Require,
         };
         let (first, next) = match self.log_in(host, address, request, wait) {
-            Err(Failure { error, next: Some(next) }) if matches!(address, Address::Tcp(_)) => (error, next),
+            Err(Failure {
+                error,
+                next: Some(next),
+            }) if matches!(address, Address::Tcp(_)) => (error, next),
             outcome => return outcome.map_err(|failure| failure.error),
         };
-        self.log_in(host, address, next, wait).map_err(|Failure { error: second, .. }| {
-            if second.message == first.message {
-                return second;
-            }
-            let way = if next == Request::Disable { "without" } else { "with" };
-            second.context(format_args!("{first}; then {way} TLS"))
-        })
+        self.log_in(host, address, next, wait)
+            .map_err(|Failure { error: second, .. }| {
+                if second.message == first.message {
+                    return second;
+                }
+                let way = if next == Request::Disable { "without" } else { "with" };
+                second.context(format_args!("{first}; then {way} TLS"))
+            })
     }
 
     fn log_in(&self, host: &Host, address: &Address, tls: Request, wait: &Wait<'_>) -> Result<Connection, Failure> {
@@ -123,19 +134,34 @@ impl Search<'_> {
         let reactor = Reactor::new()?;
         let mut connector = Connector::new(&self.config.tls, host);
         let socket = reactor.run(wait, "the connection", socket::connect(address, &self.config.tcp))?;
-        let outcome = reactor.run(wait, "the server's answer", login.connect_raw(socket, &mut connector).map(Ok))?;
+        let outcome = reactor.run(
+            wait,
+            "the server's answer",
+            login.connect_raw(socket, &mut connector).map(Ok),
+        )?;
         let (client, transport) = outcome.map_err(|cause| self.explain(&cause, connector.handshake, password.err()))?;
         let encoding = transport.parameter("server_encoding").unwrap_or("UTF8").to_owned();
-        let canceller =
-            Canceller { key: BackendKey::of(&client)?, address: address.clone(), tcp: self.config.tcp.clone() };
-        Ok(Connection::new(client, Link::new(transport.boxed(), canceller, reactor), encoding))
+        let canceller = Canceller {
+            key: BackendKey::of(&client)?,
+            address: address.clone(),
+            tcp: self.config.tcp.clone(),
+        };
+        Ok(Connection::new(
+            client,
+            Link::new(transport.boxed(), canceller, reactor),
+            encoding,
+        ))
     }
 
     /// libpq goes on in plain text after any failed handshake. We would then do so wherever our TLS lacks something
     /// that OpenSSL has, so we go on only where libpq's handshake fails too.
     fn explain(&self, cause: &tokio_postgres::Error, handshake: Handshake, no_password: Option<Error>) -> Failure {
-        let lacks_password = cause.source().is_some_and(|source| source.to_string() == "password missing");
-        let mut error = no_password.filter(|_| lacks_password).unwrap_or_else(|| during_login(cause));
+        let lacks_password = cause
+            .source()
+            .is_some_and(|source| source.to_string() == "password missing");
+        let mut error = no_password
+            .filter(|_| lacks_password)
+            .unwrap_or_else(|| during_login(cause));
         let is_refused = cause.as_db_error().is_some() || lacks_password;
         let next = match (self.config.tls.mode, handshake) {
             (SslMode::Allow, Handshake::NotBegun) if is_refused => Some(Request::Prefer),

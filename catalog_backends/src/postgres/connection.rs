@@ -62,7 +62,11 @@ impl Connection {
     pub fn run(&mut self, lake: &Lake, steps: &[Step], sink: RowSink<'_>, interrupt: Interrupt<'_>) -> Result<()> {
         self.stale_step = None;
         let was_in_transaction = self.in_transaction;
-        let tenure = if self.statements.is_some() { Tenure::Connection } else { Tenure::Transaction };
+        let tenure = if self.statements.is_some() {
+            Tenure::Connection
+        } else {
+            Tenure::Transaction
+        };
         let pipelines = lay_out(lake, tenure, steps, was_in_transaction)?;
         let client = self.client.take().ok_or_else(|| lost("an earlier statement failed"))?;
         let mut exchange = Exchange {
@@ -75,7 +79,12 @@ impl Connection {
             mishaps: Mishaps::default(),
         };
         let replies = exchange.run(&client, self.rollback.take(), &pipelines);
-        let Mishaps { first_and_last_cancel, server_error, stale_step, sink_error } = exchange.mishaps;
+        let Mishaps {
+            first_and_last_cancel,
+            server_error,
+            stale_step,
+            sink_error,
+        } = exchange.mishaps;
         let was_cancelled = first_and_last_cancel.is_some();
         self.stale_step = stale_step;
         if replies.is_ok() && !was_cancelled {

@@ -21,7 +21,11 @@ pub fn parse(text: &str) -> Result<Vec<Pair>> {
     if text.len() > LONGEST {
         return Err(malformed(&format!("it is longer than {LONGEST} bytes")));
     }
-    let pairs = if uri::is_uri(text) { uri::parse(text)? } else { parse_pairs(text)? };
+    let pairs = if uri::is_uri(text) {
+        uri::parse(text)?
+    } else {
+        parse_pairs(text)?
+    };
     let mut follows_password = false;
     for Pair { keyword, value, .. } in &pairs {
         if value.contains('\0') {
@@ -58,11 +62,17 @@ fn parse_pairs(text: &str) -> Result<Vec<Pair>> {
     let mut pairs = Vec::new();
     let mut rest = text.trim_ascii_start();
     while !rest.is_empty() {
-        let (keyword, after) = rest.split_once('=').ok_or_else(|| malformed("expected keyword=value"))?;
+        let (keyword, after) = rest
+            .split_once('=')
+            .ok_or_else(|| malformed("expected keyword=value"))?;
         let written = after.trim_ascii_start();
         let (value, after) = read_value(written)?;
         let span = text.len() - written.len()..text.len() - after.len();
-        pairs.push(Pair { keyword: keyword.trim_ascii_end().to_owned(), value, span });
+        pairs.push(Pair {
+            keyword: keyword.trim_ascii_end().to_owned(),
+            value,
+            span,
+        });
         rest = after.trim_ascii_start();
     }
     Ok(pairs)

@@ -10,7 +10,11 @@ use crate::{Target, redact};
 const MARK: &str = "zq9";
 
 fn parsed(text: &str) -> Vec<String> {
-    parse(text).unwrap().into_iter().map(|pair| format!("{}={}", pair.keyword, pair.value)).collect()
+    parse(text)
+        .unwrap()
+        .into_iter()
+        .map(|pair| format!("{}={}", pair.keyword, pair.value))
+        .collect()
 }
 
 fn messages(text: &str) -> String {
@@ -21,7 +25,10 @@ fn messages(text: &str) -> String {
 #[test]
 fn reads_keywords_and_values() {
     assert_eq!(parsed(" host = a\tport=1 "), ["host=a", "port=1"]);
-    assert_eq!(parsed(r"password='a \'b\\' user=c\ d dbname=''"), [r"password=a 'b\", "user=c d", "dbname="]);
+    assert_eq!(
+        parsed(r"password='a \'b\\' user=c\ d dbname=''"),
+        [r"password=a 'b\", "user=c d", "dbname="]
+    );
     assert_eq!(parsed("options='-c a=b'user=é"), ["options=-c a=b", "user=é"]);
     assert!(parsed("").is_empty());
 }
@@ -29,19 +36,44 @@ fn reads_keywords_and_values() {
 #[test]
 fn reads_uris() {
     assert!(parsed("postgresql://").is_empty());
-    assert_eq!(parsed("postgres://u:p%40@h:1/d"), ["user=u", "password=p@", "host=h", "port=1", "dbname=d"]);
+    assert_eq!(
+        parsed("postgres://u:p%40@h:1/d"),
+        ["user=u", "password=p@", "host=h", "port=1", "dbname=d"]
+    );
     assert_eq!(parsed("postgres://u:a@b?c@h"), ["user=u", "password=a@b?c", "host=h"]);
-    assert_eq!(parsed("postgres://[::1]:1,b/?ssl=true"), ["host=::1,b", "port=1,", "sslmode=require"]);
-    assert_eq!(parsed("postgres://%2Frun/d?user=a@b&options=-c%20a%3Db")[..2], ["host=/run", "dbname=d"]);
-    assert_eq!(parsed("postgres:///d?host=/run&port=2"), ["dbname=d", "host=/run", "port=2"]);
+    assert_eq!(
+        parsed("postgres://[::1]:1,b/?ssl=true"),
+        ["host=::1,b", "port=1,", "sslmode=require"]
+    );
+    assert_eq!(
+        parsed("postgres://%2Frun/d?user=a@b&options=-c%20a%3Db")[..2],
+        ["host=/run", "dbname=d"]
+    );
+    assert_eq!(
+        parsed("postgres:///d?host=/run&port=2"),
+        ["dbname=d", "host=/run", "port=2"]
+    );
 }
 
 #[test]
 fn rejects_malformed_text() {
     let long = format!("dbname={}", "x".repeat(LONGEST));
-    let uris = ["postgres://h:x", "postgres://[::1", "postgres://h/%zz", "postgres://h/%00", "postgres://h?user"];
-    for text in ["lake", "host='a", "=a", "a b=c", "user=a\0", &long].into_iter().chain(uris) {
-        assert_eq!(parse(text).err().map(|error| error.kind), Some(lake::ErrorKind::InvalidInput), "{text}");
+    let uris = [
+        "postgres://h:x",
+        "postgres://[::1",
+        "postgres://h/%zz",
+        "postgres://h/%00",
+        "postgres://h?user",
+    ];
+    for text in ["lake", "host='a", "=a", "a b=c", "user=a\0", &long]
+        .into_iter()
+        .chain(uris)
+    {
+        assert_eq!(
+            parse(text).err().map(|error| error.kind),
+            Some(lake::ErrorKind::InvalidInput),
+            "{text}"
+        );
     }
     assert!(parse("hots=a").err().unwrap().message.contains("\"hots\""));
 }

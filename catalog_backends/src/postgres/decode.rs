@@ -36,7 +36,9 @@ impl<'a> FromSql<'a> for Raw<'a> {
 pub fn decode_row(row: &Row, encoding: Encoding, cells: &mut Vec<Value>) -> Result<()> {
     cells.clear();
     for (index, column) in row.columns().iter().enumerate() {
-        let cell: Option<Raw<'_>> = row.try_get(index).map_err(|cause| error!(Io, "PostgreSQL catalog: {cause}"))?;
+        let cell: Option<Raw<'_>> = row
+            .try_get(index)
+            .map_err(|cause| error!(Io, "PostgreSQL catalog: {cause}"))?;
         cells.push(match cell {
             None => Value::Null,
             Some(Raw(bytes)) if is_text(column.type_()) => Value::Text(encoding.decode(bytes)?),
@@ -55,8 +57,10 @@ pub fn decode_row(row: &Row, encoding: Encoding, cells: &mut Vec<Value>) -> Resu
 }
 
 fn is_text(ty: &Type) -> bool {
-    matches!(*ty, Type::VARCHAR | Type::TEXT | Type::NAME | Type::BPCHAR | Type::CHAR | Type::JSON | Type::VOID)
-        || matches!(ty.kind(), Kind::Enum(_))
+    matches!(
+        *ty,
+        Type::VARCHAR | Type::TEXT | Type::NAME | Type::BPCHAR | Type::CHAR | Type::JSON | Type::VOID
+    ) || matches!(ty.kind(), Kind::Enum(_))
 }
 
 fn decode(ty: &Type, mut bytes: &[u8]) -> Option<Value> {
@@ -97,12 +101,18 @@ fn numeric(mut bytes: &[u8]) -> Option<String> {
     };
     let scale = bytes.try_get_u16().ok()?;
     let digits: Vec<u16> = (0..count).map(|_| bytes.try_get_u16().ok()).collect::<Option<_>>()?;
-    let digit = |power: i32| usize::try_from(weight - power).ok().and_then(|place| digits.get(place)).unwrap_or(&0);
+    let digit = |power: i32| {
+        usize::try_from(weight - power)
+            .ok()
+            .and_then(|place| digits.get(place))
+            .unwrap_or(&0)
+    };
     let mut text = format!("{sign}{}", digit(weight.max(0)));
     text.extend((0..weight).rev().map(|power| format!("{:04}", digit(power))));
     if scale > 0 {
-        let fraction: String =
-            (1..=scale.div_ceil(4)).map(|place| format!("{:04}", digit(-i32::from(place)))).collect();
+        let fraction: String = (1..=scale.div_ceil(4))
+            .map(|place| format!("{:04}", digit(-i32::from(place))))
+            .collect();
         text.extend([".", fraction.get(..scale.into())?]);
     }
     Some(text)
@@ -133,7 +143,12 @@ fn clock(micros: u64) -> String {
     let seconds = micros / MICROS_PER_SECOND;
     let fraction = format!(".{:06}", micros % MICROS_PER_SECOND);
     let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
-    format!("{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+    format!(
+        "{:02}:{:02}:{:02}{fraction}",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60
+    )
 }
 
 fn time_with_offset(mut bytes: &[u8]) -> Option<String> {
@@ -149,12 +164,19 @@ fn interval(mut bytes: &[u8]) -> Option<String> {
     let days = bytes.try_get_i32().ok()?;
     let months = bytes.try_get_i32().ok()?;
     let fields = [(months / 12, "years"), (months % 12, "months"), (days, "days")];
-    let mut parts: Vec<_> =
-        fields.iter().filter(|(count, _)| *count != 0).map(|(count, unit)| format!("{count} {unit}")).collect();
+    let mut parts: Vec<_> = fields
+        .iter()
+        .filter(|(count, _)| *count != 0)
+        .map(|(count, unit)| format!("{count} {unit}"))
+        .collect();
     if micros.unsigned_abs() > MOST_CLOCK_MICROS {
         parts.push(format!("{micros} microseconds"));
     } else if micros != 0 || parts.is_empty() {
-        parts.push(format!("{}{}", if micros < 0 { "-" } else { "" }, clock(micros.unsigned_abs())));
+        parts.push(format!(
+            "{}{}",
+            if micros < 0 { "-" } else { "" },
+            clock(micros.unsigned_abs())
+        ));
     }
     Some(parts.join(" "))
 }

@@ -12,23 +12,29 @@ pub struct Parameter<'a>(&'a Value);
 
 /// Each parameter with its declared type. Text is `unknown`, so that the server chooses the type.
 pub fn parameters<'a>(sql: &str, values: &'a [Value]) -> impl Iterator<Item = (Parameter<'a>, Type)> + use<'a> {
-    values.iter().zip(used_parameters(sql, values.len())).map(|(value, is_used)| {
-        let ty = match value {
-            Value::Bool(_) => Type::BOOL,
-            Value::Int(_) => Type::INT8,
-            Value::Bytes(_) => Type::BYTEA,
-            _ if is_used => Type::UNKNOWN,
-            // The server can infer no type for a parameter that the statement does not use.
-            _ => Type::TEXT,
-        };
-        (Parameter(value), ty)
-    })
+    values
+        .iter()
+        .zip(used_parameters(sql, values.len()))
+        .map(|(value, is_used)| {
+            let ty = match value {
+                Value::Bool(_) => Type::BOOL,
+                Value::Int(_) => Type::INT8,
+                Value::Bytes(_) => Type::BYTEA,
+                _ if is_used => Type::UNKNOWN,
+                // The server can infer no type for a parameter that the statement does not use.
+                _ => Type::TEXT,
+            };
+            (Parameter(value), ty)
+        })
 }
 
 fn used_parameters(sql: &str, count: usize) -> Vec<bool> {
     let mut is_used = vec![false; count];
     for rest in sql.split('$').skip(1) {
-        let number = rest.split(|next: char| !next.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
+        let number = rest
+            .split(|next: char| !next.is_ascii_digit())
+            .next()
+            .and_then(|digits| digits.parse().ok());
         if let Some(flag) = number.and_then(|number: usize| is_used.get_mut(number.checked_sub(1)?)) {
             *flag = true;
         }
@@ -53,7 +59,11 @@ impl ToSql for Parameter<'_> {
     }
 
     fn encode_format(&self, _: &Type) -> Format {
-        if matches!(self.0, Value::Text(_)) { Format::Text } else { Format::Binary }
+        if matches!(self.0, Value::Text(_)) {
+            Format::Text
+        } else {
+            Format::Binary
+        }
     }
 
     to_sql_checked!();

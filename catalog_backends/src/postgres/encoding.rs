@@ -32,7 +32,11 @@ impl Encoding {
         let tables = query(Step::Sql(SMALL_TABLES.to_owned(), values![schema]));
         if !schema.is_ascii() {
             // The query fails on a name that cannot be converted.
-            return Ok(if tables.is_ok_and(|tables| !tables.is_empty()) { Self::Converted } else { verbatim });
+            return Ok(if tables.is_ok_and(|tables| !tables.is_empty()) {
+                Self::Converted
+            } else {
+                verbatim
+            });
         }
         let mut samples = Vec::new();
         for table in tables? {
@@ -48,12 +52,20 @@ impl Encoding {
         }
         let is_converted = |row: &Value| matches!(row, Value::Bytes(bytes) if str::from_utf8(bytes).is_err());
         let rows = query(Step::Sql(samples.join(" UNION ALL "), Vec::new()))?;
-        Ok(if rows.iter().any(is_converted) { Self::Converted } else { verbatim })
+        Ok(if rows.iter().any(is_converted) {
+            Self::Converted
+        } else {
+            verbatim
+        })
     }
 
     /// What a transaction adds to its settings. The server converts nothing for a client in `SQL_ASCII`.
     pub fn setting(self) -> &'static str {
-        if self == Self::Converted { "" } else { "; SET LOCAL client_encoding = 'SQL_ASCII'" }
+        if self == Self::Converted {
+            ""
+        } else {
+            "; SET LOCAL client_encoding = 'SQL_ASCII'"
+        }
     }
 
     pub fn decode(self, bytes: &[u8]) -> Result<String> {

@@ -80,7 +80,9 @@ impl Exchange<'_> {
 
     fn await_rollback(&mut self, rollback: Option<Reply<'_>>) -> Result<()> {
         let Some(mut reply) = rollback else { return Ok(()) };
-        self.wait(reply.as_mut())?.map(drop).map_err(|cause| lost(describe(&cause)))
+        self.wait(reply.as_mut())?
+            .map(drop)
+            .map_err(|cause| lost(describe(&cause)))
     }
 
     fn send<'p>(&mut self, client: &'p Client, pipeline: &'p Pipeline<'p>) -> Result<Vec<Sent<'p>>> {
@@ -96,7 +98,11 @@ impl Exchange<'_> {
                 Request::Statement { sql, parameters, .. } => self.statement(client, sql, parameters),
             };
             for reply in replies {
-                sent.push(Sent { request, was_prepared, reply: queue(reply)? });
+                sent.push(Sent {
+                    request,
+                    was_prepared,
+                    reply: queue(reply)?,
+                });
             }
         }
         Ok(sent)
@@ -106,9 +112,15 @@ impl Exchange<'_> {
     fn statement<'p>(&mut self, client: &'p Client, sql: &'p str, values: &'p [Value]) -> (Vec<Reply<'p>>, bool) {
         let (bound, types): (Vec<_>, Vec<_>) = parameters(sql, values).unzip();
         let key = (sql.to_owned(), types);
-        let found = self.statements.as_mut().map_or(Found::Unprepared, |statements| statements.find(&key));
+        let found = self
+            .statements
+            .as_mut()
+            .map_or(Found::Unprepared, |statements| statements.find(&key));
         if let Found::Prepared(statement) = found {
-            return (vec![async move { client.query_raw(&statement, bound).await.map(Answer::Rows) }.boxed()], true);
+            return (
+                vec![async move { client.query_raw(&statement, bound).await.map(Answer::Rows) }.boxed()],
+                true,
+            );
         }
         let typed: Vec<_> = bound.into_iter().zip(key.1.clone()).collect();
         let mut replies = vec![client.query_typed_raw(sql, typed).map_ok(Answer::Rows).boxed()];
@@ -122,8 +134,19 @@ impl Exchange<'_> {
         (replies, false)
     }
 
-    fn read(&mut self, Sent { request, was_prepared, mut reply }: Sent<'_>) -> Result<()> {
-        let step = if let Request::Statement { step, .. } = request { *step } else { None };
+    fn read(
+        &mut self,
+        Sent {
+            request,
+            was_prepared,
+            mut reply,
+        }: Sent<'_>,
+    ) -> Result<()> {
+        let step = if let Request::Statement { step, .. } = request {
+            *step
+        } else {
+            None
+        };
         *self.in_transaction |= matches!(request, Request::Begin(_));
         let outcome = match self.wait(reply.as_mut())? {
             Ok(Answer::Rows(rows)) => self.read_rows(rows, step)?,
@@ -152,7 +175,11 @@ impl Exchange<'_> {
         if self.mishaps.server_error.is_some() {
             return Ok(());
         }
-        if let Some(statements) = self.statements.as_mut().filter(|_| was_prepared && may_be_stale_plan(&cause)) {
+        if let Some(statements) = self
+            .statements
+            .as_mut()
+            .filter(|_| was_prepared && may_be_stale_plan(&cause))
+        {
             statements.forget_all();
             error.kind = ErrorKind::Contended;
             self.mishaps.stale_step = step;
@@ -170,7 +197,15 @@ impl Exchange<'_> {
                 Ok(Some(row)) => row,
                 end => return Ok(end.map(drop)),
             };
-            if let (Some(step), Mishaps { server_error: None, sink_error: None, .. }) = (step, &self.mishaps) {
+            if let (
+                Some(step),
+                Mishaps {
+                    server_error: None,
+                    sink_error: None,
+                    ..
+                },
+            ) = (step, &self.mishaps)
+            {
                 let decoded = decode_row(&row, self.encoding, &mut cells);
                 self.mishaps.sink_error = decoded.and_then(|()| (self.sink)(step, &mut cells)).err();
             }

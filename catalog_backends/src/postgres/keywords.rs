@@ -85,7 +85,13 @@ pub struct Keywords {
 impl Keywords {
     /// The connection string overrides `defaults`, which override a service file, which overrides the environment.
     pub fn gather(text: &str, defaults: &[(String, String)], environment: Environment<'_>) -> Result<Self> {
-        let pairs = |text| Ok::<_, Error>(conninfo::parse(text)?.into_iter().map(|pair| (pair.keyword, pair.value)));
+        let pairs = |text| {
+            Ok::<_, Error>(
+                conninfo::parse(text)?
+                    .into_iter()
+                    .map(|pair| (pair.keyword, pair.value)),
+            )
+        };
         let mut values = HashMap::new();
         // A secret may hold a whole connection string, which its other keys override.
         if let Some((_, uri)) = defaults.iter().find(|(keyword, _)| keyword == "uri") {
@@ -95,7 +101,12 @@ impl Keywords {
         values.extend(pairs(text)?);
         let home = environment("HOME").map(PathBuf::from);
         let mut keywords = Self { values, home };
-        if let Some(service) = keywords.values.get("service").cloned().or_else(|| environment("PGSERVICE")) {
+        if let Some(service) = keywords
+            .values
+            .get("service")
+            .cloned()
+            .or_else(|| environment("PGSERVICE"))
+        {
             keywords.add_service(&service, environment)?;
         }
         for (keyword, variable) in KEYWORDS.iter().filter(|(_, variable)| !variable.is_empty()) {
@@ -109,25 +120,40 @@ impl Keywords {
 
     /// An empty value stands for the default.
     pub fn get(&self, keyword: &str) -> Option<&str> {
-        self.values.get(keyword).map(String::as_str).filter(|value| !value.is_empty())
+        self.values
+            .get(keyword)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     pub fn list(&self, keyword: &str) -> Vec<&str> {
-        self.get(keyword).map(|list| list.split(',').map(str::trim).collect()).unwrap_or_default()
+        self.get(keyword)
+            .map(|list| list.split(',').map(str::trim).collect())
+            .unwrap_or_default()
     }
 
     pub fn number<T: FromStr>(&self, keyword: &str) -> Result<Option<T>> {
         let parsed = self.get(keyword).map(|value| value.trim().parse()).transpose();
-        parsed.map_err(|_| error!(InvalidInput, "The PostgreSQL connection option {keyword} must be a whole number"))
+        parsed.map_err(|_| {
+            error!(
+                InvalidInput,
+                "The PostgreSQL connection option {keyword} must be a whole number"
+            )
+        })
     }
 
     pub fn choice<T: Copy>(&self, keyword: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
-        let Some(value) = self.get(keyword) else { return Ok(None) };
+        let Some(value) = self.get(keyword) else {
+            return Ok(None);
+        };
         match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(value)) {
             Some((_, choice)) => Ok(Some(*choice)),
             None => {
                 let names = choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-                bail!(InvalidInput, "The PostgreSQL connection option {keyword} must be one of {names}")
+                bail!(
+                    InvalidInput,
+                    "The PostgreSQL connection option {keyword} must be one of {names}"
+                )
             }
         }
     }
@@ -146,20 +172,35 @@ impl Keywords {
         let personal = environment("PGSERVICEFILE").map(PathBuf::from).or_else(in_home);
         let shared = environment("PGSYSCONFDIR").map(|folder| PathBuf::from(folder).join("pg_service.conf"));
         let heading = format!("[{service}]");
-        for text in personal.into_iter().chain(shared).filter_map(|path| fs::read_to_string(path).ok()) {
-            let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        for text in personal
+            .into_iter()
+            .chain(shared)
+            .filter_map(|path| fs::read_to_string(path).ok())
+        {
+            let mut lines = text
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty() && !line.starts_with('#'));
             if !lines.any(|line| line == heading) {
                 continue;
             }
             for line in lines.take_while(|line| !line.starts_with('[')) {
                 let Some((keyword, value)) = line.split_once('=') else {
-                    bail!(InvalidInput, "The PostgreSQL service \"{service}\" has a line that is not keyword=value");
+                    bail!(
+                        InvalidInput,
+                        "The PostgreSQL service \"{service}\" has a line that is not keyword=value"
+                    );
                 };
-                self.values.entry(keyword.to_owned()).or_insert_with(|| value.to_owned());
+                self.values
+                    .entry(keyword.to_owned())
+                    .or_insert_with(|| value.to_owned());
             }
             return Ok(());
         }
-        bail!(InvalidInput, "No service file defines the PostgreSQL service \"{service}\"")
+        bail!(
+            InvalidInput,
+            "No service file defines the PostgreSQL service \"{service}\""
+        )
     }
 
     fn check(&self) -> Result<()> {
@@ -168,7 +209,10 @@ impl Keywords {
         }
         for (keyword, harmless) in UNSUPPORTED {
             if self.get(keyword).is_some_and(|value| !harmless.contains(&value)) {
-                bail!(NotSupported, "This value of the PostgreSQL connection option {keyword} is not supported");
+                bail!(
+                    NotSupported,
+                    "This value of the PostgreSQL connection option {keyword} is not supported"
+                );
             }
         }
         Ok(())

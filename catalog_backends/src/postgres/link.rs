@@ -38,13 +38,22 @@ pub struct Canceller {
 
 impl Link {
     pub fn new(transport: Transport, canceller: Canceller, reactor: Reactor) -> Self {
-        Self { transport: Some(transport), failure: None, canceller, reactor }
+        Self {
+            transport: Some(transport),
+            failure: None,
+            canceller,
+            reactor,
+        }
     }
 
     /// Moves messages until `work` is done, for one poll interval at most.
     pub fn drive<F: Future + ?Sized>(&mut self, mut work: Pin<&mut F>) -> Option<F::Output> {
         self.reactor.run_briefly(poll_fn(|context| {
-            if let Some(Poll::Ready(end)) = self.transport.as_mut().map(|transport| transport.as_mut().poll(context)) {
+            if let Some(Poll::Ready(end)) = self
+                .transport
+                .as_mut()
+                .map(|transport| transport.as_mut().poll(context))
+            {
                 self.transport = None;
                 self.failure = end.err().as_ref().map(describe);
             }
@@ -68,12 +77,13 @@ impl Link {
     /// Asks the server to stop the running statement.
     pub fn cancel(&self) -> Result<()> {
         let Canceller { key, address, tcp } = &self.canceller;
-        self.reactor.run(&Wait::new(CANCEL_CONNECT_WAIT, &|| false), "the server", async {
-            let mut socket = socket::connect(address, tcp).await?;
-            socket.write_all(&key.cancel_request).await.map_err(broken)?;
-            // The server hangs up once it has acted.
-            socket.read(&mut [0]).await.map(drop).map_err(broken)
-        })
+        self.reactor
+            .run(&Wait::new(CANCEL_CONNECT_WAIT, &|| false), "the server", async {
+                let mut socket = socket::connect(address, tcp).await?;
+                socket.write_all(&key.cancel_request).await.map_err(broken)?;
+                // The server hangs up once it has acted.
+                socket.read(&mut [0]).await.map(drop).map_err(broken)
+            })
     }
 
     /// The server's process, as the other end of the socket has named it.

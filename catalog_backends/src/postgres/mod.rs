@@ -60,7 +60,10 @@ pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Re
             .into_iter()
             .find(|keyword| given.get(keyword).is_some_and(|path| path != "system"))
         {
-            bail!(Permission, "{keyword} names a local file, and disabled_filesystems forbids those. Leave it out");
+            bail!(
+                Permission,
+                "{keyword} names a local file, and disabled_filesystems forbids those. Leave it out"
+            );
         }
     }
     let config = Config::resolve(connection, &options.defaults, &|name| std::env::var(name).ok())?;
@@ -70,7 +73,13 @@ pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Re
     })?;
     let lake = Lake::new(schema, encoding);
     let prefix = lake.prefix.clone();
-    Ok(Pooled::open(Postgres { config, lake }, first, schema, prefix, options.read_only))
+    Ok(Pooled::open(
+        Postgres { config, lake },
+        first,
+        schema,
+        prefix,
+        options.read_only,
+    ))
 }
 
 fn connect_first(config: &Config, schema: &str, interrupt: Interrupt<'_>) -> Result<(Connection, Encoding)> {
@@ -80,7 +89,9 @@ fn connect_first(config: &Config, schema: &str, interrupt: Interrupt<'_>) -> Res
     }
     let converting = Lake::new(schema, Encoding::Converted);
     let database = connection.database_encoding.clone();
-    let encoding = Encoding::detect(&database, schema, |query| connection.column(&converting, query, interrupt))?;
+    let encoding = Encoding::detect(&database, schema, |query| {
+        connection.column(&converting, query, interrupt)
+    })?;
     connection.reset();
     Ok((connection, encoding))
 }
@@ -96,7 +107,10 @@ fn schema(options: &Options) -> Result<&str> {
     }
     let schema = schema.unwrap_or("public");
     if schema.is_empty() || schema.len() > LONGEST_NAME || schema.contains('\0') {
-        bail!(InvalidInput, "The name of a PostgreSQL schema must have 1 to {LONGEST_NAME} bytes, none of them NUL");
+        bail!(
+            InvalidInput,
+            "The name of a PostgreSQL schema must have 1 to {LONGEST_NAME} bytes, none of them NUL"
+        );
     }
     Ok(schema)
 }
@@ -152,11 +166,15 @@ impl Driver for Postgres {
                 delivered = true;
                 rows(step, row)
             };
-            let Err(error) = connection.run(&self.lake, steps, &mut sink, interrupt) else { return Ok(()) };
+            let Err(error) = connection.run(&self.lake, steps, &mut sink, interrupt) else {
+                return Ok(());
+            };
             attempts += 1;
             let is_harmless = match error.kind {
                 ErrorKind::Disconnected => !may_commit_writes(steps, false),
-                _ => connection.stale_step.is_some_and(|step| !may_commit_writes(&steps[..step], false)),
+                _ => connection
+                    .stale_step
+                    .is_some_and(|step| !may_commit_writes(&steps[..step], false)),
             };
             if !is_harmless || !starts_afresh || delivered || attempts == ATTEMPTS_PER_BATCH {
                 return Err(error);

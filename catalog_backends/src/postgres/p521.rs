@@ -15,9 +15,18 @@ use rustls::{Error, NamedGroup, PeerMisbehaved, SignatureScheme};
 
 const FIELD_BYTES: usize = 66;
 
-static WITH_SHA512: Ecdsa = Ecdsa { hash: &digest::SHA512, id: alg_id::ECDSA_SHA512 };
-static WITH_SHA384: Ecdsa = Ecdsa { hash: &digest::SHA384, id: alg_id::ECDSA_SHA384 };
-static WITH_SHA256: Ecdsa = Ecdsa { hash: &digest::SHA256, id: alg_id::ECDSA_SHA256 };
+static WITH_SHA512: Ecdsa = Ecdsa {
+    hash: &digest::SHA512,
+    id: alg_id::ECDSA_SHA512,
+};
+static WITH_SHA384: Ecdsa = Ecdsa {
+    hash: &digest::SHA384,
+    id: alg_id::ECDSA_SHA384,
+};
+static WITH_SHA256: Ecdsa = Ecdsa {
+    hash: &digest::SHA256,
+    id: alg_id::ECDSA_SHA256,
+};
 
 pub fn provider() -> CryptoProvider {
     static PROVIDER: LazyLock<CryptoProvider> = LazyLock::new(|| {
@@ -44,7 +53,10 @@ fn extended(known: WebPkiSupportedAlgorithms) -> WebPkiSupportedAlgorithms {
         *algorithms = [*algorithms, &[added]].concat().leak();
     }
     let all = [known.all, &[&WITH_SHA512, &WITH_SHA384, &WITH_SHA256]].concat();
-    WebPkiSupportedAlgorithms { all: all.leak(), mapping: mapping.leak() }
+    WebPkiSupportedAlgorithms {
+        all: all.leak(),
+        mapping: mapping.leak(),
+    }
 }
 
 #[derive(Debug)]
@@ -57,7 +69,8 @@ impl SignatureVerificationAlgorithm for Ecdsa {
     fn verify_signature(&self, public_key: &[u8], message: &[u8], signature: &[u8]) -> Result<(), InvalidSignature> {
         let key = VerifyingKey::from_sec1_bytes(public_key).map_err(|_| InvalidSignature)?;
         let signature = Signature::from_der(signature).map_err(|_| InvalidSignature)?;
-        key.verify_prehash(digest::digest(self.hash, message).as_ref(), &signature).map_err(|_| InvalidSignature)
+        key.verify_prehash(digest::digest(self.hash, message).as_ref(), &signature)
+            .map_err(|_| InvalidSignature)
     }
 
     fn public_key_alg_id(&self) -> AlgorithmIdentifier {
@@ -81,7 +94,9 @@ struct Exchange {
 impl SupportedKxGroup for Ecdh {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
         let mut bytes = [0; FIELD_BYTES];
-        SystemRandom::new().fill(&mut bytes).map_err(|_| Error::FailedToGetRandomBytes)?;
+        SystemRandom::new()
+            .fill(&mut bytes)
+            .map_err(|_| Error::FailedToGetRandomBytes)?;
         // 521 bits, which exceed the group's order once in 2^260 times.
         bytes[0] &= 1;
         let secret = SecretKey::from_slice(&bytes).map_err(|_| Error::FailedToGetRandomBytes)?;

@@ -16,10 +16,17 @@ pub fn password(config: &Config, host: &Host) -> Result<String> {
     if let Some(path) = &config.passfile
         && let Some(metadata) = fs::metadata(path).ok().filter(fs::Metadata::is_file)
     {
-        let name = if SOCKET_DIRECTORIES.contains(&host.name.as_str()) { "localhost" } else { &host.name };
+        let name = if SOCKET_DIRECTORIES.contains(&host.name.as_str()) {
+            "localhost"
+        } else {
+            &host.name
+        };
         let wanted = [name, &host.port.to_string(), &config.dbname, &config.user];
         if metadata.permissions().mode() & 0o077 != 0 {
-            hint = format!("\"{}\" is ignored because others have access to it (chmod 600)", path.display());
+            hint = format!(
+                "\"{}\" is ignored because others have access to it (chmod 600)",
+                path.display()
+            );
         } else if let Ok(bytes) = fs::read(path)
             && let Some(password) = find(&String::from_utf8_lossy(&bytes), wanted)
         {

@@ -14,13 +14,20 @@ pub struct Reactor(Option<Runtime>);
 
 impl Reactor {
     pub fn new() -> Result<Self> {
-        let runtime = Builder::new_current_thread().enable_all().thread_keep_alive(Duration::ZERO).build();
-        Ok(Self(Some(runtime.map_err(|cause| error!(Io, "Cannot connect to PostgreSQL: {cause}"))?)))
+        let runtime = Builder::new_current_thread()
+            .enable_all()
+            .thread_keep_alive(Duration::ZERO)
+            .build();
+        Ok(Self(Some(runtime.map_err(|cause| {
+            error!(Io, "Cannot connect to PostgreSQL: {cause}")
+        })?)))
     }
 
     /// Gives up after one poll interval.
     pub fn run_briefly<F: Future>(&self, work: F) -> Option<F::Output> {
-        self.0.as_ref()?.block_on(async { timeout(POLL_INTERVAL, work).await.ok() })
+        self.0
+            .as_ref()?
+            .block_on(async { timeout(POLL_INTERVAL, work).await.ok() })
     }
 
     pub fn run<T>(&self, wait: &Wait<'_>, awaited: &str, work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -44,7 +44,9 @@ impl TcpSettings {
         let positive = |keyword| Ok::<_, lake::Error>(keywords.number::<u32>(keyword)?.filter(|number| *number > 0));
         let keepalive = TcpKeepalive::new()
             .with_time(Duration::from_secs(positive("keepalives_idle")?.unwrap_or(30).into()))
-            .with_interval(Duration::from_secs(positive("keepalives_interval")?.unwrap_or(10).into()))
+            .with_interval(Duration::from_secs(
+                positive("keepalives_interval")?.unwrap_or(10).into(),
+            ))
             .with_retries(positive("keepalives_count")?.unwrap_or(3));
         Ok(Self {
             keepalive: (keywords.number::<u32>("keepalives")? != Some(0)).then_some(keepalive),
@@ -57,18 +59,28 @@ impl TcpSettings {
         socket.set_tcp_nodelay(true)?;
         #[cfg(target_os = "linux")]
         socket.set_tcp_user_timeout(self.user_timeout)?;
-        self.keepalive.as_ref().map_or(Ok(()), |keepalive| socket.set_tcp_keepalive(keepalive))
+        self.keepalive
+            .as_ref()
+            .map_or(Ok(()), |keepalive| socket.set_tcp_keepalive(keepalive))
     }
 }
 
 pub async fn addresses(host: &Host) -> Result<Vec<Address>> {
     if let Some(path) = host.socket_path() {
         let path = path.to_string_lossy();
-        let path = path.strip_prefix('@').map_or_else(|| path.to_string(), |name| format!("\0{name}"));
+        let path = path
+            .strip_prefix('@')
+            .map_or_else(|| path.to_string(), |name| format!("\0{name}"));
         return Ok(vec![Address::Unix(path.into())]);
     }
-    let name = host.address.map_or_else(|| host.name.clone(), |address| address.to_string());
-    Ok(lookup_host((name, host.port)).await.map_err(broken)?.map(Address::Tcp).collect())
+    let name = host
+        .address
+        .map_or_else(|| host.name.clone(), |address| address.to_string());
+    Ok(lookup_host((name, host.port))
+        .await
+        .map_err(broken)?
+        .map(Address::Tcp)
+        .collect())
 }
 
 pub async fn connect(address: &Address, settings: &TcpSettings) -> Result<Socket> {

@@ -32,7 +32,10 @@ pub struct Statements {
 
 impl Statements {
     pub fn new() -> Self {
-        Self { entries: LruCache::new(CAPACITY), pipeline: 0 }
+        Self {
+            entries: LruCache::new(CAPACITY),
+            pipeline: 0,
+        }
     }
 
     pub fn start_pipeline(&mut self) {

@@ -73,7 +73,9 @@ impl TlsSettings {
         let minors = [("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)];
         let oldest = keywords.choice("ssl_min_protocol_version", &minors)?.unwrap_or(2);
         let newest = keywords.choice("ssl_max_protocol_version", &minors)?.unwrap_or(3);
-        let versions = [(2, &TLS12), (3, &TLS13)].into_iter().filter(|(minor, _)| (oldest..=newest).contains(minor));
+        let versions = [(2, &TLS12), (3, &TLS13)]
+            .into_iter()
+            .filter(|(minor, _)| (oldest..=newest).contains(minor));
         Ok(Self {
             mode,
             roots,
@@ -95,7 +97,10 @@ impl TlsSettings {
         };
         let identity = self.identity(&provider)?;
         let builder = ClientConfig::builder_with_provider(provider).with_protocol_versions(&self.versions);
-        let builder = builder.map_err(unusable)?.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+        let builder = builder
+            .map_err(unusable)?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
         let mut config = match identity {
             Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))),
             None => builder.with_no_client_auth(),
@@ -121,15 +126,27 @@ impl TlsSettings {
         let revocations = self.revocations.as_deref().filter(|path| !is_missing(path));
         let revocations = revocations.map(read_all).transpose()?.unwrap_or_default();
         let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(store), provider.clone());
-        Ok(Some(Trust { chains: chains.with_crls(revocations).build().map_err(unusable)?, roots }))
+        Ok(Some(Trust {
+            chains: chains.with_crls(revocations).build().map_err(unusable)?,
+            roots,
+        }))
     }
 
     fn identity(&self, provider: &CryptoProvider) -> Result<Option<CertifiedKey>> {
-        let Some(certificate) = self.certificate.as_deref().filter(|path| !is_missing(path)) else { return Ok(None) };
-        let Some(path) = &self.key else { bail!(InvalidInput, "the client certificate needs its key in sslkey") };
+        let Some(certificate) = self.certificate.as_deref().filter(|path| !is_missing(path)) else {
+            return Ok(None);
+        };
+        let Some(path) = &self.key else {
+            bail!(InvalidInput, "the client certificate needs its key in sslkey")
+        };
         // The cause of a PEM error may quote the key.
-        let key = PrivateKeyDer::from_pem_file(path)
-            .map_err(|_| error!(InvalidInput, "cannot read an unencrypted PEM key from \"{}\"", path.display()))?;
+        let key = PrivateKeyDer::from_pem_file(path).map_err(|_| {
+            error!(
+                InvalidInput,
+                "cannot read an unencrypted PEM key from \"{}\"",
+                path.display()
+            )
+        })?;
         let key = provider.key_provider.load_private_key(key).map_err(unusable)?;
         Ok(Some(CertifiedKey::new(read_all(certificate)?, key)))
     }
@@ -154,7 +171,11 @@ pub struct Connector<'a> {
 
 impl<'a> Connector<'a> {
     pub fn new(settings: &'a TlsSettings, host: &'a Host) -> Self {
-        Self { settings, host, handshake: Handshake::NotBegun }
+        Self {
+            settings,
+            host,
+            handshake: Handshake::NotBegun,
+        }
     }
 }
 
@@ -167,7 +188,9 @@ impl<'a> TlsConnect<Socket> for &'a mut Connector<'_> {
         let handshake = async move {
             self.handshake = Handshake::Failed;
             let mut tls = MakeRustlsConnect::new(self.settings.client()?);
-            let outcome = MakeTlsConnect::<Socket>::make_tls_connect(&mut tls, &self.host.name)?.connect(socket).await;
+            let outcome = MakeTlsConnect::<Socket>::make_tls_connect(&mut tls, &self.host.name)?
+                .connect(socket)
+                .await;
             self.handshake = match outcome.as_ref().map_err(|cause| cause.get_ref()?.downcast_ref()) {
                 Ok(_) => Handshake::Done,
                 Err(Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer))) => {
@@ -183,7 +206,8 @@ impl<'a> TlsConnect<Socket> for &'a mut Connector<'_> {
 
 /// libpq does without such a file, unless the mode needs it. Images often set the variables whether or not it is there.
 fn is_missing(path: &Path) -> bool {
-    path.metadata().is_err_and(|cause| matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+    path.metadata()
+        .is_err_and(|cause| matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
 }
 
 fn read_all<T: PemObject>(path: &Path) -> Result<Vec<T>> {

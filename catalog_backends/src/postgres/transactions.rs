@@ -7,7 +7,11 @@ use ring::digest::{SHA256, digest};
 use super::encoding::Encoding;
 
 /// Compiling a plan takes longer than any catalog query runs. The timeout is [`super::LOCK_WAIT`].
-const SETTINGS: [(&str, &str); 3] = [("jit", "off"), ("lock_timeout", "10min"), ("standard_conforming_strings", "on")];
+const SETTINGS: [(&str, &str); 3] = [
+    ("jit", "off"),
+    ("lock_timeout", "10min"),
+    ("standard_conforming_strings", "on"),
+];
 /// The role's timeout must not end the wait for the lock.
 const BEFORE_WRITE_LOCK: &str = "SET LOCAL statement_timeout = 0";
 /// Also restores the role's timeout, makes the commit durable, and frees the lock of a client that has died or hangs.
@@ -27,8 +31,12 @@ pub enum Tenure {
 ///
 /// A pooler cannot announce the id of a process that it has yet to choose, and makes one up.
 pub fn claim_session(announced_process: i32) -> Step {
-    let settings = SETTINGS.iter().chain(&[("default_transaction_isolation", "read committed")]);
-    let calls: Vec<_> = settings.map(|(name, value)| format!("set_config('{name}', '{value}', false)")).collect();
+    let settings = SETTINGS
+        .iter()
+        .chain(&[("default_transaction_isolation", "read committed")]);
+    let calls: Vec<_> = settings
+        .map(|(name, value)| format!("set_config('{name}', '{value}', false)"))
+        .collect();
     let sql = format!("SELECT {} WHERE pg_backend_pid() = $1", calls.join(", "));
     Step::Sql(sql, values![i64::from(announced_process)])
 }
@@ -56,7 +64,9 @@ impl Lake {
         // Every version of the extension must derive the same key.
         let hash = digest(&SHA256, format!("ducklake:{schema}").as_bytes());
         let lock_key = hash.as_ref().first_chunk().copied().map_or(0, i64::from_be_bytes);
-        let settings = SETTINGS.map(|(name, value)| format!("; SET LOCAL {name} = '{value}'")).concat();
+        let settings = SETTINGS
+            .map(|(name, value)| format!("; SET LOCAL {name} = '{value}'"))
+            .concat();
         Self {
             encoding,
             prefix: format!("{}.", quote(schema)),

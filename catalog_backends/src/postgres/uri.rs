@@ -13,7 +13,11 @@ pub fn parse(text: &str) -> Result<Vec<Pair>> {
     let mut pairs = Vec::new();
     let mut add = |keyword: &str, value: String, written: &str| {
         let start = written.as_ptr().addr() - text.as_ptr().addr();
-        pairs.push(Pair { keyword: keyword.to_owned(), value, span: start..start + written.len() });
+        pairs.push(Pair {
+            keyword: keyword.to_owned(),
+            value,
+            span: start..start + written.len(),
+        });
     };
     let mut rest = after_scheme(text).unwrap_or(text);
     // As in libpq, only a slash ends the search for `@`, so a password may hold a bare `?` or `#`.
@@ -33,7 +37,9 @@ pub fn parse(text: &str) -> Result<Vec<Pair>> {
     let (location, query) = split(rest, '?');
     let (addresses, dbname) = split(location, '/');
     if dbname.contains('@') {
-        return Err(malformed("write a / in a URI's password as %2F, and an @ in its database name as %40"));
+        return Err(malformed(
+            "write a / in a URI's password as %2F, and an @ in its database name as %40",
+        ));
     }
     let (hosts, ports): (Vec<_>, Vec<_>) = addresses.split(',').map(host_and_port).collect::<Result<_>>()?;
     for (keyword, list) in [("host", hosts), ("port", ports)] {
@@ -45,7 +51,10 @@ pub fn parse(text: &str) -> Result<Vec<Pair>> {
         add("dbname", decode(dbname)?, dbname);
     }
     for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
-        match parameter.split_once('=').ok_or_else(|| malformed("expected keyword=value in the URI's query"))? {
+        match parameter
+            .split_once('=')
+            .ok_or_else(|| malformed("expected keyword=value in the URI's query"))?
+        {
             // JDBC's spelling, which libpq takes too.
             ("ssl", written @ "true") => add("sslmode", "require".to_owned(), written),
             (keyword, written) => add(&decode(keyword)?, decode(written)?, written),
@@ -55,7 +64,8 @@ pub fn parse(text: &str) -> Result<Vec<Pair>> {
 }
 
 fn after_scheme(text: &str) -> Option<&str> {
-    text.strip_prefix("postgresql://").or_else(|| text.strip_prefix("postgres://"))
+    text.strip_prefix("postgresql://")
+        .or_else(|| text.strip_prefix("postgres://"))
 }
 
 /// Both parts lie within `text`, even when empty.
@@ -66,13 +76,17 @@ fn split(text: &str, separator: char) -> (&str, &str) {
 fn host_and_port(address: &str) -> Result<(&str, &str)> {
     let (host, port) = match address.strip_prefix('[') {
         Some(rest) => {
-            let (host, after) = rest.split_once(']').ok_or_else(|| malformed("an IPv6 address lacks its ]"))?;
+            let (host, after) = rest
+                .split_once(']')
+                .ok_or_else(|| malformed("an IPv6 address lacks its ]"))?;
             (host, after.strip_prefix(':').unwrap_or(after))
         }
         None => split(address, ':'),
     };
     if !port.is_empty() && port.parse::<u16>().is_err() {
-        return Err(malformed("the URI's port is not a number; write a / in its password as %2F"));
+        return Err(malformed(
+            "the URI's port is not a number; write a / in its password as %2F",
+        ));
     }
     Ok((host, port))
 }

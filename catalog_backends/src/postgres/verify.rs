@@ -39,11 +39,16 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
+        let Some(trust) = &self.trust else {
+            return Ok(ServerCertVerified::assertion());
+        };
         if trust.roots.contains(certificate) {
             check_validity(certificate, now)?;
         } else {
-            match trust.chains.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+            match trust
+                .chains
+                .verify_server_cert(certificate, intermediates, name, ocsp, now)
+            {
                 // The name is checked after the chain, so the chain is good.
                 Err(Error::InvalidCertificate(
                     CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
@@ -100,9 +105,13 @@ fn check_validity(certificate: &CertificateDer<'_>, now: UnixTime) -> Result<(),
 fn common_name_matches(certificate: &Certificate, host: &str) -> bool {
     let contents = &certificate.tbs_certificate;
     let mut attributes = contents.subject.0.iter().flat_map(|name| name.0.iter());
-    let name = attributes.find(|attribute| attribute.oid == rfc4519::CN).map(|attribute| attribute.value.value());
+    let name = attributes
+        .find(|attribute| attribute.oid == rfc4519::CN)
+        .map(|attribute| attribute.value.value());
     let matches = |name: &[u8]| match name.strip_prefix(b"*.") {
-        Some(domain) => host.split_once('.').is_some_and(|(_, rest)| rest.as_bytes().eq_ignore_ascii_case(domain)),
+        Some(domain) => host
+            .split_once('.')
+            .is_some_and(|(_, rest)| rest.as_bytes().eq_ignore_ascii_case(domain)),
         None => name.eq_ignore_ascii_case(host.as_bytes()),
     };
     matches!(contents.get::<SubjectAltName>(), Ok(None)) && name.is_some_and(matches)

@@ -54,15 +54,26 @@ impl Connection {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound || !may_create => {
                 return Err(cannot_open(path, cause));
             }
-            Err(_) if !for_writing => (rusqlite::Connection::open_in_memory().map_err(convert)?, Role::Placeholder),
+            Err(_) if !for_writing => (
+                rusqlite::Connection::open_in_memory().map_err(convert)?,
+                Role::Placeholder,
+            ),
             Ok(found) if !found.is_file() => return Err(cannot_open(path, io::Error::other("it is not a file"))),
             found => open_file(settings, found.is_err(), wait)?,
         };
         sqlite.busy_timeout(Duration::ZERO).map_err(convert)?;
         // Otherwise the quoted name of a missing column is taken for a string.
-        sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(convert)?;
+        sqlite
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)
+            .map_err(convert)?;
         sqlite.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        Ok(Self { sqlite, role, is_configured: false, has_journal_mode: false, in_read_transaction: false })
+        Ok(Self {
+            sqlite,
+            role,
+            is_configured: false,
+            has_journal_mode: false,
+            in_read_transaction: false,
+        })
     }
 
     /// Apart from `open`, because these pragmas read the database and so may have to wait.
@@ -88,7 +99,10 @@ impl Connection {
 
     pub fn confirm_reads(&self, settings: &Settings) -> Result<()> {
         if matches!(&self.role, Role::Reader(reader) if reader.was_overwritten(settings)) {
-            bail!(Contended, "The SQLite catalog was rewritten during a read-only transaction; try again");
+            bail!(
+                Contended,
+                "The SQLite catalog was rewritten during a read-only transaction; try again"
+            );
         }
         Ok(())
     }
@@ -125,7 +139,9 @@ impl Connection {
                 return query(&mut statement, parameters, sink, wait);
             }
         }
-        interruptible(&self.sqlite, wait.interrupt(), || query(&mut statement, parameters, sink, wait))
+        interruptible(&self.sqlite, wait.interrupt(), || {
+            query(&mut statement, parameters, sink, wait)
+        })
     }
 
     fn check_writable(&self) -> Result<()> {
@@ -196,10 +212,18 @@ fn open_file(settings: &Settings, create: bool, wait: &Wait<'_>) -> Result<(rusq
         return Ok((reader.connect(settings).map_err(convert)?, Role::Reader(reader)));
     }
     let mut flags = OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    flags |= if settings.read_only { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::SQLITE_OPEN_READ_WRITE };
+    flags |= if settings.read_only {
+        OpenFlags::SQLITE_OPEN_READ_ONLY
+    } else {
+        OpenFlags::SQLITE_OPEN_READ_WRITE
+    };
     flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
     let sqlite = rusqlite::Connection::open_with_flags(path, flags).map_err(convert)?;
-    let role = if HAS_DESCRIPTION_LOCKS { Role::Writer(Queue::new(open_descriptor(path)?)) } else { Role::Plain };
+    let role = if HAS_DESCRIPTION_LOCKS {
+        Role::Writer(Queue::new(open_descriptor(path)?))
+    } else {
+        Role::Plain
+    };
     Ok((sqlite, role))
 }
 

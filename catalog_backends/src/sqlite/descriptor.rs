@@ -88,10 +88,12 @@ fn process_has_posix_lock(file: &File) -> bool {
     }
     let wanted = identity(file.metadata());
     let descriptors = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
-    descriptors.filter(|entry| identity(fs::metadata(entry.path())) == wanted).any(|entry| {
-        let details = fs::read_to_string(Path::new("/proc/self/fdinfo").join(entry.file_name()));
-        details.is_ok_and(|details| details.contains(" POSIX "))
-    })
+    descriptors
+        .filter(|entry| identity(fs::metadata(entry.path())) == wanted)
+        .any(|entry| {
+            let details = fs::read_to_string(Path::new("/proc/self/fdinfo").join(entry.file_name()));
+            details.is_ok_and(|details| details.contains(" POSIX "))
+        })
 }
 
 fn identity(metadata: io::Result<Metadata>) -> Option<(u64, u64)> {

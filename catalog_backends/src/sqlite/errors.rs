@@ -33,8 +33,15 @@ pub fn convert(error: rusqlite::Error) -> Error {
 }
 
 pub fn cannot_open(path: &Path, cause: io::Error) -> Error {
-    let kind = if cause.kind() == io::ErrorKind::PermissionDenied { ErrorKind::Permission } else { ErrorKind::Io };
-    Error::new(kind, format!("Cannot open the SQLite catalog \"{}\": {cause}", path.display()))
+    let kind = if cause.kind() == io::ErrorKind::PermissionDenied {
+        ErrorKind::Permission
+    } else {
+        ErrorKind::Io
+    };
+    Error::new(
+        kind,
+        format!("Cannot open the SQLite catalog \"{}\": {cause}", path.display()),
+    )
 }
 
 fn code(error: &rusqlite::Error) -> i32 {

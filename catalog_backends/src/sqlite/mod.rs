@@ -60,7 +60,11 @@ impl Driver for Sqlite {
         let settings = &self.0;
         if !connection.in_transaction() {
             let wait = Wait::new(settings.busy_timeout, interrupt);
-            let writes = || steps.iter().any(|step| matches!(step, Step::BeginWrite) || may_write(step));
+            let writes = || {
+                steps
+                    .iter()
+                    .any(|step| matches!(step, Step::BeginWrite) || may_write(step))
+            };
             if connection.is_outdated(settings) || (connection.is_placeholder() && writes()) {
                 *connection = Connection::open(settings, writes(), &wait)?;
             }

@@ -31,7 +31,11 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(descriptor: Descriptor) -> Self {
-        Self { descriptor, first_honoured: TICKETS.start, has_ticket: false }
+        Self {
+            descriptor,
+            first_honoured: TICKETS.start,
+            has_ticket: false,
+        }
     }
 
     /// Returns when it is this writer's turn, or when `try_lock` has succeeded out of turn. Tells which.
@@ -41,7 +45,9 @@ impl Queue {
         let (mut head, mut moved, mut tried) = (None, Instant::now(), Instant::now());
         loop {
             let ahead = self.tickets_before(ticket).map_err(failed)?;
-            let Some(&first) = ahead.iter().min() else { return Ok(Turn::Reached) };
+            let Some(&first) = ahead.iter().min() else {
+                return Ok(Turn::Reached);
+            };
             if head.replace(first) != Some(first) {
                 (moved, tried) = (Instant::now(), Instant::now());
             } else if tried.elapsed() > STALL {

@@ -44,7 +44,11 @@ impl Reader {
             // With this lock nobody can delete `-shm`, so no writer comes and goes unnoticed.
             lock_shared(file, SHARED_BYTES)?;
             let modified = file.metadata()?.modified()?;
-            state = if is_in_use(settings) { State::Shared } else { State::Frozen(modified) };
+            state = if is_in_use(settings) {
+                State::Shared
+            } else {
+                State::Frozen(modified)
+            };
         }
         Ok(Self { descriptor, state })
     }
@@ -76,7 +80,9 @@ impl Reader {
 
     /// Whether a writer that arrived in mid-transaction has already checkpointed into the file.
     pub fn was_overwritten(&self, settings: &Settings) -> bool {
-        let State::Frozen(modified) = self.state else { return false };
+        let State::Frozen(modified) = self.state else {
+            return false;
+        };
         let now = || self.descriptor.file()?.metadata()?.modified();
         is_in_use(settings) && now().ok() != Some(modified)
     }
@@ -88,6 +94,8 @@ fn is_in_use(settings: &Settings) -> bool {
 
 fn is_wal(descriptor: &Descriptor) -> bool {
     let mut version = [0];
-    let read = descriptor.file().and_then(|file| file.read_exact_at(&mut version, READ_VERSION_OFFSET));
+    let read = descriptor
+        .file()
+        .and_then(|file| file.read_exact_at(&mut version, READ_VERSION_OFFSET));
     read.is_ok() && version == [WAL_READ_VERSION]
 }

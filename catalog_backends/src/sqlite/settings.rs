@@ -22,8 +22,15 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(path: &str, options: &Options) -> Result<Self> {
-        if let Some(schema) = options.schema.as_ref().filter(|schema| !schema.eq_ignore_ascii_case("main")) {
-            bail!(InvalidInput, "A SQLite catalog has only the schema \"main\", not \"{schema}\"");
+        if let Some(schema) = options
+            .schema
+            .as_ref()
+            .filter(|schema| !schema.eq_ignore_ascii_case("main"))
+        {
+            bail!(
+                InvalidInput,
+                "A SQLite catalog has only the schema \"main\", not \"{schema}\""
+            );
         }
         let mut settings = Self {
             path: resolve(path)?,
@@ -52,7 +59,10 @@ impl Settings {
 
 fn resolve(path: &str) -> Result<PathBuf> {
     if path.is_empty() || path == ":memory:" || path.contains("://") {
-        bail!(InvalidInput, "A SQLite catalog must be a local file, as in ducklake:sqlite:catalog.sqlite");
+        bail!(
+            InvalidInput,
+            "A SQLite catalog must be a local file, as in ducklake:sqlite:catalog.sqlite"
+        );
     }
     // SQLite follows symbolic links before it names the WAL.
     let resolved = Path::new(path).canonicalize().or_else(|_| std::path::absolute(path));
@@ -61,10 +71,21 @@ fn resolve(path: &str) -> Result<PathBuf> {
 
 fn journal_mode(value: &str) -> Result<&'static str> {
     let mode = JOURNAL_MODES.into_iter().find(|mode| mode.eq_ignore_ascii_case(value));
-    mode.ok_or_else(|| error!(InvalidInput, "journal_mode must be one of {}, not '{value}'", JOURNAL_MODES.join(", ")))
+    mode.ok_or_else(|| {
+        error!(
+            InvalidInput,
+            "journal_mode must be one of {}, not '{value}'",
+            JOURNAL_MODES.join(", ")
+        )
+    })
 }
 
 fn milliseconds(value: &str) -> Result<Duration> {
     let parsed = value.parse().map(Duration::from_millis);
-    parsed.map_err(|_| error!(InvalidInput, "busy_timeout must be a number of milliseconds, not '{value}'"))
+    parsed.map_err(|_| {
+        error!(
+            InvalidInput,
+            "busy_timeout must be a number of milliseconds, not '{value}'"
+        )
+    })
 }

@@ -51,7 +51,9 @@ pub fn query(statement: &mut Statement<'_>, parameters: &[Value], sink: Sink<'_>
     // To SQLite `$2` is a name, numbered by where it first appears.
     for position in 1..=statement.parameter_count() {
         let name = statement.parameter_name(position).unwrap_or("?");
-        let index = name.strip_prefix('$').and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
+        let index = name
+            .strip_prefix('$')
+            .and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
         let value = index.and_then(|index| parameters.get(index));
         let value = value.ok_or_else(|| error!(Internal, "No value for the parameter {name}"))?;
         bind(statement, position, value)?;
@@ -79,7 +81,9 @@ pub fn query(statement: &mut Statement<'_>, parameters: &[Value], sink: Sink<'_>
 
 /// Needs the write lock.
 pub fn insert(connection: &Connection, table: &str, rows: &[Vec<Value>], wait: &Wait<'_>) -> Result<()> {
-    let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
+    let Some(width) = rows.first().map(Vec::len) else {
+        return Ok(());
+    };
     let sql = format!("INSERT INTO {} VALUES ({})", quote(table), vec!["?"; width].join(","));
     let mut statement = prepare(connection, &sql, wait)?;
     for (count, row) in (1..).zip(rows) {

@@ -57,13 +57,19 @@ fn values_come_back_unchanged(scratch: &Scratch) {
     let database = scratch.open();
     let is_sqlite = database.dialect() == Dialect::Sqlite;
     let texts = ["", " ", "NULL", r#"a"b\c'd,(e){f}\"#, "\n\té😀", r"\x00"];
-    let mut rows: Rows =
-        texts.iter().map(|text| values![i64::MIN, *text, Value::Bytes(text.as_bytes().into()), true]).collect();
+    let mut rows: Rows = texts
+        .iter()
+        .map(|text| values![i64::MIN, *text, Value::Bytes(text.as_bytes().into()), true])
+        .collect();
     rows.push(values![i64::MAX, "x", Value::Bytes((0..=255).collect()), false]);
     rows.push(vec![Value::Null; 4]);
-    let bound = rows.iter().map(|row| Step::Sql(r#"INSERT INTO "a ""b" VALUES ($1, $2, $3, $4)"#.into(), row.clone()));
-    let mut steps =
-        vec![sql(r#"CREATE TABLE "a ""b" (i BIGINT, s VARCHAR, b BYTEA, f BOOLEAN)"#), insert("a \"b", rows.clone())];
+    let bound = rows
+        .iter()
+        .map(|row| Step::Sql(r#"INSERT INTO "a ""b" VALUES ($1, $2, $3, $4)"#.into(), row.clone()));
+    let mut steps = vec![
+        sql(r#"CREATE TABLE "a ""b" (i BIGINT, s VARCHAR, b BYTEA, f BOOLEAN)"#),
+        insert("a \"b", rows.clone()),
+    ];
     steps.extend(bound);
     write(&database, &steps).unwrap();
     for cell in rows.iter_mut().flatten() {
@@ -77,8 +83,14 @@ fn values_come_back_unchanged(scratch: &Scratch) {
 
 fn rows_carry_the_index_of_their_step(scratch: &Scratch) {
     let mut seen = Vec::new();
-    let steps =
-        [sql("SELECT 1"), Step::BeginWrite, row(7), insert("t", Vec::new()), sql("SELECT k FROM t"), Step::Commit];
+    let steps = [
+        sql("SELECT 1"),
+        Step::BeginWrite,
+        row(7),
+        insert("t", Vec::new()),
+        sql("SELECT k FROM t"),
+        Step::Commit,
+    ];
     let mut sink = |step, row: &mut [Value]| {
         seen.push((step, row.to_vec()));
         Ok(())
@@ -89,7 +101,11 @@ fn rows_carry_the_index_of_their_step(scratch: &Scratch) {
 
 fn large_batches_go_both_ways_at_once(scratch: &Scratch) {
     let database = scratch.open();
-    let rows = |start| (start..start + 100_000).map(|key| values![key, "x".repeat(100)]).collect();
+    let rows = |start| {
+        (start..start + 100_000)
+            .map(|key| values![key, "x".repeat(100)])
+            .collect()
+    };
     let steps = [insert("t", rows(0)), sql("SELECT * FROM t"), insert("t", rows(100_000))];
     assert_eq!(write(&database, &steps).unwrap().len(), 100_000);
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 200_000);
@@ -97,7 +113,14 @@ fn large_batches_go_both_ways_at_once(scratch: &Scratch) {
 
 fn a_failed_step_stops_the_batch(scratch: &Scratch) {
     let database = scratch.open();
-    let steps = [Step::BeginWrite, row(1), row(1), Step::Commit, row(2), sql("SELECT count(*) FROM t")];
+    let steps = [
+        Step::BeginWrite,
+        row(1),
+        row(1),
+        Step::Commit,
+        row(2),
+        sql("SELECT count(*) FROM t"),
+    ];
     assert_eq!(kind(run(&database, &steps)), Some(ErrorKind::Contended));
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 0);
 }
@@ -113,23 +136,47 @@ fn dropping_a_session_rolls_back(scratch: &Scratch) {
     let database = scratch.open();
     run(&database, &[row(1), Step::BeginWrite, row(2)]).unwrap();
     write(&scratch.open(), &[row(3)]).unwrap();
-    assert_eq!(run(&database, &[sql("SELECT k FROM t ORDER BY k")]).unwrap(), [values![1], values![3]]);
+    assert_eq!(
+        run(&database, &[sql("SELECT k FROM t ORDER BY k")]).unwrap(),
+        [values![1], values![3]]
+    );
 }
 
 fn errors_have_kinds(scratch: &Scratch) {
     let database = scratch.open();
-    assert_eq!(kind(run(&database, &[sql("SELECT * FROM absent")])), Some(ErrorKind::MissingTable));
-    assert_eq!(kind(write(&database, &[insert("absent", vec![values![1]])])), Some(ErrorKind::MissingTable));
-    assert_eq!(kind(write(&database, &[sql("CREATE TABLE t (k BIGINT)")])), Some(ErrorKind::Contended));
-    assert_eq!(kind(run(&database, &[sql("SELECT \"absent\" FROM t")])), Some(ErrorKind::Io));
-    assert_eq!(kind(run(&database, &[Step::BeginRead, row(1)])), Some(ErrorKind::Permission));
-    assert_eq!(kind(write(&database, &[insert("t", vec![values![1]])])), Some(ErrorKind::Io));
+    assert_eq!(
+        kind(run(&database, &[sql("SELECT * FROM absent")])),
+        Some(ErrorKind::MissingTable)
+    );
+    assert_eq!(
+        kind(write(&database, &[insert("absent", vec![values![1]])])),
+        Some(ErrorKind::MissingTable)
+    );
+    assert_eq!(
+        kind(write(&database, &[sql("CREATE TABLE t (k BIGINT)")])),
+        Some(ErrorKind::Contended)
+    );
+    assert_eq!(
+        kind(run(&database, &[sql("SELECT \"absent\" FROM t")])),
+        Some(ErrorKind::Io)
+    );
+    assert_eq!(
+        kind(run(&database, &[Step::BeginRead, row(1)])),
+        Some(ErrorKind::Permission)
+    );
+    assert_eq!(
+        kind(write(&database, &[insert("t", vec![values![1]])])),
+        Some(ErrorKind::Io)
+    );
 }
 
 fn the_error_of_a_sink_is_returned(scratch: &Scratch) {
     let database = scratch.open();
     let steps = [Step::BeginRead, sql("SELECT 1 UNION SELECT 2"), Step::Commit];
-    let outcome = database.session(NEVER).unwrap().run(&steps, &mut |_, _| Err(error!(Damaged, "bad row")));
+    let outcome = database
+        .session(NEVER)
+        .unwrap()
+        .run(&steps, &mut |_, _| Err(error!(Damaged, "bad row")));
     assert_eq!(kind(outcome), Some(ErrorKind::Damaged));
     assert_eq!(number(&database, "SELECT 3"), 3);
 }
@@ -147,9 +194,15 @@ fn a_reader_sees_one_state_and_does_not_wait(scratch: &Scratch) {
     let count = sql("SELECT count(*) FROM t");
     let (mut writer, mut reader) = (database.session(NEVER).unwrap(), database.session(NEVER).unwrap());
     collect(&mut *writer, &[Step::BeginWrite, row(1)]).unwrap();
-    assert_eq!(collect(&mut *reader, &[Step::BeginRead, count.clone()]).unwrap(), [values![0]]);
+    assert_eq!(
+        collect(&mut *reader, &[Step::BeginRead, count.clone()]).unwrap(),
+        [values![0]]
+    );
     collect(&mut *writer, &[Step::Commit]).unwrap();
-    assert_eq!(collect(&mut *reader, &[count.clone(), Step::Commit, count]).unwrap(), [values![0], values![1]]);
+    assert_eq!(
+        collect(&mut *reader, &[count.clone(), Step::Commit, count]).unwrap(),
+        [values![0], values![1]]
+    );
 }
 
 fn writers_take_turns_while_holding_a_second_session(scratch: &Scratch) {
@@ -178,7 +231,10 @@ fn a_wait_for_the_lock_can_be_interrupted(scratch: &Scratch) {
     collect(&mut *holder, &[Step::BeginWrite]).unwrap();
     for database in [&holding, &other] {
         let interrupt = after_polls();
-        let outcome = collect(&mut *database.session(&interrupt).unwrap(), &[Step::BeginWrite, row(1), Step::Commit]);
+        let outcome = collect(
+            &mut *database.session(&interrupt).unwrap(),
+            &[Step::BeginWrite, row(1), Step::Commit],
+        );
         assert_eq!(kind(outcome), Some(ErrorKind::Interrupted));
     }
     drop(holder);
@@ -188,7 +244,10 @@ fn a_wait_for_the_lock_can_be_interrupted(scratch: &Scratch) {
 fn an_endless_statement_can_be_interrupted(scratch: &Scratch) {
     let (database, interrupt) = (scratch.open(), after_polls());
     let endless = sql("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r");
-    assert_eq!(kind(collect(&mut *database.session(&interrupt).unwrap(), &[endless])), Some(ErrorKind::Interrupted));
+    assert_eq!(
+        kind(collect(&mut *database.session(&interrupt).unwrap(), &[endless])),
+        Some(ErrorKind::Interrupted)
+    );
     assert_eq!(number(&database, "SELECT 1"), 1);
 }
 
@@ -196,13 +255,28 @@ fn statements_survive_a_table_being_replaced(scratch: &Scratch) {
     let (database, other) = (scratch.open(), scratch.open());
     let all = [sql("SELECT * FROM t")];
     write(&database, &[row(1), all[0].clone(), all[0].clone()]).unwrap();
-    write(&other, &[sql("DROP TABLE t"), sql("CREATE TABLE t (k VARCHAR, v BIGINT, w BIGINT)")]).unwrap();
+    write(
+        &other,
+        &[
+            sql("DROP TABLE t"),
+            sql("CREATE TABLE t (k VARCHAR, v BIGINT, w BIGINT)"),
+        ],
+    )
+    .unwrap();
     write(&database, &[insert("t", vec![values!["a", 2, 3]])]).unwrap();
     assert_eq!(run(&database, &all).unwrap(), [values!["a", 2, 3]]);
 
     let read = sql("SELECT * FROM u");
-    run(&database, &[Step::BeginWrite, sql("CREATE TABLE u (k BIGINT)"), read.clone()]).unwrap();
-    write(&other, &[sql("CREATE TABLE u (k VARCHAR)"), insert("u", vec![values!["b"]])]).unwrap();
+    run(
+        &database,
+        &[Step::BeginWrite, sql("CREATE TABLE u (k BIGINT)"), read.clone()],
+    )
+    .unwrap();
+    write(
+        &other,
+        &[sql("CREATE TABLE u (k VARCHAR)"), insert("u", vec![values!["b"]])],
+    )
+    .unwrap();
     let rows = run(&database, &[Step::BeginRead, sql("SELECT 1"), read, Step::Commit]).unwrap();
     assert_eq!(rows, [values![1], values!["b"]]);
 }
@@ -228,6 +302,10 @@ fn a_test_for_ids_selects_exactly_those(scratch: &Scratch) {
         let ids = || (0..100_i64).filter(|id| id % period < width);
         let test = lake::catalog::among("id", ids().rev().chain(ids().take(1)));
         let expected: Rows = ids().map(|id| values![id]).collect();
-        assert_eq!(run(&database, &[sql(&format!("{all} WHERE {test} ORDER BY id"))]).unwrap(), expected, "{test}");
+        assert_eq!(
+            run(&database, &[sql(&format!("{all} WHERE {test} ORDER BY id"))]).unwrap(),
+            expected,
+            "{test}"
+        );
     }
 }

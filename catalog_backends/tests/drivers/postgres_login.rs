@@ -35,7 +35,10 @@ fn authority(name: &str) -> Authority {
 /// The certificate and its key, as PEM.
 fn issue(parameters: &CertificateParams, authority: &Authority) -> (String, String) {
     let key = KeyPair::generate().unwrap();
-    (parameters.signed_by(&key, authority).unwrap().pem(), key.serialize_pem())
+    (
+        parameters.signed_by(&key, authority).unwrap().pem(),
+        key.serialize_pem(),
+    )
 }
 
 /// Starts a server that trusts `root`, and returns the keyword for trusting that too.
@@ -49,14 +52,21 @@ fn start(server: &Server, root: &Authority, (certificate, key): (String, String)
 
 fn with_roles() -> (Server, Authority, String) {
     let (server, root) = (Server::new(), authority("root"));
-    let trust = start(&server, &root, issue(&named("common.test", &["db.test", "127.0.0.1"]), &root));
+    let trust = start(
+        &server,
+        &root,
+        issue(&named("common.test", &["db.test", "127.0.0.1"]), &root),
+    );
     write(&open_postgres(&server.keywords("")).unwrap(), &[sql(ROLES)]).unwrap();
     (server, root, trust)
 }
 
 fn is_encrypted(server: &Server, keywords: &str) -> Result<bool> {
     let database = open_postgres(&server.keywords(&format!("hostaddr=127.0.0.1 {keywords}")))?;
-    let rows = run(&database, &[sql("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")])?;
+    let rows = run(
+        &database,
+        &[sql("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")],
+    )?;
     Ok(rows[0][0] == Value::Bool(true))
 }
 
@@ -73,12 +83,21 @@ fn passwords_are_checked_and_never_shown() {
         assert_eq!(error.kind, ErrorKind::Permission);
         assert!(error.message.contains("password authentication failed") && !error.message.contains("hunter"));
     }
-    let uri = format!("postgresql://by_scram:hunter2%20%C3%A9%3A%40@127.0.0.1:{}/postgres", server.port);
+    let uri = format!(
+        "postgresql://by_scram:hunter2%20%C3%A9%3A%40@127.0.0.1:{}/postgres",
+        server.port
+    );
     let reader = open_postgres(&format!("{uri}?sslmode=require&channel_binding=require")).unwrap();
-    assert_eq!(kind(run(&reader, &[sql("SELECT * FROM t")])), Some(ErrorKind::Permission));
+    assert_eq!(
+        kind(run(&reader, &[sql("SELECT * FROM t")])),
+        Some(ErrorKind::Permission)
+    );
     assert!(refusal(&server, "user=by_md5 channel_binding=require").contains("channel binding"));
 
-    let passfile = server.write("pgpass", "other:*:*:*:wrong\n127.0.0.1:*:postgres:by_scram:hunter2 é\\:@\n");
+    let passfile = server.write(
+        "pgpass",
+        "other:*:*:*:wrong\n127.0.0.1:*:postgres:by_scram:hunter2 é\\:@\n",
+    );
     assert!(is_encrypted(&server, &format!("user=by_scram passfile={passfile}")).unwrap());
     assert!(refusal(&server, &format!("user=by_md5 passfile={passfile}")).contains("asks for a password"));
     fs::set_permissions(&passfile, Permissions::from_mode(0o644)).unwrap();
@@ -105,12 +124,24 @@ fn each_sslmode_does_what_libpq_does() {
     ] {
         assert_eq!(is_encrypted(&server, keywords).unwrap(), encrypted, "{keywords}");
     }
-    let stranger = format!("sslrootcert={}", server.write("stranger.crt", &authority("stranger").pem()));
+    let stranger = format!(
+        "sslrootcert={}",
+        server.write("stranger.crt", &authority("stranger").pem())
+    );
     assert!(!is_encrypted(&server, &stranger).unwrap());
     for (keywords, reason) in [
-        (format!("sslcert={}", server.write("keyless.crt", &root.pem())), "sslmode=disable"),
-        (format!("sslmode=verify-full host=other.test {trust}"), "not valid for name"),
-        (format!("sslmode=verify-full host=common.test {trust}"), "not valid for name"),
+        (
+            format!("sslcert={}", server.write("keyless.crt", &root.pem())),
+            "sslmode=disable",
+        ),
+        (
+            format!("sslmode=verify-full host=other.test {trust}"),
+            "not valid for name",
+        ),
+        (
+            format!("sslmode=verify-full host=common.test {trust}"),
+            "not valid for name",
+        ),
         (format!("sslmode=verify-ca {stranger}"), "UnknownIssuer"),
         (format!("sslmode=require {stranger}"), "UnknownIssuer"),
         ("sslrootcert=system".to_owned(), "TLS"),
@@ -121,11 +152,24 @@ fn each_sslmode_does_what_libpq_does() {
         assert!(message.contains(reason), "{keywords}: {message}");
     }
     let (certificate, key) = issue(&named("by_certificate", &[]), &root);
-    let (certificate, key) = (server.write("client.crt", &certificate), server.write("client.key", &key));
-    assert!(is_encrypted(&server, &format!("user=by_certificate sslcert={certificate} sslkey={key}")).unwrap());
+    let (certificate, key) = (
+        server.write("client.crt", &certificate),
+        server.write("client.key", &key),
+    );
+    assert!(
+        is_encrypted(
+            &server,
+            &format!("user=by_certificate sslcert={certificate} sslkey={key}")
+        )
+        .unwrap()
+    );
 
     let socket = format!("host={} sslmode=verify-full", server.folder().display());
-    let rows = run(&open_postgres(&server.keywords(&socket)).unwrap(), &[sql("SELECT inet_client_addr()")]).unwrap();
+    let rows = run(
+        &open_postgres(&server.keywords(&socket)).unwrap(),
+        &[sql("SELECT inet_client_addr()")],
+    )
+    .unwrap();
     assert_eq!(rows, [[Value::Null]]);
 }
 
@@ -134,20 +178,35 @@ fn keys_on_p521_serve_in_both_versions_of_tls() {
     let server = Server::new();
     let request = |arguments: &str| {
         let all = format!("req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-521 {arguments}");
-        let made = Command::new("openssl").args(all.split(' ')).current_dir(server.folder()).output().unwrap();
+        let made = Command::new("openssl")
+            .args(all.split(' '))
+            .current_dir(server.folder())
+            .output()
+            .unwrap();
         assert!(made.status.success(), "{made:?}");
     };
     let read = |name| fs::read_to_string(server.folder().join(name)).unwrap();
     // Both have one name, so only the signature tells them apart.
     request("-subj /CN=root -keyout root.key -out root.crt");
     request("-subj /CN=root -keyout stranger.key -out stranger.crt");
-    let trusting = |root| format!("sslmode=verify-full host=db.test sslrootcert={}/{root}", server.folder().display());
+    let trusting = |root| {
+        format!(
+            "sslmode=verify-full host=db.test sslrootcert={}/{root}",
+            server.folder().display()
+        )
+    };
     for hash in ["sha256", "sha512"] {
         let issuer = "-CA root.crt -CAkey root.key -addext basicConstraints=CA:FALSE";
-        request(&format!("-subj /CN=db.test -keyout key -out certificate -{hash} {issuer}"));
+        request(&format!(
+            "-subj /CN=db.test -keyout key -out certificate -{hash} {issuer}"
+        ));
         server.write("data/server.crt", &read("certificate"));
         server.write("data/server.key", &read("key"));
-        server.start(if hash == "sha256" { "ssl = on" } else { "ssl = on\nssl_ecdh_curve = secp521r1" });
+        server.start(if hash == "sha256" {
+            "ssl = on"
+        } else {
+            "ssl = on\nssl_ecdh_curve = secp521r1"
+        });
         for keywords in ["", "ssl_max_protocol_version=TLSv1.2", &trusting("root.crt")] {
             assert!(is_encrypted(&server, keywords).unwrap(), "{hash} {keywords}");
         }
@@ -160,7 +219,11 @@ fn keys_on_p521_serve_in_both_versions_of_tls() {
 fn large_batches_pass_through_tls() {
     let (server, _, _) = with_roles();
     let rows: Rows = (0..20_000).map(|key| values![format!("{key:500}")]).collect();
-    let steps = [insert("t", rows.clone()), sql("SELECT * FROM t"), insert("t", rows.clone())];
+    let steps = [
+        insert("t", rows.clone()),
+        sql("SELECT * FROM t"),
+        insert("t", rows.clone()),
+    ];
     assert!(write(&open_postgres(&server.keywords("sslmode=require")).unwrap(), &steps).unwrap() == rows);
 }
 

@@ -20,7 +20,10 @@ pub struct Proxy {
 impl Proxy {
     pub fn start() -> Arc<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Arc::new(Self { port: listener.local_addr().unwrap().port(), ..Self::default() });
+        let proxy = Arc::new(Self {
+            port: listener.local_addr().unwrap().port(),
+            ..Self::default()
+        });
         let (shared, server) = (proxy.clone(), format!("{}:{}", variable("PGHOST"), variable("PGPORT")));
         thread::spawn(move || {
             for client in listener.incoming().flatten() {

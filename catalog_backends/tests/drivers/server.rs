@@ -73,7 +73,11 @@ impl Server {
 
     fn command(&self, program: &str, arguments: &[&str]) -> bool {
         let mut command = Command::new(Path::new(&variable("PG_BIN")).join(program));
-        command.args(arguments).env_remove("PGPORT").env("PGDATA", "data").current_dir(self.folder());
+        command
+            .args(arguments)
+            .env_remove("PGPORT")
+            .env("PGDATA", "data")
+            .current_dir(self.folder());
         if let Some(owner) = self.owner {
             command.uid(owner).gid(owner);
         }

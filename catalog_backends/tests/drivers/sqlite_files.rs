@@ -20,7 +20,10 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 fn journal_mode(scratch: &Scratch) -> Value {
-    run(&scratch.open(), &[sql("PRAGMA journal_mode")]).unwrap().remove(0).remove(0)
+    run(&scratch.open(), &[sql("PRAGMA journal_mode")])
+        .unwrap()
+        .remove(0)
+        .remove(0)
 }
 
 /// Runs the action where the folder cannot be written, even by root.
@@ -44,9 +47,15 @@ fn the_file_appears_with_the_first_write() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new.sqlite");
     assert_eq!(kind(open_sqlite(&path, &Options::default())), Some(ErrorKind::Io));
-    assert_eq!(kind(open_sqlite(&path.join("deeper"), &parameters(&[]))), Some(ErrorKind::Io));
+    assert_eq!(
+        kind(open_sqlite(&path.join("deeper"), &parameters(&[]))),
+        Some(ErrorKind::Io)
+    );
     let [first, second] = [(); 2].map(|()| open_sqlite(&path, &parameters(&[])).unwrap());
-    assert_eq!(kind(run(&second, &[Step::BeginRead, sql(COUNT)])), Some(ErrorKind::MissingTable));
+    assert_eq!(
+        kind(run(&second, &[Step::BeginRead, sql(COUNT)])),
+        Some(ErrorKind::MissingTable)
+    );
     assert!(contents(folder.path()).is_empty());
 
     write(&first, &[sql("CREATE TABLE t (k)")]).unwrap();
@@ -62,7 +71,10 @@ fn another_kind_of_file_is_refused_untouched() {
     for text in ["x".to_owned(), "words ".repeat(1000)] {
         fs::write(&path, &text).unwrap();
         let message = open_sqlite(&path, &parameters(&[])).err().unwrap().message;
-        assert!(message.contains("notes.txt") && message.contains("not a SQLite database"), "{message}");
+        assert!(
+            message.contains("notes.txt") && message.contains("not a SQLite database"),
+            "{message}"
+        );
         assert_eq!(contents(folder.path()), [(path.clone(), text.into_bytes())].into());
     }
 }
@@ -70,14 +82,23 @@ fn another_kind_of_file_is_refused_untouched() {
 #[test]
 fn bad_options_are_named() {
     let scratch = Scratch::sqlite();
-    let schema = Options { schema: Some("other".into()), ..Options::default() };
+    let schema = Options {
+        schema: Some("other".into()),
+        ..Options::default()
+    };
     for (options, name) in [
         (schema, "other"),
         (parameters(&[("colour", "red")]), "colour"),
         (parameters(&[("journal_mode", "off")]), "journal_mode"),
         (parameters(&[("busy_timeout", "-1")]), "busy_timeout"),
     ] {
-        assert!(open_sqlite(&scratch.path(), &options).err().unwrap().message.contains(name));
+        assert!(
+            open_sqlite(&scratch.path(), &options)
+                .err()
+                .unwrap()
+                .message
+                .contains(name)
+        );
     }
 }
 
@@ -98,8 +119,18 @@ fn the_first_write_switches_to_wal() {
 
 #[test]
 fn odd_text_and_reals_are_kept() {
-    let query = Step::Sql("SELECT $1, CAST(x'ff' AS TEXT), 0.1 + 0.2, 1e300, 2.0, -9e999".into(), values!["a\0b"]);
-    let expected = values!["a\0b", Value::Bytes(vec![255]), "0.30000000000000004", "1e300", "2.0", "-inf"];
+    let query = Step::Sql(
+        "SELECT $1, CAST(x'ff' AS TEXT), 0.1 + 0.2, 1e300, 2.0, -9e999".into(),
+        values!["a\0b"],
+    );
+    let expected = values![
+        "a\0b",
+        Value::Bytes(vec![255]),
+        "0.30000000000000004",
+        "1e300",
+        "2.0",
+        "-inf"
+    ];
     assert_eq!(run(&Scratch::sqlite().open(), &[query]).unwrap(), [expected]);
 }
 
@@ -112,7 +143,9 @@ fn read_only_changes_no_file() {
     assert_eq!(number(&database, COUNT), 0);
     assert_eq!(contents(&folder), before);
     drop(database);
-    without_write_access(&folder, || assert_eq!(number(&scratch.open_with(read_only()), COUNT), 0));
+    without_write_access(&folder, || {
+        assert_eq!(number(&scratch.open_with(read_only()), COUNT), 0)
+    });
     assert_eq!(contents(&folder), before);
 }
 
@@ -124,10 +157,19 @@ fn read_only_reads_the_wal_of_a_copy() {
     for suffixes in [&["", "-wal"][..], &["", "-wal", "-shm"]] {
         let copy = tempfile::tempdir().unwrap();
         for suffix in suffixes {
-            fs::copy(format!("{}{suffix}", scratch.path().display()), copy.path().join(format!("c{suffix}"))).unwrap();
+            fs::copy(
+                format!("{}{suffix}", scratch.path().display()),
+                copy.path().join(format!("c{suffix}")),
+            )
+            .unwrap();
         }
         let before = contents(copy.path());
-        let read = || assert_eq!(number(&open_sqlite(&copy.path().join("c"), &read_only()).unwrap(), COUNT), 1);
+        let read = || {
+            assert_eq!(
+                number(&open_sqlite(&copy.path().join("c"), &read_only()).unwrap(), COUNT),
+                1
+            )
+        };
         without_write_access(copy.path(), read);
         assert_eq!(contents(copy.path()), before);
     }
@@ -149,7 +191,10 @@ fn read_only_sees_writers_that_come_later() {
 #[test]
 fn read_only_notices_a_checkpoint_under_its_transaction() {
     let scratch = Scratch::sqlite();
-    fs::File::open(scratch.path()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    fs::File::open(scratch.path())
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     let (reader, writer) = (scratch.open_with(read_only()), scratch.open());
     let mut session = reader.session(NEVER).unwrap();
     collect(&mut *session, &[Step::BeginRead, sql(COUNT)]).unwrap();

@@ -17,19 +17,37 @@ const SHARED_BYTES: (i64, i64) = (0x4000_0002, 510);
 
 fn python(path: &Path, script: &str) -> String {
     let script = format!("import fcntl, sqlite3, sys\npath = sys.argv[1]\n{script}");
-    let output = Command::new("python3").args(["-c", &script]).arg(path).output().unwrap();
-    String::from_utf8([output.stdout, output.stderr].concat()).unwrap().trim().to_owned()
+    let output = Command::new("python3")
+        .args(["-c", &script])
+        .arg(path)
+        .output()
+        .unwrap();
+    String::from_utf8([output.stdout, output.stderr].concat())
+        .unwrap()
+        .trim()
+        .to_owned()
 }
 
 fn try_lock(file: &File, command: i32, kind: i32, (l_start, l_len): (i64, i64)) -> bool {
-    let lock = libc::flock { l_type: kind as i16, l_whence: 0, l_start, l_len, l_pid: 0 };
+    let lock = libc::flock {
+        l_type: kind as i16,
+        l_whence: 0,
+        l_start,
+        l_len,
+        l_pid: 0,
+    };
     // SAFETY: the descriptor is open, and the command takes a `flock`.
     unsafe { libc::fcntl(file.as_raw_fd(), command, &raw const lock) == 0 }
 }
 
 fn descriptors_of(path: &Path) -> usize {
-    let links = fs::read_dir("/proc/self/fd").unwrap().flatten().filter_map(|entry| fs::read_link(entry.path()).ok());
-    links.filter(|target| target.starts_with(path.parent().unwrap())).count()
+    let links = fs::read_dir("/proc/self/fd")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| fs::read_link(entry.path()).ok());
+    links
+        .filter(|target| target.starts_with(path.parent().unwrap()))
+        .count()
 }
 
 #[test]
@@ -41,7 +59,10 @@ fn another_copy_neither_ignores_nor_drops_our_locks() {
         write(&database, &[insert("t", vec![values![key, "v"]])]).unwrap();
         // This is what a copy does on closing: it tries for the exclusive lock, and closes both files.
         for suffix in ["", "-shm"] {
-            let file = File::options().write(true).open(format!("{}{suffix}", path.display())).unwrap();
+            let file = File::options()
+                .write(true)
+                .open(format!("{}{suffix}", path.display()))
+                .unwrap();
             assert!(!try_lock(&file, libc::F_SETLK, libc::F_WRLCK, (0, 0)));
         }
         assert_eq!(python(&path, count), key.to_string());
@@ -86,7 +107,12 @@ fn our_write_lock_excludes_others_and_has_a_limit() {
 fn a_suspended_process_does_not_hold_up_the_queue() {
     let scratch = Scratch::sqlite();
     let (database, suspended) = (scratch.open(), File::open(scratch.path()).unwrap());
-    assert!(try_lock(&suspended, libc::F_OFD_SETLK, libc::F_RDLCK, ((1 << 62) + 1, 1)));
+    assert!(try_lock(
+        &suspended,
+        libc::F_OFD_SETLK,
+        libc::F_RDLCK,
+        ((1 << 62) + 1, 1)
+    ));
     for key in 0..3 {
         write(&database, &[insert("t", vec![values![key, "v"]])]).unwrap();
     }
@@ -109,10 +135,16 @@ fn sixteen_processes_create_one_file_and_all_commit() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("shared.sqlite");
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.arg("sixteen_processes").env(CHILD_PATH, &path).stdout(std::process::Stdio::piped());
+    command
+        .arg("sixteen_processes")
+        .env(CHILD_PATH, &path)
+        .stdout(std::process::Stdio::piped());
     for child in [(); 16].map(|()| command.spawn().unwrap()) {
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     }
-    assert_eq!(number(&open_sqlite(&path, &read_only()).unwrap(), "SELECT max(k) FROM t"), 799);
+    assert_eq!(
+        number(&open_sqlite(&path, &read_only()).unwrap(), "SELECT max(k) FROM t"),
+        799
+    );
 }

@@ -22,7 +22,10 @@ pub fn sql(text: &str) -> Step {
 }
 
 pub fn insert(table: &str, rows: Rows) -> Step {
-    Step::Insert { table: table.to_owned(), rows }
+    Step::Insert {
+        table: table.to_owned(),
+        rows,
+    }
 }
 
 pub fn collect(session: &mut dyn Session, steps: &[Step]) -> Result<Rows> {
@@ -68,12 +71,22 @@ pub fn open_postgres(connection: &str) -> Result<Arc<dyn Database>> {
 }
 
 pub fn parameters(pairs: &[(&str, &str)]) -> Options {
-    let parameters = pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    Options { create: true, parameters, ..Options::default() }
+    let parameters = pairs
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    Options {
+        create: true,
+        parameters,
+        ..Options::default()
+    }
 }
 
 pub fn read_only() -> Options {
-    Options { read_only: true, ..Options::default() }
+    Options {
+        read_only: true,
+        ..Options::default()
+    }
 }
 
 /// An empty catalog with the table `t (k BIGINT PRIMARY KEY, v VARCHAR)`, which can be opened many times.
@@ -85,21 +98,35 @@ pub enum Scratch {
 impl Scratch {
     pub fn sqlite() -> Self {
         let scratch = Self::Sqlite(tempfile::tempdir().unwrap());
-        write(&scratch.open_with(parameters(&[])), &[sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")]).unwrap();
+        write(
+            &scratch.open_with(parameters(&[])),
+            &[sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")],
+        )
+        .unwrap();
         scratch
     }
 
     pub fn postgres() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let schema = format!("Lake \"{}_{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let schema = format!(
+            "Lake \"{}_{}",
+            std::process::id(),
+            COUNT.fetch_add(1, Ordering::Relaxed)
+        );
         let create = sql(&format!("CREATE SCHEMA {}", quote(&schema)));
         let scratch = Self::Postgres { schema };
-        write(&scratch.open(), &[create, sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")]).unwrap();
+        write(
+            &scratch.open(),
+            &[create, sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")],
+        )
+        .unwrap();
         scratch
     }
 
     pub fn path(&self) -> PathBuf {
-        let Self::Sqlite(folder) = self else { panic!("only a SQLite catalog has a path") };
+        let Self::Sqlite(folder) = self else {
+            panic!("only a SQLite catalog has a path")
+        };
         folder.path().join("a lake?#%.sqlite")
     }
 
@@ -116,11 +143,22 @@ impl Scratch {
 
     /// `keywords` override the scratch server's. The search path lets tests leave out the prefix.
     pub fn connect(&self, keywords: &str, options: Options) -> Arc<dyn Database> {
-        let Self::Postgres { schema } = self else { panic!("only a PostgreSQL catalog has keywords") };
+        let Self::Postgres { schema } = self else {
+            panic!("only a PostgreSQL catalog has keywords")
+        };
         let search_path = format!("-c search_path={}", quote(schema).replace(' ', r"\ "));
         let server = ["PGHOST", "PGPORT", "PGUSER"].map(variable);
         let names = ["host", "port", "user", "options"].map(String::from);
         let defaults = names.into_iter().zip(server.into_iter().chain([search_path])).collect();
-        postgres::open(keywords, &Options { schema: Some(schema.clone()), defaults, ..options }, NEVER).unwrap()
+        postgres::open(
+            keywords,
+            &Options {
+                schema: Some(schema.clone()),
+                defaults,
+                ..options
+            },
+            NEVER,
+        )
+        .unwrap()
     }
 }

@@ -27,15 +27,17 @@ pub unsafe extern "C" fn ducklake_init_c_api(
 ) -> bool {
     // SAFETY: DuckDB keeps both alive for the length of this call.
     let outcome = catch_unwind(|| unsafe { load(info, &*access) }.map_err(|error| error.to_string()));
-    outcome.unwrap_or_else(|_| Err("The ducklake extension failed to start".to_owned())).unwrap_or_else(|message| {
-        // SAFETY: as above, and DuckDB copies the message.
-        unsafe {
-            if let Some(set_error) = (*access).set_error {
-                set_error(info, CString::new(message).unwrap_or_default().as_ptr());
+    outcome
+        .unwrap_or_else(|_| Err("The ducklake extension failed to start".to_owned()))
+        .unwrap_or_else(|message| {
+            // SAFETY: as above, and DuckDB copies the message.
+            unsafe {
+                if let Some(set_error) = (*access).set_error {
+                    set_error(info, CString::new(message).unwrap_or_default().as_ptr());
+                }
             }
-        }
-        false
-    })
+            false
+        })
 }
 
 /// The adapter shares class layouts with one version alone, which the footer of a file for DuckDB 2 cannot say.

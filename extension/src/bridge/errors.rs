@@ -26,8 +26,15 @@ pub type Outcome<T> = Result<T, Raised>;
 
 impl fmt::Display for Raised {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if self.0.kind == ErrorKind::Damaged { ErrorKind::InvalidInput } else { self.0.kind };
-        let class = CLASSES.iter().find(|(known, _)| *known == kind).map_or("IO", |(_, class)| class);
+        let kind = if self.0.kind == ErrorKind::Damaged {
+            ErrorKind::InvalidInput
+        } else {
+            self.0.kind
+        };
+        let class = CLASSES
+            .iter()
+            .find(|(known, _)| *known == kind)
+            .map_or("IO", |(_, class)| class);
         serde_json::json!({"exception_type": class, "exception_message": self.0.message.replace('\0', "\\0")}).fmt(f)
     }
 }
@@ -35,7 +42,10 @@ impl fmt::Display for Raised {
 /// Wraps the body of every function that C++ calls, since a panic must not unwind into it.
 pub fn guard<T>(work: impl FnOnce() -> lake::Result<T>) -> Outcome<T> {
     let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
         Err(error!(
             Internal,
             "A fault in the ducklake extension, which should be reported: {}",
@@ -51,7 +61,9 @@ pub fn from_engine<T>(result: Result<T, cxx::Exception>) -> lake::Result<T> {
 
 pub fn parse_error(what: &str) -> Error {
     let fields: serde_json::Value = serde_json::from_str(what).unwrap_or_default();
-    let kind =
-        CLASSES.iter().find(|(_, class)| fields["exception_type"] == *class).map_or(ErrorKind::Io, |(kind, _)| *kind);
+    let kind = CLASSES
+        .iter()
+        .find(|(_, class)| fields["exception_type"] == *class)
+        .map_or(ErrorKind::Io, |(kind, _)| *kind);
     Error::new(kind, fields["exception_message"].as_str().unwrap_or(what))
 }

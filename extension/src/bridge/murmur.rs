@@ -43,6 +43,9 @@ impl VScalar for Murmur3 {
     }
 
     fn signatures() -> Vec<ScalarFunctionSignature> {
-        vec![ScalarFunctionSignature::exact(vec![LogicalTypeId::Any.into()], LogicalTypeId::Integer.into())]
+        vec![ScalarFunctionSignature::exact(
+            vec![LogicalTypeId::Any.into()],
+            LogicalTypeId::Integer.into(),
+        )]
     }
 }

@@ -24,13 +24,22 @@ impl VScalar for TextFits {
 
     fn invoke(_: &(), input: &mut DataChunkHandle, output: &mut dyn WritableVector) -> Result<(), Box<dyn Error>> {
         // SAFETY: DuckDB flattens both arguments before it calls a function of the C API.
-        let (texts, names) = unsafe { (ColumnView::new(input.get_ptr(), 0)?, ColumnView::new(input.get_ptr(), 1)?) };
+        let (texts, names) = unsafe {
+            (
+                ColumnView::new(input.get_ptr(), 0)?,
+                ColumnView::new(input.get_ptr(), 1)?,
+            )
+        };
         let mut output = output.flat_vector();
         // SAFETY: the result is a BOOLEAN vector as long as the input, and any byte is a valid `u8`.
         let verdicts = unsafe { output.as_mut_slice_with_len::<u8>(texts.len) };
         let constant = names.constant_bytes().map(scalar_type).transpose()?;
         for (row, verdict) in verdicts.iter_mut().enumerate() {
-            let ty = if constant.is_some() { constant } else { names.bytes(row).map(scalar_type).transpose()? };
+            let ty = if constant.is_some() {
+                constant
+            } else {
+                names.bytes(row).map(scalar_type).transpose()?
+            };
             *verdict = texts.bytes(row).zip(ty).is_some_and(|(text, ty)| fits(text, ty)).into();
         }
         Ok(())
@@ -38,7 +47,10 @@ impl VScalar for TextFits {
 
     fn signatures() -> Vec<ScalarFunctionSignature> {
         let parameters = vec![LogicalTypeId::Varchar.into(), LogicalTypeId::Varchar.into()];
-        vec![ScalarFunctionSignature::exact(parameters, LogicalTypeId::Boolean.into())]
+        vec![ScalarFunctionSignature::exact(
+            parameters,
+            LogicalTypeId::Boolean.into(),
+        )]
     }
 }
 
@@ -68,7 +80,10 @@ impl VScalar for TextForm {
     }
 
     fn signatures() -> Vec<ScalarFunctionSignature> {
-        vec![ScalarFunctionSignature::exact(vec![LogicalTypeId::Varchar.into()], LogicalTypeId::Integer.into())]
+        vec![ScalarFunctionSignature::exact(
+            vec![LogicalTypeId::Varchar.into()],
+            LogicalTypeId::Integer.into(),
+        )]
     }
 }
 
@@ -89,6 +104,9 @@ impl VScalar for TextFractions {
     }
 
     fn signatures() -> Vec<ScalarFunctionSignature> {
-        vec![ScalarFunctionSignature::exact(vec![LogicalTypeId::Varchar.into()], LogicalTypeId::Varchar.into())]
+        vec![ScalarFunctionSignature::exact(
+            vec![LogicalTypeId::Varchar.into()],
+            LogicalTypeId::Varchar.into(),
+        )]
     }
 }

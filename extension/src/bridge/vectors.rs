@@ -93,7 +93,11 @@ impl ColumnView {
         unsafe {
             let string = &self.at::<c::duckdb_string_t>(row).value;
             let length = string.inlined.length as usize;
-            let start = if length <= 12 { string.inlined.inlined.as_ptr() } else { string.pointer.ptr };
+            let start = if length <= 12 {
+                string.inlined.inlined.as_ptr()
+            } else {
+                string.pointer.ptr
+            };
             Some(std::slice::from_raw_parts(start.cast(), length))
         }
     }
@@ -144,7 +148,9 @@ unsafe fn each_row(chunk: usize, rows: EachRow<'_>) -> Result<()> {
     let mut row = Vec::new();
     for index in 0..columns.first().map_or(0, |column| column.len) {
         row.clear();
-        columns.iter().try_for_each(|column| column.value(index).map(|value| row.push(value)))?;
+        columns
+            .iter()
+            .try_for_each(|column| column.value(index).map(|value| row.push(value)))?;
         rows(&mut row)?;
     }
     Ok(())

@@ -31,7 +31,10 @@ pub const APPEND: Function = Function {
     name: "append",
     description: "Inserts the rows of a table, view, data frame or files by column name, and changes no value",
     example: "'orders', 'landing/*.parquet', merge_schema => true",
-    positional: &[&[("table", "VARCHAR"), ("source", "VARCHAR")], &[("table", "VARCHAR"), ("source", "VARCHAR[]")]],
+    positional: &[
+        &[("table", "VARCHAR"), ("source", "VARCHAR")],
+        &[("table", "VARCHAR"), ("source", "VARCHAR[]")],
+    ],
     named: &NAMED,
     writes: true,
     body: Body::Insert(append),
@@ -50,9 +53,13 @@ fn append(context: Context<'_>, arguments: &Arguments, session: &Session, source
         merge_schema: arguments.flag("merge_schema"),
         options: &ReadOptions::new(given)?,
     };
-    let Some(insertion) = load::plan(context, source, &request)? else { return Ok("SELECT 0::BIGINT".to_owned()) };
+    let Some(insertion) = load::plan(context, source, &request)? else {
+        return Ok("SELECT 0::BIGINT".to_owned());
+    };
     let schema = context.schema_by_id(insertion.target.table.schema, None)?;
-    let target = [&session.name, &schema.name, &session.propose(insertion.target)].map(|name| quote(name)).join(".");
+    let target = [&session.name, &schema.name, &session.propose(insertion.target)]
+        .map(|name| quote(name))
+        .join(".");
     Ok(format!("INSERT INTO {target} {}", insertion.rows))
 }
 
@@ -65,7 +72,12 @@ fn source_field(field: &Field) -> Result<load::Field> {
     };
     let children = field.children.iter().map(source_field).collect::<Result<_>>()?;
     let crs = Type::crs_in(&field.type_name).map(str::to_owned);
-    Ok(load::Field { name: field.name.clone(), content, children, crs })
+    Ok(load::Field {
+        name: field.name.clone(),
+        content,
+        children,
+        crs,
+    })
 }
 
 fn collect(run: impl FnOnce(&mut RowReceiver<'_>) -> Result<(), cxx::Exception>) -> Result<Rows> {
@@ -80,7 +92,11 @@ fn collect(run: impl FnOnce(&mut RowReceiver<'_>) -> Result<(), cxx::Exception>)
 impl Inspector for SourceInspector {
     fn relation(&self, name: &str) -> Result<Option<String>> {
         let parts = from_engine(self.FindRelation(name))?;
-        let quoted: Vec<_> = parts.iter().filter(|part| !part.is_empty()).map(|part| quote(part)).collect();
+        let quoted: Vec<_> = parts
+            .iter()
+            .filter(|part| !part.is_empty())
+            .map(|part| quote(part))
+            .collect();
         Ok((!quoted.is_empty()).then(|| quoted.join(".")))
     }
 

@@ -29,7 +29,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn find(&self, name: &str) -> Option<&Argument> {
-        self.given.iter().find(|argument| argument.name.eq_ignore_ascii_case(name))
+        self.given
+            .iter()
+            .find(|argument| argument.name.eq_ignore_ascii_case(name))
     }
 
     /// NULL counts as left out.
@@ -38,12 +40,16 @@ impl Arguments {
     }
 
     pub fn required(&self, name: &str) -> Result<&str> {
-        self.text(name).ok_or_else(|| error!(Binder, "The argument {name} cannot be NULL"))
+        self.text(name)
+            .ok_or_else(|| error!(Binder, "The argument {name} cannot be NULL"))
     }
 
     pub fn parsed<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
         self.text(name)
-            .map(|text| text.parse().map_err(|_| error!(Binder, "The argument {name} is out of range: {text}")))
+            .map(|text| {
+                text.parse()
+                    .map_err(|_| error!(Binder, "The argument {name} is out of range: {text}"))
+            })
             .transpose()
     }
 
@@ -60,7 +66,11 @@ impl Arguments {
     pub fn list(&self, name: &str) -> Result<Vec<String>> {
         let values = self.find(name).into_iter().flat_map(|argument| &argument.values);
         values
-            .map(|value| value.owned().ok_or_else(|| error!(Binder, "The argument {name} cannot hold NULL")))
+            .map(|value| {
+                value
+                    .owned()
+                    .ok_or_else(|| error!(Binder, "The argument {name} cannot hold NULL"))
+            })
             .collect()
     }
 
@@ -96,12 +106,17 @@ impl Arguments {
     pub fn snapshot(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
         let (unit, value) = match (self.text("snapshot_version"), self.text("snapshot_time")) {
             (Some(_), Some(_)) => {
-                bail!(InvalidInput, "Either snapshot_version OR snapshot_time must be specified - not both")
+                bail!(
+                    InvalidInput,
+                    "Either snapshot_version OR snapshot_time must be specified - not both"
+                )
             }
             (Some(version), None) => ("version", version),
             (None, Some(time)) => ("timestamp", time),
             (None, None) => return Ok(None),
         };
-        context.resolve(&Moment::parse(context.host, unit, value)?, false).map(Some)
+        context
+            .resolve(&Moment::parse(context.host, unit, value)?, false)
+            .map(Some)
     }
 }

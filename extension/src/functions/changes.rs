@@ -10,8 +10,18 @@ use super::arguments::{Arguments, TIME};
 use super::{Body, Function, Typed};
 
 const BOUNDS: &[Typed] = &[
-    &[("schema", "VARCHAR"), ("table", "VARCHAR"), ("start_snapshot", "BIGINT"), ("end_snapshot", "BIGINT")],
-    &[("schema", "VARCHAR"), ("table", "VARCHAR"), ("start_snapshot", TIME), ("end_snapshot", TIME)],
+    &[
+        ("schema", "VARCHAR"),
+        ("table", "VARCHAR"),
+        ("start_snapshot", "BIGINT"),
+        ("end_snapshot", "BIGINT"),
+    ],
+    &[
+        ("schema", "VARCHAR"),
+        ("table", "VARCHAR"),
+        ("start_snapshot", TIME),
+        ("end_snapshot", TIME),
+    ],
 ];
 
 const EXAMPLE: &str = "'main', 'orders', 1, 2";
@@ -47,7 +57,9 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn is_time(arguments: &Arguments, name: &str) -> bool {
-    arguments.find(name).is_some_and(|argument| argument.type_name != "BIGINT")
+    arguments
+        .find(name)
+        .is_some_and(|argument| argument.type_name != "BIGINT")
 }
 
 fn scan(context: Context<'_>, arguments: &Arguments, side: FeedSide) -> Result<Scan> {
@@ -61,7 +73,13 @@ fn scan(context: Context<'_>, arguments: &Arguments, side: FeedSide) -> Result<S
         Ok(moment.unwrap_or(Moment::Version(-1)))
     };
     let (schema, table) = arguments.table_name(context)?;
-    context.change_feed(&schema, &table, side, &bound("start_snapshot")?, &bound("end_snapshot")?)
+    context.change_feed(
+        &schema,
+        &table,
+        side,
+        &bound("start_snapshot")?,
+        &bound("end_snapshot")?,
+    )
 }
 
 /// A row id that one snapshot both deleted and inserted was updated. The virtual columns go by their second names, so

@@ -44,10 +44,16 @@ pub const FUNCTIONS: &[Function] = &[
         positional: &[&[("name", "VARCHAR")]],
         named: &MOMENT,
         writes: true,
-        body: Body::Rows(&[("name", "VARCHAR"), ("snapshot_id", "BIGINT")], |context, arguments| {
-            let name = arguments.required("name")?;
-            Ok(vec![values![name, context.create_tag(name, arguments.moment(context)?)?]])
-        }),
+        body: Body::Rows(
+            &[("name", "VARCHAR"), ("snapshot_id", "BIGINT")],
+            |context, arguments| {
+                let name = arguments.required("name")?;
+                Ok(vec![values![
+                    name,
+                    context.create_tag(name, arguments.moment(context)?)?
+                ]])
+            },
+        ),
     },
     Function {
         name: "drop_tag",
@@ -68,7 +74,12 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[],
         writes: false,
         body: Body::Rows(
-            &[("name", "VARCHAR"), ("snapshot_id", "BIGINT"), ("snapshot_time", TIME), ("created_at", TIME)],
+            &[
+                ("name", "VARCHAR"),
+                ("snapshot_id", "BIGINT"),
+                ("snapshot_time", TIME),
+                ("created_at", TIME),
+            ],
             |context, _| {
                 let tags = context.tags()?.into_iter();
                 Ok(tags

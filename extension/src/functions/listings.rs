@@ -60,7 +60,9 @@ pub const FUNCTIONS: &[Function] = &[
         positional: &[&[]],
         named: &[],
         writes: false,
-        body: Body::Rows(&[("id", "UBIGINT")], |context, _| Ok(vec![values![context.start()?.id]])),
+        body: Body::Rows(&[("id", "UBIGINT")], |context, _| {
+            Ok(vec![values![context.start()?.id]])
+        }),
     },
     Function {
         name: "last_committed_snapshot",
@@ -69,7 +71,9 @@ pub const FUNCTIONS: &[Function] = &[
         positional: &[&[]],
         named: &[],
         writes: false,
-        body: Body::Rows(&[("id", "UBIGINT")], |context, _| Ok(vec![values![context.lake().last_commit()]])),
+        body: Body::Rows(&[("id", "UBIGINT")], |context, _| {
+            Ok(vec![values![context.lake().last_commit()]])
+        }),
     },
     Function {
         name: "table_info",
@@ -85,7 +89,11 @@ pub const FUNCTIONS: &[Function] = &[
         description: "A table's data files, each with its delete file",
         example: "'orders'",
         positional: &[&[("table", "VARCHAR")]],
-        named: &[("schema", "VARCHAR"), ("snapshot_version", "BIGINT"), ("snapshot_time", TIME)],
+        named: &[
+            ("schema", "VARCHAR"),
+            ("snapshot_version", "BIGINT"),
+            ("snapshot_time", TIME),
+        ],
         writes: false,
         body: Body::Rows(FILE_COLUMNS, list_files),
     },
@@ -98,10 +106,18 @@ pub fn snapshot_rows(snapshots: Vec<SnapshotInfo>) -> Rows {
     let entry = |(kind, items): &(&str, Vec<String>)| {
         format!("{kind}=[{}]", items.iter().map(element).collect::<Vec<_>>().join(", "))
     };
-    let row = |SnapshotInfo { snapshot, changes, message }| {
+    let row = |SnapshotInfo {
+                   snapshot,
+                   changes,
+                   message,
+               }| {
         let changes = format!(
             "{{{}}}",
-            changes::describe(&changes, &quote_name).iter().map(entry).collect::<Vec<_>>().join(", ")
+            changes::describe(&changes, &quote_name)
+                .iter()
+                .map(entry)
+                .collect::<Vec<_>>()
+                .join(", ")
         );
         values![
             snapshot.id,
@@ -140,12 +156,24 @@ fn table_info(context: Context<'_>, _: &Arguments) -> Result<Rows> {
 fn list_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let at = arguments.snapshot(context)?;
     let describe = |file: Option<OpenFile>| match file {
-        Some(OpenFile { path, size, footer_size, encryption_key }) => {
-            let key = if encryption_key.is_empty() { Value::Null } else { Value::Bytes(encryption_key) };
+        Some(OpenFile {
+            path,
+            size,
+            footer_size,
+            encryption_key,
+        }) => {
+            let key = if encryption_key.is_empty() {
+                Value::Null
+            } else {
+                Value::Bytes(encryption_key)
+            };
             values![path, size, footer_size.map(i64::from), key]
         }
         None => vec![Value::Null; 4],
     };
     let files = context.list_files(&arguments.table(context, at)?, at)?;
-    Ok(files.into_iter().map(|(data, deletes)| [describe(Some(data)), describe(deletes)].concat()).collect())
+    Ok(files
+        .into_iter()
+        .map(|(data, deletes)| [describe(Some(data)), describe(deletes)].concat())
+        .collect())
 }

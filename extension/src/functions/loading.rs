@@ -12,7 +12,10 @@ pub const FUNCTIONS: &[Function] = &[
         name: "add_data_files",
         description: "Adds existing Parquet files to a table without copying them. The lake then owns them",
         example: "'orders', 'landing/*.parquet'",
-        positional: &[&[("table", "VARCHAR"), ("files", "VARCHAR")], &[("table", "VARCHAR"), ("files", "VARCHAR[]")]],
+        positional: &[
+            &[("table", "VARCHAR"), ("files", "VARCHAR")],
+            &[("table", "VARCHAR"), ("files", "VARCHAR[]")],
+        ],
         named: &[
             ("schema", "VARCHAR"),
             ("allow_missing", "BOOLEAN"),
@@ -31,8 +34,9 @@ pub const FUNCTIONS: &[Function] = &[
         writes: true,
         body: Body::Rows(SUCCESS, |context, arguments| {
             let (app, batch) = (arguments.text("app"), arguments.parsed("batch")?);
-            let (app, batch) =
-                app.zip(batch).ok_or_else(|| error!(InvalidInput, "The arguments of claim_batch cannot be NULL"))?;
+            let (app, batch) = app
+                .zip(batch)
+                .ok_or_else(|| error!(InvalidInput, "The arguments of claim_batch cannot be NULL"))?;
             context.claim_batch(app, batch).map(|()| Vec::new())
         }),
     },
@@ -44,7 +48,11 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[],
         writes: false,
         body: Body::Rows(&[("app", "VARCHAR"), ("batch", "BIGINT")], |context, _| {
-            Ok(context.batches()?.into_iter().map(|(app, batch)| values![app, batch]).collect())
+            Ok(context
+                .batches()?
+                .into_iter()
+                .map(|(app, batch)| values![app, batch])
+                .collect())
         }),
     },
     Function {
@@ -54,10 +62,13 @@ pub const FUNCTIONS: &[Function] = &[
         positional: TABLE,
         named: &[("schema", "VARCHAR")],
         writes: true,
-        body: Body::Rows(&[("data_file", "VARCHAR"), ("staged", "VARCHAR")], |context, arguments| {
-            let staged = context.stage_files(&arguments.table(context, None)?)?;
-            Ok(staged.into_iter().map(|(path, text)| values![path, text]).collect())
-        }),
+        body: Body::Rows(
+            &[("data_file", "VARCHAR"), ("staged", "VARCHAR")],
+            |context, arguments| {
+                let staged = context.stage_files(&arguments.table(context, None)?)?;
+                Ok(staged.into_iter().map(|(path, text)| values![path, text]).collect())
+            },
+        ),
     },
     Function {
         name: "add_staged_files",
@@ -67,7 +78,9 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[("schema", "VARCHAR")],
         writes: true,
         body: Body::Rows(SUCCESS, |context, arguments| {
-            context.add_staged_files(&arguments.table(context, None)?, &arguments.list("staged")?).map(|()| Vec::new())
+            context
+                .add_staged_files(&arguments.table(context, None)?, &arguments.list("staged")?)
+                .map(|()| Vec::new())
         }),
     },
 ];

@@ -30,7 +30,11 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR")],
         writes: true,
         body: Body::SlowRows(
-            &[("schema_name", "VARCHAR"), ("table_name", "VARCHAR"), ("rows_flushed", "HUGEINT")],
+            &[
+                ("schema_name", "VARCHAR"),
+                ("table_name", "VARCHAR"),
+                ("rows_flushed", "HUGEINT"),
+            ],
             flush,
         ),
     },
@@ -92,7 +96,9 @@ pub const FUNCTIONS: &[Function] = &[
         named: CLEANUP,
         writes: true,
         body: Body::SlowRows(PATH, |context, arguments| {
-            Ok(paths(context.delete_orphans(cutoff(arguments)?, arguments.flag("dry_run"))?))
+            Ok(paths(
+                context.delete_orphans(cutoff(arguments)?, arguments.flag("dry_run"))?,
+            ))
         }),
     },
     Function {
@@ -100,10 +106,18 @@ pub const FUNCTIONS: &[Function] = &[
         description: "Flushes and compacts a table, and can cluster its rows by some columns",
         example: "'orders', zorder_by => ['customer_id', 'order_date']",
         positional: TABLE,
-        named: &[("schema", "VARCHAR"), ("zorder_by", "VARCHAR[]"), ("partition_filter", "VARCHAR")],
+        named: &[
+            ("schema", "VARCHAR"),
+            ("zorder_by", "VARCHAR[]"),
+            ("partition_filter", "VARCHAR"),
+        ],
         writes: true,
         body: Body::SlowRows(
-            &[("rows_flushed", "BIGINT"), ("files_processed", "BIGINT"), ("files_created", "BIGINT")],
+            &[
+                ("rows_flushed", "BIGINT"),
+                ("files_processed", "BIGINT"),
+                ("files_created", "BIGINT"),
+            ],
             optimize,
         ),
     },
@@ -116,7 +130,11 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[("retain", "ANY"), ("dry_run", "BOOLEAN")],
         writes: true,
         body: Body::SlowRows(
-            &[("snapshots_expired", "BIGINT"), ("files_deleted", "BIGINT"), ("bytes_freed", "BIGINT")],
+            &[
+                ("snapshots_expired", "BIGINT"),
+                ("files_deleted", "BIGINT"),
+                ("bytes_freed", "BIGINT"),
+            ],
             vacuum,
         ),
     },
@@ -133,8 +151,9 @@ fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Ar
         .text("schema")
         .or(arguments.text("schema_name"))
         .or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
-    let named =
-        table.map(|table| context.split_table_name(&arguments.lake, schema.unwrap_or("main"), table)).transpose()?;
+    let named = table
+        .map(|table| context.split_table_name(&arguments.lake, schema.unwrap_or("main"), table))
+        .transpose()?;
     match &named {
         Some((schema, table)) => context.maintained_tables(Some(schema), Some(table)),
         None => context.maintained_tables(schema, None),
@@ -170,19 +189,33 @@ fn compact(context: Context<'_>, arguments: &Arguments, goal: Goal) -> Result<Ro
     let done = context.compact(&tables(context, arguments)?, &compaction)?;
     Ok(done
         .into_iter()
-        .map(|done| values![done.schema, done.table, done.files_processed as i64, done.files_created as i64])
+        .map(|done| {
+            values![
+                done.schema,
+                done.table,
+                done.files_processed as i64,
+                done.files_created as i64
+            ]
+        })
         .collect())
 }
 
 fn merge(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let (min_size, max_size) = (arguments.parsed("min_file_size")?, positive(arguments, "max_file_size")?);
+    let (min_size, max_size) = (
+        arguments.parsed("min_file_size")?,
+        positive(arguments, "max_file_size")?,
+    );
     if min_size.zip(max_size).is_some_and(|(min, max)| min >= max) {
         bail!(Binder, "The min_file_size must be less than max_file_size");
     }
     compact(
         context,
         arguments,
-        Goal::Merge { min_size, max_size, max_outputs: positive(arguments, "max_compacted_files")? },
+        Goal::Merge {
+            min_size,
+            max_size,
+            max_outputs: positive(arguments, "max_compacted_files")?,
+        },
     )
 }
 
@@ -197,11 +230,18 @@ fn rewrite(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let expiry = match (arguments.find("versions"), arguments.find("older_than")) {
         (Some(_), Some(_)) => {
-            bail!(InvalidInput, "expire_snapshots: cannot specify both 'versions' and 'older_than'. Give one of them")
+            bail!(
+                InvalidInput,
+                "expire_snapshots: cannot specify both 'versions' and 'older_than'. Give one of them"
+            )
         }
-        (Some(_), None) => {
-            Expiry::Versions(arguments.list("versions")?.iter().filter_map(|version| version.parse().ok()).collect())
-        }
+        (Some(_), None) => Expiry::Versions(
+            arguments
+                .list("versions")?
+                .iter()
+                .filter_map(|version| version.parse().ok())
+                .collect(),
+        ),
         (None, Some(_)) => Expiry::OlderThan(required_time(arguments)?),
         (None, None) => Expiry::ByOption,
     };
@@ -215,12 +255,17 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 }
 
 fn required_time(arguments: &Arguments) -> Result<i64> {
-    arguments.time("older_than")?.ok_or_else(|| error!(Binder, "The argument older_than cannot be NULL"))
+    arguments
+        .time("older_than")?
+        .ok_or_else(|| error!(Binder, "The argument older_than cannot be NULL"))
 }
 
 fn cutoff(arguments: &Arguments) -> Result<Cutoff> {
     match (arguments.flag("cleanup_all"), arguments.find("older_than")) {
-        (true, Some(_)) => bail!(InvalidInput, "Either cleanup_all OR older_than must be specified - not both"),
+        (true, Some(_)) => bail!(
+            InvalidInput,
+            "Either cleanup_all OR older_than must be specified - not both"
+        ),
         (true, None) => Ok(Cutoff::All),
         (false, Some(_)) => required_time(arguments).map(Cutoff::OlderThan),
         (false, None) => Ok(Cutoff::ByOption),
@@ -230,16 +275,36 @@ fn cutoff(arguments: &Arguments) -> Result<Cutoff> {
 fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let ((schema, table), filter) = (arguments.table_name(context)?, arguments.text("partition_filter"));
     let zorder_by = arguments.list("zorder_by")?;
-    let done = context.optimize(&schema, &table, zorder_by, filter.map(str::to_owned), !arguments.in_transaction)?;
-    Ok(vec![values![done.rows_flushed, done.files_processed as i64, done.files_created as i64]])
+    let done = context.optimize(
+        &schema,
+        &table,
+        zorder_by,
+        filter.map(str::to_owned),
+        !arguments.in_transaction,
+    )?;
+    Ok(vec![values![
+        done.rows_flushed,
+        done.files_processed as i64,
+        done.files_created as i64
+    ]])
 }
 
 fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let retain = arguments.find("retain").map(|_| arguments.required("retain")).transpose()?;
+    let retain = arguments
+        .find("retain")
+        .map(|_| arguments.required("retain"))
+        .transpose()?;
     let dry_run = arguments.flag("dry_run");
     if arguments.in_transaction && !dry_run {
-        bail!(Binder, "vacuum cannot run inside a transaction, since no rollback brings files back. Commit first");
+        bail!(
+            Binder,
+            "vacuum cannot run inside a transaction, since no rollback brings files back. Commit first"
+        );
     }
     let freed = context.vacuum(retain, dry_run)?;
-    Ok(vec![values![freed.snapshots as i64, freed.files as i64, freed.bytes as i64]])
+    Ok(vec![values![
+        freed.snapshots as i64,
+        freed.files as i64,
+        freed.bytes as i64
+    ]])
 }

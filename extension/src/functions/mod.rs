@@ -73,13 +73,20 @@ fn functions() -> impl Iterator<Item = &'static Function> {
 }
 
 fn without_schema(parameters: Typed) -> Typed {
-    if matches!(parameters, [("schema", _), ..]) { &parameters[1..] } else { parameters }
+    if matches!(parameters, [("schema", _), ..]) {
+        &parameters[1..]
+    } else {
+        parameters
+    }
 }
 
 pub fn function_declarations() -> Outcome<Vec<FunctionDeclaration>> {
     let pairs = |typed: Typed| typed.iter().map(|(name, ty)| pair(*name, *ty));
     let declare = |function: &Function| {
-        let signature = |positional| Signature { positional, named: pairs(function.named).collect() };
+        let signature = |positional| Signature {
+            positional,
+            named: pairs(function.named).collect(),
+        };
         let separator = if function.example.is_empty() { "" } else { ", " };
         FunctionDeclaration {
             name: function.name.to_owned(),
@@ -119,30 +126,47 @@ pub fn start_call(name: &str, lake: &str, schema: &Text, arguments: &[Argument])
             .find(|function| function.name == name)
             .ok_or_else(|| error!(Internal, "There is no function {name}"))?;
         let count = arguments.iter().filter(|argument| argument.name.is_empty()).count();
-        let mut overloads =
-            function.positional.iter().map(|typed| if schema.is_null { *typed } else { without_schema(typed) });
+        let mut overloads = function
+            .positional
+            .iter()
+            .map(|typed| if schema.is_null { *typed } else { without_schema(typed) });
         let mut names = overloads.find(|typed| typed.len() == count).unwrap_or_default().iter();
         let mut given = arguments.to_vec();
-        for (argument, (name, _)) in given.iter_mut().filter(|argument| argument.name.is_empty()).zip(&mut names) {
+        for (argument, (name, _)) in given
+            .iter_mut()
+            .filter(|argument| argument.name.is_empty())
+            .zip(&mut names)
+        {
             argument.name = (*name).to_owned();
         }
         Ok(Box::new(Call {
             function,
-            arguments: Arguments { lake: lake.to_owned(), own_schema: schema.owned(), given, in_transaction: false },
+            arguments: Arguments {
+                lake: lake.to_owned(),
+                own_schema: schema.owned(),
+                given,
+                in_transaction: false,
+            },
         }))
     })
 }
 
 fn result_column((name, type_name): &(&str, &str)) -> Result<Column> {
-    let nested = |ty, children| Column { children, ..Column::new(ColumnId(0), *name, ty) };
+    let nested = |ty, children| Column {
+        children,
+        ..Column::new(ColumnId(0), *name, ty)
+    };
     Ok(
         match (
             type_name.strip_suffix("[]"),
-            type_name.strip_prefix("MAP(VARCHAR, ").and_then(|rest| rest.strip_suffix(')')),
+            type_name
+                .strip_prefix("MAP(VARCHAR, ")
+                .and_then(|rest| rest.strip_suffix(')')),
         ) {
-            (_, Some(value)) => {
-                nested(Type::Map, vec![result_column(&("key", "VARCHAR"))?, result_column(&("value", value))?])
-            }
+            (_, Some(value)) => nested(
+                Type::Map,
+                vec![result_column(&("key", "VARCHAR"))?, result_column(&("value", value))?],
+            ),
             (Some(element), _) => nested(Type::List, vec![result_column(&("element", element))?]),
             _ => Column::new(ColumnId(0), *name, lake_type(type_name)?),
         },
@@ -161,7 +185,10 @@ impl Call {
 
     pub fn run(&self, engine: &Engine, session: &Session) -> Outcome<Box<ResultRows>> {
         guard(|| {
-            let arguments = Arguments { in_transaction: !engine.IsAutoCommit(), ..self.arguments.clone() };
+            let arguments = Arguments {
+                in_transaction: !engine.IsAutoCommit(),
+                ..self.arguments.clone()
+            };
             self.check_access(engine, session)?;
             let _turn = session.calls.lock();
             let rows = match self.function.body {
@@ -206,6 +233,11 @@ impl ResultRows {
     }
 
     pub fn cells(&self, column: usize, first: usize, count: usize) -> Outcome<Vec<Cell>> {
-        guard(|| Ok(self.0[first..first + count].iter().map(|row| Cell::from(&row[column])).collect()))
+        guard(|| {
+            Ok(self.0[first..first + count]
+                .iter()
+                .map(|row| Cell::from(&row[column]))
+                .collect())
+        })
     }
 }

@@ -25,15 +25,30 @@ const SETTINGS: [(&str, &str, Option<&str>, &str); 8] = [
         Some("10"),
         "How often a commit waits and tries again after losing to writers that take no lock",
     ),
-    ("retry_wait_ms", "UBIGINT", Some("100"), "The first wait before a commit tries again, in milliseconds"),
-    ("retry_backoff", "DOUBLE", Some("1.5"), "The factor by which each further wait of a commit grows"),
+    (
+        "retry_wait_ms",
+        "UBIGINT",
+        Some("100"),
+        "The first wait before a commit tries again, in milliseconds",
+    ),
+    (
+        "retry_backoff",
+        "DOUBLE",
+        Some("1.5"),
+        "The factor by which each further wait of a commit grows",
+    ),
     (
         "default_data_inlining_row_limit",
         "UBIGINT",
         Some("10"),
         "The most rows that a statement keeps in the catalog, where no option says",
     ),
-    ("target_file_size", "VARCHAR", None, "The size of data files, in place of the option target_file_size"),
+    (
+        "target_file_size",
+        "VARCHAR",
+        None,
+        "The size of data files, in place of the option target_file_size",
+    ),
     (
         "write_deletion_vectors",
         "BOOLEAN",
@@ -66,12 +81,21 @@ pub fn setting_declarations() -> Outcome<Vec<SettingDeclaration>> {
 /// The options of ATTACH that a secret can hold. The first is required.
 pub fn secret_parameters() -> Outcome<Vec<Pair>> {
     let texts = ["metadata_path", "data_path", "metadata_schema", "metadata_catalog"].map(|name| pair(name, "VARCHAR"));
-    guard(|| Ok(texts.into_iter().chain([pair("metadata_parameters", "MAP"), pair("encrypted", "BOOLEAN")]).collect()))
+    guard(|| {
+        Ok(texts
+            .into_iter()
+            .chain([pair("metadata_parameters", "MAP"), pair("encrypted", "BOOLEAN")])
+            .collect())
+    })
 }
 
 pub fn may_hold_password(option: &Argument) -> Outcome<bool> {
     let in_value = |value: &Text| catalog_backends::redact(&value.value) != value.value;
-    let in_key = |key: &String| ["password", "key", "token"].iter().any(|word| key.to_ascii_lowercase().contains(word));
+    let in_key = |key: &String| {
+        ["password", "key", "token"]
+            .iter()
+            .any(|word| key.to_ascii_lowercase().contains(word))
+    };
     guard(|| Ok(option.values.iter().any(in_value) || option.keys.iter().any(in_key)))
 }
 
@@ -113,7 +137,11 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[],
         writes: false,
         body: Body::Rows(
-            &[("catalog_type", "VARCHAR"), ("extension_version", "VARCHAR"), ("data_path", "VARCHAR")],
+            &[
+                ("catalog_type", "VARCHAR"),
+                ("extension_version", "VARCHAR"),
+                ("data_path", "VARCHAR"),
+            ],
             |context, _| {
                 Ok(vec![values![
                     context.lake().database.dialect().name(),
@@ -158,14 +186,29 @@ fn list_options(context: Context<'_>, _: &Arguments) -> Result<Rows> {
             Scope::Schema(_) => "SCHEMA",
             Scope::Table(_) => "TABLE",
         };
-        values![&setting.name, options::description(&setting.name), setting.value, scope, entry]
+        values![
+            &setting.name,
+            options::description(&setting.name),
+            setting.value,
+            scope,
+            entry
+        ]
     };
     Ok(context.list_options()?.into_iter().map(row).collect())
 }
 
 fn set_option(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let table = arguments.text("table_name");
-    let schema = if table.is_some() { Some(arguments.schema()) } else { arguments.text("schema") };
-    context.set_option(arguments.required("option")?, arguments.required("value")?, schema, table)?;
+    let schema = if table.is_some() {
+        Some(arguments.schema())
+    } else {
+        arguments.text("schema")
+    };
+    context.set_option(
+        arguments.required("option")?,
+        arguments.required("value")?,
+        schema,
+        table,
+    )?;
     Ok(Vec::new())
 }

@@ -20,7 +20,9 @@ pub const FUNCTIONS: &[Function] = &[
             &[("object", "VARCHAR"), ("problem", "VARCHAR"), ("remedy", "VARCHAR")],
             |context, arguments| {
                 let problems = context.verify(arguments.flag("deep"))?.into_iter();
-                Ok(problems.map(|found| values![found.object, found.problem, found.remedy]).collect())
+                Ok(problems
+                    .map(|found| values![found.object, found.problem, found.remedy])
+                    .collect())
             },
         ),
     },
@@ -40,7 +42,10 @@ pub const FUNCTIONS: &[Function] = &[
         positional: &[&[]],
         named: &[],
         writes: false,
-        body: Body::Rows(&[("directory", "VARCHAR"), ("is_owner", "BOOLEAN"), ("reason", "VARCHAR")], ownership),
+        body: Body::Rows(
+            &[("directory", "VARCHAR"), ("is_owner", "BOOLEAN"), ("reason", "VARCHAR")],
+            ownership,
+        ),
     },
     Function {
         name: "take_ownership",
@@ -64,19 +69,27 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn copy_catalog(context: Context<'_>, arguments: &Arguments, engine: &Engine) -> Result<Rows> {
     let schema = arguments.text("metadata_schema");
-    let copied =
-        with_new_catalog(engine, arguments.required("target")?, schema, |target| context.copy_catalog(target))?;
+    let copied = with_new_catalog(engine, arguments.required("target")?, schema, |target| {
+        context.copy_catalog(target)
+    })?;
     Ok(vec![values![copied.tables, copied.rows]])
 }
 
 fn ownership(context: Context<'_>, _: &Arguments) -> Result<Rows> {
     let ownership = context.ownership()?;
-    Ok(vec![values![&context.lake().data_path, ownership.is_sole(), ownership.reason()]])
+    Ok(vec![values![
+        &context.lake().data_path,
+        ownership.is_sole(),
+        ownership.reason()
+    ]])
 }
 
 fn require_no_transaction(function: &str, arguments: &Arguments) -> Result<()> {
     if arguments.in_transaction {
-        bail!(Binder, "{function} cannot run inside a transaction, since no rollback undoes it. Commit first");
+        bail!(
+            Binder,
+            "{function} cannot run inside a transaction, since no rollback undoes it. Commit first"
+        );
     }
     Ok(())
 }

@@ -41,8 +41,16 @@ struct NewColumn {
 pub fn recognize_statement(sql: &str, tokens: &[usize]) -> Outcome<Box<Statement>> {
     guard(|| {
         let tokens = Tokens::new(sql, tokens);
-        let rewritten = || Some(Statement { target: Vec::new(), action: Action::Rewritten(rewrite_as_of(tokens)?) });
-        aimed_at_table(tokens).or_else(rewritten).map(Box::new).ok_or_else(|| error!(Binder, "Not a statement of ours"))
+        let rewritten = || {
+            Some(Statement {
+                target: Vec::new(),
+                action: Action::Rewritten(rewrite_as_of(tokens)?),
+            })
+        };
+        aimed_at_table(tokens)
+            .or_else(rewritten)
+            .map(Box::new)
+            .ok_or_else(|| error!(Binder, "Not a statement of ours"))
     })
 }
 
@@ -73,24 +81,29 @@ fn rewrite_as_of(mut tokens: Tokens<'_>) -> Option<String> {
 
 fn aimed_at_table(mut tokens: Tokens<'_>) -> Option<Statement> {
     let tokens = &mut tokens;
-    let rest: fn(&mut Tokens<'_>) -> Option<Action> = if tokens.keywords("describe history")
-        || tokens.keywords("desc history")
-    {
-        |tokens| {
-            Some(Action::History { limit: if tokens.keywords("limit") { Some(tokens.expression()?) } else { None } })
-        }
-    } else if tokens.keywords("restore table") || tokens.keywords("restore") {
-        |tokens| {
-            tokens.keywords("to");
-            as_of(tokens).map(Action::Restore)
-        }
-    } else if tokens.keywords("optimize") {
-        optimize
-    } else if tokens.keywords("alter table") {
-        add_columns
-    } else {
-        return None;
-    };
+    let rest: fn(&mut Tokens<'_>) -> Option<Action> =
+        if tokens.keywords("describe history") || tokens.keywords("desc history") {
+            |tokens| {
+                Some(Action::History {
+                    limit: if tokens.keywords("limit") {
+                        Some(tokens.expression()?)
+                    } else {
+                        None
+                    },
+                })
+            }
+        } else if tokens.keywords("restore table") || tokens.keywords("restore") {
+            |tokens| {
+                tokens.keywords("to");
+                as_of(tokens).map(Action::Restore)
+            }
+        } else if tokens.keywords("optimize") {
+            optimize
+        } else if tokens.keywords("alter table") {
+            add_columns
+        } else {
+            return None;
+        };
     let target = tokens.path().filter(|parts| parts.len() <= 3)?;
     let action = rest(tokens)?;
     tokens.is_at_end().then_some(Statement { target, action })
@@ -125,8 +138,16 @@ fn add_columns(tokens: &mut Tokens<'_>) -> Option<Action> {
             tokens.skip();
         }
         let definition = tokens.text_from(first);
-        let comment = if tokens.keywords("comment") && name.len() == 1 { Some(tokens.expression()?) } else { None };
-        columns.push(NewColumn { name, definition, comment });
+        let comment = if tokens.keywords("comment") && name.len() == 1 {
+            Some(tokens.expression()?)
+        } else {
+            None
+        };
+        columns.push(NewColumn {
+            name,
+            definition,
+            comment,
+        });
     }
     tokens.symbol(")").then_some(Action::AddColumns(columns))
 }
@@ -169,11 +190,22 @@ impl Statement {
             Ok(match &self.action {
                 Action::Rewritten(sql) => sql.clone(),
                 Action::History { limit } => {
-                    format!("FROM {} LIMIT {}", call("table_history", String::new()), limit.as_deref().unwrap_or("ALL"))
+                    format!(
+                        "FROM {} LIMIT {}",
+                        call("table_history", String::new()),
+                        limit.as_deref().unwrap_or("ALL")
+                    )
                 }
                 Action::Restore(AsOf { is_version, expression }) => {
-                    let argument = if *is_version { "snapshot_version" } else { "snapshot_time" };
-                    format!("CALL {}", call("restore_table", format!(", {argument} => ({expression})")))
+                    let argument = if *is_version {
+                        "snapshot_version"
+                    } else {
+                        "snapshot_time"
+                    };
+                    format!(
+                        "CALL {}",
+                        call("restore_table", format!(", {argument} => ({expression})"))
+                    )
                 }
                 Action::Optimize { filter, zorder_by } => {
                     let columns: Vec<_> = zorder_by.iter().map(|path| literal(&dotted(path))).collect();
@@ -183,11 +215,18 @@ impl Statement {
                 }
                 Action::AddColumns(columns) => {
                     let table = dotted(&[lake, schema, name].map(str::to_owned));
-                    let add = |NewColumn { name, definition, comment }: &NewColumn| {
+                    let add = |NewColumn {
+                                   name,
+                                   definition,
+                                   comment,
+                               }: &NewColumn| {
                         let comment = comment
                             .as_ref()
                             .map(|text| format!("COMMENT ON COLUMN {table}.{} IS {text};", dotted(name)));
-                        format!("ALTER TABLE {table} ADD COLUMN {definition};{}", comment.unwrap_or_default())
+                        format!(
+                            "ALTER TABLE {table} ADD COLUMN {definition};{}",
+                            comment.unwrap_or_default()
+                        )
                     };
                     columns.iter().map(add).collect()
                 }

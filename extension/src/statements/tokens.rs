@@ -4,8 +4,18 @@ use lake::format::names::take_identifier;
 
 use crate::bridge::ffi;
 
-const INTERVAL_UNITS: [&str; 10] =
-    ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"];
+const INTERVAL_UNITS: [&str; 10] = [
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "hour",
+    "minute",
+    "second",
+    "millisecond",
+    "microsecond",
+];
 
 #[derive(Clone, Copy)]
 pub struct Tokens<'a> {
@@ -15,7 +25,9 @@ pub struct Tokens<'a> {
 }
 
 fn word_of(token: &str) -> &str {
-    let word = token.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' && c != '$').next();
+    let word = token
+        .split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' && c != '$')
+        .next();
     // A letter in front of a quote begins a string, as in E'…'.
     word.filter(|word| !word.starts_with(|c: char| c.is_ascii_digit() || c == '$'))
         .filter(|word| word.len() > 1 || !token[word.len()..].starts_with('\''))
@@ -26,7 +38,11 @@ impl<'a> Tokens<'a> {
     /// Leaves out a closing semicolon.
     pub fn new(sql: &'a str, starts: &'a [usize]) -> Self {
         match starts.split_last() {
-            Some((last, rest)) if sql[*last..].starts_with(';') => Self { sql: &sql[..*last], starts: rest, next: 0 },
+            Some((last, rest)) if sql[*last..].starts_with(';') => Self {
+                sql: &sql[..*last],
+                starts: rest,
+                next: 0,
+            },
             _ => Self { sql, starts, next: 0 },
         }
     }
@@ -42,7 +58,11 @@ impl<'a> Tokens<'a> {
     /// The text from one token up to another. It may end in a comment, so a line break closes it.
     pub fn text(&self, first: usize, end: usize) -> String {
         let text = &self.sql[self.offset(first)..self.offset(end)];
-        if text.contains("--") { format!("{text}\n") } else { format!("{text} ") }
+        if text.contains("--") {
+            format!("{text}\n")
+        } else {
+            format!("{text} ")
+        }
     }
 
     pub fn text_from(&self, first: usize) -> String {
@@ -66,7 +86,9 @@ impl<'a> Tokens<'a> {
     /// Takes all of the words or none.
     pub fn keywords(&mut self, words: &str) -> bool {
         let mut ahead = *self;
-        let found = words.split(' ').all(|word| ahead.take_if(word_of(ahead.peek()).eq_ignore_ascii_case(word)));
+        let found = words
+            .split(' ')
+            .all(|word| ahead.take_if(word_of(ahead.peek()).eq_ignore_ascii_case(word)));
         if found {
             *self = ahead;
         }

@@ -19,11 +19,38 @@ enum Keys {
 impl Keys {
     fn new<'a>(ty: Type, keys: impl Iterator<Item = &'a Option<Key>>) -> Self {
         if ty.is_float() {
-            Self::Float(keys.map(|key| if let Some(Key::Float(number)) = key { Some(*number) } else { None }).collect())
+            Self::Float(
+                keys.map(|key| {
+                    if let Some(Key::Float(number)) = key {
+                        Some(*number)
+                    } else {
+                        None
+                    }
+                })
+                .collect(),
+            )
         } else if ty.is_text() {
-            Self::Bytes(keys.map(|key| if let Some(Key::Bytes(bytes)) = key { Some(bytes) } else { None }).collect())
+            Self::Bytes(
+                keys.map(|key| {
+                    if let Some(Key::Bytes(bytes)) = key {
+                        Some(bytes)
+                    } else {
+                        None
+                    }
+                })
+                .collect(),
+            )
         } else {
-            Self::Int(keys.map(|key| if let Some(Key::Int(number)) = key { Some(*number) } else { None }).collect())
+            Self::Int(
+                keys.map(|key| {
+                    if let Some(Key::Int(number)) = key {
+                        Some(*number)
+                    } else {
+                        None
+                    }
+                })
+                .collect(),
+            )
         }
     }
 

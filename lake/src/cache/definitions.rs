@@ -43,7 +43,9 @@ impl DefinitionCache {
         }
         let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
         let loaded = Definitions::new(snapshot.schema_version, namespace, Relations::default());
-        Ok(self.touch(snapshot.schema_version, Some(loaded.clone())).unwrap_or(loaded))
+        Ok(self
+            .touch(snapshot.schema_version, Some(loaded.clone()))
+            .unwrap_or(loaded))
     }
 
     /// Starts a version that our own commit made with what that commit left alone. The log of another writer's commit
@@ -57,7 +59,14 @@ impl DefinitionCache {
             .collect();
         self.touch(
             to,
-            Some(Definitions::new(to, old.namespace.clone(), Relations { by_name, ..Relations::default() })),
+            Some(Definitions::new(
+                to,
+                old.namespace.clone(),
+                Relations {
+                    by_name,
+                    ..Relations::default()
+                },
+            )),
         );
     }
 
@@ -74,7 +83,12 @@ impl DefinitionCache {
 
 impl Definitions {
     fn new(version: i64, namespace: Namespace, relations: Relations) -> Arc<Self> {
-        Arc::new(Self { version, namespace, relations: Mutex::new(relations), loading_all: Mutex::default() })
+        Arc::new(Self {
+            version,
+            namespace,
+            relations: Mutex::new(relations),
+            loading_all: Mutex::default(),
+        })
     }
     pub fn relation(
         &self,
@@ -90,8 +104,13 @@ impl Definitions {
                 return Ok(relations.by_name.get(&key).cloned().flatten());
             }
         }
-        let found =
-            relations::load(&mut access.connect()?, snapshot, &self.namespace, Wanted::Named(schema, name))?.pop();
+        let found = relations::load(
+            &mut access.connect()?,
+            snapshot,
+            &self.namespace,
+            Wanted::Named(schema, name),
+        )?
+        .pop();
         let mut relations = self.relations.lock();
         if found.is_some() || relations.by_name.len() < NAMES_KEPT {
             return Ok(relations.by_name.entry(key).or_insert(found).clone());
@@ -109,7 +128,10 @@ impl Definitions {
         all.sort_by_cached_key(|relation| (relation.schema(), relation.name().to_ascii_lowercase()));
         let mut relations = self.relations.lock();
         for relation in &mut all {
-            let known = relations.by_name.entry((relation.schema(), relation.name().to_ascii_lowercase())).or_default();
+            let known = relations
+                .by_name
+                .entry((relation.schema(), relation.name().to_ascii_lowercase()))
+                .or_default();
             *relation = known.get_or_insert_with(|| relation.clone()).clone();
         }
         Ok(relations.all.insert(Arc::new(all)).clone())

@@ -30,11 +30,17 @@ pub struct Span {
 
 impl Span {
     pub fn at(snapshot: Snapshot) -> Self {
-        Self { first: snapshot.id, last: snapshot }
+        Self {
+            first: snapshot.id,
+            last: snapshot,
+        }
     }
 
     pub fn through(snapshot: Snapshot) -> Self {
-        Self { first: SnapshotId(-1), last: snapshot }
+        Self {
+            first: SnapshotId(-1),
+            last: snapshot,
+        }
     }
 }
 
@@ -55,7 +61,11 @@ pub(super) fn settle<T>(
                 let mut gone = table.storage.inlined_tables.lock().clone();
                 let registered = inlined::registered(&mut access.connect()?, table.id)?;
                 gone.retain(|known| !registered.contains(&known.name));
-                table.storage.inlined_tables.lock().retain(|known| !gone.contains(known));
+                table
+                    .storage
+                    .inlined_tables
+                    .lock()
+                    .retain(|known| !gone.contains(known));
                 table.storage.has_inlined_deletes.store(false, Relaxed);
             }
             Err(error) if error.kind == ErrorKind::Damaged => {
@@ -126,14 +136,26 @@ impl InlinedTablesProbe {
             "SELECT table_name, schema_version FROM {}ducklake_inlined_data_tables WHERE table_id = $1 AND schema_version <= $2",
             connection.prefix()
         );
-        batch.collect(sql, values![table.id, snapshot.schema_version], &mut self.found, |row| {
-            Ok(InlinedTable { name: row.get()?, schema_version: row.get()? })
-        });
+        batch.collect(
+            sql,
+            values![table.id, snapshot.schema_version],
+            &mut self.found,
+            |row| {
+                Ok(InlinedTable {
+                    name: row.get()?,
+                    schema_version: row.get()?,
+                })
+            },
+        );
     }
 
     /// Whether the read has missed none. The table learns of those that it has.
     pub fn held(&self, table: &Table) -> bool {
-        let missed: Vec<_> = self.found.iter().filter(|found| !self.expected.contains(found)).collect();
+        let missed: Vec<_> = self
+            .found
+            .iter()
+            .filter(|found| !self.expected.contains(found))
+            .collect();
         let mut known = table.storage.inlined_tables.lock();
         for found in &missed {
             if !known.contains(found) {
@@ -155,13 +177,17 @@ pub(super) struct EagerStats {
 impl EagerStats {
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, files: &Condition) {
         self.wanted = true;
-        query_file_stats(connection, batch, files, None, |file, column, stats| self.rows.push((file, column, stats)));
+        query_file_stats(connection, batch, files, None, |file, column, stats| {
+            self.rows.push((file, column, stats))
+        });
     }
 
     pub fn attach(self, table: &Table, segments: &[Arc<Segment>]) {
         if self.wanted && self.rows.len() < MOST_EAGER_STATS {
             let mut builder = BoundsBuilder::new(segments, leaves(&table.columns).collect());
-            self.rows.into_iter().for_each(|(file, column, stats)| builder.add(file, column, &stats));
+            self.rows
+                .into_iter()
+                .for_each(|(file, column, stats)| builder.add(file, column, &stats));
             builder.finish();
         }
     }
@@ -175,9 +201,19 @@ struct BoundsBuilder<'a> {
 
 impl<'a> BoundsBuilder<'a> {
     fn new(segments: &'a [Arc<Segment>], columns: Vec<&'a Column>) -> Self {
-        let unknown =
-            |column| segments.iter().map(|segment| vec![Range::unknown(column); segment.files.len()]).collect();
-        Self { segments, ranges: columns.into_iter().map(|column| (column.id, (column, unknown(column)))).collect() }
+        let unknown = |column| {
+            segments
+                .iter()
+                .map(|segment| vec![Range::unknown(column); segment.files.len()])
+                .collect()
+        };
+        Self {
+            segments,
+            ranges: columns
+                .into_iter()
+                .map(|column| (column.id, (column, unknown(column))))
+                .collect(),
+        }
     }
 
     fn add(&mut self, file: FileId, column: ColumnId, stats: &ColumnStats) {
@@ -206,17 +242,27 @@ pub fn load_bounds(
     columns: &[&Column],
 ) -> Result<()> {
     let lacks = |segment: &Segment, column: &Column| segment.bounds(column).is_none();
-    let segments: Vec<_> =
-        segments.iter().filter(|segment| columns.iter().any(|column| lacks(segment, column))).cloned().collect();
+    let segments: Vec<_> = segments
+        .iter()
+        .filter(|segment| columns.iter().any(|column| lacks(segment, column)))
+        .cloned()
+        .collect();
     // Unpacked ranges are large, so only so many exist at a time.
     for segments in segments.chunks((128 / columns.len().max(1)).max(1)) {
-        let columns: Vec<_> =
-            columns.iter().copied().filter(|column| segments.iter().any(|segment| lacks(segment, column))).collect();
+        let columns: Vec<_> = columns
+            .iter()
+            .copied()
+            .filter(|column| segments.iter().any(|segment| lacks(segment, column)))
+            .collect();
         let ids: Vec<_> = columns.iter().map(|column| column.id).collect();
         let file_ids = || segments.iter().flat_map(|segment| &segment.files).map(|file| file.id);
         let files = Condition::on(table.id).and(|c| match segments {
             [only] if only.files.len() <= 64 => format!("data_file_id IN ({})", id_list(file_ids())),
-            _ => format!("data_file_id BETWEEN {} AND {}", c.bind(file_ids().next()), c.bind(file_ids().next_back())),
+            _ => format!(
+                "data_file_id BETWEEN {} AND {}",
+                c.bind(file_ids().next()),
+                c.bind(file_ids().next_back())
+            ),
         });
         let mut builder = BoundsBuilder::new(segments, columns);
         let mut connection = access.connect()?;
@@ -265,7 +311,10 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
 
         let mut batch = Batch::default();
         survivor.query(connection, &mut batch, span.last.id);
-        access.lake.old_partial_files.probe(connection, &mut batch, &mut old_files);
+        access
+            .lake
+            .old_partial_files
+            .probe(connection, &mut batch, &mut old_files);
         snapshots::query_head(connection, &mut batch, span.last.id, &mut head);
         files.query(connection, &mut batch, table, narrowed.as_ref().unwrap_or(&alive));
         if !table.storage.has_many_files.load(Relaxed) {
@@ -274,10 +323,23 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
                 connection.prefix(),
                 alive.sql
             );
-            stats.query(connection, &mut batch, &Condition { sql: of_files, ..alive.clone() });
+            stats.query(
+                connection,
+                &mut batch,
+                &Condition {
+                    sql: of_files,
+                    ..alive.clone()
+                },
+            );
         }
         files::query_delete_files(connection, &mut batch, &alive, &mut deletes.files);
-        probe.query(connection, &mut batch, table, (SnapshotId(-1), span.last.id), &mut deletes.inlined);
+        probe.query(
+            connection,
+            &mut batch,
+            table,
+            (SnapshotId(-1), span.last.id),
+            &mut deletes.inlined,
+        );
         registry.query(connection, &mut batch, table, &span.last, known);
         for (known, rows) in &mut inlined {
             let condition = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $2)";
@@ -299,7 +361,10 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
         }
 
         let mut files = files.assemble(table)?;
-        access.lake.old_partial_files.complete(connection, &old_files, &mut files)?;
+        access
+            .lake
+            .old_partial_files
+            .complete(connection, &old_files, &mut files)?;
         let mut data = TableData {
             snapshot: span.last,
             segments: Segment::cut(with_deletes(files, deletes)),
@@ -309,10 +374,17 @@ pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>
         };
         stats.attach(table, &data.segments);
         for (known, rows) in inlined.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-            data.inlined.extend(inlined::into_runs(&known.name, Arc::new(table.storage.columns_of(&known)?), rows)?);
+            data.inlined.extend(inlined::into_runs(
+                &known.name,
+                Arc::new(table.storage.columns_of(&known)?),
+                rows,
+            )?);
         }
         if narrowed.is_none() {
-            table.storage.has_many_files.store(data.file_count() >= FEW_FILES, Relaxed);
+            table
+                .storage
+                .has_many_files
+                .store(data.file_count() >= FEW_FILES, Relaxed);
         }
         Ok(Some(data))
     })

@@ -40,12 +40,24 @@ impl Access<'_> {
         let timeline = self.lake.timeline();
         let known = timeline.tip();
         if let Some(tip) = known.as_ref().filter(|tip| counter.is_some() && tip.read_at == counter) {
-            return Ok((Start { snapshot: tip.snapshot, timeline }, tip.options.clone()));
+            return Ok((
+                Start {
+                    snapshot: tip.snapshot,
+                    timeline,
+                },
+                tip.options.clone(),
+            ));
         }
         let mut connection = self.connect()?;
         let (succession, options) = self.read_since(&mut connection, known.map(|tip| tip.snapshot))?;
-        let snapshot = succession.head().map_or_else(|| snapshots::head_from(&mut connection, SnapshotId(0)), Ok)?;
-        let head = Tip { snapshot, options: Arc::new(options), read_at: counter };
+        let snapshot = succession
+            .head()
+            .map_or_else(|| snapshots::head_from(&mut connection, SnapshotId(0)), Ok)?;
+        let head = Tip {
+            snapshot,
+            options: Arc::new(options),
+            read_at: counter,
+        };
         let timeline = if succession.require_head().is_ok() && timeline.advance(&succession, head.clone()) {
             timeline
         } else {
@@ -70,7 +82,11 @@ impl Access<'_> {
             postgres::query_may_create_tables(connection, &mut batch, &mut may_create);
         }
         // In SQLite, one transaction takes its locks once. PostgreSQL needs none.
-        if connection.is_remote() { connection.run(batch) } else { connection.read(batch) }?;
+        if connection.is_remote() {
+            connection.run(batch)
+        } else {
+            connection.read(batch)
+        }?;
         version::require_unchanged(options.global("version"))?;
         if let Some(may_create) = may_create {
             newest.cannot_create_tables.store(!may_create, Relaxed);

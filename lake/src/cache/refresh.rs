@@ -63,16 +63,25 @@ pub fn refresh(
         let moves = |change: &Change| matches!(change, Change::Flushed(id) | Change::Merged(id) | Change::Compacted(id) if *id == table.id);
         let may_move = |changes: &[Change]| !changes::tell_all(changes) || changes.iter().any(moves);
         let unmoved = later.len() as i64 == newest.0 - to.id.0 && !later.iter().any(|(_, changes)| may_move(changes));
-        let has_ends = delta.former_survivor.as_ref().is_none_or(|former| former.is(&old.snapshot));
+        let has_ends = delta
+            .former_survivor
+            .as_ref()
+            .is_none_or(|former| former.is(&old.snapshot));
         if !(unmoved && has_ends && delta.survivor.is(&to)) {
             return Ok(Some(None));
         }
         let data = delta.apply(
             table,
-            TableData { snapshot: to, was_newest: later.is_empty(), ..old.clone() },
+            TableData {
+                snapshot: to,
+                was_newest: later.is_empty(),
+                ..old.clone()
+            },
             old.snapshot.id,
         )?;
-        Ok(Some((data.ended_files <= SEGMENT_LENGTH.max(data.file_count() / 2)).then_some(data)))
+        Ok(Some(
+            (data.ended_files <= SEGMENT_LENGTH.max(data.file_count() / 2)).then_some(data),
+        ))
     })
 }
 
@@ -94,9 +103,14 @@ impl Delta {
         self.is_flushed = touched.flush > from.id;
         if new_files > from.id {
             let added = Condition::on(table.id).and(|c| {
-                format!("data_file_id >= {} AND data_file_id < {}", c.bind(from.next_file_id), c.bind(to.next_file_id))
+                format!(
+                    "data_file_id >= {} AND data_file_id < {}",
+                    c.bind(from.next_file_id),
+                    c.bind(to.next_file_id)
+                )
             });
-            self.files.query(connection, &mut batch, table, &added.clone().alive(to.id, to.id));
+            self.files
+                .query(connection, &mut batch, table, &added.clone().alive(to.id, to.id));
             self.stats.query(connection, &mut batch, &added);
         }
         if new_files.max(ended_files) > from.id {
@@ -111,7 +125,9 @@ impl Delta {
             files::query_delete_files(connection, &mut batch, &changed, &mut self.deletes.files);
         }
         if ended_files > from.id {
-            self.former_survivor.insert(Survivor::default()).query(connection, &mut batch, from.id);
+            self.former_survivor
+                .insert(Survivor::default())
+                .query(connection, &mut batch, from.id);
             let sql = format!(
                 "SELECT data_file_id, end_snapshot FROM {p}ducklake_data_file WHERE table_id = $1 AND {END} > $2 AND {END} <= $3"
             );
@@ -122,7 +138,8 @@ impl Delta {
         let deleted = touched.inlined_deletes > from.id || self.is_flushed;
         let after = if self.is_flushed { SnapshotId(-1) } else { from.id };
         if deleted {
-            self.probe.query(connection, &mut batch, table, (after, to.id), &mut self.deletes.inlined);
+            self.probe
+                .query(connection, &mut batch, table, (after, to.id), &mut self.deletes.inlined);
         }
         if deleted || touched.inlined_rows > from.id {
             let known = table.storage.inlined_tables.lock().clone();
@@ -131,16 +148,33 @@ impl Delta {
             }
             // Rows go to the newest table of their day, and leave only tables that had some. A table of the old
             // snapshot's own schema version may have been made after it.
-            let first_open = known.iter().rposition(|known| known.schema_version < from.schema_version).unwrap_or(0);
+            let first_open = known
+                .iter()
+                .rposition(|known| known.schema_version < from.schema_version)
+                .unwrap_or(0);
             let had_rows =
                 |known: &InlinedTable| deleted && old.inlined.iter().any(|run| *run.rows.table_name == known.name);
-            let wanted = known.into_iter().enumerate().filter(|(index, known)| *index >= first_open || had_rows(known));
+            let wanted = known
+                .into_iter()
+                .enumerate()
+                .filter(|(index, known)| *index >= first_open || had_rows(known));
             self.inlined = wanted.map(|(_, known)| (known, Vec::new())).collect();
         }
         for (known, rows) in &mut self.inlined {
-            let ended = if deleted && !self.is_flushed { "OR (end_snapshot > $1 AND end_snapshot <= $2)" } else { "" };
+            let ended = if deleted && !self.is_flushed {
+                "OR (end_snapshot > $1 AND end_snapshot <= $2)"
+            } else {
+                ""
+            };
             let condition = format!("(begin_snapshot > $1 AND begin_snapshot <= $2) {ended}");
-            inlined::query_rows(connection, &mut batch, &known.name, &condition, values![after, to.id], rows);
+            inlined::query_rows(
+                connection,
+                &mut batch,
+                &known.name,
+                &condition,
+                values![after, to.id],
+                rows,
+            );
         }
         if touched.merge <= from.id {
             return connection.read(batch);
@@ -148,7 +182,11 @@ impl Delta {
         connection.begin_read()?;
         connection.run(batch)?;
         // A merged file begins with the oldest of its sources. If it has ended since, nothing tells when that was.
-        let oldest = if ended_files > from.id { None } else { self.files.oldest_begin() };
+        let oldest = if ended_files > from.id {
+            None
+        } else {
+            self.files.oldest_begin()
+        };
         self.merged_files = vanished(connection, table, old, oldest.unwrap_or(SnapshotId(-1)))?;
         connection.commit(Batch::default())
     }
@@ -158,7 +196,9 @@ impl Delta {
         added.retain(|file| data.locate(file.id).is_none());
         let added = Segment::cut(added);
         self.stats.attach(table, &added);
-        added.into_iter().for_each(|segment| push_segment(&mut data.segments, segment));
+        added
+            .into_iter()
+            .for_each(|segment| push_segment(&mut data.segments, segment));
         for (id, end) in self.ended_files {
             data.ended_files += 1;
             edit_file(&mut data, id, |file| file.lifetime.end = Some(end));
@@ -228,21 +268,32 @@ fn push_segment(segments: &mut Vec<Arc<Segment>>, mut segment: Arc<Segment>) {
 
 fn edit_file(data: &mut TableData, id: FileId, edit: impl FnOnce(&mut DataFile)) {
     if let Some((segment, slot)) = data.locate(id) {
-        edit(Arc::make_mut(&mut Arc::make_mut(&mut data.segments[segment]).files[slot]));
+        edit(Arc::make_mut(
+            &mut Arc::make_mut(&mut data.segments[segment]).files[slot],
+        ));
     }
 }
 
 fn end_rows(runs: &mut [InlinedRun], name: &str, ended: &[StoredRow]) {
-    let ends: HashMap<_, _> =
-        ended.iter().filter_map(|row| Some(((row.row_id, row.lifetime.begin), row.lifetime.end?))).collect();
+    let ends: HashMap<_, _> = ended
+        .iter()
+        .filter_map(|row| Some(((row.row_id, row.lifetime.begin), row.lifetime.end?)))
+        .collect();
     let row_ids = || ended.iter().map(|row| row.row_id);
-    let Some((lowest, highest)) = row_ids().min().zip(row_ids().max()) else { return };
+    let Some((lowest, highest)) = row_ids().min().zip(row_ids().max()) else {
+        return;
+    };
     for run in runs.iter_mut().filter(|run| *run.rows.table_name == *name) {
         let rows = &run.rows;
         let candidates =
             rows.row_ids.partition_point(|id| *id < lowest)..rows.row_ids.partition_point(|id| *id <= highest);
         let found: Vec<_> = candidates
-            .filter_map(|index| Some((index as i64, *ends.get(&(rows.row_ids[index], rows.inserted_at[index]))?)))
+            .filter_map(|index| {
+                Some((
+                    index as i64,
+                    *ends.get(&(rows.row_ids[index], rows.inserted_at[index]))?,
+                ))
+            })
             .collect();
         if !found.is_empty() {
             Arc::make_mut(&mut run.deletes).extend(found);
@@ -255,10 +306,20 @@ fn push_rows(data: &mut TableData, table: &Table, known: &InlinedTable, mut rows
         Some(run) => run.rows.columns.clone(),
         None => Arc::new(table.storage.columns_of(known)?),
     };
-    if let Some(last) = data.inlined.pop_if(|run| *run.rows.table_name == known.name && run.rows.len() < SHORT_RUN) {
+    if let Some(last) = data
+        .inlined
+        .pop_if(|run| *run.rows.table_name == known.name && run.rows.len() < SHORT_RUN)
+    {
         for (index, end) in last.history() {
-            let lifetime = Lifetime { begin: last.rows.inserted_at[index], end };
-            rows.push(StoredRow { row_id: last.rows.row_ids[index], lifetime, cells: last.rows.row(index).collect() });
+            let lifetime = Lifetime {
+                begin: last.rows.inserted_at[index],
+                end,
+            };
+            rows.push(StoredRow {
+                row_id: last.rows.row_ids[index],
+                lifetime,
+                cells: last.rows.row(index).collect(),
+            });
         }
     }
     rows.retain(|row| row.lifetime.contains(data.snapshot.id));

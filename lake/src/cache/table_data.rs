@@ -29,7 +29,10 @@ impl Segment {
         let mut files = files.into_iter().peekable();
         let next = || {
             files.peek()?;
-            Some(Arc::new(Self { files: files.by_ref().take(SEGMENT_LENGTH).collect(), bounds: Arc::default() }))
+            Some(Arc::new(Self {
+                files: files.by_ref().take(SEGMENT_LENGTH).collect(),
+                bounds: Arc::default(),
+            }))
         };
         std::iter::from_fn(next).collect()
     }
@@ -50,14 +53,24 @@ impl Segment {
             Some((*key, Arc::new(Bounds::new(key.1, &ranges))))
         };
         let bounds = self.bounds.read().iter().filter_map(join).collect();
-        Self { files: [&self.files[..], &next.files[..]].concat(), bounds: Arc::new(RwLock::new(bounds)) }
+        Self {
+            files: [&self.files[..], &next.files[..]].concat(),
+            bounds: Arc::new(RwLock::new(bounds)),
+        }
     }
 }
 
 /// The index of the segment that holds a file, and the file's slot in it.
 pub fn locate(segments: &[Arc<Segment>], id: FileId) -> Option<(usize, usize)> {
     let index = segments.partition_point(|segment| segment.files.last().is_some_and(|last| last.id < id));
-    Some((index, segments.get(index)?.files.binary_search_by_key(&id, |file| file.id).ok()?))
+    Some((
+        index,
+        segments
+            .get(index)?
+            .files
+            .binary_search_by_key(&id, |file| file.id)
+            .ok()?,
+    ))
 }
 
 /// One consistent read of a table. It may hold files and rows that are not visible at its snapshot.
@@ -89,8 +102,14 @@ impl TableData {
 
     /// Roughly how much memory it holds.
     pub fn bytes(&self) -> usize {
-        let bounds =
-            |segment: &Arc<Segment>| segment.bounds.read().values().map(|bounds| bounds.bytes()).sum::<usize>();
+        let bounds = |segment: &Arc<Segment>| {
+            segment
+                .bounds
+                .read()
+                .values()
+                .map(|bounds| bounds.bytes())
+                .sum::<usize>()
+        };
         let cells = |run: &InlinedRun| run.rows.len() * (run.rows.columns.len() + 1) * BYTES_PER_CELL;
         size_of::<Self>()
             + self.file_count() * BYTES_PER_FILE

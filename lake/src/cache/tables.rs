@@ -42,7 +42,11 @@ impl Touched {
     }
 
     fn last(&self) -> SnapshotId {
-        let rows = self.files.max(self.file_deletes).max(self.inlined_rows).max(self.inlined_deletes);
+        let rows = self
+            .files
+            .max(self.file_deletes)
+            .max(self.inlined_rows)
+            .max(self.inlined_deletes);
         rows.max(self.rewrite).max(self.maintenance())
     }
 }
@@ -93,8 +97,15 @@ impl State {
     fn record_loosely(&mut self, snapshot: SnapshotId, changes: &[Change]) {
         self.record(snapshot, changes);
         for change in changes {
-            let (Change::Inserted(table) | Change::Deleted(table)) = *change else { continue };
-            let kinds = [Change::Inserted, Change::Deleted, Change::InlinedInsert, Change::InlinedDelete];
+            let (Change::Inserted(table) | Change::Deleted(table)) = *change else {
+                continue;
+            };
+            let kinds = [
+                Change::Inserted,
+                Change::Deleted,
+                Change::InlinedInsert,
+                Change::InlinedDelete,
+            ];
             self.record(snapshot, &kinds.map(|kind| kind(table)));
             let touched = self.touched.entry(table).or_default();
             touched.inlined_tables = snapshot.max(touched.inlined_tables);
@@ -124,8 +135,14 @@ impl State {
         self.bytes = self.bytes - std::mem::replace(&mut entry.bytes, bytes) + bytes;
         entry.data = (!entry.is_too_large).then_some(data);
         while self.bytes > limit {
-            let oldest = self.entries.iter().min_by_key(|(_, entry)| entry.last_use).map(|(table, _)| *table);
-            let Some(evicted) = oldest.and_then(|table| self.entries.remove(&table)) else { break };
+            let oldest = self
+                .entries
+                .iter()
+                .min_by_key(|(_, entry)| entry.last_use)
+                .map(|(table, _)| *table);
+            let Some(evicted) = oldest.and_then(|table| self.entries.remove(&table)) else {
+                break;
+            };
             self.bytes -= evicted.bytes;
         }
     }
@@ -146,7 +163,8 @@ impl TableCache {
     /// For entries that any writer may have made.
     pub(super) fn record_foreign(&self, log: &[LogEntry]) {
         let mut state = self.0.lock();
-        log.iter().for_each(|(snapshot, changes)| state.record_loosely(*snapshot, changes));
+        log.iter()
+            .for_each(|(snapshot, changes)| state.record_loosely(*snapshot, changes));
     }
 
     /// Names the table's newest inlined table once, when that is seen to have many rows.
@@ -154,9 +172,15 @@ impl TableCache {
         let mut state = self.0.lock();
         let entry = state.entries.get_mut(&table)?;
         let runs = &entry.data.as_ref()?.inlined;
-        let name =
-            runs.last().map(|run| run.rows.table_name.clone()).filter(|name| entry.indexed.as_ref() != Some(name))?;
-        let rows: usize = runs.iter().filter(|run| run.rows.table_name == name).map(|run| run.rows.len()).sum();
+        let name = runs
+            .last()
+            .map(|run| run.rows.table_name.clone())
+            .filter(|name| entry.indexed.as_ref() != Some(name))?;
+        let rows: usize = runs
+            .iter()
+            .filter(|run| run.rows.table_name == name)
+            .map(|run| run.rows.len())
+            .sum();
         (rows >= MANY_INLINED_ROWS).then(|| entry.indexed.insert(name).clone())
     }
 
@@ -196,7 +220,11 @@ impl TableCache {
                 Arc::new(Self::read(access, table, snapshot, predicate.filter(|_| !seen))?)
             }
         };
-        self.0.lock().store(table.id, (!data.is_narrowed).then(|| data.clone()), access.cache_limit()?);
+        self.0.lock().store(
+            table.id,
+            (!data.is_narrowed).then(|| data.clone()),
+            access.cache_limit()?,
+        );
         Ok(data)
     }
 
@@ -209,7 +237,9 @@ impl TableCache {
     ) -> Result<TableData> {
         let predicate = predicate.filter(|_| table.storage.has_many_files.load(Relaxed));
         load(access, table, Span::at(snapshot), &|connection, files| {
-            predicate.map_or(Ok(None), |predicate| file_filter::narrow(connection, table.id, files, predicate))
+            predicate.map_or(Ok(None), |predicate| {
+                file_filter::narrow(connection, table.id, files, predicate)
+            })
         })
     }
 }

@@ -71,13 +71,17 @@ impl Timeline {
     #[must_use]
     pub fn committed(&self, commit: &OwnCommit<'_>) -> bool {
         let mut tip = self.tip.lock();
-        let Some((tip, head)) = tip.as_mut().zip(commit.earlier.head()) else { return false };
+        let Some((tip, head)) = tip.as_mut().zip(commit.earlier.head()) else {
+            return false;
+        };
         if !self.follow(tip.snapshot, commit.earlier, head) {
             return false;
         }
         self.tables.record_own(commit.snapshot.id, commit.changes);
         tip.snapshot = commit.snapshot;
-        let only_ours = commit.counters.filter(|(before, after)| tip.read_at == Some(*before) && before + 1 == *after);
+        let only_ours = commit
+            .counters
+            .filter(|(before, after)| tip.read_at == Some(*before) && before + 1 == *after);
         tip.read_at = only_ours.map(|(_, after)| after);
         true
     }

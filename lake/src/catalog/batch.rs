@@ -42,7 +42,10 @@ impl<'a> Batch<'a> {
             return rows.push(row);
         }
         self.inserts.insert(table.to_owned(), self.steps.len());
-        self.step(Step::Insert { table: table.to_owned(), rows: vec![row] });
+        self.step(Step::Insert {
+            table: table.to_owned(),
+            rows: vec![row],
+        });
     }
 
     pub fn query(&mut self, sql: String, parameters: Vec<Value>, each: impl FnMut(&mut Row<'_>) -> Result<()> + 'a) {
@@ -77,7 +80,12 @@ pub struct Connection<'a> {
 
 impl<'a> Connection<'a> {
     pub fn open(database: &'a dyn Database, interrupt: Interrupt<'a>) -> Result<Self> {
-        Ok(Self { database, session: database.session(interrupt)?, in_transaction: false, base: None })
+        Ok(Self {
+            database,
+            session: database.session(interrupt)?,
+            in_transaction: false,
+            base: None,
+        })
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -100,7 +108,9 @@ impl<'a> Connection<'a> {
 
     /// Runs the statements as they are.
     pub fn run(&mut self, batch: Batch<'_>) -> Result<()> {
-        let Batch { steps, mut handlers, .. } = batch;
+        let Batch {
+            steps, mut handlers, ..
+        } = batch;
         if steps.is_empty() {
             return Ok(());
         }
@@ -113,7 +123,10 @@ impl<'a> Connection<'a> {
         }
         let base = self.base;
         let mut sink = |index: usize, values: &mut [Value]| match handlers.get_mut(index) {
-            Some(Some(handler)) => handler(&mut Row { cells: values.iter_mut(), base }),
+            Some(Some(handler)) => handler(&mut Row {
+                cells: values.iter_mut(),
+                base,
+            }),
             _ => Ok(()),
         };
         self.session.run(&steps, &mut sink)
@@ -200,7 +213,11 @@ impl<'a> Connection<'a> {
 /// Ids for an `IN (…)`, which matches nothing if there are none.
 pub fn id_list<T: Display>(ids: impl IntoIterator<Item = T>) -> String {
     let ids: Vec<String> = ids.into_iter().map(|id| id.to_string()).collect();
-    if ids.is_empty() { "NULL".to_owned() } else { ids.join(",") }
+    if ids.is_empty() {
+        "NULL".to_owned()
+    } else {
+        ids.join(",")
+    }
 }
 
 /// A test that a column has one of the ids. They mostly come in ranges, which cost less to plan and to test.
@@ -232,7 +249,10 @@ impl Row<'_> {
     }
 
     pub fn lifetime(&mut self) -> Result<Lifetime> {
-        Ok(Lifetime { begin: self.get()?, end: self.get()? })
+        Ok(Lifetime {
+            begin: self.get()?,
+            end: self.get()?,
+        })
     }
 
     /// Reads `path, path_is_relative`. No path means the parent's.
@@ -241,7 +261,11 @@ impl Row<'_> {
         Ok(match text {
             Some(text) if is_relative == Some(false) => {
                 let base = self.base.filter(|_| paths::is_relative(&text)).cloned();
-                StoredPath { text: text.into(), is_relative: false, base }
+                StoredPath {
+                    text: text.into(),
+                    is_relative: false,
+                    base,
+                }
             }
             Some(text) => StoredPath::relative(text),
             None => StoredPath::relative(""),
@@ -265,9 +289,9 @@ impl FromValue for i64 {
         match value {
             Value::Int(number) => Ok(number),
             Value::Bool(flag) => Ok(flag.into()),
-            Value::Text(text) => {
-                text.parse().map_err(|_| error!(Damaged, "The catalog holds '{text}' in place of a number"))
-            }
+            Value::Text(text) => text
+                .parse()
+                .map_err(|_| error!(Damaged, "The catalog holds '{text}' in place of a number")),
             _ => bail!(Damaged, "The catalog lacks a number that the format requires"),
         }
     }
@@ -304,7 +328,11 @@ impl FromValue for Value {
 
 impl<T: FromValue> FromValue for Option<T> {
     fn from_value(value: Value) -> Result<Self> {
-        if matches!(value, Value::Null) { Ok(None) } else { T::from_value(value).map(Some) }
+        if matches!(value, Value::Null) {
+            Ok(None)
+        } else {
+            T::from_value(value).map(Some)
+        }
     }
 }
 

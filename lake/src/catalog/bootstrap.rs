@@ -15,7 +15,9 @@ pub fn create(connection: &mut Connection<'_>, data_path: &str, attach: &AttachO
     let mut batch = Batch::default();
     if !connection.has_table("ducklake_metadata")? {
         create_schema(connection, &mut batch)?;
-        create_tables(connection.database).into_iter().for_each(|step| batch.step(step));
+        create_tables(connection.database)
+            .into_iter()
+            .for_each(|step| batch.step(step));
         if connection.dialect() == Dialect::Postgres {
             for table in WRITTEN_BY_COMMITS {
                 batch.execute(table.create_sql(connection.database), Vec::new());
@@ -33,9 +35,21 @@ pub fn create(connection: &mut Connection<'_>, data_path: &str, attach: &AttachO
             batch.insert("ducklake_metadata", values![key, value, Value::Null, Value::Null]);
         }
         crate::home::record_new(connection, &mut batch, data_path, attach.catalog_file.as_deref())?;
-        let first = Snapshot { time: time::now(), next_catalog_id: 1, ..Snapshot::default() };
-        snapshots::insert(&mut batch, &first, &[Change::CreatedSchema("main".to_owned())], &CommitMessage::default());
-        batch.insert("ducklake_schema", values![0, paths::new_uuid(), 0, Value::Null, "main", "main/", true]);
+        let first = Snapshot {
+            time: time::now(),
+            next_catalog_id: 1,
+            ..Snapshot::default()
+        };
+        snapshots::insert(
+            &mut batch,
+            &first,
+            &[Change::CreatedSchema("main".to_owned())],
+            &CommitMessage::default(),
+        );
+        batch.insert(
+            "ducklake_schema",
+            values![0, paths::new_uuid(), 0, Value::Null, "main", "main/", true],
+        );
     }
     connection.commit(batch)
 }

@@ -17,7 +17,11 @@ pub fn apply(tags: &mut Tags, versions: &mut [ColumnVersion]) {
     if !tags.keys().any(|key| key.starts_with(CRS_TAG)) {
         return;
     }
-    for column in versions.iter_mut().map(|version| &mut version.column).filter(|column| column.ty == Type::Geometry) {
+    for column in versions
+        .iter_mut()
+        .map(|version| &mut version.column)
+        .filter(|column| column.ty == Type::Geometry)
+    {
         column.crs = tags.get(&format!("{CRS_TAG}{}", column.id)).cloned();
     }
     tags.retain(|key, _| !key.starts_with(CRS_TAG));

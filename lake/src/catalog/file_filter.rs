@@ -23,9 +23,14 @@ fn proofs(dialect: Dialect, predicate: &Predicate, condition: &mut Condition) ->
         let [column] = conjunct.columns()[..] else { continue };
         // Parameters are kept only if their test is.
         let mut attempt = condition.clone();
-        let Some(proof) = proof_of_absence(dialect, conjunct, &mut attempt) else { continue };
+        let Some(proof) = proof_of_absence(dialect, conjunct, &mut attempt) else {
+            continue;
+        };
         *condition = attempt;
-        by_column.entry(column.id).and_modify(|known| *known = format!("{known} OR {proof}")).or_insert(proof);
+        by_column
+            .entry(column.id)
+            .and_modify(|known| *known = format!("{known} OR {proof}"))
+            .or_insert(proof);
     }
     by_column
 }
@@ -71,14 +76,20 @@ fn candidates(connection: &mut Connection<'_>, table: ObjectId, predicate: &Pred
     let summarize = |(column, proof): (&ColumnId, &String)| {
         let (own, filter) = match proofs.len() {
             1 => (String::new(), String::new()),
-            _ => (format!("column_id = {column} AND"), format!("FILTER (WHERE column_id = {column})")),
+            _ => (
+                format!("column_id = {column} AND"),
+                format!("FILTER (WHERE column_id = {column})"),
+            ),
         };
         format!(
             "{}, string_agg(CAST(data_file_id AS text), ',') FILTER (WHERE {own} ({proof}) IS NOT TRUE)",
             checksum(&filter)
         )
     };
-    let (mut all, mut columns) = (Vec::<Option<String>>::new(), Vec::<(Option<String>, Option<String>)>::new());
+    let (mut all, mut columns) = (
+        Vec::<Option<String>>::new(),
+        Vec::<(Option<String>, Option<String>)>::new(),
+    );
     let mut batch = Batch::default();
     batch.step(Step::BeginRead);
     let sql = format!("SELECT {} FROM {p}ducklake_data_file WHERE table_id = $1", checksum(""));
@@ -89,24 +100,45 @@ fn candidates(connection: &mut Connection<'_>, table: ObjectId, predicate: &Pred
         id_list(proofs.keys())
     );
     batch.query(sql, condition.parameters, |row| {
-        columns = proofs.keys().map(|_| Ok((row.get()?, row.get()?))).collect::<Result<_>>()?;
+        columns = proofs
+            .keys()
+            .map(|_| Ok((row.get()?, row.get()?)))
+            .collect::<Result<_>>()?;
         Ok(())
     });
     connection.run(batch)?;
     let parse = |ids: Option<String>| {
-        ids.iter().flat_map(|ids| ids.split(',')).filter_map(|id| id.parse().ok()).collect::<BTreeSet<i64>>()
+        ids.iter()
+            .flat_map(|ids| ids.split(','))
+            .filter_map(|id| id.parse().ok())
+            .collect::<BTreeSet<i64>>()
     };
-    let complete = columns.into_iter().filter(|(checksum, _)| all.first() == Some(checksum)).map(|(_, ids)| parse(ids));
-    Ok(complete.reduce(|left, right| &left & &right).filter(|ids| ids.len() <= MOST_CANDIDATES).map(Vec::from_iter))
+    let complete = columns
+        .into_iter()
+        .filter(|(checksum, _)| all.first() == Some(checksum))
+        .map(|(_, ids)| parse(ids));
+    Ok(complete
+        .reduce(|left, right| &left & &right)
+        .filter(|ids| ids.len() <= MOST_CANDIDATES)
+        .map(Vec::from_iter))
 }
 
 /// SQL that is true for a row of statistics only if no row of its file satisfies the predicate.
 fn proof_of_absence(dialect: Dialect, predicate: &Predicate, condition: &mut Condition) -> Option<String> {
     match predicate {
         Predicate::And(parts) | Predicate::Or(parts) if (1..=MOST_TESTS).contains(&parts.len()) => {
-            let proofs =
-                parts.iter().map(|part| proof_of_absence(dialect, part, condition)).collect::<Option<Vec<_>>>()?;
-            Some(format!("({})", proofs.join(if matches!(predicate, Predicate::And(_)) { " OR " } else { " AND " })))
+            let proofs = parts
+                .iter()
+                .map(|part| proof_of_absence(dialect, part, condition))
+                .collect::<Option<Vec<_>>>()?;
+            Some(format!(
+                "({})",
+                proofs.join(if matches!(predicate, Predicate::And(_)) {
+                    " OR "
+                } else {
+                    " AND "
+                })
+            ))
         }
         Predicate::Compare(term, comparison, constant) if term.transform == Transform::Identity => {
             let mut beyond = |side| bound_test(dialect, &term.column, side, constant, condition);
@@ -135,12 +167,19 @@ fn bound_test(
         Side::Max => ("max_value", "<"),
     };
     let all_types = |test: fn(Type) -> bool| test(column.ty) && column.former_types.iter().copied().all(test);
-    let by_bytes = if dialect == Dialect::Postgres { " COLLATE \"C\"" } else { "" };
+    let by_bytes = if dialect == Dialect::Postgres {
+        " COLLATE \"C\""
+    } else {
+        ""
+    };
     if all_types(|ty| ty == Type::Varchar) && constant.text.is_ascii() && !constant.text.contains('\0') {
         return Some(format!("{bound}{by_bytes} {beyond} {}", condition.bind(&constant.text)));
     }
     let Key::Int(number) = constant.key else { return None };
-    if all_types(|ty| ty.integer().is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))) {
+    if all_types(|ty| {
+        ty.integer()
+            .is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))
+    }) {
         let number = condition.bind(i64::try_from(number).ok()?);
         return Some(match dialect {
             // Its cast fails on other text, and only CASE keeps the order of two tests.

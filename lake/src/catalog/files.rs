@@ -21,7 +21,10 @@ pub struct Condition {
 
 impl Condition {
     pub fn on(table: ObjectId) -> Self {
-        Self { sql: "table_id = $1".to_owned(), parameters: values![table] }
+        Self {
+            sql: "table_id = $1".to_owned(),
+            parameters: values![table],
+        }
     }
 
     /// Returns the placeholder for a value.
@@ -44,7 +47,11 @@ impl Condition {
     /// Keeps rows that are visible in some snapshot from `first` to `last`.
     pub fn alive(self, first: SnapshotId, last: SnapshotId) -> Self {
         self.and(|c| {
-            format!("begin_snapshot <= {} AND (end_snapshot IS NULL OR end_snapshot > {})", c.bind(last), c.bind(first))
+            format!(
+                "begin_snapshot <= {} AND (end_snapshot IS NULL OR end_snapshot > {})",
+                c.bind(last),
+                c.bind(first)
+            )
         })
     }
 }
@@ -68,8 +75,14 @@ fn read_stored(row: &mut Row<'_>) -> Result<StoredFile> {
     Ok(StoredFile {
         path: row.path()?,
         size: row.get()?,
-        footer_size: row.get::<Option<i64>>()?.and_then(|size| size.try_into().ok()).filter(|size| *size > 0),
-        encryption_key: row.get::<Option<String>>()?.filter(|key| !key.is_empty()).map(Into::into),
+        footer_size: row
+            .get::<Option<i64>>()?
+            .and_then(|size| size.try_into().ok())
+            .filter(|size| *size > 0),
+        encryption_key: row
+            .get::<Option<String>>()?
+            .filter(|key| !key.is_empty())
+            .map(Into::into),
     })
 }
 
@@ -98,14 +111,19 @@ impl FileRows {
                 let (lifetime, stored, record_count) = (row.lifetime()?, read_stored(row)?, row.get()?);
                 let (row_id_start, partial_max) = (row.get()?, row.get()?);
                 let partition = row.get::<Option<ObjectId>>()?.map(|partitioning| {
-                    Arc::clone(
-                        partitions
-                            .entry(partitioning)
-                            .or_insert_with(|| Arc::new(Partition { partitioning, values: Vec::new() })),
-                    )
+                    Arc::clone(partitions.entry(partitioning).or_insert_with(|| {
+                        Arc::new(Partition {
+                            partitioning,
+                            values: Vec::new(),
+                        })
+                    }))
                 });
                 let mapping = row.get::<Option<FileId>>()?.map(|id| {
-                    Arc::clone(mappings.entry(id).or_insert_with(|| Arc::new(Mapping { id, fields: Vec::new() })))
+                    Arc::clone(
+                        mappings
+                            .entry(id)
+                            .or_insert_with(|| Arc::new(Mapping { id, fields: Vec::new() })),
+                    )
                 });
                 let is_ours = row.get::<Option<i64>>()?.is_some();
                 Ok(DataFile {
@@ -122,7 +140,9 @@ impl FileRows {
                     is_ours,
                 })
             };
-            read(row).map(Arc::new).map_err(|error: crate::Error| error.context(format!("Data file {id}")))
+            read(row)
+                .map(Arc::new)
+                .map_err(|error: crate::Error| error.context(format!("Data file {id}")))
         });
         if !table.storage.partitionings.is_empty() {
             let sql = format!(
@@ -142,13 +162,19 @@ impl FileRows {
 
     /// The files in order of id.
     pub fn assemble(self, table: &Table) -> Result<Vec<Arc<DataFile>>> {
-        let Self { mut files, mut partition_values, mappings } = self;
+        let Self {
+            mut files,
+            mut partition_values,
+            mappings,
+        } = self;
         files.sort_by_key(|file| file.id);
         partition_values.sort_unstable_by_key(|(file, index, _)| (*file, *index));
         let mappings = assemble_mappings(mappings);
         let mut shared: HashSet<Arc<Partition>> = HashSet::new();
-        for file in
-            files.iter_mut().filter(|file| file.mapping.is_some() || file.partition.is_some()).map(Arc::make_mut)
+        for file in files
+            .iter_mut()
+            .filter(|file| file.mapping.is_some() || file.partition.is_some())
+            .map(Arc::make_mut)
         {
             if let Some(mapping) = &mut file.mapping {
                 let Some(found) = mappings.iter().find(|found| found.id == mapping.id) else {
@@ -162,11 +188,21 @@ impl FileRows {
                 };
                 *mapping = found.clone();
             }
-            let Some(partitioning) = file.partition.take().map(|partition| partition.partitioning) else { continue };
+            let Some(partitioning) = file.partition.take().map(|partition| partition.partitioning) else {
+                continue;
+            };
             let first = partition_values.partition_point(|(id, ..)| *id < file.id);
-            let rows = partition_values[first..].iter_mut().take_while(|(id, ..)| *id == file.id);
-            let partition = Partition { partitioning, values: rows.map(|(.., value)| value.take()).collect() };
-            if table.partition_keys(partitioning).is_some_and(|keys| keys.len() == partition.values.len()) {
+            let rows = partition_values[first..]
+                .iter_mut()
+                .take_while(|(id, ..)| *id == file.id);
+            let partition = Partition {
+                partitioning,
+                values: rows.map(|(.., value)| value.take()).collect(),
+            };
+            if table
+                .partition_keys(partitioning)
+                .is_some_and(|keys| keys.len() == partition.values.len())
+            {
                 let partition = shared.get(&partition).cloned().unwrap_or_else(|| Arc::new(partition));
                 shared.insert(partition.clone());
                 file.partition = Some(partition);
@@ -187,16 +223,24 @@ fn query_mappings<'a>(
         "SELECT mapping_id, column_id, parent_column, source_name, target_field_id, is_partition FROM {p}ducklake_name_mapping
          WHERE mapping_id IN (SELECT mapping_id FROM {p}ducklake_column_mapping WHERE table_id = $1)"
     );
-    batch.unless_empty("ducklake_name_mapping").collect(sql, values![table], into, |row| {
-        let (mapping, id, parent, source_name, target) = (row.get()?, row.get()?, row.get()?, row.get()?, row.get()?);
-        let is_partition = row.get::<Option<bool>>()?.unwrap_or(false);
-        Ok(MappingRow {
-            mapping,
-            id,
-            parent,
-            field: NameMapping { source_name, target, is_partition, children: Vec::new() },
-        })
-    });
+    batch
+        .unless_empty("ducklake_name_mapping")
+        .collect(sql, values![table], into, |row| {
+            let (mapping, id, parent, source_name, target) =
+                (row.get()?, row.get()?, row.get()?, row.get()?, row.get()?);
+            let is_partition = row.get::<Option<bool>>()?.unwrap_or(false);
+            Ok(MappingRow {
+                mapping,
+                id,
+                parent,
+                field: NameMapping {
+                    source_name,
+                    target,
+                    is_partition,
+                    children: Vec::new(),
+                },
+            })
+        });
 }
 
 pub fn mappings(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<Arc<Mapping>>> {
@@ -213,19 +257,31 @@ fn assemble_mappings(mut rows: Vec<MappingRow>) -> Vec<Arc<Mapping>> {
         parent: Option<i64>,
         depth: usize,
     ) -> Vec<NameMapping> {
-        let children = rows.remove(&parent).filter(|_| depth <= MAX_NESTING).unwrap_or_default();
+        let children = rows
+            .remove(&parent)
+            .filter(|_| depth <= MAX_NESTING)
+            .unwrap_or_default();
         children
             .into_iter()
-            .map(|row| NameMapping { children: fields(rows, Some(row.id), depth + 1), ..row.field.clone() })
+            .map(|row| NameMapping {
+                children: fields(rows, Some(row.id), depth + 1),
+                ..row.field.clone()
+            })
             .collect()
     }
     rows.sort_by_key(|row| (row.mapping, row.id));
     let assemble = |rows: &[MappingRow]| {
         let mut by_parent: HashMap<_, Vec<_>> = HashMap::new();
-        rows.iter().for_each(|row| by_parent.entry(row.parent).or_default().push(row));
-        Arc::new(Mapping { id: rows[0].mapping, fields: fields(&mut by_parent, None, 0) })
+        rows.iter()
+            .for_each(|row| by_parent.entry(row.parent).or_default().push(row));
+        Arc::new(Mapping {
+            id: rows[0].mapping,
+            fields: fields(&mut by_parent, None, 0),
+        })
     };
-    rows.chunk_by(|left, right| left.mapping == right.mapping).map(assemble).collect()
+    rows.chunk_by(|left, right| left.mapping == right.mapping)
+        .map(assemble)
+        .collect()
 }
 
 /// The results of the queries for deletions.
@@ -247,11 +303,23 @@ pub fn query_delete_files<'a>(
         connection.prefix(),
         condition.sql
     );
-    batch.unless_empty("ducklake_delete_file").collect(sql, condition.parameters.clone(), into, |row| {
-        let (data_file, id, lifetime, stored) = (row.get()?, row.get()?, row.lifetime()?, read_stored(row)?);
-        let is_vector = row.get::<Option<String>>()?.is_some_and(|format| format == "puffin");
-        Ok((data_file, DeleteFile { id, lifetime, stored, is_vector, count: row.get()?, partial_max: row.get()? }))
-    });
+    batch
+        .unless_empty("ducklake_delete_file")
+        .collect(sql, condition.parameters.clone(), into, |row| {
+            let (data_file, id, lifetime, stored) = (row.get()?, row.get()?, row.lifetime()?, read_stored(row)?);
+            let is_vector = row.get::<Option<String>>()?.is_some_and(|format| format == "puffin");
+            Ok((
+                data_file,
+                DeleteFile {
+                    id,
+                    lifetime,
+                    stored,
+                    is_vector,
+                    count: row.get()?,
+                    partial_max: row.get()?,
+                },
+            ))
+        });
 }
 
 /// Asks for the inlined deletions of the snapshots in `(after, through]`.
@@ -266,14 +334,18 @@ pub fn query_inlined_deletes<'a>(
     let sql = format!(
         "SELECT file_id, row_id, begin_snapshot FROM {name} WHERE begin_snapshot > $1 AND begin_snapshot <= $2"
     );
-    batch.collect(sql, values![after, through], into, |row| Ok((row.get()?, row.get()?, row.get()?)));
+    batch.collect(sql, values![after, through], into, |row| {
+        Ok((row.get()?, row.get()?, row.get()?))
+    });
 }
 
 impl DeleteRows {
     pub fn by_file(mut self) -> HashMap<FileId, StoredDeletes> {
         let mut deletes: HashMap<FileId, StoredDeletes> = HashMap::new();
         self.files.sort_by_key(|(_, file)| file.id);
-        self.files.into_iter().for_each(|(id, file)| deletes.entry(id).or_default().files.push(file));
+        self.files
+            .into_iter()
+            .for_each(|(id, file)| deletes.entry(id).or_default().files.push(file));
         self.inlined
             .into_iter()
             .for_each(|(id, position, snapshot)| deletes.entry(id).or_default().inlined.push((position, snapshot)));

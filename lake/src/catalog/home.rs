@@ -69,7 +69,10 @@ impl Survey {
             outcome => return outcome,
         };
         drop(connection);
-        Ok(Self { recorded, ..Self::query(&mut Connection::open(database, interrupt)?, false)? })
+        Ok(Self {
+            recorded,
+            ..Self::query(&mut Connection::open(database, interrupt)?, false)?
+        })
     }
 
     fn query(connection: &mut Connection<'_>, with_row: bool) -> Result<Self> {
@@ -82,10 +85,14 @@ impl Survey {
         if connection.dialect() == Dialect::Postgres {
             batch.collect(SERVER_IDENTITY.to_owned(), Vec::new(), &mut servers, |row| row.get());
         }
-        batch.collect(select_samples(connection), Vec::new(), &mut samples, |row| Ok(read_sample(row)));
+        batch.collect(select_samples(connection), Vec::new(), &mut samples, |row| {
+            Ok(read_sample(row))
+        });
         if !with_row {
-            let sql =
-                format!("SELECT schema_uuid FROM {}ducklake_schema ORDER BY schema_id LIMIT 1", connection.prefix());
+            let sql = format!(
+                "SELECT schema_uuid FROM {}ducklake_schema ORDER BY schema_id LIMIT 1",
+                connection.prefix()
+            );
             batch.collect(sql, Vec::new(), &mut schemas, |row| Ok(row.get().ok()));
         }
         connection.run(batch)?;
@@ -106,7 +113,9 @@ pub fn server_identity(connection: &mut Connection<'_>) -> Result<Option<String>
     if connection.dialect() != Dialect::Postgres {
         return Ok(None);
     }
-    Ok(connection.rows(SERVER_IDENTITY.to_owned(), Vec::new(), |row| row.get())?.pop())
+    Ok(connection
+        .rows(SERVER_IDENTITY.to_owned(), Vec::new(), |row| row.get())?
+        .pop())
 }
 
 fn select_row(connection: &Connection<'_>) -> String {
@@ -162,7 +171,9 @@ pub fn paths_from_base(connection: &mut Connection<'_>) -> Result<Vec<(String, S
     let sql = format!("SELECT DISTINCT path, path_is_relative FROM {p}ducklake_data_file WHERE NOT path_is_relative");
     let paths = connection.rows(sql, Vec::new(), |row| row.path())?;
     let from_base = paths.into_iter().filter(|path| path.base.is_some());
-    Ok(from_base.map(|path| (path.text.to_string(), path.resolve(""))).collect())
+    Ok(from_base
+        .map(|path| (path.text.to_string(), path.resolve("")))
+        .collect())
 }
 
 /// Stores other spellings for the paths of added files.
@@ -182,7 +193,16 @@ pub fn store(connection: &mut Connection<'_>, batch: &mut Batch<'_>, row: &HomeR
         batch.execute(HOME.create_sql(connection.database), Vec::new());
         postgres::share_table(connection, batch, HOME.name);
     }
-    let HomeRow { lake_id, owner, catalog_file, data_path, directory } = row;
-    batch.insert(HOME.name, values![lake_id, owner, catalog_file.as_ref(), data_path, directory]);
+    let HomeRow {
+        lake_id,
+        owner,
+        catalog_file,
+        data_path,
+        directory,
+    } = row;
+    batch.insert(
+        HOME.name,
+        values![lake_id, owner, catalog_file.as_ref(), data_path, directory],
+    );
     Ok(())
 }

@@ -17,7 +17,10 @@ fn definitions(dialect: Dialect) -> Vec<(&'static str, &'static str, String)> {
         Dialect::Postgres => format!("USING hash ({})", folded(dialect, column)),
         _ => format!("({})", folded(dialect, column)),
     };
-    let mut indexes = vec![("table_name", "table", by_name("table_name")), ("view_name", "view", by_name("view_name"))];
+    let mut indexes = vec![
+        ("table_name", "table", by_name("table_name")),
+        ("view_name", "view", by_name("view_name")),
+    ];
     let by_table = [
         "table",
         "column",
@@ -39,14 +42,22 @@ fn definitions(dialect: Dialect) -> Vec<(&'static str, &'static str, String)> {
         ("table_column_stats", "table_column_stats", "(table_id, column_id)"),
         ("data_file", "data_file", "(table_id, data_file_id)"),
         ("delete_file", "delete_file", "(table_id, data_file_id)"),
-        ("file_partition_value", "file_partition_value", "(table_id, data_file_id)"),
+        (
+            "file_partition_value",
+            "file_partition_value",
+            "(table_id, data_file_id)",
+        ),
         ("file_column_stats", "file_column_stats", "(data_file_id, column_id)"),
     ];
     indexes.extend(others.map(|(name, table, definition)| (name, table, definition.to_owned())));
     // It holds all that a first query tests. PostgreSQL would refuse a row with long bounds, even from another writer.
     let bounds = "(column_id, table_id, data_file_id, min_value, max_value)".to_owned();
     indexes.extend((dialect == Dialect::Sqlite).then_some(("file_bounds", "file_column_stats", bounds)));
-    indexes.push(("data_file_by_end", "data_file", format!("(table_id, ({END}), data_file_id)")));
+    indexes.push((
+        "data_file_by_end",
+        "data_file",
+        format!("(table_id, ({END}), data_file_id)"),
+    ));
     indexes
 }
 
@@ -69,10 +80,14 @@ pub fn create(connection: &Connection<'_>, batch: &mut Batch<'_>) {
 pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Result<()> {
     let mut batch = Batch::default();
     postgres::refuse_to_wait(connection, &mut batch);
-    for column in
-        ["row_id", "begin_snapshot", "end_snapshot"].into_iter().filter(|_| connection.dialect() != Dialect::DuckDb)
+    for column in ["row_id", "begin_snapshot", "end_snapshot"]
+        .into_iter()
+        .filter(|_| connection.dialect() != Dialect::DuckDb)
     {
-        let name = quote(&format!("ducklake_rs_{}_{column}", table.trim_start_matches("ducklake_")));
+        let name = quote(&format!(
+            "ducklake_rs_{}_{column}",
+            table.trim_start_matches("ducklake_")
+        ));
         let sql = format!(
             "CREATE INDEX IF NOT EXISTS {name} ON {} ({column}) WHERE {column} IS NOT NULL",
             connection.table(table)
@@ -93,7 +108,9 @@ pub fn ensure(connection: &mut Connection<'_>) -> Result<()> {
     let present = match connection.dialect() {
         Dialect::DuckDb => true,
         Dialect::Postgres => connection.has_table(LAST)?,
-        Dialect::Sqlite => !connection.rows(format!("PRAGMA index_info({LAST})"), Vec::new(), |_| Ok(()))?.is_empty(),
+        Dialect::Sqlite => !connection
+            .rows(format!("PRAGMA index_info({LAST})"), Vec::new(), |_| Ok(()))?
+            .is_empty(),
     };
     if present {
         return Ok(());

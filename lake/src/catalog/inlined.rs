@@ -8,13 +8,21 @@ use crate::format::struct_text;
 use crate::model::*;
 use crate::{Result, bail, values};
 
-const RESERVED_NAMES: [&str; 5] = ["row_id", "begin_snapshot", "end_snapshot", ROW_ID_NAME, SNAPSHOT_ID_NAME];
+const RESERVED_NAMES: [&str; 5] = [
+    "row_id",
+    "begin_snapshot",
+    "end_snapshot",
+    ROW_ID_NAME,
+    SNAPSHOT_ID_NAME,
+];
 
 /// PostgreSQL's own columns, which a table cannot declare.
 const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
 pub fn is_reserved(name: &str) -> bool {
-    RESERVED_NAMES.iter().any(|reserved| reserved.eq_ignore_ascii_case(name))
+    RESERVED_NAMES
+        .iter()
+        .any(|reserved| reserved.eq_ignore_ascii_case(name))
 }
 
 pub fn data_table_name(table: ObjectId, schema_version: i64) -> String {
@@ -69,12 +77,20 @@ fn declared_type(dialect: Dialect, column: &Column) -> String {
 }
 
 fn is_small_integer(ty: Type) -> bool {
-    ty == Type::Boolean || ty.integer().is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))
+    ty == Type::Boolean
+        || ty
+            .integer()
+            .is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))
 }
 
 pub fn create_data_table(connection: &Connection<'_>, batch: &mut Batch<'_>, name: &str, columns: &[Column]) {
-    let declare =
-        |column: &Column| format!(", {} {}", quote(&column.name), declared_type(connection.dialect(), column));
+    let declare = |column: &Column| {
+        format!(
+            ", {} {}",
+            quote(&column.name),
+            declared_type(connection.dialect(), column)
+        )
+    };
     let columns: String = columns.iter().map(declare).collect();
     let sql = format!(
         "CREATE TABLE {}(row_id BIGINT, begin_snapshot BIGINT, end_snapshot BIGINT{columns})",
@@ -92,7 +108,9 @@ pub fn query_types<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, table
         return;
     };
     // Whoever needs the columns will report it.
-    let Ok(columns) = table.storage.columns_of(&newest) else { return };
+    let Ok(columns) = table.storage.columns_of(&newest) else {
+        return;
+    };
     let name = newest.name;
     let dialect = connection.dialect();
     let declared: Vec<_> = columns.iter().map(|column| declared_type(dialect, column)).collect();
@@ -119,13 +137,18 @@ pub fn query_types<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, table
 pub fn create_delete_table(connection: &Connection<'_>, batch: &mut Batch<'_>, table: ObjectId) {
     let name = delete_table_name(table);
     let columns = "file_id BIGINT, row_id BIGINT, begin_snapshot BIGINT";
-    batch.execute(format!("CREATE TABLE IF NOT EXISTS {}({columns})", connection.table(&name)), Vec::new());
+    batch.execute(
+        format!("CREATE TABLE IF NOT EXISTS {}({columns})", connection.table(&name)),
+        Vec::new(),
+    );
     postgres::share_table(connection, batch, &name);
 }
 
 /// Whether the database returns the cell as it was given. If not, the rows go to a file.
 pub fn can_store(dialect: Dialect, column: &Column, cell: &Value) -> bool {
-    let Value::Text(text) = cell else { return dialect == Dialect::DuckDb || !matches!(cell, Value::Native(_)) };
+    let Value::Text(text) = cell else {
+        return dialect == Dialect::DuckDb || !matches!(cell, Value::Native(_));
+    };
     match (dialect, column.ty) {
         (_, Type::Struct) if struct_text::repair(column, text) != *text => false,
         // The official extension reads SQLite's text up to the first NUL, and PostgreSQL's cannot hold one.
@@ -133,9 +156,9 @@ pub fn can_store(dialect: Dialect, column: &Column, cell: &Value) -> bool {
         // PostgreSQL has one NaN.
         (Dialect::Postgres, Type::Float32 | Type::Float64) => text != "-nan",
         // PostgreSQL reads fields of up to 31 bits, and hours are one field.
-        (Dialect::Postgres, Type::Interval) => {
-            text.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() < 10)
-        }
+        (Dialect::Postgres, Type::Interval) => text
+            .split(|c: char| !c.is_ascii_digit())
+            .all(|digits| digits.len() < 10),
         _ => true,
     }
 }
@@ -149,7 +172,11 @@ pub fn encode(dialect: Dialect, column: &Column, cell: Value) -> Value {
         // PostgreSQL applies a leading minus to every field under some interval styles, unless each has a sign.
         Value::Text(text) if dialect == Dialect::Postgres && column.ty == Type::Interval => {
             let sign = |word: &str| {
-                if word.starts_with(|c: char| c.is_ascii_digit()) { format!("+{word}") } else { word.to_owned() }
+                if word.starts_with(|c: char| c.is_ascii_digit()) {
+                    format!("+{word}")
+                } else {
+                    word.to_owned()
+                }
             };
             Value::Text(text.split(' ').map(sign).collect::<Vec<_>>().join(" "))
         }
@@ -188,7 +215,11 @@ pub fn query_rows<'a>(
 ) {
     let sql = format!("SELECT * FROM {} WHERE {condition}", connection.table(table));
     batch.unless_empty(table).collect(sql, parameters, into, |row| {
-        Ok(StoredRow { row_id: row.get()?, lifetime: row.lifetime()?, cells: row.rest().collect() })
+        Ok(StoredRow {
+            row_id: row.get()?,
+            lifetime: row.lifetime()?,
+            cells: row.rest().collect(),
+        })
     });
 }
 
@@ -200,13 +231,27 @@ pub fn into_runs(name: &str, columns: Arc<Vec<Column>>, mut rows: Vec<StoredRow>
         let mut run = InlinedRows::new(name.clone(), columns.clone());
         for row in rows.iter_mut() {
             if row.cells.len() != columns.len() {
-                bail!(Damaged, "it has {} columns, and its schema version has {}", row.cells.len(), columns.len());
+                bail!(
+                    Damaged,
+                    "it has {} columns, and its schema version has {}",
+                    row.cells.len(),
+                    columns.len()
+                );
             }
-            let cells = columns.iter().zip(row.cells.drain(..)).map(|(column, cell)| decode(column, cell));
+            let cells = columns
+                .iter()
+                .zip(row.cells.drain(..))
+                .map(|(column, cell)| decode(column, cell));
             run.push(row.row_id, row.lifetime.begin, cells.collect::<Result<Vec<_>>>()?);
         }
-        let ended = rows.iter().zip(0..).filter_map(|(row, position)| Some((position, row.lifetime.end?)));
-        Ok(InlinedRun { rows: Arc::new(run), deletes: Arc::new(ended.collect()) })
+        let ended = rows
+            .iter()
+            .zip(0..)
+            .filter_map(|(row, position)| Some((position, row.lifetime.end?)));
+        Ok(InlinedRun {
+            rows: Arc::new(run),
+            deletes: Arc::new(ended.collect()),
+        })
     };
     let runs: Result<_> = rows.chunks_mut(RUN_LENGTH).map(run).collect();
     runs.map_err(|error| error.context(format!("Catalog table {name} is damaged")))
@@ -214,7 +259,10 @@ pub fn into_runs(name: &str, columns: Arc<Vec<Column>>, mut rows: Vec<StoredRow>
 
 /// The names of the inlined tables that are registered now.
 pub fn registered(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<String>> {
-    let sql = format!("SELECT table_name FROM {}ducklake_inlined_data_tables WHERE table_id = $1", connection.prefix());
+    let sql = format!(
+        "SELECT table_name FROM {}ducklake_inlined_data_tables WHERE table_id = $1",
+        connection.prefix()
+    );
     connection.rows(sql, values![table], |row| row.get())
 }
 

@@ -24,13 +24,33 @@ pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: &st
     );
     batch.collect(sql, values![snapshot.id], &mut schemas, |row| {
         let (id, uuid, name, path) = (row.get()?, row.get()?, row.get()?, row.path()?);
-        Ok((id, Arc::new(Schema { id, uuid, name, directory: path.resolve(data_path), path })))
+        Ok((
+            id,
+            Arc::new(Schema {
+                id,
+                uuid,
+                name,
+                directory: path.resolve(data_path),
+                path,
+            }),
+        ))
     });
     let sql = format!("SELECT macro_id, schema_id, macro_name FROM {p}ducklake_macro WHERE {VISIBLE}");
-    batch.unless_empty("ducklake_macro").collect(sql, values![snapshot.id], &mut macros, |row| {
-        let id = row.get()?;
-        Ok((id, Macro { id, schema: row.get()?, name: row.get()?, returns_table: false, overloads: Vec::new() }))
-    });
+    batch
+        .unless_empty("ducklake_macro")
+        .collect(sql, values![snapshot.id], &mut macros, |row| {
+            let id = row.get()?;
+            Ok((
+                id,
+                Macro {
+                    id,
+                    schema: row.get()?,
+                    name: row.get()?,
+                    returns_table: false,
+                    overloads: Vec::new(),
+                },
+            ))
+        });
     connection.read(batch)?;
     survivor.require_definitions(snapshot)?;
     let mut macros: BTreeMap<_, _> = macros.into_iter().collect();
@@ -38,7 +58,10 @@ pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: &st
         load_overloads(connection, snapshot, &mut macros)?;
     }
     let callable = macros.into_values().filter(|found| !found.overloads.is_empty());
-    Ok(Namespace { schemas: schemas.into_iter().collect(), macros: callable.map(Arc::new).collect() })
+    Ok(Namespace {
+        schemas: schemas.into_iter().collect(),
+        macros: callable.map(Arc::new).collect(),
+    })
 }
 
 fn load_overloads(
@@ -58,15 +81,22 @@ fn load_overloads(
     let mut batch = Batch::default();
     batch.query(sql, values![snapshot.id], |row| {
         let overload: (ObjectId, i64) = (row.get()?, row.get()?);
-        let Some(owner) = macros.get_mut(&overload.0) else { return Ok(()) };
+        let Some(owner) = macros.get_mut(&overload.0) else {
+            return Ok(());
+        };
         let (sql, kind): (String, String) = (row.get()?, row.get()?);
         if previous.replace(overload) != Some(overload) {
             owner.returns_table = kind == "table";
-            owner.overloads.push(MacroOverload { sql, parameters: Vec::new() });
+            owner.overloads.push(MacroOverload {
+                sql,
+                parameters: Vec::new(),
+            });
         }
         if let (Some(name), Some(overload)) = (row.get()?, owner.overloads.last_mut()) {
             let ty = row.get::<Option<String>>()?.unwrap_or_else(|| "unknown".to_owned());
-            let default = row.get::<Option<String>>()?.zip(row.get::<Option<String>>()?.filter(|ty| ty != "unknown"));
+            let default = row
+                .get::<Option<String>>()?
+                .zip(row.get::<Option<String>>()?.filter(|ty| ty != "unknown"));
             overload.parameters.push(MacroParameter { name, ty, default });
         }
         Ok(())

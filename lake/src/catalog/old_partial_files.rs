@@ -47,7 +47,11 @@ impl OldPartialFiles {
     /// The files with a list that has rows of this snapshot or a later one.
     pub fn reaching(&self, connection: &mut Connection<'_>, snapshot: SnapshotId) -> Result<Vec<FileId>> {
         let lists = self.lists(connection, &Probe::default())?;
-        Ok(lists.iter().filter(|(_, list)| list.newest() >= snapshot).map(|(id, _)| *id).collect())
+        Ok(lists
+            .iter()
+            .filter(|(_, list)| list.newest() >= snapshot)
+            .map(|(id, _)| *id)
+            .collect())
     }
 
     fn lists(&self, connection: &mut Connection<'_>, probe: &Probe) -> Result<&Lists> {
@@ -69,8 +73,12 @@ fn load(connection: &mut Connection<'_>) -> Result<Lists> {
     let lists = connection.rows(sql, Vec::new(), |row| {
         let id: FileId = row.get()?;
         let text: String = row.get()?;
-        let list = RowsBySnapshot::parse(&text)
-            .ok_or_else(|| error!(Damaged, "Data file {id} has the list {text:?} in {name}. Correct it there"))?;
+        let list = RowsBySnapshot::parse(&text).ok_or_else(|| {
+            error!(
+                Damaged,
+                "Data file {id} has the list {text:?} in {name}. Correct it there"
+            )
+        })?;
         Ok((id, Arc::new(list)))
     })?;
     Ok(lists.into_iter().collect())

@@ -13,7 +13,9 @@ pub fn block(statements: &str) -> String {
 pub fn query_may_create_tables<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, answer: &'a mut Option<bool>) {
     if connection.dialect() == Dialect::Postgres {
         let sql = "SELECT pg_catalog.has_schema_privilege(CAST($1 AS text), 'CREATE')".to_owned();
-        batch.query(sql, values![connection.database.schema()], |row| row.get().map(|may| *answer = may));
+        batch.query(sql, values![connection.database.schema()], |row| {
+            row.get().map(|may| *answer = may)
+        });
     }
 }
 
@@ -30,14 +32,20 @@ pub enum Standing {
 /// `privilege` is as in GRANT. Other databases allow everything.
 pub fn standing(connection: &mut Connection<'_>, table: &str, privilege: &str) -> Result<Standing> {
     if connection.dialect() != Dialect::Postgres {
-        return Ok(if connection.has_table(table)? { Standing::Allowed } else { Standing::Creatable });
+        return Ok(if connection.has_table(table)? {
+            Standing::Allowed
+        } else {
+            Standing::Creatable
+        });
     }
     let sql = "SELECT pg_catalog.has_table_privilege(t.oid, CAST($3 AS text)), pg_catalog.has_schema_privilege(n.oid, 'CREATE')
                FROM pg_catalog.pg_namespace n
                LEFT JOIN pg_catalog.pg_class t ON relnamespace = n.oid AND relname = CAST($1 AS name)
                WHERE nspname = CAST($2 AS name)";
     let parameters = values![table, connection.database.schema(), privilege];
-    let rights = connection.rows(sql.to_owned(), parameters, |row| Ok((row.get()?, row.get()?)))?.pop();
+    let rights = connection
+        .rows(sql.to_owned(), parameters, |row| Ok((row.get()?, row.get()?)))?
+        .pop();
     Ok(match rights {
         Some((Some(true), _)) => Standing::Allowed,
         Some((Some(false), _)) => Standing::Denied,
@@ -70,7 +78,10 @@ pub fn share_table(connection: &Connection<'_>, batch: &mut Batch<'_>, name: &st
 /// Makes the rest of the open transaction fail where it would wait for a lock on a table.
 pub fn refuse_to_wait(connection: &Connection<'_>, batch: &mut Batch<'_>) {
     if connection.dialect() == Dialect::Postgres {
-        batch.execute("SELECT pg_catalog.set_config('lock_timeout', '10ms', true)".to_owned(), Vec::new());
+        batch.execute(
+            "SELECT pg_catalog.set_config('lock_timeout', '10ms', true)".to_owned(),
+            Vec::new(),
+        );
     }
 }
 

@@ -48,23 +48,49 @@ fn rows<T, C: FromIterator<T>>(
     read: impl FnMut(&mut Row<'_>) -> Result<T>,
 ) -> Result<C> {
     let sql = format!("SELECT * FROM {}{}", connection.prefix(), table.name);
-    let rows = if connection.has_table(table.name)? { connection.rows(sql, Vec::new(), read) } else { Ok(Vec::new()) };
-    Ok(rows.map_err(|error| error.context(format!("Catalog table {}", table.name)))?.into_iter().collect())
+    let rows = if connection.has_table(table.name)? {
+        connection.rows(sql, Vec::new(), read)
+    } else {
+        Ok(Vec::new())
+    };
+    Ok(rows
+        .map_err(|error| error.context(format!("Catalog table {}", table.name)))?
+        .into_iter()
+        .collect())
 }
 
 pub fn tags(connection: &mut Connection<'_>) -> Result<BTreeMap<String, Tag>> {
-    rows(connection, TAGS, |row| Ok((row.get()?, Tag { snapshot: row.get()?, created: row.time()? })))
+    rows(connection, TAGS, |row| {
+        Ok((
+            row.get()?,
+            Tag {
+                snapshot: row.get()?,
+                created: row.time()?,
+            },
+        ))
+    })
 }
 
 pub fn batches(connection: &mut Connection<'_>) -> Result<Batches> {
-    rows(connection, BATCHES, |row| Ok((row.get()?, CommittedBatch { number: row.get()?, snapshot: row.get()? })))
+    rows(connection, BATCHES, |row| {
+        Ok((
+            row.get()?,
+            CommittedBatch {
+                number: row.get()?,
+                snapshot: row.get()?,
+            },
+        ))
+    })
 }
 
 pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<(SnapshotId, Operation)>> {
     if !may_read_notes(connection, OPERATIONS)? {
         return Ok(Vec::new());
     }
-    let sql = format!("SELECT * FROM {} WHERE table_id = $1", connection.table(OPERATIONS.name));
+    let sql = format!(
+        "SELECT * FROM {} WHERE table_id = $1",
+        connection.table(OPERATIONS.name)
+    );
     let found = connection.rows(sql, values![table], |row| {
         let (snapshot, _, name): (_, ObjectId, String) = (row.get()?, row.get()?, row.get()?);
         Ok([Operation::Restore, Operation::Optimize]
@@ -100,7 +126,11 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
         let path = row.path()?;
         let size = row.get()?;
         let first: i64 = row.get()?;
-        Ok(AddedFile { path, size, row_ids: first..first.saturating_add(row.get()?) })
+        Ok(AddedFile {
+            path,
+            size,
+            row_ids: first..first.saturating_add(row.get()?),
+        })
     })
 }
 
@@ -126,7 +156,12 @@ pub fn replace<'k>(
         ),
     }
     for key in keys {
-        let sql = format!("DELETE FROM {}{} WHERE {} = $1", connection.prefix(), table.name, table.columns[0].0);
+        let sql = format!(
+            "DELETE FROM {}{} WHERE {} = $1",
+            connection.prefix(),
+            table.name,
+            table.columns[0].0
+        );
         batch.execute(sql, values![key]);
     }
     rows.into_iter().for_each(|row| batch.insert(table.name, row));
@@ -155,7 +190,12 @@ pub fn forget_added_files(
     ids: Vec<i64>,
 ) -> Result<()> {
     if !ids.is_empty() && postgres::standing(connection, ADDED_FILES.name, "DELETE")? == Standing::Allowed {
-        let sql = format!("DELETE FROM {}{} WHERE {}", connection.prefix(), ADDED_FILES.name, among(column, ids));
+        let sql = format!(
+            "DELETE FROM {}{} WHERE {}",
+            connection.prefix(),
+            ADDED_FILES.name,
+            among(column, ids)
+        );
         batch.execute(sql, Vec::new());
     }
     Ok(())

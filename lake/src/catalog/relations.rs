@@ -27,7 +27,11 @@ pub enum Wanted<'a> {
 
 /// A name folded as DuckDB folds it: ASCII only, whatever the server's locale.
 pub fn folded(dialect: Dialect, name: &str) -> String {
-    if dialect == Dialect::Postgres { format!("lower({name} COLLATE \"C\")") } else { format!("lower({name})") }
+    if dialect == Dialect::Postgres {
+        format!("lower({name} COLLATE \"C\")")
+    } else {
+        format!("lower({name})")
+    }
 }
 
 impl Wanted<'_> {
@@ -36,8 +40,10 @@ impl Wanted<'_> {
         match self {
             Self::All => VISIBLE.to_owned(),
             Self::Named(..) => {
-                let (stored, wanted) =
-                    (folded(dialect, &format!("{kind}_name")), folded(dialect, "CAST($3 AS VARCHAR)"));
+                let (stored, wanted) = (
+                    folded(dialect, &format!("{kind}_name")),
+                    folded(dialect, "CAST($3 AS VARCHAR)"),
+                );
                 format!("schema_id = $2 AND {stored} = {wanted} AND {VISIBLE}")
             }
             Self::Id(_) => format!("{kind}_id = $2 AND {VISIBLE}"),
@@ -77,7 +83,12 @@ impl Damage {
             let owner = row.get()?;
             match read(row) {
                 Ok(item) => into.push((owner, item)),
-                Err(error) => _ = self.0.borrow_mut().insert(owner, error.context(format!("in ducklake_{table}"))),
+                Err(error) => {
+                    _ = self
+                        .0
+                        .borrow_mut()
+                        .insert(owner, error.context(format!("in ducklake_{table}")))
+                }
             }
             Ok(())
         }
@@ -114,13 +125,27 @@ pub fn load(
     let (mut tables, mut views, mut details) = (Vec::new(), Vec::new(), Details::default());
     let mut survivor = Survivor::default();
     let mut batch = Batch::default();
-    let sql = format!("SELECT table_id, table_uuid, schema_id, table_name, path, path_is_relative {}", from("table"));
+    let sql = format!(
+        "SELECT table_id, table_uuid, schema_id, table_name, path, path_is_relative {}",
+        from("table")
+    );
     batch.collect(sql, parameters.clone(), &mut tables, |row| {
         let (id, uuid, schema, name) = read_identity(row, "table")?;
-        Ok(TableRow { id, uuid, schema, name, path: row.path() })
+        Ok(TableRow {
+            id,
+            uuid,
+            schema,
+            name,
+            path: row.path(),
+        })
     });
-    let sql = format!("SELECT view_id, view_uuid, schema_id, view_name, sql, column_aliases {}", from("view"));
-    batch.unless_empty("ducklake_view").collect(sql, parameters.clone(), &mut views, read_view);
+    let sql = format!(
+        "SELECT view_id, view_uuid, schema_id, view_name, sql, column_aliases {}",
+        from("view")
+    );
+    batch
+        .unless_empty("ducklake_view")
+        .collect(sql, parameters.clone(), &mut views, read_view);
     let single = !matches!(wanted, Wanted::All);
     if single {
         // With the id known, the other statements are far cheaper to plan, and an absent name needs none of them.
@@ -128,16 +153,36 @@ pub fn load(
         connection.read(batch)?;
         survivor.require_definitions(snapshot)?;
         batch = Batch::default();
-        let ids: Vec<_> = tables.iter().map(|table| table.id).chain(views.iter().map(|view| view.id)).collect();
+        let ids: Vec<_> = tables
+            .iter()
+            .map(|table| table.id)
+            .chain(views.iter().map(|view| view.id))
+            .collect();
         match ids[..] {
             [] => return Ok(Vec::new()),
-            [only] => {
-                details.query(connection, &mut batch, snapshot.id, "$2", &[snapshot.id.into(), only.into()], single)
-            }
-            _ => details.query(connection, &mut batch, snapshot.id, &id_list(ids), &[snapshot.id.into()], single),
+            [only] => details.query(
+                connection,
+                &mut batch,
+                snapshot.id,
+                "$2",
+                &[snapshot.id.into(), only.into()],
+                single,
+            ),
+            _ => details.query(
+                connection,
+                &mut batch,
+                snapshot.id,
+                &id_list(ids),
+                &[snapshot.id.into()],
+                single,
+            ),
         }
     } else {
-        let ids = format!("SELECT table_id {} UNION ALL SELECT view_id {}", from("table"), from("view"));
+        let ids = format!(
+            "SELECT table_id {} UNION ALL SELECT view_id {}",
+            from("table"),
+            from("view")
+        );
         details.query(connection, &mut batch, snapshot.id, &ids, &parameters, single);
     }
     connection.read(batch)?;
@@ -151,7 +196,9 @@ pub fn load(
 
 /// One that has lost its name is listed by its id.
 fn read_identity(row: &mut Row<'_>, kind: &str) -> Result<(ObjectId, String, ObjectId, String)> {
-    let id = row.get().map_err(|error| error.context(format!("A row of ducklake_{kind} has no id")))?;
+    let id = row
+        .get()
+        .map_err(|error| error.context(format!("A row of ducklake_{kind} has no id")))?;
     let (uuid, schema) = (row.get().unwrap_or_default(), row.get().unwrap_or(ObjectId(-1)));
     Ok((id, uuid, schema, row.get().unwrap_or_else(|_| format!("{kind} {id}"))))
 }
@@ -159,8 +206,14 @@ fn read_identity(row: &mut Row<'_>, kind: &str) -> Result<(ObjectId, String, Obj
 fn read_view(row: &mut Row<'_>) -> Result<View> {
     let (id, uuid, schema, name) = read_identity(row, "view")?;
     let sql = row.get::<String>();
-    let aliases = row.get::<Option<String>>().and_then(|text| names::parse_quoted_list(&text.unwrap_or_default()));
-    let damage = sql.as_ref().err().or(aliases.as_ref().err()).map(|error| error.message.clone());
+    let aliases = row
+        .get::<Option<String>>()
+        .and_then(|text| names::parse_quoted_list(&text.unwrap_or_default()));
+    let damage = sql
+        .as_ref()
+        .err()
+        .or(aliases.as_ref().err())
+        .map(|error| error.message.clone());
     Ok(View {
         id,
         uuid,
@@ -187,18 +240,32 @@ fn read_column(row: &mut Row<'_>) -> Result<ColumnVersion> {
         (Some(sql), Some("expression")) => DefaultValue::Expression(sql),
         (Some(text), _) => DefaultValue::Literal(text),
     };
-    Ok(ColumnVersion { lifetime, parent, order, column })
+    Ok(ColumnVersion {
+        lifetime,
+        parent,
+        order,
+        column,
+    })
 }
 
 fn read_sort_key(row: &mut Row<'_>) -> Result<SortKey> {
     let expression = row.get()?;
-    let mut is = |word: &str| Ok(row.get::<Option<String>>()?.is_some_and(|text| text.eq_ignore_ascii_case(word)));
-    Ok(SortKey { expression, descending: is("DESC")?, nulls_first: is("NULLS_FIRST")? })
+    let mut is = |word: &str| {
+        Ok(row
+            .get::<Option<String>>()?
+            .is_some_and(|text| text.eq_ignore_ascii_case(word)))
+    };
+    Ok(SortKey {
+        expression,
+        descending: is("DESC")?,
+        nulls_first: is("NULLS_FIRST")?,
+    })
 }
 
 fn grouped<T>(rows: Vec<(ObjectId, T)>) -> impl FnMut(ObjectId) -> Vec<T> {
     let mut groups: HashMap<ObjectId, Vec<T>> = HashMap::new();
-    rows.into_iter().for_each(|(id, row)| groups.entry(id).or_default().push(row));
+    rows.into_iter()
+        .for_each(|(id, row)| groups.entry(id).or_default().push(row));
     move |id| groups.remove(&id).unwrap_or_default()
 }
 
@@ -225,7 +292,8 @@ impl Details {
         batch.unless_empty("ducklake_tag").query(
             sql,
             all(),
-            self.damage.catch("tag", &mut self.tags, |row| Ok((row.get()?, row.get()?))),
+            self.damage
+                .catch("tag", &mut self.tags, |row| Ok((row.get()?, row.get()?))),
         );
         let sql = format!(
             "SELECT table_id, column_id, value FROM {p}ducklake_column_tag
@@ -234,7 +302,8 @@ impl Details {
         batch.unless_empty("ducklake_column_tag").query(
             sql,
             all(),
-            self.damage.catch("column_tag", &mut self.comments, |row| Ok((row.get()?, row.get()?))),
+            self.damage
+                .catch("column_tag", &mut self.comments, |row| Ok((row.get()?, row.get()?))),
         );
         let sql = format!(
             "SELECT i.table_id, i.partition_id, begin_snapshot, end_snapshot, column_id, transform
@@ -246,7 +315,11 @@ impl Details {
         batch.unless_empty("ducklake_partition_info").query(
             sql,
             all(),
-            self.damage.catch("partition_info or ducklake_partition_column", &mut self.partition_keys, read),
+            self.damage.catch(
+                "partition_info or ducklake_partition_column",
+                &mut self.partition_keys,
+                read,
+            ),
         );
         let sql = format!(
             "SELECT i.table_id, expression, sort_direction, null_order FROM {p}ducklake_sort_info i
@@ -262,8 +335,17 @@ impl Details {
             "SELECT table_id, table_name, schema_version FROM {p}ducklake_inlined_data_tables
              WHERE table_id IN ({ids}) AND CAST($1 AS BIGINT) IS NOT NULL"
         );
-        let read = |row: &mut Row<'_>| Ok(InlinedTable { name: row.get()?, schema_version: row.get()? });
-        batch.query(sql, all(), self.damage.catch("inlined_data_tables", &mut self.inlined_tables, read));
+        let read = |row: &mut Row<'_>| {
+            Ok(InlinedTable {
+                name: row.get()?,
+                schema_version: row.get()?,
+            })
+        };
+        batch.query(
+            sql,
+            all(),
+            self.damage.catch("inlined_data_tables", &mut self.inlined_tables, read),
+        );
         let sql = format!(
             "SELECT table_id, schema_version, begin_snapshot FROM {p}ducklake_schema_versions
              WHERE table_id IN ({ids}) AND begin_snapshot <= $1"
@@ -271,7 +353,9 @@ impl Details {
         batch.query(
             sql,
             all(),
-            self.damage.catch("schema_versions", &mut self.schema_versions, |row| Ok((row.get()?, row.get()?))),
+            self.damage.catch("schema_versions", &mut self.schema_versions, |row| {
+                Ok((row.get()?, row.get()?))
+            }),
         );
         if single {
             let sql = format!(
@@ -299,12 +383,23 @@ impl Details {
             self.schema_versions,
             snapshot.schema_version,
         );
-        let mut tags = |id| tags(id).into_iter().filter_map(|(key, value)| Some((key, value?))).collect::<Tags>();
+        let mut tags = |id| {
+            tags(id)
+                .into_iter()
+                .filter_map(|(key, value)| Some((key, value?)))
+                .collect::<Tags>()
+        };
         let has_many_files = self.file_count.first().is_none_or(|count| *count >= FEW_FILES as i64);
 
         let mut assemble_table = |row: &TableRow, mut tags: Tags| -> Result<Table> {
-            let schema = namespace.schemas.get(&row.schema).ok_or_else(|| error!(Damaged, "its schema is gone"))?;
-            let mut storage = TableStorage { has_many_files: has_many_files.into(), ..storage_of(row.id)? };
+            let schema = namespace
+                .schemas
+                .get(&row.schema)
+                .ok_or_else(|| error!(Damaged, "its schema is gone"))?;
+            let mut storage = TableStorage {
+                has_many_files: has_many_files.into(),
+                ..storage_of(row.id)?
+            };
             declarations::apply(&mut tags, &mut storage.column_versions);
             let mut columns = storage.columns_at(snapshot.id)?;
             for (id, comment) in comments(row.id) {
@@ -324,7 +419,12 @@ impl Details {
                     .1
                     .push(PartitionKey { column, transform });
             }
-            let highest_id = storage.column_versions.iter().map(|version| version.column.id.0).max().unwrap_or(0);
+            let highest_id = storage
+                .column_versions
+                .iter()
+                .map(|version| version.column.id.0)
+                .max()
+                .unwrap_or(0);
             Ok(Table {
                 id: row.id,
                 uuid: row.uuid.clone(),
@@ -347,11 +447,21 @@ impl Details {
                 Ok(table) => Relation::Table(Arc::new(table)),
                 Err(error) => {
                     let TableRow { id, schema, name, .. } = row;
-                    Relation::Damaged(Arc::new(DamagedTable { id, schema, name, problem: error.message }))
+                    Relation::Damaged(Arc::new(DamagedTable {
+                        id,
+                        schema,
+                        name,
+                        problem: error.message,
+                    }))
                 }
             });
         }
-        relations.extend(views.into_iter().map(|view| Relation::View(Arc::new(View { tags: tags(view.id), ..view }))));
+        relations.extend(views.into_iter().map(|view| {
+            Relation::View(Arc::new(View {
+                tags: tags(view.id),
+                ..view
+            }))
+        }));
         relations
     }
 }
@@ -362,7 +472,13 @@ pub fn storages(connection: &mut Connection<'_>) -> Result<impl FnMut(ObjectId) 
     let ids = format!("SELECT table_id FROM {}ducklake_table", connection.prefix());
     details.query(connection, &mut batch, UNCOMMITTED, &ids, &[UNCOMMITTED.into()], false);
     connection.read(batch)?;
-    Ok(storage_reader(details.damage, details.columns, details.inlined_tables, details.schema_versions, i64::MAX))
+    Ok(storage_reader(
+        details.damage,
+        details.columns,
+        details.inlined_tables,
+        details.schema_versions,
+        i64::MAX,
+    ))
 }
 
 fn storage_reader(
@@ -398,6 +514,7 @@ pub fn names(connection: &mut Connection<'_>, snapshot: SnapshotId) -> Result<Ve
         "SELECT schema_id, table_name FROM {p}ducklake_table WHERE {VISIBLE}
          UNION ALL SELECT schema_id, view_name FROM {p}ducklake_view WHERE {VISIBLE}"
     );
-    connection
-        .rows(sql, values![snapshot], |row| Ok((row.get().unwrap_or(ObjectId(-1)), row.get().unwrap_or_default())))
+    connection.rows(sql, values![snapshot], |row| {
+        Ok((row.get().unwrap_or(ObjectId(-1)), row.get().unwrap_or_default()))
+    })
 }

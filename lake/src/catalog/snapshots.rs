@@ -34,7 +34,10 @@ pub fn query_head<'a>(
     } else {
         "ORDER BY snapshot_id DESC LIMIT 1"
     };
-    let sql = format!("SELECT {COLUMNS} FROM {}ducklake_snapshot WHERE snapshot_id >= $1 {order}", connection.prefix());
+    let sql = format!(
+        "SELECT {COLUMNS} FROM {}ducklake_snapshot WHERE snapshot_id >= $1 {order}",
+        connection.prefix()
+    );
     batch.query(sql, values![at_least], |row| {
         let snapshot = read(row)?;
         if head.is_none_or(|newest| newest.id < snapshot.id) {
@@ -58,7 +61,10 @@ pub(super) fn newest(dialect: Dialect, most: Option<usize>) -> String {
 
 pub fn require_head(head: Option<Snapshot>) -> Result<Snapshot> {
     head.ok_or_else(|| {
-        error!(Damaged, "The catalog has lost its newest snapshot. If it was replaced, attach the lake again")
+        error!(
+            Damaged,
+            "The catalog has lost its newest snapshot. If it was replaced, attach the lake again"
+        )
     })
 }
 
@@ -71,7 +77,10 @@ pub fn head_from(connection: &mut Connection<'_>, at_least: SnapshotId) -> Resul
 }
 
 pub fn by_id(connection: &mut Connection<'_>, id: SnapshotId) -> Result<Option<Snapshot>> {
-    let sql = format!("SELECT {COLUMNS} FROM {}ducklake_snapshot WHERE snapshot_id = $1", connection.prefix());
+    let sql = format!(
+        "SELECT {COLUMNS} FROM {}ducklake_snapshot WHERE snapshot_id = $1",
+        connection.prefix()
+    );
     Ok(connection.rows(sql, values![id], read)?.pop())
 }
 
@@ -85,7 +94,10 @@ pub fn times(
         connection.prefix(),
         id_list(ids)
     );
-    Ok(connection.rows(sql, Vec::new(), |row| Ok((row.get()?, row.time()?)))?.into_iter().collect())
+    Ok(connection
+        .rows(sql, Vec::new(), |row| Ok((row.get()?, row.time()?)))?
+        .into_iter()
+        .collect())
 }
 
 /// A run of expired snapshots, by the survivors around it.
@@ -105,7 +117,12 @@ pub fn gaps(connection: &mut Connection<'_>, first: SnapshotId, last: SnapshotId
          WHERE snapshot_id > coalesce(previous + 1, $1) ORDER BY snapshot_id",
         connection.prefix()
     );
-    connection.rows(sql, values![first, last], |row| Ok(Gap { previous: row.get()?, next: row.get()? }))
+    connection.rows(sql, values![first, last], |row| {
+        Ok(Gap {
+            previous: row.get()?,
+            next: row.get()?,
+        })
+    })
 }
 
 /// The last snapshot at or before a time, or the first at or after it.
@@ -116,18 +133,33 @@ pub fn by_time(connection: &mut Connection<'_>, at: i64, or_later: bool) -> Resu
     let ordinary = (0..200_000_000_000_000_000).contains(&at);
     let (sql, parameters) = if connection.dialect() != Dialect::Sqlite && ordinary {
         let filter = format!("WHERE snapshot_time {comparison} CAST($1 AS TIMESTAMPTZ)");
-        (format!("{select} {filter} ORDER BY snapshot_id {order} LIMIT 1"), values![time::to_text(at)])
+        (
+            format!("{select} {filter} ORDER BY snapshot_id {order} LIMIT 1"),
+            values![time::to_text(at)],
+        )
     } else {
         (format!("{select} ORDER BY snapshot_id {order}"), Vec::new())
     };
     let snapshots = connection.rows(sql, parameters, read)?;
-    Ok(snapshots.into_iter().find(|snapshot| if or_later { snapshot.time >= at } else { snapshot.time <= at }))
+    Ok(snapshots.into_iter().find(|snapshot| {
+        if or_later {
+            snapshot.time >= at
+        } else {
+            snapshot.time <= at
+        }
+    }))
 }
 
 /// Whether the snapshot that came next has expired, so that nothing tells how long this one was the newest.
 pub fn has_lost_successor(connection: &mut Connection<'_>, id: SnapshotId) -> Result<bool> {
-    let sql = format!("SELECT min(snapshot_id) FROM {}ducklake_snapshot WHERE snapshot_id > $1", connection.prefix());
-    let next = connection.rows(sql, values![id], |row| row.get::<Option<i64>>())?.pop().flatten();
+    let sql = format!(
+        "SELECT min(snapshot_id) FROM {}ducklake_snapshot WHERE snapshot_id > $1",
+        connection.prefix()
+    );
+    let next = connection
+        .rows(sql, values![id], |row| row.get::<Option<i64>>())?
+        .pop()
+        .flatten();
     Ok(next.is_some_and(|next| next - 1 > id.0))
 }
 
@@ -199,16 +231,36 @@ pub fn all(connection: &mut Connection<'_>) -> Result<Vec<SnapshotInfo>> {
         Ok(SnapshotInfo {
             snapshot,
             changes: changes::parse(&text),
-            message: CommitMessage { author: row.get()?, message: row.get()?, extra_info: row.get()? },
+            message: CommitMessage {
+                author: row.get()?,
+                message: row.get()?,
+                extra_info: row.get()?,
+            },
         })
     })
 }
 
 pub fn insert(batch: &mut Batch<'_>, snapshot: &Snapshot, changes: &[Change], message: &CommitMessage) {
-    let Snapshot { id, time, schema_version, next_catalog_id, next_file_id } = *snapshot;
-    batch.insert("ducklake_snapshot", values![id, time::to_text(time), schema_version, next_catalog_id, next_file_id]);
-    let CommitMessage { author, message, extra_info } = message.clone();
-    batch.insert("ducklake_snapshot_changes", values![id, changes::to_text(changes), author, message, extra_info]);
+    let Snapshot {
+        id,
+        time,
+        schema_version,
+        next_catalog_id,
+        next_file_id,
+    } = *snapshot;
+    batch.insert(
+        "ducklake_snapshot",
+        values![id, time::to_text(time), schema_version, next_catalog_id, next_file_id],
+    );
+    let CommitMessage {
+        author,
+        message,
+        extra_info,
+    } = message.clone();
+    batch.insert(
+        "ducklake_snapshot_changes",
+        values![id, changes::to_text(changes), author, message, extra_info],
+    );
 }
 
 /// The oldest snapshot that survives from a given one on. Asked in the same read as other rows, it tells whether
@@ -219,7 +271,11 @@ pub struct Survivor(Vec<Snapshot>);
 impl Survivor {
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, from: SnapshotId) {
         let p = connection.prefix();
-        let limit = if connection.dialect() == Dialect::DuckDb { "" } else { "ORDER BY snapshot_id LIMIT 1" };
+        let limit = if connection.dialect() == Dialect::DuckDb {
+            ""
+        } else {
+            "ORDER BY snapshot_id LIMIT 1"
+        };
         let sql = format!("SELECT {COLUMNS} FROM {p}ducklake_snapshot WHERE snapshot_id >= $1 {limit}");
         batch.collect(sql, values![from], &mut self.0, read);
     }
@@ -230,19 +286,30 @@ impl Survivor {
 
     pub fn require(&self, snapshot: &Snapshot) -> Result<()> {
         self.require_not_lost(snapshot)?;
-        if self.is(snapshot) { Ok(()) } else { Err(expired(snapshot.id)) }
+        if self.is(snapshot) {
+            Ok(())
+        } else {
+            Err(expired(snapshot.id))
+        }
     }
 
     /// Fails if the catalog has gone back to before the snapshot, whether or not its id has been used again.
     pub fn require_not_lost(&self, snapshot: &Snapshot) -> Result<()> {
         let is_replaced = self.0.iter().any(|found| found.id == snapshot.id && found != snapshot);
-        if self.0.is_empty() || is_replaced { Err(lost(snapshot.id)) } else { Ok(()) }
+        if self.0.is_empty() || is_replaced {
+            Err(lost(snapshot.id))
+        } else {
+            Ok(())
+        }
     }
 
     /// Definitions are whole as long as any snapshot of their schema version survives.
     pub fn require_definitions(&self, snapshot: &Snapshot) -> Result<()> {
         self.require_not_lost(snapshot)?;
-        let survives = self.0.iter().any(|found| found.schema_version == snapshot.schema_version);
+        let survives = self
+            .0
+            .iter()
+            .any(|found| found.schema_version == snapshot.schema_version);
         if survives { Ok(()) } else { Err(expired(snapshot.id)) }
     }
 }

@@ -44,7 +44,10 @@ pub fn drop_superseded(connection: &mut Connection<'_>, table: &Table) -> Result
         "SELECT table_name FROM {p}ducklake_inlined_data_tables WHERE table_id = $1
          AND schema_version < (SELECT max(schema_version) FROM {p}ducklake_inlined_data_tables WHERE table_id = $1)"
     );
-    if connection.rows(superseded.clone(), values![table.id], |_| Ok(()))?.is_empty() {
+    if connection
+        .rows(superseded.clone(), values![table.id], |_| Ok(()))?
+        .is_empty()
+    {
         return Ok(());
     }
     connection.lock_lake()?;
@@ -62,7 +65,11 @@ pub fn drop_superseded(connection: &mut Connection<'_>, table: &Table) -> Result
         }
     }
     connection.commit(batch)?;
-    table.storage.inlined_tables.lock().retain(|known| !spent.contains(&known.name));
+    table
+        .storage
+        .inlined_tables
+        .lock()
+        .retain(|known| !spent.contains(&known.name));
     drop_unused(connection)
 }
 
@@ -92,7 +99,12 @@ fn unused(connection: &mut Connection<'_>) -> Result<Vec<Unused>> {
            AND NOT EXISTS (SELECT 1 FROM {p}ducklake_inlined_data_tables WHERE table_name = name)"
     );
     let schema = connection.database.schema();
-    connection.rows(sql, values![schema], |row| Ok(Unused { name: row.get()?, has_lost_owner: row.get()? }))
+    connection.rows(sql, values![schema], |row| {
+        Ok(Unused {
+            name: row.get()?,
+            has_lost_owner: row.get()?,
+        })
+    })
 }
 
 impl Unused {
@@ -103,7 +115,10 @@ impl Unused {
         let table = connection.table(&self.name);
         let (condition, fallback) = if self.has_lost_owner {
             let empty = format!("LOCK {table} IN ROW EXCLUSIVE MODE NOWAIT; DELETE FROM {table};");
-            ("true".to_owned(), format!("BEGIN {empty} EXCEPTION WHEN {CANNOT} THEN NULL; END"))
+            (
+                "true".to_owned(),
+                format!("BEGIN {empty} EXCEPTION WHEN {CANNOT} THEN NULL; END"),
+            )
         } else {
             // Rows here mean that the catalog has lost its entry, which can be put back.
             (format!("NOT EXISTS (SELECT 1 FROM {table})"), "NULL".to_owned())

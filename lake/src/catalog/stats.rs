@@ -29,16 +29,29 @@ pub fn query_file_stats<'a>(
         files.sql
     );
     batch.query(sql, files.parameters.clone(), move |row| {
-        let (Ok(file), Ok(column)) = (row.get(), row.get()) else { return Ok(()) };
+        let (Ok(file), Ok(column)) = (row.get(), row.get()) else {
+            return Ok(());
+        };
         // What cannot be read is unknown, which only costs pruning.
         let (value_count, null_count) = (row.get().unwrap_or(None), row.get().unwrap_or(None));
-        let (min, max, contains_nan) =
-            (row.get().unwrap_or(None), row.get().unwrap_or(None), row.get().unwrap_or(None));
+        let (min, max, contains_nan) = (
+            row.get().unwrap_or(None),
+            row.get().unwrap_or(None),
+            row.get().unwrap_or(None),
+        );
         let extra = row.get().unwrap_or(None);
         each(
             file,
             column,
-            ColumnStats { value_count, null_count, min, max, contains_nan, extra, ..ColumnStats::default() },
+            ColumnStats {
+                value_count,
+                null_count,
+                min,
+                max,
+                contains_nan,
+                extra,
+                ..ColumnStats::default()
+            },
         );
         Ok(())
     });
@@ -60,7 +73,11 @@ pub const SPARE_ROW: i64 = 1;
 impl Totals {
     /// About how many rows the table has. A count below the number of row ids has been lowered.
     pub fn estimated_rows(self) -> i64 {
-        let spare = if self.record_count < self.next_row_id { SPARE_ROW } else { 0 };
+        let spare = if self.record_count < self.next_row_id {
+            SPARE_ROW
+        } else {
+            0
+        };
         self.record_count.saturating_sub(spare).max(0)
     }
 }
@@ -88,7 +105,11 @@ impl TableStats {
     }
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, table: ObjectId) {
         let p = connection.prefix();
-        let Self { totals, columns, newest_inlined_version } = self;
+        let Self {
+            totals,
+            columns,
+            newest_inlined_version,
+        } = self;
         let sql = format!(
             "SELECT record_count, next_row_id, file_size_bytes,
                     (SELECT max(schema_version) FROM {p}ducklake_inlined_data_tables WHERE table_id = $1)
@@ -109,13 +130,21 @@ impl TableStats {
             let (id, contains_null, contains_nan) = (row.get()?, row.get()?, row.get()?);
             columns.insert(
                 id,
-                TableColumnStats { contains_null, contains_nan, min: row.get()?, max: row.get()?, extra: row.get()? },
+                TableColumnStats {
+                    contains_null,
+                    contains_nan,
+                    min: row.get()?,
+                    max: row.get()?,
+                    extra: row.get()?,
+                },
             );
             Ok(())
         };
         batch.query(sql, values![table], move |row| {
             read(row).map_err(|error: Error| {
-                error.context(format!("Delete the damaged row of table {table} from ducklake_table_column_stats"))
+                error.context(format!(
+                    "Delete the damaged row of table {table} from ducklake_table_column_stats"
+                ))
             })
         });
     }

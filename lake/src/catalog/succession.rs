@@ -19,12 +19,19 @@ pub struct Succession {
 impl Succession {
     /// Empty until it is queried.
     pub fn of(from: Snapshot) -> Self {
-        Self { from, snapshots: Vec::new(), log: ChangeLog::default() }
+        Self {
+            from,
+            snapshots: Vec::new(),
+            log: ChangeLog::default(),
+        }
     }
 
     /// For a snapshot that is known to be the newest.
     pub fn ending_at(head: Snapshot) -> Self {
-        Self { snapshots: vec![head], ..Self::of(head) }
+        Self {
+            snapshots: vec![head],
+            ..Self::of(head)
+        }
     }
 
     /// With `most`, the oldest snapshots beyond that number may be left out, as if they had expired.
@@ -47,7 +54,12 @@ impl Succession {
 
     /// The newest snapshot, or a conflict if the catalog has lost the first one in another way than by expiry.
     pub fn require_head(&self) -> Result<Snapshot> {
-        let is_replaced = self.snapshots.iter().any(|found| found.id == self.from.id && *found != self.from);
-        self.head().filter(|_| !is_replaced).ok_or_else(|| snapshots::lost(self.from.id))
+        let is_replaced = self
+            .snapshots
+            .iter()
+            .any(|found| found.id == self.from.id && *found != self.from);
+        self.head()
+            .filter(|_| !is_replaced)
+            .ok_or_else(|| snapshots::lost(self.from.id))
     }
 }

@@ -18,8 +18,13 @@ pub fn require_unchanged(version: Option<&str>) -> Result<()> {
 
 /// Makes the batch fail if the format has changed. Send it under the write lock, before the writes.
 pub fn check(connection: &Connection<'_>, batch: &mut Batch<'_>) {
-    let sql = format!("SELECT value FROM {}ducklake_metadata WHERE key = 'version'", connection.prefix());
-    batch.query(sql, Vec::new(), |row| require_unchanged(row.get::<Option<String>>()?.as_deref()));
+    let sql = format!(
+        "SELECT value FROM {}ducklake_metadata WHERE key = 'version'",
+        connection.prefix()
+    );
+    batch.query(sql, Vec::new(), |row| {
+        require_unchanged(row.get::<Option<String>>()?.as_deref())
+    });
 }
 
 impl Connection<'_> {

@@ -47,18 +47,29 @@ pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec
         ),
     };
     let mut tables: Vec<(String, Vec<Column>)> = Vec::new();
-    for (table, name, declared) in connection
-        .rows(sql.to_owned(), parameters, |row| Ok((row.get()?, row.get::<String>()?, row.get::<String>()?)))?
-    {
+    for (table, name, declared) in connection.rows(sql.to_owned(), parameters, |row| {
+        Ok((row.get()?, row.get::<String>()?, row.get::<String>()?))
+    })? {
         if tables.last().is_none_or(|(last, _)| *last != table) {
             tables.push((table, Vec::new()));
         }
         if let Some((_, columns)) = tables.last_mut() {
-            columns.push(Column::new(ColumnId(columns.len() as i64), name, engine_type(dialect, &declared)));
+            columns.push(Column::new(
+                ColumnId(columns.len() as i64),
+                name,
+                engine_type(dialect, &declared),
+            ));
         }
     }
-    let table = |(name, columns)| Table { name, columns, ..Table::default() };
-    Ok(tables.into_iter().map(|found| Relation::Table(Arc::new(table(found)))).collect())
+    let table = |(name, columns)| Table {
+        name,
+        columns,
+        ..Table::default()
+    };
+    Ok(tables
+        .into_iter()
+        .map(|found| Relation::Table(Arc::new(table(found))))
+        .collect())
 }
 
 pub fn rows(connection: &mut Connection<'_>, table: &Table) -> Result<Vec<InlinedRun>> {
@@ -74,16 +85,26 @@ pub fn rows(connection: &mut Connection<'_>, table: &Table) -> Result<Vec<Inline
         _ => quote(&column.name),
     };
     let columns = table.columns.iter().map(select).collect::<Vec<_>>().join(", ");
-    batch.query(format!("SELECT {columns} FROM {}", connection.table(&table.name)), Vec::new(), |row| {
-        if runs.last().is_none_or(|run| run.len() == RUN_LENGTH) {
-            runs.push(empty());
-        }
-        if let Some(run) = runs.last_mut() {
-            run.push(count, SnapshotId(0), row.rest());
-        }
-        count += 1;
-        Ok(())
-    });
+    batch.query(
+        format!("SELECT {columns} FROM {}", connection.table(&table.name)),
+        Vec::new(),
+        |row| {
+            if runs.last().is_none_or(|run| run.len() == RUN_LENGTH) {
+                runs.push(empty());
+            }
+            if let Some(run) = runs.last_mut() {
+                run.push(count, SnapshotId(0), row.rest());
+            }
+            count += 1;
+            Ok(())
+        },
+    );
     connection.run(batch)?;
-    Ok(runs.into_iter().map(|rows| InlinedRun { rows: Arc::new(rows), deletes: Arc::default() }).collect())
+    Ok(runs
+        .into_iter()
+        .map(|rows| InlinedRun {
+            rows: Arc::new(rows),
+            deletes: Arc::default(),
+        })
+        .collect())
 }

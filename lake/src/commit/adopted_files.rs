@@ -54,7 +54,11 @@ fn paths_added_since_start(
     )?;
     let in_table = |path: &StoredPath| path.resolve(&local.table.directory);
     let in_lake = |path: &StoredPath| path.resolve(&context.lake().data_path);
-    Ok(listed.iter().map(in_table).chain(scheduled.iter().map(in_lake)).collect())
+    Ok(listed
+        .iter()
+        .map(in_table)
+        .chain(scheduled.iter().map(in_lake))
+        .collect())
 }
 
 /// The first of our files that is among theirs, under any spelling of its path.
@@ -63,7 +67,11 @@ fn first_in_common<'a>(context: Context<'_>, ours: &'a [String], theirs: &[Strin
     // Most are files that a lake wrote and named, and those need no look at the file system.
     let may_be_ours = |path: &&String| our_names.contains(file_name(path)) || !file_name(path).starts_with("ducklake-");
     let canonical = |path: &String| context.host.canonical_path(path);
-    let taken = theirs.iter().filter(may_be_ours).map(canonical).collect::<Result<HashSet<_>>>()?;
+    let taken = theirs
+        .iter()
+        .filter(may_be_ours)
+        .map(canonical)
+        .collect::<Result<HashSet<_>>>()?;
     if taken.is_empty() {
         return Ok(None);
     }

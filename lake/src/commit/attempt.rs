@@ -41,8 +41,11 @@ impl Attempt {
         stats: HashMap<ObjectId, TableStats>,
     ) -> Result<Self> {
         // Time travel by timestamp relies on the order of times, whatever the writers' clocks say.
-        let snapshot =
-            Snapshot { id: SnapshotId(head.id.0 + 1), time: time::now().max(head.time.saturating_add(1)), ..head };
+        let snapshot = Snapshot {
+            id: SnapshotId(head.id.0 + 1),
+            time: time::now().max(head.time.saturating_add(1)),
+            ..head
+        };
         let mut attempt = Self {
             head,
             snapshot,
@@ -57,7 +60,11 @@ impl Attempt {
             real_ids: HashMap::new(),
         };
         attempt.write_definitions(context, connection, changes)?;
-        for table in changes.tables.values().filter(|table| !table.is_empty() || table.inherits_row_ids()) {
+        for table in changes
+            .tables
+            .values()
+            .filter(|table| !table.is_empty() || table.inherits_row_ids())
+        {
             let first_row_id = attempt.write_stats(context, table)?;
             attempt.write_files(table, first_row_id, &context.lake().data_path);
             attempt.write_inlined(connection, table, first_row_id, context.start()?.id)?;
@@ -71,8 +78,10 @@ impl Attempt {
             self.snapshot.schema_version = self.next_schema_version();
         }
         for table in std::mem::take(&mut self.versioned) {
-            self.batch
-                .insert("ducklake_schema_versions", values![self.snapshot.id, self.snapshot.schema_version, table]);
+            self.batch.insert(
+                "ducklake_schema_versions",
+                values![self.snapshot.id, self.snapshot.schema_version, table],
+            );
         }
         // The official extension keeps table statistics for as long as this counter stands still. Totals that
         // are too high do it no harm, so dropping files does not count.
@@ -87,9 +96,14 @@ impl Attempt {
     /// The rows for our table of operations. An OPTIMIZE counts as one only if it is all that happened to the rows.
     pub(super) fn operations(&mut self, changes: &Changes) -> Vec<Vec<Value>> {
         let row = |table: &Arc<TableChanges>| {
-            let operation =
-                table.operation.filter(|operation| *operation != Operation::Optimize || !table.changes_rows())?;
-            Some(values![self.snapshot.id, self.object_id(table.table.id), operation.name()])
+            let operation = table
+                .operation
+                .filter(|operation| *operation != Operation::Optimize || !table.changes_rows())?;
+            Some(values![
+                self.snapshot.id,
+                self.object_id(table.table.id),
+                operation.name()
+            ])
         };
         changes.tables.values().filter_map(row).collect()
     }
@@ -101,7 +115,12 @@ impl Attempt {
     /// The real id of an object, assigned now if it is new.
     pub(super) fn object_id(&mut self, id: ObjectId) -> ObjectId {
         if id.is_local() {
-            ObjectId(*self.real_ids.entry(id.0).or_insert_with(|| take(&mut self.snapshot.next_catalog_id)))
+            ObjectId(
+                *self
+                    .real_ids
+                    .entry(id.0)
+                    .or_insert_with(|| take(&mut self.snapshot.next_catalog_id)),
+            )
         } else {
             id
         }
@@ -117,7 +136,12 @@ impl Attempt {
 
     pub(super) fn file_id(&mut self, id: FileId) -> FileId {
         if id.is_local() {
-            FileId(*self.real_ids.entry(id.0).or_insert_with(|| take(&mut self.snapshot.next_file_id)))
+            FileId(
+                *self
+                    .real_ids
+                    .entry(id.0)
+                    .or_insert_with(|| take(&mut self.snapshot.next_file_id)),
+            )
         } else {
             id
         }
@@ -143,9 +167,10 @@ impl Attempt {
     /// Removes rows of a catalog table.
     pub(super) fn remove(&mut self, table: &str, condition: &str) {
         let table = format!("ducklake_{table}");
-        self.batch
-            .unless_empty(&table)
-            .execute(format!("DELETE FROM {}{table} WHERE {condition}", self.prefix), Vec::new());
+        self.batch.unless_empty(&table).execute(
+            format!("DELETE FROM {}{table} WHERE {condition}", self.prefix),
+            Vec::new(),
+        );
     }
 }
 
@@ -155,5 +180,9 @@ fn take(counter: &mut i64) -> i64 {
 
 /// The real id of a row, given the first that this commit assigns in its table.
 pub fn real_row_id(id: i64, first: i64) -> i64 {
-    if id >= FIRST_LOCAL_ROW_ID { id - FIRST_LOCAL_ROW_ID + first } else { id }
+    if id >= FIRST_LOCAL_ROW_ID {
+        id - FIRST_LOCAL_ROW_ID + first
+    } else {
+        id
+    }
 }

@@ -68,7 +68,11 @@ impl Rivals {
                 *flag(tables.entry(*table).or_default()) = true;
             }
         }
-        Self { tables, flushes_with_deletes, is_complete }
+        Self {
+            tables,
+            flushes_with_deletes,
+            is_complete,
+        }
     }
 
     fn on(&self, table: ObjectId) -> Activity {
@@ -92,7 +96,9 @@ impl Rivals {
         if !self.is_complete {
             return Ok(Some(LOG_INCOMPLETE));
         }
-        let Some(flushes) = self.flushes_with_deletes.get(&table.id) else { return Ok(None) };
+        let Some(flushes) = self.flushes_with_deletes.get(&table.id) else {
+            return Ok(None);
+        };
         let has_lost_rows = flushed_deletes::may_have_lost_rows(context, connection, table, flushes)?;
         Ok(has_lost_rows.then_some("flushed it, and may have deleted from it"))
     }
@@ -141,7 +147,11 @@ pub fn check(
         }
         let files_may_differ =
             !rivals.is_complete || may_have_ended_rows || theirs.deleted_inlined || theirs.flushed || theirs.compacted;
-        let moved = if files_may_differ { check_files(context, connection, local, &mine)? } else { Vec::new() };
+        let moved = if files_may_differ {
+            check_files(context, connection, local, &mine)?
+        } else {
+            Vec::new()
+        };
         restage(context, Arc::make_mut(local), moved, head.id)?;
     }
     Ok(())
@@ -153,13 +163,28 @@ fn broken_rule(mine: &TableChanges, theirs: Activity, log_is_complete: bool) -> 
     let deletes_inlined_rows = inlined_deletions().any(|deletion| is_committed_run(&deletion.part));
     let deletes_inlined = deletes_inlined_rows || inlined_deletions().any(|deletion| deletion.part.file().is_some());
     let rules = [
-        (mine.adds_rows() && (theirs.deleted || theirs.deleted_inlined), "deleted from it"),
+        (
+            mine.adds_rows() && (theirs.deleted || theirs.deleted_inlined),
+            "deleted from it",
+        ),
         (mine.examined && theirs.inserted, "inserted into it"),
-        ((deletes_inlined || mine.moves_inlined()) && theirs.deleted_inlined, "deleted from it"),
-        ((deletes_inlined_rows || mine.moves_inlined()) && theirs.flushed, "flushed its inlined data"),
-        ((mine.examined || mine.moves_inlined()) && !log_is_complete, LOG_INCOMPLETE),
+        (
+            (deletes_inlined || mine.moves_inlined()) && theirs.deleted_inlined,
+            "deleted from it",
+        ),
+        (
+            (deletes_inlined_rows || mine.moves_inlined()) && theirs.flushed,
+            "flushed its inlined data",
+        ),
+        (
+            (mine.examined || mine.moves_inlined()) && !log_is_complete,
+            LOG_INCOMPLETE,
+        ),
     ];
-    rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, what)| what)
+    rules
+        .into_iter()
+        .find(|(is_broken, _)| *is_broken)
+        .map(|(_, what)| what)
 }
 
 /// Whether rows have ended since the start in an inlined table that the transaction flushes or deletes from.
@@ -185,14 +210,22 @@ fn check_files(
     mine: &str,
 ) -> Result<Vec<Arc<DataFile>>> {
     let start = context.start()?;
-    let deleted_from =
-        changes.deletions.values().filter_map(|deletion| deletion.part.file()).filter(|file| !file.id.is_local());
-    let ids: Vec<_> = deleted_from.map(|file| file.id).chain(changes.compacted.keys().copied()).collect();
+    let deleted_from = changes
+        .deletions
+        .values()
+        .filter_map(|deletion| deletion.part.file())
+        .filter(|file| !file.id.is_local());
+    let ids: Vec<_> = deleted_from
+        .map(|file| file.id)
+        .chain(changes.compacted.keys().copied())
+        .collect();
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let mut present: HashMap<_, _> =
-        load_files(connection, &changes.table, &ids)?.into_iter().map(|file| (file.id, file)).collect();
+    let mut present: HashMap<_, _> = load_files(connection, &changes.table, &ids)?
+        .into_iter()
+        .map(|file| (file.id, file))
+        .collect();
     let mut moved = Vec::new();
     for id in ids {
         let deletion = changes.deletions.get(&id.0);
@@ -201,15 +234,30 @@ fn check_files(
         if file.lifetime.end.is_some_and(|end| end > start.id || !only_folds) {
             return Err(conflict(mine, "deleted from it or compacted it"));
         }
-        let rewritten: Vec<_> =
-            file.delete_files().iter().filter(|deletes| deletes.id.0 >= start.next_file_id).collect();
-        let mut recent = read_delete_files(context.host, &changes.table, file.record_count, rewritten.iter().copied())?;
+        let rewritten: Vec<_> = file
+            .delete_files()
+            .iter()
+            .filter(|deletes| deletes.id.0 >= start.next_file_id)
+            .collect();
+        let mut recent = read_delete_files(
+            context.host,
+            &changes.table,
+            file.record_count,
+            rewritten.iter().copied(),
+        )?;
         recent.extend(file.inlined_deletes().iter().copied());
         // The official extension can date a deletion too early, so equal positions count whatever their snapshot.
         let mut deleted_at = recent.lookup_from(0);
-        let overlaps =
-            deletion.is_some_and(|deletion| deletion.positions.iter().any(|position| deleted_at(*position).is_some()));
-        let is_merged = changes.compacted.get(&id).is_some_and(|(_, origin)| *origin == Origin::Merge);
+        let overlaps = deletion.is_some_and(|deletion| {
+            deletion
+                .positions
+                .iter()
+                .any(|position| deleted_at(*position).is_some())
+        });
+        let is_merged = changes
+            .compacted
+            .get(&id)
+            .is_some_and(|(_, origin)| *origin == Origin::Merge);
         if recent.newest() > Some(start.id) || overlaps || (is_merged && file.deletes.is_some()) {
             return Err(conflict(mine, "deleted from it"));
         }
@@ -230,7 +278,11 @@ fn restage(
     for (key, deletion) in &mut changes.deletions {
         let present = moved.remove(key);
         let misdated = |assumed: SnapshotId| assumed.0 != head.0 + 1;
-        if !deletion.staged.as_ref().is_some_and(|staged| present.is_some() || staged.assumes.is_some_and(misdated)) {
+        if !deletion
+            .staged
+            .as_ref()
+            .is_some_and(|staged| present.is_some() || staged.assumes.is_some_and(misdated))
+        {
             continue;
         }
         let deletion = Arc::make_mut(deletion);
@@ -239,7 +291,9 @@ fn restage(
         }
         if let Some(file) = deletion.part.file() {
             let staged =
-                context.delete_file_writer(&changes.table)?.stage(file, head, &deletion.positions, deletion.folds)?;
+                context
+                    .delete_file_writer(&changes.table)?
+                    .stage(file, head, &deletion.positions, deletion.folds)?;
             context.discard(&changes.table, deletion.staged.replace(staged))?;
         }
     }

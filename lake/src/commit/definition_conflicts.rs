@@ -42,9 +42,21 @@ impl Present {
         let mut changes = changes.clone();
         for (id, present) in &self.0 {
             let mut last = present.clone();
-            if let Some(Edit { before: Some(before), after: Some(after) }) = changes.relations.0.get_mut(id) {
-                let name = if before.name() == after.name() { present.name() } else { after.name() };
-                last = if same_but_for_name(before, after) { present.renamed(name) } else { after.renamed(name) };
+            if let Some(Edit {
+                before: Some(before),
+                after: Some(after),
+            }) = changes.relations.0.get_mut(id)
+            {
+                let name = if before.name() == after.name() {
+                    present.name()
+                } else {
+                    after.name()
+                };
+                last = if same_but_for_name(before, after) {
+                    present.renamed(name)
+                } else {
+                    after.renamed(name)
+                };
                 if let (Relation::Table(table), Relation::Table(present)) = (&mut last, present) {
                     Arc::make_mut(table).storage = present.storage.clone();
                 }
@@ -68,7 +80,10 @@ pub fn check(
     let start = context.start()?;
     // Inlined rows must go to the newest inlined table, which a rename or another insert may have made.
     let concerns_us = changes.changes_definitions()
-        || changes.tables.iter().any(|(id, table)| !table.inlined.is_empty() || rivals.may_have_redefined(*id));
+        || changes
+            .tables
+            .iter()
+            .any(|(id, table)| !table.inlined.is_empty() || rivals.may_have_redefined(*id));
     if head.schema_version == start.schema_version || !concerns_us {
         return Ok(None);
     }
@@ -111,8 +126,16 @@ pub fn check(
             }
         }
     }
-    for (id, local) in changes.tables.iter().filter(|(id, local)| !id.is_local() && !local.is_empty()) {
-        let mine = format!("{} table \"{}\"", super::data_conflicts::action(local), local.table.name);
+    for (id, local) in changes
+        .tables
+        .iter()
+        .filter(|(id, local)| !id.is_local() && !local.is_empty())
+    {
+        let mine = format!(
+            "{} table \"{}\"",
+            super::data_conflicts::action(local),
+            local.table.name
+        );
         let now = match present.remove(id) {
             Some(now) => now,
             None => load(Wanted::Id(*id))?.ok_or_else(|| conflict(&mine, "dropped it"))?,
@@ -127,7 +150,12 @@ pub fn check(
             return Err(conflict(mine, "altered it"));
         }
         let is_rewritten = local.compacted.values().any(|(_, origin)| *origin == Origin::Rewrite);
-        if is_rewritten && at_start.table().zip(now.table()).is_some_and(|(then, now)| revives_column(then, now)) {
+        if is_rewritten
+            && at_start
+                .table()
+                .zip(now.table())
+                .is_some_and(|(then, now)| revives_column(then, now))
+        {
             return Err(conflict(mine, "restored a column of it"));
         }
         present.insert(*id, now);
@@ -143,9 +171,15 @@ fn check_schemas(
 ) -> Result<()> {
     for Edit { before, after } in changes.schemas.0.values() {
         if let Some(created) = after {
-            let mut others = namespace.schemas.values().filter(|other| !changes.schemas.drops(other.id));
+            let mut others = namespace
+                .schemas
+                .values()
+                .filter(|other| !changes.schemas.drops(other.id));
             if others.any(|other| other.name.eq_ignore_ascii_case(&created.name)) {
-                return Err(conflict(format!("create schema \"{}\"", created.name), "created a schema with this name"));
+                return Err(conflict(
+                    format!("create schema \"{}\"", created.name),
+                    "created a schema with this name",
+                ));
             }
         }
         let Some(dropped) = before else { continue };
@@ -159,10 +193,15 @@ fn check_schemas(
             .values()
             .filter(|edit| edit.before.as_ref().is_some_and(|before| before.schema() == dropped.id))
             .count();
-        let relations =
-            relations::names(connection, head.id)?.iter().filter(|(schema, _)| *schema == dropped.id).count();
+        let relations = relations::names(connection, head.id)?
+            .iter()
+            .filter(|(schema, _)| *schema == dropped.id)
+            .count();
         if relations > ours
-            || namespace.macros.iter().any(|other| other.schema == dropped.id && !changes.macros.drops(other.id))
+            || namespace
+                .macros
+                .iter()
+                .any(|other| other.schema == dropped.id && !changes.macros.drops(other.id))
         {
             return Err(conflict(mine, "created an entry in this schema"));
         }
@@ -172,12 +211,15 @@ fn check_schemas(
 
 fn check_macros(changes: &Changes, namespace: &Namespace) -> Result<()> {
     for Edit { before, after } in changes.macros.0.values() {
-        if let Some(dropped) =
-            before.as_ref().filter(|dropped| !namespace.macros.iter().any(|other| other.id == dropped.id))
+        if let Some(dropped) = before
+            .as_ref()
+            .filter(|dropped| !namespace.macros.iter().any(|other| other.id == dropped.id))
         {
             return Err(conflict(format!("drop macro \"{}\"", dropped.name), "dropped it"));
         }
-        let Some(created) = after.as_ref().filter(|created| !created.schema.is_local()) else { continue };
+        let Some(created) = after.as_ref().filter(|created| !created.schema.is_local()) else {
+            continue;
+        };
         let mine = format!("create macro \"{}\"", created.name);
         if !namespace.schemas.contains_key(&created.schema) {
             return Err(conflict(mine, "dropped its schema"));
@@ -186,7 +228,12 @@ fn check_macros(changes: &Changes, namespace: &Namespace) -> Result<()> {
             (other.schema, other.returns_table) == (created.schema, created.returns_table)
                 && other.name.eq_ignore_ascii_case(&created.name)
         };
-        if namespace.macros.iter().filter(is_namesake).any(|other| !changes.macros.drops(other.id)) {
+        if namespace
+            .macros
+            .iter()
+            .filter(is_namesake)
+            .any(|other| !changes.macros.drops(other.id))
+        {
             return Err(conflict(mine, "created a macro with this name"));
         }
     }

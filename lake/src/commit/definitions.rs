@@ -23,10 +23,25 @@ fn column_rows(table: Option<&Table>) -> BTreeMap<ColumnId, Vec<Value>> {
                 DefaultValue::Literal(text) => (text.clone(), "literal"),
                 DefaultValue::Expression(sql) => (sql.clone(), "expression"),
             };
-            let Column { name, ty, initial_default, nullable, .. } = column;
+            let Column {
+                name,
+                ty,
+                initial_default,
+                nullable,
+                ..
+            } = column;
             rows.insert(
                 column.id,
-                values![name, ty.to_string(), initial_default.as_ref(), default, *nullable, parent, kind, "duckdb"],
+                values![
+                    name,
+                    ty.to_string(),
+                    initial_default.as_ref(),
+                    default,
+                    *nullable,
+                    parent,
+                    kind,
+                    "duckdb"
+                ],
             );
             add(rows, &column.children, Some(column.id));
         }
@@ -47,7 +62,11 @@ impl Attempt {
             Some(schema) => Ok(schema.name.clone()),
             None => context.schema_by_id(id, None).map(|schema| schema.name.clone()),
         };
-        changes.schemas.0.iter().for_each(|(id, edit)| self.write_schema(*id, edit.after.as_deref()));
+        changes
+            .schemas
+            .0
+            .iter()
+            .for_each(|(id, edit)| self.write_schema(*id, edit.after.as_deref()));
         changes.relations.0.keys().for_each(|id| _ = self.object_id(*id));
         for Edit { before, after } in changes.relations.0.values() {
             match (before, after) {
@@ -60,14 +79,16 @@ impl Attempt {
                     let altered = match (before, relation) {
                         (_, Relation::Table(table)) => {
                             let before = before.as_ref().and_then(Relation::table).map(|before| &**before);
-                            let wrote_files =
-                                changes.tables.get(&table.id).is_some_and(|local| !local.files.is_empty());
+                            let wrote_files = changes
+                                .tables
+                                .get(&table.id)
+                                .is_some_and(|local| !local.files.is_empty());
                             self.write_table(context, connection, before, table, wrote_files)?
                                 .then_some(Change::AlteredTable(self.object_id(table.id)))
                         }
-                        (Some(Relation::View(before)), Relation::View(view)) => {
-                            self.write_tags(view.id, &before.tags, &view.tags).then_some(Change::AlteredView(view.id))
-                        }
+                        (Some(Relation::View(before)), Relation::View(view)) => self
+                            .write_tags(view.id, &before.tags, &view.tags)
+                            .then_some(Change::AlteredView(view.id)),
                         (_, Relation::View(view)) => self
                             .write_tags(view.id, &Tags::new(), &view.tags)
                             .then_some(Change::AlteredView(self.object_id(view.id))),
@@ -99,7 +120,15 @@ impl Attempt {
             self.log.push(Change::DroppedSchema(id));
             return self.end("schema", "schema_id = $2", id);
         };
-        let row = values![self.object_id(id), uuid, self.snapshot.id, Null, name, &*path.text, path.is_relative];
+        let row = values![
+            self.object_id(id),
+            uuid,
+            self.snapshot.id,
+            Null,
+            name,
+            &*path.text,
+            path.is_relative
+        ];
         self.batch.insert("ducklake_schema", row);
         self.log.push(Change::CreatedSchema(name.clone()));
     }
@@ -112,13 +141,25 @@ impl Attempt {
             return self.end("view", "view_id = $2", id);
         }
         self.log.push(Change::DroppedTable(id));
-        for table in ["table", "column", "column_tag", "data_file", "delete_file", "partition_info", "sort_info"] {
+        for table in [
+            "table",
+            "column",
+            "column_tag",
+            "data_file",
+            "delete_file",
+            "partition_info",
+            "sort_info",
+        ] {
             self.end(table, "table_id = $2", id);
         }
     }
 
     fn write_name(&mut self, is_rename: bool, relation: &Relation, schema_name: String) {
-        let (id, schema, begin) = (self.object_id(relation.id()), self.object_id(relation.schema()), self.snapshot.id);
+        let (id, schema, begin) = (
+            self.object_id(relation.id()),
+            self.object_id(relation.schema()),
+            self.snapshot.id,
+        );
         if is_rename {
             self.end(relation.kind(), &format!("{}_id = $2", relation.kind()), id);
         }
@@ -127,7 +168,16 @@ impl Attempt {
             Relation::Table(table) => {
                 self.batch.insert(
                     "ducklake_table",
-                    values![id, &table.uuid, begin, Null, schema, &name, &*table.path.text, table.path.is_relative],
+                    values![
+                        id,
+                        &table.uuid,
+                        begin,
+                        Null,
+                        schema,
+                        &name,
+                        &*table.path.text,
+                        table.path.is_relative
+                    ],
                 );
                 self.log.push(Change::CreatedTable(schema_name, name));
             }
@@ -189,17 +239,31 @@ impl Attempt {
     fn write_columns(&mut self, before: Option<&Table>, table: &Table, wrote_files: bool) -> bool {
         let (id, begin) = (self.object_id(table.id), self.snapshot.id);
         let (old, new) = (column_rows(before), column_rows(Some(table)));
-        let ended: Vec<_> =
-            old.iter().filter(|(column, row)| new.get(column) != Some(row)).map(|(column, _)| column).collect();
+        let ended: Vec<_> = old
+            .iter()
+            .filter(|(column, row)| new.get(column) != Some(row))
+            .map(|(column, _)| column)
+            .collect();
         if !ended.is_empty() {
-            self.end("column", &format!("table_id = $2 AND column_id IN ({})", id_list(&ended)), id);
+            self.end(
+                "column",
+                &format!("table_id = $2 AND column_id IN ({})", id_list(&ended)),
+                id,
+            );
         }
         let mut changed = !ended.is_empty();
         for (column, row) in new.iter().filter(|(column, row)| old.get(column) != Some(row)) {
-            let stored = table.storage.column_versions.iter().find(|version| version.column.id == *column);
+            let stored = table
+                .storage
+                .column_versions
+                .iter()
+                .find(|version| version.column.id == *column);
             let own = || table.columns.iter().find(|top| top.id == *column)?.order;
             let order = stored.map(|version| version.order).or_else(own).unwrap_or(column.0);
-            self.batch.insert("ducklake_column", [values![*column, begin, Null, id, order], row.clone()].concat());
+            self.batch.insert(
+                "ducklake_column",
+                [values![*column, begin, Null, id, order], row.clone()].concat(),
+            );
             changed = true;
         }
         // Files may hold a column that this transaction added and dropped again. A row that is never visible keeps its id taken.
@@ -226,7 +290,11 @@ impl Attempt {
         let (id, begin) = (self.object_id(table.id), self.snapshot.id);
         for column in leaves(&table.columns).filter(|column| !column.former_types.is_empty()) {
             let old = before.and_then(|before| find_by_id(&before.columns, column.id));
-            for ty in column.former_types.iter().skip(old.map_or(0, |old| old.former_types.len() + 1)) {
+            for ty in column
+                .former_types
+                .iter()
+                .skip(old.map_or(0, |old| old.former_types.len() + 1))
+            {
                 let row = values![
                     column.id,
                     begin,
@@ -257,7 +325,10 @@ impl Attempt {
         }
         if let Some(partitioning) = &table.partitioning {
             let partition_id = self.object_id(partitioning.id);
-            self.batch.insert("ducklake_partition_info", values![partition_id, id, self.snapshot.id, Null]);
+            self.batch.insert(
+                "ducklake_partition_info",
+                values![partition_id, id, self.snapshot.id, Null],
+            );
             for (key, index) in partitioning.keys.iter().zip(0..) {
                 self.batch.insert(
                     "ducklake_partition_column",
@@ -278,7 +349,8 @@ impl Attempt {
         }
         if !table.sort_keys.is_empty() {
             let sort_id = self.new_object_id();
-            self.batch.insert("ducklake_sort_info", values![sort_id, id, self.snapshot.id, Null]);
+            self.batch
+                .insert("ducklake_sort_info", values![sort_id, id, self.snapshot.id, Null]);
             for (key, index) in table.sort_keys.iter().zip(0..) {
                 let (direction, nulls) = (
                     if key.descending { "DESC" } else { "ASC" },
@@ -295,15 +367,21 @@ impl Attempt {
 
     fn write_tags(&mut self, id: ObjectId, before: &Tags, after: &Tags) -> bool {
         let id = self.object_id(id);
-        let keys: std::collections::BTreeSet<_> =
-            before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key)).collect();
+        let keys: std::collections::BTreeSet<_> = before
+            .keys()
+            .chain(after.keys())
+            .filter(|key| before.get(*key) != after.get(*key))
+            .collect();
         for key in &keys {
             let sql = format!(
                 "UPDATE {}ducklake_tag SET end_snapshot = $1 WHERE object_id = $2 AND key = $3 AND end_snapshot IS NULL AND begin_snapshot < $1",
                 self.prefix
             );
             self.batch.execute(sql, values![self.snapshot.id, id, *key]);
-            self.batch.insert("ducklake_tag", values![id, self.snapshot.id, Null, *key, after.get(*key)]);
+            self.batch.insert(
+                "ducklake_tag",
+                values![id, self.snapshot.id, Null, *key, after.get(*key)],
+            );
         }
         !keys.is_empty()
     }
@@ -312,15 +390,23 @@ impl Attempt {
         let id = self.object_id(table.id);
         let old_columns = before.map_or(&[][..], |before| &before.columns);
         let comment_in = |columns: &[Column], id| {
-            columns.iter().find(|column| column.id == id).and_then(|column| column.comment.clone())
+            columns
+                .iter()
+                .find(|column| column.id == id)
+                .and_then(|column| column.comment.clone())
         };
         let mut changed = false;
-        for old in
-            old_columns.iter().filter(|old| old.comment.is_some() && find_by_id(&table.columns, old.id).is_none())
+        for old in old_columns
+            .iter()
+            .filter(|old| old.comment.is_some() && find_by_id(&table.columns, old.id).is_none())
         {
             self.end("column_tag", &format!("table_id = $2 AND column_id = {}", old.id), id);
         }
-        for column in table.columns.iter().filter(|column| column.comment != comment_in(old_columns, column.id)) {
+        for column in table
+            .columns
+            .iter()
+            .filter(|column| column.comment != comment_in(old_columns, column.id))
+        {
             self.end(
                 "column_tag",
                 &format!("table_id = $2 AND column_id = {} AND key = '{COMMENT_TAG}'", column.id),
@@ -328,7 +414,14 @@ impl Attempt {
             );
             self.batch.insert(
                 "ducklake_column_tag",
-                values![id, column.id, self.snapshot.id, Null, COMMENT_TAG, column.comment.as_ref()],
+                values![
+                    id,
+                    column.id,
+                    self.snapshot.id,
+                    Null,
+                    COMMENT_TAG,
+                    column.comment.as_ref()
+                ],
             );
             changed = true;
         }
@@ -336,17 +429,35 @@ impl Attempt {
     }
 
     fn write_macro(&mut self, created: &Macro, schema_name: String) {
-        let (id, schema, name) = (self.object_id(created.id), self.object_id(created.schema), created.name.clone());
-        self.batch.insert("ducklake_macro", values![schema, id, &name, self.snapshot.id, Null]);
+        let (id, schema, name) = (
+            self.object_id(created.id),
+            self.object_id(created.schema),
+            created.name.clone(),
+        );
+        self.batch
+            .insert("ducklake_macro", values![schema, id, &name, self.snapshot.id, Null]);
         for (overload, overload_id) in created.overloads.iter().zip(0..) {
             let kind = if created.returns_table { "table" } else { "scalar" };
-            self.batch.insert("ducklake_macro_impl", values![id, overload_id, "duckdb", &overload.sql, kind]);
+            self.batch.insert(
+                "ducklake_macro_impl",
+                values![id, overload_id, "duckdb", &overload.sql, kind],
+            );
             for (parameter, index) in overload.parameters.iter().zip(0..) {
-                let (default, default_type) =
-                    parameter.default.as_ref().map_or(("NULL", "unknown"), |(text, ty)| (text, ty));
+                let (default, default_type) = parameter
+                    .default
+                    .as_ref()
+                    .map_or(("NULL", "unknown"), |(text, ty)| (text, ty));
                 self.batch.insert(
                     "ducklake_macro_parameters",
-                    values![id, overload_id, index, &parameter.name, &parameter.ty, default, default_type],
+                    values![
+                        id,
+                        overload_id,
+                        index,
+                        &parameter.name,
+                        &parameter.ty,
+                        default,
+                        default_type
+                    ],
                 );
             }
         }

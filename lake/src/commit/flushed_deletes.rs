@@ -26,7 +26,9 @@ pub fn may_have_lost_rows(
     }
     let with_new_deletes =
         format!("SELECT data_file_id FROM {p}ducklake_delete_file WHERE table_id = $1 AND delete_file_id >= $2");
-    let ids = connection.rows(with_new_deletes, values![table.id, start.next_file_id], |row| row.get::<FileId>())?;
+    let ids = connection.rows(with_new_deletes, values![table.id, start.next_file_id], |row| {
+        row.get::<FileId>()
+    })?;
     let view = context.view_of(table)?;
     for file in load_files(connection, table, &ids)? {
         let deletes = file_deletes(context.host, table, &file)?;

@@ -57,8 +57,12 @@ impl Context<'_> {
     /// Whatever the result, the transaction is over, and its files are gone unless the lake may refer to them.
     pub fn commit(self) -> Result<()> {
         let mut changes = std::mem::take(&mut *self.transaction.changes.lock());
-        let flushed: Vec<_> =
-            changes.tables.values().filter(|table| table.flushed.is_some()).map(|table| table.table.clone()).collect();
+        let flushed: Vec<_> = changes
+            .tables
+            .values()
+            .filter(|table| table.flushed.is_some())
+            .map(|table| table.table.clone())
+            .collect();
         let result = self.commit_changes(&mut changes);
         self.transaction.pending.remove_rest(self.host);
         if result.is_ok() {
@@ -109,8 +113,14 @@ impl Context<'_> {
         self.transaction.pending.sync(self.host, &files::paths(changes))?;
         let (mut last_head, mut without_rival) = (None, 0);
         for attempt in 1.. {
-            let Outcome::Lost(cause, head) = self.try_commit(changes)? else { break };
-            without_rival = if std::mem::replace(&mut last_head, head) == head { without_rival + 1 } else { 0 };
+            let Outcome::Lost(cause, head) = self.try_commit(changes)? else {
+                break;
+            };
+            without_rival = if std::mem::replace(&mut last_head, head) == head {
+                without_rival + 1
+            } else {
+                0
+            };
             if without_rival == ATTEMPTS_WITHOUT_RIVAL {
                 return Err(cause.context("The catalog refuses the commit"));
             }
@@ -128,7 +138,11 @@ impl Context<'_> {
             indexes::ensure(&mut self.access().connect()?).ok();
         }
         let cache = &self.timeline()?.tables;
-        for name in changes.tables.keys().filter_map(|table| cache.newly_long_inlined_table(*table)) {
+        for name in changes
+            .tables
+            .keys()
+            .filter_map(|table| cache.newly_long_inlined_table(*table))
+        {
             indexes::ensure_for_inlined(&mut self.access().connect()?, &name).ok();
         }
         Ok(())
@@ -142,7 +156,12 @@ impl Context<'_> {
         let mut connection = self.access().connect()?;
         let Present { head, succession, .. } = lock_and_read(self, &mut connection, changes)?;
         if !changes.claims.is_empty() && self.is_serializable()? {
-            read_conflicts::check(self, &mut connection, &head, &Rivals::between(&succession.log, start.id, head.id))?;
+            read_conflicts::check(
+                self,
+                &mut connection,
+                &head,
+                &Rivals::between(&succession.log, start.id, head.id),
+            )?;
         }
         let mut batch = Batch::default();
         records::write(&mut connection, &mut batch, changes, head.id, Vec::new())?;
@@ -156,7 +175,12 @@ impl Context<'_> {
     }
 
     fn wait_to_retry(self, retry: u64, cause: &Error) -> Result<()> {
-        let setting = |name| self.host.setting(name).and_then(|text| text.parse::<f64>().ok()).unwrap_or(0.0);
+        let setting = |name| {
+            self.host
+                .setting(name)
+                .and_then(|text| text.parse::<f64>().ok())
+                .unwrap_or(0.0)
+        };
         let most = setting("ducklake_max_retry_count");
         if retry as f64 > most {
             bail!(
@@ -187,16 +211,34 @@ impl Context<'_> {
             }
             other => other?,
         };
-        let Attempt { snapshot, head, log, batch: body, stats, forgot_stats, .. } = attempt;
+        let Attempt {
+            snapshot,
+            head,
+            log,
+            batch: body,
+            stats,
+            forgot_stats,
+            ..
+        } = attempt;
         let paths: HashSet<String> = files::paths(changes);
         self.transaction.pending.sync(self.host, &paths)?;
         let mut batch = Batch::default();
-        snapshots::insert(&mut batch, &snapshot, &log, &changes.message.clone().unwrap_or_default());
+        snapshots::insert(
+            &mut batch,
+            &snapshot,
+            &log,
+            &changes.message.clone().unwrap_or_default(),
+        );
         batch.append(body);
         Options::store(&connection, &mut batch, &changes.settings);
 
         sending.store(true, Relaxed);
-        let counter = || self.lake().database.commit_counter().filter(|_| changes.settings.is_empty());
+        let counter = || {
+            self.lake()
+                .database
+                .commit_counter()
+                .filter(|_| changes.settings.is_empty())
+        };
         let before = counter();
         let sent = connection.commit(batch);
         let counters = before.zip(counter());
@@ -222,11 +264,18 @@ impl Context<'_> {
         self.transaction.pending.keep(&paths);
         self.lake().committed(snapshot);
         let timeline = self.timeline()?;
-        let is_followed = timeline.committed(&OwnCommit { earlier: &earlier, snapshot, changes: &log, counters });
+        let is_followed = timeline.committed(&OwnCommit {
+            earlier: &earlier,
+            snapshot,
+            changes: &log,
+            counters,
+        });
         let keeps_namespace = changes.schemas.0.is_empty() && changes.macros.0.is_empty();
         if is_followed && snapshot.schema_version != head.schema_version && keeps_namespace {
             let is_changed = |id| changes.relations.touches(id) || changes.tables.contains_key(&id);
-            timeline.definitions.carry_over(head.schema_version, snapshot.schema_version, is_changed);
+            timeline
+                .definitions
+                .carry_over(head.schema_version, snapshot.schema_version, is_changed);
         }
         let mut memo = self.lake().memo.lock();
         if forgot_stats || memo.snapshot != Some(head) || memo.stats.len() > 1000 {
@@ -254,7 +303,11 @@ impl Context<'_> {
     /// Takes the write lock, checks for conflicts and lays out the writes.
     fn prepare(self, connection: &mut Connection<'_>, changes: &mut Changes) -> Result<(Attempt, Succession)> {
         let start = self.start()?;
-        let Present { head, succession, stats } = lock_and_read(self, connection, changes)?;
+        let Present {
+            head,
+            succession,
+            stats,
+        } = lock_and_read(self, connection, changes)?;
         let rivals = Rivals::between(&succession.log, start.id, head.id);
         let mut rebased = None;
         if self.is_serializable()? {

@@ -28,7 +28,10 @@ pub struct Present {
 /// It fails if the catalog has lost the transaction's start, or has been migrated.
 pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, changes: &Changes) -> Result<Present> {
     let start = context.start()?;
-    let counted = changes.tables.iter().filter(|(id, table)| !id.is_local() && super::stats::are_changed_by(table));
+    let counted = changes
+        .tables
+        .iter()
+        .filter(|(id, table)| !id.is_local() && super::stats::are_changed_by(table));
     let mut stats: HashMap<_, _> = counted.map(|(id, _)| (*id, TableStats::default())).collect();
     let mut succession = Succession::of(start);
     let mut known_head = None;
@@ -45,7 +48,11 @@ pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, chan
     }
     for (id, stats) in &mut stats {
         let memo = context.lake().memo.lock();
-        match memo.stats.get(id).filter(|_| known_head.is_some() && memo.snapshot == known_head) {
+        match memo
+            .stats
+            .get(id)
+            .filter(|_| known_head.is_some() && memo.snapshot == known_head)
+        {
             Some(remembered) => stats.clone_from(remembered),
             None => stats.query(connection, &mut batch, *id),
         }
@@ -54,7 +61,11 @@ pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, chan
         inlined::query_types(connection, &mut batch, &local.table);
     }
     connection.run(batch)?;
-    Ok(Present { head: succession.require_head()?, succession, stats })
+    Ok(Present {
+        head: succession.require_head()?,
+        succession,
+        stats,
+    })
 }
 
 fn read_succession(context: Context<'_>, connection: &mut Connection<'_>, start: Snapshot) -> Result<Succession> {

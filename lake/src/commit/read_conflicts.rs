@@ -20,7 +20,10 @@ pub fn check_dropped(
     read.retain(|id, _| changes.relations.drops(*id));
     for table in read.values().filter_map(Relation::table) {
         if let Some(what) = rivals.change_to_rows(context, connection, table)? {
-            return Err(conflict(format!("drop or replace table \"{}\" after reading it", table.name), what));
+            return Err(conflict(
+                format!("drop or replace table \"{}\" after reading it", table.name),
+                what,
+            ));
         }
     }
     Ok(())
@@ -39,7 +42,9 @@ pub fn check(context: Context<'_>, connection: &mut Connection<'_>, head: &Snaps
     }
     let has_read_definitions = !(reads.relations.is_empty() && reads.macros.is_empty());
     let is_redefined = has_read_definitions && head.schema_version != context.start()?.schema_version;
-    let namespace = is_redefined.then(|| namespace::load(connection, head, &context.lake().data_path)).transpose()?;
+    let namespace = is_redefined
+        .then(|| namespace::load(connection, head, &context.lake().data_path))
+        .transpose()?;
     if let Some(namespace) = &namespace {
         // A macro that replaces another has a new id.
         for (id, name) in &reads.macros {
@@ -50,7 +55,10 @@ pub fn check(context: Context<'_>, connection: &mut Connection<'_>, head: &Snaps
     }
     for (id, read) in &reads.relations {
         let mine = mine(&format!("{} \"{}\"", read.kind(), read.name()));
-        let change = read.table().map(|table| rivals.change_to_rows(context, connection, table)).transpose()?;
+        let change = read
+            .table()
+            .map(|table| rivals.change_to_rows(context, connection, table))
+            .transpose()?;
         if let Some(what) = change.flatten() {
             return Err(conflict(mine, what));
         }

@@ -23,7 +23,11 @@ pub fn write(
     if !changes.claims.is_empty() {
         write_claims(connection, batch, changes, newest)?;
     }
-    let moved = changes.tables.values().flat_map(|local| moved_added_files(local)).collect();
+    let moved = changes
+        .tables
+        .values()
+        .flat_map(|local| moved_added_files(local))
+        .collect();
     records::note(connection, batch, ADDED_FILES, moved)?;
     records::note(connection, batch, OPERATIONS, operations)
 }
@@ -32,21 +36,29 @@ pub fn write(
 fn moved_added_files(local: &TableChanges) -> impl Iterator<Item = Vec<Value>> {
     let is_updated = local.files.iter().any(|new| new.origin == Origin::Update)
         || local.inlined.iter().any(|new| new.origin == Origin::Update);
-    let emptied = local.deletions.values().filter(move |deletion| deletion.is_whole && is_updated);
-    let ended =
-        local.compacted.values().map(|(file, _)| file).chain(emptied.filter_map(|deletion| deletion.part.file()));
-    ended.filter(|file| file.mapping.is_some() && !file.id.is_local()).filter_map(|file| {
-        let StoredFile { path, size, .. } = &file.stored;
-        Some(values![
-            file.id,
-            local.table.id,
-            &*path.text,
-            path.is_relative,
-            *size,
-            file.row_id_start?,
-            file.record_count
-        ])
-    })
+    let emptied = local
+        .deletions
+        .values()
+        .filter(move |deletion| deletion.is_whole && is_updated);
+    let ended = local
+        .compacted
+        .values()
+        .map(|(file, _)| file)
+        .chain(emptied.filter_map(|deletion| deletion.part.file()));
+    ended
+        .filter(|file| file.mapping.is_some() && !file.id.is_local())
+        .filter_map(|file| {
+            let StoredFile { path, size, .. } = &file.stored;
+            Some(values![
+                file.id,
+                local.table.id,
+                &*path.text,
+                path.is_relative,
+                *size,
+                file.row_id_start?,
+                file.record_count
+            ])
+        })
 }
 
 fn write_tags(

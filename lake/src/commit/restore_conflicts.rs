@@ -26,7 +26,12 @@ pub fn check(context: Context<'_>, connection: &mut Connection<'_>, changes: &Ch
         if let Some(what) = rivals.change_to_rows(context, connection, &local.table)? {
             return Err(conflict(mine, what));
         }
-        let committed = changes.relations.0.get(id).and_then(|edit| edit.before.as_ref()).and_then(Relation::table);
+        let committed = changes
+            .relations
+            .0
+            .get(id)
+            .and_then(|edit| edit.before.as_ref())
+            .and_then(Relation::table);
         if rivals.may_have_compacted(*id) && committed.is_some_and(|before| revives_column(before, &local.table)) {
             return Err(conflict(mine, "compacted it"));
         }
@@ -37,6 +42,11 @@ pub fn check(context: Context<'_>, connection: &mut Connection<'_>, changes: &Ch
 /// A dropped table comes back with its UUID, under any of the names that it had.
 fn has_come_back(context: Context<'_>, connection: &mut Connection<'_>, table: &Table) -> Result<bool> {
     let start = context.start()?;
-    let sql = format!("SELECT 1 FROM {}ducklake_table WHERE table_uuid = $1 AND table_id >= $2", connection.prefix());
-    Ok(!connection.rows(sql, values![&table.uuid, start.next_catalog_id], |_| Ok(()))?.is_empty())
+    let sql = format!(
+        "SELECT 1 FROM {}ducklake_table WHERE table_uuid = $1 AND table_id >= $2",
+        connection.prefix()
+    );
+    Ok(!connection
+        .rows(sql, values![&table.uuid, start.next_catalog_id], |_| Ok(()))?
+        .is_empty())
 }

@@ -23,7 +23,10 @@ pub fn are_changed_by(changes: &TableChanges) -> bool {
 /// The committed files of which no row is left.
 fn dropped_files(changes: &TableChanges) -> impl Iterator<Item = &DataFile> {
     let whole = changes.deletions.values().filter(|deletion| deletion.is_whole);
-    whole.filter_map(|deletion| deletion.part.file()).map(|file| &**file).filter(|file| !file.id.is_local())
+    whole
+        .filter_map(|deletion| deletion.part.file())
+        .map(|file| &**file)
+        .filter(|file| !file.id.is_local())
 }
 
 /// The totals without the files that the transaction drops. It conflicts with any rival's insert, so its view is whole.
@@ -33,10 +36,17 @@ fn without_dropped(context: Context<'_>, changes: &TableChanges, old: Totals) ->
     }
     let start = context.start()?.id;
     let keeps_file = |file: &DataFile| {
-        file.lifetime.contains(start) && !changes.deletions.get(&file.id.0).is_some_and(|deletion| deletion.is_whole)
+        file.lifetime.contains(start)
+            && !changes
+                .deletions
+                .get(&file.id.0)
+                .is_some_and(|deletion| deletion.is_whole)
     };
     let keeps_rows = |run: &InlinedRun| {
-        let live = run.history().filter(|(_, deleted)| deleted.is_none_or(|at| at > start)).count();
+        let live = run
+            .history()
+            .filter(|(_, deleted)| deleted.is_none_or(|at| at > start))
+            .count();
         let deletion = changes.deletions.get(&run.rows.key);
         live > deletion.map_or(0, |deletion| deletion.positions.len())
     };
@@ -45,11 +55,18 @@ fn without_dropped(context: Context<'_>, changes: &TableChanges, old: Totals) ->
             .view_of(&changes.table)?
             .is_some_and(|data| !data.files().any(|file| keeps_file(file)) && !data.inlined.iter().any(keeps_rows));
     if is_emptied {
-        return Ok(Totals { record_count: SPARE_ROW, file_size_bytes: 0, ..old });
+        return Ok(Totals {
+            record_count: SPARE_ROW,
+            file_size_bytes: 0,
+            ..old
+        });
     }
     let less = |total: i64, part: i64| total.saturating_sub(part).max(0);
     Ok(dropped_files(changes).fold(
-        Totals { record_count: old.record_count.saturating_add(SPARE_ROW), ..old },
+        Totals {
+            record_count: old.record_count.saturating_add(SPARE_ROW),
+            ..old
+        },
         |totals, file| Totals {
             record_count: less(totals.record_count, file.record_count),
             file_size_bytes: less(totals.file_size_bytes, file.stored.size),
@@ -63,7 +80,11 @@ fn without_dropped(context: Context<'_>, changes: &TableChanges, old: Totals) ->
 fn widened(changes: &TableChanges, stats: &TableStats) -> BTreeMap<ColumnId, TableColumnStats> {
     let old = stats.totals.map(|_| &stats.columns);
     let had_rows = stats.totals.is_some_and(|totals| totals.record_count > 0);
-    let files = changes.files.iter().filter(|new| new.origin.adds_rows()).map(|new| &new.stats);
+    let files = changes
+        .files
+        .iter()
+        .filter(|new| new.origin.adds_rows())
+        .map(|new| &new.stats);
     let added: Vec<BTreeMap<_, _>> = files
         .chain(changes.inlined.iter().map(|new| &new.stats))
         .map(|stats| stats.iter().map(|(id, stats)| (*id, stats)).collect())
@@ -74,8 +95,11 @@ fn widened(changes: &TableChanges, stats: &TableStats) -> BTreeMap<ColumnId, Tab
         if old.is_some() && row.is_none() {
             continue;
         }
-        let gets_values =
-            || added.iter().any(|stats| stats.get(&column.id).is_none_or(|stats| stats.value_count != Some(0)));
+        let gets_values = || {
+            added
+                .iter()
+                .any(|stats| stats.get(&column.id).is_none_or(|stats| stats.value_count != Some(0)))
+        };
         if had_rows && row.as_ref().is_some_and(|row| may_be_unknown(column, row)) && gets_values() {
             continue;
         }
@@ -83,10 +107,18 @@ fn widened(changes: &TableChanges, stats: &TableStats) -> BTreeMap<ColumnId, Tab
             // Rows that were written before this transaction added the column hold its default.
             let is_top_level = changes.table.columns.iter().any(|top| top.id == column.id);
             let extremes = column.initial_default.clone().map(|text| (text.clone(), text));
-            let default =
-                || LeafValues { id: column.id, values: vec![column.initial_default.clone()], extremes }.summary(column);
-            let added =
-                stats.get(&column.id).map(|stats| ColumnStats::clone(stats)).or_else(|| is_top_level.then(default))?;
+            let default = || {
+                LeafValues {
+                    id: column.id,
+                    values: vec![column.initial_default.clone()],
+                    extremes,
+                }
+                .summary(column)
+            };
+            let added = stats
+                .get(&column.id)
+                .map(|stats| ColumnStats::clone(stats))
+                .or_else(|| is_top_level.then(default))?;
             widen(column, row.as_ref(), &added).map(Some)
         };
         rows.extend(added.iter().try_fold(row, step).flatten().map(|row| (column.id, row)));
@@ -95,7 +127,13 @@ fn widened(changes: &TableChanges, stats: &TableStats) -> BTreeMap<ColumnId, Tab
 }
 
 fn fields(row: &TableColumnStats) -> Vec<Value> {
-    values![row.contains_null, row.contains_nan, row.min.as_ref(), row.max.as_ref(), row.extra.as_ref()]
+    values![
+        row.contains_null,
+        row.contains_nan,
+        row.min.as_ref(),
+        row.max.as_ref(),
+        row.extra.as_ref()
+    ]
 }
 
 impl Attempt {
@@ -110,12 +148,20 @@ impl Attempt {
         let kept = without_dropped(context, changes, old)?;
         // Rows that the transaction deleted again still count: the official extension takes the bounds for exact when
         // this count equals that of the live rows.
-        let file_rows = changes.files.iter().filter(|new| new.origin.adds_rows()).map(|new| new.file.record_count);
-        let grown =
-            changes.files.iter().filter(|new| new.origin.adds_rows() || new.origin == crate::write::Origin::Flush);
+        let file_rows = changes
+            .files
+            .iter()
+            .filter(|new| new.origin.adds_rows())
+            .map(|new| new.file.record_count);
+        let grown = changes
+            .files
+            .iter()
+            .filter(|new| new.origin.adds_rows() || new.origin == crate::write::Origin::Flush);
         let totals = Totals {
             record_count: kept.record_count
-                + file_rows.chain(changes.inlined.iter().map(|new| new.run.rows.len() as i64)).sum::<i64>(),
+                + file_rows
+                    .chain(changes.inlined.iter().map(|new| new.run.rows.len() as i64))
+                    .sum::<i64>(),
             next_row_id: old.next_row_id + changes.row_ids,
             file_size_bytes: kept.file_size_bytes + grown.map(|new| new.file.stored.size).sum::<i64>(),
         };
@@ -144,13 +190,21 @@ impl Attempt {
     ) {
         let unknown: Vec<_> = old.keys().filter(|column| !new.contains_key(column)).collect();
         if !unknown.is_empty() {
-            self.remove("table_column_stats", &format!("table_id = {table} AND column_id IN ({})", id_list(unknown)));
+            self.remove(
+                "table_column_stats",
+                &format!("table_id = {table} AND column_id IN ({})", id_list(unknown)),
+            );
         }
         for (column, row) in new.iter().filter(|(column, _)| !old.contains_key(column)) {
-            self.batch.insert("ducklake_table_column_stats", [values![table, *column], fields(row)].concat());
+            self.batch.insert(
+                "ducklake_table_column_stats",
+                [values![table, *column], fields(row)].concat(),
+            );
         }
-        let changed: Vec<_> =
-            new.iter().filter(|(column, row)| old.get(column).is_some_and(|old| old != *row)).collect();
+        let changed: Vec<_> = new
+            .iter()
+            .filter(|(column, row)| old.get(column).is_some_and(|old| old != *row))
+            .collect();
         for changed in changed.chunks(50) {
             self.update_column_stats(table, old, changed);
         }
@@ -165,8 +219,9 @@ impl Attempt {
     ) {
         let mut parameters = values![table];
         let mut assignments = Vec::new();
-        for (index, name) in
-            ["contains_null", "contains_nan", "min_value", "max_value", "extra_stats"].into_iter().enumerate()
+        for (index, name) in ["contains_null", "contains_nan", "min_value", "max_value", "extra_stats"]
+            .into_iter()
+            .enumerate()
         {
             let mut cases = String::new();
             for (column, row) in changed {
@@ -180,7 +235,10 @@ impl Attempt {
                 assignments.push(format!("{name} = CASE column_id {cases}ELSE {name} END"));
             }
         }
-        let (assignments, ids) = (assignments.join(", "), id_list(changed.iter().map(|(column, _)| column)));
+        let (assignments, ids) = (
+            assignments.join(", "),
+            id_list(changed.iter().map(|(column, _)| column)),
+        );
         self.batch.execute(
             format!(
                 "UPDATE {}ducklake_table_column_stats SET {assignments} WHERE table_id = $1 AND column_id IN ({ids})",
@@ -193,7 +251,9 @@ impl Attempt {
     /// Bounds are text, which the official extension reads in a column's new type. For some changes that gives other values.
     pub(super) fn forget_unsound_stats(&mut self, before: Option<&Table>, table: &Table) {
         let rereads_wrongly = |column: &&Column| {
-            let old = before.and_then(|before| find_by_id(&before.columns, column.id)).map_or(column.ty, |old| old.ty);
+            let old = before
+                .and_then(|before| find_by_id(&before.columns, column.id))
+                .map_or(column.ty, |old| old.ty);
             old != column.ty && (old == Type::Float32 || matches!(column.ty, Type::Json | Type::Variant))
         };
         // Nobody kept up the bounds of a column while it was dropped.
@@ -212,7 +272,9 @@ impl Attempt {
                 &format!("table_id = {} AND column_id IN ({})", table.id, id_list(&unsound)),
             );
             self.forgot_stats = true;
-            self.stats.entry(table.id).and_modify(|stats| stats.columns.retain(|column, _| !unsound.contains(column)));
+            self.stats
+                .entry(table.id)
+                .and_modify(|stats| stats.columns.retain(|column, _| !unsound.contains(column)));
         }
     }
 }

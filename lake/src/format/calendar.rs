@@ -36,7 +36,10 @@ pub fn parse_moment(text: &str) -> Option<Moment> {
         nanos += time_of_day(&mut rest)?;
         offset = offset_seconds(&mut rest)?;
     }
-    rest.is_empty().then_some(Moment { nanos: nanos - i128::from(offset) * SECOND, shifted: offset != 0 })
+    rest.is_empty().then_some(Moment {
+        nanos: nanos - i128::from(offset) * SECOND,
+        shifted: offset != 0,
+    })
 }
 
 /// Reads `12:30:00.12` as nanoseconds since midnight.
@@ -49,7 +52,11 @@ pub fn parse_time(text: &str) -> Option<i128> {
 pub fn year_month_day(days: i64) -> Option<[i64; 3]> {
     let days = days.checked_add(DAYS_FROM_YEAR_0_TO_1970)?;
     let date = NaiveDate::from_num_days_from_ce_opt((days.rem_euclid(DAYS_PER_CYCLE) - DAYS_IN_YEAR_0 + 1) as i32)?;
-    Some([i64::from(date.year()) + days.div_euclid(DAYS_PER_CYCLE) * 400, date.month().into(), date.day().into()])
+    Some([
+        i64::from(date.year()) + days.div_euclid(DAYS_PER_CYCLE) * 400,
+        date.month().into(),
+        date.day().into(),
+    ])
 }
 
 pub fn date_text(days: i64) -> Option<String> {
@@ -60,12 +67,22 @@ pub fn date_text(days: i64) -> Option<String> {
 
 pub fn time_text(nanos: i128) -> String {
     let seconds = nanos / SECOND;
-    let text = format!("{:02}:{:02}:{:02}.{:09}", seconds / 3600, seconds / 60 % 60, seconds % 60, nanos % SECOND);
+    let text = format!(
+        "{:02}:{:02}:{:02}.{:09}",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60,
+        nanos % SECOND
+    );
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
 pub fn timestamp_text(nanos: i128) -> Option<String> {
-    Some(format!("{} {}", date_text(nanos.div_euclid(DAY).try_into().ok()?)?, time_text(nanos.rem_euclid(DAY))))
+    Some(format!(
+        "{} {}",
+        date_text(nanos.div_euclid(DAY).try_into().ok()?)?,
+        time_text(nanos.rem_euclid(DAY))
+    ))
 }
 
 fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
@@ -75,7 +92,11 @@ fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
 }
 
 fn time_of_day(rest: &mut &[u8]) -> Option<i128> {
-    let (hour, minute, second) = (number(rest, 2, 2)?, prefixed_pair(rest, b":")?, prefixed_pair(rest, b":")?);
+    let (hour, minute, second) = (
+        number(rest, 2, 2)?,
+        prefixed_pair(rest, b":")?,
+        prefixed_pair(rest, b":")?,
+    );
     let mut fraction = 0;
     if skip(rest, b".") {
         let before = rest.len();
@@ -89,7 +110,11 @@ fn offset_seconds(rest: &mut &[u8]) -> Option<i64> {
     if rest.is_empty() || skip(rest, b"Z") {
         return Some(0);
     }
-    let sign = if skip(rest, b"+") { 1 } else { skip(rest, b"-").then_some(-1)? };
+    let sign = if skip(rest, b"+") {
+        1
+    } else {
+        skip(rest, b"-").then_some(-1)?
+    };
     let mut seconds = number(rest, 2, 2)? * 3600;
     for unit in [60, 1] {
         if skip(rest, b":") || !rest.is_empty() {
@@ -108,8 +133,16 @@ fn prefixed_pair(rest: &mut &[u8], prefix: &[u8]) -> Option<i64> {
 }
 
 fn number(rest: &mut &[u8], fewest_digits: usize, most_digits: usize) -> Option<i64> {
-    let length = rest.iter().take(most_digits).take_while(|byte| byte.is_ascii_digit()).count();
+    let length = rest
+        .iter()
+        .take(most_digits)
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
     let (digits, after) = rest.split_at(length);
     *rest = after;
-    (length >= fewest_digits).then(|| digits.iter().fold(0, |value, digit| value * 10 + i64::from(digit - b'0')))
+    (length >= fewest_digits).then(|| {
+        digits
+            .iter()
+            .fold(0, |value, digit| value * 10 + i64::from(digit - b'0'))
+    })
 }

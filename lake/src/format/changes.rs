@@ -125,7 +125,9 @@ impl Change {
 }
 
 pub fn parse(text: &str) -> Vec<Change> {
-    split_list(text).map(|item| Change::parse(item).unwrap_or_else(|| Change::Unknown(item.to_owned()))).collect()
+    split_list(text)
+        .map(|item| Change::parse(item).unwrap_or_else(|| Change::Unknown(item.to_owned())))
+        .collect()
 }
 
 /// Whether a snapshot's entry can be relied on to name every object that it changed.
@@ -147,20 +149,29 @@ pub fn to_text(changes: &[Change]) -> String {
 pub fn describe(changes: &[Change], quote_if_needed: &dyn Fn(&str) -> String) -> Vec<(&'static str, Vec<String>)> {
     let changes: Vec<_> = in_order(changes).collect();
     let entries = SHOWN_KINDS.iter().map(|(key, shown_kind)| {
-        let values = changes.iter().filter(|(kind, _)| kind == shown_kind).map(|(_, subject)| match subject {
-            Subject::Id(id) => id.to_string(),
-            Subject::Schema(name) | Subject::Item(name) => (*name).to_owned(),
-            Subject::Entry(schema, name) => format!("{}.{}", quote_if_needed(schema), quote_if_needed(name)),
-        });
+        let values = changes
+            .iter()
+            .filter(|(kind, _)| kind == shown_kind)
+            .map(|(_, subject)| match subject {
+                Subject::Id(id) => id.to_string(),
+                Subject::Schema(name) | Subject::Item(name) => (*name).to_owned(),
+                Subject::Entry(schema, name) => format!("{}.{}", quote_if_needed(schema), quote_if_needed(name)),
+            });
         (*key, values.collect::<Vec<_>>())
     });
     entries.filter(|(_, values)| !values.is_empty()).collect()
 }
 
 fn in_order(changes: &[Change]) -> impl Iterator<Item = (&'static str, Subject<'_>)> {
-    changes.iter().collect::<std::collections::BTreeSet<_>>().into_iter().map(Change::kind_and_subject)
+    changes
+        .iter()
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .map(Change::kind_and_subject)
 }
 
 fn whole_name(text: &str) -> Option<String> {
-    take_quoted(text, '"').filter(|(_, rest)| rest.is_empty()).map(|(name, _)| name)
+    take_quoted(text, '"')
+        .filter(|(_, rest)| rest.is_empty())
+        .map(|(name, _)| name)
 }

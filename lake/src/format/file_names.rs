@@ -42,13 +42,18 @@ pub enum Author {
 impl Author {
     pub fn of(path: &str) -> Self {
         let stem = super::paths::file_name(path).strip_prefix(PREFIX).and_then(|name| {
-            [DELETE_FILE, DELETION_VECTOR, DATA_FILE].iter().find_map(|ending| name.strip_suffix(ending))
+            [DELETE_FILE, DELETION_VECTOR, DATA_FILE]
+                .iter()
+                .find_map(|ending| name.strip_suffix(ending))
         });
         match stem.and_then(|stem| Uuid::try_parse(stem).ok()) {
             None => Self::User,
             Some(uuid) if uuid.get_version() == Some(Version::Custom) => {
                 let milliseconds = (uuid.as_u128() >> 80) as i64;
-                Self::Catalog { mark: Mark(uuid.as_u128() as u32), at: milliseconds * 1000 }
+                Self::Catalog {
+                    mark: Mark(uuid.as_u128() as u32),
+                    at: milliseconds * 1000,
+                }
             }
             Some(_) => Self::UnknownLake,
         }

@@ -30,7 +30,11 @@ const CONVERSION_ERROR_STEPS: usize = 4;
 /// Whether the bounds of the type can be compared with its values.
 pub fn has_bounds(ty: Type) -> bool {
     use Type::*;
-    !ty.is_nested() && !matches!(ty, Blob | Int128 | UInt128 | Interval | TimeTz | TimeNs | Variant | Geometry)
+    !ty.is_nested()
+        && !matches!(
+            ty,
+            Blob | Int128 | UInt128 | Interval | TimeTz | TimeNs | Variant | Geometry
+        )
 }
 
 /// Reads a text form, unless the type cannot hold it exactly. A TIMESTAMPTZ without an offset is in UTC.
@@ -52,7 +56,11 @@ pub fn parse_value(ty: Type, text: &str) -> Option<Key> {
 pub fn parse_bound(column: &Column, text: &str, side: Side, registered: bool) -> Option<Key> {
     if column.ty.is_text() {
         // Values that were cast to JSON are in another order than before.
-        return column.former_types.iter().all(|ty| ty.is_text()).then(|| Key::Bytes(text.into()));
+        return column
+            .former_types
+            .iter()
+            .all(|ty| ty.is_text())
+            .then(|| Key::Bytes(text.into()));
     }
     let (low, high) = if column.ty.is_float() {
         let (low, high) = enclosing_floats(column, text, registered)?;
@@ -109,7 +117,11 @@ pub fn time_limit(ty: Type, side: Side, constant: i128) -> Option<String> {
     let text = calendar::timestamp_text(nanos).filter(|text| text.len() == "2024-01-01 00:00:00".len())?;
     // A bare date sorts before its own midnight.
     let is_bare = side == Side::Min && nanos % DAY == 0;
-    Some(if is_bare { text[.."2024-01-01".len()].to_owned() } else { text })
+    Some(if is_bare {
+        text[.."2024-01-01".len()].to_owned()
+    } else {
+        text
+    })
 }
 
 fn nanos_per_unit(ty: Type) -> Option<i128> {
@@ -124,7 +136,11 @@ fn nanos_per_unit(ty: Type) -> Option<i128> {
 }
 
 fn infinity(ty: Type) -> i128 {
-    if ty == Type::Date { i32::MAX.into() } else { i64::MAX.into() }
+    if ty == Type::Date {
+        i32::MAX.into()
+    } else {
+        i64::MAX.into()
+    }
 }
 
 fn is_infinite(ty: Type, value: i128) -> bool {
@@ -173,7 +189,11 @@ fn enclosing_integers(ty: Type, text: &str) -> Option<(i128, i128)> {
         (Type::Decimal { scale, .. }, _) => number::parse_scaled(boolean_as_digit(text), scale),
         _ => {
             let digits = boolean_as_digit(text);
-            digits.parse::<i64>().map(|value| exactly(value.into())).ok().or_else(|| number::parse_scaled(digits, 0))
+            digits
+                .parse::<i64>()
+                .map(|value| exactly(value.into()))
+                .ok()
+                .or_else(|| number::parse_scaled(digits, 0))
         }
     }
 }
@@ -182,12 +202,20 @@ fn enclosing_integers(ty: Type, text: &str) -> Option<(i128, i128)> {
 fn enclosing_floats(column: &Column, text: &str, registered: bool) -> Option<(f64, f64)> {
     let text = boolean_as_digit(text);
     let single = || text.parse::<f32>().ok();
-    let value = if column.ty == Type::Float32 { single()?.into() } else { text.parse::<f64>().ok()? };
+    let value = if column.ty == Type::Float32 {
+        single()?.into()
+    } else {
+        text.parse::<f64>().ok()?
+    };
     if value.is_nan() {
         return None;
     }
     let (mut low, mut high) = (value, value);
-    if column.former_types.iter().any(|ty| matches!(ty, Type::Decimal { .. } | Type::Int128 | Type::UInt128)) {
+    if column
+        .former_types
+        .iter()
+        .any(|ty| matches!(ty, Type::Decimal { .. } | Type::Int128 | Type::UInt128))
+    {
         for _ in 0..CONVERSION_ERROR_STEPS {
             (low, high) = match column.ty {
                 Type::Float32 => ((low as f32).next_down().into(), (high as f32).next_up().into()),

@@ -10,7 +10,10 @@ pub fn quoted_list(names: &[String]) -> String {
 pub fn parse_quoted_list(text: &str) -> Result<Vec<String>> {
     let names = split_list(text).map(|item| match take_quoted(item, '"') {
         Some((name, "")) => Ok(name),
-        _ => Err(error!(Damaged, "The catalog holds {text:?} where double-quoted names separated by commas belong")),
+        _ => Err(error!(
+            Damaged,
+            "The catalog holds {text:?} where double-quoted names separated by commas belong"
+        )),
     });
     names.collect()
 }
@@ -28,7 +31,9 @@ pub fn parse_path(mut text: &str) -> Option<Vec<String>> {
             text.split_at_checked(text.find(['.', '"']).unwrap_or(text.len()))
                 .map(|(name, rest)| (name.to_owned(), rest))
         };
-        let (name, rest) = take_identifier(text).or_else(bare).filter(|(name, _)| !name.is_empty())?;
+        let (name, rest) = take_identifier(text)
+            .or_else(bare)
+            .filter(|(name, _)| !name.is_empty())?;
         parts.push(name);
         if rest.is_empty() {
             return Some(parts);
@@ -54,7 +59,9 @@ pub(super) fn take_quoted(text: &str, quote: char) -> Option<(String, &str)> {
     loop {
         let (part, after) = rest.split_once(quote)?;
         content.push_str(part);
-        let Some(after_doubled) = after.strip_prefix(quote) else { return Some((content, after)) };
+        let Some(after_doubled) = after.strip_prefix(quote) else {
+            return Some((content, after));
+        };
         content.push(quote);
         rest = after_doubled;
     }

@@ -12,11 +12,16 @@ pub fn parse_scaled(text: &str, scale: u8) -> Option<(i128, i128)> {
     }
     let (kept, dropped) = fraction.split_at(fraction.len().min(scale.into()));
     let mut kept_digits = whole.bytes().chain(kept.bytes());
-    let value =
-        kept_digits.try_fold(0_i128, |value, digit| value.checked_mul(10)?.checked_add((digit - b'0').into()))?;
+    let value = kept_digits.try_fold(0_i128, |value, digit| {
+        value.checked_mul(10)?.checked_add((digit - b'0').into())
+    })?;
     let toward_zero = value.checked_mul(10_i128.checked_pow(u32::from(scale) - kept.len() as u32)?)?;
     let away_from_zero = toward_zero.checked_add(dropped.bytes().any(|digit| digit != b'0').into())?;
-    Some(if negative { (-away_from_zero, -toward_zero) } else { (toward_zero, away_from_zero) })
+    Some(if negative {
+        (-away_from_zero, -toward_zero)
+    } else {
+        (toward_zero, away_from_zero)
+    })
 }
 
 pub fn decimal_text(unscaled: i128, precision: u8, scale: u8) -> String {
@@ -33,7 +38,10 @@ pub fn decimal_text(unscaled: i128, precision: u8, scale: u8) -> String {
 /// Rust switches to an exponent where DuckDB does, but gives it neither a plus sign nor two digits.
 pub fn float_text(value: impl Debug) -> String {
     let text = format!("{value:?}").to_ascii_lowercase();
-    match text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+    match text
+        .split_once('e')
+        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)))
+    {
         Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
         None => text,
     }

@@ -9,7 +9,11 @@ const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'~').remove(b'.');
 
 pub fn join(parent: &str, path: &str, relative: bool) -> String {
-    if relative { [parent, path].concat() } else { path.to_owned() }
+    if relative {
+        [parent, path].concat()
+    } else {
+        path.to_owned()
+    }
 }
 
 /// The inverse of [`join`]: the path to store, and whether it is relative.
@@ -22,8 +26,17 @@ pub fn relative_to(base: &str, path: &str) -> (String, bool) {
 
 /// The directory of a new schema or table, ending in a slash.
 pub fn directory_for(name: &str, uuid: &str) -> String {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    format!("{}/", if plain && (1..=MAX_SEGMENT_BYTES).contains(&name.len()) { name } else { uuid })
+    let plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+    format!(
+        "{}/",
+        if plain && (1..=MAX_SEGMENT_BYTES).contains(&name.len()) {
+            name
+        } else {
+            uuid
+        }
+    )
 }
 
 pub fn file_name(path: &str) -> &str {
@@ -32,11 +45,17 @@ pub fn file_name(path: &str) -> &str {
 
 /// The directory that holds a file or directory, with a final slash.
 pub fn parent_of(path: &str) -> &str {
-    path.trim_end_matches('/').rfind('/').map_or(".", |slash| &path[..=slash])
+    path.trim_end_matches('/')
+        .rfind('/')
+        .map_or(".", |slash| &path[..=slash])
 }
 
 pub fn as_directory(path: &str) -> String {
-    if path.ends_with('/') { path.to_owned() } else { format!("{path}/") }
+    if path.ends_with('/') {
+        path.to_owned()
+    } else {
+        format!("{path}/")
+    }
 }
 
 pub fn is_remote(path: &str) -> bool {
@@ -50,7 +69,11 @@ pub fn is_relative(path: &str) -> bool {
 
 /// A path that means the same in every working directory. One that does already keeps its spelling.
 pub fn absolute(path: &str, working_directory: &str) -> String {
-    if is_relative(path) { canonical(path, working_directory) } else { path.to_owned() }
+    if is_relative(path) {
+        canonical(path, working_directory)
+    } else {
+        path.to_owned()
+    }
 }
 
 /// Whether a file is below a directory, going by their spellings alone.
@@ -95,12 +118,18 @@ pub fn is_null_partition(value: &str) -> bool {
 pub fn canonical(path: &str, working_directory: &str) -> String {
     let is_scheme =
         |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_alphanumeric() || b"+-.".contains(&c));
-    let local = ["file://localhost/", "file:/"].iter().find_map(|prefix| path.strip_prefix(prefix));
+    let local = ["file://localhost/", "file:/"]
+        .iter()
+        .find_map(|prefix| path.strip_prefix(prefix));
     match (local, path.split_once("://")) {
         (Some(from_root), _) => without_detours(from_root),
         (_, Some((scheme, rest))) if is_scheme(scheme) => {
             let (host, from_root) = rest.split_once('/').unwrap_or((rest, ""));
-            format!("{}://{host}{}", usual_scheme(&scheme.to_ascii_lowercase()), without_detours(from_root))
+            format!(
+                "{}://{host}{}",
+                usual_scheme(&scheme.to_ascii_lowercase()),
+                without_detours(from_root)
+            )
         }
         _ if path.starts_with('/') => without_detours(path),
         _ => without_detours(&format!("{working_directory}/{path}")),
@@ -139,7 +168,10 @@ fn escape_within(text: &str, limit: usize) -> String {
     if escaped.len() <= limit {
         return escaped;
     }
-    let hash = format!("~{:032x}", murmur3::murmur3_x64_128(&mut text.as_bytes(), 0).unwrap_or_default());
+    let hash = format!(
+        "~{:032x}",
+        murmur3::murmur3_x64_128(&mut text.as_bytes(), 0).unwrap_or_default()
+    );
     let mut length = hash.len();
     let fitting = text.split_inclusive(|_| true).map(escape).take_while(|character| {
         length += character.len();

@@ -42,7 +42,15 @@ pub fn mark_like(printed: &str, original: &str) -> String {
 }
 
 pub fn load(sql: &str, lake_name_as_sql: &str) -> String {
-    tokens(sql).map(|token| if stands_for_lake(token) { lake_name_as_sql } else { token }).collect()
+    tokens(sql)
+        .map(|token| {
+            if stands_for_lake(token) {
+                lake_name_as_sql
+            } else {
+                token
+            }
+        })
+        .collect()
 }
 
 /// Puts what `qualify` returns in the place of a reference's `<lake>.`, or else in front of it.
@@ -70,7 +78,11 @@ fn reference_at(tokens: &[&str], start: usize) -> Option<(Reference, usize)> {
         return None;
     }
     let is_in_lake = stands_for_lake(tokens[start]);
-    let mut parts = if is_in_lake { Vec::new() } else { vec![identifier(tokens[start])?] };
+    let mut parts = if is_in_lake {
+        Vec::new()
+    } else {
+        vec![identifier(tokens[start])?]
+    };
     let mut end = start + 1;
     while let [".", next, ..] = tokens[end..] {
         parts.push(identifier(next).unwrap_or_else(|| next.to_owned()));
@@ -82,7 +94,14 @@ fn reference_at(tokens: &[&str], start: usize) -> Option<(Reference, usize)> {
         (false, true) => Role::Function,
         (false, false) => Role::Other,
     };
-    (!parts.is_empty()).then_some((Reference { is_in_lake, parts, role }, end))
+    (!parts.is_empty()).then_some((
+        Reference {
+            is_in_lake,
+            parts,
+            role,
+        },
+        end,
+    ))
 }
 
 fn replace_lake(sql: &str, lake_name: &str, variables: &[&str], replacement: impl Fn(&str) -> String) -> String {
@@ -97,7 +116,11 @@ fn replace_lake(sql: &str, lake_name: &str, variables: &[&str], replacement: imp
         let may_be_lake = spells_lake(token) && qualifies(index) && before.last() != Some(&".");
         let calls_in_schema = matches!(tokens[index..], [_, ".", _, ".", _, "(", ..]);
         let is_lake = may_be_lake && (!shadowed || calls_in_schema || table_follows(before));
-        if is_lake { replacement(token) } else { (*token).to_owned() }
+        if is_lake {
+            replacement(token)
+        } else {
+            (*token).to_owned()
+        }
     });
     stored.collect()
 }

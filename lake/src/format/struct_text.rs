@@ -26,7 +26,11 @@ enum Syntax {
 }
 
 fn transcribe(column: &Column, text: &str, syntax: Syntax) -> Option<String> {
-    let mut reader = Transcriber { syntax, rest: text, output: String::with_capacity(text.len()) };
+    let mut reader = Transcriber {
+        syntax,
+        rest: text,
+        output: String::with_capacity(text.len()),
+    };
     reader.value(column, 0)?;
     reader.rest.is_empty().then_some(reader.output)
 }
@@ -95,7 +99,10 @@ impl Transcriber<'_> {
         }
         let mut content = String::new();
         loop {
-            content += &self.skip("chr(0)").map(|()| "\0".to_owned()).or_else(|| self.quoted())?;
+            content += &self
+                .skip("chr(0)")
+                .map(|()| "\0".to_owned())
+                .or_else(|| self.quoted())?;
             if self.skip(", ").is_none() {
                 return self.skip(")").map(|()| content);
             }
@@ -112,7 +119,8 @@ impl Transcriber<'_> {
     }
 
     fn write_quoted(&mut self, content: &str) {
-        self.output.extend(["'", &content.replace('\\', r"\\").replace('\'', r"\'"), "'"]);
+        self.output
+            .extend(["'", &content.replace('\\', r"\\").replace('\'', r"\'"), "'"]);
     }
 
     fn skip(&mut self, expected: &str) -> Option<()> {
@@ -158,7 +166,11 @@ fn bracketed_length(text: &str) -> Option<usize> {
         if rest.starts_with('\'') {
             rest = take_escaped(rest)?.1;
         } else {
-            open = if rest.starts_with(['[', '{']) { open + 1 } else { open - 1 };
+            open = if rest.starts_with(['[', '{']) {
+                open + 1
+            } else {
+                open - 1
+            };
             rest = &rest[1..];
         }
     }

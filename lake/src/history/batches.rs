@@ -23,7 +23,9 @@ impl Context<'_> {
         let committed = self.seen_batches()?.into_iter().map(|(app, batch)| (app, batch.number));
         self.transaction.reads.lock().listed_batches = true;
         let changes = self.transaction.changes.lock();
-        Ok(committed.chain(changes.claims.iter().map(|(app, claim)| (app.clone(), claim.number))).collect())
+        Ok(committed
+            .chain(changes.claims.iter().map(|(app, claim)| (app.clone(), claim.number)))
+            .collect())
     }
 
     /// Every refusal is of a kind that ends the transaction, so that the batch's rows cannot commit without their claim.
@@ -32,8 +34,11 @@ impl Context<'_> {
         self.check_text("An application's name", app)?;
         let was_seen = self.transaction.reads.lock().batches.is_some();
         let follows = self.seen_batches()?.get(app).copied();
-        let newest =
-            if was_seen { records::batches(&mut self.access().connect()?)?.get(app).copied() } else { follows };
+        let newest = if was_seen {
+            records::batches(&mut self.access().connect()?)?.get(app).copied()
+        } else {
+            follows
+        };
         if let Some(last) = newest.filter(|last| last.number >= number) {
             bail!(
                 Constraint,

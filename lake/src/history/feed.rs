@@ -49,9 +49,10 @@ impl Context<'_> {
         }
         let feed = Feed::new(self, table, side, first.id, last.id)?;
         if matches!(from, Moment::Time(time) if *time < first.time) && feed.follows_gap(first.id) {
-            return Err(
-                feed.refusal(format!("snapshots before {}, which may lie in the range, have expired", first.id))
-            );
+            return Err(feed.refusal(format!(
+                "snapshots before {}, which may lie in the range, have expired",
+                first.id
+            )));
         }
         feed.require_one_table(schema)?;
         feed.require_same_columns()?;
@@ -76,8 +77,22 @@ impl<'a> Feed<'a> {
         let gaps = snapshots::gaps(&mut connection, SnapshotId(first.0 - 1), last)?;
         let mut operations = records::operations(&mut connection, table.id)?;
         operations.retain(|(id, _)| (first..=last).contains(id));
-        let created = table.storage.column_versions.iter().map(|version| version.lifetime.begin).min();
-        Ok(Self { context, created: created.unwrap_or_default(), table, side, first, last, gaps, operations })
+        let created = table
+            .storage
+            .column_versions
+            .iter()
+            .map(|version| version.lifetime.begin)
+            .min();
+        Ok(Self {
+            context,
+            created: created.unwrap_or_default(),
+            table,
+            side,
+            first,
+            last,
+            gaps,
+            operations,
+        })
     }
 
     fn before(&self) -> SnapshotId {
@@ -101,7 +116,9 @@ impl<'a> Feed<'a> {
 
     fn lifetimes_of(&self, column: &Column) -> impl Iterator<Item = Lifetime> {
         let versions = self.table.storage.column_versions.iter();
-        versions.filter(|version| version.column.id == column.id).map(|version| version.lifetime)
+        versions
+            .filter(|version| version.column.id == column.id)
+            .map(|version| version.lifetime)
     }
 
     fn refusal(&self, cause: String) -> Error {
@@ -118,7 +135,9 @@ impl<'a> Feed<'a> {
     fn unlisted(&self) -> Arc<[SnapshotId]> {
         let broken_from = self.gaps.iter().map(|gap| gap.next).find(|next| *next > self.first);
         let snapshots = self.operations.iter().map(|(id, _)| *id);
-        snapshots.filter(|id| self.only_moved_rows(*id) && broken_from.is_none_or(|broken| *id < broken)).collect()
+        snapshots
+            .filter(|id| self.only_moved_rows(*id) && broken_from.is_none_or(|broken| *id < broken))
+            .collect()
     }
 
     /// The rows of another table that had the name before the range would never be reported as deleted.
@@ -141,7 +160,12 @@ impl<'a> Feed<'a> {
             return Ok(false);
         }
         let may_drop_table = |change: &Change| matches!(change, Change::DroppedTable(_) | Change::Unknown(_));
-        if self.log_of(&[self.first])?.iter().flat_map(|(_, log)| log).any(may_drop_table) {
+        if self
+            .log_of(&[self.first])?
+            .iter()
+            .flat_map(|(_, log)| log)
+            .any(may_drop_table)
+        {
             return Ok(true);
         }
         let mut connection = self.context.access().connect()?;
@@ -150,7 +174,9 @@ impl<'a> Feed<'a> {
             "SELECT 1 FROM {p}ducklake_table WHERE begin_snapshot = $1 AND table_id <> $2
              AND table_id IN (SELECT table_id FROM {p}ducklake_column WHERE begin_snapshot < $1)"
         );
-        Ok(!connection.rows(renamed, values![self.first, self.table.id], |_| Ok(()))?.is_empty())
+        Ok(!connection
+            .rows(renamed, values![self.first, self.table.id], |_| Ok(()))?
+            .is_empty())
     }
 
     /// A column that takes the name of another changes the value of every row under that name, and no row is listed for it.
@@ -158,20 +184,27 @@ impl<'a> Feed<'a> {
         if self.before() >= self.created {
             let before = self.table.storage.columns_at(self.before())?;
             if let Some(column) = successor_of_namesake(&before, &self.table.columns) {
-                return Err(
-                    self.refusal(format!("column \"{}\" has taken the place of another of that name", column.name))
-                );
+                return Err(self.refusal(format!(
+                    "column \"{}\" has taken the place of another of that name",
+                    column.name
+                )));
             }
         }
         // A restore narrows a column by making it anew, so the rows that it deletes and all earlier ones lack it.
         let lists_older_rows = |restore: SnapshotId| restore > self.first || self.side == FeedSide::Deletions;
-        for (restore, _) in self.operations.iter().filter(|(_, operation)| *operation == Operation::Restore) {
+        for (restore, _) in self
+            .operations
+            .iter()
+            .filter(|(_, operation)| *operation == Operation::Restore)
+        {
             let is_made_anew =
                 |column: &&Column| self.lifetimes_of(column).map(|lifetime| lifetime.begin).min() == Some(*restore);
             let narrowed = self.table.columns.iter().find(is_made_anew);
             if let Some(column) = narrowed.filter(|_| *restore > self.created && lists_older_rows(*restore)) {
                 let name = &column.name;
-                return Err(self.refusal(format!("snapshot {restore} restored column \"{name}\" to a narrower type")));
+                return Err(self.refusal(format!(
+                    "snapshot {restore} restored column \"{name}\" to a narrower type"
+                )));
             }
         }
         Ok(())
@@ -197,7 +230,9 @@ impl<'a> Feed<'a> {
 
     /// `snapshots` are in order.
     fn log_of(&self, snapshots: &[SnapshotId]) -> Result<Vec<snapshots::LogEntry>> {
-        let Some(oldest) = snapshots.first() else { return Ok(Vec::new()) };
+        let Some(oldest) = snapshots.first() else {
+            return Ok(Vec::new());
+        };
         let after = SnapshotId(oldest.0 - 1);
         let (mut log, _) = ChangeLog::load(&mut self.context.access().connect()?, after)?.between(after, self.last);
         log.retain(|(id, _)| snapshots.binary_search(id).is_ok());
@@ -207,9 +242,11 @@ impl<'a> Feed<'a> {
 
 /// A column or field of `after` whose name belonged to another in `before`.
 fn successor_of_namesake<'a>(before: &[Column], after: &'a [Column]) -> Option<&'a Column> {
-    after.iter().find_map(|column| match find_by_name(before, &column.name) {
-        Some(namesake) if namesake.id != column.id => Some(column),
-        Some(namesake) => successor_of_namesake(&namesake.children, &column.children),
-        None => None,
-    })
+    after
+        .iter()
+        .find_map(|column| match find_by_name(before, &column.name) {
+            Some(namesake) if namesake.id != column.id => Some(column),
+            Some(namesake) => successor_of_namesake(&namesake.children, &column.children),
+            None => None,
+        })
 }

@@ -27,7 +27,12 @@ fn namings(connection: &mut Connection<'_>, condition: &str, parameters: Vec<Val
         connection.prefix()
     );
     connection.rows(sql, parameters, |row| {
-        Ok(Naming { id: row.get()?, uuid: row.get()?, name: row.get()?, lifetime: row.lifetime()? })
+        Ok(Naming {
+            id: row.get()?,
+            uuid: row.get()?,
+            name: row.get()?,
+            lifetime: row.lifetime()?,
+        })
     })
 }
 
@@ -42,7 +47,11 @@ impl Context<'_> {
         let mut connection = self.access().connect()?;
         let (p, dialect) = (connection.prefix(), connection.dialect());
         let is = |column, parameter| {
-            format!("{} = {}", folded(dialect, column), folded(dialect, &format!("CAST({parameter} AS VARCHAR)")))
+            format!(
+                "{} = {}",
+                folded(dialect, column),
+                folded(dialect, &format!("CAST({parameter} AS VARCHAR)"))
+            )
         };
         let condition = format!(
             "{} AND begin_snapshot <= $3 AND schema_id IN (SELECT schema_id FROM {p}ducklake_schema WHERE {})",
@@ -57,7 +66,11 @@ impl Context<'_> {
     /// Every name that one table has had, up to the transaction's snapshot.
     pub(super) fn lineage(self, uuid: &str) -> Result<Vec<Naming>> {
         let parameters = values![uuid, self.start()?.id];
-        namings(&mut self.access().connect()?, "table_uuid = $1 AND begin_snapshot <= $2", parameters)
+        namings(
+            &mut self.access().connect()?,
+            "table_uuid = $1 AND begin_snapshot <= $2",
+            parameters,
+        )
     }
 
     pub(super) fn table_at(self, id: ObjectId, snapshot: &Snapshot) -> Result<Arc<Table>> {
@@ -72,7 +85,9 @@ impl Context<'_> {
 
     /// The table that has the name now, if any.
     pub(super) fn present_table(self, schema: &str, name: &str) -> Result<Option<Relation>> {
-        let Some(schema) = self.schema(schema, None)? else { return Ok(None) };
+        let Some(schema) = self.schema(schema, None)? else {
+            return Ok(None);
+        };
         match self.relation(schema.id, name, None)? {
             Some(Relation::View(_)) => bail!(Binder, "\"{name}\" is a view, not a table"),
             found => Ok(found),
@@ -93,6 +108,10 @@ impl Context<'_> {
             return Ok(literal);
         }
         let means_lake = split.0.eq_ignore_ascii_case(lake) && self.schema(&split.0, None)?.is_none();
-        Ok(if means_lake { ("main".to_owned(), split.1) } else { split })
+        Ok(if means_lake {
+            ("main".to_owned(), split.1)
+        } else {
+            split
+        })
     }
 }

@@ -69,7 +69,10 @@ impl Context<'_> {
             _ => match self.bearers_of(schema, name)?.pop() {
                 Some(last) => last.uuid,
                 None => {
-                    bail!(Catalog, "Table with name {name} does not exist in schema \"{schema}\", nor in its history")
+                    bail!(
+                        Catalog,
+                        "Table with name {name} does not exist in schema \"{schema}\", nor in its history"
+                    )
                 }
             },
         };
@@ -79,15 +82,26 @@ impl Context<'_> {
         for namings in lineage.chunk_by(|left, right| left.id == right.id) {
             let is_alive =
                 |info: &&SnapshotInfo| namings.iter().any(|naming| naming.lifetime.contains(info.snapshot.id));
-            let Some(last) = snapshots.iter().rfind(is_alive) else { continue };
+            let Some(last) = snapshots.iter().rfind(is_alive) else {
+                continue;
+            };
             let dropped = namings.last().and_then(|naming| naming.lifetime.end);
             let table = self.table_at(namings[0].id, &last.snapshot)?;
             // Expiry removes the rows of earlier names, and keeps those of earlier columns.
-            created.extend(table.storage.column_versions.first().map(|version| version.lifetime.begin));
+            created.extend(
+                table
+                    .storage
+                    .column_versions
+                    .first()
+                    .map(|version| version.lifetime.begin),
+            );
             for ((inserted, deleted), rows) in self.row_lifetimes(&table, last.snapshot)? {
                 if deleted != Some(inserted) {
                     *added.entry(inserted).or_default() += rows;
-                    deleted.or(dropped).into_iter().for_each(|deleted| *removed.entry(deleted).or_default() += rows);
+                    deleted
+                        .or(dropped)
+                        .into_iter()
+                        .for_each(|deleted| *removed.entry(deleted).or_default() += rows);
                 }
             }
             operations.extend(records::operations(&mut self.access().connect()?, namings[0].id)?);
@@ -95,8 +109,10 @@ impl Context<'_> {
         let entry = |(index, info): (usize, &SnapshotInfo)| {
             let id = info.snapshot.id;
             let logged = Logged::of(&info.changes, |table| lineage.iter().any(|naming| naming.id == *table));
-            let (mut added, mut removed) =
-                (added.get(&id).copied().unwrap_or(0), removed.get(&id).copied().unwrap_or(0));
+            let (mut added, mut removed) = (
+                added.get(&id).copied().unwrap_or(0),
+                removed.get(&id).copied().unwrap_or(0),
+            );
             // The rows that a rewrite moves end in one file and begin in another.
             let deleted = logged.deleted && (removed > 0 || !logged.flushed);
             match (logged.compacted, logged.inserted, deleted) {
@@ -104,7 +120,9 @@ impl Context<'_> {
                 (true, true, false) => (added, removed) = (added - removed, 0),
                 _ => {}
             }
-            let follows_gap = index.checked_sub(1).is_none_or(|before| snapshots[before].snapshot.id.0 + 1 != id.0);
+            let follows_gap = index
+                .checked_sub(1)
+                .is_none_or(|before| snapshots[before].snapshot.id.0 + 1 != id.0);
             let is_unknown = follows_gap && (deleted || logged.dropped);
             Some(HistoryEntry {
                 snapshot: info.snapshot,
@@ -128,10 +146,10 @@ impl Context<'_> {
             .iter()
             .flat_map(|segment| (0..segment.files.len()).map(|slot| Part::Stored(segment.clone(), slot)));
         let of_files = parallel::map(&files.collect::<Vec<_>>(), |part| self.lifetimes_in_file(table, part))?;
-        let inlined = data
-            .inlined
-            .iter()
-            .flat_map(|run| run.history().map(|(index, deleted)| ((run.rows.inserted_at[index], deleted), 1)));
+        let inlined = data.inlined.iter().flat_map(|run| {
+            run.history()
+                .map(|(index, deleted)| ((run.rows.inserted_at[index], deleted), 1))
+        });
         Ok(of_files.into_iter().flatten().chain(inlined).collect())
     }
 
@@ -143,21 +161,33 @@ impl Context<'_> {
         let Lifetime { begin, end } = file.lifetime;
         if file.partial_max.is_none_or(|newest| newest == begin) {
             counts.insert((begin, end), file.record_count - deletes.len());
-            deletes.entries().iter().for_each(|(_, deleted)| *counts.entry((begin, Some(*deleted))).or_default() += 1);
+            deletes
+                .entries()
+                .iter()
+                .for_each(|(_, deleted)| *counts.entry((begin, Some(*deleted))).or_default() += 1);
             return Ok(counts);
         }
         if let Some(list) = &file.rows_by_snapshot {
             let mut deleted_at = deletes.lookup_from(0);
             for position in 0..file.record_count {
-                *counts.entry((list.inserted_at(position), deleted_at(position).or(end))).or_default() += 1;
+                *counts
+                    .entry((list.inserted_at(position), deleted_at(position).or(end)))
+                    .or_default() += 1;
             }
             return Ok(counts);
         }
         let selection = Selection::new(Keep::All, deletes, file.lifetime);
-        let read = PartRead { table: table.clone(), part: part.clone(), selection, index: 0 };
+        let read = PartRead {
+            table: table.clone(),
+            part: part.clone(),
+            selection,
+            index: 0,
+        };
         read.numbers(self.host, &[SNAPSHOT_ID, DELETED_AT], &mut |row| {
             let inserted = SnapshotId::from_value(std::mem::take(&mut row[0]))?;
-            *counts.entry((inserted, FromValue::from_value(std::mem::take(&mut row[1]))?)).or_default() += 1;
+            *counts
+                .entry((inserted, FromValue::from_value(std::mem::take(&mut row[1]))?))
+                .or_default() += 1;
             Ok(())
         })?;
         Ok(counts)

@@ -27,7 +27,10 @@ fn renumber(column: &mut Column, next_id: &mut ColumnId, new_ids: &mut HashMap<C
     new_ids.insert(column.id, *next_id);
     column.id = std::mem::replace(next_id, ColumnId(next_id.0 + 1));
     column.former_types.clear();
-    column.children.iter_mut().for_each(|child| renumber(child, next_id, new_ids));
+    column
+        .children
+        .iter_mut()
+        .for_each(|child| renumber(child, next_id, new_ids));
 }
 
 impl Context<'_> {
@@ -49,16 +52,29 @@ impl Context<'_> {
         let then_named = bearers.iter().filter(|naming| naming.lifetime.contains(at.id));
         for uuid in own.chain(then_named.chain(bearers.last()).map(|naming| &naming.uuid)) {
             let lineage = self.lineage(uuid)?;
-            let Some(then) = lineage.iter().find(|naming| naming.lifetime.contains(at.id)) else { continue };
+            let Some(then) = lineage.iter().find(|naming| naming.lifetime.contains(at.id)) else {
+                continue;
+            };
             let then = self.table_at(then.id, &at)?;
-            if let Some(present) = present.as_ref().and_then(Relation::table).filter(|present| present.id == then.id) {
+            if let Some(present) = present
+                .as_ref()
+                .and_then(Relation::table)
+                .filter(|present| present.id == then.id)
+            {
                 return self.restore_in_place(present, &then, at);
             }
             let renamed = self.other_name_of(uuid, &lineage, present.as_ref().map(Relation::id))?;
             if let Some(renamed) = renamed.as_ref().filter(|_| present.is_none()) {
-                bail!(Catalog, "Table \"{name}\" has been renamed to \"{renamed}\". Restore it by that name");
+                bail!(
+                    Catalog,
+                    "Table \"{name}\" has been renamed to \"{renamed}\". Restore it by that name"
+                );
             }
-            let uuid = if renamed.is_some() { paths::new_uuid() } else { uuid.clone() };
+            let uuid = if renamed.is_some() {
+                paths::new_uuid()
+            } else {
+                uuid.clone()
+            };
             return self.bring_back(schema, name, uuid, present.clone(), &then, at);
         }
         bail!(
@@ -72,16 +88,31 @@ impl Context<'_> {
     fn other_name_of(self, uuid: &str, lineage: &[Naming], replaced: Option<ObjectId>) -> Result<Option<String>> {
         let start = self.start()?.id;
         let changes = self.transaction.changes.lock();
-        let own = changes.relations.current().filter_map(Relation::table).filter(|table| table.uuid == uuid);
-        let committed =
-            lineage.iter().filter(|naming| naming.lifetime.contains(start) && !changes.relations.touches(naming.id));
-        let mut living =
-            own.map(|table| (table.id, &table.name)).chain(committed.map(|naming| (naming.id, &naming.name)));
-        Ok(living.find(|(id, _)| Some(*id) != replaced).map(|(_, name)| name.clone()))
+        let own = changes
+            .relations
+            .current()
+            .filter_map(Relation::table)
+            .filter(|table| table.uuid == uuid);
+        let committed = lineage
+            .iter()
+            .filter(|naming| naming.lifetime.contains(start) && !changes.relations.touches(naming.id));
+        let mut living = own
+            .map(|table| (table.id, &table.name))
+            .chain(committed.map(|naming| (naming.id, &naming.name)));
+        Ok(living
+            .find(|(id, _)| Some(*id) != replaced)
+            .map(|(_, name)| name.clone()))
     }
 
     fn restore_in_place(self, present: &Arc<Table>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
-        let edited = self.transaction.changes.lock().relations.0.get(&present.id).and_then(|edit| edit.before.clone());
+        let edited = self
+            .transaction
+            .changes
+            .lock()
+            .relations
+            .0
+            .get(&present.id)
+            .and_then(|edit| edit.before.clone());
         let committed = edited.as_ref().and_then(Relation::table).unwrap_or(present);
         let (table, is_retyped) = self.restored_definition(committed, then, &present.name);
         let difference = if is_retyped {
@@ -109,8 +140,14 @@ impl Context<'_> {
         };
         let (mut columns, mut next_column_id, mut new_ids) =
             (then.columns.clone(), committed.next_column_id, HashMap::new());
-        for column in columns.iter_mut().filter(|column| walk(std::slice::from_ref(column)).any(is_widened)) {
-            column.order = versions.iter().find(|version| version.column.id == column.id).map(|version| version.order);
+        for column in columns
+            .iter_mut()
+            .filter(|column| walk(std::slice::from_ref(column)).any(is_widened))
+        {
+            column.order = versions
+                .iter()
+                .find(|version| version.column.id == column.id)
+                .map(|version| version.order);
             renumber(column, &mut next_column_id, &mut new_ids);
         }
         let partitioning = then.partitioning.as_ref().map(|old| {
@@ -120,7 +157,10 @@ impl Context<'_> {
             };
             let keys: Vec<_> = old.keys.iter().map(renumbered).collect();
             let unchanged = committed.partitioning.clone().filter(|present| present.keys == keys);
-            unchanged.unwrap_or_else(|| Partitioning { id: self.new_id(), keys })
+            unchanged.unwrap_or_else(|| Partitioning {
+                id: self.new_id(),
+                keys,
+            })
         });
         let table = Table {
             name: name.to_owned(),
@@ -165,15 +205,25 @@ impl Context<'_> {
             name: name.to_owned(),
             directory: path.resolve(&schema.directory),
             path,
-            partitioning: then.partitioning.clone().map(|old| Partitioning { id: self.new_id(), ..old }),
+            partitioning: then.partitioning.clone().map(|old| Partitioning {
+                id: self.new_id(),
+                ..old
+            }),
             storage: Arc::default(),
             ..Table::clone(then)
         };
         // In a new table the columns stand in the order of their ids.
         let (mut next_id, mut new_ids) = (ColumnId(1), HashMap::new());
-        table.columns.iter_mut().for_each(|column| renumber(column, &mut next_id, &mut new_ids));
+        table
+            .columns
+            .iter_mut()
+            .for_each(|column| renumber(column, &mut next_id, &mut new_ids));
         table.next_column_id = next_id;
-        for key in table.partitioning.iter_mut().flat_map(|partitioning| &mut partitioning.keys) {
+        for key in table
+            .partitioning
+            .iter_mut()
+            .flat_map(|partitioning| &mut partitioning.keys)
+        {
             key.column = new_ids.get(&key.column).copied().unwrap_or(key.column);
         }
         let table = Arc::new(table);
@@ -192,7 +242,12 @@ impl Context<'_> {
         let mut count = 0;
         for (index, part) in scan.parts(self)? {
             let selection = scan.select(self.host, part)?;
-            let read = PartRead { table: table.clone(), part: part.clone(), selection, index: *index };
+            let read = PartRead {
+                table: table.clone(),
+                part: part.clone(),
+                selection,
+                index: *index,
+            };
             read.numbers(self.host, &[Virtual::POSITION], &mut |_| {
                 count += 1;
                 Ok(())
@@ -216,7 +271,10 @@ impl Context<'_> {
         writer.source = Some(then.clone());
         let writer = Arc::new(writer);
         if !difference.lost.is_empty() {
-            self.host.rewrite(&[Rewrite { parts: difference.lost.clone(), writer: writer.clone() }])?;
+            self.host.rewrite(&[Rewrite {
+                parts: difference.lost.clone(),
+                writer: writer.clone(),
+            }])?;
         }
         Ok(writer)
     }
@@ -228,6 +286,9 @@ impl Context<'_> {
         if rows_added + rows_removed > 0 || changes.relations.touches(writer.table.id) {
             changes.of_table(&writer.table).operation = Some(Operation::Restore);
         }
-        Restored { rows_added, rows_removed }
+        Restored {
+            rows_added,
+            rows_removed,
+        }
     }
 }

@@ -34,7 +34,11 @@ impl Context<'_> {
 
     fn record_tag(self, name: &str, before: Option<Tag>, after: Option<Tag>) {
         let mut changes = self.transaction.changes.lock();
-        changes.tags.entry(name.to_owned()).or_insert(Edit { before, after }).after = after;
+        changes
+            .tags
+            .entry(name.to_owned())
+            .or_insert(Edit { before, after })
+            .after = after;
         changes.tags.retain(|_, edit| edit.before != edit.after);
     }
 
@@ -57,9 +61,19 @@ impl Context<'_> {
             None => self.start()?.id,
         };
         if self.transaction.changes.lock().expired.contains(&snapshot.0) {
-            bail!(InvalidInput, "This transaction expires snapshot {snapshot}. Create the tag before that");
+            bail!(
+                InvalidInput,
+                "This transaction expires snapshot {snapshot}. Create the tag before that"
+            );
         }
-        self.record_tag(name, None, Some(Tag { snapshot, created: time::now() }));
+        self.record_tag(
+            name,
+            None,
+            Some(Tag {
+                snapshot,
+                created: time::now(),
+            }),
+        );
         Ok(Some(snapshot).filter(|id| *id != UNCOMMITTED))
     }
 
@@ -86,7 +100,9 @@ impl Context<'_> {
 
     /// `or_later` takes the first snapshot at or after a time, instead of the last at or before it.
     pub fn resolve(self, moment: &Moment, or_later: bool) -> Result<Snapshot> {
-        let Moment::Tag(name) = moment else { return moment.resolve(&mut self.access().connect()?, or_later) };
+        let Moment::Tag(name) = moment else {
+            return moment.resolve(&mut self.access().connect()?, or_later);
+        };
         let tag = self.visible_tags()?.remove(name);
         if tag.is_some_and(|tag| tag.snapshot == UNCOMMITTED) {
             bail!(

@@ -24,7 +24,10 @@ impl Claims {
         let size = host.file_size(&path)?;
         // A store that fails gives no size either, whereas a listing reports the failure.
         if size.is_none() && paths::is_remote(&path) && !host.list_files(path.trim_end_matches(ENDING))?.is_empty() {
-            bail!(Io, "Cannot read \"{path}\", which lists the catalogs that share the lake's files. Try again");
+            bail!(
+                Io,
+                "Cannot read \"{path}\", which lists the catalogs that share the lake's files. Try again"
+            );
         }
         let bytes = size.map(read).transpose()?;
         let text = bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
@@ -36,7 +39,10 @@ impl Claims {
     }
 
     fn lines(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.text.iter().flat_map(|text| text.lines()).map(|line| line.split_once(' ').unwrap_or((line, "")))
+        self.text
+            .iter()
+            .flat_map(|text| text.lines())
+            .map(|line| line.split_once(' ').unwrap_or((line, "")))
     }
 
     /// When the last of the other catalogs began. What is damaged or half written counts as the end of time.

@@ -16,7 +16,10 @@ pub fn of_catalog(server: Option<&str>, file: Option<&str>, schema: &str) -> Res
         (None, Some(file)) => {
             let found =
                 std::fs::metadata(file).map_err(|cause| error!(Io, "Cannot find the catalog \"{file}\": {cause}"))?;
-            let created = found.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+            let created = found
+                .created()
+                .ok()
+                .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
             format!("file {}/{}", found.ino(), created.unwrap_or_default().as_nanos())
         }
         (None, None) => "memory".to_owned(),

@@ -127,8 +127,15 @@ impl Home {
     pub(crate) fn path_to_store(&self, table_directory: &str, given: &str) -> StoredPath {
         let path = StoredPath::under(table_directory, &paths::absolute(given, &working_directory()));
         let base = self.base.as_ref().filter(|_| is_relative(given) && !path.is_relative);
-        match base.and_then(|base| path.text.strip_prefix(base.as_str())).filter(|below| is_relative(below)) {
-            Some(below) => StoredPath { text: below.into(), is_relative: false, base: base.cloned() },
+        match base
+            .and_then(|base| path.text.strip_prefix(base.as_str()))
+            .filter(|below| is_relative(below))
+        {
+            Some(below) => StoredPath {
+                text: below.into(),
+                is_relative: false,
+                base: base.cloned(),
+            },
             None => path,
         }
     }
@@ -142,7 +149,10 @@ impl Home {
 fn base_of(data_path: &str, directory: &str) -> Option<String> {
     let descends = is_relative(data_path) && !data_path.split('/').any(|segment| segment == "..");
     let below_base = paths::canonical(data_path, "");
-    directory.strip_suffix(&below_base).filter(|_| descends).map(as_directory)
+    directory
+        .strip_suffix(&below_base)
+        .filter(|_| descends)
+        .map(as_directory)
 }
 
 impl Context<'_> {
@@ -162,14 +172,23 @@ impl Context<'_> {
                 let survey = self.survey_with_files(&data_path)?;
                 let mark = self.join_home(&data_path, survey)?;
                 let directory_existed = !is_remote(&home.directory) && self.host.directory_exists(&home.directory)?;
-                home.checked.lock().insert(Checked { data_path, mark, directory_existed }).clone()
+                home.checked
+                    .lock()
+                    .insert(Checked {
+                        data_path,
+                        mark,
+                        directory_existed,
+                    })
+                    .clone()
             }
         };
         Ok(*self.transaction.pending.mark.get_or_init(|| checked.mark))
     }
 
     fn stored_data_path(self) -> Result<String> {
-        Ok(as_directory(self.options()?.global("data_path").unwrap_or(&self.lake().data_path)))
+        Ok(as_directory(
+            self.options()?.global("data_path").unwrap_or(&self.lake().data_path),
+        ))
     }
 
     fn survey(self) -> Result<Survey> {
@@ -205,18 +224,24 @@ impl Context<'_> {
         let home = &self.lake().home;
         let places = self.places(data_path, survey.recorded.row());
         let is_intended = || home.is_overridden || places.choose(self.host, &survey.samples) == home.directory;
-        let Some(first) = survey.samples.first() else { return Ok(is_intended()) };
+        let Some(first) = survey.samples.first() else {
+            return Ok(is_intended());
+        };
         if places::has_any_file(self.host, &home.directory, &survey.samples)? {
             return Ok(is_intended());
         }
         if is_remote(&home.directory) {
             // A store also hides the files that these keys may not read. Only a listing shows that they are gone.
-            let listing = self.host.list_files(&format!("{}{}", home.directory, first.table_directory));
+            let listing = self
+                .host
+                .list_files(&format!("{}{}", home.directory, first.table_directory));
             return Ok(!listing.is_ok_and(|files| files.is_empty()) && is_intended());
         }
         // The place is right and the files are lost, which only concerns their tables.
         Ok(places.undisturbed() == Some(&home.directory)
-            && self.host.directory_exists(&format!("{}{}", home.directory, first.table_directory))?
+            && self
+                .host
+                .directory_exists(&format!("{}{}", home.directory, first.table_directory))?
             && is_intended())
     }
 
@@ -250,7 +275,10 @@ impl Context<'_> {
         self.require_writable()?;
         self.check_text("A data path", data_path)?;
         if data_path.is_empty() {
-            bail!(InvalidInput, "A data path cannot be empty. Name the directory of the lake's files");
+            bail!(
+                InvalidInput,
+                "A data path cannot be empty. Name the directory of the lake's files"
+            );
         }
         let data_path = as_directory(data_path);
         let directory = paths::absolute(&data_path, &working_directory());
@@ -283,7 +311,11 @@ impl Context<'_> {
         let mut batch = Batch::default();
         home::respell_paths(&connection, &mut batch, &left_behind);
         home::store(&mut connection, &mut batch, &row)?;
-        let setting = Setting { name: "data_path".to_owned(), value: data_path, scope: Scope::Global };
+        let setting = Setting {
+            name: "data_path".to_owned(),
+            value: data_path,
+            scope: Scope::Global,
+        };
         Options::store(&connection, &mut batch, &[setting]);
         connection.commit(batch)?;
         *self.lake().home.checked.lock() = None;

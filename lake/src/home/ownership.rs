@@ -36,7 +36,8 @@ impl Ownership {
         } else if !self.is_original {
             Some("this catalog is a copy of another")
         } else {
-            self.shared_since.map(|_| "another catalog has written to the same files")
+            self.shared_since
+                .map(|_| "another catalog has written to the same files")
         }
     }
 
@@ -68,7 +69,14 @@ impl Standing {
 
     /// A row in which this catalog can record its own place, without that making it the owner.
     pub fn into_movable_row(self) -> HomeRow {
-        if self.is_original() { self.row } else { HomeRow { owner: ANOTHER_CATALOG.to_owned(), ..self.row } }
+        if self.is_original() {
+            self.row
+        } else {
+            HomeRow {
+                owner: ANOTHER_CATALOG.to_owned(),
+                ..self.row
+            }
+        }
     }
 }
 
@@ -93,9 +101,11 @@ impl Context<'_> {
         let row = match recorded {
             Some(row) if row.owner == identity || self.has_own_directory(row, &as_owner) => as_owner,
             Some(row) => row.clone(),
-            None if self.has_twin_directory(data_path, survey)? => {
-                HomeRow { owner: ANOTHER_CATALOG.to_owned(), catalog_file: None, ..as_owner }
-            }
+            None if self.has_twin_directory(data_path, survey)? => HomeRow {
+                owner: ANOTHER_CATALOG.to_owned(),
+                catalog_file: None,
+                ..as_owner
+            },
             None => as_owner,
         };
         Ok(Standing { identity, row })
@@ -103,7 +113,9 @@ impl Context<'_> {
 
     /// Whether a catalog file was copied together with a local directory, which no other catalog then uses.
     fn has_own_directory(self, recorded: &HomeRow, present: &HomeRow) -> bool {
-        let (Some(old_file), Some(new_file)) = (&recorded.catalog_file, &present.catalog_file) else { return false };
+        let (Some(old_file), Some(new_file)) = (&recorded.catalog_file, &present.catalog_file) else {
+            return false;
+        };
         let canonical = |path| self.host.canonical_path(path).ok();
         let moved_to = self.places(&present.data_path, Some(recorded)).moved_with_catalog();
         recorded.owner != ANOTHER_CATALOG
@@ -168,7 +180,11 @@ impl Context<'_> {
     /// The row that tells a copy of this catalog where the files are, and that they are not its own.
     pub(crate) fn home_for_copy(self) -> Result<HomeRow> {
         let row = self.standing(&self.stored_data_path()?, &self.survey()?)?.row;
-        Ok(HomeRow { owner: ANOTHER_CATALOG.to_owned(), catalog_file: None, ..row })
+        Ok(HomeRow {
+            owner: ANOTHER_CATALOG.to_owned(),
+            catalog_file: None,
+            ..row
+        })
     }
 
     fn claims(self, row: &HomeRow) -> Result<Claims> {
@@ -194,7 +210,10 @@ impl Context<'_> {
         let data_path = self.stored_data_path()?;
         let survey = self.survey()?;
         if survey.recorded.row().is_none() {
-            bail!(Permission, "Cannot take ownership, because this role may not write ducklake_rs_home. Grant it that");
+            bail!(
+                Permission,
+                "Cannot take ownership, because this role may not write ducklake_rs_home. Grant it that"
+            );
         }
         let standing = self.standing(&data_path, &survey)?;
         // The others stop deleting before this one starts.
@@ -205,12 +224,17 @@ impl Context<'_> {
         let row = HomeRow {
             owner: standing.identity,
             catalog_file: self.lake().attached_with.catalog_file.clone(),
-            directory: self.places(&data_path, survey.recorded.row()).choose(self.host, &survey.samples),
+            directory: self
+                .places(&data_path, survey.recorded.row())
+                .choose(self.host, &survey.samples),
             data_path,
             ..standing.row
         };
         if self.replace_row(survey.recorded.row(), &row)? != row {
-            bail!(Conflict, "Another process has changed the lake's owner or data path meanwhile. Try again");
+            bail!(
+                Conflict,
+                "Another process has changed the lake's owner or data path meanwhile. Try again"
+            );
         }
         Ok(())
     }

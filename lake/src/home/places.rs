@@ -28,7 +28,9 @@ impl<'a> Places<'a> {
 
     /// The recorded directory, unless the catalog file is no longer where it was.
     pub fn undisturbed(self) -> Option<&'a str> {
-        let row = self.valid_row().filter(|row| row.catalog_file.as_deref() == self.catalog_file)?;
+        let row = self
+            .valid_row()
+            .filter(|row| row.catalog_file.as_deref() == self.catalog_file)?;
         Some(&row.directory)
     }
 
@@ -41,7 +43,10 @@ impl<'a> Places<'a> {
             shared = parent_of(shared);
             new_place += "../";
         }
-        Some(paths::canonical(row.directory.strip_prefix(shared)?, &paths::canonical(&new_place, "/")))
+        Some(paths::canonical(
+            row.directory.strip_prefix(shared)?,
+            &paths::canonical(&new_place, "/"),
+        ))
     }
 
     /// A relative path may start at any folder above the catalog. Of an absolute one, any tail may lie beside it.
@@ -54,7 +59,9 @@ impl<'a> Places<'a> {
             return above.map(|start| paths::canonical(self.data_path, start)).collect();
         }
         let tails = self.data_path.trim_end_matches('/').rmatch_indices('/');
-        tails.map(|(slash, _)| paths::canonical(&self.data_path[slash + 1..], folder)).collect()
+        tails
+            .map(|(slash, _)| paths::canonical(&self.data_path[slash + 1..], folder))
+            .collect()
     }
 
     /// Every place, the likeliest first.
@@ -85,7 +92,10 @@ impl<'a> Places<'a> {
         // A folder that was copied whole has its own files, though an absolute path still leads to the original's.
         let is_complete = |place: &String| count_files(host, place, samples, samples.len()).ok() == Some(samples.len());
         let has_moved = self.undisturbed().is_none() && !samples.is_empty();
-        if let Some(own) = self.moved_with_catalog().filter(|place| has_moved && is_complete(place)) {
+        if let Some(own) = self
+            .moved_with_catalog()
+            .filter(|place| has_moved && is_complete(place))
+        {
             return Some(own);
         }
         let enough = if self.valid_row().is_some() { 1 } else { samples.len() };
@@ -115,7 +125,9 @@ impl<'a> Places<'a> {
         let likeliest = self.all().swap_remove(0);
         let is_guess = self.valid_row().is_none() && is_relative(self.data_path);
         // A catalog in `meta/` is usually attached from the project's folder, where its data path starts too.
-        let is_project_folder = self.catalog_file.is_some_and(|file| file.starts_with(self.working_directory));
+        let is_project_folder = self
+            .catalog_file
+            .is_some_and(|file| file.starts_with(self.working_directory));
         let exists = |place: &str| host.directory_exists(place).unwrap_or(false);
         if is_guess && !exists(&likeliest) && (self.was_typed || is_project_folder || exists(&self.as_typed())) {
             return self.as_typed();
@@ -154,7 +166,14 @@ mod tests {
     }
 
     fn places(data_path: &str, catalog_file: &str, row: Option<&HomeRow>) -> Vec<String> {
-        Places { data_path, catalog_file: Some(catalog_file), row, working_directory: "/cwd/", was_typed: false }.all()
+        Places {
+            data_path,
+            catalog_file: Some(catalog_file),
+            row,
+            working_directory: "/cwd/",
+            was_typed: false,
+        }
+        .all()
     }
 
     #[test]
@@ -166,7 +185,10 @@ mod tests {
 
     #[test]
     fn an_absolute_path_comes_before_its_tails_beside_the_catalog() {
-        assert_eq!(places("/old/data/", "/new/c.db", None), ["/old/data/", "/new/data/", "/new/old/data/"]);
+        assert_eq!(
+            places("/old/data/", "/new/c.db", None),
+            ["/old/data/", "/new/data/", "/new/old/data/"]
+        );
     }
 
     #[test]

@@ -34,12 +34,19 @@ pub fn is_known_old_version(version: &str) -> bool {
 /// Migrates in one transaction. A catalog that is already at 1.0, perhaps through a racing process, is left alone.
 pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
     let old_stats = columns_of(db, interrupt, OLD_FILE_STATS)?;
-    let found = TABLES.iter().map(|table| columns_of(db, interrupt, table.name)).collect::<Result<Vec<_>>>()?;
+    let found = TABLES
+        .iter()
+        .map(|table| columns_of(db, interrupt, table.name))
+        .collect::<Result<Vec<_>>>()?;
 
     let mut session = db.session(interrupt)?;
     let prefix = db.prefix();
-    let read_version = sql(format!("SELECT value FROM {prefix}ducklake_metadata WHERE key = 'version'"));
-    let version = texts(session.as_mut(), &[Step::BeginWrite, read_version])?.pop().unwrap_or_default();
+    let read_version = sql(format!(
+        "SELECT value FROM {prefix}ducklake_metadata WHERE key = 'version'"
+    ));
+    let version = texts(session.as_mut(), &[Step::BeginWrite, read_version])?
+        .pop()
+        .unwrap_or_default();
     if version == FORMAT_VERSION {
         return Ok(());
     }
@@ -50,10 +57,16 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
         );
     }
 
-    let mut plan = Plan { db, alterations: Vec::new(), updates: Vec::new() };
+    let mut plan = Plan {
+        db,
+        alterations: Vec::new(),
+        updates: Vec::new(),
+    };
     for (table, columns) in TABLES.iter().zip(found) {
         if table.name == FILE_STATS && columns.is_empty() && !old_stats.is_empty() {
-            plan.alterations.push(sql(format!("ALTER TABLE {prefix}{OLD_FILE_STATS} RENAME TO {FILE_STATS}")));
+            plan.alterations.push(sql(format!(
+                "ALTER TABLE {prefix}{OLD_FILE_STATS} RENAME TO {FILE_STATS}"
+            )));
             plan.complete(table, &old_stats, session.as_mut())?;
         } else {
             plan.complete(table, &columns, session.as_mut())?;
@@ -64,11 +77,17 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
         plan.turn_partition_positions_into_ids();
     }
     let set_version = format!("UPDATE {prefix}ducklake_metadata SET value = $1 WHERE key = 'version'");
-    let steps =
-        [plan.alterations, plan.updates, vec![Step::Sql(set_version, values![FORMAT_VERSION]), Step::Commit]].concat();
+    let steps = [
+        plan.alterations,
+        plan.updates,
+        vec![Step::Sql(set_version, values![FORMAT_VERSION]), Step::Commit],
+    ]
+    .concat();
     let outcome = session.run(&steps, &mut |_, _| Ok(()));
     outcome.map_err(|cause| {
-        cause.context(format!("Failed to migrate DuckLake from version {version} to {FORMAT_VERSION}"))
+        cause.context(format!(
+            "Failed to migrate DuckLake from version {version} to {FORMAT_VERSION}"
+        ))
     })
 }
 
@@ -93,9 +112,18 @@ impl Plan<'_> {
             }
             return Ok(());
         }
-        let kept: Vec<_> =
-            found.iter().map(String::as_str).filter(|column| (name, *column) != DROPPED_COLUMN).collect();
-        if !table.columns.iter().map(|(column, _)| *column).take(kept.len()).eq(kept.iter().copied()) {
+        let kept: Vec<_> = found
+            .iter()
+            .map(String::as_str)
+            .filter(|column| (name, *column) != DROPPED_COLUMN)
+            .collect();
+        if !table
+            .columns
+            .iter()
+            .map(|(column, _)| *column)
+            .take(kept.len())
+            .eq(kept.iter().copied())
+        {
             let columns = found.join(", ");
             bail!(
                 Damaged,
@@ -107,8 +135,11 @@ impl Plan<'_> {
         }
         for (column, kind) in &table.columns[kept.len()..] {
             let definition = format!("{} {}", quote(column), kind.sql_type(self.db.dialect()));
-            self.alterations.push(sql(format!("ALTER TABLE {prefix}{name} ADD COLUMN {definition}")));
-            let filling = FILLED_COLUMNS.iter().find(|filled| (filled.0, filled.1) == (name, column));
+            self.alterations
+                .push(sql(format!("ALTER TABLE {prefix}{name} ADD COLUMN {definition}")));
+            let filling = FILLED_COLUMNS
+                .iter()
+                .find(|filled| (filled.0, filled.1) == (name, column));
             self.updates
                 .extend(filling.map(|(.., value)| sql(format!("UPDATE {prefix}{name} SET {column} = {value}"))));
         }
@@ -118,26 +149,37 @@ impl Plan<'_> {
     fn carry_over_partial_files(&mut self, session: &mut dyn Session) -> Result<()> {
         let (prefix, (files, info)) = (self.db.prefix(), DROPPED_COLUMN);
         let (mut rows, mut has_row_counts) = (Vec::new(), false);
-        let query = sql(format!("SELECT data_file_id, {info} FROM {prefix}{files} WHERE {info} <> ''"));
+        let query = sql(format!(
+            "SELECT data_file_id, {info} FROM {prefix}{files} WHERE {info} <> ''"
+        ));
         session.run(&[query], &mut |_, row| {
             if let [Value::Int(id), Value::Text(text)] = row {
                 let newest = newest_snapshot(text).ok_or_else(|| {
-                    error!(Damaged, "Cannot migrate data file {id}: its {info} is {text:?}. Correct it in {files}")
+                    error!(
+                        Damaged,
+                        "Cannot migrate data file {id}: its {info} is {text:?}. Correct it in {files}"
+                    )
                 })?;
                 has_row_counts |= !text.starts_with("partial_max:");
                 rows.push(values![*id, newest, &*text]);
             }
             Ok(())
         })?;
-        self.alterations.push(sql(format!("ALTER TABLE {prefix}{files} DROP COLUMN {info}")));
+        self.alterations
+            .push(sql(format!("ALTER TABLE {prefix}{files} DROP COLUMN {info}")));
         if rows.is_empty() {
             return Ok(());
         }
         let old = format!("{prefix}{OLD_PARTIAL_FILES}");
         let has_place = format!("{info} LIKE 'partial_max:%'");
         self.updates.extend([
-            sql(format!("CREATE TABLE {old}(data_file_id BIGINT, partial_max BIGINT, {info} VARCHAR)")),
-            Step::Insert { table: OLD_PARTIAL_FILES.to_owned(), rows },
+            sql(format!(
+                "CREATE TABLE {old}(data_file_id BIGINT, partial_max BIGINT, {info} VARCHAR)"
+            )),
+            Step::Insert {
+                table: OLD_PARTIAL_FILES.to_owned(),
+                rows,
+            },
             sql(format!(
                 "UPDATE {prefix}{files} AS f SET partial_max = o.partial_max FROM {old} AS o \
                  WHERE o.data_file_id = f.data_file_id AND o.{has_place}"
@@ -162,7 +204,9 @@ impl Plan<'_> {
                  WHERE v.table_id IS NULL ORDER BY 1, 3",
                 visible("t", "v.begin_snapshot")
             )),
-            sql(format!("DELETE FROM {prefix}ducklake_schema_versions WHERE table_id IS NULL")),
+            sql(format!(
+                "DELETE FROM {prefix}ducklake_schema_versions WHERE table_id IS NULL"
+            )),
         ]);
     }
 
@@ -186,7 +230,9 @@ fn newest_snapshot(partial_file_info: &str) -> Option<i64> {
     if let Some(snapshot) = partial_file_info.strip_prefix("partial_max:") {
         return snapshot.parse().ok();
     }
-    let snapshots = partial_file_info.split('|').map(|part| part.split_once(':')?.0.parse().ok());
+    let snapshots = partial_file_info
+        .split('|')
+        .map(|part| part.split_once(':')?.0.parse().ok());
     snapshots.collect::<Option<Vec<i64>>>()?.into_iter().max()
 }
 

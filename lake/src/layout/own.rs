@@ -9,8 +9,10 @@ pub const TAGS: Table = Table {
 };
 
 /// The last batch that each application has committed, and the newest snapshot at that time.
-pub const BATCHES: Table =
-    Table { name: "ducklake_rs_batch", columns: &[("app", RequiredText), ("batch", Int), ("snapshot_id", Int)] };
+pub const BATCHES: Table = Table {
+    name: "ducklake_rs_batch",
+    columns: &[("app", RequiredText), ("batch", Int), ("snapshot_id", Int)],
+};
 
 /// What the format's log has no word for.
 pub const OPERATIONS: Table = Table {

@@ -9,7 +9,10 @@ use crate::{ErrorKind, Result, values};
 pub fn columns_of(db: &dyn Database, interrupt: Interrupt, table: &str) -> Result<Vec<String>> {
     let qualified = format!("{}{table}", db.prefix());
     let query = match db.dialect() {
-        Dialect::Sqlite => Step::Sql("SELECT name FROM pragma_table_info($1) ORDER BY cid".into(), values![table]),
+        Dialect::Sqlite => Step::Sql(
+            "SELECT name FROM pragma_table_info($1) ORDER BY cid".into(),
+            values![table],
+        ),
         Dialect::Postgres => Step::Sql(
             "SELECT attname::text FROM pg_catalog.pg_attribute \
              WHERE attrelid = to_regclass($1::text) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"

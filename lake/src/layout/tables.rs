@@ -58,13 +58,21 @@ impl Table {
 
 /// Creates every table, empty, in a schema that exists.
 pub fn create_tables(db: &dyn Database) -> Vec<Step> {
-    TABLES.iter().map(|table| Step::Sql(table.create_sql(db), Vec::new())).collect()
+    TABLES
+        .iter()
+        .map(|table| Step::Sql(table.create_sql(db), Vec::new()))
+        .collect()
 }
 
 pub const TABLES: [Table; 28] = [
     Table {
         name: "ducklake_metadata",
-        columns: &[("key", RequiredText), ("value", RequiredText), ("scope", Text), ("scope_id", Int)],
+        columns: &[
+            ("key", RequiredText),
+            ("value", RequiredText),
+            ("scope", Text),
+            ("scope_id", Int),
+        ],
     },
     Table {
         name: "ducklake_snapshot",
@@ -145,7 +153,13 @@ pub const TABLES: [Table; 28] = [
     },
     Table {
         name: "ducklake_tag",
-        columns: &[("object_id", Int), ("begin_snapshot", Int), ("end_snapshot", Int), ("key", Text), ("value", Text)],
+        columns: &[
+            ("object_id", Int),
+            ("begin_snapshot", Int),
+            ("end_snapshot", Int),
+            ("key", Text),
+            ("value", Text),
+        ],
     },
     Table {
         name: "ducklake_column_tag",
@@ -231,7 +245,12 @@ pub const TABLES: [Table; 28] = [
     },
     Table {
         name: "ducklake_table_stats",
-        columns: &[("table_id", Int), ("record_count", Int), ("next_row_id", Int), ("file_size_bytes", Int)],
+        columns: &[
+            ("table_id", Int),
+            ("record_count", Int),
+            ("next_row_id", Int),
+            ("file_size_bytes", Int),
+        ],
     },
     Table {
         name: "ducklake_table_column_stats",
@@ -247,7 +266,12 @@ pub const TABLES: [Table; 28] = [
     },
     Table {
         name: "ducklake_partition_info",
-        columns: &[("partition_id", Int), ("table_id", Int), ("begin_snapshot", Int), ("end_snapshot", Int)],
+        columns: &[
+            ("partition_id", Int),
+            ("table_id", Int),
+            ("begin_snapshot", Int),
+            ("end_snapshot", Int),
+        ],
     },
     Table {
         name: "ducklake_partition_column",
@@ -261,11 +285,21 @@ pub const TABLES: [Table; 28] = [
     },
     Table {
         name: "ducklake_file_partition_value",
-        columns: &[("data_file_id", Int), ("table_id", Int), ("partition_key_index", Int), ("partition_value", Text)],
+        columns: &[
+            ("data_file_id", Int),
+            ("table_id", Int),
+            ("partition_key_index", Int),
+            ("partition_value", Text),
+        ],
     },
     Table {
         name: "ducklake_sort_info",
-        columns: &[("sort_id", Int), ("table_id", Int), ("begin_snapshot", Int), ("end_snapshot", Int)],
+        columns: &[
+            ("sort_id", Int),
+            ("table_id", Int),
+            ("begin_snapshot", Int),
+            ("end_snapshot", Int),
+        ],
     },
     Table {
         name: "ducklake_sort_expression",
@@ -281,7 +315,12 @@ pub const TABLES: [Table; 28] = [
     },
     Table {
         name: "ducklake_files_scheduled_for_deletion",
-        columns: &[("data_file_id", Int), ("path", Text), ("path_is_relative", Bool), ("schedule_start", Time)],
+        columns: &[
+            ("data_file_id", Int),
+            ("path", Text),
+            ("path_is_relative", Bool),
+            ("schedule_start", Time),
+        ],
     },
     Table {
         name: "ducklake_inlined_data_tables",
@@ -291,7 +330,10 @@ pub const TABLES: [Table; 28] = [
         name: "ducklake_schema_versions",
         columns: &[("begin_snapshot", Int), ("schema_version", Int), ("table_id", Int)],
     },
-    Table { name: "ducklake_column_mapping", columns: &[("mapping_id", Int), ("table_id", Int), ("type", Text)] },
+    Table {
+        name: "ducklake_column_mapping",
+        columns: &[("mapping_id", Int), ("table_id", Int), ("type", Text)],
+    },
     Table {
         name: "ducklake_name_mapping",
         columns: &[
@@ -315,7 +357,13 @@ pub const TABLES: [Table; 28] = [
     },
     Table {
         name: "ducklake_macro_impl",
-        columns: &[("macro_id", Int), ("impl_id", Int), ("dialect", Text), ("sql", Text), ("type", Text)],
+        columns: &[
+            ("macro_id", Int),
+            ("impl_id", Int),
+            ("dialect", Text),
+            ("sql", Text),
+            ("type", Text),
+        ],
     },
     Table {
         name: "ducklake_macro_parameters",

@@ -30,7 +30,12 @@ pub struct Merged {
 
 /// `fields` are those of all parts of the source, so several may have one name.
 pub fn merge(own: &[Column], fields: &[&Field], widen: Widen) -> Merged {
-    let mut merged = Merged { columns: Vec::new(), missing: Vec::new(), mismatched: Vec::new(), widen };
+    let mut merged = Merged {
+        columns: Vec::new(),
+        missing: Vec::new(),
+        mismatched: Vec::new(),
+        widen,
+    };
     let mut columns = own.to_vec();
     merged.members(&mut columns, fields, "");
     Merged { columns, ..merged }
@@ -62,9 +67,12 @@ impl Merged {
             if let Some(column) = own.iter_mut().find(|column| column.name.eq_ignore_ascii_case(name)) {
                 self.column(column, &namesakes, &path);
             } else if name.is_empty() {
-                self.mismatched.push(format!("{path} is empty, and so no name for a column: rename it in the source"));
+                self.mismatched.push(format!(
+                    "{path} is empty, and so no name for a column: rename it in the source"
+                ));
             } else if let Some(column) = new_column(&namesakes) {
-                self.missing.push(format!("{path} ({}) is not in the table", column.sql_type()));
+                self.missing
+                    .push(format!("{path} ({}) is not in the table", column.sql_type()));
                 own.push(column);
             } else {
                 self.missing.push(format!("{path} is not in the table"));
@@ -121,7 +129,10 @@ fn common_type(own: Type, given: Type) -> Option<Type> {
     let precision = own_whole.max(given_whole).saturating_add(scale);
     let decimal = (precision <= 38).then_some(Type::Decimal { precision, scale });
     let is_huge = given.integer().is_some_and(|(_, bits)| bits == 128);
-    let candidates = (!is_huge).then_some(given).into_iter().chain([Type::Int16, Type::Int32, Type::Int64]);
+    let candidates = (!is_huge)
+        .then_some(given)
+        .into_iter()
+        .chain([Type::Int16, Type::Int32, Type::Int64]);
     candidates
         .chain(decimal)
         .chain([Type::Float64])
@@ -130,7 +141,10 @@ fn common_type(own: Type, given: Type) -> Option<Type> {
 
 /// `None` if the fields hold only NULL, `{}` and `[]`. Any type chosen for those could be wrong for a later value.
 fn new_column(namesakes: &[&Field]) -> Option<Column> {
-    let column = |ty, children| Column { children, ..Column::new(ColumnId(0), &namesakes[0].name, ty) };
+    let column = |ty, children| Column {
+        children,
+        ..Column::new(ColumnId(0), &namesakes[0].name, ty)
+    };
     let has_values = |field: &&Field| match field.content {
         Content::Null => false,
         Content::Typed(_) => true,
@@ -165,11 +179,17 @@ fn new_column(namesakes: &[&Field]) -> Option<Column> {
         }
     }
     // Where no type holds those of all files, the first stays, and the values of the others decide.
-    let ty = stated.into_iter().chain(guess.scalar_type()).reduce(|own, given| match fit(given, own) {
-        Fit::Always => own,
-        _ if given == Type::Varchar || (given.is_float() && own.integer().is_some()) => given,
-        _ => common_type(own, given).unwrap_or(own),
-    })?;
+    let ty = stated
+        .into_iter()
+        .chain(guess.scalar_type())
+        .reduce(|own, given| match fit(given, own) {
+            Fit::Always => own,
+            _ if given == Type::Varchar || (given.is_float() && own.integer().is_some()) => given,
+            _ => common_type(own, given).unwrap_or(own),
+        })?;
     let crs = namesakes.iter().find_map(|field| field.crs.clone());
-    Some(Column { crs, ..column(ty, Vec::new()) })
+    Some(Column {
+        crs,
+        ..column(ty, Vec::new())
+    })
 }

@@ -23,7 +23,9 @@ pub fn refuse_delta_files<T: AsRef<str>>(host: &dyn Host, paths: &[T]) -> Result
         if folder.is_empty() || !seen.insert(folder.to_owned()) {
             continue;
         }
-        let Some(absolute) = unless_out_of_bounds(host.canonical_path(folder))? else { continue };
+        let Some(absolute) = unless_out_of_bounds(host.canonical_path(folder))? else {
+            continue;
+        };
         let mut folder = absolute.trim_end_matches('/');
         while !folder.is_empty() && !folder.ends_with(":/") && seen.insert(format!("{folder}/")) {
             if has_log(host, folder)? {

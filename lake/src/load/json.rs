@@ -40,7 +40,9 @@ pub fn members(json: &str, fields: &[Field]) -> String {
     if fields.is_empty() {
         return "NULL".to_owned();
     }
-    let pointers = fields.iter().map(|field| format!("/{}", field.name.replace('~', "~0").replace('/', "~1")));
+    let pointers = fields
+        .iter()
+        .map(|field| format!("/{}", field.name.replace('~', "~0").replace('/', "~1")));
     format!("CAST(json_extract({json}, {}) AS VARCHAR[])", list_literal(pointers))
 }
 
@@ -67,7 +69,12 @@ impl Node<'_> {
 }
 
 fn any_of<'a>(nodes: impl Iterator<Item = &'a Node<'a>>) -> String {
-    format!("(false{})", nodes.map(|node| format!(" OR {}", node.condition())).collect::<String>())
+    format!(
+        "(false{})",
+        nodes
+            .map(|node| format!(" OR {}", node.condition()))
+            .collect::<String>()
+    )
 }
 
 /// The reader skips a byte order mark, but only after it has failed to see the array behind it.
@@ -77,17 +84,28 @@ fn layout(finder: &Finder<'_>, path: &str, size: u64) -> Result<&'static str> {
     }
     let start = finder.host.read_range(path, size, 0, size.min(START_BYTES))?;
     let after_mark = start.strip_prefix("\u{feff}".as_bytes());
-    Ok(if after_mark.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"[")) { "array" } else { "auto" })
+    Ok(
+        if after_mark.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"[")) {
+            "array"
+        } else {
+            "auto"
+        },
+    )
 }
 
 /// `None` if the file has no records.
 pub fn part(finder: &Finder<'_>, path: &str, size: u64) -> Result<Option<Part>> {
     let options = finder.options;
-    let reader = Reader { function: "read_json_objects", arguments: Vec::new() };
+    let reader = Reader {
+        function: "read_json_objects",
+        arguments: Vec::new(),
+    };
     let reader = reader.with("format", literal(layout(finder, path, size)?));
     let reader = options.pass(reader, &["compression", "maximum_object_size", "ignore_errors"]);
     let file = reader.clone().with("hive_partitioning", false).call(&[path]);
-    let first = finder.inspector.query_files(&format!("SELECT 1 FROM {file} WHERE json IS NOT NULL LIMIT 1"))?;
+    let first = finder
+        .inspector
+        .query_files(&format!("SELECT 1 FROM {file} WHERE json IS NOT NULL LIMIT 1"))?;
     if first.is_empty() {
         return Ok(None);
     }
@@ -95,10 +113,18 @@ pub fn part(finder: &Finder<'_>, path: &str, size: u64) -> Result<Option<Part>> 
     survey(finder, path, &file, &mut record)?;
     settle_notation(&mut record, finder);
 
-    let step = format!("SELECT *, {} AS _ducklake_values WHERE json IS NOT NULL", members(RECORD, &record.children));
-    let fields = (1..).zip(record.children).map(|(place, field)| (field, format!("_ducklake_values[{place}]")));
+    let step = format!(
+        "SELECT *, {} AS _ducklake_values WHERE json IS NOT NULL",
+        members(RECORD, &record.children)
+    );
+    let fields = (1..)
+        .zip(record.children)
+        .map(|(place, field)| (field, format!("_ducklake_values[{place}]")));
     Ok(Some(Part {
-        origin: Origin::File { path: path.to_owned(), reader },
+        origin: Origin::File {
+            path: path.to_owned(),
+            reader,
+        },
         steps: vec![step],
         fields: fields.collect(),
     }))
@@ -111,28 +137,52 @@ fn survey(finder: &Finder<'_>, path: &str, file: &str, record: &mut Field) -> Re
         "SELECT CASE WHEN starts_with(json, '{{') THEN {RECORD} \
          ELSE system.main.error({complaint} || left(json, 200)) END AS value WHERE json IS NOT NULL"
     )];
-    let root = Node { indexes: Vec::new(), keys: Vec::new(), ty: Type::Struct, columns: finder.columns, is_new: false };
+    let root = Node {
+        indexes: Vec::new(),
+        keys: Vec::new(),
+        ty: Type::Struct,
+        columns: finder.columns,
+        is_new: false,
+    };
     let mut nodes = vec![root];
     for level in 0.. {
         if nodes.is_empty() {
             break;
         }
         if level > MAX_NESTING {
-            bail!(NotSupported, "Cannot append \"{path}\": types can nest at most {MAX_NESTING} deep");
+            bail!(
+                NotSupported,
+                "Cannot append \"{path}\": types can nest at most {MAX_NESTING} deep"
+            );
         }
         steps.extend(expansion(&nodes, level, path));
-        let keys = (0..=level).map(|level| format!("key{level}")).collect::<Vec<_>>().join(", ");
+        let keys = (0..=level)
+            .map(|level| format!("key{level}"))
+            .collect::<Vec<_>>()
+            .join(", ");
         let query = format!(
             "SELECT bit_or({}), {keys} {} GROUP BY ALL ORDER BY min(place), key{level}",
             forms_of_value(finder),
-            part::through(file, steps.iter().chain([&format!("SELECT *, {} AS text", unquoted("value"))]))
+            part::through(
+                file,
+                steps
+                    .iter()
+                    .chain([&format!("SELECT *, {} AS text", unquoted("value"))])
+            )
         );
         let rows = finder.inspector.query_files(&query)?;
         let mut next = Vec::new();
         for node in &nodes {
-            let parent = node.indexes.iter().fold(&mut *record, |field, index| &mut field.children[*index]);
-            let is_below =
-                |row: &&Vec<_>| node.keys.iter().zip(&row[1..]).all(|(key, cell)| key.as_deref() == text_of(cell));
+            let parent = node
+                .indexes
+                .iter()
+                .fold(&mut *record, |field, index| &mut field.children[*index]);
+            let is_below = |row: &&Vec<_>| {
+                node.keys
+                    .iter()
+                    .zip(&row[1..])
+                    .all(|(key, cell)| key.as_deref() == text_of(cell))
+            };
             let found: Vec<_> = rows.iter().filter(is_below).collect();
             for row in &found {
                 let key = text_of(&row[level + 1]);
@@ -189,16 +239,36 @@ fn forms_of_value(finder: &Finder<'_>) -> String {
     };
     let is_string = format!("starts_with(value, '\"') AND NOT starts_with(value, '\"{MARK}')");
     // A string may be a date, which JSON has no other way to write. Digits in a string are text.
-    let moment_or_text = format!("({}) & {}", finder.options.forms_of("text"), (Forms::MOMENTS | Forms::TEXT).0);
+    let moment_or_text = format!(
+        "({}) & {}",
+        finder.options.forms_of("text"),
+        (Forms::MOMENTS | Forms::TEXT).0
+    );
     let cases = [
         (is_null, Forms::NONE.0.to_string()),
-        (is_string, format!("{} | greatest({moment_or_text}, {})", Forms::JSON_STRING.0, Forms::TEXT.0)),
+        (
+            is_string,
+            format!(
+                "{} | greatest({moment_or_text}, {})",
+                Forms::JSON_STRING.0,
+                Forms::TEXT.0
+            ),
+        ),
         ("starts_with(value, '{')".to_owned(), Forms::JSON_OBJECT.0.to_string()),
         ("starts_with(value, '[')".to_owned(), Forms::JSON_ARRAY.0.to_string()),
-        ("value = 'true' OR value = 'false'".to_owned(), (Forms::JSON_BOOLEAN | Forms::BOOLEAN).0.to_string()),
+        (
+            "value = 'true' OR value = 'false'".to_owned(),
+            (Forms::JSON_BOOLEAN | Forms::BOOLEAN).0.to_string(),
+        ),
     ];
-    let cases: String = cases.iter().map(|(test, forms)| format!(" WHEN {test} THEN {forms}")).collect();
-    format!("CASE{cases} ELSE {} | system.main.ducklake_text_form(text) END", Forms::JSON_NUMBER.0)
+    let cases: String = cases
+        .iter()
+        .map(|(test, forms)| format!(" WHEN {test} THEN {forms}"))
+        .collect();
+    format!(
+        "CASE{cases} ELSE {} | system.main.ducklake_text_form(text) END",
+        Forms::JSON_NUMBER.0
+    )
 }
 
 fn settle_notation(record: &mut Field, finder: &Finder<'_>) {
@@ -207,15 +277,21 @@ fn settle_notation(record: &mut Field, finder: &Finder<'_>) {
             Content::Json(forms, _) if !forms.has(Forms::TEXT) => forms.only(Forms::MOMENTS),
             _ => Forms::NONE,
         };
-        field.children.iter().fold(own, |forms, child| forms | date_forms(child))
+        field
+            .children
+            .iter()
+            .fold(own, |forms, child| forms | date_forms(child))
     }
     let in_file = date_forms(record);
     let mut fields = vec![record];
     while let Some(field) = fields.pop() {
         if let Content::Json(forms, notation) = &mut field.content {
             // Options tell how numbers in strings are written. JSON's own have a point.
-            let stated =
-                if forms.has(Forms::JSON_NUMBER) { Default::default() } else { finder.options.notation(false) };
+            let stated = if forms.has(Forms::JSON_NUMBER) {
+                Default::default()
+            } else {
+                finder.options.notation(false)
+            };
             *notation = stated.settled_by(forms.only(Forms::MOMENTS), in_file);
         }
         fields.extend(&mut field.children);

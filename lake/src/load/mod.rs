@@ -77,8 +77,13 @@ pub fn plan(context: Context<'_>, inspector: &dyn Inspector, request: &Request<'
         Some(_) => Some(context.require_table(request.schema, request.table, None)?),
     };
     let own = old.as_ref().map_or(&[][..], |table| &table.columns);
-    let parts = source::Finder { host: context.host, inspector, options: request.options, columns: own }
-        .parts(request.sources)?;
+    let parts = source::Finder {
+        host: context.host,
+        inspector,
+        options: request.options,
+        columns: own,
+    }
+    .parts(request.sources)?;
     if parts.is_empty() {
         return Ok(None);
     }
@@ -102,13 +107,21 @@ fn rows(table: &Table, parts: &[Part], options: &ReadOptions) -> String {
     let first = &table.columns[0];
     let names = match given.is_empty() {
         true => quote(&first.name),
-        false => given.iter().map(|column| quote(&column.name)).collect::<Vec<_>>().join(", "),
+        false => given
+            .iter()
+            .map(|column| quote(&column.name))
+            .collect::<Vec<_>>()
+            .join(", "),
     };
     let values = |part: &Part| match given.is_empty() {
         true => default_of(first),
         false => {
             let converter = Converter::new(part, options);
-            given.iter().map(|column| converter.column(column)).collect::<Vec<_>>().join(", ")
+            given
+                .iter()
+                .map(|column| converter.column(column))
+                .collect::<Vec<_>>()
+                .join(", ")
         }
     };
     format!("({names}) {}", part::union(parts, values))
@@ -128,7 +141,9 @@ fn is_number(ty: Type) -> bool {
 
 /// For a regular expression.
 fn escaped(text: &str) -> String {
-    text.chars().map(|character| format!("\\x{{{:x}}}", u32::from(character))).collect()
+    text.chars()
+        .map(|character| format!("\\x{{{:x}}}", u32::from(character)))
+        .collect()
 }
 
 /// A cell of a result that is a count or a set of forms. NULL is 0.
@@ -148,5 +163,12 @@ fn text_of(cell: &Value) -> Option<&str> {
 }
 
 fn list_literal<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
-    format!("[{}]", texts.into_iter().map(|text| literal(text.as_ref())).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        texts
+            .into_iter()
+            .map(|text| literal(text.as_ref()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }

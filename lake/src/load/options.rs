@@ -60,7 +60,10 @@ impl ReadOptions {
         if let Some(mark) = options.text("thousands")
             && (Some(mark) == decimal || mark.chars().count() != 1 || mark.chars().any(char::is_alphanumeric))
         {
-            bail!(Binder, "The argument thousands must be one mark that differs from decimal_separator, such as ','");
+            bail!(
+                Binder,
+                "The argument thousands must be one mark that differs from decimal_separator, such as ','"
+            );
         }
         if options.text("skip").is_some_and(|count| count.starts_with('-')) {
             bail!(Binder, "The argument skip cannot be negative");
@@ -68,13 +71,19 @@ impl ReadOptions {
         if let Some(name) = options.text("format")
             && options.format().is_none()
         {
-            bail!(Binder, "The argument format must be 'csv', 'json' or 'parquet', and not '{name}'");
+            bail!(
+                Binder,
+                "The argument format must be 'csv', 'json' or 'parquet', and not '{name}'"
+            );
         }
         Ok(options)
     }
 
     pub(super) fn list(&self, name: &str) -> Option<&[String]> {
-        self.0.iter().find(|(given, _)| *given == name).map(|(_, values)| &values[..])
+        self.0
+            .iter()
+            .find(|(given, _)| *given == name)
+            .map(|(_, values)| &values[..])
     }
 
     pub(super) fn text(&self, name: &str) -> Option<&str> {
@@ -96,15 +105,24 @@ impl ReadOptions {
 
     pub(super) fn json_layout(&self) -> Option<&'static str> {
         let name = self.text("format")?;
-        JSON_LAYOUTS.into_iter().find(|layout| layout.eq_ignore_ascii_case(name))
+        JSON_LAYOUTS
+            .into_iter()
+            .find(|layout| layout.eq_ignore_ascii_case(name))
     }
 
     /// An option that does nothing would leave the user believing that it had.
     pub(super) fn require_use(&self, formats: &[Format]) -> Result<()> {
         for (name, _, applies_to) in OPTIONS {
             if self.list(name).is_some() && !applies_to.iter().any(|format| formats.contains(format)) {
-                let kinds: Vec<_> = applies_to.iter().map(|format| format!("{format:?}").to_uppercase()).collect();
-                bail!(Binder, "The argument {name} is for {} files, and the source has none", kinds.join(" or "));
+                let kinds: Vec<_> = applies_to
+                    .iter()
+                    .map(|format| format!("{format:?}").to_uppercase())
+                    .collect();
+                bail!(
+                    Binder,
+                    "The argument {name} is for {} files, and the source has none",
+                    kinds.join(" or ")
+                );
             }
         }
         Ok(())
@@ -127,9 +145,16 @@ impl ReadOptions {
         let mut forms = format!("system.main.ducklake_text_form({text})");
         for (option, form) in [("timestampformat", Forms::TIMESTAMP), ("dateformat", Forms::DATE)] {
             let Some(format) = self.text(option) else { continue };
-            let form = if format.contains("%z") || format.contains("%Z") { Forms::ZONED } else { form };
+            let form = if format.contains("%z") || format.contains("%Z") {
+                Forms::ZONED
+            } else {
+                form
+            };
             let format = literal(format);
-            forms = format!("CASE WHEN try_strptime({text}, {format}) IS NULL THEN {forms} ELSE {} END", form.0);
+            forms = format!(
+                "CASE WHEN try_strptime({text}, {format}) IS NULL THEN {forms} ELSE {} END",
+                form.0
+            );
         }
         forms
     }

@@ -13,17 +13,31 @@ pub const FUNCTION: &str = "read_parquet";
 pub type Schemas = HashMap<String, Vec<Field>>;
 
 fn reader() -> Reader {
-    Reader { function: FUNCTION, arguments: Vec::new() }
+    Reader {
+        function: FUNCTION,
+        arguments: Vec::new(),
+    }
 }
 
 pub fn schemas(inspector: &dyn Inspector, paths: &[&str]) -> Result<Schemas> {
-    let describe =
-        |path: &str| inspector.describe(&format!("FROM {}", reader().with("hive_partitioning", false).call(&[path])));
+    let describe = |path: &str| {
+        inspector.describe(&format!(
+            "FROM {}",
+            reader().with("hive_partitioning", false).call(&[path])
+        ))
+    };
     if paths.len() <= 1 {
-        return paths.iter().map(|path| Ok(((*path).to_owned(), describe(path)?))).collect();
+        return paths
+            .iter()
+            .map(|path| Ok(((*path).to_owned(), describe(path)?)))
+            .collect();
     }
     // One query opens the files side by side, and only one of each kind is then described.
-    let footers = Reader { function: "parquet_schema", arguments: Vec::new() }.call(paths);
+    let footers = Reader {
+        function: "parquet_schema",
+        arguments: Vec::new(),
+    }
+    .call(paths);
     let query = format!(
         "SELECT file_name, md5(list((name, type, type_length, repetition_type, num_children, converted_type, scale, \
          precision, logical_type) ORDER BY column_id)::VARCHAR) FROM {footers} GROUP BY file_name"
@@ -42,9 +56,14 @@ pub fn schemas(inspector: &dyn Inspector, paths: &[&str]) -> Result<Schemas> {
 }
 
 pub fn part(path: &str, schemas: &Schemas) -> Result<Part> {
-    let fields = schemas.get(path).ok_or_else(|| error!(Io, "File \"{path}\" has no Parquet schema"))?;
+    let fields = schemas
+        .get(path)
+        .ok_or_else(|| error!(Io, "File \"{path}\" has no Parquet schema"))?;
     Ok(Part {
-        origin: Origin::File { path: path.to_owned(), reader: reader() },
+        origin: Origin::File {
+            path: path.to_owned(),
+            reader: reader(),
+        },
         steps: Vec::new(),
         fields: fields.iter().map(|field| (field.clone(), quote(&field.name))).collect(),
     })

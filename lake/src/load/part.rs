@@ -33,7 +33,12 @@ pub struct Field {
 
 impl Field {
     pub fn new(name: impl Into<String>, content: Content) -> Self {
-        Self { name: name.into(), content, children: Vec::new(), crs: None }
+        Self {
+            name: name.into(),
+            content,
+            children: Vec::new(),
+            crs: None,
+        }
     }
 
     /// The type that it states, or that its values have if they are all JSON's objects or all arrays.
@@ -93,7 +98,9 @@ pub struct Part {
 
 impl Part {
     pub fn named(&self, name: &str) -> impl Iterator<Item = &(Field, String)> {
-        self.fields.iter().filter(move |(field, _)| field.name.eq_ignore_ascii_case(name))
+        self.fields
+            .iter()
+            .filter(move |(field, _)| field.name.eq_ignore_ascii_case(name))
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -111,7 +118,9 @@ impl Part {
 
 /// A query of a table expression's rows after some steps.
 pub fn through<T: AsRef<str>>(table: &str, steps: impl IntoIterator<Item = T>) -> String {
-    let last = steps.into_iter().fold(table.to_owned(), |rows, step| format!("(FROM {rows} {})", step.as_ref()));
+    let last = steps.into_iter().fold(table.to_owned(), |rows, step| {
+        format!("(FROM {rows} {})", step.as_ref())
+    });
     format!("FROM {last}")
 }
 
@@ -125,7 +134,9 @@ pub fn union(parts: &[Part], select_list: impl Fn(&Part) -> String) -> String {
             branches.push((part, selected, Vec::new()));
             continue;
         };
-        let place = *places.entry((reader, &part.steps, selected.clone())).or_insert(branches.len());
+        let place = *places
+            .entry((reader, &part.steps, selected.clone()))
+            .or_insert(branches.len());
         if place == branches.len() {
             branches.push((part, selected, Vec::new()));
         }

@@ -20,8 +20,18 @@ pub struct Finder<'a> {
 
 /// DuckDB, too, tells a file's format by how its name ends.
 fn format_of(path: &str) -> Option<Format> {
-    let name = if path.contains("://") { path.split('?').next()? } else { path }.to_lowercase();
-    match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1 {
+    let name = if path.contains("://") {
+        path.split('?').next()?
+    } else {
+        path
+    }
+    .to_lowercase();
+    match name
+        .trim_end_matches(".gz")
+        .trim_end_matches(".zst")
+        .rsplit_once('.')?
+        .1
+    {
         "csv" | "tsv" | "tab" | "txt" => Some(Format::Csv),
         "json" | "jsonl" | "ndjson" => Some(Format::Json),
         "parquet" => Some(Format::Parquet),
@@ -34,7 +44,9 @@ impl Finder<'_> {
     pub fn parts(&self, sources: &[String]) -> Result<Vec<Part>> {
         for option in ["dateformat", "timestampformat"] {
             if let Some(format) = self.options.text(option) {
-                let trial = self.inspector.describe(&format!("SELECT try_strptime('', {})", literal(format)));
+                let trial = self
+                    .inspector
+                    .describe(&format!("SELECT try_strptime('', {})", literal(format)));
                 trial.map_err(|error| error.context(format!("The argument {option} cannot be used")))?;
             }
         }
@@ -54,16 +66,24 @@ impl Finder<'_> {
             }
         }
         if !sources.is_empty() {
-            self.options.require_use(&files.iter().map(|(_, format)| *format).collect::<Vec<_>>())?;
+            self.options
+                .require_use(&files.iter().map(|(_, format)| *format).collect::<Vec<_>>())?;
         }
         let folder_keys = self.folder_keys(&files)?;
         let parquet_files = files.iter().filter(|(_, format)| *format == Format::Parquet);
-        let schemas = parquet::schemas(self.inspector, &parquet_files.map(|(path, _)| &**path).collect::<Vec<_>>())?;
+        let schemas = parquet::schemas(
+            self.inspector,
+            &parquet_files.map(|(path, _)| &**path).collect::<Vec<_>>(),
+        )?;
         for (path, format) in &files {
             let part = match format {
                 Format::Parquet => Some(parquet::part(path, &schemas)?),
-                Format::Csv => self.size_of(path)?.map_or(Ok(None), |size| csv::part(self, path, size))?,
-                Format::Json => self.size_of(path)?.map_or(Ok(None), |size| json::part(self, path, size))?,
+                Format::Csv => self
+                    .size_of(path)?
+                    .map_or(Ok(None), |size| csv::part(self, path, size))?,
+                Format::Json => self
+                    .size_of(path)?
+                    .map_or(Ok(None), |size| json::part(self, path, size))?,
             };
             parts.extend(part.map(|part| self.with_folders(part, &folder_keys)));
         }
@@ -80,8 +100,15 @@ impl Finder<'_> {
             let sql = quote(&field.name);
             (field, sql)
         };
-        let origin = Origin::Relation { name: name.to_owned(), sql };
-        Ok(Part { origin, steps: Vec::new(), fields: fields.into_iter().map(value).collect() })
+        let origin = Origin::Relation {
+            name: name.to_owned(),
+            sql,
+        };
+        Ok(Part {
+            origin,
+            steps: Vec::new(),
+            fields: fields.into_iter().map(value).collect(),
+        })
     }
 
     fn files(&self, pattern: &str) -> Result<Vec<(String, Format)>> {
@@ -106,9 +133,15 @@ impl Finder<'_> {
 
     /// `None` for an empty file.
     fn size_of(&self, path: &str) -> Result<Option<u64>> {
-        let size = self.host.file_size(path)?.ok_or_else(|| error!(Io, "File \"{path}\" does not exist"))?;
+        let size = self
+            .host
+            .file_size(path)?
+            .ok_or_else(|| error!(Io, "File \"{path}\" does not exist"))?;
         if size == 0 && !csv::head(self, path)?.is_empty() {
-            bail!(InvalidInput, "\"{path}\" is a pipe, and append looks at a file before it loads it. Use COPY");
+            bail!(
+                InvalidInput,
+                "\"{path}\" is a pipe, and append looks at a file before it loads it. Use COPY"
+            );
         }
         Ok((size > 0).then_some(size))
     }
@@ -119,9 +152,12 @@ impl Finder<'_> {
         if self.options.flag("hive_partitioning") == Some(false) || !paths.iter().any(|path| path.contains('=')) {
             return Ok(Vec::new());
         }
-        let reader = Reader { function: "read_csv", arguments: Vec::new() }
-            .with("auto_detect", false)
-            .with("columns", "{'_ducklake_line': 'VARCHAR'}");
+        let reader = Reader {
+            function: "read_csv",
+            arguments: Vec::new(),
+        }
+        .with("auto_detect", false)
+        .with("columns", "{'_ducklake_line': 'VARCHAR'}");
         let reader = self.options.pass(reader, &["hive_partitioning"]);
         let fields = self.inspector.describe(&format!("FROM {}", reader.call(&paths)))?;
         Ok(fields.into_iter().skip(1).map(|field| field.name).collect())
@@ -130,15 +166,26 @@ impl Finder<'_> {
     /// Folders give the columns that a file lacks.
     fn with_folders(&self, mut part: Part, keys: &[String]) -> Part {
         let are_needed = keys.iter().any(|key| !part.has(key));
-        let Origin::File { path, reader } = &mut part.origin else { return part };
-        *reader = reader.clone().with("hive_partitioning", are_needed).with("hive_types_autocast", false);
+        let Origin::File { path, reader } = &mut part.origin else {
+            return part;
+        };
+        *reader = reader
+            .clone()
+            .with("hive_partitioning", are_needed)
+            .with("hive_types_autocast", false);
         if !are_needed {
             return part;
         }
         for key in keys {
-            let forms = hive_value(path, key).flatten().map_or(Forms::NONE, |text| Forms::of(text.as_bytes()));
+            let forms = hive_value(path, key)
+                .flatten()
+                .map_or(Forms::NONE, |text| Forms::of(text.as_bytes()));
             let field = Field::new(key, Content::Text(forms, Default::default()));
-            match part.fields.iter_mut().find(|(own, _)| own.name.eq_ignore_ascii_case(key)) {
+            match part
+                .fields
+                .iter_mut()
+                .find(|(own, _)| own.name.eq_ignore_ascii_case(key))
+            {
                 // The Parquet reader puts a folder's text in the place of the file's column.
                 Some((own, _)) if reader.function == parquet::FUNCTION => *own = field,
                 Some(_) => {}

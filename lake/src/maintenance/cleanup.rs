@@ -35,7 +35,9 @@ impl Context<'_> {
 
     /// Deletes the scheduled files whose time is up, and returns their paths.
     pub fn cleanup(self, cutoff: Cutoff, dry_run: bool) -> Result<Vec<String>> {
-        let cutoff = self.chosen_cutoff(cutoff)?.map_or_else(|| self.host.time_before_now(DEFAULT_GRACE), Ok)?;
+        let cutoff = self
+            .chosen_cutoff(cutoff)?
+            .map_or_else(|| self.host.time_before_now(DEFAULT_GRACE), Ok)?;
         let mut removed = Vec::new();
         self.remove_scheduled(&self.inventory()?, &|file| file.since < cutoff, dry_run, &mut |paths| {
             removed.extend_from_slice(paths);
@@ -59,12 +61,19 @@ impl Context<'_> {
             &Vec::from_iter(due.iter().map(|file| file.path.as_str())),
             &Vec::from_iter(needed.map(String::as_str)),
         )?;
-        let settled: Vec<_> = due.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict != Verdict::Wait).collect();
+        let settled: Vec<_> = due
+            .into_iter()
+            .zip(verdicts)
+            .filter(|(_, verdict)| *verdict != Verdict::Wait)
+            .collect();
         let mut seen = HashSet::new();
         for (index, files) in settled.chunks(FILES_PER_BATCH).enumerate() {
             self.access().check_interrupt()?;
-            self.host.report_progress((index * FILES_PER_BATCH) as f64 / settled.len() as f64);
-            let doomed = files.iter().filter(|(file, verdict)| *verdict == Verdict::Delete && seen.insert(&file.path));
+            self.host
+                .report_progress((index * FILES_PER_BATCH) as f64 / settled.len() as f64);
+            let doomed = files
+                .iter()
+                .filter(|(file, verdict)| *verdict == Verdict::Delete && seen.insert(&file.path));
             let paths: Vec<_> = doomed.map(|(file, _)| file.path.clone()).collect();
             announce(&paths)?;
             if !dry_run {
@@ -85,7 +94,10 @@ impl Context<'_> {
             Vec::new(),
         );
         // The path of a file can hold values of its rows.
-        let deleted = files.iter().filter(|(_, verdict)| *verdict == Verdict::Delete).map(|(file, _)| file.id.0);
+        let deleted = files
+            .iter()
+            .filter(|(_, verdict)| *verdict == Verdict::Delete)
+            .map(|(file, _)| file.id.0);
         records::forget_added_files(&mut connection, &mut batch, "data_file_id", deleted.collect())?;
         connection.write(batch)
     }
@@ -102,7 +114,11 @@ impl Context<'_> {
         let mut found = self.host.list_files(&self.lake().data_path)?;
         found.retain(|file| is_table_file(&file.path));
         let listed: Vec<_> = found.iter().map(|file| file.path.as_str()).collect();
-        let old: Vec<_> = found.iter().filter(|file| file.modified < cutoff).map(|file| file.path.as_str()).collect();
+        let old: Vec<_> = found
+            .iter()
+            .filter(|file| file.modified < cutoff)
+            .map(|file| file.path.as_str())
+            .collect();
         let mut orphans = custody.orphans(&old, &listed, &self.inventory()?, reach)?;
         orphans.sort();
         if dry_run {
@@ -110,7 +126,8 @@ impl Context<'_> {
         }
         for (index, paths) in orphans.chunks(FILES_PER_BATCH).enumerate() {
             self.access().check_interrupt()?;
-            self.host.report_progress((index * FILES_PER_BATCH) as f64 / orphans.len() as f64);
+            self.host
+                .report_progress((index * FILES_PER_BATCH) as f64 / orphans.len() as f64);
             self.remove_with_folders(paths)?;
         }
         Ok(orphans)
@@ -120,7 +137,11 @@ impl Context<'_> {
     fn remove_with_folders(self, paths: &[String]) -> Result<()> {
         self.host.remove_files(paths)?;
         let data_path = &self.lake().data_path;
-        let folders: BTreeSet<_> = paths.iter().filter(|path| !is_remote(path)).map(|path| parent_of(path)).collect();
+        let folders: BTreeSet<_> = paths
+            .iter()
+            .filter(|path| !is_remote(path))
+            .map(|path| parent_of(path))
+            .collect();
         for mut folder in folders {
             while folder != data_path && is_partition_directory(folder) && self.host.remove_empty_directory(folder) {
                 folder = parent_of(folder);

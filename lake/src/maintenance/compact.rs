@@ -21,7 +21,11 @@ const RETRIED_BYTES: f64 = 1e9;
 #[derive(Clone, Debug)]
 pub enum Goal {
     /// Takes files of at least `min_size` and below `max_size` bytes, and makes at most `max_outputs` per table.
-    Merge { min_size: Option<u64>, max_size: Option<u64>, max_outputs: Option<u64> },
+    Merge {
+        min_size: Option<u64>,
+        max_size: Option<u64>,
+        max_outputs: Option<u64>,
+    },
     /// Takes files in which at least this share of the rows is deleted.
     Rewrite { threshold: Option<f64> },
     /// Rewrites files that are small or have deletions or, with columns to order by, all files.
@@ -94,7 +98,11 @@ impl Context<'_> {
         for (schema, table) in tables {
             let scan = Arc::new(self.scan(table, None)?);
             let planned = self.plan_groups(&scan, compaction, tables.len() == 1, &mut budget)?;
-            groups.extend(planned.into_iter().map(|parts| Group { schema, scan: scan.clone(), parts }));
+            groups.extend(planned.into_iter().map(|parts| Group {
+                schema,
+                scan: scan.clone(),
+                parts,
+            }));
         }
         let total: usize = groups.iter().map(|group| group.parts.len()).sum();
         let (mut results, mut rest, mut done) = (Vec::new(), &groups[..], 0);
@@ -126,7 +134,10 @@ impl Context<'_> {
     ) -> Result<Vec<Vec<Part>>> {
         let table = &scan.table;
         let target = self.target_file_size(table)?;
-        let default_threshold = self.options()?.parsed("rewrite_delete_threshold", table)?.unwrap_or(0.95);
+        let default_threshold = self
+            .options()?
+            .parsed("rewrite_delete_threshold", table)?
+            .unwrap_or(0.95);
         let dropped = dropped_columns(table);
         let has_dropped_column = |file: &DataFile| {
             dropped
@@ -156,19 +167,33 @@ impl Context<'_> {
             let is_settled = |file: &&Arc<DataFile>| {
                 !file.id.is_local()
                     && file.partial_max <= Some(start)
-                    && own_deletions.as_ref().is_none_or(|local| !local.deletions.contains_key(&file.id.0))
+                    && own_deletions
+                        .as_ref()
+                        .is_none_or(|local| !local.deletions.contains_key(&file.id.0))
             };
             if let Some(file) = part.file().filter(is_settled).filter(|file| is_candidate(file)) {
                 let mixes_versions = matches!(compaction.goal, Goal::Optimize { .. });
-                let version = if mixes_versions { 0 } else { table.storage.version_at(file.lifetime.begin) };
-                by_partition.entry((version, file.partition.clone())).or_default().push(part.clone());
+                let version = if mixes_versions {
+                    0
+                } else {
+                    table.storage.version_at(file.lifetime.begin)
+                };
+                by_partition
+                    .entry((version, file.partition.clone()))
+                    .or_default()
+                    .push(part.clone());
             }
         }
         if let Some(filter) = &compaction.partition_filter {
-            let partitions: Vec<_> = by_partition.keys().filter_map(|(_, partition)| partition.as_deref()).collect();
+            let partitions: Vec<_> = by_partition
+                .keys()
+                .filter_map(|(_, partition)| partition.as_deref())
+                .collect();
             let chosen = self.choose_partitions(table, filter, &partitions, is_only_table)?;
             by_partition.retain(|(_, partition), _| {
-                partition.as_deref().is_some_and(|partition| chosen.binary_search(partition).is_ok())
+                partition
+                    .as_deref()
+                    .is_some_and(|partition| chosen.binary_search(partition).is_ok())
             });
         }
 
@@ -179,7 +204,8 @@ impl Context<'_> {
         let mut groups = Vec::new();
         for mut parts in by_partition.into_values() {
             parts.sort_by_key(|part| {
-                part.file().map(|file| (file.lifetime.begin, file.row_id_start.unwrap_or(i64::MAX), file.id))
+                part.file()
+                    .map(|file| (file.lifetime.begin, file.row_id_start.unwrap_or(i64::MAX), file.id))
             });
             let mut rest = &parts[..];
             while rest.len().min(*budget) >= fewest && groups.len() < most_groups {
@@ -189,8 +215,12 @@ impl Context<'_> {
                     bytes >= target && !compaction.goal.clusters()
                 };
                 let group;
-                (group, rest) = rest
-                    .split_at(rest.iter().position(reaches_target).map_or(rest.len(), |last| last + 1).min(*budget));
+                (group, rest) = rest.split_at(
+                    rest.iter()
+                        .position(reaches_target)
+                        .map_or(rest.len(), |last| last + 1)
+                        .min(*budget),
+                );
                 *budget -= group.len();
                 let is_optimal = matches!((&compaction.goal, group), (Goal::Optimize { .. }, [only])
                     if only.estimated_deletes() == 0 && !only.file().is_some_and(|file| has_dropped_column(file)));
@@ -220,9 +250,12 @@ impl Context<'_> {
         }
         let mut by_partitioning: BTreeMap<ObjectId, Vec<&Partition>> =
             current.map(|id| (id, Vec::new())).into_iter().collect();
-        partitions
-            .iter()
-            .for_each(|partition| by_partitioning.entry(partition.partitioning).or_default().push(partition));
+        partitions.iter().for_each(|partition| {
+            by_partitioning
+                .entry(partition.partitioning)
+                .or_default()
+                .push(partition)
+        });
         let (mut chosen, mut applied, mut refusal) = (Vec::new(), false, None);
         for (id, partitions) in by_partitioning {
             let keys = table.partition_keys(id).unwrap_or_default();
@@ -233,13 +266,18 @@ impl Context<'_> {
                 let quoted = crate::database::quote(&source.name);
                 match key.transform {
                     Transform::Identity => (source.clone(), String::new()),
-                    Transform::Bucket(count) => {
-                        (Column::new(key.column, name, Type::Int64), format!("bucket({count}, {quoted})"))
-                    }
+                    Transform::Bucket(count) => (
+                        Column::new(key.column, name, Type::Int64),
+                        format!("bucket({count}, {quoted})"),
+                    ),
                     field => (Column::new(key.column, name, Type::Int64), format!("{field}({quoted})")),
                 }
             };
-            let columns: Vec<_> = keys.iter().zip(directory_names(keys, &table.columns)).map(column).collect();
+            let columns: Vec<_> = keys
+                .iter()
+                .zip(directory_names(keys, &table.columns))
+                .map(column)
+                .collect();
             let rows: Vec<_> = partitions.iter().map(|partition| &partition.values[..]).collect();
             match self.host.test_rows(filter, &columns, &rows) {
                 Ok(verdicts) => {
@@ -257,8 +295,10 @@ impl Context<'_> {
             }
         }
         if let Some(error) = refusal.filter(|_| must_apply && !applied) {
-            return Err(error
-                .context(format!("partition_filter may use only the partition columns of table \"{}\"", table.name)));
+            return Err(error.context(format!(
+                "partition_filter may use only the partition columns of table \"{}\"",
+                table.name
+            )));
         }
         chosen.sort();
         Ok(chosen)
@@ -269,7 +309,10 @@ impl Context<'_> {
         // Each job holds the deletions of its files in memory.
         for groups in groups.chunks(32) {
             self.access().check_interrupt()?;
-            let jobs = groups.iter().map(|group| self.compaction_job(group, goal, None)).collect::<Result<Vec<_>>>()?;
+            let jobs = groups
+                .iter()
+                .map(|group| self.compaction_job(group, goal, None))
+                .collect::<Result<Vec<_>>>()?;
             self.host.rewrite(&jobs)?;
             for (group, mut job) in groups.iter().zip(jobs) {
                 if job.writer.lost_row_ids() || (goal.clusters() && self.missed_target(&job)?) {
@@ -301,9 +344,15 @@ impl Context<'_> {
     /// Only reading files tells whether they carry row ids, and only writing how well their rows compress in a new order.
     /// So a job may need a second try, which learns from the `first_try`.
     fn compaction_job(self, group: &Group<'_>, goal: &Goal, first_try: Option<&Writer>) -> Result<Rewrite> {
-        let origin = if matches!(goal, Goal::Merge { .. }) { Origin::Merge } else { Origin::Rewrite };
+        let origin = if matches!(goal, Goal::Merge { .. }) {
+            Origin::Merge
+        } else {
+            Origin::Rewrite
+        };
         let (table, by_position) = (&group.scan.table, first_try.is_none());
-        let Some(first) = group.files().next() else { bail!(Internal, "A compaction has no files") };
+        let Some(first) = group.files().next() else {
+            bail!(Internal, "A compaction has no files")
+        };
         // A merged file serves old snapshots too, so it keeps the columns of their time.
         let (layout, internal): (_, &[ColumnId]) = match origin {
             Origin::Merge if by_position && table.sort_keys.is_empty() && group.has_consecutive_row_ids() => {
@@ -340,7 +389,10 @@ impl Context<'_> {
             Goal::Optimize { .. } => writer.file_bytes = writer.file_bytes.saturating_mul(2),
             _ => {}
         }
-        Ok(Rewrite { parts, writer: Arc::new(writer) })
+        Ok(Rewrite {
+            parts,
+            writer: Arc::new(writer),
+        })
     }
 
     fn record_compaction(self, group: &Group<'_>, writer: &Writer) -> Compacted {
@@ -351,15 +403,21 @@ impl Context<'_> {
             files_processed: group.parts.len(),
             files_created: files.len(),
         };
-        let mut next_row_id =
-            group.files().next().and_then(|first| first.row_id_start).filter(|_| writer.relies_on_positions());
+        let mut next_row_id = group
+            .files()
+            .next()
+            .and_then(|first| first.row_id_start)
+            .filter(|_| writer.relies_on_positions());
         let mut changes = self.transaction.changes.lock();
         for mut new in files {
             Arc::make_mut(&mut new.file).row_id_start = next_row_id;
             next_row_id = next_row_id.map(|start| start + new.file.record_count);
             changes.add_file(table, new);
         }
-        changes.of_table(table).compacted.extend(group.files().map(|file| (file.id, (file.clone(), writer.origin))));
+        changes
+            .of_table(table)
+            .compacted
+            .extend(group.files().map(|file| (file.id, (file.clone(), writer.origin))));
         result
     }
 }

@@ -45,7 +45,11 @@ impl<'a> Context<'a> {
         if !dry_run {
             self.require_home()?;
         }
-        Ok(Custody { host: self.host, data_path: &self.lake().data_path, ownership: self.ownership()? })
+        Ok(Custody {
+            host: self.host,
+            data_path: &self.lake().data_path,
+            ownership: self.ownership()?,
+        })
     }
 }
 
@@ -84,7 +88,11 @@ impl Custody<'_> {
         if Author::of(path) != Author::User && is_below(self.data_path, path) {
             return Ok(true);
         }
-        let real = |directory| self.host.canonical_path(directory).map(|path| paths::as_directory(&path));
+        let real = |directory| {
+            self.host
+                .canonical_path(directory)
+                .map(|path| paths::as_directory(&path))
+        };
         Ok(real(parent_of(path))?.starts_with(&real(self.data_path)?))
     }
 
@@ -123,7 +131,12 @@ struct Folders(HashSet<String>);
 
 impl Folders {
     fn new(directories: &[String]) -> Self {
-        Self(directories.iter().map(|directory| paths::canonical(directory, "/")).collect())
+        Self(
+            directories
+                .iter()
+                .map(|directory| paths::canonical(directory, "/"))
+                .collect(),
+        )
     }
 
     fn has(&self, directory: &str) -> bool {
@@ -132,7 +145,8 @@ impl Folders {
 
     fn hold(&self, path: &str) -> bool {
         let path = paths::canonical(path, "/");
-        path.match_indices('/').any(|(slash, _)| self.0.contains(&path[..=slash]))
+        path.match_indices('/')
+            .any(|(slash, _)| self.0.contains(&path[..=slash]))
     }
 }
 
@@ -147,10 +161,18 @@ struct Needed<'a> {
 impl<'a> Needed<'a> {
     /// Looks only at what could be one of the `candidates`.
     fn among(custody: &Custody<'a>, needed: &[&'a str], candidates: &[&str]) -> Result<Self> {
-        let mut found = Self { host: custody.host, names: HashSet::new(), canonical: HashSet::new() };
+        let mut found = Self {
+            host: custody.host,
+            names: HashSet::new(),
+            canonical: HashSet::new(),
+        };
         let candidates: HashSet<_> = candidates.iter().map(|path| file_name(path)).collect();
         for path in needed.iter().filter(|_| !candidates.is_empty()) {
-            let name = file_name(path.split_once('?').filter(|_| paths::is_remote(path)).map_or(path, |(url, _)| url));
+            let name = file_name(
+                path.split_once('?')
+                    .filter(|_| paths::is_remote(path))
+                    .map_or(path, |(url, _)| url),
+            );
             let is_users = Author::of(name) == Author::User;
             // A lake's names are unique. And a store has more addresses than we can know to be the same.
             let is_elsewhere = || paths::is_remote(path) && (path.contains('?') || !is_below(custody.data_path, path));

@@ -28,12 +28,23 @@ impl Context<'_> {
     /// They cannot be narrowed instead: other processes keep a copy, and would skip the update for a value that it covers.
     pub(super) fn erase_table_bounds(self) -> Result<()> {
         let traces = traces(&mut self.access().connect()?)?;
-        let relations = if traces.is_empty() { Vec::new() } else { self.relations(None, None)? };
-        let tables: BTreeMap<_, _> = relations.iter().filter_map(|found| Some((found.id(), found.table()?))).collect();
+        let relations = if traces.is_empty() {
+            Vec::new()
+        } else {
+            self.relations(None, None)?
+        };
+        let tables: BTreeMap<_, _> = relations
+            .iter()
+            .filter_map(|found| Some((found.id(), found.table()?)))
+            .collect();
         let mut stale = BTreeMap::new();
         for (id, traces) in traces {
             self.access().check_interrupt()?;
-            let inlined = tables.get(&id).map(|table| self.inlined_bounds(table)).transpose()?.unwrap_or_default();
+            let inlined = tables
+                .get(&id)
+                .map(|table| self.inlined_bounds(table))
+                .transpose()?
+                .unwrap_or_default();
             let is_stale = |trace: &Trace| !inlined.contains(&(trace.column, trace.text.clone()));
             let columns: BTreeSet<_> = traces.into_iter().filter(is_stale).map(|trace| trace.column).collect();
             if !columns.is_empty() {
@@ -62,8 +73,14 @@ impl Context<'_> {
         let mut bounds = BTreeSet::new();
         for run in &stored.inlined {
             for (id, values) in self.host.leaf_values(&run.rows)? {
-                let Some(column) = find_by_id(&run.rows.columns, id) else { continue };
-                let leaf = LeafValues { id, values, extremes: None };
+                let Some(column) = find_by_id(&run.rows.columns, id) else {
+                    continue;
+                };
+                let leaf = LeafValues {
+                    id,
+                    values,
+                    extremes: None,
+                };
                 let summary = leaf.summary(column);
                 let texts = [summary.min, summary.max, summary.extra].into_iter().chain(leaf.values);
                 bounds.extend(texts.flatten().map(|text| (id, text)));
@@ -75,7 +92,12 @@ impl Context<'_> {
     /// Removes the `key=value` folders below a directory that hold no file.
     pub(super) fn erase_empty_partitions(self, directory: &str) -> Result<()> {
         self.access().check_interrupt()?;
-        for folder in self.host.subdirectories(directory)?.iter().filter(|folder| is_partition_directory(folder)) {
+        for folder in self
+            .host
+            .subdirectories(directory)?
+            .iter()
+            .filter(|folder| is_partition_directory(folder))
+        {
             self.erase_empty_partitions(folder)?;
             self.host.remove_empty_directory(folder);
         }
@@ -92,7 +114,9 @@ impl Context<'_> {
         let began = Instant::now();
         loop {
             let sql = "PRAGMA wal_checkpoint(TRUNCATE)".to_owned();
-            let is_busy = connection.rows(sql, Vec::new(), |row| row.get::<bool>())?.contains(&true);
+            let is_busy = connection
+                .rows(sql, Vec::new(), |row| row.get::<bool>())?
+                .contains(&true);
             if !is_busy || began.elapsed() > LOG_WAIT {
                 return Ok(());
             }
@@ -114,7 +138,9 @@ fn traces(connection: &mut Connection<'_>) -> Result<BTreeMap<ObjectId, Vec<Trac
     };
     let mut traces: BTreeMap<ObjectId, Vec<Trace>> = BTreeMap::new();
     for field in ["min_value", "max_value", "extra_stats"] {
-        let found = connection.rows(select(field), Vec::new(), |row| Ok((row.get()?, row.get()?, row.get()?)))?;
+        let found = connection.rows(select(field), Vec::new(), |row| {
+            Ok((row.get()?, row.get()?, row.get()?))
+        })?;
         for (table, column, text) in found {
             traces.entry(table).or_default().push(Trace { column, text });
         }

@@ -63,7 +63,9 @@ struct Survivors(Vec<SnapshotId>);
 
 impl Survivors {
     fn need(&self, lifetime: Lifetime) -> bool {
-        self.0.get(self.0.partition_point(|id| *id < lifetime.begin)).is_some_and(|id| lifetime.contains(*id))
+        self.0
+            .get(self.0.partition_point(|id| *id < lifetime.begin))
+            .is_some_and(|id| lifetime.contains(*id))
             || lifetime.end.is_none()
     }
 }
@@ -98,8 +100,9 @@ impl Context<'_> {
     pub fn expire(self, expiry: &Expiry, dry_run: bool) -> Result<Expired> {
         if let Expiry::ByOption = expiry {
             let cutoff = self.cutoff_by_option("expire_older_than")?;
-            return cutoff
-                .map_or(Ok(Expired::default()), |cutoff| self.expire(&Expiry::ReplacedBefore(cutoff), dry_run));
+            return cutoff.map_or(Ok(Expired::default()), |cutoff| {
+                self.expire(&Expiry::ReplacedBefore(cutoff), dry_run)
+            });
         }
         let mut connection = self.access().connect()?;
         if dry_run {
@@ -108,11 +111,19 @@ impl Context<'_> {
             self.require_writable()?;
             connection.lock_lake()?;
         }
-        let tagged: BTreeSet<_> =
-            self.with_own_tags(records::tags(&mut connection)?).values().map(|tag| tag.snapshot).collect();
+        let tagged: BTreeSet<_> = self
+            .with_own_tags(records::tags(&mut connection)?)
+            .values()
+            .map(|tag| tag.snapshot)
+            .collect();
         let all = snapshots::all(&mut connection)?;
-        let due = all.windows(2).filter(|pair| expiry.takes(&pair[0].snapshot, &pair[1].snapshot));
-        let due: BTreeSet<_> = due.map(|pair| pair[0].snapshot.id).filter(|id| !tagged.contains(id)).collect();
+        let due = all
+            .windows(2)
+            .filter(|pair| expiry.takes(&pair[0].snapshot, &pair[1].snapshot));
+        let due: BTreeSet<_> = due
+            .map(|pair| pair[0].snapshot.id)
+            .filter(|id| !tagged.contains(id))
+            .collect();
         let (expired, kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|info| due.contains(&info.snapshot.id));
         if expired.is_empty() {
             return Ok(Expired::default());
@@ -127,7 +138,12 @@ impl Context<'_> {
         };
         sweep.remove_snapshots(&expired)?;
         sweep.remove_dead_rows(&self.lake().data_path)?;
-        let Sweep { mut batch, scheduled, removed_files, .. } = sweep;
+        let Sweep {
+            mut batch,
+            scheduled,
+            removed_files,
+            ..
+        } = sweep;
         if !dry_run {
             let removed_files = Vec::from_iter(removed_files);
             let mut groups = removed_files.chunks(TABLES_PER_TRANSACTION);
@@ -142,7 +158,10 @@ impl Context<'_> {
             // The expiry stands, and the next one tries again.
             spent_tables::drop_unused(&mut connection).ok();
         }
-        Ok(Expired { snapshots: expired, files: scheduled })
+        Ok(Expired {
+            snapshots: expired,
+            files: scheduled,
+        })
     }
 }
 
@@ -155,7 +174,10 @@ fn remove_inlined_deletes(
         let name = inlined::delete_table_name(*table);
         if connection.has_table(&name)? {
             for ids in files.chunks(IDS_PER_STATEMENT).map(id_list) {
-                batch.execute(format!("DELETE FROM {} WHERE file_id IN ({ids})", connection.table(&name)), Vec::new());
+                batch.execute(
+                    format!("DELETE FROM {} WHERE file_id IN ({ids})", connection.table(&name)),
+                    Vec::new(),
+                );
             }
         }
     }
@@ -164,8 +186,13 @@ fn remove_inlined_deletes(
 
 impl Sweep<'_, '_> {
     fn remove(&mut self, table: &str, condition: &str) {
-        self.batch
-            .execute(format!("DELETE FROM {}ducklake_{table} WHERE {condition}", self.connection.prefix()), Vec::new());
+        self.batch.execute(
+            format!(
+                "DELETE FROM {}ducklake_{table} WHERE {condition}",
+                self.connection.prefix()
+            ),
+            Vec::new(),
+        );
     }
 
     fn remove_ids(&mut self, tables: &[&str], column: &str, ids: &[i64]) {
@@ -179,7 +206,10 @@ impl Sweep<'_, '_> {
         let ids: Vec<_> = expired.iter().map(|info| info.snapshot.id.0).collect();
         self.remove_ids(&["snapshot", "snapshot_changes"], "snapshot_id", &ids);
         if self.connection.has_table(OPERATIONS.name)? {
-            let sql = format!("DELETE FROM {} WHERE snapshot_id < $1", self.connection.table(OPERATIONS.name));
+            let sql = format!(
+                "DELETE FROM {} WHERE snapshot_id < $1",
+                self.connection.table(OPERATIONS.name)
+            );
             self.batch.execute(sql, values![self.survivors.0.first().copied()]);
         }
         Ok(())
@@ -192,7 +222,10 @@ impl Sweep<'_, '_> {
             self.connection.prefix()
         );
         let mut needed: HashMap<i64, bool> = HashMap::new();
-        for (id, lifetime) in self.connection.rows(sql, Vec::new(), |row| Ok((row.get()?, row.lifetime()?)))? {
+        for (id, lifetime) in self
+            .connection
+            .rows(sql, Vec::new(), |row| Ok((row.get()?, row.lifetime()?)))?
+        {
             *needed.entry(id).or_default() |= self.survivors.need(lifetime);
         }
         Ok(needed
@@ -220,7 +253,11 @@ impl Sweep<'_, '_> {
             self.remove("metadata", &format!("scope = 'table' AND scope_id IN ({ids})"));
         }
         for table in &tables {
-            spent_tables::retire(self.connection, &mut self.batch, &inlined::delete_table_name(ObjectId(*table)));
+            spent_tables::retire(
+                self.connection,
+                &mut self.batch,
+                &inlined::delete_table_name(ObjectId(*table)),
+            );
         }
         self.remove_ids(&OF_TABLE, "table_id", &tables);
         records::forget_added_files(self.connection, &mut self.batch, "table_id", tables)?;
@@ -274,8 +311,10 @@ impl Sweep<'_, '_> {
             let mut dead = BTreeSet::new();
             for (id, data_file, table, lifetime, path, was_added) in files {
                 // Only its predecessor tells which positions a cumulative delete file added.
-                let is_baseline =
-                    kind == "delete" && lifetime.end.is_some_and(|end| self.survivors.0.binary_search(&end).is_ok());
+                let is_baseline = kind == "delete"
+                    && lifetime
+                        .end
+                        .is_some_and(|end| self.survivors.0.binary_search(&end).is_ok());
                 let has_lost_table = dead_tables.binary_search(&table.0).is_ok();
                 let is_needed = self.survivors.need(lifetime) || is_baseline;
                 if is_needed && !dead_data_files.contains(&data_file) && !has_lost_table {
@@ -288,7 +327,11 @@ impl Sweep<'_, '_> {
                 let full_path = locations.resolve(table, &path);
                 if may_schedule(data_path, &full_path, was_added) {
                     let path = StoredPath::under(data_path, &full_path);
-                    self.scheduled.push(Scheduled { id: FileId(id), path: full_path, since });
+                    self.scheduled.push(Scheduled {
+                        id: FileId(id),
+                        path: full_path,
+                        since,
+                    });
                     self.batch.insert(
                         "ducklake_files_scheduled_for_deletion",
                         values![id, &*path.text, path.is_relative, &now],
@@ -298,7 +341,12 @@ impl Sweep<'_, '_> {
             let ids = Vec::from_iter(dead.iter().copied());
             if kind == "data" {
                 self.remove_ids(
-                    &["data_file", "file_column_stats", "file_variant_stats", "file_partition_value"],
+                    &[
+                        "data_file",
+                        "file_column_stats",
+                        "file_variant_stats",
+                        "file_partition_value",
+                    ],
                     "data_file_id",
                     &ids,
                 );

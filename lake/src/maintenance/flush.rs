@@ -19,20 +19,33 @@ impl Context<'_> {
         if self.transaction.changes.lock().of_table(table).flushed.is_some() {
             return Ok(0);
         }
-        let history = load(self.access(), table, Span::through(self.start()?), &|connection, files| {
-            let name = connection.table(&inlined::delete_table_name(table.id));
-            let has_deletes = table.storage.has_inlined_deletes.load(Relaxed);
-            Ok(Some(files.clone().and(|_| {
-                if has_deletes { format!("data_file_id IN (SELECT file_id FROM {name})") } else { "1 = 0".to_owned() }
-            })))
-        })?;
+        let history = load(
+            self.access(),
+            table,
+            Span::through(self.start()?),
+            &|connection, files| {
+                let name = connection.table(&inlined::delete_table_name(table.id));
+                let has_deletes = table.storage.has_inlined_deletes.load(Relaxed);
+                Ok(Some(files.clone().and(|_| {
+                    if has_deletes {
+                        format!("data_file_id IN (SELECT file_id FROM {name})")
+                    } else {
+                        "1 = 0".to_owned()
+                    }
+                })))
+            },
+        )?;
         self.require_same_inlined_rows(table, &history)?;
         let jobs = self.flush_jobs(table, &history)?;
         self.host.rewrite(&jobs)?;
         {
             let mut changes = self.transaction.changes.lock();
             let changes = changes.of_table(table);
-            let mut names: Vec<_> = history.inlined.iter().map(|run| run.rows.table_name.to_string()).collect();
+            let mut names: Vec<_> = history
+                .inlined
+                .iter()
+                .map(|run| run.rows.table_name.to_string())
+                .collect();
             names.dedup();
             changes.flushed = Some(names);
             changes
@@ -40,7 +53,11 @@ impl Context<'_> {
                 .retain(|_, deletion| !matches!(&deletion.part, Part::Inlined(run) if run.rows.is_committed()));
         }
         for job in &jobs {
-            job.writer.take_output().files.into_iter().try_for_each(|new| self.add_flushed_file(table, new))?;
+            job.writer
+                .take_output()
+                .files
+                .into_iter()
+                .try_for_each(|new| self.add_flushed_file(table, new))?;
         }
         self.fold_inlined_deletes(table, &history)?;
         Ok(history.inlined.iter().map(|run| run.rows.len() as i64).sum())
@@ -54,7 +71,10 @@ impl Context<'_> {
         let start = history.snapshot;
         let live = |data: &TableData| {
             let is_live = |(_, deleted): &(usize, Option<SnapshotId>)| deleted.is_none_or(|at| at > start.id);
-            data.inlined.iter().map(|run| run.history().filter(is_live).count()).sum::<usize>()
+            data.inlined
+                .iter()
+                .map(|run| run.history().filter(is_live).count())
+                .sum::<usize>()
         };
         if live(history) != live(&*self.table_data(table, start, None)?) {
             return Err(conflict(
@@ -84,17 +104,39 @@ impl Context<'_> {
             let own = (0..run.rows.len())
                 .filter(|index| own_deletes.contains(&(run.rows.row_ids[*index], run.rows.inserted_at[*index])));
             deletes.extend(own.map(|index| (index as i64, UNCOMMITTED)));
-            (Part::Inlined(run.clone()), Selection::new(Keep::All, deletes, Lifetime { begin: start, end: None }))
+            (
+                Part::Inlined(run.clone()),
+                Selection::new(
+                    Keep::All,
+                    deletes,
+                    Lifetime {
+                        begin: start,
+                        end: None,
+                    },
+                ),
+            )
         };
         let job = |runs: &[InlinedRun]| {
             let rows = &runs[0].rows;
             let mut writer = Writer::new(self, table, Origin::Flush, rows.columns.clone(), &[ROW_ID, SNAPSHOT_ID])?;
-            let known =
-                table.storage.inlined_tables.lock().iter().find(|known| known.name == *rows.table_name).cloned();
+            let known = table
+                .storage
+                .inlined_tables
+                .lock()
+                .iter()
+                .find(|known| known.name == *rows.table_name)
+                .cloned();
             writer.partition(known.and_then(|known| table.storage.partitioning_at(table.storage.snapshot_of(&known))));
-            Ok(Rewrite { parts: runs.iter().map(select).collect(), writer: Arc::new(writer) })
+            Ok(Rewrite {
+                parts: runs.iter().map(select).collect(),
+                writer: Arc::new(writer),
+            })
         };
-        history.inlined.chunk_by(|left, right| left.rows.table_name == right.rows.table_name).map(job).collect()
+        history
+            .inlined
+            .chunk_by(|left, right| left.rows.table_name == right.rows.table_name)
+            .map(job)
+            .collect()
     }
 
     /// The deleted positions are those at which the engine saw the rows go into the file.
@@ -110,7 +152,10 @@ impl Context<'_> {
         let committed = deleted.as_of(start);
         if !committed.is_empty() {
             // The official extension records no `partial_max` for these, and the two should list a lake alike.
-            let delete_file = DeleteFile { partial_max: None, ..writer.write(&new.file, &committed, Some(start))? };
+            let delete_file = DeleteFile {
+                partial_max: None,
+                ..writer.write(&new.file, &committed, Some(start))?
+            };
             Arc::make_mut(&mut new.file).deletes_mut().files.push(delete_file);
         }
         let new = self.transaction.changes.lock().add_file(table, new);
@@ -118,13 +163,24 @@ impl Context<'_> {
             return Ok(());
         }
         let staged = Some(writer.stage(&new.file, start, &own, false)?);
-        self.record_deletion(table, Deletion { positions: own, staged, ..Deletion::of(Part::New(new)) })
+        self.record_deletion(
+            table,
+            Deletion {
+                positions: own,
+                staged,
+                ..Deletion::of(Part::New(new))
+            },
+        )
     }
 
     fn fold_inlined_deletes(self, table: &Arc<Table>, history: &TableData) -> Result<()> {
         let writer = self.delete_file_writer(table)?;
         for segment in &history.segments {
-            for (slot, file) in segment.files.iter().enumerate().filter(|(_, file)| !file.inlined_deletes().is_empty())
+            for (slot, file) in segment
+                .files
+                .iter()
+                .enumerate()
+                .filter(|(_, file)| !file.inlined_deletes().is_empty())
             {
                 let (is_gone, earlier) = {
                     let mut changes = self.transaction.changes.lock();

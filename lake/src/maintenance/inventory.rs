@@ -23,13 +23,23 @@ impl Locations {
         );
         let tables = connection.rows(sql, Vec::new(), |row| {
             let (table, schema_directory) = (row.get()?, row.path()?.resolve(data_path));
-            Ok((table, (row.path()?.resolve(&schema_directory), row.get().unwrap_or_default())))
+            Ok((
+                table,
+                (row.path()?.resolve(&schema_directory), row.get().unwrap_or_default()),
+            ))
         })?;
-        Ok(Self { data_path: data_path.to_owned(), tables: tables.into_iter().collect() })
+        Ok(Self {
+            data_path: data_path.to_owned(),
+            tables: tables.into_iter().collect(),
+        })
     }
 
     pub fn resolve(&self, table: ObjectId, path: &StoredPath) -> String {
-        path.resolve(self.tables.get(&table).map_or(&self.data_path, |(directory, _)| directory))
+        path.resolve(
+            self.tables
+                .get(&table)
+                .map_or(&self.data_path, |(directory, _)| directory),
+        )
     }
 
     pub fn name(&self, table: ObjectId) -> &str {
@@ -58,8 +68,12 @@ impl Inventory {
     pub fn assume_scheduled(&mut self, files: &[Scheduled]) {
         let mut rows: HashMap<&str, usize> = HashMap::new();
         files.iter().for_each(|file| *rows.entry(&file.path).or_default() += 1);
-        self.needed
-            .retain(|path| rows.get_mut(path.as_str()).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
+        self.needed.retain(|path| {
+            rows.get_mut(path.as_str())
+                .filter(|left| **left > 0)
+                .map(|left| *left -= 1)
+                .is_none()
+        });
         self.scheduled.extend_from_slice(files);
     }
 }
@@ -81,11 +95,20 @@ impl Context<'_> {
             "SELECT data_file_id, path, path_is_relative, schedule_start FROM {p}ducklake_files_scheduled_for_deletion"
         );
         let scheduled = connection.rows(sql, Vec::new(), |row| {
-            Ok(Scheduled { id: row.get()?, path: row.path()?.resolve(data_path), since: row.time()? })
+            Ok(Scheduled {
+                id: row.get()?,
+                path: row.path()?.resolve(data_path),
+                since: row.time()?,
+            })
         })?;
         let sql = format!("SELECT DISTINCT path, path_is_relative FROM {p}ducklake_schema");
         let schema_directories = connection.rows(sql, Vec::new(), |row| Ok(row.path()?.resolve(data_path)))?;
         let table_directories = locations.tables.into_values().map(|(directory, _)| directory).collect();
-        Ok(Inventory { needed, scheduled, schema_directories, table_directories })
+        Ok(Inventory {
+            needed,
+            scheduled,
+            schema_directories,
+            table_directories,
+        })
     }
 }

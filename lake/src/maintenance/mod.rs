@@ -58,8 +58,9 @@ impl Context<'_> {
             match table.sort_keys.iter().try_for_each(check) {
                 Err(cause) if matches!(cause.kind, ErrorKind::Catalog | ErrorKind::Binder) => {
                     let name = &table.name;
-                    self.host
-                        .warn(&format!("CHECKPOINT does not sort table \"{name}\". Set its sort order anew: {cause}"));
+                    self.host.warn(&format!(
+                        "CHECKPOINT does not sort table \"{name}\". Set its sort order anew: {cause}"
+                    ));
                     Arc::make_mut(table).sort_keys.clear();
                 }
                 outcome => outcome?,
@@ -75,7 +76,10 @@ impl Context<'_> {
 
     /// Does some work in a transaction of its own, which reads the same snapshot as this one.
     pub(crate) fn beside<T>(self, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
-        self.run_in(Transaction::starting_at(self.transaction.lake.clone(), Some(self.beginning()?.clone())), work)
+        self.run_in(
+            Transaction::starting_at(self.transaction.lake.clone(), Some(self.beginning()?.clone())),
+            work,
+        )
     }
 
     fn run_in<T>(self, transaction: Transaction, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
@@ -88,17 +92,31 @@ impl Context<'_> {
     /// All maintenance with its defaults, each step committed by itself.
     pub fn checkpoint(self) -> Result<()> {
         self.apart(|context| {
-            context.checkpointed_tables()?.iter().try_for_each(|(_, table)| context.flush(table).map(drop))
+            context
+                .checkpointed_tables()?
+                .iter()
+                .try_for_each(|(_, table)| context.flush(table).map(drop))
         })?;
         self.apart(|context| context.expire(&Expiry::ByOption, false))?;
         spent_tables::drop_unused(&mut self.access().connect()?)?;
-        for goal in
-            [Goal::Merge { min_size: None, max_size: None, max_outputs: None }, Goal::Rewrite { threshold: None }]
-        {
-            let compaction = Compaction { goal, partition_filter: None, max_input_files: None, in_batches: true };
+        for goal in [
+            Goal::Merge {
+                min_size: None,
+                max_size: None,
+                max_outputs: None,
+            },
+            Goal::Rewrite { threshold: None },
+        ] {
+            let compaction = Compaction {
+                goal,
+                partition_filter: None,
+                max_input_files: None,
+                in_batches: true,
+            };
             self.apart(|context| context.compact(&context.checkpointed_tables()?, &compaction))?;
         }
         self.apart(|context| context.cleanup(Cutoff::ByOption, false))?;
-        self.apart(|context| context.delete_orphans(Cutoff::ByOption, false)).map(drop)
+        self.apart(|context| context.delete_orphans(Cutoff::ByOption, false))
+            .map(drop)
     }
 }

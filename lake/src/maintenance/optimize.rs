@@ -26,8 +26,9 @@ impl Context<'_> {
         let find = |context: Context<'_>| context.require_table(schema, name, None);
         let table = find(self)?;
         ZOrder::new(&table, &zorder_by)?;
-        if let Some(filter) =
-            partition_filter.as_ref().filter(|_| table.partitioning.is_some() || table.storage.partitionings.is_empty())
+        if let Some(filter) = partition_filter
+            .as_ref()
+            .filter(|_| table.partitioning.is_some() || table.storage.partitionings.is_empty())
         {
             self.choose_partitions(&table, filter, &[], true)?;
         }
@@ -42,8 +43,11 @@ impl Context<'_> {
         };
         let flush = |context: Context<'_>| context.flush(&find(context)?);
         let compact = |context: Context<'_>| context.compact(&[(schema.to_owned(), find(context)?)], &compaction);
-        let (rows_flushed, groups) =
-            if may_commit { (self.apart(flush)?, self.apart(compact)?) } else { (flush(self)?, compact(self)?) };
+        let (rows_flushed, groups) = if may_commit {
+            (self.apart(flush)?, self.apart(compact)?)
+        } else {
+            (flush(self)?, compact(self)?)
+        };
         Ok(Optimized {
             rows_flushed,
             files_processed: groups.iter().map(|group| group.files_processed).sum(),

@@ -36,11 +36,18 @@ impl Context<'_> {
         let mut sizes = Vec::new();
         let is_due = |file: &Scheduled| file.since < cutoff || ours.contains(&file.id);
         self.remove_scheduled(&inventory, &is_due, dry_run, &mut |paths| {
-            sizes.extend(parallel::map(paths, |path| self.host.file_size(path))?.into_iter().flatten());
+            sizes.extend(
+                parallel::map(paths, |path| self.host.file_size(path))?
+                    .into_iter()
+                    .flatten(),
+            );
             Ok(())
         })?;
         if !dry_run {
-            inventory.table_directories.iter().try_for_each(|directory| self.erase_empty_partitions(directory))?;
+            inventory
+                .table_directories
+                .iter()
+                .try_for_each(|directory| self.erase_empty_partitions(directory))?;
             self.apart(|context| context.erase_table_bounds())?;
             // A rebuild holds up the writers, so a routine call that has removed nothing does without.
             let retains_nothing = began <= cutoff;
@@ -48,6 +55,10 @@ impl Context<'_> {
                 self.erase_free_pages()?;
             }
         }
-        Ok(Vacuumed { snapshots: expired.snapshots.len(), files: sizes.len(), bytes: sizes.iter().sum() })
+        Ok(Vacuumed {
+            snapshots: expired.snapshots.len(),
+            files: sizes.len(),
+            bytes: sizes.iter().sum(),
+        })
     }
 }

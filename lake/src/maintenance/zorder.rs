@@ -22,7 +22,12 @@ const BYTES_PER_ROW_ID: f64 = 4.0;
 
 /// The top-level column that a name or path lies in, and SQL for its values.
 fn resolve(table: &Table, text: &str) -> Result<(Column, String)> {
-    let missing = || error!(Binder, "Cannot Z-order table \"{}\" by {text}: it has no such column", table.name);
+    let missing = || {
+        error!(
+            Binder,
+            "Cannot Z-order table \"{}\" by {text}: it has no such column", table.name
+        )
+    };
     let path = if find_by_name(&table.columns, text).is_some() {
         Some(vec![text.to_owned()])
     } else {
@@ -31,9 +36,14 @@ fn resolve(table: &Table, text: &str) -> Result<(Column, String)> {
     let path = path.ok_or_else(missing)?;
     let top = find_by_name(&table.columns, &path[0]).ok_or_else(missing)?;
     let field = |parent: &'_ Column, name: &String| {
-        find_by_name(&parent.children, name).filter(|_| parent.ty == Type::Struct).cloned()
+        find_by_name(&parent.children, name)
+            .filter(|_| parent.ty == Type::Struct)
+            .cloned()
     };
-    let column = path[1..].iter().try_fold(top.clone(), |parent, name| field(&parent, name)).ok_or_else(missing)?;
+    let column = path[1..]
+        .iter()
+        .try_fold(top.clone(), |parent, name| field(&parent, name))
+        .ok_or_else(missing)?;
     if walk(std::slice::from_ref(&column)).any(|part| matches!(part.ty, Type::Variant | Type::Geometry)) {
         bail!(
             Binder,
@@ -70,7 +80,10 @@ impl ZOrder {
         values.push(quote(&Writer::alias(table, ROW_ID)));
         // Without the text, a short key would be a number.
         let key = |sql: &String| format!("system.main.create_sort_key({sql}, 'ASC NULLS LAST', '', 'ASC NULLS LAST')");
-        Ok(Self { inputs, keys: values.iter().map(key).collect() })
+        Ok(Self {
+            inputs,
+            keys: values.iter().map(key).collect(),
+        })
     }
 
     /// How large the live rows of some files should be once they are rewritten.
@@ -78,7 +91,11 @@ impl ZOrder {
         let bytes = |(part, selection): &(Part, Selection)| {
             let file = part.file()?;
             let per_row = file.stored.size as f64 / file.record_count.max(1) as f64;
-            let row_id = if file.row_id_start.is_some() { BYTES_PER_ROW_ID } else { 0.0 };
+            let row_id = if file.row_id_start.is_some() {
+                BYTES_PER_ROW_ID
+            } else {
+                0.0
+            };
             Some((per_row + row_id) * (file.record_count - selection.deletes.len()) as f64)
         };
         parts.iter().filter_map(bytes).sum()
@@ -92,11 +109,17 @@ impl ZOrder {
         parts: &[(Part, Selection)],
         files: usize,
     ) -> Result<Clustering> {
-        let rows: i64 = parts.iter().map(|(part, selection)| part.row_count() - selection.deletes.len()).sum();
+        let rows: i64 = parts
+            .iter()
+            .map(|(part, selection)| part.row_count() - selection.deletes.len())
+            .sum();
         let cells_per_file = (rows as usize / files / writer.row_group_rows.max(1) as usize).max(1);
         let wanted = (files * cells_per_file * SAMPLES_PER_CELL).clamp(FEWEST_SAMPLES, MOST_SAMPLES);
-        let projection =
-            Projection { columns: &self.inputs, expressions: &self.keys, share: wanted as f64 / rows.max(1) as f64 };
+        let projection = Projection {
+            columns: &self.inputs,
+            expressions: &self.keys,
+            share: wanted as f64 / rows.max(1) as f64,
+        };
         let key = |cell: &mut Value| match cell {
             Value::Bytes(bytes) => bytes[..bytes.len().min(LONGEST_KEY)].to_vec(),
             _ => Vec::new(),
@@ -115,6 +138,11 @@ impl ZOrder {
             })?;
             Ok(sample)
         })?;
-        Ok(Clustering::new(self.keys.clone(), samples.into_iter().flatten().collect(), files, cells_per_file))
+        Ok(Clustering::new(
+            self.keys.clone(),
+            samples.into_iter().flatten().collect(),
+            files,
+            cells_per_file,
+        ))
     }
 }

@@ -57,8 +57,9 @@ impl Column {
         let children = self.children.iter();
         match self.ty {
             Type::Struct => {
-                let fields: Vec<_> =
-                    children.map(|child| format!("{} {}", quote(&child.name), child.sql_type())).collect();
+                let fields: Vec<_> = children
+                    .map(|child| format!("{} {}", quote(&child.name), child.sql_type()))
+                    .collect();
                 format!("STRUCT({})", fields.join(", "))
             }
             Type::List => children.map(|child| child.sql_type() + "[]").collect(),

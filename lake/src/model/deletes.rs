@@ -68,7 +68,10 @@ impl Deletes {
             while self.entries.get(next).is_some_and(|(position, _)| *position < wanted) {
                 next += 1;
             }
-            self.entries.get(next).filter(|(position, _)| *position == wanted).map(|(_, snapshot)| *snapshot)
+            self.entries
+                .get(next)
+                .filter(|(position, _)| *position == wanted)
+                .map(|(_, snapshot)| *snapshot)
         }
     }
 }

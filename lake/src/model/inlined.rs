@@ -41,7 +41,10 @@ impl InlinedRows {
     pub fn push(&mut self, row_id: i64, inserted_at: SnapshotId, cells: impl IntoIterator<Item = Value>) {
         self.row_ids.push(row_id);
         self.inserted_at.push(inserted_at);
-        self.cells.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
+        self.cells
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(column, cell)| column.push(cell));
     }
 
     pub fn row(&self, index: usize) -> impl Iterator<Item = Value> {

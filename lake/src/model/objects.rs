@@ -32,13 +32,21 @@ pub struct StoredPath {
 
 impl StoredPath {
     pub fn relative(text: impl Into<Box<str>>) -> Self {
-        Self { text: text.into(), is_relative: true, base: None }
+        Self {
+            text: text.into(),
+            is_relative: true,
+            base: None,
+        }
     }
 
     /// Stores `path` relative to `directory` if it lies there.
     pub fn under(directory: &str, path: &str) -> Self {
         let (text, is_relative) = crate::format::paths::relative_to(directory, path);
-        Self { text: text.into(), is_relative, base: None }
+        Self {
+            text: text.into(),
+            is_relative,
+            base: None,
+        }
     }
 
     /// The spelling whose `key=value` folders give an added file its values. Those above the base are none of its own.
@@ -174,9 +182,18 @@ impl Relation {
     pub fn renamed(&self, name: &str) -> Self {
         let name = name.to_owned();
         match self {
-            Self::Table(table) => Self::Table(Arc::new(Table { name, ..Table::clone(table) })),
-            Self::View(view) => Self::View(Arc::new(View { name, ..View::clone(view) })),
-            Self::Damaged(table) => Self::Damaged(Arc::new(DamagedTable { name, ..DamagedTable::clone(table) })),
+            Self::Table(table) => Self::Table(Arc::new(Table {
+                name,
+                ..Table::clone(table)
+            })),
+            Self::View(view) => Self::View(Arc::new(View {
+                name,
+                ..View::clone(view)
+            })),
+            Self::Damaged(table) => Self::Damaged(Arc::new(DamagedTable {
+                name,
+                ..DamagedTable::clone(table)
+            })),
         }
     }
 }

@@ -21,9 +21,13 @@ impl Transform {
             "month" => Self::Month,
             "day" => Self::Day,
             "hour" => Self::Hour,
-            _ => {
-                Self::Bucket(text.strip_prefix("bucket(")?.strip_suffix(')')?.parse().ok().filter(|count| *count > 0)?)
-            }
+            _ => Self::Bucket(
+                text.strip_prefix("bucket(")?
+                    .strip_suffix(')')?
+                    .parse()
+                    .ok()
+                    .filter(|count| *count > 0)?,
+            ),
         })
     }
 

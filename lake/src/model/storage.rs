@@ -85,13 +85,21 @@ impl TableStorage {
     }
 
     pub fn partitioning_at(&self, snapshot: SnapshotId) -> Option<Partitioning> {
-        let current = self.partitionings.iter().filter(|(_, (lifetime, _))| lifetime.contains(snapshot));
-        current.max_by_key(|(id, _)| **id).map(|(id, (_, keys))| Partitioning { id: *id, keys: keys.clone() })
+        let current = self
+            .partitionings
+            .iter()
+            .filter(|(_, (lifetime, _))| lifetime.contains(snapshot));
+        current.max_by_key(|(id, _)| **id).map(|(id, (_, keys))| Partitioning {
+            id: *id,
+            keys: keys.clone(),
+        })
     }
 
     /// The newest inlined table, if it takes rows with these columns.
     pub fn open_inlined_table(&self, columns: &[Column]) -> Result<Option<String>> {
-        let Some(newest) = self.inlined_tables.lock().last().cloned() else { return Ok(None) };
+        let Some(newest) = self.inlined_tables.lock().last().cloned() else {
+            return Ok(None);
+        };
         let since = self.snapshot_of(&newest);
         let changed = |version: &ColumnVersion| version.lifetime.begin > since || version.lifetime.end > Some(since);
         let fits = !self.column_versions.iter().any(changed) || super::same_layout(&self.columns_at(since)?, columns);
@@ -109,9 +117,15 @@ impl TableStorage {
     /// A snapshot at which the table had the columns of an inlined table. Its version may lack a row, if the official
     /// extension made it for an insert.
     pub fn snapshot_of(&self, inlined: &InlinedTable) -> SnapshotId {
-        let changed = self.schema_versions.iter().rfind(|(version, _)| *version <= inlined.schema_version);
+        let changed = self
+            .schema_versions
+            .iter()
+            .rfind(|(version, _)| *version <= inlined.schema_version);
         let created = || self.column_versions.iter().map(|version| version.lifetime.begin).min();
-        changed.map(|(_, snapshot)| *snapshot).max(created()).unwrap_or_default()
+        changed
+            .map(|(_, snapshot)| *snapshot)
+            .max(created())
+            .unwrap_or_default()
     }
 
     /// Files that begin at snapshots with the same result here have the same columns.
@@ -146,13 +160,21 @@ fn assemble(
             _ => column.children.is_empty(),
         };
         if !complete {
-            bail!(Damaged, "column \"{}\" of type {} has {} children", column.name, column.ty, column.children.len());
+            bail!(
+                Damaged,
+                "column \"{}\" of type {} has {} children",
+                column.name,
+                column.ty,
+                column.children.len()
+            );
         }
         let all_types = types.get(&column.id).into_iter().flatten();
         column.former_types = all_types.copied().filter(|ty| *ty != column.ty).collect();
         // Types only widen, so their order follows from them, even among those of one snapshot.
         let former = column.former_types.clone();
-        column.former_types.sort_by_key(|ty| former.iter().filter(|other| can_promote(**other, *ty)).count());
+        column
+            .former_types
+            .sort_by_key(|ty| former.iter().filter(|other| can_promote(**other, *ty)).count());
         // The official extension marks altered fields NOT NULL without cause.
         column.nullable |= parent.is_some();
         columns.push(column);

@@ -93,7 +93,11 @@ impl Type {
         if Self::crs_in(name).is_some() {
             return Some(Self::Geometry);
         }
-        NAMES.iter().find(|(.., sql)| *sql == name).map(|(ty, ..)| *ty).or_else(|| Self::parse_decimal(name))
+        NAMES
+            .iter()
+            .find(|(.., sql)| *sql == name)
+            .map(|(ty, ..)| *ty)
+            .or_else(|| Self::parse_decimal(name))
     }
 
     /// The coordinate system in a name of the form `GEOMETRY(<definition>)`.
@@ -130,7 +134,10 @@ impl Type {
     }
 
     pub fn is_timestamp(self) -> bool {
-        matches!(self, Self::TimestampS | Self::TimestampMs | Self::Timestamp | Self::TimestampNs | Self::TimestampTz)
+        matches!(
+            self,
+            Self::TimestampS | Self::TimestampMs | Self::Timestamp | Self::TimestampNs | Self::TimestampTz
+        )
     }
 
     /// Whether an integer type is signed, and its width in bits.
@@ -156,7 +163,12 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
-            _ => f.write_str(NAMES.iter().find(|(ty, ..)| ty == self).map_or("", |(_, stored, _)| stored)),
+            _ => f.write_str(
+                NAMES
+                    .iter()
+                    .find(|(ty, ..)| ty == self)
+                    .map_or("", |(_, stored, _)| stored),
+            ),
         }
     }
 }
@@ -164,5 +176,8 @@ impl fmt::Display for Type {
 /// Whether DuckDB's Parquet form of a type loses some of its values. A file with such a value holds the text forms
 /// instead, which every reader that casts to the column's type restores.
 pub fn stored_as_text(ty: Type) -> bool {
-    matches!(ty, Type::Int128 | Type::UInt128 | Type::Interval | Type::TimeTz | Type::TimeNs)
+    matches!(
+        ty,
+        Type::Int128 | Type::UInt128 | Type::Interval | Type::TimeTz | Type::TimeNs
+    )
 }

@@ -22,13 +22,20 @@ pub struct Field {
 /// The top-level columns, or why DuckDB could not read them.
 pub fn fields(root: &Node) -> Result<Vec<Field>, String> {
     let fields = children(root, &mut 0)?;
-    if fields.is_empty() { Err("it has no columns".to_owned()) } else { Ok(fields) }
+    if fields.is_empty() {
+        Err("it has no columns".to_owned())
+    } else {
+        Ok(fields)
+    }
 }
 
 fn children(group: &Node, next_leaf: &mut usize) -> Result<Vec<Field>, String> {
     let nodes = group.get_fields();
     let holds_entries = group.get_basic_info().converted_type() == ConvertedType::MAP && nodes.len() == 1;
-    let mut fields = nodes.iter().map(|node| field(node, holds_entries, next_leaf)).collect::<Result<Vec<_>, _>>()?;
+    let mut fields = nodes
+        .iter()
+        .map(|node| field(node, holds_entries, next_leaf))
+        .collect::<Result<Vec<_>, _>>()?;
     // Names that differ only in letter case get the suffixes `_1`, `_2` and so on.
     let mut repeats = HashMap::<String, usize>::new();
     for field in &mut fields {
@@ -43,10 +50,18 @@ fn children(group: &Node, next_leaf: &mut usize) -> Result<Vec<Field>, String> {
 
 fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, String> {
     let info = node.get_basic_info();
-    let repetition = if info.has_repetition() { info.repetition() } else { Repetition::REQUIRED };
+    let repetition = if info.has_repetition() {
+        info.repetition()
+    } else {
+        Repetition::REQUIRED
+    };
     let repeated = repetition == Repetition::REPEATED;
     let first_leaf = *next_leaf;
-    let mut children = if node.is_primitive() { Vec::new() } else { children(node, next_leaf)? };
+    let mut children = if node.is_primitive() {
+        Vec::new()
+    } else {
+        children(node, next_leaf)?
+    };
     *next_leaf += usize::from(node.is_primitive());
     let new = |ty, children| Field {
         name: node.name().to_owned(),
@@ -60,15 +75,18 @@ fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, S
         new(scalar_type(node)?, children)
     } else if is_in_map || info.converted_type() == ConvertedType::MAP_KEY_VALUE {
         let is_map = repeated && children.len() == 2;
-        return is_map.then(|| new(Some(Type::Map), children)).ok_or(format!("map \"{}\" is malformed", node.name()));
+        return is_map
+            .then(|| new(Some(Type::Map), children))
+            .ok_or(format!("map \"{}\" is malformed", node.name()));
     } else if children.is_empty() {
         return Err(format!("group \"{}\" has no fields", node.name()));
     } else if let Some(only) = (is_wrapper && children.len() == 1).then(|| children.remove(0)) {
         new(only.ty, only.children)
     } else if matches!(info.logical_type_ref(), Some(LogicalType::Variant { .. })) {
         // Reading any other layout makes DuckDB close the database.
-        let begins_right =
-            ["metadata", "value"].iter().all(|name| children.iter().take(2).any(|child| child.name == *name));
+        let begins_right = ["metadata", "value"]
+            .iter()
+            .all(|name| children.iter().take(2).any(|child| child.name == *name));
         if !begins_right || !has_value_at_every_level(&children) {
             let rule = "does not begin with `metadata` and `value`, or has a shredded part without `value`";
             return Err(format!("VARIANT \"{}\" {rule}, which DuckDB cannot read", node.name()));
@@ -77,12 +95,19 @@ fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, S
     } else {
         new(Some(Type::Struct), children)
     };
-    Ok(if repeated { new(Some(Type::List), vec![value]) } else { value })
+    Ok(if repeated {
+        new(Some(Type::List), vec![value])
+    } else {
+        value
+    })
 }
 
 /// Takes the fields of a VARIANT, or of one of its shredded members or elements.
 fn has_value_at_every_level(fields: &[Field]) -> bool {
-    let mut parts = fields.iter().filter(|field| field.name == "typed_value").flat_map(|typed| &typed.children);
+    let mut parts = fields
+        .iter()
+        .filter(|field| field.name == "typed_value")
+        .flat_map(|typed| &typed.children);
     fields.iter().any(|field| field.name == "value") && parts.all(|part| has_value_at_every_level(&part.children))
 }
 
@@ -93,13 +118,25 @@ fn scalar_type(node: &Node) -> Result<Option<Type>, String> {
         Some(LogicalType::Uuid) => Type::Uuid,
         Some(LogicalType::Float16) => Type::Float32,
         Some(LogicalType::Geometry { .. } | LogicalType::Geography { .. }) => Type::Geometry,
-        Some(LogicalType::Timestamp { is_adjusted_to_u_t_c: true, .. }) => Type::TimestampTz,
-        Some(LogicalType::Timestamp { unit: TimeUnit::NANOS, .. }) => Type::TimestampNs,
+        Some(LogicalType::Timestamp {
+            is_adjusted_to_u_t_c: true,
+            ..
+        }) => Type::TimestampTz,
+        Some(LogicalType::Timestamp {
+            unit: TimeUnit::NANOS, ..
+        }) => Type::TimestampNs,
         Some(LogicalType::Timestamp { .. }) => Type::Timestamp,
-        Some(LogicalType::Time { is_adjusted_to_u_t_c: true, .. }) => Type::TimeTz,
+        Some(LogicalType::Time {
+            is_adjusted_to_u_t_c: true,
+            ..
+        }) => Type::TimeTz,
         Some(LogicalType::Time { .. }) => Type::Time,
         _ => legacy_type(node).ok_or_else(|| {
-            format!("column \"{}\" has the type {}, which DuckDB cannot read", node.name(), info.converted_type())
+            format!(
+                "column \"{}\" has the type {}, which DuckDB cannot read",
+                node.name(),
+                info.converted_type()
+            )
         })?,
     }))
 }
@@ -118,9 +155,10 @@ fn legacy_type(node: &Node) -> Option<Type> {
         ConvertedType::TIME_MILLIS | ConvertedType::TIME_MICROS => Type::Time,
         ConvertedType::TIMESTAMP_MILLIS | ConvertedType::TIMESTAMP_MICROS => Type::Timestamp,
         ConvertedType::DECIMAL if node.get_precision() > 38 => Type::Float64,
-        ConvertedType::DECIMAL => {
-            Type::Decimal { precision: node.get_precision().try_into().ok()?, scale: node.get_scale().try_into().ok()? }
-        }
+        ConvertedType::DECIMAL => Type::Decimal {
+            precision: node.get_precision().try_into().ok()?,
+            scale: node.get_scale().try_into().ok()?,
+        },
         ConvertedType::UTF8 | ConvertedType::ENUM => Type::Varchar,
         ConvertedType::INTERVAL => Type::Interval,
         ConvertedType::JSON => Type::Json,

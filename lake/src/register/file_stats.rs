@@ -14,27 +14,46 @@ use crate::model::{ColumnStats, Type};
 
 /// The statistics of a scalar field that is read as `column_type`.
 pub fn of_field(file: &File, field: &Field, column_type: Type) -> ColumnStats {
-    let sizes = field.leaves.clone().flat_map(|leaf| chunks(file, leaf)).map(|chunk| Some(chunk.compressed_size()));
-    let mut stats = ColumnStats { size_bytes: total(sizes), ..ColumnStats::default() };
+    let sizes = field
+        .leaves
+        .clone()
+        .flat_map(|leaf| chunks(file, leaf))
+        .map(|chunk| Some(chunk.compressed_size()));
+    let mut stats = ColumnStats {
+        size_bytes: total(sizes),
+        ..ColumnStats::default()
+    };
     let leaf = field.leaves.start;
     let Some(found) = field.ty else {
         let null_count = total(chunks(file, leaf).map(|chunk| Some(chunk.num_values())));
-        return ColumnStats { value_count: Some(0), null_count, ..stats };
+        return ColumnStats {
+            value_count: Some(0),
+            null_count,
+            ..stats
+        };
     };
     if found == Type::Variant {
         return stats;
     }
     stats.null_count = null_count(file, leaf);
     stats.value_count = total(chunks(file, leaf).map(|chunk| Some(chunk.num_values() - nulls_in(chunk)?)));
-    let with_values: Vec<_> = chunks(file, leaf).filter(|chunk| nulls_in(chunk) != Some(chunk.num_values())).collect();
+    let with_values: Vec<_> = chunks(file, leaf)
+        .filter(|chunk| nulls_in(chunk) != Some(chunk.num_values()))
+        .collect();
     if found == Type::Geometry {
-        let extent = with_values.iter().try_fold(Extent::default(), |all, chunk| Some(all.union(extent_of(chunk)?)));
+        let extent = with_values
+            .iter()
+            .try_fold(Extent::default(), |all, chunk| Some(all.union(extent_of(chunk)?)));
         stats.extra = extent.as_ref().map(Extent::to_json);
     } else if key::has_bounds(column_type) || column_type == Type::Blob {
         (stats.min, stats.max) = stored_bounds(&with_values, found, column_type).unzip();
     }
     // Parquet's bounds leave NaN out and say nothing of it, but DuckDB writes none for a row group that has one.
-    let by_duckdb = file.metadata.file_metadata().created_by().is_some_and(|writer| writer.starts_with("DuckDB"));
+    let by_duckdb = file
+        .metadata
+        .file_metadata()
+        .created_by()
+        .is_some_and(|writer| writer.starts_with("DuckDB"));
     if found.is_float() && (with_values.is_empty() || by_duckdb && stats.min.is_some()) {
         stats.contains_nan = Some(false);
     }
@@ -71,14 +90,22 @@ fn nulls_in(chunk: &ColumnChunkMetaData) -> Option<i64> {
 /// Times keep the file's unit, because the column's type may later become finer than it is now.
 fn stored_bounds(chunks: &[&ColumnChunkMetaData], found: Type, column_type: Type) -> Option<(String, String)> {
     let descriptor = chunks.first()?.column_descr();
-    let ranges = chunks.iter().map(|chunk| range_of(chunk.statistics()?, found).filter(|[min, max]| min <= max));
+    let ranges = chunks
+        .iter()
+        .map(|chunk| range_of(chunk.statistics()?, found).filter(|[min, max]| min <= max));
     let ranges = ranges.collect::<Option<Vec<_>>>()?;
     let (min, max) = bounds::extremes(ranges.iter().flatten())?;
     let ty = match (found, time_unit(descriptor)) {
         (Type::Float32, _) => column_type,
         (Type::Time, TimeUnit::NANOS) => return None,
         (Type::Time, TimeUnit::MILLIS) => {
-            let in_micros = |key: &Key| if let Key::Int(millis) = key { Some(Key::Int(millis * 1000)) } else { None };
+            let in_micros = |key: &Key| {
+                if let Key::Int(millis) = key {
+                    Some(Key::Int(millis * 1000))
+                } else {
+                    None
+                }
+            };
             return bounds::to_stored(found, &in_micros(min)?, &in_micros(max)?);
         }
         (_, TimeUnit::MILLIS) => Type::TimestampMs,
@@ -121,12 +148,17 @@ fn range_of(statistics: &Statistics, found: Type) -> Option<[Key; 2]> {
             _ => return None,
         })
     };
-    Some([decode(statistics.min_bytes_opt()?)?, decode(statistics.max_bytes_opt()?)?])
+    Some([
+        decode(statistics.min_bytes_opt()?)?,
+        decode(statistics.max_bytes_opt()?)?,
+    ])
 }
 
 fn signed_big_endian(bytes: &[u8]) -> Option<i128> {
     let (first, rest) = bytes.split_first()?;
-    rest.iter().try_fold(i128::from(*first as i8), |value, byte| value.checked_mul(256)?.checked_add((*byte).into()))
+    rest.iter().try_fold(i128::from(*first as i8), |value, byte| {
+        value.checked_mul(256)?.checked_add((*byte).into())
+    })
 }
 
 fn extent_of(chunk: &ColumnChunkMetaData) -> Option<Extent> {
@@ -138,7 +170,15 @@ fn extent_of(chunk: &ColumnChunkMetaData) -> Option<Extent> {
         bbox.get_zmin().zip(bbox.get_zmax()),
         bbox.get_mmin().zip(bbox.get_mmax()),
     ];
-    let types = statistics.geospatial_types()?.iter().map(|code| geometry::type_name(*code)).collect::<Option<_>>()?;
+    let types = statistics
+        .geospatial_types()?
+        .iter()
+        .map(|code| geometry::type_name(*code))
+        .collect::<Option<_>>()?;
     // A box that wraps around the antimeridian has its least x above its greatest.
-    ranges.iter().flatten().all(|(min, max)| min <= max).then_some(Extent { ranges, types })
+    ranges
+        .iter()
+        .flatten()
+        .all(|(min, max)| min <= max)
+        .then_some(Extent { ranges, types })
 }

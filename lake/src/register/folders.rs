@@ -29,7 +29,9 @@ impl<'a> Folder<'a> {
 
     /// The text form of the value in the column's type.
     pub fn value_of(&self, column: &Column, request: &Request, path: &str) -> Result<Option<String>> {
-        let Some(text) = self.value().filter(|text| column.ty.is_text() || !text.is_empty()) else { return Ok(None) };
+        let Some(text) = self.value().filter(|text| column.ty.is_text() || !text.is_empty()) else {
+            return Ok(None);
+        };
         (request.cast)(&text, column).map(Some).map_err(|_| {
             error!(
                 InvalidInput,
@@ -46,7 +48,9 @@ impl<'a> Folder<'a> {
 ///
 /// An empty value is NULL too, unless the column holds text.
 pub fn hive_value(path: &str, key: &str) -> Option<Option<String>> {
-    folders(path).find(|folder| folder.key == key).map(|folder| folder.value())
+    folders(path)
+        .find(|folder| folder.key == key)
+        .map(|folder| folder.value())
 }
 
 fn folders(path: &str) -> impl Iterator<Item = Folder<'_>> {

@@ -19,13 +19,24 @@ pub fn footer_length(path: &str, file_size: u64, last_8_bytes: &[u8]) -> Result<
     let length = match last_8_bytes.split_first_chunk() {
         Some((length, MAGIC)) => u64::from(u32::from_le_bytes(*length)),
         Some((_, ENCRYPTED_MAGIC)) => return Err(unreadable(path, "it is encrypted")),
-        _ => return Err(unreadable(path, "no magic bytes are at its end, so it is cut short or in another format")),
+        _ => {
+            return Err(unreadable(
+                path,
+                "no magic bytes are at its end, so it is cut short or in another format",
+            ));
+        }
     };
     if length == 0 || length + TAIL_BYTES + MAGIC.len() as u64 > file_size {
-        return Err(unreadable(path, format!("a footer of {length} bytes does not fit its size of {file_size}")));
+        return Err(unreadable(
+            path,
+            format!("a footer of {length} bytes does not fit its size of {file_size}"),
+        ));
     }
     if length > MAX_FOOTER_BYTES {
-        return Err(unreadable(path, format!("its footer is above the limit of {MAX_FOOTER_BYTES} bytes")));
+        return Err(unreadable(
+            path,
+            format!("its footer is above the limit of {MAX_FOOTER_BYTES} bytes"),
+        ));
     }
     Ok(length)
 }
@@ -57,9 +68,17 @@ pub fn decode(path: &str, file_size: u64, footer: &[u8]) -> Result<(ParquetMetaD
 
 fn fault_of(chunk: &ColumnChunkMetaData, data_end: u64) -> Option<&'static str> {
     // Some writers put 0 for a dictionary that does not exist.
-    let start = chunk.dictionary_page_offset().filter(|offset| *offset > 0).unwrap_or(chunk.data_page_offset());
-    let end = u64::try_from(start).ok().zip(u64::try_from(chunk.compressed_size()).ok()).map(|(at, size)| at + size);
-    let is_split = chunk.encodings().any(|encoding| encoding == Encoding::BYTE_STREAM_SPLIT);
+    let start = chunk
+        .dictionary_page_offset()
+        .filter(|offset| *offset > 0)
+        .unwrap_or(chunk.data_page_offset());
+    let end = u64::try_from(start)
+        .ok()
+        .zip(u64::try_from(chunk.compressed_size()).ok())
+        .map(|(at, size)| at + size);
+    let is_split = chunk
+        .encodings()
+        .any(|encoding| encoding == Encoding::BYTE_STREAM_SPLIT);
     match chunk.compression() {
         _ if chunk.file_path().is_some_and(|other| !other.is_empty()) => Some("is stored in another file"),
         _ if end.is_none_or(|end| end > data_end) => Some("reaches beyond the file's data"),

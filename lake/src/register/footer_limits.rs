@@ -65,7 +65,15 @@ const COLUMN_METADATA: Shape = Struct(&[
     Struct(&[Int, List(&Int), List(&Int)]), Struct(&[Struct(&[Double; 8]), List(&Int)]),
 ]);
 const COLUMN_CHUNK: Shape = Struct(&[Binary, Int, COLUMN_METADATA, Int, Int, Int, Int]);
-const ROW_GROUP: Shape = Struct(&[List(&COLUMN_CHUNK), Int, Int, List(&Struct(&[Int, Bool, Bool])), Int, Int, Int]);
+const ROW_GROUP: Shape = Struct(&[
+    List(&COLUMN_CHUNK),
+    Int,
+    Int,
+    List(&Struct(&[Int, Bool, Bool])),
+    Int,
+    Int,
+    Int,
+]);
 #[rustfmt::skip]
 const FILE_METADATA: Shape = Struct(&[
     Int, List(&SchemaElement), Int, List(&ROW_GROUP), List(&Struct(&[Binary; 2])), Binary, List(&Struct(&[EMPTY])),
@@ -91,7 +99,12 @@ type Checked<T = ()> = Result<T, &'static str>;
 /// The footer as the decoder can take it, if its counts are all backed by bytes and its schema is within the limit of
 /// nesting.
 pub fn checked_copy(footer: &[u8]) -> Checked<Vec<u8>> {
-    let mut walk = Walk { rest: footer, copy: Vec::new(), child_count: 0, awaited_children: Vec::new() };
+    let mut walk = Walk {
+        rest: footer,
+        copy: Vec::new(),
+        child_count: 0,
+        awaited_children: Vec::new(),
+    };
     walk.value(FILE_METADATA, wire::STRUCT, 0)?;
     Ok(walk.copy)
 }
@@ -126,7 +139,11 @@ impl Walk<'_> {
 
     fn list(&mut self, element: Shape, depth: usize) -> Checked {
         let header = self.byte()?;
-        let length = if header >> 4 == 15 { self.varint()? } else { (header >> 4).into() };
+        let length = if header >> 4 == 15 {
+            self.varint()?
+        } else {
+            (header >> 4).into()
+        };
         // No footer has a list of booleans, whose elements the decoder would take for empty.
         if length > 0 && matches!(header & 15, wire::TRUE | wire::FALSE) {
             return Err(DAMAGED);
@@ -145,8 +162,15 @@ impl Walk<'_> {
             if wire_type == wire::STOP {
                 return Ok(());
             }
-            id = if header >> 4 == 0 { self.natural()? } else { id + u64::from(header >> 4) };
-            let index = i16::try_from(id).ok().and_then(|id| usize::try_from(id - 1).ok()).ok_or(DAMAGED)?;
+            id = if header >> 4 == 0 {
+                self.natural()?
+            } else {
+                id + u64::from(header >> 4)
+            };
+            let index = i16::try_from(id)
+                .ok()
+                .and_then(|id| usize::try_from(id - 1).ok())
+                .ok_or(DAMAGED)?;
             let shape = shapes.get(index).copied().unwrap_or(Any);
             if shape.takes(wire_type) {
                 self.copy.truncate(start);
@@ -178,7 +202,11 @@ impl Walk<'_> {
         }
         self.awaited_children.push(self.child_count);
         while self.awaited_children.pop_if(|count| *count == 0).is_some() {}
-        if self.awaited_children.len() > MAX_GROUP_DEPTH { Err("its columns are nested too deeply") } else { Ok(()) }
+        if self.awaited_children.len() > MAX_GROUP_DEPTH {
+            Err("its columns are nested too deeply")
+        } else {
+            Ok(())
+        }
     }
 
     fn byte(&mut self) -> Checked<u8> {
@@ -188,7 +216,10 @@ impl Walk<'_> {
     }
 
     fn skip(&mut self, length: u64) -> Checked {
-        let bytes = usize::try_from(length).ok().and_then(|length| self.rest.split_off(..length)).ok_or(DAMAGED)?;
+        let bytes = usize::try_from(length)
+            .ok()
+            .and_then(|length| self.rest.split_off(..length))
+            .ok_or(DAMAGED)?;
         self.copy.extend_from_slice(bytes);
         Ok(())
     }
@@ -207,6 +238,7 @@ impl Walk<'_> {
 
     /// A signed integer that must not be negative.
     fn natural(&mut self) -> Checked<u64> {
-        self.varint().and_then(|zigzag| if zigzag & 1 == 0 { Ok(zigzag >> 1) } else { Err(DAMAGED) })
+        self.varint()
+            .and_then(|zigzag| if zigzag & 1 == 0 { Ok(zigzag >> 1) } else { Err(DAMAGED) })
     }
 }

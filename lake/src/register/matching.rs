@@ -16,9 +16,17 @@ pub struct Matched {
 }
 
 pub fn match_columns(request: &Request, file: &File, claims: &[Claim]) -> Result<Matched> {
-    let mut matcher = Matcher { request, file, claims, stats: Vec::new() };
+    let mut matcher = Matcher {
+        request,
+        file,
+        claims,
+        stats: Vec::new(),
+    };
     let mapping = matcher.by_name(request.columns, &file.fields, None)?;
-    Ok(Matched { mapping, stats: matcher.stats })
+    Ok(Matched {
+        mapping,
+        stats: matcher.stats,
+    })
 }
 
 struct Matcher<'a> {
@@ -33,13 +41,18 @@ impl<'a> Matcher<'a> {
     fn by_name(&mut self, columns: &[Column], fields: &[Field], parent: Option<&str>) -> Result<Vec<NameMapping>> {
         let (path, table) = (self.file.path, self.request.table_name);
         let qualified = |name: &str| parent.map_or(name.to_owned(), |parent| format!("{parent}.{name}"));
-        let mut unmatched: HashMap<_, _> =
-            fields.iter().map(|field| (field.name.to_ascii_lowercase(), field)).collect();
+        let mut unmatched: HashMap<_, _> = fields
+            .iter()
+            .map(|field| (field.name.to_ascii_lowercase(), field))
+            .collect();
         let mut mapping = Vec::new();
         for column in columns {
             let name = qualified(&column.name);
             let field = unmatched.remove(&column.name.to_ascii_lowercase());
-            let folder = parent.is_none().then(|| self.folder_for(column, field.is_some())).flatten();
+            let folder = parent
+                .is_none()
+                .then(|| self.folder_for(column, field.is_some()))
+                .flatten();
             match (folder, field) {
                 (Some(folder), _) => mapping.push(self.map_folder(column, folder, field)?),
                 (None, Some(field)) => {
@@ -56,7 +69,10 @@ impl<'a> Matcher<'a> {
                 ),
             }
         }
-        match fields.iter().find(|field| unmatched.contains_key(&field.name.to_ascii_lowercase())) {
+        match fields
+            .iter()
+            .find(|field| unmatched.contains_key(&field.name.to_ascii_lowercase()))
+        {
             Some(extra) if !self.request.ignore_extra_columns => bail!(
                 InvalidInput,
                 "Column \"{}\" exists in file \"{path}\" but was not found in table \"{table}\". Pass \
@@ -88,25 +104,39 @@ impl<'a> Matcher<'a> {
             self.require_no_nulls(column, Some(value.is_none()))?;
         }
         self.add_constant(column, value);
-        Ok(NameMapping { source_name: folder.key.to_owned(), target: column.id, is_partition: true, children: vec![] })
+        Ok(NameMapping {
+            source_name: folder.key.to_owned(),
+            target: column.id,
+            is_partition: true,
+            children: vec![],
+        })
     }
 
     fn map_field(&mut self, column: &Column, field: &Field, source_name: &str, name: &str) -> Result<NameMapping> {
         let mismatch = type_check::mismatch(geometry::type_for(self.file, field, column), column.ty);
         if let Some(mismatch) = mismatch.or_else(|| geometry::crs_mismatch(self.file, field, column)) {
             let (path, table) = (self.file.path, self.request.table_name);
-            bail!(InvalidInput, "Column \"{name}\" of file \"{path}\" does not fit table \"{table}\". {mismatch}");
+            bail!(
+                InvalidInput,
+                "Column \"{name}\" of file \"{path}\" does not fit table \"{table}\". {mismatch}"
+            );
         }
         let children = match column.ty {
             Type::Struct => self.by_name(&column.children, &field.children, Some(name))?,
             Type::List => self.by_position(column, field, &["list"], name)?,
             Type::Map => self.by_position(column, field, &["key", "value"], name)?,
             _ => {
-                self.stats.push((column.id, file_stats::of_field(self.file, field, column.ty)));
+                self.stats
+                    .push((column.id, file_stats::of_field(self.file, field, column.ty)));
                 Vec::new()
             }
         };
-        Ok(NameMapping { source_name: source_name.to_owned(), target: column.id, is_partition: false, children })
+        Ok(NameMapping {
+            source_name: source_name.to_owned(),
+            target: column.id,
+            is_partition: false,
+            children,
+        })
     }
 
     /// The format fixes the names of these children, whatever the file calls them.
@@ -127,7 +157,11 @@ impl<'a> Matcher<'a> {
                 self.add_constant(leaf, value);
             } else {
                 // How often a field has its default depends on how many of its parents there are.
-                let stats = ColumnStats { value_count: None, null_count: None, ..from_values(leaf, &[value]) };
+                let stats = ColumnStats {
+                    value_count: None,
+                    null_count: None,
+                    ..from_values(leaf, &[value])
+                };
                 self.stats.push((leaf.id, stats));
             }
         }
@@ -163,6 +197,10 @@ impl<'a> Matcher<'a> {
             None => "has no statistics that rule NULLs out. Drop the constraint, or copy the rows with INSERT",
         };
         let (path, table) = (self.file.path, self.request.table_name);
-        bail!(Constraint, "NOT NULL constraint failed: {table}.{}. File \"{path}\" {cause}", column.name)
+        bail!(
+            Constraint,
+            "NOT NULL constraint failed: {table}.{}. File \"{path}\" {cause}",
+            column.name
+        )
     }
 }

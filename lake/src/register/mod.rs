@@ -50,7 +50,12 @@ pub fn inspect(request: &Request, path: &str, file_size: u64, footer: &[u8]) -> 
     let claims = partition::claims(request, path)?;
     let matched = matching::match_columns(request, &file, &claims)?;
     let partition_values = partition::proved_values(request, &file, &claims, &matched.stats)?;
-    Ok(Inspected { record_count: file.record_count, mapping: matched.mapping, stats: matched.stats, partition_values })
+    Ok(Inspected {
+        record_count: file.record_count,
+        mapping: matched.mapping,
+        stats: matched.stats,
+        partition_values,
+    })
 }
 
 struct File<'a> {
@@ -67,10 +72,19 @@ impl<'a> File<'a> {
         let (metadata, record_count) = footer::decode(path, file_size, footer)?;
         let fields = file_schema::fields(metadata.file_metadata().schema()).map_err(|cause| unreadable(path, cause))?;
         let geoparquet = geometry::geoparquet_columns(metadata.file_metadata());
-        Ok(Self { path, metadata, fields, geoparquet, record_count })
+        Ok(Self {
+            path,
+            metadata,
+            fields,
+            geoparquet,
+            record_count,
+        })
     }
 }
 
 fn unreadable(path: &str, cause: impl std::fmt::Display) -> Error {
-    error!(InvalidInput, "File \"{path}\" is not a usable Parquet file: {cause}. Write it again, or leave it out")
+    error!(
+        InvalidInput,
+        "File \"{path}\" is not a usable Parquet file: {cause}. Write it again, or leave it out"
+    )
 }

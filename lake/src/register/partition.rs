@@ -20,7 +20,10 @@ pub struct Claim<'a> {
 
 fn column_of<'a>(request: &Request<'a>, key: &PartitionKey) -> Result<&'a Column> {
     find_by_id(request.columns, key.column).ok_or_else(|| {
-        error!(Damaged, "Table \"{}\" is partitioned by column {}, which it lacks", request.table_name, key.column)
+        error!(
+            Damaged,
+            "Table \"{}\" is partitioned by column {}, which it lacks", request.table_name, key.column
+        )
     })
 }
 
@@ -35,11 +38,17 @@ pub fn claims<'a>(request: &Request<'a>, path: &'a str) -> Result<Vec<Claim<'a>>
             (Some(folder), _) => folder,
             (None, _) if !needs_folders => return Ok(None),
             (None, Some(false)) => {
-                return Err(invalid(path, "hive_partitioning => false hides its folders. Leave that argument out"));
+                return Err(invalid(
+                    path,
+                    "hive_partitioning => false hides its folders. Leave that argument out",
+                ));
             }
             (None, _) => {
                 let rule = "A file needs one for every key if it has one for any, or lies under the lake's data path";
-                return Err(invalid(path, format!("it is in no folder named \"{name}=<value>\". {rule}")));
+                return Err(invalid(
+                    path,
+                    format!("it is in no folder named \"{name}=<value>\". {rule}"),
+                ));
             }
         };
         let value = match possible_values(key.transform) {
@@ -48,14 +57,24 @@ pub fn claims<'a>(request: &Request<'a>, path: &'a str) -> Result<Vec<Claim<'a>>
                 let number = |text: String| {
                     let number = text.parse().ok().filter(|number| possible.contains(number));
                     let cause = || {
-                        format!("no row has {} = '{text}' for \"{}\". Rename the folder", key.transform, column.name)
+                        format!(
+                            "no row has {} = '{text}' for \"{}\". Rename the folder",
+                            key.transform, column.name
+                        )
                     };
-                    number.map(|number| number.to_string()).ok_or_else(|| invalid(path, cause()))
+                    number
+                        .map(|number| number.to_string())
+                        .ok_or_else(|| invalid(path, cause()))
                 };
                 folder.value().map(number).transpose()?
             }
         };
-        Ok(Some(Claim { column, transform: key.transform, folder, value }))
+        Ok(Some(Claim {
+            column,
+            transform: key.transform,
+            folder,
+            value,
+        }))
     });
     claims.filter_map(Result::transpose).collect()
 }
@@ -75,7 +94,9 @@ pub fn proved_values(
     for key in request.partition_keys {
         let column = column_of(request, key)?;
         let stats = stats.iter().find(|(id, _)| *id == column.id).map(|(_, stats)| stats);
-        let claim = claims.iter().find(|claim| claim.column.id == column.id && claim.transform == key.transform);
+        let claim = claims
+            .iter()
+            .find(|claim| claim.column.id == column.id && claim.transform == key.transform);
         let Some(claim) = claim else {
             let value = stats.and_then(|stats| common_value(request, column, key.transform, stats));
             values.push(value.ok_or_else(|| {
@@ -121,7 +142,11 @@ fn common_value(
         Transform::Bucket(count) => bucket_of(column.ty, &(request.cast)(min, column).ok()?, count)?.to_string(),
         transform => {
             // Each writer takes the fields of a TIMESTAMPTZ in its own zone. Here that is UTC.
-            let ty = if column.ty == Type::TimestampTz { Type::Timestamp } else { column.ty };
+            let ty = if column.ty == Type::TimestampTz {
+                Type::Timestamp
+            } else {
+                column.ty
+            };
             let value = key::calendar_fields(ty, &low)?[calendar_field(transform)?];
             calendar_verdict(transform, value, ty, [&low, &high])?.then(|| value.to_string())?
         }
@@ -133,7 +158,11 @@ fn common_value(
 pub fn is_proved(file: &File, claim: &Claim, stats: &ColumnStats) -> Result<bool> {
     let verdict = verdict(claim, stats);
     if verdict == Some(false) && file.record_count > 0 {
-        let (name, key, value) = (&claim.column.name, claim.folder.key, claim.value.as_deref().unwrap_or("NULL"));
+        let (name, key, value) = (
+            &claim.column.name,
+            claim.folder.key,
+            claim.value.as_deref().unwrap_or("NULL"),
+        );
         let cause =
             format!("column \"{name}\" has values outside {key}={value}. Move it, or copy the rows with INSERT");
         return Err(invalid(file.path, cause));
@@ -160,7 +189,11 @@ fn verdict(claim: &Claim, stats: &ColumnStats) -> Option<bool> {
     let verdict = match claim.transform {
         Transform::Identity => {
             let value = key::parse_value(ty, value)?;
-            if value < low || value > high || bounds_occur && low != high { Some(false) } else { None }
+            if value < low || value > high || bounds_occur && low != high {
+                Some(false)
+            } else {
+                None
+            }
         }
         Transform::Bucket(count) => {
             let both_inside =
@@ -183,7 +216,9 @@ fn verdict(claim: &Claim, stats: &ColumnStats) -> Option<bool> {
 
 /// The place of the transform's result among [`key::calendar_fields`].
 fn calendar_field(transform: Transform) -> Option<usize> {
-    [Transform::Year, Transform::Month, Transform::Day, Transform::Hour].iter().position(|field| *field == transform)
+    [Transform::Year, Transform::Month, Transform::Day, Transform::Hour]
+        .iter()
+        .position(|field| *field == transform)
 }
 
 fn calendar_verdict(transform: Transform, claimed: i64, ty: Type, [low, high]: [&Key; 2]) -> Option<bool> {
@@ -209,5 +244,8 @@ fn possible_values(transform: Transform) -> Option<RangeInclusive<i64>> {
 }
 
 fn invalid(path: &str, cause: impl std::fmt::Display) -> Error {
-    error!(InvalidInput, "File \"{path}\" contains an invalid partition value for the table configuration: {cause}")
+    error!(
+        InvalidInput,
+        "File \"{path}\" contains an invalid partition value for the table configuration: {cause}"
+    )
 }

@@ -24,13 +24,23 @@ pub fn are_reached<'a>(
     parts: impl Iterator<Item = &'a Part> + Clone,
 ) -> Result<bool> {
     for side in [Side::Min, Side::Max] {
-        let Some(wanted) = bound(range, side) else { return Ok(false) };
+        let Some(wanted) = bound(range, side) else {
+            return Ok(false);
+        };
         let reaches = |range: Range| range.contents.exact && bound(&range, side) == Some(wanted);
-        let claimants: Vec<_> = parts.clone().filter(|part| part.range(column).is_some_and(reaches)).collect();
-        if claimants.iter().any(|part| part.file().is_none_or(|file| has_tight_bounds(file))) {
+        let claimants: Vec<_> = parts
+            .clone()
+            .filter(|part| part.range(column).is_some_and(reaches))
+            .collect();
+        if claimants
+            .iter()
+            .any(|part| part.file().is_none_or(|file| has_tight_bounds(file)))
+        {
             continue;
         }
-        let Some(file) = claimants.first().and_then(|part| part.file()) else { return Ok(false) };
+        let Some(file) = claimants.first().and_then(|part| part.file()) else {
+            return Ok(false);
+        };
         if !range_in_footer(host, table, column, file)?.is_some_and(reaches) {
             return Ok(false);
         }
@@ -49,11 +59,17 @@ fn bound(range: &Range, side: Side) -> Option<&Key> {
 fn range_in_footer(host: &dyn Host, table: &Table, column: &Column, file: &DataFile) -> Result<Option<Range>> {
     const TAIL_BYTES: u64 = 8;
     let stored = &file.stored;
-    let Some(length) = stored.footer_size.map(u64::from).filter(|_| stored.encryption_key.is_none()) else {
+    let Some(length) = stored
+        .footer_size
+        .map(u64::from)
+        .filter(|_| stored.encryption_key.is_none())
+    else {
         return Ok(None);
     };
     let size = u64::try_from(stored.size).unwrap_or(0);
-    let Some(offset) = size.checked_sub(length + TAIL_BYTES) else { return Ok(None) };
+    let Some(offset) = size.checked_sub(length + TAIL_BYTES) else {
+        return Ok(None);
+    };
     let path = stored.path.resolve(&table.directory);
     let stats = host
         .read_range(&path, size, offset, length)

@@ -32,7 +32,13 @@ impl LateDeletes {
         }
         let length = SHORTEST_STRETCH.max(file.record_count / MOST_STRETCHES + 1);
         let stretches = (0..=file.record_count / length).map(|_| OnceLock::new()).collect();
-        Some(Self { table: table.clone(), file: file.clone(), as_of, length, stretches })
+        Some(Self {
+            table: table.clone(),
+            file: file.clone(),
+            as_of,
+            length,
+            stretches,
+        })
     }
 
     pub fn within(&self, host: &dyn Host, positions: Range<i64>) -> Result<Deletes> {
@@ -41,10 +47,20 @@ impl LateDeletes {
         for (index, stretch) in indexes.filter_map(|index| Some((index, self.stretches.get(index as usize)?))) {
             let read = || {
                 let (file, stretch) = (&self.file, index * self.length..(index + 1) * self.length);
-                Ok(read_deletes_within(host, &self.table, file.record_count, file.delete_files(), Some(stretch))?
-                    .as_of(self.as_of))
+                Ok(
+                    read_deletes_within(host, &self.table, file.record_count, file.delete_files(), Some(stretch))?
+                        .as_of(self.as_of),
+                )
             };
-            found.extend(stretch.get_or_init(read).as_ref().map_err(Clone::clone)?.within(&positions).iter().copied());
+            found.extend(
+                stretch
+                    .get_or_init(read)
+                    .as_ref()
+                    .map_err(Clone::clone)?
+                    .within(&positions)
+                    .iter()
+                    .copied(),
+            );
         }
         Ok(found)
     }

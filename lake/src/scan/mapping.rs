@@ -49,7 +49,11 @@ pub struct FileColumn {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     /// A column or field by its index among its siblings, to be cast through each of `via` and then to the wanted type.
-    Stored { index: usize, via: Vec<Type>, children: Vec<Source> },
+    Stored {
+        index: usize,
+        via: Vec<Type>,
+        children: Vec<Source>,
+    },
     /// A text form.
     Constant(Option<String>),
     /// The row's position, plus an offset.
@@ -78,7 +82,11 @@ enum Matching<'a> {
 }
 
 fn stored(index: usize) -> Source {
-    Source::Stored { index, via: Vec::new(), children: Vec::new() }
+    Source::Stored {
+        index,
+        via: Vec::new(),
+        children: Vec::new(),
+    }
 }
 
 impl Part {
@@ -86,7 +94,9 @@ impl Part {
     fn name(&self, table: &Table) -> String {
         match (self, self.file()) {
             (Self::Inlined(run), _) => run.rows.table_name.to_string(),
-            (_, file) => file.map(|file| file.stored.path.resolve(&table.directory)).unwrap_or_default(),
+            (_, file) => file
+                .map(|file| file.stored.path.resolve(&table.directory))
+                .unwrap_or_default(),
         }
     }
 
@@ -109,9 +119,20 @@ impl PartRead {
     /// Reads some of the columns that every part has, all of them integers.
     pub(crate) fn numbers(self, host: &dyn Host, ids: &[ColumnId], each: EachRow<'_>) -> Result<()> {
         let expressions: Vec<_> = (0..ids.len()).map(|index| format!("c{index}")).collect();
-        let columns: Vec<_> =
-            ids.iter().zip(&expressions).map(|(id, name)| Column::new(*id, name, Type::Int64)).collect();
-        host.read_rows(self, &Projection { columns: &columns, expressions: &expressions, share: 1.0 }, each)
+        let columns: Vec<_> = ids
+            .iter()
+            .zip(&expressions)
+            .map(|(id, name)| Column::new(*id, name, Type::Int64))
+            .collect();
+        host.read_rows(
+            self,
+            &Projection {
+                columns: &columns,
+                expressions: &expressions,
+                share: 1.0,
+            },
+            each,
+        )
     }
 
     fn mapping(&self) -> Option<&Mapping> {
@@ -120,7 +141,10 @@ impl PartRead {
 
     /// The index of [`ROW_ID`] or [`SNAPSHOT_ID`]. In a registered file, they would be those of some other table.
     pub fn internal(&self, columns: &[FileColumn], id: ColumnId) -> Option<usize> {
-        let by_id = columns.iter().position(|column| column.id == Some(id)).filter(|_| self.mapping().is_none());
+        let by_id = columns
+            .iter()
+            .position(|column| column.id == Some(id))
+            .filter(|_| self.mapping().is_none());
         // Only a merge or flush sets `partial_max`. Some writers give its output a mapping, and this column no id.
         let is_partial = self.part.file().is_some_and(|file| file.partial_max.is_some());
         if by_id.is_none() && id == SNAPSHOT_ID && is_partial {
@@ -135,7 +159,9 @@ impl PartRead {
         let inserted_at =
             Some(self.selection.inserted_at).filter(|id| *id != UNCOMMITTED && self.part.file().is_some());
         Ok(match wanted.id {
-            ROW_ID => internal(ROW_ID).or(first_row_id.map(Source::Position)).unwrap_or(Source::Constant(None)),
+            ROW_ID => internal(ROW_ID)
+                .or(first_row_id.map(Source::Position))
+                .unwrap_or(Source::Constant(None)),
             SNAPSHOT_ID if self.selection.gives_snapshot_id() => Source::Deletion,
             SNAPSHOT_ID => {
                 internal(SNAPSHOT_ID).unwrap_or_else(|| Source::Constant(inserted_at.map(|id| id.to_string())))
@@ -167,19 +193,29 @@ impl PartRead {
     ) -> Result<Source> {
         let (index, matching) = match matching {
             Matching::Id => (columns.iter().position(|column| column.id == Some(wanted.id)), matching),
-            Matching::Position => {
-                (self.first_position(wanted.id).or(Some(ordinal)).filter(|index| *index < columns.len()), matching)
-            }
+            Matching::Position => (
+                self.first_position(wanted.id)
+                    .or(Some(ordinal))
+                    .filter(|index| *index < columns.len()),
+                matching,
+            ),
             Matching::Name(fields) => match fields.iter().find(|field| field.target == wanted.id) {
                 Some(field) if field.is_partition => {
-                    let path = self.part.file().map(|file| file.stored.path.with_folders(&self.table.directory));
+                    let path = self
+                        .part
+                        .file()
+                        .map(|file| file.stored.path.with_folders(&self.table.directory));
                     let value = hive_value(&path.unwrap_or_default(), &field.source_name).flatten();
-                    return Ok(Source::Constant(value.filter(|text| wanted.ty.is_text() || !text.is_empty())));
+                    return Ok(Source::Constant(
+                        value.filter(|text| wanted.ty.is_text() || !text.is_empty()),
+                    ));
                 }
                 Some(field) => {
                     let exact = columns.iter().position(|column| column.name == field.source_name);
                     let index = exact.or_else(|| {
-                        columns.iter().position(|column| column.name.eq_ignore_ascii_case(&field.source_name))
+                        columns
+                            .iter()
+                            .position(|column| column.name.eq_ignore_ascii_case(&field.source_name))
                     });
                     (index, Matching::Name(&field.children))
                 }
@@ -196,7 +232,11 @@ impl PartRead {
     fn first_position(&self, id: ColumnId) -> Option<usize> {
         let columns = self.table.storage.columns_at(self.selection.inserted_at).ok()?;
         let mut levels = std::iter::once(&columns[..]).chain(walk(&columns).map(|column| &column.children[..]));
-        Some(levels.find_map(|siblings| siblings.iter().position(|column| column.id == id)).unwrap_or(usize::MAX))
+        Some(
+            levels
+                .find_map(|siblings| siblings.iter().position(|column| column.id == id))
+                .unwrap_or(usize::MAX),
+        )
     }
 
     fn descend(&self, index: usize, found: &FileColumn, wanted: &Column, matching: Matching<'_>) -> Result<Source> {
@@ -250,7 +290,9 @@ impl PartRead {
 
     /// Whether the part is from before the column became a DOUBLE, so that its doubles stand for integers of 128 bits.
     fn predates_double(&self, column: &Column) -> bool {
-        let Some(file) = self.part.file().filter(|file| file.lifetime.begin != UNCOMMITTED) else { return false };
+        let Some(file) = self.part.file().filter(|file| file.lifetime.begin != UNCOMMITTED) else {
+            return false;
+        };
         if column.former_types.is_empty() {
             return false;
         }

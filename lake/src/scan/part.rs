@@ -62,7 +62,10 @@ impl Part {
     }
 
     pub fn judge(&self, table: &Table, predicate: &Predicate) -> Verdict {
-        predicate.judge(&Facts { range: &|column| self.range(column), partition: partition_facts(table, self.file()) })
+        predicate.judge(&Facts {
+            range: &|column| self.range(column),
+            partition: partition_facts(table, self.file()),
+        })
     }
 }
 

@@ -72,28 +72,49 @@ impl Scan {
     /// A scan of rows that belong to no lake.
     pub fn of_runs(table: Arc<Table>, inlined: Vec<InlinedRun>) -> Self {
         let parts = (0..).zip(inlined.into_iter().map(Part::Inlined)).collect();
-        Self::new(table, Rows::At(Snapshot::default()), None).with_plan(Plan { data: Arc::default(), parts })
+        Self::new(table, Rows::At(Snapshot::default()), None).with_plan(Plan {
+            data: Arc::default(),
+            parts,
+        })
     }
 
     fn with_plan(&self, plan: Plan) -> Self {
-        Self { plan: Arc::new(plan).into(), ..self.clone() }
+        Self {
+            plan: Arc::new(plan).into(),
+            ..self.clone()
+        }
     }
 
     /// Equal for scans that return the same rows within one statement.
     pub fn signature(&self) -> String {
-        format!("{:p} {:?} {:?} {}", Arc::as_ptr(&self.table), self.rows, self.predicate, self.local.is_some())
+        format!(
+            "{:p} {:?} {:?} {}",
+            Arc::as_ptr(&self.table),
+            self.rows,
+            self.predicate,
+            self.local.is_some()
+        )
     }
 
     /// The same scan without the parts that cannot satisfy a filter, which the caller still applies.
     pub fn narrowed(&self, context: Context<'_>, filter: Predicate, feeds_delete: bool) -> Result<Self> {
-        let mut scan = Self { feeds_delete: self.feeds_delete || feeds_delete, ..self.clone() };
+        let mut scan = Self {
+            feeds_delete: self.feeds_delete || feeds_delete,
+            ..self.clone()
+        };
         if filter.columns().is_empty() {
             return Ok(scan);
         }
         if let Some(plan) = self.plan.get() {
             self.require_bounds(context, plan, &filter.columns())?;
-            let parts = plan.parts.iter().filter(|(_, part)| part.judge(&self.table, &filter).matches);
-            scan = scan.with_plan(Plan { data: plan.data.clone(), parts: parts.cloned().collect() });
+            let parts = plan
+                .parts
+                .iter()
+                .filter(|(_, part)| part.judge(&self.table, &filter).matches);
+            scan = scan.with_plan(Plan {
+                data: plan.data.clone(),
+                parts: parts.cloned().collect(),
+            });
         }
         scan.predicate = Predicate::And(vec![scan.predicate, filter]);
         Ok(scan)
@@ -120,11 +141,16 @@ impl Scan {
             return Ok(plan);
         }
         let data = match self.rows {
-            Rows::At(snapshot) => {
-                context.table_data(&self.table, snapshot, Some(&self.predicate).filter(|_| !self.feeds_delete))?
-            }
+            Rows::At(snapshot) => context.table_data(
+                &self.table,
+                snapshot,
+                Some(&self.predicate).filter(|_| !self.feeds_delete),
+            )?,
             Rows::Inserted(first, last) | Rows::Deleted(first, last) => {
-                let span = Span { first: SnapshotId(first.0 - 1), last };
+                let span = Span {
+                    first: SnapshotId(first.0 - 1),
+                    last,
+                };
                 let changed = |connection: &mut Connection<'_>, alive: &Condition| {
                     if matches!(self.rows, Rows::Deleted(..)) {
                         return Ok(None);
@@ -145,9 +171,18 @@ impl Scan {
             }
         };
         if needs_bounds(&data) {
-            load_bounds(context.access(), &self.table, &data.snapshot, &data.segments, &self.predicate.columns())?;
+            load_bounds(
+                context.access(),
+                &self.table,
+                &data.snapshot,
+                &data.segments,
+                &self.predicate.columns(),
+            )?;
         }
-        let plan = Arc::new(Plan { parts: self.choose_parts(&data), data });
+        let plan = Arc::new(Plan {
+            parts: self.choose_parts(&data),
+            data,
+        });
         Ok(self.plan.get_or_init(|| plan))
     }
 
@@ -158,8 +193,10 @@ impl Scan {
         for segment in &data.segments {
             let bounds: Vec<_> = columns.iter().map(|column| segment.bounds(column)).collect();
             let bounds_of = |column: &Column| bounds[columns.iter().position(|known| known.id == column.id)?].as_ref();
-            let summary =
-                Facts { range: &|column| Some(bounds_of(column)?.summary.clone()), partition: Default::default() };
+            let summary = Facts {
+                range: &|column| Some(bounds_of(column)?.summary.clone()),
+                partition: Default::default(),
+            };
             if self.predicate.judge(&summary).matches {
                 for (slot, file) in segment.files.iter().enumerate() {
                     let facts = Facts {
@@ -182,14 +219,21 @@ impl Scan {
                     .cloned()
                     .map(Part::Inlined),
             )
-            .chain(local.clone().flat_map(|local| &local.inlined).map(|new| Part::Inlined(new.run.clone())));
+            .chain(
+                local
+                    .clone()
+                    .flat_map(|local| &local.inlined)
+                    .map(|new| Part::Inlined(new.run.clone())),
+            );
         // The rows of one inlined table count as one file, and the transaction's own as one more.
         let tables = self.table.storage.inlined_tables.lock().clone();
         let numbered = others.map(|part| match &part {
             Part::Inlined(run) => (
                 index
-                    + tables.iter().position(|known| *known.name == *run.rows.table_name).unwrap_or(tables.len())
-                        as u64,
+                    + tables
+                        .iter()
+                        .position(|known| *known.name == *run.rows.table_name)
+                        .unwrap_or(tables.len()) as u64,
                 part,
             ),
             _ => {
@@ -208,7 +252,9 @@ impl Scan {
             Rows::At(snapshot) => file.lifetime.contains(snapshot.id),
             Rows::Inserted(..) => file.partial_max.is_some() || !self.unlisted.contains(&file.lifetime.begin),
             Rows::Deleted(first, last) => {
-                file.lifetime.end.is_some_and(|end| end <= last.id && !self.unlisted.contains(&end))
+                file.lifetime
+                    .end
+                    .is_some_and(|end| end <= last.id && !self.unlisted.contains(&end))
                     || file
                         .delete_files()
                         .iter()
@@ -227,7 +273,10 @@ impl Scan {
     pub fn ordered_by(&self, context: Context<'_>, column: &Column, descending: bool) -> Result<Self> {
         let mut plan = self.plan(context)?.clone();
         self.require_bounds(context, &plan, &[column])?;
-        let bound = |part: &Part| part.range(column).and_then(|range| if descending { range.max } else { range.min });
+        let bound = |part: &Part| {
+            part.range(column)
+                .and_then(|range| if descending { range.max } else { range.min })
+        };
         let mut keyed: Vec<_> = plan.parts.into_iter().map(|entry| (bound(&entry.1), entry)).collect();
         keyed.sort_by(|(left, _), (right, _)| {
             let order = left.partial_cmp(right).unwrap_or(std::cmp::Ordering::Equal);
@@ -246,7 +295,9 @@ impl Scan {
 
     /// Whether the part may hold rows that were inserted after the snapshot.
     fn is_partial(part: &Part, snapshot: SnapshotId) -> bool {
-        part.file().and_then(|file| file.partial_max).is_some_and(|newest| newest > snapshot)
+        part.file()
+            .and_then(|file| file.partial_max)
+            .is_some_and(|newest| newest > snapshot)
     }
 
     /// Reads the part's delete files.
@@ -256,10 +307,17 @@ impl Scan {
 
     /// Like [`Self::select`] for a query, which may skip most of the part and so not need most of its deletions.
     pub fn select_lazily(&self, host: &dyn Host, part: &Part) -> Result<Selection> {
-        let (Rows::At(snapshot), Some(file)) = (self.rows, part.file()) else { return self.select(host, part) };
-        let Some(late) = LateDeletes::of(&self.table, file, snapshot.id) else { return self.select(host, part) };
+        let (Rows::At(snapshot), Some(file)) = (self.rows, part.file()) else {
+            return self.select(host, part);
+        };
+        let Some(late) = LateDeletes::of(&self.table, file, snapshot.id) else {
+            return self.select(host, part);
+        };
         let inlined = file.inlined_deletes().iter().copied().collect();
-        Ok(Selection { late_deletes: Some(Arc::new(late)), ..self.select_with(part, inlined) })
+        Ok(Selection {
+            late_deletes: Some(Arc::new(late)),
+            ..self.select_with(part, inlined)
+        })
     }
 
     fn select_with(&self, part: &Part, mut deletes: Deletes) -> Selection {
@@ -290,7 +348,10 @@ impl Scan {
                 .saturating_sub(part.estimated_deletes())
                 .saturating_sub(self.own_deletes(part).len() as i64)
         };
-        Ok(self.parts(context)?.iter().fold(0, |sum: u64, (_, part)| sum.saturating_add(rows(part).max(0) as u64)))
+        Ok(self
+            .parts(context)?
+            .iter()
+            .fold(0, |sum: u64, (_, part)| sum.saturating_add(rows(part).max(0) as u64)))
     }
 
     /// How many rows a part contributes, if that can be told without opening it.
@@ -319,7 +380,10 @@ impl Scan {
             return Ok(None);
         }
         let plan = self.plan(context)?;
-        plan.parts.iter().map(|(_, part)| self.count_part(context.host, &plan.data, part)).sum()
+        plan.parts
+            .iter()
+            .map(|(_, part)| self.count_part(context.host, &plan.data, part))
+            .sum()
     }
 
     /// Covers every row of the scan. A table of many files gets one only if its bounds are in memory, or `at_any_cost`.
@@ -328,9 +392,17 @@ impl Scan {
         let plan = self.plan(context)?;
         if at_any_cost {
             self.require_bounds(context, plan, &[column])?;
-        } else if !self.table.storage.has_many_files.load(std::sync::atomic::Ordering::Relaxed)
+        } else if !self
+            .table
+            .storage
+            .has_many_files
+            .load(std::sync::atomic::Ordering::Relaxed)
             && plan.data.file_count() < FEW_FILES
-            && plan.data.segments.iter().any(|segment| segment.bounds(column).is_none())
+            && plan
+                .data
+                .segments
+                .iter()
+                .any(|segment| segment.bounds(column).is_none())
         {
             self.require_bounds(context, plan, &leaves(&self.table.columns).collect::<Vec<_>>())?;
         }
@@ -349,7 +421,11 @@ impl Scan {
             Some(union.union(&range))
         });
         let Some(mut range) = union else { return Ok(None) };
-        let whole_parts = plan.parts.iter().map(|(_, part)| part).filter(|part| self.returns_all_of(part));
+        let whole_parts = plan
+            .parts
+            .iter()
+            .map(|(_, part)| part)
+            .filter(|part| self.returns_all_of(part));
         range.contents.exact =
             at_any_cost && extremes::are_reached(context.host, &self.table, column, &range, whole_parts)?;
         Ok(Some(range))
@@ -367,7 +443,11 @@ impl Scan {
         let (mut rest, mut covered, mut rows) = (Vec::new(), Vec::new(), 0);
         for (index, part) in &plan.parts {
             let is_covered = part.file().is_some() && !part.judge(&self.table, predicate).misses;
-            match if is_covered { self.count_part(context.host, &plan.data, part)? } else { None } {
+            match if is_covered {
+                self.count_part(context.host, &plan.data, part)?
+            } else {
+                None
+            } {
                 Some(0) => {}
                 Some(count) => {
                     rows += count;
@@ -376,6 +456,13 @@ impl Scan {
                 None => rest.push((*index, part.clone())),
             }
         }
-        Ok((self.with_plan(Plan { data: plan.data.clone(), parts: rest }), covered, rows))
+        Ok((
+            self.with_plan(Plan {
+                data: plan.data.clone(),
+                parts: rest,
+            }),
+            covered,
+            rows,
+        ))
     }
 }

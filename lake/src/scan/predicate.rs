@@ -62,7 +62,10 @@ pub struct Verdict {
     pub misses: bool,
 }
 
-const UNDECIDED: Verdict = Verdict { matches: true, misses: true };
+const UNDECIDED: Verdict = Verdict {
+    matches: true,
+    misses: true,
+};
 
 /// What is known about a set of rows.
 pub struct Facts<'a> {
@@ -82,8 +85,10 @@ impl Facts<'_> {
     fn range_of(&self, term: &Term) -> Range {
         let column = &term.column;
         let range = (self.range)(column).unwrap_or_else(|| Range::unknown(column));
-        let value =
-            self.partition_values(column).find(|(transform, _)| *transform == term.transform).map(|(_, value)| value);
+        let value = self
+            .partition_values(column)
+            .find(|(transform, _)| *transform == term.transform)
+            .map(|(_, value)| value);
         let field = match term.transform {
             // The partition value is sharper than bounds that were cut short.
             Transform::Identity if column.ty.is_text() && !range.contents.null => {
@@ -98,21 +103,36 @@ impl Facts<'_> {
             Transform::Hour | Transform::Bucket(_) => 3,
         };
         // The calendar fields of a TIMESTAMPTZ depend on the session's time zone.
-        if let Some(number) = value.and_then(|value| value.parse().ok()).filter(|_| column.ty != Type::TimestampTz) {
+        if let Some(number) = value
+            .and_then(|value| value.parse().ok())
+            .filter(|_| column.ty != Type::TimestampTz)
+        {
             return Range::point(Some(Key::Int(number)));
         }
         let fields = |bound: &Option<Key>| key::calendar_fields(column.ty, bound.as_ref()?);
         match fields(&range.min).zip(fields(&range.max)) {
-            Some((low, high)) if low[..field] == high[..field] => {
-                Range { min: Some(Key::Int(low[field].into())), max: Some(Key::Int(high[field].into())), ..range }
-            }
-            _ => Range { min: None, max: None, contents: Contents { null: true, ..range.contents }, shape: None },
+            Some((low, high)) if low[..field] == high[..field] => Range {
+                min: Some(Key::Int(low[field].into())),
+                max: Some(Key::Int(high[field].into())),
+                ..range
+            },
+            _ => Range {
+                min: None,
+                max: None,
+                contents: Contents {
+                    null: true,
+                    ..range.contents
+                },
+                shape: None,
+            },
         }
     }
 
     fn in_other_bucket(&self, column: &Column, constant: &Constant) -> bool {
         self.partition_values(column).any(|(transform, value)| {
-            let Transform::Bucket(count) = transform else { return false };
+            let Transform::Bucket(count) = transform else {
+                return false;
+            };
             bucket::bucket_of(column.ty, &constant.text, count)
                 .zip(value.parse::<i64>().ok())
                 .is_some_and(|(wanted, actual)| wanted != actual)
@@ -123,9 +143,20 @@ impl Facts<'_> {
 impl Predicate {
     /// Compares with a constant in its text form.
     pub fn compare(term: Term, comparison: Comparison, text: &str) -> Self {
-        let ty = if term.transform == Transform::Identity { term.column.ty } else { Type::Int64 };
+        let ty = if term.transform == Transform::Identity {
+            term.column.ty
+        } else {
+            Type::Int64
+        };
         match key::parse_value(ty, text) {
-            Some(key) => Self::Compare(term, comparison, Constant { key, text: text.to_owned() }),
+            Some(key) => Self::Compare(
+                term,
+                comparison,
+                Constant {
+                    key,
+                    text: text.to_owned(),
+                },
+            ),
             None => Self::Unknown,
         }
     }
@@ -159,7 +190,10 @@ impl Predicate {
                     .map(|part| part.judge(facts))
                     .inspect(|verdict| misses |= verdict.misses)
                     .all(|verdict| verdict.matches);
-                Verdict { matches, misses: misses || !matches }
+                Verdict {
+                    matches,
+                    misses: misses || !matches,
+                }
             }
             Self::Or(parts) => {
                 let mut matches = false;
@@ -168,24 +202,34 @@ impl Predicate {
                     .map(|part| part.judge(facts))
                     .inspect(|verdict| matches |= verdict.matches)
                     .all(|verdict| verdict.misses);
-                Verdict { matches: matches || !misses, misses }
+                Verdict {
+                    matches: matches || !misses,
+                    misses,
+                }
             }
             Self::IsNull(column) | Self::IsNotNull(column) => {
                 (facts.range)(column).map_or(UNDECIDED, |Range { contents, .. }| {
                     let (null, value) = (contents.null, contents.ordinary || contents.nan);
                     if matches!(self, Self::IsNull(_)) {
-                        Verdict { matches: null, misses: value }
+                        Verdict {
+                            matches: null,
+                            misses: value,
+                        }
                     } else {
-                        Verdict { matches: value, misses: null }
+                        Verdict {
+                            matches: value,
+                            misses: null,
+                        }
                     }
                 })
             }
             Self::Compare(term, comparison, constant) => {
                 let is_lookup = *comparison == Comparison::Equal && term.transform == Transform::Identity;
                 match judge_comparison(&facts.range_of(term), *comparison, &constant.key) {
-                    UNDECIDED if is_lookup && facts.in_other_bucket(&term.column, constant) => {
-                        Verdict { matches: false, misses: true }
-                    }
+                    UNDECIDED if is_lookup && facts.in_other_bucket(&term.column, constant) => Verdict {
+                        matches: false,
+                        misses: true,
+                    },
                     verdict => verdict,
                 }
             }
@@ -204,10 +248,22 @@ fn judge_comparison(range: &Range, comparison: Comparison, constant: &Key) -> Ve
     );
     let possible = [
         (Less, contents.ordinary && low.is_none_or(Ordering::is_lt)),
-        (Equal, (ordinary && low != Some(Greater) && high != Some(Less)) || (contents.nan && constant_is_nan)),
-        (Greater, (ordinary && high.is_none_or(Ordering::is_gt)) || (contents.nan && !constant_is_nan)),
+        (
+            Equal,
+            (ordinary && low != Some(Greater) && high != Some(Less)) || (contents.nan && constant_is_nan),
+        ),
+        (
+            Greater,
+            (ordinary && high.is_none_or(Ordering::is_gt)) || (contents.nan && !constant_is_nan),
+        ),
     ];
-    let any =
-        |accepted| possible.iter().any(|(ordering, possible)| *possible && comparison.accepts(*ordering) == accepted);
-    Verdict { matches: any(true), misses: contents.null || any(false) }
+    let any = |accepted| {
+        possible
+            .iter()
+            .any(|(ordering, possible)| *possible && comparison.accepts(*ordering) == accepted)
+    };
+    Verdict {
+        matches: any(true),
+        misses: contents.null || any(false),
+    }
 }

@@ -40,7 +40,12 @@ impl Range {
         min: None,
         max: None,
         shape: None,
-        contents: Contents { null: false, nan: false, ordinary: false, exact: true },
+        contents: Contents {
+            null: false,
+            nan: false,
+            ordinary: false,
+            exact: true,
+        },
     };
 
     pub fn unknown(column: &Column) -> Self {
@@ -48,16 +53,31 @@ impl Range {
             min: None,
             max: None,
             shape: None,
-            contents: Contents { null: true, nan: column.ty.is_float(), ordinary: true, exact: false },
+            contents: Contents {
+                null: true,
+                nan: column.ty.is_float(),
+                ordinary: true,
+                exact: false,
+            },
         }
     }
 
     /// The range of a single value, or of NULL.
     pub fn point(key: Option<Key>) -> Self {
         let nan = matches!(key, Some(Key::Float(number)) if number.is_nan());
-        let contents = Contents { null: key.is_none(), nan, ordinary: key.is_some() && !nan, exact: true };
+        let contents = Contents {
+            null: key.is_none(),
+            nan,
+            ordinary: key.is_some() && !nan,
+            exact: true,
+        };
         let key = key.filter(|_| !nan);
-        Self { min: key.clone(), max: key, contents, shape: None }
+        Self {
+            min: key.clone(),
+            max: key,
+            contents,
+            shape: None,
+        }
     }
 
     pub fn of_file(column: &Column, file: &DataFile, stats: &ColumnStats) -> Self {
@@ -79,8 +99,17 @@ impl Range {
             ordinary: opaque || has_values,
             exact: !has_values || (as_written && min.is_some() && max.is_some()),
         };
-        let shape = stats.extra.as_ref().and_then(|json| Shape::parse(column.ty, json, file.is_ours)).map(Arc::new);
-        Self { min, max, contents, shape }
+        let shape = stats
+            .extra
+            .as_ref()
+            .and_then(|json| Shape::parse(column.ty, json, file.is_ours))
+            .map(Arc::new);
+        Self {
+            min,
+            max,
+            contents,
+            shape,
+        }
     }
 
     pub fn union(self, other: &Self) -> Self {
@@ -94,16 +123,22 @@ impl Range {
         let pick = |mine: Option<Key>, theirs: &Option<Key>, outward| match (left.ordinary, right.ordinary) {
             (_, false) => mine,
             (false, true) => theirs.clone(),
-            (true, true) => mine
-                .zip(theirs.as_ref())
-                .map(|(mine, theirs)| if theirs.partial_cmp(&mine) == Some(outward) { theirs.clone() } else { mine }),
+            (true, true) => mine.zip(theirs.as_ref()).map(|(mine, theirs)| {
+                if theirs.partial_cmp(&mine) == Some(outward) {
+                    theirs.clone()
+                } else {
+                    mine
+                }
+            }),
         };
         let shape = match (left.ordinary, right.ordinary) {
             (_, false) => self.shape,
             (false, true) => other.shape.clone(),
-            (true, true) => {
-                self.shape.zip(other.shape.as_ref()).and_then(|(mine, theirs)| mine.union(theirs)).map(Arc::new)
-            }
+            (true, true) => self
+                .shape
+                .zip(other.shape.as_ref())
+                .and_then(|(mine, theirs)| mine.union(theirs))
+                .map(Arc::new),
         };
         Self {
             shape,
@@ -129,12 +164,17 @@ impl Range {
             return Ok(());
         }
         for (id, values) in host.leaf_values(rows)? {
-            let Some(leaf) = find_by_id(&rows.columns, id) else { continue };
+            let Some(leaf) = find_by_id(&rows.columns, id) else {
+                continue;
+            };
             let widen = |range: Self, text: &Option<String>| match text {
                 Some(text) => Some(range.union(&Self::point(Some(key::parse_value(leaf.ty, text)?)))),
                 None => Some(range.union(&Self::point(None))),
             };
-            let known = values.iter().try_fold(Self::EMPTY, widen).map(|range| ((id, leaf.ty), range));
+            let known = values
+                .iter()
+                .try_fold(Self::EMPTY, widen)
+                .map(|range| ((id, leaf.ty), range));
             rows.ranges.0.lock().extend(known);
         }
         Ok(())

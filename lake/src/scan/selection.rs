@@ -35,9 +35,10 @@ pub(super) fn read_deletes_within<'a>(
             Ok(entries) => deletes.extend(entries),
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
             Err(error) => {
-                return Err(
-                    error.context(format!("Cannot read delete file \"{}\" of table \"{}\"", open.path, table.name))
-                );
+                return Err(error.context(format!(
+                    "Cannot read delete file \"{}\" of table \"{}\"",
+                    open.path, table.name
+                )));
             }
         }
     }
@@ -65,11 +66,18 @@ fn read_delete_file(
         bitmap.iter().map(|position| (position as i64, begin)).collect()
     } else {
         let read = host.read_positions(open, positions)?;
-        let snapshots = read.snapshots.into_iter().map(|id| SnapshotId(id).max(begin)).chain(std::iter::repeat(begin));
+        let snapshots = read
+            .snapshots
+            .into_iter()
+            .map(|id| SnapshotId(id).max(begin))
+            .chain(std::iter::repeat(begin));
         read.positions.into_iter().zip(snapshots).collect()
     };
     if let Some((position, _)) = entries.iter().find(|(position, _)| !(0..row_count).contains(position)) {
-        bail!(Damaged, "it deletes position {position}, and the data file has {row_count} rows");
+        bail!(
+            Damaged,
+            "it deletes position {position}, and the data file has {row_count} rows"
+        );
     }
     Ok(entries)
 }
@@ -158,15 +166,22 @@ impl Selection {
         deletions: &mut [i64],
     ) -> Result<usize> {
         let span = positions.first().copied().unwrap_or(0)..positions.last().map_or(0, |last| last + 1);
-        let mut late = self.late_deletes.as_ref().map(|late| late.within(host, span.clone())).transpose()?;
-        late.iter_mut().for_each(|late| late.extend(self.deletes.within(&span).iter().copied()));
+        let mut late = self
+            .late_deletes
+            .as_ref()
+            .map(|late| late.within(host, span.clone()))
+            .transpose()?;
+        late.iter_mut()
+            .for_each(|late| late.extend(self.deletes.within(&span).iter().copied()));
         let mut deleted_at = late.as_ref().unwrap_or(&self.deletes).lookup_from(span.start);
         let is_listed =
             |snapshot, first, last| (first..=last).contains(&snapshot) && !self.unlisted.contains(&snapshot);
         let mut count = 0;
         for (index, position) in positions.iter().enumerate() {
             let listed = self.rows_by_snapshot.as_ref().map(|list| list.inserted_at(*position));
-            let inserted = listed.or(insertions.get(index).copied().map(SnapshotId)).unwrap_or(self.inserted_at);
+            let inserted = listed
+                .or(insertions.get(index).copied().map(SnapshotId))
+                .unwrap_or(self.inserted_at);
             let deleted = deleted_at(*position).or(self.ended);
             let happened = |snapshot, last| snapshot <= last || snapshot == UNCOMMITTED;
             // A row that one snapshot both inserted and deleted has never been visible.
@@ -184,7 +199,11 @@ impl Selection {
                 }
                 Keep::All => true,
             };
-            let shown = if matches!(self.keep, Keep::Deleted(..)) { deleted } else { listed.or(deleted) };
+            let shown = if matches!(self.keep, Keep::Deleted(..)) {
+                deleted
+            } else {
+                listed.or(deleted)
+            };
             deletions[index] = shown.map_or(-1, |snapshot| snapshot.0);
             kept[count] = index as u32;
             count += usize::from(keep);

@@ -25,12 +25,18 @@ impl Context<'_> {
     /// The indexes of those of the canonical paths whose rows the table has.
     pub(super) fn files_in_table(self, table: &Arc<Table>, paths: &[String]) -> Result<HashSet<usize>> {
         let names: HashSet<_> = paths.iter().map(|path| file_name(path)).collect();
-        let indexes: HashMap<_, _> = paths.iter().enumerate().map(|(index, path)| (path.as_str(), index)).collect();
+        let indexes: HashMap<_, _> = paths
+            .iter()
+            .enumerate()
+            .map(|(index, path)| (path.as_str(), index))
+            .collect();
         let index_of = |path: &StoredPath| -> Result<Option<usize>> {
             if !names.contains(file_name(&path.text)) {
                 return Ok(None);
             }
-            Ok(indexes.get(self.host.canonical_path(&path.resolve(&table.directory))?.as_str()).copied())
+            Ok(indexes
+                .get(self.host.canonical_path(&path.resolve(&table.directory))?.as_str())
+                .copied())
         };
         let mut found = HashSet::new();
         let scan = self.scan(table, None)?;
@@ -43,7 +49,9 @@ impl Context<'_> {
         let mut sought = Vec::new();
         let former = records::added_files(&mut self.access().connect()?, table.id)?;
         for AddedFile { path, size, row_ids } in former {
-            let Some(index) = index_of(&path)?.filter(|index| !found.contains(index)) else { continue };
+            let Some(index) = index_of(&path)?.filter(|index| !found.contains(index)) else {
+                continue;
+            };
             // Once its rows have moved, another file may take its place.
             if self.host.file_size(&paths[index])? == u64::try_from(size).ok() {
                 sought.push(Sought { index, row_ids });
@@ -65,10 +73,16 @@ impl Context<'_> {
     fn find_rows(self, scan: &Scan, part: &Part, sought: &[Sought], found: &mut HashSet<usize>) -> Result<()> {
         let overlapping = |row_ids: Range<i64>| {
             let first = sought.partition_point(|file| file.row_ids.end <= row_ids.start);
-            sought[first..].iter().take_while(move |file| file.row_ids.start < row_ids.end).map(|file| file.index)
+            sought[first..]
+                .iter()
+                .take_while(move |file| file.row_ids.start < row_ids.end)
+                .map(|file| file.index)
         };
         let consecutive = part.file().and_then(|file| row_ids_of(file));
-        if consecutive.clone().is_some_and(|row_ids| overlapping(row_ids).next().is_none()) {
+        if consecutive
+            .clone()
+            .is_some_and(|row_ids| overlapping(row_ids).next().is_none())
+        {
             return Ok(());
         }
         let selection = scan.select(self.host, part)?;
@@ -76,7 +90,12 @@ impl Context<'_> {
             found.extend(overlapping(row_ids));
             return Ok(());
         }
-        let read = PartRead { table: scan.table.clone(), part: part.clone(), selection, index: 0 };
+        let read = PartRead {
+            table: scan.table.clone(),
+            part: part.clone(),
+            selection,
+            index: 0,
+        };
         read.numbers(self.host, &[ROW_ID], &mut |row| {
             if let Some(row_id) = Option::<i64>::from_value(std::mem::take(&mut row[0]))? {
                 found.extend(overlapping(row_id..row_id.saturating_add(1)));
@@ -87,5 +106,6 @@ impl Context<'_> {
 }
 
 fn row_ids_of(file: &DataFile) -> Option<Range<i64>> {
-    file.row_id_start.map(|start| start..start.saturating_add(file.record_count))
+    file.row_id_start
+        .map(|start| start..start.saturating_add(file.record_count))
 }

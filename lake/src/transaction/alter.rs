@@ -62,9 +62,17 @@ pub enum Alteration {
 }
 
 fn partition_key(table: &Table, expression: &PartitionExpression) -> Result<PartitionKey> {
-    let PartitionExpression { function, constants, column: name } = expression;
-    let column = find_by_name(&table.columns, name)
-        .ok_or_else(|| error!(Binder, "Partition column \"{name}\" does not exist in table \"{}\"", table.name))?;
+    let PartitionExpression {
+        function,
+        constants,
+        column: name,
+    } = expression;
+    let column = find_by_name(&table.columns, name).ok_or_else(|| {
+        error!(
+            Binder,
+            "Partition column \"{name}\" does not exist in table \"{}\"", table.name
+        )
+    })?;
     let transform = match (function.to_ascii_lowercase().as_str(), &constants[..]) {
         ("", _) => Transform::Identity,
         ("bucket", [count]) => match count.parse::<i32>() {
@@ -92,11 +100,15 @@ fn partition_key(table: &Table, expression: &PartitionExpression) -> Result<Part
             column.sql_type()
         );
     }
-    Ok(PartitionKey { column: column.id, transform })
+    Ok(PartitionKey {
+        column: column.id,
+        transform,
+    })
 }
 
 fn split_path(path: &[String]) -> Result<(&String, &[String])> {
-    path.split_last().ok_or_else(|| error!(Internal, "A column path is empty"))
+    path.split_last()
+        .ok_or_else(|| error!(Internal, "A column path is empty"))
 }
 
 fn not_a_constant(sql: &str) -> crate::Error {
@@ -110,21 +122,39 @@ impl Context<'_> {
     /// Whether this transaction has added the column to a table that existed before.
     fn is_added(self, table: ObjectId, column: ColumnId) -> bool {
         let changes = self.transaction.changes.lock();
-        let before = changes.relations.0.get(&table).and_then(|edit| edit.before.as_ref()?.table());
+        let before = changes
+            .relations
+            .0
+            .get(&table)
+            .and_then(|edit| edit.before.as_ref()?.table());
         before.is_some_and(|before| column >= before.next_column_id)
     }
 
     /// Whether no row is stored with the column yet, so that its initial default is the value of all.
     pub fn can_fill(self, table: &Table, column: &Column) -> bool {
-        let is_unwritten = self.transaction.changes.lock().tables.get(&table.id).is_none_or(|local| {
-            local.inlined.is_empty() && local.files.iter().flat_map(|new| &new.stats).all(|(id, _)| *id != column.id)
-        });
+        let is_unwritten = self
+            .transaction
+            .changes
+            .lock()
+            .tables
+            .get(&table.id)
+            .is_none_or(|local| {
+                local.inlined.is_empty()
+                    && local
+                        .files
+                        .iter()
+                        .flat_map(|new| &new.stats)
+                        .all(|(id, _)| *id != column.id)
+            });
         is_unwritten && !column.ty.is_nested() && column.ty != Type::Variant && self.is_added(table.id, column.id)
     }
 
     pub(crate) fn check_text(self, what: &str, text: &str) -> Result<()> {
         if text.contains('\0') && self.lake().database.dialect() == Dialect::Postgres {
-            bail!(InvalidInput, "{what} cannot hold a NUL character in a PostgreSQL catalog. Leave it out");
+            bail!(
+                InvalidInput,
+                "{what} cannot hold a NUL character in a PostgreSQL catalog. Leave it out"
+            );
         }
         Ok(())
     }
@@ -149,7 +179,10 @@ impl Context<'_> {
 
     pub fn rename(self, relation: &Relation, name: &str) -> Result<()> {
         self.check_text("A name", name)?;
-        if self.relation(relation.schema(), name, None)?.is_some_and(|other| other.id() != relation.id()) {
+        if self
+            .relation(relation.schema(), name, None)?
+            .is_some_and(|other| other.id() != relation.id())
+        {
             bail!(
                 Catalog,
                 "Could not rename \"{}\" to \"{name}\": another entry with this name already exists!",
@@ -164,13 +197,19 @@ impl Context<'_> {
         self.check_text("A comment", comment.as_deref().unwrap_or_default())?;
         let tags = |old: &Tags| {
             let others = old.clone().into_iter().filter(|(key, _)| key != COMMENT_TAG);
-            others.chain(comment.map(|comment| (COMMENT_TAG.to_owned(), comment))).collect()
+            others
+                .chain(comment.map(|comment| (COMMENT_TAG.to_owned(), comment)))
+                .collect()
         };
         let commented = match relation {
-            Relation::Table(table) => {
-                Relation::Table(Arc::new(Table { tags: tags(&table.tags), ..Table::clone(table) }))
-            }
-            Relation::View(view) => Relation::View(Arc::new(View { tags: tags(&view.tags), ..View::clone(view) })),
+            Relation::Table(table) => Relation::Table(Arc::new(Table {
+                tags: tags(&table.tags),
+                ..Table::clone(table)
+            })),
+            Relation::View(view) => Relation::View(Arc::new(View {
+                tags: tags(&view.tags),
+                ..View::clone(view)
+            })),
             Relation::Damaged(table) => return Err(table.error()),
         };
         self.replace(relation, commented);
@@ -188,7 +227,9 @@ impl Context<'_> {
     /// Makes all of the changes or none.
     pub fn alter(self, old: &Arc<Table>, alterations: Vec<Alteration>) -> Result<()> {
         let mut table = Table::clone(old);
-        alterations.into_iter().try_for_each(|alteration| self.apply(&mut table, alteration))?;
+        alterations
+            .into_iter()
+            .try_for_each(|alteration| self.apply(&mut table, alteration))?;
         self.redefine(old, &Arc::new(table))
     }
 
@@ -207,10 +248,16 @@ impl Context<'_> {
         let was_text = |leaf: &Column| {
             leaf.ty == Type::Json && find_by_id(&old.columns, leaf.id).is_some_and(|old| old.ty == Type::Varchar)
         };
-        for column in table.columns.iter().filter(|column| leaves(std::slice::from_ref(column)).any(was_text)) {
+        for column in table
+            .columns
+            .iter()
+            .filter(|column| leaves(std::slice::from_ref(column)).any(was_text))
+        {
             let scan = self.scan(old, None)?;
             for (_, part) in scan.parts(self)? {
-                let read = self.host.contains_null(table, column, part, scan.select(self.host, part)?);
+                let read = self
+                    .host
+                    .contains_null(table, column, part, scan.select(self.host, part)?);
                 read.map_err(|error| error.context(format!("Cannot change column \"{}\" to JSON", column.name)))?;
             }
             self.transaction.changes.lock().of_table(old).examined = true;
@@ -220,7 +267,11 @@ impl Context<'_> {
 
     pub(super) fn apply(self, table: &mut Table, alteration: Alteration) -> Result<()> {
         match alteration {
-            Alteration::Add { parent, column, if_absent } => self.add_column(table, &parent, column, if_absent)?,
+            Alteration::Add {
+                parent,
+                column,
+                if_absent,
+            } => self.add_column(table, &parent, column, if_absent)?,
             Alteration::Drop { path, if_present }
                 if if_present && columns::find(&mut table.columns, &path).is_none() => {}
             Alteration::Drop { path, .. } => self.drop_column(table, &path)?,
@@ -234,7 +285,11 @@ impl Context<'_> {
                 self.check_partitioning(table)?;
             }
             Alteration::Fill { path, value } => columns::require(table, &path)?.initial_default = value,
-            Alteration::SetDefault { path, default, is_constant } => {
+            Alteration::SetDefault {
+                path,
+                default,
+                is_constant,
+            } => {
                 let id = table.id;
                 let column = columns::require(table, &path)?;
                 if let (DefaultValue::Expression(sql), false) = (&default, is_constant || !self.is_added(id, column.id))
@@ -256,8 +311,10 @@ impl Context<'_> {
                     .map(|expression| partition_key(table, expression))
                     .collect::<Result<Vec<_>>>()?;
                 if table.partitioning.as_ref().map_or(&[][..], |old| &old.keys) != keys {
-                    table.partitioning =
-                        (!keys.is_empty()).then(|| Partitioning { id: self.transaction.changes.lock().new_id(), keys });
+                    table.partitioning = (!keys.is_empty()).then(|| Partitioning {
+                        id: self.transaction.changes.lock().new_id(),
+                        keys,
+                    });
                 }
             }
             Alteration::SortBy(keys) => {
@@ -317,13 +374,22 @@ impl Context<'_> {
     }
 
     fn sorts_by(self, key: &SortKey, column: &str) -> Result<bool> {
-        Ok(self.host.columns_in(&key.expression)?.iter().any(|name| name.eq_ignore_ascii_case(column)))
+        Ok(self
+            .host
+            .columns_in(&key.expression)?
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(column)))
     }
 
     fn drop_column(self, table: &mut Table, path: &[String]) -> Result<()> {
         let id = columns::require(table, path)?.id;
         let (name, parent) = split_path(path)?;
-        if table.partitioning.iter().flat_map(|partitioning| &partitioning.keys).any(|key| key.column == id) {
+        if table
+            .partitioning
+            .iter()
+            .flat_map(|partitioning| &partitioning.keys)
+            .any(|key| key.column == id)
+        {
             bail!(
                 Catalog,
                 "Cannot drop column \"{name}\" - the table is partitioned by this column. Reset or change the partitioning first"
@@ -373,17 +439,29 @@ impl Context<'_> {
         let column = columns::require(table, path)?;
         match (column.nullable, nullable) {
             (true, true) => {
-                bail!(Catalog, "Cannot DROP NOT NULL on column {} - it has no NOT NULL constraint defined", column.name)
+                bail!(
+                    Catalog,
+                    "Cannot DROP NOT NULL on column {} - it has no NOT NULL constraint defined",
+                    column.name
+                )
             }
             (false, false) => {
-                bail!(Catalog, "Cannot SET NOT NULL on column {} - it already has a NOT NULL constraint", column.name)
+                bail!(
+                    Catalog,
+                    "Cannot SET NOT NULL on column {} - it already has a NOT NULL constraint",
+                    column.name
+                )
             }
             (false, true) => {}
             (true, false) => {
                 let scan =
-                    self.scan(&before, None)?.narrowed(self, crate::scan::Predicate::IsNull(column.clone()), false)?;
+                    self.scan(&before, None)?
+                        .narrowed(self, crate::scan::Predicate::IsNull(column.clone()), false)?;
                 for (_, part) in scan.parts(self)? {
-                    if self.host.contains_null(&before, column, part, scan.select(self.host, part)?)? {
+                    if self
+                        .host
+                        .contains_null(&before, column, part, scan.select(self.host, part)?)?
+                    {
                         bail!(
                             Constraint,
                             "Cannot SET NOT NULL on column {} - the column has NULL values. Update or delete those rows first",

@@ -37,19 +37,35 @@ impl Context<'_> {
                 sort_by: Vec::new(),
                 comment: None,
             };
-            return Ok(Proposal { table: self.define_table(schema, new)?, predecessor: Some(Predecessor::Nothing) });
+            return Ok(Proposal {
+                table: self.define_table(schema, new)?,
+                predecessor: Some(Predecessor::Nothing),
+            });
         };
         if old.columns == wanted {
-            return Ok(Proposal { table: old, predecessor: None });
+            return Ok(Proposal {
+                table: old,
+                predecessor: None,
+            });
         }
         let mut table = Table::clone(&old);
         for (index, column) in wanted.into_iter().enumerate() {
             match table.columns.get_mut(index) {
                 Some(own) => columns::retype(self.host, own, column, &mut table.next_column_id)?,
-                None => self.apply(&mut table, Alteration::Add { parent: Vec::new(), column, if_absent: false })?,
+                None => self.apply(
+                    &mut table,
+                    Alteration::Add {
+                        parent: Vec::new(),
+                        column,
+                        if_absent: false,
+                    },
+                )?,
             }
         }
-        Ok(Proposal { table: Arc::new(table), predecessor: Some(Predecessor::Table(old)) })
+        Ok(Proposal {
+            table: Arc::new(table),
+            predecessor: Some(Predecessor::Table(old)),
+        })
     }
 
     /// Makes a proposed table the transaction's own, as its rows are about to be written.

@@ -27,7 +27,10 @@ impl<T> Default for Edits<T> {
 
 impl<T: Clone + PartialEq> Edits<T> {
     pub fn record(&mut self, id: ObjectId, before: Option<&T>, after: Option<T>) {
-        let edit = self.0.entry(id).or_insert_with(|| Edit { before: before.cloned(), after: None });
+        let edit = self.0.entry(id).or_insert_with(|| Edit {
+            before: before.cloned(),
+            after: None,
+        });
         edit.after = after;
         if edit.before == edit.after {
             self.0.remove(&id);
@@ -71,7 +74,13 @@ pub struct Deletion {
 
 impl Deletion {
     pub fn of(part: Part) -> Self {
-        Self { part, positions: Vec::new(), is_whole: false, folds: false, staged: None }
+        Self {
+            part,
+            positions: Vec::new(),
+            is_whole: false,
+            folds: false,
+            staged: None,
+        }
     }
 
     /// Whether it is recorded as rows of the catalog.
@@ -126,11 +135,17 @@ impl TableChanges {
     pub fn adopted_paths(&self) -> Vec<String> {
         let is_adopted =
             |new: &&Arc<NewFile>| new.origin == Origin::Insert && (self.has_staged_files || new.file.mapping.is_some());
-        self.files.iter().filter(is_adopted).map(|new| new.file.stored.path.resolve(&self.table.directory)).collect()
+        self.files
+            .iter()
+            .filter(is_adopted)
+            .map(|new| new.file.stored.path.resolve(&self.table.directory))
+            .collect()
     }
 
     pub fn deletes_rows(&self) -> bool {
-        self.deletions.values().any(|deletion| deletion.is_whole || !deletion.positions.is_empty())
+        self.deletions
+            .values()
+            .any(|deletion| deletion.is_whole || !deletion.positions.is_empty())
     }
 
     pub fn changes_rows(&self) -> bool {

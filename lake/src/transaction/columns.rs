@@ -25,21 +25,37 @@ fn number(column: &mut Column, next_id: &mut ColumnId, depth: usize) -> Result<(
         bail!(NotSupported, "Types can nest at most {MAX_NESTING} deep");
     }
     column.id = std::mem::replace(next_id, ColumnId(next_id.0 + 1));
-    column.children.iter_mut().try_for_each(|child| number(child, next_id, depth + 1))
+    column
+        .children
+        .iter_mut()
+        .try_for_each(|child| number(child, next_id, depth + 1))
 }
 
 /// Follows names from the top, through structs, `element`, `key` and `value`.
 pub fn find<'a>(columns: &'a mut [Column], path: &[String]) -> Option<&'a mut Column> {
     let (first, rest) = path.split_first()?;
-    let column = columns.iter_mut().find(|column| column.name.eq_ignore_ascii_case(first))?;
-    if rest.is_empty() { Some(column) } else { find(&mut column.children, rest) }
+    let column = columns
+        .iter_mut()
+        .find(|column| column.name.eq_ignore_ascii_case(first))?;
+    if rest.is_empty() {
+        Some(column)
+    } else {
+        find(&mut column.children, rest)
+    }
 }
 
 pub fn require<'a>(table: &'a mut Table, path: &[String]) -> Result<&'a mut Column> {
     let name = &table.name;
     find(&mut table.columns, path).ok_or_else(|| match path {
-        [column] => error!(Binder, "Table \"{name}\" does not have a column with name \"{column}\": it does not exist"),
-        _ => error!(Binder, "Field \"{}\" does not exist in table \"{name}\"", path.join(".")),
+        [column] => error!(
+            Binder,
+            "Table \"{name}\" does not have a column with name \"{column}\": it does not exist"
+        ),
+        _ => error!(
+            Binder,
+            "Field \"{}\" does not exist in table \"{name}\"",
+            path.join(".")
+        ),
     })
 }
 
@@ -101,7 +117,10 @@ pub fn retype(host: &dyn Host, column: &mut Column, target: Column, next_id: &mu
     }
     let mut old = std::mem::take(&mut column.children);
     for mut wanted in target.children {
-        match old.iter().position(|child| child.name.eq_ignore_ascii_case(&wanted.name)) {
+        match old
+            .iter()
+            .position(|child| child.name.eq_ignore_ascii_case(&wanted.name))
+        {
             Some(index) => {
                 let mut child = old.remove(index);
                 child.name.clone_from(&wanted.name);

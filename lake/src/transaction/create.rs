@@ -25,7 +25,10 @@ pub struct NewTable {
 }
 
 fn comment_tag(comment: Option<String>) -> Tags {
-    comment.map(|comment| (COMMENT_TAG.to_owned(), comment)).into_iter().collect()
+    comment
+        .map(|comment| (COMMENT_TAG.to_owned(), comment))
+        .into_iter()
+        .collect()
 }
 
 impl Context<'_> {
@@ -50,13 +53,21 @@ impl Context<'_> {
             directory: path.resolve(&self.lake().data_path),
             path,
         };
-        self.transaction.changes.lock().schemas.record(schema.id, None, Some(Arc::new(schema)));
+        self.transaction
+            .changes
+            .lock()
+            .schemas
+            .record(schema.id, None, Some(Arc::new(schema)));
         Ok(())
     }
 
     pub fn drop_schema(self, schema: &Arc<Schema>, cascade: bool) -> Result<()> {
         let has_relations = !self.relation_names(schema.id)?.is_empty();
-        let relations = if has_relations { self.relations(Some(schema.id), None)? } else { Vec::new() };
+        let relations = if has_relations {
+            self.relations(Some(schema.id), None)?
+        } else {
+            Vec::new()
+        };
         let macros = self.macros(schema.id, None, None)?;
         let dependents = relations
             .iter()
@@ -75,7 +86,11 @@ impl Context<'_> {
         }
         relations.iter().for_each(|relation| self.drop_relation(relation));
         macros.iter().for_each(|found| self.drop_macro(found));
-        self.transaction.changes.lock().schemas.record(schema.id, Some(schema), None);
+        self.transaction
+            .changes
+            .lock()
+            .schemas
+            .record(schema.id, Some(schema), None);
         Ok(())
     }
 
@@ -88,27 +103,40 @@ impl Context<'_> {
         on_conflict: OnConflict,
     ) -> Result<Option<Option<Relation>>> {
         self.check_text("A name", name)?;
-        let Some(old) = self.relation(schema, name, None)? else { return Ok(Some(None)) };
-        let (old_kind, new_kind) =
-            (if old.is_view() { "View" } else { "Table" }, if is_view { "View" } else { "Table" });
+        let Some(old) = self.relation(schema, name, None)? else {
+            return Ok(Some(None));
+        };
+        let (old_kind, new_kind) = (
+            if old.is_view() { "View" } else { "Table" },
+            if is_view { "View" } else { "Table" },
+        );
         match on_conflict {
             OnConflict::Ignore => Ok(None),
             OnConflict::Fail => bail!(Catalog, "{old_kind} with name \"{name}\" already exists!"),
             OnConflict::Replace if old_kind == new_kind => Ok(Some(Some(old))),
             OnConflict::Replace => {
-                bail!(Catalog, "Existing object {name} is of type {old_kind}, trying to replace with type {new_kind}")
+                bail!(
+                    Catalog,
+                    "Existing object {name} is of type {old_kind}, trying to replace with type {new_kind}"
+                )
             }
         }
     }
 
     pub(crate) fn add_relation(self, replaced: Option<Relation>, relation: Relation) {
         replaced.iter().for_each(|old| self.drop_relation(old));
-        self.transaction.changes.lock().relations.record(relation.id(), None, Some(relation));
+        self.transaction
+            .changes
+            .lock()
+            .relations
+            .record(relation.id(), None, Some(relation));
     }
 
     /// Returns `None` if the name is taken and that is to be ignored.
     pub fn create_table(self, schema: ObjectId, new: NewTable, on_conflict: OnConflict) -> Result<Option<Arc<Table>>> {
-        let Some(replaced) = self.claim_name(schema, &new.name, false, on_conflict)? else { return Ok(None) };
+        let Some(replaced) = self.claim_name(schema, &new.name, false, on_conflict)? else {
+            return Ok(None);
+        };
         let table = self.define_table(schema, new)?;
         self.add_relation(replaced, Relation::Table(table.clone()));
         Ok(Some(table))
@@ -178,14 +206,21 @@ impl Context<'_> {
     /// Its id is assigned here.
     pub fn create_macro(self, mut new: Macro, on_conflict: OnConflict) -> Result<()> {
         let namesakes = self.macros(new.schema, Some(&new.name), None)?;
-        match (namesakes.iter().find(|old| old.returns_table == new.returns_table), on_conflict) {
+        match (
+            namesakes.iter().find(|old| old.returns_table == new.returns_table),
+            on_conflict,
+        ) {
             (None, _) => {}
             (Some(_), OnConflict::Ignore) => return Ok(()),
             (Some(_), OnConflict::Fail) => bail!(Catalog, "Macro Function with name \"{}\" already exists!", new.name),
             (Some(old), OnConflict::Replace) => self.drop_macro(old),
         }
         new.id = self.new_id();
-        self.transaction.changes.lock().macros.record(new.id, None, Some(Arc::new(new)));
+        self.transaction
+            .changes
+            .lock()
+            .macros
+            .record(new.id, None, Some(Arc::new(new)));
         Ok(())
     }
 

@@ -22,11 +22,17 @@ pub struct Marks {
 impl Marks {
     /// Starts with parts that go as a whole.
     pub fn new(whole: Vec<Part>) -> Self {
-        Self { positions: Mutex::default(), whole }
+        Self {
+            positions: Mutex::default(),
+            whole,
+        }
     }
 
     pub(crate) fn with_positions(whole: Vec<Part>, positions: BTreeMap<i64, RoaringTreemap>) -> Self {
-        Self { positions: Mutex::new(positions), whole }
+        Self {
+            positions: Mutex::new(positions),
+            whole,
+        }
     }
 
     /// Fills in the indexes of the rows that were not marked before, and returns their number. A join can name a row
@@ -73,7 +79,9 @@ impl<'a> Context<'a> {
 
     pub(crate) fn discard(self, table: &Table, staged: Option<StagedDeletes>) -> Result<()> {
         staged.map_or(Ok(()), |staged| {
-            self.transaction.pending.discard(self.host, staged.file.stored.path.resolve(&table.directory))
+            self.transaction
+                .pending
+                .discard(self.host, staged.file.stored.path.resolve(&table.directory))
         })
     }
 
@@ -87,33 +95,62 @@ impl<'a> Context<'a> {
             changes.tables[&table.id].clone()
         };
         let earlier = |part: &Part| {
-            local.deletions.get(&part.key()).map_or_else(|| Deletion::of(part.clone()), |old| Deletion::clone(old))
+            local
+                .deletions
+                .get(&part.key())
+                .map_or_else(|| Deletion::of(part.clone()), |old| Deletion::clone(old))
         };
-        if marks.whole.iter().map(Part::key).chain(marked.keys().copied()).any(|key| local.hides(key)) {
+        if marks
+            .whole
+            .iter()
+            .map(Part::key)
+            .chain(marked.keys().copied())
+            .any(|key| local.hides(key))
+        {
             return Err(rows_moved(table));
         }
-        let mut deletions: Vec<_> =
-            marks.whole.iter().map(|part| Deletion { is_whole: true, ..earlier(part) }).collect();
+        let mut deletions: Vec<_> = marks
+            .whole
+            .iter()
+            .map(|part| Deletion {
+                is_whole: true,
+                ..earlier(part)
+            })
+            .collect();
         if !marked.is_empty() {
             let data = self.table_data(table, self.start()?, None)?;
             let committed = data.inlined.iter().filter(|_| !local.hides_inlined_rows());
-            let runs = committed.chain(local.inlined.iter().map(|new| &new.run)).cloned().map(Part::Inlined);
-            let others: HashMap<_, _> =
-                runs.chain(local.files.iter().cloned().map(Part::New)).map(|part| (part.key(), part)).collect();
+            let runs = committed
+                .chain(local.inlined.iter().map(|new| &new.run))
+                .cloned()
+                .map(Part::Inlined);
+            let others: HashMap<_, _> = runs
+                .chain(local.files.iter().cloned().map(Part::New))
+                .map(|part| (part.key(), part))
+                .collect();
             for (key, positions) in marked {
                 let stored = || {
-                    data.locate(FileId(key)).map(|(segment, slot)| Part::Stored(data.segments[segment].clone(), slot))
+                    data.locate(FileId(key))
+                        .map(|(segment, slot)| Part::Stored(data.segments[segment].clone(), slot))
                 };
-                let part = others.get(&key).cloned().or_else(stored).ok_or_else(|| rows_moved(table))?;
+                let part = others
+                    .get(&key)
+                    .cloned()
+                    .or_else(stored)
+                    .ok_or_else(|| rows_moved(table))?;
                 deletions.push(self.add_positions(table, earlier(&part), &positions)?);
             }
         }
         drop(local);
-        deletions.into_iter().try_for_each(|deletion| self.record_deletion(table, deletion))
+        deletions
+            .into_iter()
+            .try_for_each(|deletion| self.record_deletion(table, deletion))
     }
 
     fn add_positions(self, table: &Table, mut deletion: Deletion, positions: &RoaringTreemap) -> Result<Deletion> {
-        deletion.positions.extend(positions.iter().map(|position| position as i64));
+        deletion
+            .positions
+            .extend(positions.iter().map(|position| position as i64));
         deletion.positions.sort();
         if !deletion.positions.is_sorted_by(|left, right| left < right) {
             return Err(rows_moved(table));
@@ -134,7 +171,10 @@ impl<'a> Context<'a> {
             || !self.has_place_for_deletions(table)
         {
             deletion.staged =
-                Some(self.delete_file_writer(table)?.stage(file, start, &deletion.positions, deletion.folds)?);
+                Some(
+                    self.delete_file_writer(table)?
+                        .stage(file, start, &deletion.positions, deletion.folds)?,
+                );
         }
         Ok(deletion)
     }
@@ -150,8 +190,11 @@ impl<'a> Context<'a> {
             Part::Inlined(_) => deletion.is_whole,
             Part::Stored(..) => false,
         };
-        let unwritten =
-            deletion.part.file().filter(|_| never_seen).map(|file| file.stored.path.resolve(&table.directory));
+        let unwritten = deletion
+            .part
+            .file()
+            .filter(|_| never_seen)
+            .map(|file| file.stored.path.resolve(&table.directory));
         let kept = deletion.staged.as_ref().map(|staged| staged.file.stored.path.clone());
         let old = {
             let mut changes = self.transaction.changes.lock();
@@ -166,7 +209,8 @@ impl<'a> Context<'a> {
         };
         self.discard(
             table,
-            old.and_then(|old| old.staged.clone()).filter(|staged| Some(&staged.file.stored.path) != kept.as_ref()),
+            old.and_then(|old| old.staged.clone())
+                .filter(|staged| Some(&staged.file.stored.path) != kept.as_ref()),
         )?;
         unwritten.map_or(Ok(()), |path| self.transaction.pending.discard(self.host, path))
     }

@@ -15,7 +15,9 @@ impl Context<'_> {
         }
         let newest = table.storage.inlined_tables.lock().last().cloned();
         let newest = newest.filter(|newest| !table.storage.has_foreign_types(newest));
-        newest.map_or(Ok(false), |newest| Ok(same_layout(&table.storage.columns_of(&newest)?, columns)))
+        newest.map_or(Ok(false), |newest| {
+            Ok(same_layout(&table.storage.columns_of(&newest)?, columns))
+        })
     }
 
     /// The same for deletions from the table's files, which must have been read.

@@ -43,7 +43,12 @@ impl Context<'_> {
     pub fn append(self, writer: &Writer) -> i64 {
         let output = writer.take_output();
         let inlined = output.inlined.iter().map(|(rows, _)| rows.len() as i64);
-        let count = output.files.iter().map(|new| new.file.record_count).chain(inlined).sum();
+        let count = output
+            .files
+            .iter()
+            .map(|new| new.file.record_count)
+            .chain(inlined)
+            .sum();
         let mut changes = self.transaction.changes.lock();
         for new in output.files {
             changes.add_file(&writer.table, new);
@@ -54,29 +59,55 @@ impl Context<'_> {
                 rows.row_ids = (FIRST_LOCAL_ROW_ID + changes.row_ids..).take(rows.len()).collect();
                 changes.row_ids += rows.len() as i64;
             }
-            let run = InlinedRun { rows: Arc::new(rows), deletes: Arc::default() };
-            changes.inlined.push(NewRows { run, origin: writer.origin, stats });
+            let run = InlinedRun {
+                rows: Arc::new(rows),
+                deletes: Arc::default(),
+            };
+            changes.inlined.push(NewRows {
+                run,
+                origin: writer.origin,
+                stats,
+            });
         }
         count
     }
 
     /// Stores the transaction's inlined rows again with the table's new columns, since they commit into those.
     pub(super) fn reshape_inlined(self, table: &Arc<Table>) -> Result<()> {
-        let Some(local) = self.transaction.changes.lock().tables.get(&table.id).cloned() else { return Ok(()) };
+        let Some(local) = self.transaction.changes.lock().tables.get(&table.id).cloned() else {
+            return Ok(());
+        };
         let mut jobs = Vec::new();
         for origin in [Origin::Insert, Origin::Update] {
             let select = |new: &NewRows| {
-                let positions =
-                    local.deletions.get(&new.run.rows.key).into_iter().flat_map(|deletion| &deletion.positions);
+                let positions = local
+                    .deletions
+                    .get(&new.run.rows.key)
+                    .into_iter()
+                    .flat_map(|deletion| &deletion.positions);
                 let deletes = positions.map(|position| (*position, UNCOMMITTED)).collect();
-                let lifetime = Lifetime { begin: UNCOMMITTED, end: None };
-                (Part::Inlined(new.run.clone()), Selection::new(Keep::Live(UNCOMMITTED), deletes, lifetime))
+                let lifetime = Lifetime {
+                    begin: UNCOMMITTED,
+                    end: None,
+                };
+                (
+                    Part::Inlined(new.run.clone()),
+                    Selection::new(Keep::Live(UNCOMMITTED), deletes, lifetime),
+                )
             };
-            let parts: Vec<_> = local.inlined.iter().filter(|new| new.origin == origin).map(select).collect();
+            let parts: Vec<_> = local
+                .inlined
+                .iter()
+                .filter(|new| new.origin == origin)
+                .map(select)
+                .collect();
             if !parts.is_empty() {
                 let mut writer = self.writer(table, origin)?;
                 writer.inline_limit = if writer.inline_limit > 0 { u64::MAX } else { 0 };
-                jobs.push(Rewrite { parts, writer: Arc::new(writer) });
+                jobs.push(Rewrite {
+                    parts,
+                    writer: Arc::new(writer),
+                });
             }
         }
         if jobs.is_empty() {

@@ -26,20 +26,30 @@ impl Context<'_> {
         }
         // The timeline has not seen a later snapshot, and so would not notice its loss.
         let is_later = snapshot.id > start.id || snapshot.time > start.time;
-        let cache = if is_later { &self.transaction.later_definitions } else { &self.timeline()?.definitions };
+        let cache = if is_later {
+            &self.transaction.later_definitions
+        } else {
+            &self.timeline()?.definitions
+        };
         if at.is_some() {
             return Ok((cache.get(self.access(), &snapshot)?, snapshot));
         }
         let own = &self.transaction.definitions;
-        let definitions = own.get().cloned().map_or_else(|| cache.get(self.access(), &snapshot), Ok)?;
+        let definitions = own
+            .get()
+            .cloned()
+            .map_or_else(|| cache.get(self.access(), &snapshot), Ok)?;
         Ok((own.get_or_init(|| definitions).clone(), snapshot))
     }
 
     fn schemas_where(self, at: Option<Snapshot>, wanted: impl Fn(&Schema) -> bool) -> Result<Vec<Arc<Schema>>> {
         let (definitions, _) = self.definitions(at)?;
         let changes = self.transaction.changes.lock();
-        let stored =
-            definitions.namespace.schemas.values().filter(|schema| at.is_some() || !changes.schemas.touches(schema.id));
+        let stored = definitions
+            .namespace
+            .schemas
+            .values()
+            .filter(|schema| at.is_some() || !changes.schemas.touches(schema.id));
         Ok(stored
             .chain(changes.schemas.current().filter(|_| at.is_none()))
             .filter(|schema| wanted(schema))
@@ -52,7 +62,9 @@ impl Context<'_> {
     }
 
     pub fn schema(self, name: &str, at: Option<Snapshot>) -> Result<Option<Arc<Schema>>> {
-        Ok(self.schemas_where(at, |schema| schema.name.eq_ignore_ascii_case(name))?.pop())
+        Ok(self
+            .schemas_where(at, |schema| schema.name.eq_ignore_ascii_case(name))?
+            .pop())
     }
 
     pub fn schema_by_id(self, id: ObjectId, at: Option<Snapshot>) -> Result<Arc<Schema>> {
@@ -62,14 +74,17 @@ impl Context<'_> {
     }
 
     pub fn require_schema(self, name: &str, at: Option<Snapshot>) -> Result<Arc<Schema>> {
-        self.schema(name, at)?.ok_or_else(|| error!(Binder, "Schema \"{name}\" not found in DuckLakeCatalog"))
+        self.schema(name, at)?
+            .ok_or_else(|| error!(Binder, "Schema \"{name}\" not found in DuckLakeCatalog"))
     }
 
     pub fn relation(self, schema: ObjectId, name: &str, at: Option<Snapshot>) -> Result<Option<Relation>> {
         if at.is_none() {
             let changes = self.transaction.changes.lock();
-            let own =
-                changes.relations.current().find(|own| own.schema() == schema && own.name().eq_ignore_ascii_case(name));
+            let own = changes
+                .relations
+                .current()
+                .find(|own| own.schema() == schema && own.name().eq_ignore_ascii_case(name));
             if own.is_some() || schema.is_local() {
                 return Ok(own.cloned());
             }
@@ -107,7 +122,10 @@ impl Context<'_> {
             None => &all[..],
         };
         let changes = self.transaction.changes.lock();
-        let own = changes.relations.current().filter(|own| at.is_none() && schema.is_none_or(|id| own.schema() == id));
+        let own = changes
+            .relations
+            .current()
+            .filter(|own| at.is_none() && schema.is_none_or(|id| own.schema() == id));
         Ok(stored
             .iter()
             .filter(|stored| at.is_some() || !changes.relations.touches(stored.id()))
@@ -134,15 +152,21 @@ impl Context<'_> {
             .iter()
             .filter(|(id, name)| *id == schema && !changed.contains(&name.as_str()))
             .map(|(_, name)| name.as_str());
-        Ok(stored.chain(changes.relations.current().filter(in_schema).map(Relation::name)).map(str::to_owned).collect())
+        Ok(stored
+            .chain(changes.relations.current().filter(in_schema).map(Relation::name))
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The macros of a schema, or the ones of that name.
     pub fn macros(self, schema: ObjectId, name: Option<&str>, at: Option<Snapshot>) -> Result<Vec<Arc<Macro>>> {
         let (definitions, _) = self.definitions(at)?;
         let changes = self.transaction.changes.lock();
-        let stored =
-            definitions.namespace.macros.iter().filter(|stored| at.is_some() || !changes.macros.touches(stored.id));
+        let stored = definitions
+            .namespace
+            .macros
+            .iter()
+            .filter(|stored| at.is_some() || !changes.macros.touches(stored.id));
         let all = stored.chain(changes.macros.current().filter(|_| at.is_none()));
         Ok(all
             .filter(|found| found.schema == schema && name.is_none_or(|name| found.name.eq_ignore_ascii_case(name)))

@@ -56,7 +56,10 @@ pub struct Transaction {
 impl Transaction {
     /// Costs nothing: the snapshot is fixed by the first use.
     pub fn new(lake: Arc<Lake>) -> Self {
-        let start = lake.fixed_snapshot.map(|snapshot| Start { snapshot, timeline: lake.timeline() });
+        let start = lake.fixed_snapshot.map(|snapshot| Start {
+            snapshot,
+            timeline: lake.timeline(),
+        });
         Self::starting_at(lake, start)
     }
 
@@ -80,7 +83,10 @@ impl Transaction {
     }
 
     pub fn with<'a>(&'a self, host: &'a dyn Host) -> Context<'a> {
-        Context { transaction: self, host }
+        Context {
+            transaction: self,
+            host,
+        }
     }
 }
 
@@ -97,7 +103,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn access(self) -> Access<'a> {
-        Access { lake: self.lake(), host: self.host }
+        Access {
+            lake: self.lake(),
+            host: self.host,
+        }
     }
 
     /// The snapshot that the transaction reads.
@@ -139,8 +148,19 @@ impl<'a> Context<'a> {
 
     /// A scan of the table as this transaction has left it, or as of another snapshot.
     pub fn scan(self, table: &Arc<Table>, at: Option<Snapshot>) -> Result<Scan> {
-        let local = self.transaction.changes.lock().tables.get(&table.id).filter(|_| at.is_none()).cloned();
-        Ok(Scan::new(table.clone(), Rows::At(at.map_or_else(|| self.start(), Ok)?), local))
+        let local = self
+            .transaction
+            .changes
+            .lock()
+            .tables
+            .get(&table.id)
+            .filter(|_| at.is_none())
+            .cloned();
+        Ok(Scan::new(
+            table.clone(),
+            Rows::At(at.map_or_else(|| self.start(), Ok)?),
+            local,
+        ))
     }
 
     pub(crate) fn has_view_of(self, table: &Table) -> Result<bool> {
@@ -172,7 +192,11 @@ impl<'a> Context<'a> {
         } else {
             Arc::new(TableCache::read(self.access(), table, snapshot, predicate)?)
         };
-        Ok(if data.is_narrowed { data } else { self.transaction.views.lock().entry(key).or_insert(data).clone() })
+        Ok(if data.is_narrowed {
+            data
+        } else {
+            self.transaction.views.lock().entry(key).or_insert(data).clone()
+        })
     }
 
     pub fn rollback(self) {

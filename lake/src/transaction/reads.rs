@@ -25,7 +25,10 @@ pub fn parse_isolation(level: &str) -> Result<bool> {
     match level.to_ascii_lowercase().as_str() {
         "snapshot" => Ok(false),
         "serializable" => Ok(true),
-        _ => bail!(InvalidInput, "{ISOLATION_SETTING} must be 'snapshot' or 'serializable', not '{level}'"),
+        _ => bail!(
+            InvalidInput,
+            "{ISOLATION_SETTING} must be 'snapshot' or 'serializable', not '{level}'"
+        ),
     }
 }
 
@@ -33,20 +36,36 @@ impl Context<'_> {
     /// Call for each table or view that a user's statement reads as it is now. The past cannot change.
     pub fn note_read(self, relation: &Relation) {
         let changes = self.transaction.changes.lock();
-        let committed = changes.relations.0.get(&relation.id()).map_or(Some(relation), |edit| edit.before.as_ref());
+        let committed = changes
+            .relations
+            .0
+            .get(&relation.id())
+            .map_or(Some(relation), |edit| edit.before.as_ref());
         if let Some(committed) = committed {
-            self.transaction.reads.lock().relations.entry(committed.id()).or_insert_with(|| committed.clone());
+            self.transaction
+                .reads
+                .lock()
+                .relations
+                .entry(committed.id())
+                .or_insert_with(|| committed.clone());
         }
     }
 
     /// Call for each macro that a user's statement looks up by its name.
     pub fn note_call(self, called: &Macro) {
         if !called.id.is_local() {
-            self.transaction.reads.lock().macros.entry(called.id).or_insert_with(|| called.name.clone());
+            self.transaction
+                .reads
+                .lock()
+                .macros
+                .entry(called.id)
+                .or_insert_with(|| called.name.clone());
         }
     }
 
     pub(crate) fn is_serializable(self) -> Result<bool> {
-        self.host.setting(ISOLATION_SETTING).map_or(Ok(false), |level| parse_isolation(&level))
+        self.host
+            .setting(ISOLATION_SETTING)
+            .map_or(Ok(false), |level| parse_isolation(&level))
     }
 }

@@ -42,12 +42,17 @@ impl Context<'_> {
         let paths: Vec<_> = candidates.iter().map(|file| file.path.clone()).collect();
         let working_directory = crate::home::working_directory();
         let absolute = |path: &String| crate::format::paths::absolute(path, &working_directory);
-        self.transaction.pending.borrow(&Vec::from_iter(paths.iter().map(absolute)));
+        self.transaction
+            .pending
+            .borrow(&Vec::from_iter(paths.iter().map(absolute)));
         let host = self.host;
         let request = Request {
             table_name: &table.name,
             columns: &table.columns,
-            partition_keys: table.partitioning.as_ref().map_or(&[], |partitioning| &partitioning.keys),
+            partition_keys: table
+                .partitioning
+                .as_ref()
+                .map_or(&[], |partitioning| &partitioning.keys),
             allow_missing: options.allow_missing,
             ignore_extra_columns: options.ignore_extra_columns,
             hive_partitioning: options.hive_partitioning,
@@ -59,29 +64,59 @@ impl Context<'_> {
         let inspected = parallel::map(&candidates, |file| {
             // There the folders are the lake's layout, which other tools go by.
             let needs_folders = file.canonical_path.starts_with(&data_path);
-            self.inspect(table, &Request { needs_folders, ..request }, &file.path)
+            self.inspect(
+                table,
+                &Request {
+                    needs_folders,
+                    ..request
+                },
+                &file.path,
+            )
         })?;
 
-        let mut mappings =
-            if table.id.is_local() { Vec::new() } else { files::mappings(&mut self.access().connect()?, table.id)? };
+        let mut mappings = if table.id.is_local() {
+            Vec::new()
+        } else {
+            files::mappings(&mut self.access().connect()?, table.id)?
+        };
         let mut changes = self.transaction.changes.lock();
-        for mapping in changes.of_table(table).files.iter().filter_map(|new| new.file.mapping.as_ref()) {
+        for mapping in changes
+            .of_table(table)
+            .files
+            .iter()
+            .filter_map(|new| new.file.mapping.as_ref())
+        {
             if !mappings.iter().any(|known| known.id == mapping.id) {
                 mappings.push(mapping.clone());
             }
         }
         for (stored, found) in inspected.into_iter().filter(|(_, found)| found.record_count > 0) {
-            let mapping = mappings.iter().find(|known| known.fields == found.mapping).cloned().unwrap_or_else(|| {
-                let mapping = Arc::new(Mapping { id: changes.new_id(), fields: found.mapping });
-                mappings.push(mapping.clone());
-                mapping
-            });
+            let mapping = mappings
+                .iter()
+                .find(|known| known.fields == found.mapping)
+                .cloned()
+                .unwrap_or_else(|| {
+                    let mapping = Arc::new(Mapping {
+                        id: changes.new_id(),
+                        fields: found.mapping,
+                    });
+                    mappings.push(mapping.clone());
+                    mapping
+                });
             let partition = table.partitioning.as_ref().zip(found.partition_values);
             let file = DataFile {
-                lifetime: Lifetime { begin: UNCOMMITTED, end: None },
+                lifetime: Lifetime {
+                    begin: UNCOMMITTED,
+                    end: None,
+                },
                 stored,
                 record_count: found.record_count,
-                partition: partition.map(|(by, values)| Arc::new(Partition { partitioning: by.id, values })),
+                partition: partition.map(|(by, values)| {
+                    Arc::new(Partition {
+                        partitioning: by.id,
+                        values,
+                    })
+                }),
                 mapping: Some(mapping),
                 is_ours: true,
                 ..DataFile::default()
@@ -114,7 +149,11 @@ impl Context<'_> {
             for path in matches {
                 let canonical_path = self.host.canonical_path(&path)?;
                 if seen.insert(canonical_path.clone()) {
-                    files.push(Candidate { path, canonical_path, is_named });
+                    files.push(Candidate {
+                        path,
+                        canonical_path,
+                        is_named,
+                    });
                 }
             }
         }
@@ -138,18 +177,29 @@ impl Context<'_> {
 
     fn inspect(self, table: &Table, request: &Request<'_>, path: &str) -> Result<(StoredFile, Inspected)> {
         self.access().check_interrupt()?;
-        let size = self.host.file_size(path)?.ok_or_else(|| error!(Io, "File \"{path}\" does not exist"))?;
-        let mut tail = self.host.read_range(path, size, size.saturating_sub(TAIL_BYTES), size.min(TAIL_BYTES))?;
+        let size = self
+            .host
+            .file_size(path)?
+            .ok_or_else(|| error!(Io, "File \"{path}\" does not exist"))?;
+        let mut tail = self
+            .host
+            .read_range(path, size, size.saturating_sub(TAIL_BYTES), size.min(TAIL_BYTES))?;
         let footer_size = register::footer_length(path, size, &tail[tail.len().saturating_sub(8)..])?;
         if footer_size + 8 > tail.len() as u64 {
-            tail = self.host.read_range(path, size, size - footer_size - 8, footer_size + 8)?;
+            tail = self
+                .host
+                .read_range(path, size, size - footer_size - 8, footer_size + 8)?;
         }
         let footer = &tail[tail.len() - 8 - footer_size as usize..tail.len() - 8];
         let inspected = register::inspect(request, path, size, footer)?;
         let given = path;
         let path = self.lake().home.path_to_store(&table.directory, given);
         let as_read = path.with_folders(&table.directory);
-        let mut keys = inspected.mapping.iter().filter(|field| field.is_partition).map(|field| &field.source_name);
+        let mut keys = inspected
+            .mapping
+            .iter()
+            .filter(|field| field.is_partition)
+            .map(|field| &field.source_name);
         if let Some(key) = keys.find(|key| register::hive_value(given, key) != register::hive_value(&as_read, key)) {
             bail!(
                 InvalidInput,
@@ -157,7 +207,12 @@ impl Context<'_> {
             );
         }
         Ok((
-            StoredFile { path, size: size as i64, footer_size: footer_size.try_into().ok(), encryption_key: None },
+            StoredFile {
+                path,
+                size: size as i64,
+                footer_size: footer_size.try_into().ok(),
+                encryption_key: None,
+            },
             inspected,
         ))
     }

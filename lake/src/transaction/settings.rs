@@ -13,7 +13,12 @@ const DEFAULT_FILE_SIZE: u64 = 1 << 29;
 
 impl Context<'_> {
     pub(crate) fn inlining_limit(self, table: &Table) -> Result<u64> {
-        let setting = || self.host.setting("ducklake_default_data_inlining_row_limit")?.parse().ok();
+        let setting = || {
+            self.host
+                .setting("ducklake_default_data_inlining_row_limit")?
+                .parse()
+                .ok()
+        };
         Ok(self
             .options()?
             .parsed(INLINING_LIMIT, table)?
@@ -23,9 +28,16 @@ impl Context<'_> {
     }
 
     pub(crate) fn target_file_size(self, table: &Table) -> Result<u64> {
-        match self.host.setting("ducklake_target_file_size").filter(|size| !size.is_empty()) {
+        match self
+            .host
+            .setting("ducklake_target_file_size")
+            .filter(|size| !size.is_empty())
+        {
             Some(size) => options::parse_size(&size),
-            None => Ok(self.options()?.parsed("target_file_size", table)?.unwrap_or(DEFAULT_FILE_SIZE)),
+            None => Ok(self
+                .options()?
+                .parsed("target_file_size", table)?
+                .unwrap_or(DEFAULT_FILE_SIZE)),
         }
     }
 
@@ -34,7 +46,9 @@ impl Context<'_> {
         self.require_writable()?;
         let name = name.to_ascii_lowercase();
         let value = options::normalize(self.host, &name, value)?;
-        let table = table.map(|table| self.require_table(schema.unwrap_or("main"), table, None)).transpose()?;
+        let table = table
+            .map(|table| self.require_table(schema.unwrap_or("main"), table, None))
+            .transpose()?;
         let scope = match (&table, schema) {
             (Some(table), _) => Scope::Table(table.id),
             (None, Some(schema)) => Scope::Schema(self.require_schema(schema, None)?.id),
@@ -53,7 +67,11 @@ impl Context<'_> {
         if enables_inlining {
             let tables = match table {
                 Some(table) => vec![table],
-                None => self.relations(None, None)?.iter().filter_map(|relation| relation.table().cloned()).collect(),
+                None => self
+                    .relations(None, None)?
+                    .iter()
+                    .filter_map(|relation| relation.table().cloned())
+                    .collect(),
             };
             let affected = |table: &&Arc<Table>| {
                 (scope == Scope::Global || scope == Scope::Schema(table.schema) || scope == Scope::Table(table.id))
@@ -72,13 +90,18 @@ impl Context<'_> {
         }
         *self.transaction.options.lock() = Some(Arc::new(options));
         let mut changes = self.transaction.changes.lock();
-        changes.settings.retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
+        changes
+            .settings
+            .retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
         changes.settings.push(setting);
         Ok(())
     }
 
     pub fn set_commit_message(self, message: CommitMessage) -> Result<()> {
-        for text in [&message.author, &message.message, &message.extra_info].into_iter().flatten() {
+        for text in [&message.author, &message.message, &message.extra_info]
+            .into_iter()
+            .flatten()
+        {
             self.check_text("A commit message", text)?;
         }
         self.transaction.changes.lock().message = Some(message);

@@ -14,10 +14,21 @@ use crate::{Result, bail, error, parallel, values};
 /// What a file relies on in its table.
 fn layout(table: &Table) -> Json {
     let columns: Vec<_> = walk(&table.columns)
-        .map(|column| json!([column.id.0, column.name.to_ascii_lowercase(), column.ty.to_string(), column.nullable]))
+        .map(|column| {
+            json!([
+                column.id.0,
+                column.name.to_ascii_lowercase(),
+                column.ty.to_string(),
+                column.nullable
+            ])
+        })
         .collect();
     let keys = table.partitioning.iter().flat_map(|partitioning| &partitioning.keys);
-    json!([columns, keys.map(|key| json!([key.column.0, key.transform.to_string()])).collect::<Vec<_>>()])
+    json!([
+        columns,
+        keys.map(|key| json!([key.column.0, key.transform.to_string()]))
+            .collect::<Vec<_>>()
+    ])
 }
 
 /// The two ways in which a staged file can name the table that it was written for.
@@ -28,24 +39,68 @@ struct Identity {
 }
 
 fn encode_stats(stats: &ColumnStats) -> Json {
-    let ColumnStats { size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded } = stats;
-    let shredded: Vec<_> =
-        shredded.iter().map(|leaf| json!([leaf.path, leaf.shredded_type, encode_stats(&leaf.stats)])).collect();
-    json!([size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded])
+    let ColumnStats {
+        size_bytes,
+        value_count,
+        null_count,
+        min,
+        max,
+        contains_nan,
+        extra,
+        shredded,
+    } = stats;
+    let shredded: Vec<_> = shredded
+        .iter()
+        .map(|leaf| json!([leaf.path, leaf.shredded_type, encode_stats(&leaf.stats)]))
+        .collect();
+    json!([
+        size_bytes,
+        value_count,
+        null_count,
+        min,
+        max,
+        contains_nan,
+        extra,
+        shredded
+    ])
 }
 
 fn decode_stats(json: Json) -> Option<ColumnStats> {
     let (size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded): (_, _, _, _, _, _, _, Vec<_>) =
         serde_json::from_value(json).ok()?;
-    let leaf = |(path, shredded_type, stats)| Some(ShreddedStats { path, shredded_type, stats: decode_stats(stats)? });
+    let leaf = |(path, shredded_type, stats)| {
+        Some(ShreddedStats {
+            path,
+            shredded_type,
+            stats: decode_stats(stats)?,
+        })
+    };
     let shredded = shredded.into_iter().map(leaf).collect::<Option<_>>()?;
-    Some(ColumnStats { size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded })
+    Some(ColumnStats {
+        size_bytes,
+        value_count,
+        null_count,
+        min,
+        max,
+        contains_nan,
+        extra,
+        shredded,
+    })
 }
 
 fn encode(table: &Table, owner: &Json, data_path: &str, new: &NewFile) -> String {
-    let DataFile { stored, record_count, partition, .. } = &*new.file;
+    let DataFile {
+        stored,
+        record_count,
+        partition,
+        ..
+    } = &*new.file;
     let path = StoredPath::under(data_path, &stored.path.resolve(&table.directory));
-    let stats: Vec<_> = new.stats.iter().map(|(id, stats)| json!([id.0, encode_stats(stats)])).collect();
+    let stats: Vec<_> = new
+        .stats
+        .iter()
+        .map(|(id, stats)| json!([id.0, encode_stats(stats)]))
+        .collect();
     let values = partition.as_ref().map(|partition| &partition.values);
     json!([
         owner,
@@ -69,8 +124,17 @@ struct Staged {
 }
 
 fn decode(table: &Table, data_path: &str, text: &str) -> Option<Staged> {
-    type Fields =
-        (Json, Json, String, i64, Option<u32>, Option<Box<str>>, i64, Option<Vec<Option<String>>>, Vec<(i64, Json)>);
+    type Fields = (
+        Json,
+        Json,
+        String,
+        i64,
+        Option<u32>,
+        Option<Box<str>>,
+        i64,
+        Option<Vec<Option<String>>>,
+        Vec<(i64, Json)>,
+    );
     let (owner, layout, path, size, footer_size, encryption_key, record_count, values, stats): Fields =
         serde_json::from_str(text).ok()?;
     if path.split('/').any(|part| part == "..") {
@@ -79,16 +143,36 @@ fn decode(table: &Table, data_path: &str, text: &str) -> Option<Staged> {
     let path = StoredPath::under(&table.directory, &StoredPath::relative(path).resolve(data_path));
     let partition = table.partitioning.as_ref().zip(values);
     let file = DataFile {
-        lifetime: Lifetime { begin: UNCOMMITTED, end: None },
-        stored: StoredFile { path, size, footer_size, encryption_key },
+        lifetime: Lifetime {
+            begin: UNCOMMITTED,
+            end: None,
+        },
+        stored: StoredFile {
+            path,
+            size,
+            footer_size,
+            encryption_key,
+        },
         record_count,
-        partition: partition.map(|(by, values)| Arc::new(Partition { partitioning: by.id, values })),
+        partition: partition.map(|(by, values)| {
+            Arc::new(Partition {
+                partitioning: by.id,
+                values,
+            })
+        }),
         is_ours: true,
         ..DataFile::default()
     };
-    let stats =
-        stats.into_iter().map(|(id, stats)| Some((ColumnId(id), decode_stats(stats)?))).collect::<Option<_>>()?;
-    let new = NewFile { file: Arc::new(file), origin: Origin::Insert, stats, deleted: Deletes::default() };
+    let stats = stats
+        .into_iter()
+        .map(|(id, stats)| Some((ColumnId(id), decode_stats(stats)?)))
+        .collect::<Option<_>>()?;
+    let new = NewFile {
+        file: Arc::new(file),
+        origin: Origin::Insert,
+        stats,
+        deleted: Deletes::default(),
+    };
     Some(Staged { owner, layout, new })
 }
 
@@ -96,10 +180,15 @@ impl Context<'_> {
     /// Takes the files that this transaction has inserted out of it, and leaves them on disk. Returns each one's path,
     /// and a text for [`Self::add_staged_files`].
     pub fn stage_files(self, table: &Arc<Table>) -> Result<Vec<(String, String)>> {
-        let Some(local) = self.transaction.changes.lock().tables.get(&table.id).cloned() else { return Ok(Vec::new()) };
+        let Some(local) = self.transaction.changes.lock().tables.get(&table.id).cloned() else {
+            return Ok(Vec::new());
+        };
         let partitioning = table.partitioning.as_ref().map(|partitioning| partitioning.id);
         let is_plain = |new: &Arc<NewFile>| {
-            let has_present_layout = new.stats.iter().all(|(id, _)| find_by_id(&table.columns, *id).is_some())
+            let has_present_layout = new
+                .stats
+                .iter()
+                .all(|(id, _)| find_by_id(&table.columns, *id).is_some())
                 && new.file.partition.as_ref().map(|partition| partition.partitioning) == partitioning;
             new.origin == Origin::Insert && new.file.mapping.is_none() && has_present_layout
         };
@@ -117,9 +206,17 @@ impl Context<'_> {
             );
         }
         let identity = self.identity(table)?;
-        let owner = if table.id.is_local() { &identity.name } else { &identity.uuid };
-        let describe =
-            |new: &Arc<NewFile>| (new.file.stored.path.resolve(&table.directory), encode(table, owner, data_path, new));
+        let owner = if table.id.is_local() {
+            &identity.name
+        } else {
+            &identity.uuid
+        };
+        let describe = |new: &Arc<NewFile>| {
+            (
+                new.file.stored.path.resolve(&table.directory),
+                encode(table, owner, data_path, new),
+            )
+        };
         let staged: Vec<_> = local.files.iter().map(describe).collect();
         let paths = staged.iter().map(|(path, _)| path.clone()).collect();
         self.transaction.pending.sync(self.host, &paths)?;
@@ -135,10 +232,16 @@ impl Context<'_> {
         let mut taken = self.taken_file_names(table)?;
         let identity = self.identity(table)?;
         for text in staged {
-            let Staged { owner, layout: written_with, new } =
-                decode(table, &self.lake().data_path, text).ok_or_else(|| {
-                    error!(InvalidInput, "add_staged_files takes only texts from the column staged of stage_files")
-                })?;
+            let Staged {
+                owner,
+                layout: written_with,
+                new,
+            } = decode(table, &self.lake().data_path, text).ok_or_else(|| {
+                error!(
+                    InvalidInput,
+                    "add_staged_files takes only texts from the column staged of stage_files"
+                )
+            })?;
             let path = new.file.stored.path.resolve(&table.directory);
             if owner != identity.uuid && owner != identity.name {
                 bail!(
@@ -155,7 +258,10 @@ impl Context<'_> {
                 );
             }
             if !taken.insert(file_name(&path).to_owned()) {
-                bail!(InvalidInput, "File \"{path}\" is in the lake already. Add each staged file once");
+                bail!(
+                    InvalidInput,
+                    "File \"{path}\" is in the lake already. Add each staged file once"
+                );
             }
             files.push((path, new));
         }
@@ -175,7 +281,10 @@ impl Context<'_> {
     fn identity(self, table: &Table) -> Result<Identity> {
         let schema = self.schema_by_id(table.schema, None)?;
         let name = json!([schema.name.to_ascii_lowercase(), table.name.to_ascii_lowercase()]);
-        Ok(Identity { uuid: json!(table.uuid), name })
+        Ok(Identity {
+            uuid: json!(table.uuid),
+            name,
+        })
     }
 
     /// Of the files that the table has or has had, and that open transactions hold.
@@ -187,6 +296,10 @@ impl Context<'_> {
             "SELECT path FROM {p}ducklake_data_file WHERE table_id = $1 UNION ALL SELECT path FROM {p}ducklake_files_scheduled_for_deletion"
         );
         let paths = connection.rows(sql, values![table.id], |row| row.get::<String>())?;
-        Ok(paths.iter().chain(&open).map(|path| file_name(path).to_owned()).collect())
+        Ok(paths
+            .iter()
+            .chain(&open)
+            .map(|path| file_name(path).to_owned())
+            .collect())
     }
 }

@@ -53,11 +53,22 @@ fn find_leaves<'a>(leaf: Leaf<'a>, found: &mut Vec<Leaf<'a>>) {
             };
             value = format!("_ducklake_element_{}", child.id);
             within = (
-                format!("{}system.main.list_contains(system.main.list_transform({list}, lambda {value}: ", within.0),
+                format!(
+                    "{}system.main.list_contains(system.main.list_transform({list}, lambda {value}: ",
+                    within.0
+                ),
                 format!("), true){}", within.1),
             );
         }
-        find_leaves(Leaf { column: child, name: format!("{}.{}", leaf.name, child.name), value, within }, found);
+        find_leaves(
+            Leaf {
+                column: child,
+                name: format!("{}.{}", leaf.name, child.name),
+                value,
+                within,
+            },
+            found,
+        );
     }
     found.extend(leaf.column.children.is_empty().then_some(leaf));
 }
@@ -69,7 +80,12 @@ fn constant(ty: Type, key: Option<&Key>) -> Option<(String, String)> {
 }
 
 fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests: &mut Vec<Test>) {
-    let Leaf { column, name, value, within: (before, after) } = leaf;
+    let Leaf {
+        column,
+        name,
+        value,
+        within: (before, after),
+    } = leaf;
     let mut add = |test: String, expected, problem: String| {
         tests.push(Test {
             sql: format!("{before}{test}{after}"),
@@ -79,9 +95,15 @@ fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests
         });
     };
     let range = Range::of_file(column, file, stats);
-    let is_ordinary = if column.ty.is_float() { format!("NOT system.main.isnan({value})") } else { "true".to_owned() };
+    let is_ordinary = if column.ty.is_float() {
+        format!("NOT system.main.isnan({value})")
+    } else {
+        "true".to_owned()
+    };
     for (key, beyond, what) in [(&range.min, "<", "least"), (&range.max, ">", "greatest")] {
-        let Some((bound, text)) = constant(column.ty, key.as_ref()) else { continue };
+        let Some((bound, text)) = constant(column.ty, key.as_ref()) else {
+            continue;
+        };
         add(
             format!("{value} {beyond} {bound} AND {is_ordinary}"),
             Expected::Exactly(0),
@@ -111,21 +133,39 @@ fn statistics_tests(leaf: &Leaf<'_>, file: &DataFile, stats: &ColumnStats, tests
         );
     }
     if !range.contents.ordinary && before.is_empty() {
-        add(format!("{value} IS NOT NULL"), Expected::Exactly(0), "count no values, and the file has some".to_owned());
+        add(
+            format!("{value} IS NOT NULL"),
+            Expected::Exactly(0),
+            "count no values, and the file has some".to_owned(),
+        );
     }
 }
 
 /// Covers the keys that mean the same to every writer.
 fn partition_tests(table: &Table, partition: &Partition, tests: &mut Vec<Test>) {
-    for (key, value) in table.partition_keys(partition.partitioning).unwrap_or_default().iter().zip(&partition.values) {
-        let column = table.columns.iter().find(|column| column.id == key.column && column.former_types.is_empty());
+    for (key, value) in table
+        .partition_keys(partition.partitioning)
+        .unwrap_or_default()
+        .iter()
+        .zip(&partition.values)
+    {
+        let column = table
+            .columns
+            .iter()
+            .find(|column| column.id == key.column && column.former_types.is_empty());
         let Some(column) = column
             .filter(|column| key::has_bounds(column.ty) && column.ty != Type::TimestampTz && !column.ty.is_float())
         else {
             continue;
         };
-        let Some(text) = value.as_ref().filter(|text| !text.contains('\0')) else { continue };
-        let ty = if key.transform == Transform::Identity { column.ty } else { Type::Int64 };
+        let Some(text) = value.as_ref().filter(|text| !text.contains('\0')) else {
+            continue;
+        };
+        let ty = if key.transform == Transform::Identity {
+            column.ty
+        } else {
+            Type::Int64
+        };
         tests.push(Test {
             sql: format!(
                 "({}) IS DISTINCT FROM TRY_CAST({} AS {})",
@@ -158,7 +198,11 @@ fn check_data_file(
     file: &DataFile,
     tests: &[Test],
 ) -> Result<Vec<(String, &'static str)>> {
-    let expressions: Vec<_> = tests.iter().map(|test| test.sql.clone()).chain(["false".to_owned()]).collect();
+    let expressions: Vec<_> = tests
+        .iter()
+        .map(|test| test.sql.clone())
+        .chain(["false".to_owned()])
+        .collect();
     let (mut rows, mut passed) = (0, vec![0; tests.len()]);
     let read = PartRead {
         table: table.clone(),
@@ -168,10 +212,17 @@ fn check_data_file(
     };
     let outcome = host.read_rows(
         read,
-        &Projection { columns: &table.columns, expressions: &expressions, share: 1.0 },
+        &Projection {
+            columns: &table.columns,
+            expressions: &expressions,
+            share: 1.0,
+        },
         &mut |row| {
             rows += 1;
-            passed.iter_mut().zip(row).for_each(|(count, cell)| *count += i64::from(matches!(cell, Value::Bool(true))));
+            passed
+                .iter_mut()
+                .zip(row)
+                .for_each(|(count, cell)| *count += i64::from(matches!(cell, Value::Bool(true))));
             Ok(())
         },
     );
@@ -182,10 +233,17 @@ fn check_data_file(
         Expected::Exactly(expected) => *count != expected,
         Expected::AtLeastOne => *count == 0,
     };
-    let mut problems: Vec<_> =
-        tests.iter().zip(passed).filter(fails).map(|(test, _)| (test.problem.clone(), test.remedy)).collect();
+    let mut problems: Vec<_> = tests
+        .iter()
+        .zip(passed)
+        .filter(fails)
+        .map(|(test, _)| (test.problem.clone(), test.remedy))
+        .collect();
     if rows != file.record_count {
-        problems.push((format!("it has {rows} rows, and its record_count is {}", file.record_count), REPAIR_CATALOG));
+        problems.push((
+            format!("it has {rows} rows, and its record_count is {}", file.record_count),
+            REPAIR_CATALOG,
+        ));
     }
     Ok(problems)
 }
@@ -199,7 +257,11 @@ fn check_delete_file(
     match read_delete_files(host, table, data_file.record_count, [file]) {
         Ok(deletes) if deletes.len() == file.count => Ok(Vec::new()),
         Ok(deletes) => Ok(vec![(
-            format!("it deletes {} rows, and its delete_count is {}", deletes.len(), file.count),
+            format!(
+                "it deletes {} rows, and its delete_count is {}",
+                deletes.len(),
+                file.count
+            ),
             REPAIR_CATALOG,
         )]),
         Err(error) => unreadable(error),
@@ -217,7 +279,12 @@ pub fn check_files(
     let mut leaves = Vec::new();
     for column in &table.columns {
         find_leaves(
-            Leaf { column, name: column.name.clone(), value: quote(&column.name), within: Default::default() },
+            Leaf {
+                column,
+                name: column.name.clone(),
+                value: quote(&column.name),
+                within: Default::default(),
+            },
             &mut leaves,
         );
     }
@@ -225,8 +292,12 @@ pub fn check_files(
     let mut found = Vec::new();
     for segment in &data.segments {
         let mut tests: Vec<Vec<Test>> = segment.files.iter().map(|_| Vec::new()).collect();
-        let ids = Condition::on(table.id)
-            .and(|_| format!("data_file_id IN ({})", id_list(segment.files.iter().map(|file| file.id))));
+        let ids = Condition::on(table.id).and(|_| {
+            format!(
+                "data_file_id IN ({})",
+                id_list(segment.files.iter().map(|file| file.id))
+            )
+        });
         let columns: Vec<_> = leaves.iter().map(|leaf| leaf.column.id).collect();
         let (mut connection, mut batch) = (access.connect()?, Batch::default());
         query_file_stats(&connection, &mut batch, &ids, Some(&columns), |file, column, stats| {
@@ -237,22 +308,39 @@ pub fn check_files(
         });
         connection.run(batch)?;
         for (file, tests) in segment.files.iter().zip(&mut tests) {
-            file.partition.iter().for_each(|partition| partition_tests(table, partition, tests));
+            file.partition
+                .iter()
+                .for_each(|partition| partition_tests(table, partition, tests));
         }
         let of_each = parallel::map(&Vec::from_iter(segment.files.iter().enumerate()), |(slot, file)| {
             let mut found = Vec::new();
             let mut check = |kind, stored: &StoredFile, check: &dyn Fn() -> Result<Vec<(String, &'static str)>>| {
                 let path = stored.path.resolve(&table.directory);
                 for (problem, remedy) in if known.contains(&path) { Vec::new() } else { check()? } {
-                    found.push((path.clone(), Problem { object: describe(kind, &path, object), problem, remedy }));
+                    found.push((
+                        path.clone(),
+                        Problem {
+                            object: describe(kind, &path, object),
+                            problem,
+                            remedy,
+                        },
+                    ));
                 }
                 Ok::<_, Error>(())
             };
             check("data", &file.stored, &|| {
-                check_data_file(access.host, table, &Part::Stored(segment.clone(), *slot), file, &tests[*slot])
+                check_data_file(
+                    access.host,
+                    table,
+                    &Part::Stored(segment.clone(), *slot),
+                    file,
+                    &tests[*slot],
+                )
             })?;
             for deletes in file.delete_files() {
-                check("delete", &deletes.stored, &|| check_delete_file(access.host, table, file, deletes))?;
+                check("delete", &deletes.stored, &|| {
+                    check_delete_file(access.host, table, file, deletes)
+                })?;
             }
             Ok(found)
         })?;
@@ -269,11 +357,18 @@ pub fn check_inlined(
     object: &str,
     problems: &mut Vec<Problem>,
 ) -> Result<()> {
-    let mut report =
-        |problem: String| problems.push(Problem { object: object.to_owned(), problem, remedy: REPAIR_CATALOG });
+    let mut report = |problem: String| {
+        problems.push(Problem {
+            object: object.to_owned(),
+            problem,
+            remedy: REPAIR_CATALOG,
+        })
+    };
     for file in data.files() {
-        for (position, _) in
-            file.inlined_deletes().iter().filter(|(position, _)| !(0..file.record_count).contains(position))
+        for (position, _) in file
+            .inlined_deletes()
+            .iter()
+            .filter(|(position, _)| !(0..file.record_count).contains(position))
         {
             report(format!(
                 "an inlined deletion names position {position} of {}, which has {} rows",
@@ -284,11 +379,19 @@ pub fn check_inlined(
     let mut seen = std::collections::HashSet::new();
     for run in &data.inlined {
         let selection = Selection::new(Keep::All, Deletes::default(), Lifetime::default());
-        let read = PartRead { table: table.clone(), part: Part::Inlined(run.clone()), selection, index: 0 };
+        let read = PartRead {
+            table: table.clone(),
+            part: Part::Inlined(run.clone()),
+            selection,
+            index: 0,
+        };
         if let Err(error) = read.numbers(host, &[ROW_ID], &mut |_| Ok(())) {
             unreadable(error)?.into_iter().for_each(|(problem, _)| report(problem));
         }
-        let live = run.history().filter(|(_, deleted)| deleted.is_none()).map(|(index, _)| run.rows.row_ids[index]);
+        let live = run
+            .history()
+            .filter(|(_, deleted)| deleted.is_none())
+            .map(|(index, _)| run.rows.row_ids[index]);
         live.filter(|id| !seen.insert(*id))
             .for_each(|id| report(format!("row id {id} has two current rows in {}", run.rows.table_name)));
     }

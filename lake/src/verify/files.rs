@@ -34,9 +34,10 @@ fn registered(access: Access<'_>) -> Result<(Vec<Registered>, HashSet<String>)> 
     connection.begin_read()?;
     let (p, locations) = (connection.prefix(), Locations::load(&mut connection, data_path)?);
     let mut files = Vec::new();
-    for (kind, is_users, may_be_plain) in
-        [("data", "mapping_id IS NOT NULL", "1 = 0"), ("delete", "1 = 0", "format = 'puffin'")]
-    {
+    for (kind, is_users, may_be_plain) in [
+        ("data", "mapping_id IS NOT NULL", "1 = 0"),
+        ("delete", "1 = 0", "format = 'puffin'"),
+    ] {
         let sql = format!(
             "SELECT table_id, path, path_is_relative, file_size_bytes, encryption_key, end_snapshot IS NULL, {is_users}, {may_be_plain}
              FROM {p}ducklake_{kind}_file"
@@ -48,7 +49,10 @@ fn registered(access: Access<'_>) -> Result<(Vec<Registered>, HashSet<String>)> 
                 object: describe(kind, &path, &format!("table {}", locations.name(table))),
                 path,
                 size: row.get().unwrap_or(None),
-                key: row.get::<Option<String>>().unwrap_or(None).filter(|key| !key.is_empty()),
+                key: row
+                    .get::<Option<String>>()
+                    .unwrap_or(None)
+                    .filter(|key| !key.is_empty()),
                 is_live: row.get()?,
                 is_users: row.get()?,
                 may_be_plain: row.get::<Option<bool>>()?.unwrap_or(false),
@@ -77,7 +81,14 @@ fn check_size(access: Access<'_>, file: &Registered) -> Result<Option<(String, P
         Err(error) => return Err(error),
     };
     let remedy = if file.is_live { RESTORE_FILE } else { RESTORE_OLD_FILE };
-    Ok(Some((file.path.clone(), Problem { object: file.object.clone(), problem, remedy })))
+    Ok(Some((
+        file.path.clone(),
+        Problem {
+            object: file.object.clone(),
+            problem,
+            remedy,
+        },
+    )))
 }
 
 /// Adds the problems of rows, and returns those of the files themselves, each with its path.
@@ -86,8 +97,12 @@ pub fn check(access: Access<'_>, problems: &mut Vec<Problem>) -> Result<Vec<(Str
         unless_damaged(registered(access), || "the list of files".to_owned(), problems)?.unwrap_or_default();
     let mut seen = HashSet::new();
     for file in &files {
-        let has_key =
-            file.key.as_ref().map_or(!access.lake.encrypted || file.may_be_plain, |key| decode_key(key).is_ok());
+        let has_key = file
+            .key
+            .as_ref()
+            .map_or(!access.lake.encrypted || file.may_be_plain, |key| {
+                decode_key(key).is_ok()
+            });
         let faults = [
             (!has_key, "its encryption key is missing or malformed", REPAIR_CATALOG),
             (
@@ -108,5 +123,8 @@ pub fn check(access: Access<'_>, problems: &mut Vec<Problem>) -> Result<Vec<(Str
             remedy,
         }));
     }
-    Ok(parallel::map(&files, |file| check_size(access, file))?.into_iter().flatten().collect())
+    Ok(parallel::map(&files, |file| check_size(access, file))?
+        .into_iter()
+        .flatten()
+        .collect())
 }

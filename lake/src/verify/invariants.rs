@@ -20,7 +20,12 @@ struct Rule {
 }
 
 fn rule(object: &str, problem: &str, remedy: &'static str, sql: &str) -> Rule {
-    Rule { object: object.to_owned(), problem: problem.to_owned(), remedy, sql: sql.to_owned() }
+    Rule {
+        object: object.to_owned(),
+        problem: problem.to_owned(),
+        remedy,
+        sql: sql.to_owned(),
+    }
 }
 
 const NEWEST: &str = "(SELECT max(snapshot_id) FROM @snapshot)";
@@ -193,7 +198,9 @@ const PARTICULAR_RULES: &[[&str; 4]] = &[
 fn fill(template: &str, row: &mut Row<'_>) -> String {
     let mut parts = template.split("{}");
     let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| text + &row.get::<String>().unwrap_or_else(|_| "NULL".to_owned()) + part)
+    parts.fold(first, |text, part| {
+        text + &row.get::<String>().unwrap_or_else(|_| "NULL".to_owned()) + part
+    })
 }
 
 fn check_snapshots(connection: &mut Connection<'_>) -> Result<Vec<Problem>> {
@@ -204,7 +211,11 @@ fn check_snapshots(connection: &mut Connection<'_>) -> Result<Vec<Problem>> {
     let found = connection.rows(sql, Vec::new(), |row| {
         let object = fill("snapshot {}", row);
         let (time, log) = (row.time(), row.get::<Option<String>>());
-        Ok(time.and(log).err().map(|error| Problem { object, problem: error.message, remedy: REPAIR_CATALOG }))
+        Ok(time.and(log).err().map(|error| Problem {
+            object,
+            problem: error.message,
+            remedy: REPAIR_CATALOG,
+        }))
     })?;
     Ok(found.into_iter().flatten().collect())
 }
@@ -223,20 +234,38 @@ pub fn check(access: Access<'_>) -> Result<Vec<Problem>> {
     }
     let name = folded(access.lake.database.dialect(), "name");
     let particular = PARTICULAR_RULES.iter().map(|[object, problem, remedy, sql]| {
-        rule(object, problem, remedy, &sql.replace("<live files>", LIVE_FILES).replace("<folded name>", &name))
+        rule(
+            object,
+            problem,
+            remedy,
+            &sql.replace("<live files>", LIVE_FILES).replace("<folded name>", &name),
+        )
     });
     // One statement sees one state of the catalog, so writers cannot make a rule seem broken.
-    for Rule { object, problem, remedy, sql } in general_rules().into_iter().chain(particular) {
+    for Rule {
+        object,
+        problem,
+        remedy,
+        sql,
+    } in general_rules().into_iter().chain(particular)
+    {
         let mut connection = access.connect()?;
         let sql = sql.replace('@', &format!("{}ducklake_", connection.prefix()));
         match connection.rows(sql, Vec::new(), |row| {
-            Ok(Problem { object: fill(&object, row), problem: fill(&problem, row), remedy })
+            Ok(Problem {
+                object: fill(&object, row),
+                problem: fill(&problem, row),
+                remedy,
+            })
         }) {
             Err(error) if error.kind == crate::ErrorKind::MissingTable => {}
             found => problems.extend(found?),
         }
     }
-    let of_snapshots =
-        unless_damaged(check_snapshots(&mut access.connect()?), || "the snapshots".to_owned(), &mut problems)?;
+    let of_snapshots = unless_damaged(
+        check_snapshots(&mut access.connect()?),
+        || "the snapshots".to_owned(),
+        &mut problems,
+    )?;
     Ok([problems, of_snapshots.unwrap_or_default()].concat())
 }

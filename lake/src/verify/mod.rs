@@ -29,7 +29,11 @@ fn unless_damaged<T>(
 ) -> Result<Option<T>> {
     match outcome {
         Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::MissingTable) => {
-            problems.push(Problem { object: object(), problem: error.message, remedy: REPAIR_CATALOG });
+            problems.push(Problem {
+                object: object(),
+                problem: error.message,
+                remedy: REPAIR_CATALOG,
+            });
             Ok(None)
         }
         other => other.map(Some),
@@ -58,8 +62,12 @@ impl Context<'_> {
         // Maintenance may have removed a file since its row was read.
         if !of_files.is_empty() {
             let registered = files::registered_paths(self.access())?;
-            problems
-                .extend(of_files.into_iter().filter(|(path, _)| registered.contains(path)).map(|(_, problem)| problem));
+            problems.extend(
+                of_files
+                    .into_iter()
+                    .filter(|(path, _)| registered.contains(path))
+                    .map(|(_, problem)| problem),
+            );
         }
         problems.sort();
         problems.dedup();
@@ -76,7 +84,10 @@ impl Context<'_> {
         let definitions = (|| {
             let mut connection = self.access().connect()?;
             let namespace = namespace::load(&mut connection, &head, &self.lake().data_path)?;
-            Ok((relations::load(&mut connection, &head, &namespace, Wanted::All)?, namespace))
+            Ok((
+                relations::load(&mut connection, &head, &namespace, Wanted::All)?,
+                namespace,
+            ))
         })();
         let Some((relations, namespace)) =
             unless_damaged(definitions, || "the lake's definitions".to_owned(), problems)?
@@ -86,7 +97,10 @@ impl Context<'_> {
         for (index, relation) in relations.iter().enumerate() {
             self.access().check_interrupt()?;
             self.host.report_progress(index as f64 / relations.len() as f64);
-            let schema = namespace.schemas.get(&relation.schema()).map_or("?", |schema| &schema.name);
+            let schema = namespace
+                .schemas
+                .get(&relation.schema())
+                .map_or("?", |schema| &schema.name);
             let object = format!("{} {schema}.{}", relation.kind(), relation.name());
             match relation {
                 Relation::Damaged(table) => problems.push(Problem {

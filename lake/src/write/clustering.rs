@@ -15,15 +15,25 @@ pub struct Clustering {
 }
 
 enum Node {
-    Cell { file: i64, place: i64 },
-    Cut { column: usize, pivot: Keys, sides: Box<[Node; 2]> },
+    Cell {
+        file: i64,
+        place: i64,
+    },
+    Cut {
+        column: usize,
+        pivot: Keys,
+        sides: Box<[Node; 2]>,
+    },
 }
 
 /// Equal values are told apart by the following columns, so that even a frequent one can be cut.
 fn compare(left: &[impl AsRef<[u8]>], right: &Keys, column: usize) -> Ordering {
     let last = right.len() - 1;
     let order = (column..last).chain(0..column).chain([last]);
-    order.map(|index| left[index].as_ref().cmp(&right[index])).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    order
+        .map(|index| left[index].as_ref().cmp(&right[index]))
+        .find(|order| order.is_ne())
+        .unwrap_or(Ordering::Equal)
 }
 
 struct Builder {
@@ -39,18 +49,34 @@ impl Builder {
         if middle == 0 {
             self.cells += 1;
             self.files += i64::from(files > 0);
-            return Node::Cell { file: self.files, place: self.cells };
+            return Node::Cell {
+                file: self.files,
+                place: self.cells,
+            };
         }
         let column = depth % (sample[0].len() - 1);
-        let pivot = sample.select_nth_unstable_by(middle, |left, right| compare(left, right, column)).1.clone();
+        let pivot = sample
+            .select_nth_unstable_by(middle, |left, right| compare(left, right, column))
+            .1
+            .clone();
         let (low, high) = sample.split_at_mut(middle);
         // Within a file, only its first cell begins a new one.
         let [(low_files, low_cells), (high_files, high_cells)] = match files {
-            2.. => [(files / 2, self.cells_per_file), (files - files / 2, self.cells_per_file)],
+            2.. => [
+                (files / 2, self.cells_per_file),
+                (files - files / 2, self.cells_per_file),
+            ],
             _ => [(files, cells / 2), (0, cells - cells / 2)],
         };
-        let sides = [self.cut(low, low_files, low_cells, depth + 1), self.cut(high, high_files, high_cells, depth + 1)];
-        Node::Cut { column, pivot, sides: Box::new(sides) }
+        let sides = [
+            self.cut(low, low_files, low_cells, depth + 1),
+            self.cut(high, high_files, high_cells, depth + 1),
+        ];
+        Node::Cut {
+            column,
+            pivot,
+            sides: Box::new(sides),
+        }
     }
 }
 
@@ -58,8 +84,15 @@ impl Clustering {
     /// The cells within a file order its row groups.
     pub fn new(keys: Vec<String>, mut sample: Vec<Keys>, files: usize, cells_per_file: usize) -> Self {
         let cells_per_file = cells_per_file.max(1);
-        let mut builder = Builder { cells_per_file, cells: 0, files: 0 };
-        Self { keys, root: builder.cut(&mut sample, files.max(1), cells_per_file, 0) }
+        let mut builder = Builder {
+            cells_per_file,
+            cells: 0,
+            files: 0,
+        };
+        Self {
+            keys,
+            root: builder.cut(&mut sample, files.max(1), cells_per_file, 0),
+        }
     }
 
     /// A row's file, and its place in the order.

@@ -47,7 +47,12 @@ impl DeleteFileWriter<'_> {
         // A vector cannot say when each row went, so its predecessors stay for the snapshots that they served.
         if !fold && (previous.is_empty() || self.writes_vectors()) {
             let written = self.write(file, &deletes, None)?;
-            return Ok(StagedDeletes { file: written, assumes: None, absorbed: Vec::new(), ended: previous });
+            return Ok(StagedDeletes {
+                file: written,
+                assumes: None,
+                absorbed: Vec::new(),
+                ended: previous,
+            });
         }
         let commit = SnapshotId(base.0 + 1);
         let written = self.write(file, &deletes, Some(commit))?;
@@ -62,9 +67,15 @@ impl DeleteFileWriter<'_> {
     /// With `commit`, each position is stored with its snapshot.
     pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
         let is_vector = self.writes_vectors() && commit.is_none();
-        let path =
-            StoredPath::relative(file_names::new_delete_file(self.pending.mark.get().copied().flatten(), is_vector));
-        let mut stored = StoredFile { path, encryption_key: new_key(self.encrypted)?, ..StoredFile::default() };
+        let path = StoredPath::relative(file_names::new_delete_file(
+            self.pending.mark.get().copied().flatten(),
+            is_vector,
+        ));
+        let mut stored = StoredFile {
+            path,
+            encryption_key: new_key(self.encrypted)?,
+            ..StoredFile::default()
+        };
         let open = OpenFile::new(&self.table.directory, &stored)?;
         self.pending.announce(self.host, &open.path)?;
         let positions = deletes.entries().iter().map(|(position, _)| *position);
@@ -79,13 +90,19 @@ impl DeleteFileWriter<'_> {
                     .iter()
                     .map(move |(_, snapshot)| if *snapshot == UNCOMMITTED { commit.0 } else { snapshot.0 })
             };
-            let contents =
-                Positions { positions: positions.collect(), snapshots: commit.into_iter().flat_map(stamp).collect() };
-            self.host.write_positions(&open, &file.stored.path.resolve(&self.table.directory), &contents)?
+            let contents = Positions {
+                positions: positions.collect(),
+                snapshots: commit.into_iter().flat_map(stamp).collect(),
+            };
+            self.host
+                .write_positions(&open, &file.stored.path.resolve(&self.table.directory), &contents)?
         };
         (stored.size, stored.footer_size) = (size, Some(footer_size));
         let begin = commit.and(deletes.oldest()).unwrap_or(UNCOMMITTED);
-        let lifetime = Lifetime { begin, end: file.lifetime.end };
+        let lifetime = Lifetime {
+            begin,
+            end: file.lifetime.end,
+        };
         Ok(DeleteFile {
             id: FileId(FIRST_LOCAL_ID),
             lifetime,

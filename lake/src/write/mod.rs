@@ -45,7 +45,10 @@ impl Rewrite {
 }
 
 pub(crate) fn decode_key(text: &str) -> Result<Vec<u8>> {
-    let key = STANDARD.decode(text).ok().filter(|key| matches!(key.len(), 16 | 24 | 32));
+    let key = STANDARD
+        .decode(text)
+        .ok()
+        .filter(|key| matches!(key.len(), 16 | 24 | 32));
     key.ok_or_else(|| error!(Damaged, "its encryption key in the catalog is not an AES key in base64"))
 }
 

@@ -35,7 +35,10 @@ pub struct Directories {
 
 impl Directories {
     pub fn new(data_path: &str) -> Self {
-        Self { data_path: data_path.to_owned(), durable: Mutex::default() }
+        Self {
+            data_path: data_path.to_owned(),
+            durable: Mutex::default(),
+        }
     }
 
     /// Syncs the directories, and the parents of those along their paths that are not known to be durable.
@@ -47,7 +50,11 @@ impl Directories {
                 directory = parent_of(directory);
             }
         }
-        let wanted: BTreeSet<_> = new.iter().map(|directory| parent_of(directory)).chain(directories).collect();
+        let wanted: BTreeSet<_> = new
+            .iter()
+            .map(|directory| parent_of(directory))
+            .chain(directories)
+            .collect();
         parallel::map(&Vec::from_iter(wanted), |directory| match host.sync(directory) {
             // What lies above the lake may be closed to us, or on a file system that has nothing to sync.
             Err(_) if *directory != self.data_path && (*directory == "." || self.data_path.starts_with(directory)) => {
@@ -60,14 +67,21 @@ impl Directories {
             durable.clear();
         }
         // A partition's folder may be removed and made again.
-        durable.extend(new.into_iter().filter(|directory| !is_partition_directory(directory)).map(str::to_owned));
+        durable.extend(
+            new.into_iter()
+                .filter(|directory| !is_partition_directory(directory))
+                .map(str::to_owned),
+        );
         Ok(())
     }
 }
 
 /// Creates an empty file. Maintenance removes a partition's folder while it is empty, which may be at any moment before.
 fn occupy_partition(host: &dyn Host, path: &str) -> Result<()> {
-    let attempt = || host.create_directory(parent_of(path)).and_then(|()| host.write_file(path, &[]));
+    let attempt = || {
+        host.create_directory(parent_of(path))
+            .and_then(|()| host.write_file(path, &[]))
+    };
     (1..FOLDER_ATTEMPTS).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))
 }
 
@@ -82,7 +96,12 @@ struct State {
 
 impl PendingFiles {
     pub fn new(directories: Arc<Directories>) -> Self {
-        Self { state: Mutex::default(), directories, writer: Process::current(), mark: OnceLock::new() }
+        Self {
+            state: Mutex::default(),
+            directories,
+            writer: Process::current(),
+            mark: OnceLock::new(),
+        }
     }
 
     /// Call before the file is created, so that a failed write is cleaned up too.
@@ -113,7 +132,11 @@ impl PendingFiles {
 
     pub fn discard(&self, host: &dyn Host, path: String) -> Result<()> {
         self.writer.require_current()?;
-        if self.state.lock().paths.remove(&path) { host.remove_files(&[path]) } else { Ok(()) }
+        if self.state.lock().paths.remove(&path) {
+            host.remove_files(&[path])
+        } else {
+            Ok(())
+        }
     }
 
     /// Makes the files and their names durable, which must precede the commit that refers to them.

@@ -86,7 +86,10 @@ impl LeafValues {
     pub(crate) fn summary(&self, column: &Column) -> ColumnStats {
         let mut stats = stats::from_values(column, &self.values);
         let is_plain = stored_as_text(column.ty) || matches!(column.ty, Type::Boolean | Type::Blob);
-        if let Some((min, max)) = self.extremes.clone().filter(|(min, max)| is_plain && min.len().max(max.len()) <= 256)
+        if let Some((min, max)) = self
+            .extremes
+            .clone()
+            .filter(|(min, max)| is_plain && min.len().max(max.len()) <= 256)
         {
             // A BLOB's text form could be taken for the hex digits of another.
             let is_ambiguous = column.ty == Type::Blob && [&min, &max].iter().any(|text| hex::decode(text).is_ok());
@@ -163,29 +166,46 @@ impl Writer {
         let inline_limit = if inlines { context.inlining_limit(table)? } else { 0 };
         let sorts_inlined = flag("sort_on_insert", true)?;
         // Rows that overflow the inlining limit are flushed, in effect, and a flush always sorts.
-        let sort_by =
-            if !origin.adds_rows() || sorts_inlined || inline_limit > 0 { table.sort_keys.clone() } else { Vec::new() };
+        let sort_by = if !origin.adds_rows() || sorts_inlined || inline_limit > 0 {
+            table.sort_keys.clone()
+        } else {
+            Vec::new()
+        };
         let mut columns = Vec::clone(&layout);
         for id in internal {
-            columns.push(Column::new(*id, if *id == ROW_ID { ROW_ID_NAME } else { SNAPSHOT_ID_NAME }, Type::Int64));
+            columns.push(Column::new(
+                *id,
+                if *id == ROW_ID { ROW_ID_NAME } else { SNAPSHOT_ID_NAME },
+                Type::Int64,
+            ));
         }
         let stored_columns = columns.len();
         if origin == Origin::Flush {
             columns.push(Column::new(DELETED_AT, "", Type::Int64));
         }
         if !sort_by.is_empty() {
-            columns
-                .extend(table.columns.iter().filter(|column| !layout.iter().any(|old| old.id == column.id)).cloned());
+            columns.extend(
+                table
+                    .columns
+                    .iter()
+                    .filter(|column| !layout.iter().any(|old| old.id == column.id))
+                    .cloned(),
+            );
         }
         let aliases: Vec<_> = columns.iter().map(|column| Self::alias(table, column.id)).collect();
 
         let mut parquet_options = Vec::new();
-        for (ours, theirs) in [("parquet_compression", "compression"), ("parquet_version", "parquet_version")] {
+        for (ours, theirs) in [
+            ("parquet_compression", "compression"),
+            ("parquet_version", "parquet_version"),
+        ] {
             parquet_options.extend(options.get(ours, table).map(|value| (theirs, value.to_owned())));
         }
         if options.get("parquet_compression", table) == Some("zstd") {
             parquet_options.extend(
-                options.get("parquet_compression_level", table).map(|level| ("compression_level", level.to_owned())),
+                options
+                    .get("parquet_compression_level", table)
+                    .map(|level| ("compression_level", level.to_owned())),
             );
         }
         let mut writer = Self {
@@ -198,9 +218,17 @@ impl Writer {
             partition_by: Vec::new(),
             sort_by,
             parquet_options,
-            row_group_rows: options.parsed("parquet_row_group_size", table)?.unwrap_or(DEFAULT_ROW_GROUP),
-            row_group_bytes: options.parsed("parquet_row_group_size_bytes", table)?.unwrap_or(u64::MAX),
-            file_bytes: if origin == Origin::Merge { u64::MAX } else { context.target_file_size(table)? },
+            row_group_rows: options
+                .parsed("parquet_row_group_size", table)?
+                .unwrap_or(DEFAULT_ROW_GROUP),
+            row_group_bytes: options
+                .parsed("parquet_row_group_size_bytes", table)?
+                .unwrap_or(u64::MAX),
+            file_bytes: if origin == Origin::Merge {
+                u64::MAX
+            } else {
+                context.target_file_size(table)?
+            },
             per_thread: origin.adds_rows() && flag("per_thread_output", false)?,
             inline_limit,
             sorts_inlined,
@@ -231,9 +259,17 @@ impl Writer {
     /// Has no effect unless the rows have every column of the keys.
     pub(crate) fn partition(&mut self, partitioning: Option<Partitioning>) {
         let sql = |key: &PartitionKey| {
-            Some(key.transform.sql(&self.aliases[self.layout.iter().position(|column| column.id == key.column)?]))
+            Some(
+                key.transform
+                    .sql(&self.aliases[self.layout.iter().position(|column| column.id == key.column)?]),
+            )
         };
-        if let Some(partition_by) = partitioning.iter().flat_map(|partitioning| &partitioning.keys).map(sql).collect() {
+        if let Some(partition_by) = partitioning
+            .iter()
+            .flat_map(|partitioning| &partitioning.keys)
+            .map(sql)
+            .collect()
+        {
             (self.partition_by, self.partitioning) = (partition_by, partitioning);
         }
     }
@@ -243,7 +279,10 @@ impl Writer {
             return String::new();
         }
         paths::partition_directory(
-            &directory_names(keys, &self.layout).into_iter().zip(values.iter().cloned()).collect::<Vec<_>>(),
+            &directory_names(keys, &self.layout)
+                .into_iter()
+                .zip(values.iter().cloned())
+                .collect::<Vec<_>>(),
         )
     }
 
@@ -271,7 +310,11 @@ impl Writer {
         let path = StoredPath::relative(directory + &file_names::new_data_file(self.mark));
         let open = OpenFile::new(
             &self.table.directory,
-            &StoredFile { path, encryption_key: self.encryption_key.clone(), ..StoredFile::default() },
+            &StoredFile {
+                path,
+                encryption_key: self.encryption_key.clone(),
+                ..StoredFile::default()
+            },
         )?;
         self.pending.announce(host, &open.path)?;
         Ok(open)
@@ -297,12 +340,18 @@ impl Writer {
             .map(|(lowest, _)| lowest);
         let partition = match (&self.destination, &self.partitioning) {
             (Some((partition, _)), _) => partition.clone(),
-            (None, partitioning) => partitioning
-                .as_ref()
-                .map(|by| Arc::new(Partition { partitioning: by.id, values: written.partition_values })),
+            (None, partitioning) => partitioning.as_ref().map(|by| {
+                Arc::new(Partition {
+                    partitioning: by.id,
+                    values: written.partition_values,
+                })
+            }),
         };
         let file = DataFile {
-            lifetime: Lifetime { begin: snapshots.map_or(UNCOMMITTED, |(oldest, _)| SnapshotId(oldest)), end: None },
+            lifetime: Lifetime {
+                begin: snapshots.map_or(UNCOMMITTED, |(oldest, _)| SnapshotId(oldest)),
+                end: None,
+            },
             stored: StoredFile {
                 path: StoredPath::under(&self.table.directory, &written.path),
                 size: written.size,
@@ -341,7 +390,10 @@ impl Writer {
         rows.row_ids = row_ids.map_or_else(|| vec![0; count], |cells| cells.into_iter().map(parse).collect());
         (rows.inserted_at, rows.cells) = (vec![UNCOMMITTED; count], offer.cells);
         let summarize = |leaf: &LeafValues| Some((leaf.id, leaf.summary(find_by_id(&self.layout, leaf.id)?)));
-        self.output.lock().inlined.push((rows, offer.leaves.iter().filter_map(summarize).collect()));
+        self.output
+            .lock()
+            .inlined
+            .push((rows, offer.leaves.iter().filter_map(summarize).collect()));
     }
 
     pub(crate) fn written_bytes(&self) -> i64 {

@@ -26,7 +26,13 @@ fn every_kind_of_change_is_written_in_order_and_once() {
 #[test]
 fn changes_are_described_as_in_snapshots() {
     let text = r#"FLUSHED_INLINED:2,dropped_table:1,created_table:"A b"."t",created_schema:"A b",compacted_table:3"#;
-    let quote = |name: &str| if name.contains(' ') { format!("\"{name}\"") } else { name.to_owned() };
+    let quote = |name: &str| {
+        if name.contains(' ') {
+            format!("\"{name}\"")
+        } else {
+            name.to_owned()
+        }
+    };
     let described = changes::describe(&changes::parse(text), &quote);
     let expected = [
         ("schemas_created", "A b"),
@@ -41,11 +47,19 @@ fn changes_are_described_as_in_snapshots() {
 fn other_kinds_and_spellings_may_stand_for_any_change() {
     assert!(changes::tell_all(&changes::parse("dropped_table:1")));
     assert!(!changes::tell_all(&changes::parse("")));
-    for item in
-        ["", "renamed_table:1", "dropped_table:x", "created_schema:main", "created_table:\"s\"", "created_schema:\"a"]
-    {
+    for item in [
+        "",
+        "renamed_table:1",
+        "dropped_table:x",
+        "created_schema:main",
+        "created_table:\"s\"",
+        "created_schema:\"a",
+    ] {
         let parsed = changes::parse(&format!("dropped_table:1,{item}"));
-        assert_eq!(parsed, [Change::DroppedTable(ObjectId(1)), Change::Unknown(item.to_owned())]);
+        assert_eq!(
+            parsed,
+            [Change::DroppedTable(ObjectId(1)), Change::Unknown(item.to_owned())]
+        );
         assert!(!changes::tell_all(&parsed), "{item}");
     }
 }
@@ -61,8 +75,16 @@ fn a_deletion_vector_has_the_prescribed_layout() {
 #[test]
 fn only_the_lakes_own_name_becomes_the_placeholder() {
     for (lake, sql, stored) in [
-        ("dl", "SELECT 'dl.x', 'it''s dl.' FROM dl.main.t", "SELECT 'dl.x', 'it''s dl.' FROM #.main.t"),
-        ("dl", "SELECT \"dl.x\", mydl.y, s.dl.z FROM DL.t", "SELECT \"dl.x\", mydl.y, s.dl.z FROM #.t"),
+        (
+            "dl",
+            "SELECT 'dl.x', 'it''s dl.' FROM dl.main.t",
+            "SELECT 'dl.x', 'it''s dl.' FROM #.main.t",
+        ),
+        (
+            "dl",
+            "SELECT \"dl.x\", mydl.y, s.dl.z FROM DL.t",
+            "SELECT \"dl.x\", mydl.y, s.dl.z FROM #.t",
+        ),
         ("my \"lake", "SELECT \"my \"\"lake\".f(1)", "SELECT #.f(1)"),
         (
             "m",
@@ -70,7 +92,10 @@ fn only_the_lakes_own_name_becomes_the_placeholder() {
             "SELECT m.i, m.j FROM (#.a INNER JOIN #.b ON (m.i)) , #.c AS m",
         ),
     ] {
-        assert_eq!(stored_sql::store_view(sql, lake), stored.replace('#', "{DUCKLAKE_CATALOG}"));
+        assert_eq!(
+            stored_sql::store_view(sql, lake),
+            stored.replace('#', "{DUCKLAKE_CATALOG}")
+        );
     }
     let loaded = stored_sql::load("SELECT '{DUCKLAKE_CATALOG}.' FROM {DUCKLAKE_CATALOG}.t", "\"a b\"");
     assert_eq!(loaded, "SELECT '{DUCKLAKE_CATALOG}.' FROM \"a b\".t");

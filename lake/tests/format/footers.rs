@@ -27,14 +27,31 @@ pub fn footer(fields: &str, groups: &[&[Statistics]]) -> Vec<u8> {
         let chunks = schema.columns().iter().enumerate().map(|(index, descriptor)| {
             let chunk = ColumnChunkMetaData::builder(descriptor.clone()).set_num_values(ROWS_PER_GROUP);
             let chunk = chunk.set_data_page_offset(4).set_total_compressed_size(50);
-            statistics.get(index).into_iter().cloned().fold(chunk, |chunk, given| chunk.set_statistics(given)).build()
+            statistics
+                .get(index)
+                .into_iter()
+                .cloned()
+                .fold(chunk, |chunk, given| chunk.set_statistics(given))
+                .build()
         });
         let group = RowGroupMetaData::builder(schema.clone()).set_num_rows(ROWS_PER_GROUP);
-        group.set_column_metadata(chunks.map(Result::unwrap).collect()).build().unwrap()
+        group
+            .set_column_metadata(chunks.map(Result::unwrap).collect())
+            .build()
+            .unwrap()
     });
-    let file = FileMetaData::new(1, ROWS_PER_GROUP * groups.len() as i64, None, None, schema.clone(), None);
+    let file = FileMetaData::new(
+        1,
+        ROWS_PER_GROUP * groups.len() as i64,
+        None,
+        None,
+        schema.clone(),
+        None,
+    );
     let mut bytes = Vec::new();
-    ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(file, row_groups.collect())).finish().unwrap();
+    ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(file, row_groups.collect()))
+        .finish()
+        .unwrap();
     bytes.truncate(bytes.len() - 8);
     bytes
 }
@@ -45,7 +62,10 @@ pub fn ints(min: i32, max: i32, nulls: u64) -> Statistics {
 
 fn cast(text: &str, column: &Column) -> Result<String> {
     match column.ty.integer() {
-        Some(_) => text.parse::<i64>().map(|number| number.to_string()).map_err(|_| error!(InvalidInput, "no number")),
+        Some(_) => text
+            .parse::<i64>()
+            .map(|number| number.to_string())
+            .map_err(|_| error!(InvalidInput, "no number")),
         None => Ok(text.to_owned()),
     }
 }
@@ -78,14 +98,22 @@ fn a_file_must_end_in_a_footer_that_fits() {
         (3, b"PAR", "cut short"),
         (u64::MAX, b"\xff\xff\xff\xffPAR1", "limit"),
     ] {
-        assert!(footer_length("f", size, tail).unwrap_err().message.contains(cause), "{cause}");
+        assert!(
+            footer_length("f", size, tail).unwrap_err().message.contains(cause),
+            "{cause}"
+        );
     }
 }
 
 #[test]
 fn a_file_that_lost_its_data_is_refused() {
     let footer = footer("optional int32 i;", &[&[]]);
-    let refusal = inspect(&request(&[column(1, "i", "int32")], &[]), "f", footer.len() as u64 + 20, &footer);
+    let refusal = inspect(
+        &request(&[column(1, "i", "int32")], &[]),
+        "f",
+        footer.len() as u64 + 20,
+        &footer,
+    );
     assert!(refusal.unwrap_err().message.contains("column \"i\" reaches beyond"));
 }
 
@@ -108,7 +136,13 @@ fn a_field_of_another_type_than_its_id_has_now_is_skipped() {
 fn the_row_groups_give_the_number_of_rows_if_the_file_does_not() {
     let columns = [column(1, "i", "int32")];
     let plain = footer("optional int32 i;", &[&[], &[]]);
-    let with_count = |zigzag| register(&request(&columns, &[]), "f", &replaced(&plain, b"\x16\x28", &[0x16, zigzag]));
+    let with_count = |zigzag| {
+        register(
+            &request(&columns, &[]),
+            "f",
+            &replaced(&plain, b"\x16\x28", &[0x16, zigzag]),
+        )
+    };
     assert_eq!(with_count(0).unwrap().record_count, 2 * ROWS_PER_GROUP);
     assert!(with_count(2).unwrap_err().message.contains("do not add up"));
 }
@@ -123,7 +157,12 @@ fn a_variant_without_the_fields_that_duckdb_needs_is_refused() {
         register(&request(&columns, &[]), "f", &footer)
     };
     assert_eq!(with_field("value").unwrap().mapping.len(), 1);
-    assert!(with_field("typed_value").unwrap_err().message.contains("does not begin with"));
+    assert!(
+        with_field("typed_value")
+            .unwrap_err()
+            .message
+            .contains("does not begin with")
+    );
 }
 
 #[test]
@@ -131,10 +170,25 @@ fn counts_and_nesting_that_would_exhaust_memory_are_refused() {
     let huge_schema = b"\x15\x02\x19\xfc\xff\xff\xff\xff\x07\0".to_vec();
     let disguised_as_integer = b"\x15\x02\x15\xfc\xff\xff\xff\xff\x07\0".to_vec();
     let huge_group = b"\x15\x02\x19\x1c\x48\x01m\x15\xfe\xff\xff\xff\x0f\0\0".to_vec();
-    let deep_schema = [&b"\x15\x02\x19\xfc\xa0\x8d\x06"[..], &b"\x35\x02\x18\x01g\x15\x02\0".repeat(100_000)].concat();
+    let deep_schema = [
+        &b"\x15\x02\x19\xfc\xa0\x8d\x06"[..],
+        &b"\x35\x02\x18\x01g\x15\x02\0".repeat(100_000),
+    ]
+    .concat();
     let deep_unknown_field = vec![0xfc; 100_000];
-    for footer in [huge_schema, disguised_as_integer, huge_group, deep_schema, deep_unknown_field] {
-        assert!(register(&request(&[], &[]), "f", &footer).unwrap_err().message.contains("not a usable Parquet file"));
+    for footer in [
+        huge_schema,
+        disguised_as_integer,
+        huge_group,
+        deep_schema,
+        deep_unknown_field,
+    ] {
+        assert!(
+            register(&request(&[], &[]), "f", &footer)
+                .unwrap_err()
+                .message
+                .contains("not a usable Parquet file")
+        );
     }
 }
 

@@ -49,7 +49,10 @@ const SPLINTERS: [&str; 20] = [
 ];
 
 fn config() -> Config {
-    Config { cases: std::env::var("FUZZ_CASES").map_or(4000, |cases| cases.parse().unwrap()), ..seeded() }
+    Config {
+        cases: std::env::var("FUZZ_CASES").map_or(4000, |cases| cases.parse().unwrap()),
+        ..seeded()
+    }
 }
 
 /// Replaces a few short stretches of one of the texts.
@@ -68,7 +71,12 @@ fn mutated(sound: &'static [&'static str]) -> impl Strategy<Value = String> {
 /// A vector whose length and checksum are right, so that the bitmaps themselves are read.
 fn framed(bitmaps: &[u8]) -> Vec<u8> {
     let checked = [&[0xD1, 0xD3, 0x39, 0x64], bitmaps].concat();
-    [&(checked.len() as u32).to_be_bytes()[..], &checked, &crc32fast::hash(&checked).to_be_bytes()].concat()
+    [
+        &(checked.len() as u32).to_be_bytes()[..],
+        &checked,
+        &crc32fast::hash(&checked).to_be_bytes(),
+    ]
+    .concat()
 }
 
 proptest! {
@@ -164,7 +172,12 @@ proptest! {
 fn deep_nesting_is_refused_without_recursion() {
     let brackets = "[".repeat(1_000_000);
     assert!(Shape::parse(Type::Variant, &brackets, true).is_none());
-    let record = nested(1, "c", "struct", vec![nested(2, "l", "list", vec![column(3, "element", "int32")])]);
+    let record = nested(
+        1,
+        "c",
+        "struct",
+        vec![nested(2, "l", "list", vec![column(3, "element", "int32")])],
+    );
     let text = format!("{{'l': {brackets}}}");
     assert_eq!(struct_text::repair(&record, &text), text);
 }

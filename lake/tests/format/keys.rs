@@ -29,7 +29,11 @@ fn text_forms_match_the_values_that_duckdb_stores() {
         ("date", "5881580-07-10", Key::Int(2_147_483_646)),
         ("date", "-infinity", Key::Int(-2_147_483_647)),
         ("time", "24:00:00", Key::Int(86_400_000_000)),
-        ("timestamp", "294247-01-10 04:00:54.775806", Key::Int(i128::from(i64::MAX) - 1)),
+        (
+            "timestamp",
+            "294247-01-10 04:00:54.775806",
+            Key::Int(i128::from(i64::MAX) - 1),
+        ),
         ("timestamp_s", "infinity", Key::Int(i64::MAX.into())),
         ("timestamp_ms", "1969-12-31 23:59:59.9", Key::Int(-100)),
         ("timestamptz", "1970-01-01 00:00:01+00", Key::Int(1_000_000)),
@@ -64,11 +68,23 @@ fn a_value_that_the_type_cannot_hold_exactly_has_no_key() {
 
 #[test]
 fn bounds_from_other_types_widen_outward() {
-    assert_eq!(range(&promoted("boolean", "int8"), "true", false), Some((Key::Int(1), Key::Int(1))));
-    assert_eq!(range(&promoted("int32", "decimal(12,2)"), "7", false), Some((Key::Int(700), Key::Int(700))));
-    assert_eq!(range(&promoted("date", "timestamp_s"), "1970-01-02", false).unwrap().0, Key::Int(86_400));
+    assert_eq!(
+        range(&promoted("boolean", "int8"), "true", false),
+        Some((Key::Int(1), Key::Int(1)))
+    );
+    assert_eq!(
+        range(&promoted("int32", "decimal(12,2)"), "7", false),
+        Some((Key::Int(700), Key::Int(700)))
+    );
+    assert_eq!(
+        range(&promoted("date", "timestamp_s"), "1970-01-02", false).unwrap().0,
+        Key::Int(86_400)
+    );
     let seconds = column(1, "c", "timestamp_s");
-    assert_eq!(range(&seconds, "1969-12-31 23:59:59.5", true), Some((Key::Int(-1), Key::Int(0))));
+    assert_eq!(
+        range(&seconds, "1969-12-31 23:59:59.5", true),
+        Some((Key::Int(-1), Key::Int(0)))
+    );
     let both_readings = Some((Key::Float(0.1), Key::Float(0.1_f32.into())));
     assert_eq!(range(&promoted("float32", "float64"), "0.1", false), both_readings);
     assert_eq!(range(&column(1, "c", "float64"), "0.1", true), both_readings);
@@ -87,8 +103,14 @@ fn bounds_that_prove_nothing_are_refused() {
 fn calendar_fields_are_those_of_duckdb() {
     let fields = |name, text| calendar_fields(ty(name), &parse_value(ty(name), text).unwrap());
     assert_eq!(fields("date", "0044-03-15 (BC)"), Some([-43, 3, 15, 0]));
-    assert_eq!(fields("timestamp", "1969-12-31 23:59:59.999999"), Some([1969, 12, 31, 23]));
-    assert_eq!(fields("timestamp_ns", "1969-12-31 23:59:59.9999999"), Some([1970, 1, 1, 0]));
+    assert_eq!(
+        fields("timestamp", "1969-12-31 23:59:59.999999"),
+        Some([1969, 12, 31, 23])
+    );
+    assert_eq!(
+        fields("timestamp_ns", "1969-12-31 23:59:59.9999999"),
+        Some([1970, 1, 1, 0])
+    );
     assert_eq!(fields("timestamp", "infinity"), None);
     assert_eq!(fields("timestamptz", "2020-01-01 00:00:00+00"), None);
     assert_eq!(fields("int32", "5"), None);
@@ -97,14 +119,21 @@ fn calendar_fields_are_those_of_duckdb() {
 #[test]
 fn catalog_times_are_read_with_any_offset() {
     let utc = "2026-01-05 10:41:31.193152+00";
-    for spelling in [utc, "2026-01-05 16:11:31.193152+05:30", "2026-01-05T02:41:31.1931529-0800"] {
+    for spelling in [
+        utc,
+        "2026-01-05 16:11:31.193152+05:30",
+        "2026-01-05T02:41:31.1931529-0800",
+    ] {
         assert_eq!(time::parse(spelling).map(time::to_text).as_deref(), Some(utc));
     }
 }
 
 #[test]
 fn buckets_are_those_of_the_official_extension() {
-    assert_eq!([hash_long(34), hash_bytes(b"iceberg"), hash_double(1.5)], [2017239379, 1210000089, -260406309]);
+    assert_eq!(
+        [hash_long(34), hash_bytes(b"iceberg"), hash_double(1.5)],
+        [2017239379, 1210000089, -260406309]
+    );
     assert_eq!(hash_double(-0.0), hash_double(0.0));
     for (name, text, hash) in [
         ("date", "2017-11-16", -653330422),
@@ -113,7 +142,11 @@ fn buckets_are_those_of_the_official_extension() {
         ("boolean", "true", 1392991556),
         ("blob", r"\x69ceberg", 1210000089),
     ] {
-        assert_eq!(bucket_of(ty(name), text, 1000), Some(i64::from(hash & i32::MAX) % 1000), "{name}");
+        assert_eq!(
+            bucket_of(ty(name), text, 1000),
+            Some(i64::from(hash & i32::MAX) % 1000),
+            "{name}"
+        );
     }
     assert_eq!(bucket_of(ty("float64"), "nan", 4), None);
     assert_eq!(bucket_of(ty("int32"), "1", 0), None);

@@ -17,7 +17,12 @@ struct Recorder {
 impl Recorder {
     fn new(version: &'static str, partial_file_info: &'static str) -> Self {
         let last_file_columns = ["partial_file_info", "mapping_id"];
-        Self { version, last_file_columns, partial_file_info, log: Mutex::default() }
+        Self {
+            version,
+            last_file_columns,
+            partial_file_info,
+            log: Mutex::default(),
+        }
     }
 
     fn answer(&self, sql: &str, parameters: &[Value]) -> Vec<Vec<Value>> {
@@ -41,7 +46,10 @@ impl Recorder {
     fn verbs(&self) -> String {
         let log = self.log.lock();
         let verbs = log.iter().filter_map(|step| step.split(' ').next());
-        verbs.skip_while(|verb| *verb != "BeginWrite").collect::<Vec<_>>().join(" ")
+        verbs
+            .skip_while(|verb| *verb != "BeginWrite")
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn ran(&self, part: &str) -> bool {
@@ -72,7 +80,9 @@ impl Session for &Recorder {
         for (index, step) in steps.iter().enumerate() {
             if let Step::Sql(sql, parameters) = step {
                 self.log.lock().push(sql.clone());
-                self.answer(sql, parameters).iter_mut().try_for_each(|row| rows(index, row))?;
+                self.answer(sql, parameters)
+                    .iter_mut()
+                    .try_for_each(|row| rows(index, row))?;
             } else {
                 self.log.lock().push(format!("{step:?}"));
             }
@@ -108,7 +118,10 @@ fn the_loser_of_a_race_changes_nothing() {
 
 #[test]
 fn what_is_not_understood_is_not_touched() {
-    let edited = Recorder { last_file_columns: ["note", "mapping_id"], ..Recorder::new("0.3", "") };
+    let edited = Recorder {
+        last_file_columns: ["note", "mapping_id"],
+        ..Recorder::new("0.3", "")
+    };
     for (db, kind) in [
         (Recorder::new("1.1", ""), ErrorKind::NotSupported),
         (Recorder::new("0.3", "2|x"), ErrorKind::Damaged),

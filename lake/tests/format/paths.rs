@@ -14,7 +14,12 @@ fn only_plain_short_names_become_directories() {
 
 #[test]
 fn partition_directories_escape_keys_values_and_sentinels() {
-    let keys = [("../k", text("a/b c")), ("n", None), ("t", text("__HIVE_DEFAULT_PARTITION__")), ("u", text("null"))];
+    let keys = [
+        ("../k", text("a/b c")),
+        ("n", None),
+        ("t", text("__HIVE_DEFAULT_PARTITION__")),
+        ("u", text("null")),
+    ];
     assert_eq!(
         partition_directory(&keys.map(|(key, value)| (key.to_owned(), value))),
         "..%2Fk=a%2Fb%20c/n=__HIVE_DEFAULT_PARTITION__/t=%5F_HIVE_DEFAULT_PARTITION__/u=%6Eull/"
@@ -25,12 +30,30 @@ fn partition_directories_escape_keys_values_and_sentinels() {
 fn folders_are_read_as_duckdb_reads_them() {
     let path = "s3://b/a=1/a=2/b=NULL/c=/d=x=y/e=1+2%20%zz/f=1.parquet";
     let values = ["a", "b", "c", "d", "e", "f"].map(|key| hive_value(path, key));
-    assert_eq!(values, [Some(text("1")), Some(None), Some(text("")), None, Some(text("1+2 %zz")), None]);
+    assert_eq!(
+        values,
+        [
+            Some(text("1")),
+            Some(None),
+            Some(text("")),
+            None,
+            Some(text("1+2 %zz")),
+            None
+        ]
+    );
 }
 
 #[test]
 fn spellings_of_one_path_have_one_canonical_form() {
-    for path in ["/w/d/f", "d/f", "./d//f", "../w/d/x/../f", "file:///w/d/f", "file://localhost/w/d/f", "/../w/d/f"] {
+    for path in [
+        "/w/d/f",
+        "d/f",
+        "./d//f",
+        "../w/d/x/../f",
+        "file:///w/d/f",
+        "file://localhost/w/d/f",
+        "/../w/d/f",
+    ] {
         assert_eq!(canonical(path, "/w"), "/w/d/f");
     }
     assert_eq!(canonical("S3://bucket/../a/./b//", "/w"), "s3://bucket/a/b/");

@@ -8,7 +8,10 @@ use crate::support::{column, nested, promoted, seeded, text};
 /// `entries` is `name=value` joined by `;`.
 fn report(path: &str, entries: &str) -> WriterStats {
     let pairs = entries.split(';').map(|entry| entry.split_once('=').unwrap());
-    WriterStats { path: path.into(), entries: pairs.map(|(name, value)| (name.into(), value.into())).collect() }
+    WriterStats {
+        path: path.into(),
+        entries: pairs.map(|(name, value)| (name.into(), value.into())).collect(),
+    }
 }
 
 fn written(type_name: &str, reports: &[WriterStats]) -> ColumnStats {
@@ -16,7 +19,12 @@ fn written(type_name: &str, reports: &[WriterStats]) -> ColumnStats {
 }
 
 fn row(min: &str, max: &str) -> TableColumnStats {
-    TableColumnStats { contains_null: Some(false), min: text(min), max: text(max), ..TableColumnStats::default() }
+    TableColumnStats {
+        contains_null: Some(false),
+        min: text(min),
+        max: text(max),
+        ..TableColumnStats::default()
+    }
 }
 
 fn after(column: &Column, table: &TableColumnStats, value: Option<&str>) -> Option<TableColumnStats> {
@@ -32,23 +40,40 @@ fn variant(type_of_a: &str, min: i64, max: i64) -> ColumnStats {
     let reports = [
         report(r#""c"."metadata""#, &format!("{};variant_type={layout}", two(0))),
         report(r#""c"."typed_value"."a, ""1"."value""#, &two(2)),
-        report(r#""c"."typed_value"."a, ""1"."typed_value""#, &format!("{};min={min};max={max}", two(0))),
+        report(
+            r#""c"."typed_value"."a, ""1"."typed_value""#,
+            &format!("{};min={min};max={max}", two(0)),
+        ),
         report(r#""c"."typed_value"."b"."typed_value"."element"."value""#, &two(1)),
-        report(r#""c"."typed_value"."b"."typed_value"."element"."typed_value""#, &two(1)),
+        report(
+            r#""c"."typed_value"."b"."typed_value"."element"."typed_value""#,
+            &two(1),
+        ),
     ];
     written("variant", &reports)
 }
 
 #[test]
 fn reports_become_rows_in_column_order() {
-    let columns = [nested(1, "l", "list", vec![column(2, "element", "boolean")]), column(3, "a\".b", "int128")];
+    let columns = [
+        nested(1, "l", "list", vec![column(2, "element", "boolean")]),
+        column(3, "a\".b", "int128"),
+    ];
     let reports = [
-        report(r#""a"".b""#, "column_size_bytes=9;num_values=2;null_count=0;min=10;max=9"),
+        report(
+            r#""a"".b""#,
+            "column_size_bytes=9;num_values=2;null_count=0;min=10;max=9",
+        ),
         report(r#""_ducklake_internal_row_id""#, "num_values=2"),
-        report(r#""l"."element""#, "column_size_bytes=35;num_values=5;null_count=2;min=0;max=1"),
+        report(
+            r#""l"."element""#,
+            "column_size_bytes=35;num_values=5;null_count=2;min=0;max=1",
+        ),
     ];
     let rows = from_writer(&columns, &reports).into_iter();
-    let rows: Vec<_> = rows.map(|(id, stats)| (id.0, stats.value_count, stats.null_count, stats.max)).collect();
+    let rows: Vec<_> = rows
+        .map(|(id, stats)| (id.0, stats.value_count, stats.null_count, stats.max))
+        .collect();
     assert_eq!(rows, [(2, Some(3), Some(2), text("1")), (3, Some(2), Some(0), None)]);
 }
 
@@ -56,8 +81,15 @@ fn reports_become_rows_in_column_order() {
 fn counts_that_were_not_gathered_are_unknown() {
     let zeros = report("\"c\"", "column_size_bytes=0;num_values=0;null_count=0");
     assert_eq!(written("interval", &[zeros]), ColumnStats::default());
-    let stored = ColumnStats { value_count: Some(0), null_count: Some(0), ..ColumnStats::default() };
-    assert_eq!(widen(&column(1, "c", "interval"), None, &stored).unwrap().contains_null, None);
+    let stored = ColumnStats {
+        value_count: Some(0),
+        null_count: Some(0),
+        ..ColumnStats::default()
+    };
+    assert_eq!(
+        widen(&column(1, "c", "interval"), None, &stored).unwrap().contains_null,
+        None
+    );
 }
 
 #[test]
@@ -69,7 +101,12 @@ fn geometry_boxes_are_rounded_outward_and_united() {
     };
     let first = widen(&geometry, None, &point("-1.0000001", "point_z")).unwrap();
     let expected = r#"{"bbox": {"xmin": -1.000001, "xmax": 2.000001, "ymin": 0.100000, "ymax": 0.100000, "zmin": null, "zmax": null, "mmin": null, "mmax": null}, "types": ["linestring", "point", "point_z"]}"#;
-    assert_eq!(widen(&geometry, Some(&first), &point("2.0000001", "linestring")).unwrap().extra, text(expected));
+    assert_eq!(
+        widen(&geometry, Some(&first), &point("2.0000001", "linestring"))
+            .unwrap()
+            .extra,
+        text(expected)
+    );
     assert_eq!(widen(&geometry, Some(&first), &ColumnStats::default()), None);
 }
 
@@ -77,10 +114,16 @@ fn geometry_boxes_are_rounded_outward_and_united() {
 fn a_variant_keeps_the_leaves_that_every_file_shreds_alike() {
     let column = column(1, "c", "variant");
     let first = variant("INTEGER", 9, 9);
-    assert_eq!((first.size_bytes, first.value_count, first.shredded.len()), (Some(50), Some(2), 1));
+    assert_eq!(
+        (first.size_bytes, first.value_count, first.shredded.len()),
+        (Some(50), Some(2), 1)
+    );
     let table = widen(&column, None, &first).unwrap();
     let expected = r#"[{"field_name":"\"a, \"\"1\"","shredded_type":"int32","null_count":0,"min":"9","max":"11","num_values":4,"column_size_bytes":20,"any_valid":true}]"#;
-    assert_eq!(widen(&column, Some(&table), &variant("INTEGER", 10, 11)).unwrap().extra, text(expected));
+    assert_eq!(
+        widen(&column, Some(&table), &variant("INTEGER", 10, 11)).unwrap().extra,
+        text(expected)
+    );
     let mixed = widen(&column, Some(&table), &variant("BIGINT", 1, 1)).unwrap();
     assert_eq!(widen(&column, Some(&mixed), &first).unwrap().extra, None);
 }
@@ -89,22 +132,45 @@ fn a_variant_keeps_the_leaves_that_every_file_shreds_alike() {
 fn unknown_bounds_delete_the_row() {
     let number = column(1, "c", "int32");
     assert_eq!(widen(&number, Some(&row("1", "2")), &ColumnStats::default()), None);
-    let cleared = TableColumnStats { min: None, max: None, ..row("", "") };
+    let cleared = TableColumnStats {
+        min: None,
+        max: None,
+        ..row("", "")
+    };
     assert_eq!(after(&number, &cleared, Some("5")), None);
     assert_eq!(after(&number, &cleared, None), None);
     assert_eq!(after(&promoted("int64", "int128"), &row("1", "2"), Some("5")), None);
     assert_eq!(after(&promoted("int32", "json"), &row("9", "10"), Some("5")), None);
-    assert_eq!(after(&promoted("float32", "float64"), &row("0.1", "0.5"), Some("0.25")), None);
+    assert_eq!(
+        after(&promoted("float32", "float64"), &row("0.1", "0.5"), Some("0.25")),
+        None
+    );
 }
 
 #[test]
 fn bounds_in_other_spellings_are_carried_on() {
-    assert_eq!(after(&column(1, "c", "boolean"), &row("true", "true"), Some("false")), Some(row("0", "1")));
-    assert_eq!(after(&column(1, "c", "blob"), &row(r"\x00a", r"\x00a"), Some("b")), Some(row("0061", "62")));
-    let widened = after(&promoted("date", "timestamp"), &row("2020-01-01", "2020-01-02"), Some("2021-01-01 10:00:00"));
+    assert_eq!(
+        after(&column(1, "c", "boolean"), &row("true", "true"), Some("false")),
+        Some(row("0", "1"))
+    );
+    assert_eq!(
+        after(&column(1, "c", "blob"), &row(r"\x00a", r"\x00a"), Some("b")),
+        Some(row("0061", "62"))
+    );
+    let widened = after(
+        &promoted("date", "timestamp"),
+        &row("2020-01-01", "2020-01-02"),
+        Some("2021-01-01 10:00:00"),
+    );
     assert_eq!(widened, Some(row("2020-01-01 00:00:00", "2021-01-01 10:00:00")));
     let with_nan = after(&column(1, "c", "float64"), &row("2.0", "nan"), Some("1.0"));
-    assert_eq!(with_nan, Some(TableColumnStats { contains_nan: Some(true), ..row("1.0", "nan") }));
+    assert_eq!(
+        with_nan,
+        Some(TableColumnStats {
+            contains_nan: Some(true),
+            ..row("1.0", "nan")
+        })
+    );
 }
 
 proptest! {

@@ -17,8 +17,14 @@ fn escaped(text: &str) -> String {
 #[test]
 fn sql_source_becomes_a_text_form() {
     for (source, repaired) in [
-        (r"{'a': 'x''y\', 'l': [d\e, 'b\'c]'], 's': NULL}", r"{'a': 'x\'y\\', 'l': [d\e, 'b\'c]'], 's': NULL}"),
-        (r"{'a': 'b\\c', 'l': NULL, 's': {'b''': 1e+100}}", r"{'a': 'b\\\\c', 'l': NULL, 's': {'b\'': 1e+100}}"),
+        (
+            r"{'a': 'x''y\', 'l': [d\e, 'b\'c]'], 's': NULL}",
+            r"{'a': 'x\'y\\', 'l': [d\e, 'b\'c]'], 's': NULL}",
+        ),
+        (
+            r"{'a': 'b\\c', 'l': NULL, 's': {'b''': 1e+100}}",
+            r"{'a': 'b\\\\c', 'l': NULL, 's': {'b\'': 1e+100}}",
+        ),
         (r"{'a': CAST('\x00a' AS BLOB)}", r"{'a': '\\x00a'}"),
         ("{'a': CAST('1.5' AS DECIMAL(2,1)), 'l': []}", "{'a': '1.5', 'l': []}"),
         ("{'a': CONCAT('a', chr(0), '')}", "{'a': 'a\0'}"),
@@ -29,8 +35,12 @@ fn sql_source_becomes_a_text_form() {
 
 #[test]
 fn text_forms_are_left_alone() {
-    for text in [r"{'a': b\c}", r"{'a': 'x\'\\'}", r"{'a': 'CAST(\'1\' AS DATE)'}", "{'a': 'NULL', 's': {'b\\'': ''}}"]
-    {
+    for text in [
+        r"{'a': b\c}",
+        r"{'a': 'x\'\\'}",
+        r"{'a': 'CAST(\'1\' AS DATE)'}",
+        "{'a': 'NULL', 's': {'b\\'': ''}}",
+    ] {
         assert_eq!(repair(&record(), text), text);
     }
 }
@@ -38,7 +48,9 @@ fn text_forms_are_left_alone() {
 #[test]
 fn nesting_beyond_the_limit_is_not_followed() {
     for (depth, is_repaired) in [(MAX_NESTING, true), (MAX_NESTING + 1, false)] {
-        let deep = (0..depth).fold(column(1, "a", "varchar"), |inner, _| nested(1, "a", "struct", vec![inner]));
+        let deep = (0..depth).fold(column(1, "a", "varchar"), |inner, _| {
+            nested(1, "a", "struct", vec![inner])
+        });
         let source = format!("{}'x''y'{}", "{'a': ".repeat(depth), "}".repeat(depth));
         assert_eq!(repair(&deep, &source) != source, is_repaired);
     }

@@ -2,7 +2,12 @@ use lake::model::{Column, ColumnId, Type};
 use proptest::test_runner::{Config, RngSeed};
 
 pub fn seeded() -> Config {
-    Config { cases: 512, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases: 512,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 pub fn ty(name: &str) -> Type {
@@ -14,11 +19,17 @@ pub fn column(id: i64, name: &str, type_name: &str) -> Column {
 }
 
 pub fn nested(id: i64, name: &str, type_name: &str, children: Vec<Column>) -> Column {
-    Column { children, ..column(id, name, type_name) }
+    Column {
+        children,
+        ..column(id, name, type_name)
+    }
 }
 
 pub fn promoted(from: &str, to: &str) -> Column {
-    Column { former_types: vec![ty(from)], ..column(1, "c", to) }
+    Column {
+        former_types: vec![ty(from)],
+        ..column(1, "c", to)
+    }
 }
 
 pub fn text(text: &str) -> Option<String> {

@@ -20,7 +20,10 @@ pub fn to_stored(ty: Type, min: &Key, max: &Key) -> Option<(String, String)> {
 
 /// The longest start of the bytes that every catalog can store as text. PostgreSQL cannot store NUL.
 fn storable_prefix(bytes: &[u8]) -> &str {
-    let valid = bytes[..bytes.len().min(MAX_BOUND_BYTES)].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let valid = bytes[..bytes.len().min(MAX_BOUND_BYTES)]
+        .utf8_chunks()
+        .next()
+        .map_or("", |chunk| chunk.valid());
     valid.split_once('\0').map_or(valid, |(before, _)| before)
 }
 
@@ -51,7 +54,11 @@ fn above_all_starting_with(prefix: &[u8], greatest_byte: u8) -> Option<Vec<u8>> 
 
 /// Reads a bound that was written in this very type.
 pub fn parse_stored(ty: Type, text: &str) -> Option<Key> {
-    if ty == Type::Blob { hex::decode(text).ok().map(Key::Bytes) } else { key::parse_value(ty, text) }
+    if ty == Type::Blob {
+        hex::decode(text).ok().map(Key::Bytes)
+    } else {
+        key::parse_value(ty, text)
+    }
 }
 
 pub fn is_nan(key: &Key) -> bool {

@@ -10,8 +10,15 @@ pub const AXES: [char; 4] = ['x', 'y', 'z', 'm'];
 pub const RESOLUTION: f64 = 1e-6;
 
 /// In the order of their WKB codes, from 1.
-const KINDS: [&str; 7] =
-    ["point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection"];
+const KINDS: [&str; 7] = [
+    "point",
+    "linestring",
+    "polygon",
+    "multipoint",
+    "multilinestring",
+    "multipolygon",
+    "geometrycollection",
+];
 /// For each thousand in a WKB code.
 const DIMENSIONS: [&str; 4] = ["", "_z", "_m", "_zm"];
 
@@ -39,14 +46,25 @@ impl Extent {
         let json: Value = serde_json::from_str(json).ok()?;
         let bbox = json.get("bbox")?.as_object()?;
         let coordinate = |axis, side| bbox.get(&format!("{axis}{side}"))?.as_f64();
-        let types = json.get("types")?.as_array()?.iter().map(|name| name.as_str().map(str::to_owned));
+        let types = json
+            .get("types")?
+            .as_array()?
+            .iter()
+            .map(|name| name.as_str().map(str::to_owned));
         let ranges = AXES.map(|axis| coordinate(axis, "min").zip(coordinate(axis, "max")));
-        Some(Self { ranges, types: types.collect::<Option<_>>()? })
+        Some(Self {
+            ranges,
+            types: types.collect::<Option<_>>()?,
+        })
     }
 
     pub fn union(mut self, other: Self) -> Self {
         for (range, other) in self.ranges.iter_mut().zip(other.ranges) {
-            *range = range.iter().copied().chain(other).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+            *range = range
+                .iter()
+                .copied()
+                .chain(other)
+                .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         }
         self.types.extend(other.types);
         self
@@ -60,8 +78,16 @@ impl Extent {
             };
             format!(r#""{axis}min": {min}, "{axis}max": {max}"#)
         });
-        let types: Vec<_> = self.types.iter().map(|name| Value::from(name.as_str()).to_string()).collect();
-        format!(r#"{{"bbox": {{{}}}, "types": [{}]}}"#, axes.collect::<Vec<_>>().join(", "), types.join(", "))
+        let types: Vec<_> = self
+            .types
+            .iter()
+            .map(|name| Value::from(name.as_str()).to_string())
+            .collect();
+        format!(
+            r#"{{"bbox": {{{}}}, "types": [{}]}}"#,
+            axes.collect::<Vec<_>>().join(", "),
+            types.join(", ")
+        )
     }
 }
 

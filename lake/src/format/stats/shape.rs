@@ -17,13 +17,15 @@ impl Shape {
         if ty == Type::Geometry {
             let mut extent = Extent::parse(json)?;
             let margin = if is_rounded_outward { 0.0 } else { RESOLUTION };
-            extent.ranges = extent.ranges.map(|range| range.map(|(min, max)| (min - margin, max + margin)));
+            extent.ranges = extent
+                .ranges
+                .map(|range| range.map(|(min, max)| (min - margin, max + margin)));
             return Some(Self::Geometry(extent));
         }
         match &variant::parse(json).filter(|_| ty == Type::Variant)?[..] {
-            [only] if only.path == variant::ROOT => {
-                Type::parse(&only.shredded_type).filter(|ty| !ty.is_nested()).map(Self::Shredded)
-            }
+            [only] if only.path == variant::ROOT => Type::parse(&only.shredded_type)
+                .filter(|ty| !ty.is_nested())
+                .map(Self::Shredded),
             _ => None,
         }
     }
@@ -37,10 +39,16 @@ impl Shape {
 
     /// The least and greatest coordinate on each axis, and the types by their numbers in WKB.
     pub fn geometry(&self) -> Option<(Vec<f64>, Vec<i32>)> {
-        let Self::Geometry(Extent { ranges, types }) = self else { return None };
+        let Self::Geometry(Extent { ranges, types }) = self else {
+            return None;
+        };
         ranges[0].and(ranges[1]).filter(|_| !types.is_empty())?;
-        let coordinates =
-            ranges.iter().flat_map(|range| <[f64; 2]>::from(range.unwrap_or((f64::INFINITY, f64::NEG_INFINITY))));
-        Some((coordinates.collect(), types.iter().map(|name| wkb_code(name)).collect::<Option<_>>()?))
+        let coordinates = ranges
+            .iter()
+            .flat_map(|range| <[f64; 2]>::from(range.unwrap_or((f64::INFINITY, f64::NEG_INFINITY))));
+        Some((
+            coordinates.collect(),
+            types.iter().map(|name| wkb_code(name)).collect::<Option<_>>()?,
+        ))
     }
 }

@@ -37,12 +37,20 @@ fn take_layout(rest: &mut &str, depth: usize) -> Option<Layout> {
         skip(rest, ")").then_some(Layout::Struct(fields))?
     } else {
         let end = rest.find(['(', ')', ',', '['])?;
-        let end = if rest[end..].starts_with('(') { rest.find(')')? + 1 } else { end };
+        let end = if rest[end..].starts_with('(') {
+            rest.find(')')? + 1
+        } else {
+            end
+        };
         let name;
         (name, *rest) = rest.split_at(end);
         Layout::Scalar(Type::from_sql(name))
     };
-    Some(if skip(rest, "[]") { Layout::List(Box::new(layout)) } else { layout })
+    Some(if skip(rest, "[]") {
+        Layout::List(Box::new(layout))
+    } else {
+        layout
+    })
 }
 
 fn take_field_name(rest: &mut &str) -> Option<String> {

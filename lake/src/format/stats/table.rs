@@ -39,13 +39,19 @@ pub fn widen(column: &Column, table: Option<&TableColumnStats>, added: &ColumnSt
     row.extra = match (column.ty, table) {
         (Type::Geometry, _) => {
             let before = table.map_or(Some(Extent::default()), |table| Extent::parse(table.extra.as_ref()?))?;
-            let after = if adds_values { before.union(Extent::parse(added.extra.as_ref()?)?) } else { before };
+            let after = if adds_values {
+                before.union(Extent::parse(added.extra.as_ref()?)?)
+            } else {
+                before
+            };
             Some(after.to_json())
         }
         (Type::Variant, None) => added.extra.clone(),
-        (Type::Variant, Some(table)) => {
-            table.extra.as_ref().zip(added.extra.as_ref()).and_then(|(before, added)| variant::union(before, added))
-        }
+        (Type::Variant, Some(table)) => table
+            .extra
+            .as_ref()
+            .zip(added.extra.as_ref())
+            .and_then(|(before, added)| variant::union(before, added)),
         _ => None,
     };
     Some(row)
@@ -58,12 +64,20 @@ pub fn may_be_unknown(column: &Column, table: &TableColumnStats) -> bool {
 
 /// SQL's OR.
 fn either(left: Option<bool>, right: Option<bool>) -> Option<bool> {
-    if left == Some(true) || right == Some(true) { Some(true) } else { left.and(right) }
+    if left == Some(true) || right == Some(true) {
+        Some(true)
+    } else {
+        left.and(right)
+    }
 }
 
 /// The official extension records an inlined NaN only as the greatest value.
 fn contains_nan(table: &TableColumnStats) -> Option<bool> {
-    if is_nan(&table.max) { Some(true) } else { table.contains_nan }
+    if is_nan(&table.max) {
+        Some(true)
+    } else {
+        table.contains_nan
+    }
 }
 
 fn is_nan(bound: &Option<String>) -> bool {
@@ -83,7 +97,9 @@ fn widen_bounds(
 ) -> Option<Option<(String, String)>> {
     if !key::has_bounds(column.ty) && column.ty != Type::Blob {
         // Bounds from a former type or from the official extension's inlined rows cannot be kept up.
-        return table.is_none_or(|table| table.min.is_none() && table.max.is_none()).then_some(None);
+        return table
+            .is_none_or(|table| table.min.is_none() && table.max.is_none())
+            .then_some(None);
     }
     let mut ranges = vec![(added.min.as_deref()?, added.max.as_deref()?)];
     let mut nan_is_max = false;
@@ -105,7 +121,10 @@ fn widen_bounds(
 /// The outermost of the bounds, provided that it is the same whichever type each was written in.
 fn exact_extreme<'a>(column: &Column, texts: impl Iterator<Item = &'a str> + Clone, side: Side) -> Option<Key> {
     let [lowest, highest] = [Side::Min, Side::Max].map(|reading| {
-        let keys = texts.clone().map(|text| read_bound(column, text, reading)).collect::<Option<Vec<_>>>()?;
+        let keys = texts
+            .clone()
+            .map(|text| read_bound(column, text, reading))
+            .collect::<Option<Vec<_>>>()?;
         bounds::extremes(&keys).map(|(min, max)| if side == Side::Min { min } else { max }.clone())
     });
     lowest.filter(|lowest| Some(lowest) == highest.as_ref())

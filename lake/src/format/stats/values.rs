@@ -13,13 +13,17 @@ pub fn from_values(column: &Column, values: &[Option<String>]) -> ColumnStats {
     };
     let keys: Option<Vec<_>> = present.map(parse).collect();
     let extremes = bounds::extremes(keys.iter().flatten().filter(|key| !bounds::is_nan(key)));
-    let (min, max) = extremes.and_then(|(min, max)| bounds::to_stored(column.ty, min, max)).unzip();
+    let (min, max) = extremes
+        .and_then(|(min, max)| bounds::to_stored(column.ty, min, max))
+        .unzip();
     ColumnStats {
         value_count: Some(value_count as i64),
         null_count: Some((values.len() - value_count) as i64),
         min,
         max,
-        contains_nan: keys.filter(|_| column.ty.is_float()).map(|keys| keys.iter().any(bounds::is_nan)),
+        contains_nan: keys
+            .filter(|_| column.ty.is_float())
+            .map(|keys| keys.iter().any(bounds::is_nan)),
         ..ColumnStats::default()
     }
 }

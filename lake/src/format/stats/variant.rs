@@ -25,7 +25,9 @@ pub fn from_writer(path: &str, reports: &Reports) -> Option<ColumnStats> {
         _ => None,
     };
     let prefix = format!("{path}.");
-    let parts = reports.range(prefix.as_str()..).take_while(|(part, _)| part.starts_with(&prefix));
+    let parts = reports
+        .range(prefix.as_str()..)
+        .take_while(|(part, _)| part.starts_with(&prefix));
     Some(ColumnStats {
         size_bytes: parts.map(|(_, report)| report.parsed::<i64>("column_size_bytes")).sum(),
         value_count: counts.map(|(values, _)| values),
@@ -39,10 +41,16 @@ pub fn from_writer(path: &str, reports: &Reports) -> Option<ColumnStats> {
 /// The `extra_stats` that cover two others: a leaf stays only if both have it in the same type.
 pub fn union(left: &str, right: &str) -> Option<String> {
     let right = parse(right)?;
-    let right: HashMap<_, _> = right.iter().map(|leaf| ((&leaf.path, &leaf.shredded_type), &leaf.stats)).collect();
+    let right: HashMap<_, _> = right
+        .iter()
+        .map(|leaf| ((&leaf.path, &leaf.shredded_type), &leaf.stats))
+        .collect();
     let common = parse(left)?.into_iter().filter_map(|leaf| {
         let other = right.get(&(&leaf.path, &leaf.shredded_type))?;
-        Some(ShreddedStats { stats: leaf_union(Type::parse(&leaf.shredded_type)?, [&leaf.stats, other])?, ..leaf })
+        Some(ShreddedStats {
+            stats: leaf_union(Type::parse(&leaf.shredded_type)?, [&leaf.stats, other])?,
+            ..leaf
+        })
     });
     to_json(&common.collect::<Vec<_>>())
 }
@@ -51,12 +59,18 @@ pub fn union(left: &str, right: &str) -> Option<String> {
 fn collect_leaves(group: &Layout, written_as: &str, path: &str, reports: &Reports, leaves: &mut Vec<ShreddedStats>) {
     let typed = format!(r#"{written_as}."typed_value""#);
     let mut descend = |child: &Layout, name: &str, step: &str| {
-        let path = if path.is_empty() { step.to_owned() } else { format!("{path}.{step}") };
+        let path = if path.is_empty() {
+            step.to_owned()
+        } else {
+            format!("{path}.{step}")
+        };
         collect_leaves(child, &format!("{typed}.{}", quote(name)), &path, reports, leaves);
     };
     match group.field("typed_value") {
         Some(Layout::List(element)) => descend(element, "element", "element"),
-        Some(Layout::Struct(fields)) => fields.iter().for_each(|(name, field)| descend(field, name, &quote(name))),
+        Some(Layout::Struct(fields)) => fields
+            .iter()
+            .for_each(|(name, field)| descend(field, name, &quote(name))),
         Some(Layout::Scalar(Some(ty))) => {
             // The byte 00 is a VARIANT's own NULL, which the typed leaf counts as well.
             let leftovers = reports.get(format!(r#"{written_as}."value""#).as_str());
@@ -65,7 +79,11 @@ fn collect_leaves(group: &Layout, written_as: &str, path: &str, reports: &Report
             // No catalog may be given NUL in a text.
             if let (true, Some(report), false) = (all_fit, reports.get(typed.as_str()), path.contains('\0')) {
                 let path = if path.is_empty() { ROOT } else { path }.to_owned();
-                leaves.push(ShreddedStats { path, shredded_type: ty.to_string(), stats: report.to_stats(*ty) });
+                leaves.push(ShreddedStats {
+                    path,
+                    shredded_type: ty.to_string(),
+                    stats: report.to_stats(*ty),
+                });
             }
         }
         _ => {}
@@ -87,7 +105,10 @@ fn leaf_union(ty: Type, both: [&ColumnStats; 2]) -> Option<ColumnStats> {
         null_count: sum(|stats| stats.null_count),
         min,
         max,
-        contains_nan: both[0].contains_nan.zip(both[1].contains_nan).map(|(left, right)| left || right),
+        contains_nan: both[0]
+            .contains_nan
+            .zip(both[1].contains_nan)
+            .map(|(left, right)| left || right),
         ..ColumnStats::default()
     })
 }
@@ -127,7 +148,11 @@ pub fn parse(json: &str) -> Option<Vec<ShreddedStats>> {
             contains_nan: leaf["contains_nan"].as_bool(),
             ..ColumnStats::default()
         };
-        Some(ShreddedStats { path: text("field_name")?, shredded_type: text("shredded_type")?, stats })
+        Some(ShreddedStats {
+            path: text("field_name")?,
+            shredded_type: text("shredded_type")?,
+            stats,
+        })
     });
     leaves.collect()
 }

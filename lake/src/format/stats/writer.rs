@@ -30,7 +30,10 @@ pub fn from_writer(columns: &[Column], written: &[WriterStats]) -> Vec<(ColumnId
 fn collect_leaves(column: &Column, path: &str, reports: &Reports, rows: &mut Vec<(ColumnId, ColumnStats)>) {
     let stats = match column.ty {
         Type::Variant => variant::from_writer(path, reports),
-        ty => reports.get(path).filter(|_| !ty.is_nested()).map(|report| report.to_stats(ty)),
+        ty => reports
+            .get(path)
+            .filter(|_| !ty.is_nested())
+            .map(|report| report.to_stats(ty)),
     };
     rows.extend(stats.map(|stats| (column.id, stats)));
     for child in &column.children {
@@ -40,7 +43,10 @@ fn collect_leaves(column: &Column, path: &str, reports: &Reports, rows: &mut Vec
 
 impl WriterStats {
     pub(super) fn text(&self, name: &str) -> Option<&str> {
-        self.entries.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.entries
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub(super) fn parsed<T: FromStr>(&self, name: &str) -> Option<T> {
@@ -76,8 +82,10 @@ impl WriterStats {
     fn extent(&self) -> Extent {
         let types = self.text("geo_types").unwrap_or_default().split(['[', ']', ',', ' ']);
         Extent {
-            ranges: AXES
-                .map(|axis| self.parsed(&format!("bbox_{axis}min")).zip(self.parsed(&format!("bbox_{axis}max")))),
+            ranges: AXES.map(|axis| {
+                self.parsed(&format!("bbox_{axis}min"))
+                    .zip(self.parsed(&format!("bbox_{axis}max")))
+            }),
             types: types.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
         }
     }

@@ -14,7 +14,9 @@ const YEAR_1000: i64 = -30_610_224_000_000_000;
 
 fn has_any(format: &str, specifiers: &str) -> bool {
     let plain = format.replace("%%", "").replace("%-", "%");
-    specifiers.chars().any(|specifier| plain.contains(&format!("%{specifier}")))
+    specifiers
+        .chars()
+        .any(|specifier| plain.contains(&format!("%{specifier}")))
 }
 
 /// `try_strptime` takes the words "epoch" and "infinity" for the year 1900.
@@ -50,13 +52,19 @@ impl Converter<'_> {
 
     /// A format with an offset gives an instant, which is not what a column without a zone holds.
     fn format(&self, option: &str, target: &Target<'_>) -> Option<&str> {
-        self.options.text(option).filter(|format| target.column.ty == Type::TimestampTz || !has_any(format, "zZ"))
+        self.options
+            .text(option)
+            .filter(|format| target.column.ty == Type::TimestampTz || !has_any(format, "zZ"))
     }
 
     /// NULL for a text that needs a closer look.
     pub(super) fn usual_moment(&self, text: &str, target: &Target<'_>) -> String {
         let by_format = |format| target.cast(&self.parsed(text, &literal(format)));
-        match (target.column.ty, self.format("dateformat", target), self.format("timestampformat", target)) {
+        match (
+            target.column.ty,
+            self.format("dateformat", target),
+            self.format("timestampformat", target),
+        ) {
             (_, None, None) => target.exactly(text),
             (Type::Date, Some(format), _) if !has_any(format, "HIMSfgnpcXT") => by_format(format),
             (Type::Timestamp | Type::TimestampTz, _, Some(format)) if !has_any(format, "n") => by_format(format),
@@ -68,9 +76,16 @@ impl Converter<'_> {
         let as_text = |value: String| format!("CAST({value} AS VARCHAR)");
         let mut stated = Vec::from_iter(self.format("timestampformat", target).map(literal));
         if let Some(format) = self.format("dateformat", target) {
-            stated.push(if has_any(format, "HIcXT") { literal(format) } else { with_times(&[format]) });
+            stated.push(if has_any(format, "HIcXT") {
+                literal(format)
+            } else {
+                with_times(&[format])
+            });
         }
-        let mut readings: Vec<_> = stated.iter().map(|formats| as_text(self.parsed(text, formats))).collect();
+        let mut readings: Vec<_> = stated
+            .iter()
+            .map(|formats| as_text(self.parsed(text, formats)))
+            .collect();
         let short_year = |formats: &String| {
             format!(
                 " WHEN epoch_us({}) < {YEAR_1000} THEN 'whose year does not have four digits. Write %y in dateformat \
@@ -79,7 +94,11 @@ impl Converter<'_> {
             )
         };
         let short_years: String = stated.iter().map(short_year).collect();
-        let has_format = self.options.text("dateformat").or(self.options.text("timestampformat")).is_some();
+        let has_format = self
+            .options
+            .text("dateformat")
+            .or(self.options.text("timestampformat"))
+            .is_some();
         let has_form = |form: Forms| format!("system.main.ducklake_text_form({text}) & {} <> 0", form.0);
         let reordered = |order| format!("regexp_replace({text}, '^(\\d\\d?)[-/.](\\d\\d?)[-/.](\\d{{4}})', '{order}')");
         let (day_first, month_first) = (reordered("\\3-\\2-\\1"), reordered("\\3-\\1-\\2"));

@@ -32,14 +32,20 @@ impl Converter<'_> {
         // The survey has no child for what is always empty.
         let contents = |path: &str, target: &Target<'_>| {
             self.each(&format!("CAST(json_extract({json}, '{path}') AS VARCHAR[])"), |item| {
-                target.cast(&field.children.first().map_or("NULL".to_owned(), |child| self.value(child, item, target)))
+                target.cast(
+                    &field
+                        .children
+                        .first()
+                        .map_or("NULL".to_owned(), |child| self.value(child, item, target)),
+                )
             })
         };
         let (opening, value) = match target.column.ty {
             Type::List => ('[', contents("$[*]", &target.child_at(0))),
             Type::Map => {
-                let keys =
-                    self.each(&format!("json_keys({json})"), |key| self.text(key, notation, &target.child_at(0)));
+                let keys = self.each(&format!("json_keys({json})"), |key| {
+                    self.text(key, notation, &target.child_at(0))
+                });
                 ('{', format!("map({keys}, {})", contents("$.*", &target.child_at(1))))
             }
             _ => (
@@ -54,7 +60,10 @@ impl Converter<'_> {
             ),
         };
         let kind = if opening == '[' { "an array" } else { "an object" };
-        let reason = literal(&format!("which is not {kind}, as {} needs. Correct it", target.column.sql_type()));
+        let reason = literal(&format!(
+            "which is not {kind}, as {} needs. Correct it",
+            target.column.sql_type()
+        ));
         format!(
             "CASE WHEN starts_with({json}, '{opening}') THEN {value} ELSE {} END",
             self.refusal(target, &unmarked(json), &reason)

@@ -25,7 +25,10 @@ struct Target<'a> {
 
 impl<'a> Target<'a> {
     fn child<'b>(&self, column: &'b Column) -> Target<'b> {
-        Target { column, path: format!("{}.{}", self.path, quote(&column.name)) }
+        Target {
+            column,
+            path: format!("{}.{}", self.path, quote(&column.name)),
+        }
     }
 
     /// The element of a list or the key of a map is 0, and the value of a map is 1.
@@ -47,7 +50,10 @@ impl<'a> Target<'a> {
             return self.try_cast(text);
         }
         let ty = literal(&self.column.ty.sql());
-        format!("CASE WHEN system.main.ducklake_text_fits({text}, {ty}) THEN {} END", self.try_cast(text))
+        format!(
+            "CASE WHEN system.main.ducklake_text_fits({text}, {ty}) THEN {} END",
+            self.try_cast(text)
+        )
     }
 
     fn would_change(&self) -> String {
@@ -64,8 +70,9 @@ fn type_with_crs(column: &Column) -> String {
     match (&column.crs, column.ty) {
         (Some(crs), _) => format!("GEOMETRY({})", literal(crs)),
         (None, Type::Struct) => {
-            let fields: Vec<_> =
-                children.map(|child| format!("{} {}", quote(&child.name), type_with_crs(child))).collect();
+            let fields: Vec<_> = children
+                .map(|child| format!("{} {}", quote(&child.name), type_with_crs(child)))
+                .collect();
             format!("STRUCT({})", fields.join(", "))
         }
         (None, Type::List) => children.map(|child| type_with_crs(child) + "[]").collect(),
@@ -82,29 +89,51 @@ pub struct Converter<'a> {
 
 impl<'a> Converter<'a> {
     pub fn new(part: &'a Part, options: &'a ReadOptions) -> Self {
-        Self { part, options, variable_count: Cell::new(0) }
+        Self {
+            part,
+            options,
+            variable_count: Cell::new(0),
+        }
     }
 
     /// NULL if the part lacks the column.
     pub fn column(&self, column: &Column) -> String {
-        let fields: Vec<_> = self.part.named(&column.name).map(|(field, sql)| (field, sql.clone())).collect();
-        self.member(&fields, &Target { column, path: quote(&column.name) })
+        let fields: Vec<_> = self
+            .part
+            .named(&column.name)
+            .map(|(field, sql)| (field, sql.clone()))
+            .collect();
+        self.member(
+            &fields,
+            &Target {
+                column,
+                path: quote(&column.name),
+            },
+        )
     }
 
     /// The value of the field that has the target's name. Each record of JSON may spell that name in its own way.
     fn member(&self, fields: &[(&Field, String)], target: &Target<'_>) -> String {
         let is_named = |(field, _): &&(&Field, String)| field.name.eq_ignore_ascii_case(&target.column.name);
         let namesakes: Vec<_> = fields.iter().filter(is_named).collect();
-        let values: Vec<_> =
-            namesakes.iter().map(|(field, sql)| target.cast(&self.value(field, sql, target))).collect();
+        let values: Vec<_> = namesakes
+            .iter()
+            .map(|(field, sql)| target.cast(&self.value(field, sql, target)))
+            .collect();
         match &values[..] {
             [] => target.cast("NULL"),
             [only] => only.clone(),
             _ => {
-                let given: Vec<_> = namesakes.iter().map(|(_, sql)| format!("CAST({sql} AS VARCHAR)")).collect();
+                let given: Vec<_> = namesakes
+                    .iter()
+                    .map(|(_, sql)| format!("CAST({sql} AS VARCHAR)"))
+                    .collect();
                 let given = format!("[{}]", given.join(", "));
                 let refusal = self.refusal(target, &given, "'under names that differ only in case. Rename one'");
-                format!("CASE WHEN list_count({given}) > 1 THEN {refusal} ELSE coalesce({}) END", values.join(", "))
+                format!(
+                    "CASE WHEN list_count({given}) > 1 THEN {refusal} ELSE coalesce({}) END",
+                    values.join(", ")
+                )
             }
         }
     }
@@ -121,7 +150,10 @@ impl<'a> Converter<'a> {
     /// A struct with all of the target's fields.
     fn packed(&self, target: &Target<'_>, value_of: impl Fn(&Target<'_>) -> String) -> String {
         let field = |column: &Column| format!("{} := {}", quote(&column.name), value_of(&target.child(column)));
-        format!("struct_pack({})", target.column.children.iter().map(field).collect::<Vec<_>>().join(", "))
+        format!(
+            "struct_pack({})",
+            target.column.children.iter().map(field).collect::<Vec<_>>().join(", ")
+        )
     }
 
     /// `reason` is SQL for the end of the sentence.
@@ -136,7 +168,10 @@ impl<'a> Converter<'a> {
 
     /// A list of what `body` makes of each element.
     fn each(&self, list: &str, body: impl FnOnce(&str) -> String) -> String {
-        let variable = format!("_ducklake_v{}", self.variable_count.replace(self.variable_count.get() + 1));
+        let variable = format!(
+            "_ducklake_v{}",
+            self.variable_count.replace(self.variable_count.get() + 1)
+        );
         format!("list_transform({list}, lambda {variable}: {})", body(&variable))
     }
 

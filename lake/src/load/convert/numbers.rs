@@ -28,22 +28,40 @@ impl Converter<'_> {
         if !notation.has_decimal_comma {
             return target.exactly(text);
         }
-        let pointed =
-            if target.column.ty.integer().is_some() { text.to_owned() } else { format!("replace({text}, ',', '.')") };
-        format!("CASE WHEN NOT contains({text}, '.') THEN {} END", target.exactly(&pointed))
+        let pointed = if target.column.ty.integer().is_some() {
+            text.to_owned()
+        } else {
+            format!("replace({text}, ',', '.')")
+        };
+        format!(
+            "CASE WHEN NOT contains({text}, '.') THEN {} END",
+            target.exactly(&pointed)
+        )
     }
 
     pub(super) fn unusual_number(&self, text: &str, notation: Notation, target: &Target<'_>) -> String {
-        let (decimal, thousands) = if notation.has_decimal_comma { (',', '.') } else { ('.', ',') };
+        let (decimal, thousands) = if notation.has_decimal_comma {
+            (',', '.')
+        } else {
+            ('.', ',')
+        };
         let stated = self.options.text("thousands").unwrap_or_default();
         let marks = escaped(&format!("{OTHER_THOUSANDS}{thousands}{stated}"));
         let matches = |pattern: String| format!("regexp_full_match({text}, {})", literal(&pattern));
         let start = "[-+\u{2212}]?[1-9]\\d{0,2}";
-        let is_grouped = matches(format!("{start}([{marks}]\\d{{2,3}})*[{marks}]\\d{{3}}([{decimal}]\\d*)?"));
-        let doubtful =
-            if doubts_decimal_mark(notation, target.column.ty) { ".,".to_owned() } else { thousands.to_string() };
-        let reads_two_ways =
-            if notation.is_stated { "false".to_owned() } else { matches(format!("{start}[{doubtful}]\\d{{3}}")) };
+        let is_grouped = matches(format!(
+            "{start}([{marks}]\\d{{2,3}})*[{marks}]\\d{{3}}([{decimal}]\\d*)?"
+        ));
+        let doubtful = if doubts_decimal_mark(notation, target.column.ty) {
+            ".,".to_owned()
+        } else {
+            thousands.to_string()
+        };
+        let reads_two_ways = if notation.is_stated {
+            "false".to_owned()
+        } else {
+            matches(format!("{start}[{doubtful}]\\d{{3}}"))
+        };
         let ungrouped = format!(
             "CASE WHEN {reads_two_ways} THEN NULL WHEN {is_grouped} THEN regexp_replace({text}, '[{marks}]', '', 'g') \
              WHEN NOT contains({text}, '{thousands}') THEN {text} END"
@@ -55,7 +73,11 @@ impl Converter<'_> {
                      decimal_separator => '{mark}'"
                 ))
             };
-            let two_ways = format!("CASE WHEN contains({text}, ',') THEN {} ELSE {} END", two_ways(','), two_ways('.'));
+            let two_ways = format!(
+                "CASE WHEN contains({text}, ',') THEN {} ELSE {} END",
+                two_ways(','),
+                two_ways('.')
+            );
             let other_mark = format!(
                 "but the decimal separator of this column is '{decimal}'. Correct it, or pass decimal_separator => \
                  '{thousands}'"
@@ -75,21 +97,28 @@ impl Converter<'_> {
             if !target.column.ty.is_float() {
                 attempts.push(self.bind(&self.without_exponent(plain), |plain| target.exactly(plain)));
             }
-            format!("coalesce({}, {})", attempts.join(", "), self.refusal(target, text, &reason))
+            format!(
+                "coalesce({}, {})",
+                attempts.join(", "),
+                self.refusal(target, text, &reason)
+            )
         })
     }
 
     /// `1.25e3` as `1250.00`, with zeros to spare. NULL for any other text.
     fn without_exponent(&self, text: &str) -> String {
         let pattern = r"'^([-+]?)(\d+)\.?(\d*)[eE]([-+]?\d{1,3})$'";
-        self.bind(&format!("regexp_extract({text}, {pattern}, ['sign', 'whole', 'fraction', 'power'])"), |parts| {
-            let power = format!("TRY_CAST({parts}['power'] AS INTEGER)");
-            let digits = format!(
-                "(repeat('0', 1 - least({power}, 0)) || {parts}['whole'] || {parts}['fraction'] \
+        self.bind(
+            &format!("regexp_extract({text}, {pattern}, ['sign', 'whole', 'fraction', 'power'])"),
+            |parts| {
+                let power = format!("TRY_CAST({parts}['power'] AS INTEGER)");
+                let digits = format!(
+                    "(repeat('0', 1 - least({power}, 0)) || {parts}['whole'] || {parts}['fraction'] \
                  || repeat('0', abs({power})))"
-            );
-            let point = format!("1 + strlen({parts}['whole']) + greatest({power}, 0)");
-            format!("{parts}['sign'] || left({digits}, {point}) || '.' || substr({digits}, {point} + 1)")
-        })
+                );
+                let point = format!("1 + strlen({parts}['whole']) + greatest({power}, 0)");
+                format!("{parts}['sign'] || left({digits}, {point}) || '.' || substr({digits}, {point} + 1)")
+            },
+        )
     }
 }

@@ -31,7 +31,11 @@ impl Converter<'_> {
                 _ if is_moment => self.unusual_moment(text, notation, target),
                 Type::Struct | Type::List | Type::Map => self.nested_text(text, notation, target),
                 Type::Time | Type::TimeNs | Type::TimeTz => self.unusual_time(text, target),
-                Type::Geometry => format!("coalesce(TRY({}), {})", target.cast(text), self.not_of_type(text, target)),
+                Type::Geometry => format!(
+                    "coalesce(TRY({}), {})",
+                    target.cast(text),
+                    self.not_of_type(text, target)
+                ),
                 _ => format!("coalesce({}, {})", target.exactly(text), self.not_of_type(text, target)),
             };
             format!("CASE WHEN {text} <> '' THEN {} END", target.cast(&value))
@@ -40,7 +44,10 @@ impl Converter<'_> {
     }
 
     pub(super) fn not_of_type(&self, text: &str, target: &Target<'_>) -> String {
-        let reason = format!("which is no {}. Correct it, or pass nullstr if it means NULL", target.column.sql_type());
+        let reason = format!(
+            "which is no {}. Correct it, or pass nullstr if it means NULL",
+            target.column.sql_type()
+        );
         self.refusal(target, text, &literal(&reason))
     }
 
@@ -54,12 +61,21 @@ impl Converter<'_> {
              ELSE coalesce(TRY(CAST({text} AS {pieces})), {as_json}) END"
         );
         let misread = self.refusal(target, text, &literal(python::REASON));
-        let cut = format!("CASE WHEN {} THEN {misread} ELSE {cut} END", python::would_be_misread(text));
+        let cut = format!(
+            "CASE WHEN {} THEN {misread} ELSE {cut} END",
+            python::would_be_misread(text)
+        );
         // The commas of a nested value part its elements.
-        let notation = Notation { date_order: notation.date_order, ..Notation::default() };
+        let notation = Notation {
+            date_order: notation.date_order,
+            ..Notation::default()
+        };
         self.bind(&cut, |pieces| {
             let refusal = self.not_of_type(text, target);
-            format!("CASE WHEN {pieces} IS NULL THEN {refusal} ELSE {} END", self.pieces(pieces, notation, target))
+            format!(
+                "CASE WHEN {pieces} IS NULL THEN {refusal} ELSE {} END",
+                self.pieces(pieces, notation, target)
+            )
         })
     }
 
@@ -69,10 +85,18 @@ impl Converter<'_> {
         let nested = match target.column.ty {
             Type::List => each(value, 0),
             Type::Map => {
-                format!("map({}, {})", each(&format!("map_keys({value})"), 0), each(&format!("map_values({value})"), 1))
+                format!(
+                    "map({}, {})",
+                    each(&format!("map_keys({value})"), 0),
+                    each(&format!("map_values({value})"), 1)
+                )
             }
             Type::Struct => self.packed(target, |field| {
-                self.pieces(&format!("struct_extract({value}, {})", literal(&field.column.name)), notation, field)
+                self.pieces(
+                    &format!("struct_extract({value}, {})", literal(&field.column.name)),
+                    notation,
+                    field,
+                )
             }),
             _ => return self.text(&format!("replace({value}, '{MARK}', '')"), notation, target),
         };
@@ -81,7 +105,11 @@ impl Converter<'_> {
 }
 
 fn with_text_leaves(column: &Column) -> Column {
-    let ty = if column.ty.is_nested() { column.ty } else { Type::Varchar };
+    let ty = if column.ty.is_nested() {
+        column.ty
+    } else {
+        Type::Varchar
+    };
     Column {
         children: column.children.iter().map(with_text_leaves).collect(),
         ..Column::new(column.id, &column.name, ty)

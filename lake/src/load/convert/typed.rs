@@ -67,10 +67,16 @@ impl Converter<'_> {
         }
         let converted = |list: &str, index: usize| {
             let target = target.child_at(index);
-            self.each(list, |item| target.cast(&self.value(&field.children[index], item, &target)))
+            self.each(list, |item| {
+                target.cast(&self.value(&field.children[index], item, &target))
+            })
         };
-        let members =
-            || field.children.iter().map(|child| (child, format!("struct_extract({value}, {})", literal(&child.name))));
+        let members = || {
+            field
+                .children
+                .iter()
+                .map(|child| (child, format!("struct_extract({value}, {})", literal(&child.name))))
+        };
         let nested = match (ty, target.column.ty) {
             (Type::List, Type::List) => converted(value, 0),
             (Type::Map, Type::Map) => {
@@ -111,12 +117,22 @@ impl Converter<'_> {
             )
         };
         if fit(given, own) != Fit::ByValue {
-            let reason =
-                format!("which is a {}, and no {}. Cast it in the source", given.sql(), target.column.sql_type());
+            let reason = format!(
+                "which is a {}, and no {}. Cast it in the source",
+                given.sql(),
+                target.column.sql_type()
+            );
             return or_refusal(target.cast("NULL"), literal(&reason));
         }
         if given == Type::Varchar {
-            let converted = self.text(&text, Notation { is_assumed: true, ..Notation::default() }, target);
+            let converted = self.text(
+                &text,
+                Notation {
+                    is_assumed: true,
+                    ..Notation::default()
+                },
+                target,
+            );
             return format!(
                 "CASE WHEN {text} = '' AND {} THEN {} ELSE {converted} END",
                 own != Type::Blob,
@@ -125,7 +141,11 @@ impl Converter<'_> {
         }
         let comes_back = |via: Type| {
             let cast = format!("TRY_CAST({value} AS {})", via.sql());
-            format!("CASE WHEN TRY_CAST({cast} AS {}) = {value} THEN {} END", given.sql(), target.cast(&cast))
+            format!(
+                "CASE WHEN TRY_CAST({cast} AS {}) = {value} THEN {} END",
+                given.sql(),
+                target.cast(&cast)
+            )
         };
         let is_fraction = |ty: Type| ty.is_float() || matches!(ty, Type::Decimal { .. });
         let taken = match own {

@@ -45,11 +45,16 @@ pub fn cell(index: usize) -> String {
 }
 
 fn cells_reader(options: &ReadOptions, count: usize) -> Reader {
-    let columns: Vec<_> = (0..count).map(|index| format!("'{}': 'VARCHAR'", cell(index))).collect();
-    let reader = Reader { function: "read_csv", arguments: Vec::new() }
-        .with("auto_detect", false)
-        .with("header", false)
-        .with("columns", format!("{{{}}}", columns.join(", ")));
+    let columns: Vec<_> = (0..count)
+        .map(|index| format!("'{}': 'VARCHAR'", cell(index)))
+        .collect();
+    let reader = Reader {
+        function: "read_csv",
+        arguments: Vec::new(),
+    }
+    .with("auto_detect", false)
+    .with("header", false)
+    .with("columns", format!("{{{}}}", columns.join(", ")));
     options.pass(reader, &["encoding", "compression", "new_line", "max_line_size"])
 }
 
@@ -66,17 +71,25 @@ pub fn lines_reader(options: &ReadOptions, skip: usize) -> Reader {
 
 impl Dialect<'_> {
     pub fn cell_count(&self) -> usize {
-        if self.tolerance == Tolerance::None { self.width } else { self.width + self.spare }
+        if self.tolerance == Tolerance::None {
+            self.width
+        } else {
+            self.width + self.spare
+        }
     }
 
     /// Gives NULL only for a cell that its line lacks.
     pub fn literal_reader(&self) -> Reader {
-        self.splitter().with("nullstr", NOTHING).with("hive_partitioning", false)
+        self.splitter()
+            .with("nullstr", NOTHING)
+            .with("hive_partitioning", false)
     }
 
     pub fn reader(&self) -> Reader {
         let reader = self.splitter().with("allow_quoted_nulls", false);
-        let Some(nulls) = self.options.list("nullstr").filter(|nulls| !nulls.is_empty()) else { return reader };
+        let Some(nulls) = self.options.list("nullstr").filter(|nulls| !nulls.is_empty()) else {
+            return reader;
+        };
         let spaced = nulls.iter().filter(|_| self.is_spaced).map(|null| format!(" {null}"));
         reader.with("nullstr", list_literal(nulls.iter().cloned().chain(spaced)))
     }
@@ -129,7 +142,10 @@ impl Dialect<'_> {
             format!("{value} AS {}", cell(index))
         };
         let selected = match self.is_spaced || self.quoted_is_null {
-            true => format!("* REPLACE ({})", (0..self.width).map(value).collect::<Vec<_>>().join(", ")),
+            true => format!(
+                "* REPLACE ({})",
+                (0..self.width).map(value).collect::<Vec<_>>().join(", ")
+            ),
             false => "*".to_owned(),
         };
         vec![format!("SELECT {selected} WHERE CASE{cases} ELSE false END")]

@@ -59,7 +59,10 @@ impl<'a> Names<'a> {
     }
 
     pub fn find(&self, name: &str) -> Option<&'a Column> {
-        self.0.get(&name.to_ascii_lowercase()).or_else(|| self.0.get(&Self::loose(name))).copied()
+        self.0
+            .get(&name.to_ascii_lowercase())
+            .or_else(|| self.0.get(&Self::loose(name)))
+            .copied()
     }
 }
 
@@ -83,19 +86,38 @@ impl<'a> Grid<'a> {
                 row.truncate(row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
                 row
             };
-            Self { separator, lines, rows: lines.iter().map(row).collect() }
+            Self {
+                separator,
+                lines,
+                rows: lines.iter().map(row).collect(),
+            }
         };
         if let Some(separator) = stated {
             return cut(separator);
         }
         let merit = |grid: &Self| {
-            let widths: Vec<_> =
-                lines.iter().map(|line| cells(line, grid.separator).len()).filter(|width| *width > 1).collect();
-            let agreeing = widths.iter().map(|width| widths.iter().filter(|other| *other == width).count()).max();
-            (grid.best_named(names).map(|(_, count)| count), agreeing, widths.iter().max().copied())
+            let widths: Vec<_> = lines
+                .iter()
+                .map(|line| cells(line, grid.separator).len())
+                .filter(|width| *width > 1)
+                .collect();
+            let agreeing = widths
+                .iter()
+                .map(|width| widths.iter().filter(|other| *other == width).count())
+                .max();
+            (
+                grid.best_named(names).map(|(_, count)| count),
+                agreeing,
+                widths.iter().max().copied(),
+            )
         };
         // The last of equals wins.
-        let best = SEPARATORS.into_iter().rev().map(cut).max_by_key(merit).unwrap_or_else(|| cut(","));
+        let best = SEPARATORS
+            .into_iter()
+            .rev()
+            .map(cut)
+            .max_by_key(merit)
+            .unwrap_or_else(|| cut(","));
         // Under a header of one name, a separator in a value is likelier to belong to it.
         match best.best_named(names) {
             Some((place, _)) if !SEPARATORS.iter().any(|separator| lines[place].contains(separator)) => cut(","),
@@ -114,22 +136,39 @@ impl<'a> Grid<'a> {
     /// The first of the lines that name the most columns, and how many those are.
     fn best_named(&self, names: &Names<'_>) -> Option<(usize, usize)> {
         let named = |row: &Vec<&str>| {
-            let mut found: Vec<_> = row.iter().filter_map(|cell| names.find(cell)).map(|own| own.id).collect();
+            let mut found: Vec<_> = row
+                .iter()
+                .filter_map(|cell| names.find(cell))
+                .map(|own| own.id)
+                .collect();
             found.sort();
             found.dedup();
             found.len()
         };
-        self.rows.iter().map(named).enumerate().rev().max_by_key(|(_, count)| *count).filter(|(_, count)| *count > 0)
+        self.rows
+            .iter()
+            .map(named)
+            .enumerate()
+            .rev()
+            .max_by_key(|(_, count)| *count)
+            .filter(|(_, count)| *count > 0)
     }
 
     /// Without a table, the header is the first line of several cells, unless a gap sets it off from wider ones.
     fn first_of_table(&self) -> Option<usize> {
-        let mut start = self.rows.iter().position(|row| filled(row) > 1).or(self.first_filled())?;
+        let mut start = self
+            .rows
+            .iter()
+            .position(|row| filled(row) > 1)
+            .or(self.first_filled())?;
         while let Some(length) = self.rows[start..].iter().position(Vec::is_empty) {
             let Some(next) = (start + length..self.rows.len()).find(|place| !self.rows[*place].is_empty()) else {
                 break;
             };
-            if self.rows[start..start + length].iter().any(|row| row.len() >= self.rows[next].len()) {
+            if self.rows[start..start + length]
+                .iter()
+                .any(|row| row.len() >= self.rows[next].len())
+            {
                 break;
             }
             start = next;
@@ -139,18 +178,30 @@ impl<'a> Grid<'a> {
 
     /// `nulls` are the texts that stand for NULL.
     pub fn find_header(&self, names: &Names<'_>, nulls: &[String]) -> Search {
-        let found =
-            if names.0.is_empty() { self.first_of_table().map(|place| (place, 1)) } else { self.best_named(names) };
-        let Some((place, named)) = found else { return Search::Missing };
+        let found = if names.0.is_empty() {
+            self.first_of_table().map(|place| (place, 1))
+        } else {
+            self.best_named(names)
+        };
+        let Some((place, named)) = found else {
+            return Search::Missing;
+        };
         let header = &self.rows[place];
-        let value_count = header.iter().filter(|cell| is_value(cell) && names.find(cell).is_none()).count();
+        let value_count = header
+            .iter()
+            .filter(|cell| is_value(cell) && names.find(cell).is_none())
+            .count();
         if value_count >= named {
             return Search::Missing;
         }
         if self.has_rows_above(place, names) {
             return Search::BelowRows(place);
         }
-        if names.0.is_empty() { self.weigh_rivals(place, nulls) } else { Search::Found(place) }
+        if names.0.is_empty() {
+            self.weigh_rivals(place, nulls)
+        } else {
+            Search::Found(place)
+        }
     }
 
     /// Without a table's names to go by, a title that holds a separator passes for a header, and so does such a value.
@@ -180,7 +231,11 @@ impl<'a> Grid<'a> {
             true => is_spaced_alone || is_prose || self.filled_below(next).count() > 1,
             false => is_spaced_alone && is_prose,
         };
-        if is_in_doubt { Search::TitleOrHeader(place, next) } else { Search::Found(place) }
+        if is_in_doubt {
+            Search::TitleOrHeader(place, next)
+        } else {
+            Search::Found(place)
+        }
     }
 
     fn filled_below(&self, place: usize) -> impl Iterator<Item = usize> {
@@ -190,7 +245,10 @@ impl<'a> Grid<'a> {
     /// Whether a space follows each separator of a line, as it does in prose.
     fn is_spaced(&self, place: usize) -> bool {
         let width = self.rows[place].len();
-        width > 1 && cells(&self.lines[place], self.separator)[1..width].iter().all(|cell| cell.starts_with(' '))
+        width > 1
+            && cells(&self.lines[place], self.separator)[1..width]
+                .iter()
+                .all(|cell| cell.starts_with(' '))
     }
 
     /// Whether some column below a line has nothing but numbers, dates and the like.
@@ -208,7 +266,11 @@ impl<'a> Grid<'a> {
         let above = &self.rows[..place];
         let is_row = |row: &Vec<&str>| row.len() == width && row.iter().any(|cell| is_value(cell));
         let is_header = |row: &Vec<&str>| row.len() > 1 && row.iter().all(|cell| names.find(cell).is_some());
-        let full_lines = above.iter().rev().take_while(|row| width > 1 && filled(row) == width).count();
+        let full_lines = above
+            .iter()
+            .rev()
+            .take_while(|row| width > 1 && filled(row) == width)
+            .count();
         above.last().is_some_and(is_row)
             || full_lines > 1
             || above.iter().any(|row| is_header(row) || (width > 2 && is_row(row)))

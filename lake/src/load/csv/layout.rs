@@ -18,13 +18,18 @@ pub struct Layout<'a> {
 /// `head` are the first lines after `skip` others. `None` if none of them has a value.
 pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usize) -> Result<Option<Layout<'a>>> {
     let options = finder.options;
-    let stated = options.text("delim").or(options.text("sep")).map(|mark| if mark == "\\t" { "\t" } else { mark });
+    let stated = options
+        .text("delim")
+        .or(options.text("sep"))
+        .map(|mark| if mark == "\\t" { "\t" } else { mark });
     if stated == Some("") {
         bail!(Binder, "The argument delim cannot be empty");
     }
     let own_names = Names::new(finder.columns);
     let grid = Grid::new(head, stated, &own_names);
-    let Some(first) = grid.first_filled() else { return Ok(None) };
+    let Some(first) = grid.first_filled() else {
+        return Ok(None);
+    };
     let has_header = options.flag("header").unwrap_or(options.list("names").is_none());
     let place = match grid.find_header(&own_names, options.list("nullstr").unwrap_or_default()) {
         _ if !has_header || options.list("names").is_some() => first,
@@ -66,12 +71,25 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
 
     let pieces = |line| cells(line, grid.separator);
     let is_wrapped = |line, quote: &str| {
-        pieces(line).iter().all(|cell| cell.len() > 1 && cell.trim_start().starts_with(quote) && cell.ends_with(quote))
+        pieces(line)
+            .iter()
+            .all(|cell| cell.len() > 1 && cell.trim_start().starts_with(quote) && cell.ends_with(quote))
     };
-    let is_spaced = |line| pieces(line).iter().skip(1).all(|cell| cell.is_empty() || cell.starts_with(' '));
-    let rows =
-        || head[place + 1..].iter().map(String::as_str).filter(|line| line.contains(&format!("{} ", grid.separator)));
-    let quote = options.text("quote").unwrap_or(if is_wrapped(&head[place], "'") { "'" } else { "\"" });
+    let is_spaced = |line| {
+        pieces(line)
+            .iter()
+            .skip(1)
+            .all(|cell| cell.is_empty() || cell.starts_with(' '))
+    };
+    let rows = || {
+        head[place + 1..]
+            .iter()
+            .map(String::as_str)
+            .filter(|line| line.contains(&format!("{} ", grid.separator)))
+    };
+    let quote = options
+        .text("quote")
+        .unwrap_or(if is_wrapped(&head[place], "'") { "'" } else { "\"" });
     let mut dialect = Dialect {
         options,
         separator: grid.separator,
@@ -86,19 +104,28 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
         tolerance: Tolerance::None,
         quoted_is_null: options.flag("allow_quoted_nulls") == Some(true),
     };
-    let header =
-        if has_header { read_header(finder, path, &mut dialect, &head[place], skip + place)? } else { Vec::new() };
+    let header = if has_header {
+        read_header(finder, path, &mut dialect, &head[place], skip + place)?
+    } else {
+        Vec::new()
+    };
     let names = match options.list("names") {
         Some(names) => names.to_vec(),
         None if has_header => header_names(finder, path, &header, &own_names)?,
         None => finder.columns.iter().map(|column| column.name.clone()).collect(),
     };
     if names.is_empty() {
-        bail!(Binder, "Cannot append \"{path}\": without a header or a table, its columns need names => [...]");
+        bail!(
+            Binder,
+            "Cannot append \"{path}\": without a header or a table, its columns need names => [...]"
+        );
     }
     for (index, name) in names.iter().enumerate() {
         if !name.is_empty() && names[..index].iter().any(|other| other.eq_ignore_ascii_case(name)) {
-            bail!(Binder, "Cannot append \"{path}\": it has two columns named \"{name}\". Rename one, or pass names");
+            bail!(
+                Binder,
+                "Cannot append \"{path}\": it has two columns named \"{name}\". Rename one, or pass names"
+            );
         }
     }
     dialect.width = names.len();
@@ -109,7 +136,11 @@ pub fn layout<'a>(finder: &Finder<'a>, path: &str, head: &'a [String], skip: usi
     dialect.is_spaced |= names.len() > 2 && row_count > 0 && rows().count() == row_count && rows().all(is_spaced);
     let quotes_all_cells =
         is_wrapped(&head[place], quote) && head[place + 1..].iter().any(|line| is_wrapped(line, quote));
-    Ok(Some(Layout { dialect, names, quotes_all_cells }))
+    Ok(Some(Layout {
+        dialect,
+        names,
+        quotes_all_cells,
+    }))
 }
 
 /// Returns the cells of the header, which is `line`, and makes the dialect skip it and all above it.
@@ -120,7 +151,10 @@ fn read_header<'a>(
     line: &'a str,
     lines_above: usize,
 ) -> Result<Vec<String>> {
-    let tolerant = Dialect { tolerance: Tolerance::LineEnds, ..dialect.clone() };
+    let tolerant = Dialect {
+        tolerance: Tolerance::LineEnds,
+        ..dialect.clone()
+    };
     // The reader may count fewer, since it takes a title in quotes for one line.
     for skip in (0..=lines_above).rev().take(super::HEAD_LINES) {
         let cells = row_after(finder.inspector, path, &tolerant, skip).map_err(|error| unreadable(path, &error))?;
@@ -139,8 +173,16 @@ fn read_header<'a>(
 /// Up to the last name. Where a cell stands for one of the table's columns, it takes that column's name.
 fn header_names(finder: &Finder<'_>, path: &str, header: &[String], own_names: &Names<'_>) -> Result<Vec<String>> {
     let mut written: Vec<_> = header.iter().map(String::as_str).collect();
-    written.truncate(written.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1));
-    if written.iter().any(|name| name.contains(['\n', '\r']) && find_by_name(finder.columns, name).is_none()) {
+    written.truncate(
+        written
+            .iter()
+            .rposition(|name| !name.trim().is_empty())
+            .map_or(0, |last| last + 1),
+    );
+    if written
+        .iter()
+        .any(|name| name.contains(['\n', '\r']) && find_by_name(finder.columns, name).is_none())
+    {
         bail!(
             InvalidInput,
             "Cannot append \"{path}\": a name in its header runs over several lines. Correct it, or pass \

@@ -28,7 +28,11 @@ enum Extent {
 }
 
 fn skipped_lines(finder: &Finder<'_>) -> usize {
-    finder.options.text("skip").and_then(|count| count.parse().ok()).unwrap_or(0)
+    finder
+        .options
+        .text("skip")
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(0)
 }
 
 /// The first lines, without comments, which the reader does not count when it skips.
@@ -38,11 +42,18 @@ pub fn head(finder: &Finder<'_>, path: &str) -> Result<Vec<String>> {
 
 fn lines(finder: &Finder<'_>, path: &str, clauses: &str) -> Result<Vec<String>> {
     let reader = lines_reader(finder.options, skipped_lines(finder));
-    let rows = finder.inspector.query_files(&format!("FROM {} {clauses}", reader.call(&[path])));
+    let rows = finder
+        .inspector
+        .query_files(&format!("FROM {} {clauses}", reader.call(&[path])));
     let comment = finder.options.text("comment").filter(|mark| !mark.is_empty());
     let is_content = |line: &String| comment.is_none_or(|mark| !line.starts_with(mark));
     let line = |row: &Vec<_>| text_of(&row[0]).unwrap_or_default().to_owned();
-    Ok(rows.map_err(|error| shape::unreadable(path, &error))?.iter().map(line).filter(is_content).collect())
+    Ok(rows
+        .map_err(|error| shape::unreadable(path, &error))?
+        .iter()
+        .map(line)
+        .filter(is_content)
+        .collect())
 }
 
 /// `None` if the file has no rows.
@@ -58,7 +69,10 @@ pub fn part(finder: &Finder<'_>, path: &str, size: u64) -> Result<Option<Part>> 
     let Some(mut layout) = layout::layout(finder, path, &head, skipped_lines(finder))? else {
         let has_value = format!("WHERE regexp_matches({}, '[^\\s,;|\"]') LIMIT 1", cell(0));
         if head.len() == HEAD_LINES && !lines(finder, path, &has_value)?.is_empty() {
-            bail!(InvalidInput, "Cannot append \"{path}\": its first {HEAD_LINES} lines have no header. Pass skip");
+            bail!(
+                InvalidInput,
+                "Cannot append \"{path}\": its first {HEAD_LINES} lines have no header. Pass skip"
+            );
         }
         return Ok(None);
     };
@@ -96,8 +110,15 @@ pub fn part(finder: &Finder<'_>, path: &str, size: u64) -> Result<Option<Part>> 
             );
         }
     }
-    let origin = Origin::File { path: path.to_owned(), reader: layout.dialect.reader() };
-    Ok(Some(Part { origin, steps: layout.dialect.steps(), fields }))
+    let origin = Origin::File {
+        path: path.to_owned(),
+        reader: layout.dialect.reader(),
+    };
+    Ok(Some(Part {
+        origin,
+        steps: layout.dialect.steps(),
+        fields,
+    }))
 }
 
 /// Whether one of the last lines is of spaces, or ends in another way than its neighbours, as after an edit by hand.
@@ -121,25 +142,39 @@ fn read_forms(
 ) -> Result<Option<Vec<Forms>>> {
     let attempt = |dialect: &Dialect<'_>| {
         shape::require_header_in_place(finder.inspector, path, dialect)?;
-        let gathered =
-            |index| format!(", bit_or(coalesce({}, {}))", finder.options.forms_of(&cell(index)), Forms::NULL.0);
+        let gathered = |index| {
+            format!(
+                ", bit_or(coalesce({}, {}))",
+                finder.options.forms_of(&cell(index)),
+                Forms::NULL.0
+            )
+        };
         let mut steps = dialect.steps();
         if extent == Extent::Sample {
             steps.push(format!("LIMIT {SAMPLE_ROWS}"));
         }
         let file = dialect.reader().with("hive_partitioning", false).call(&[path]);
         let columns: String = (0..dialect.width).map(gathered).collect();
-        let rows =
-            finder.inspector.query_files(&format!("SELECT count(*){columns} {}", part::through(&file, &steps)))?;
+        let rows = finder
+            .inspector
+            .query_files(&format!("SELECT count(*){columns} {}", part::through(&file, &steps)))?;
         let forms = rows[0][1..].iter().map(|cell| Forms(number(cell) as i32)).collect();
         Ok((number(&rows[0][0]) > 0).then_some(forms))
     };
     let refusal: crate::Error = match attempt(dialect) {
-        Err(error @ crate::Error { kind: ErrorKind::InvalidInput, .. }) => error,
+        Err(
+            error @ crate::Error {
+                kind: ErrorKind::InvalidInput,
+                ..
+            },
+        ) => error,
         outcome => return outcome,
     };
     if finder.options.text("escape").is_none() && head.iter().any(|line| line.contains("\\\"")) {
-        let backslashed = Dialect { escape: "\\", ..dialect.clone() };
+        let backslashed = Dialect {
+            escape: "\\",
+            ..dialect.clone()
+        };
         if let Ok(forms) = attempt(&backslashed) {
             *dialect = backslashed;
             return Ok(forms);
@@ -168,5 +203,8 @@ fn notations(finder: &Finder<'_>, layout: &Layout<'_>, forms: &[Forms]) -> Vec<N
     let in_file = evidence.iter().fold(Forms::NONE, |all, forms| all | *forms);
     // Spreadsheets part cells by semicolons where the comma is taken for decimals.
     let usual = finder.options.notation(layout.dialect.separator == ";");
-    evidence.into_iter().map(|forms| usual.settled_by(forms, in_file)).collect()
+    evidence
+        .into_iter()
+        .map(|forms| usual.settled_by(forms, in_file))
+        .collect()
 }

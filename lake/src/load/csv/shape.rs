@@ -10,11 +10,17 @@ use crate::{Error, ErrorKind, Result, bail, error};
 pub fn tolerance(inspector: &dyn Inspector, path: &str, strict: &Dialect<'_>, refusal: &Error) -> Result<Tolerance> {
     let (quotes_pair_up, each_line_is_sound) = quoting(inspector, path, strict)?;
     // A tolerant reader takes the rest of the file for the value of a quote that is not closed.
-    for (tolerance, is_safe) in [(Tolerance::Widths, quotes_pair_up), (Tolerance::LineEnds, each_line_is_sound)] {
+    for (tolerance, is_safe) in [
+        (Tolerance::Widths, quotes_pair_up),
+        (Tolerance::LineEnds, each_line_is_sound),
+    ] {
         if !is_safe {
             continue;
         }
-        let tolerant = Dialect { tolerance, ..strict.clone() };
+        let tolerant = Dialect {
+            tolerance,
+            ..strict.clone()
+        };
         match require_header_in_place(inspector, path, &tolerant)
             .and_then(|()| first_ragged_row(inspector, path, &tolerant))
         {
@@ -36,14 +42,26 @@ pub fn tolerance(inspector: &dyn Inspector, path: &str, strict: &Dialect<'_>, re
 
 /// The cells of the first row after `skip` lines.
 pub fn row_after(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>, skip: usize) -> Result<Vec<String>> {
-    let reader = Dialect { skip, ..dialect.clone() }.literal_reader();
+    let reader = Dialect {
+        skip,
+        ..dialect.clone()
+    }
+    .literal_reader();
     let rows = inspector.query_files(&format!("FROM {} LIMIT 1", reader.call(&[path])))?;
-    Ok(rows.iter().flatten().map(|cell| text_of(cell).unwrap_or_default().to_owned()).collect())
+    Ok(rows
+        .iter()
+        .flatten()
+        .map(|cell| text_of(cell).unwrap_or_default().to_owned())
+        .collect())
 }
 
 /// Whether the reader's cells are those of a line, whatever quotes and separators that has.
 pub fn is_line(cells: &[String], line: &str) -> bool {
-    let letters = |text: &str| text.chars().filter(|character| character.is_alphanumeric()).collect::<String>();
+    let letters = |text: &str| {
+        text.chars()
+            .filter(|character| character.is_alphanumeric())
+            .collect::<String>()
+    };
     !cells.is_empty() && letters(&cells.concat()).starts_with(&letters(line))
 }
 
@@ -65,8 +83,18 @@ pub fn unreadable(path: &str, refusal: &Error) -> Error {
     if let Some(fault) = encoding_fault(&refusal.message) {
         return error!(InvalidInput, "Cannot append \"{path}\": {fault}");
     }
-    let cause = refusal.message.split("Possible").next().unwrap_or_default().trim().trim_end_matches('.');
-    let cause = cause.lines().map(|line| line.chars().take(200).collect::<String>()).collect::<Vec<_>>().join("\n");
+    let cause = refusal
+        .message
+        .split("Possible")
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .trim_end_matches('.');
+    let cause = cause
+        .lines()
+        .map(|line| line.chars().take(200).collect::<String>())
+        .collect::<Vec<_>>()
+        .join("\n");
     error!(
         InvalidInput,
         "Cannot append \"{path}\": the file is ragged, or cannot be read as CSV. {cause}.\nCorrect it, or pass the \
@@ -84,9 +112,13 @@ fn encoding_fault(message: &str) -> Option<String> {
              {others}"
         ))
     } else if first_line.contains("File is not latin-1 encoded") {
-        Some(format!("the file is not Latin-1. If it is from Windows, pass encoding => 'cp1252', which {others}"))
+        Some(format!(
+            "the file is not Latin-1. If it is from Windows, pass encoding => 'cp1252', which {others}"
+        ))
     } else if first_line.contains("does not support the encoding") {
-        Some(format!("{first_line}. Any but 'utf-8', 'utf-16' and 'latin-1' {others}"))
+        Some(format!(
+            "{first_line}. Any but 'utf-8', 'utf-16' and 'latin-1' {others}"
+        ))
     } else {
         None
     }
@@ -98,7 +130,11 @@ fn quoting(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>) -> Resu
         return Ok((true, true));
     }
     let (quote, separator) = (escaped(dialect.quote), escaped(dialect.separator));
-    let escape = escaped(if dialect.escape.is_empty() { dialect.quote } else { dialect.escape });
+    let escape = escaped(if dialect.escape.is_empty() {
+        dialect.quote
+    } else {
+        dialect.escape
+    });
     let quoted = format!(" ?{quote}(?:[^{quote}{escape}]|{escape}[{quote}{escape}])*{quote} *");
     let one_cell = format!("(?:{quoted}| ?(?:[^{quote}{separator} ][^{separator}]*)?|  [^{separator}]*)");
     let line = cell(0);
@@ -108,7 +144,9 @@ fn quoting(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>) -> Resu
         literal(dialect.quote),
         lines_reader(dialect.options, dialect.skip).call(&[path])
     );
-    let rows = inspector.query_files(&query).map_err(|error| unreadable(path, &error))?;
+    let rows = inspector
+        .query_files(&query)
+        .map_err(|error| unreadable(path, &error))?;
     Ok((number(&rows[0][0]) != 0, number(&rows[0][1]) != 0))
 }
 
@@ -118,7 +156,11 @@ fn first_ragged_row(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>
     let has_value = |cells: &[String]| format!("trim(concat({}), ' \t') <> ''", cells.join(", "));
     let mut faults = vec![has_value(&cells[dialect.width..])];
     if dialect.options.flag("null_padding") != Some(true) {
-        faults.push(format!("{} IS NULL AND {}", cells[dialect.width - 1], has_value(&cells)));
+        faults.push(format!(
+            "{} IS NULL AND {}",
+            cells[dialect.width - 1],
+            has_value(&cells)
+        ));
     }
     if dialect.tolerance == Tolerance::LineEnds {
         // This reader drops the cells after the last one that it knows.
@@ -132,5 +174,7 @@ fn first_ragged_row(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>
         faults.join(" OR ")
     );
     let rows = inspector.query_files(&query)?;
-    Ok(rows.first().map(|row| (number(&row[0]), text_of(&row[1]).unwrap_or_default().to_owned())))
+    Ok(rows
+        .first()
+        .map(|row| (number(&row[0]), text_of(&row[1]).unwrap_or_default().to_owned())))
 }

@@ -105,10 +105,18 @@ fn of_number(text: &[u8]) -> Option<Forms> {
     let plain;
     let text = match last_mark {
         Some(place) if text.contains(&b',') => {
-            if !text[..place].split(|byte| *byte == thousands).skip(1).all(|group| group.len() == 3) {
+            if !text[..place]
+                .split(|byte| *byte == thousands)
+                .skip(1)
+                .all(|group| group.len() == 3)
+            {
                 return None;
             }
-            let whole: Vec<u8> = text[..place].iter().copied().filter(|byte| *byte != thousands).collect();
+            let whole: Vec<u8> = text[..place]
+                .iter()
+                .copied()
+                .filter(|byte| *byte != thousands)
+                .collect();
             plain = [&whole, &b"."[..], &text[place + 1..]].concat();
             &plain
         }
@@ -133,7 +141,11 @@ fn is_date(year: u32, month: u32, day: u32) -> bool {
 
 fn of_clock(clock: Option<Clock>) -> Option<Forms> {
     let Some(clock) = clock else { return Some(Forms::DATE) };
-    let kind = if clock.zone == Zone::None { Forms::TIMESTAMP } else { Forms::ZONED };
+    let kind = if clock.zone == Zone::None {
+        Forms::TIMESTAMP
+    } else {
+        Forms::ZONED
+    };
     match clock.decimals {
         _ if !clock.is_valid => None,
         0..=6 => Some(kind),
@@ -143,7 +155,11 @@ fn of_clock(clock: Option<Clock>) -> Option<Forms> {
 }
 
 fn of_moment(text: &[u8]) -> Option<Forms> {
-    if let Some(Moment { date: [year, month, day], clock }) = Moment::scan(text) {
+    if let Some(Moment {
+        date: [year, month, day],
+        clock,
+    }) = Moment::scan(text)
+    {
         // With points, it is as likely the number of a version.
         return of_clock(clock).filter(|_| is_date(year, month, day) && text[4] != b'.');
     }

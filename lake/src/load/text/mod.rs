@@ -41,7 +41,10 @@ pub fn fits(text: &[u8], ty: Type) -> bool {
         Type::Time => Clock::scan(text).is_some_and(|clock| clock.fits_naive(6)),
         Type::TimeNs => Clock::scan(text).is_some_and(|clock| clock.fits_naive(9)),
         Type::TimeTz => Clock::scan(text).is_some_and(Clock::fits_zoned),
-        Type::Interval => text.split(|byte| *byte == b'.').skip(1).all(|rest| decimals(leading_digits(rest).0) <= 6),
+        Type::Interval => text
+            .split(|byte| *byte == b'.')
+            .skip(1)
+            .all(|rest| decimals(leading_digits(rest).0) <= 6),
         _ if ty.integer().is_some() => Number::scan(text).is_some_and(|number| number.fits_scale(0)),
         _ => true,
     }
@@ -50,9 +53,13 @@ pub fn fits(text: &[u8], ty: Type) -> bool {
 /// In a shape, 0 stands for any digit.
 #[inline]
 fn has_shape<const N: usize>(text: &[u8], shape: &[u8; N]) -> bool {
-    let Ok(text) = <&[u8; N]>::try_from(text) else { return false };
+    let Ok(text) = <&[u8; N]>::try_from(text) else {
+        return false;
+    };
     // Without branches, the bytes are compared side by side.
-    (0..N).fold(true, |all, place| all & (text[place] ^ shape[place] <= if shape[place] == b'0' { 9 } else { 0 }))
+    (0..N).fold(true, |all, place| {
+        all & (text[place] ^ shape[place] <= if shape[place] == b'0' { 9 } else { 0 })
+    })
 }
 
 fn moment_fits(text: &[u8], clock_fits: impl Fn(Clock) -> bool) -> bool {
@@ -65,11 +72,18 @@ fn moment_fits(text: &[u8], clock_fits: impl Fn(Clock) -> bool) -> bool {
 /// The digits at the start, and the rest.
 #[inline]
 fn leading_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
+    text.split_at(
+        text.iter()
+            .position(|byte| !byte.is_ascii_digit())
+            .unwrap_or(text.len()),
+    )
 }
 
 /// How many digits of a fraction count.
 #[inline]
 fn decimals(fraction: &[u8]) -> usize {
-    fraction.iter().rposition(|digit| *digit != b'0').map_or(0, |last| last + 1)
+    fraction
+        .iter()
+        .rposition(|digit| *digit != b'0')
+        .map_or(0, |last| last + 1)
 }

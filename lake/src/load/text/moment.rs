@@ -34,14 +34,21 @@ fn field(text: &[u8], shortest: usize, longest: usize) -> Option<(u32, &[u8])> {
     if digits.len() < shortest || digits.len() > longest {
         return None;
     }
-    Some((digits.iter().fold(0, |number, digit| number * 10 + u32::from(digit - b'0')), rest))
+    Some((
+        digits
+            .iter()
+            .fold(0, |number, digit| number * 10 + u32::from(digit - b'0')),
+        rest,
+    ))
 }
 
 /// Three fields with the same mark between them, and the rest. Each field comes with its least and greatest length.
 #[inline]
 pub fn date_fields(text: &[u8], lengths: [(usize, usize); 3]) -> Option<([u32; 3], &[u8])> {
     let (first, rest) = field(text, lengths[0].0, lengths[0].1)?;
-    let (mark, rest) = rest.split_first().filter(|(mark, _)| matches!(mark, b'-' | b'/' | b'.'))?;
+    let (mark, rest) = rest
+        .split_first()
+        .filter(|(mark, _)| matches!(mark, b'-' | b'/' | b'.'))?;
     let (second, rest) = field(rest, lengths[1].0, lengths[1].1)?;
     let (third, rest) = field(rest.strip_prefix(&[*mark])?, lengths[2].0, lengths[2].1)?;
     Some(([first, second, third], rest))
@@ -53,7 +60,10 @@ impl Moment {
         let (date, rest) = date_fields(text, [(4, 7), (1, 2), (1, 2)])?;
         match rest.strip_prefix(b" (BC)").unwrap_or(rest) {
             [] => Some(Self { date, clock: None }),
-            [b' ' | b'T', clock @ ..] => Some(Self { date, clock: Some(Clock::scan(clock)?) }),
+            [b' ' | b'T', clock @ ..] => Some(Self {
+                date,
+                clock: Some(Clock::scan(clock)?),
+            }),
             _ => None,
         }
     }
@@ -98,7 +108,10 @@ fn zone(text: &[u8]) -> Option<Zone> {
             if offset.iter().all(|byte| matches!(byte, b'0' | b':')) {
                 return Some(Zone::Utc);
             }
-            offset.iter().all(|byte| byte.is_ascii_digit() || *byte == b':').then_some(Zone::Offset)
+            offset
+                .iter()
+                .all(|byte| byte.is_ascii_digit() || *byte == b':')
+                .then_some(Zone::Offset)
         }
         // A region. An abbreviation such as CST or IST names several zones.
         name if text.starts_with(b" ") && name.contains(&b'/') && !name.contains(&b' ') => Some(Zone::Named),

@@ -34,7 +34,11 @@ impl Notation {
         }
         // A column with both orders takes one, so that the other fails.
         let order = Forms::DAY_FIRST | Forms::MONTH_FIRST;
-        let proof = if column.has(order) || file.only(order) == order { column } else { file };
+        let proof = if column.has(order) || file.only(order) == order {
+            column
+        } else {
+            file
+        };
         if proof.has(Forms::DAY_FIRST) {
             self.date_order = DateOrder::DayFirst;
         } else if proof.has(Forms::MONTH_FIRST) {
@@ -50,12 +54,20 @@ impl Notation {
     }
 
     fn thousands(self) -> Forms {
-        if self.has_decimal_comma { Forms::POINT_OR_THOUSANDS } else { Forms::COMMA_OR_THOUSANDS }
+        if self.has_decimal_comma {
+            Forms::POINT_OR_THOUSANDS
+        } else {
+            Forms::COMMA_OR_THOUSANDS
+        }
     }
 
     /// The forms as they are in this notation, so that those of several files can be taken together.
     pub fn interpret(self, forms: Forms) -> Guess {
-        let foreign = if self.has_decimal_comma { Forms::DECIMAL_POINT } else { Forms::DECIMAL_COMMA };
+        let foreign = if self.has_decimal_comma {
+            Forms::DECIMAL_POINT
+        } else {
+            Forms::DECIMAL_COMMA
+        };
         let order = Forms::DAY_FIRST | Forms::MONTH_FIRST;
         let mut meant = forms.without(Forms::NULL | Forms::EITHER_FIRST | order);
         if forms.has(foreign) || forms.only(order) == order {
@@ -101,7 +113,9 @@ impl Guess {
             (Type::TimestampTz, Forms::ZONED),
             (Type::Time, Forms::TIME),
         ];
-        let found = candidates.into_iter().find(|(_, held)| forms.without(*held) == Forms::NONE);
+        let found = candidates
+            .into_iter()
+            .find(|(_, held)| forms.without(*held) == Forms::NONE);
         Some(found.map_or(Type::Varchar, |(ty, _)| ty))
     }
 }

@@ -14,7 +14,9 @@ pub struct Number<'a> {
 
 pub fn is_not_finite(text: &[u8]) -> bool {
     let word = unsigned(text);
-    [&b"nan"[..], b"inf", b"infinity"].iter().any(|known| word.eq_ignore_ascii_case(known))
+    [&b"nan"[..], b"inf", b"infinity"]
+        .iter()
+        .any(|known| word.eq_ignore_ascii_case(known))
 }
 
 #[inline]
@@ -39,7 +41,13 @@ impl<'a> Number<'a> {
             [b'e' | b'E', digits @ ..] => Some(str::from_utf8(digits).ok()?.parse().ok()?),
             _ => return None,
         };
-        (whole.len() + fraction.len() > 0).then_some(Self { text, whole, fraction, exponent, is_integer })
+        (whole.len() + fraction.len() > 0).then_some(Self {
+            text,
+            whole,
+            fraction,
+            exponent,
+            is_integer,
+        })
     }
 
     /// The powers of ten of the first and the last digit other than 0.
@@ -82,16 +90,22 @@ impl<'a> Number<'a> {
 
     /// Whether the nearest `T` has these digits, when it is printed with as many or with as few as tell it apart.
     fn is_printed_from<T: std::str::FromStr + std::fmt::LowerExp>(&self, decimals: i64) -> bool {
-        let Some(value) = str::from_utf8(self.text).ok().and_then(|text| text.parse::<T>().ok()) else { return false };
+        let Some(value) = str::from_utf8(self.text).ok().and_then(|text| text.parse::<T>().ok()) else {
+            return false;
+        };
         let is_same = |printed: String| {
             Number::scan(printed.as_bytes())
                 .is_some_and(|other| other.span() == self.span() && other.digits() == self.digits())
         };
-        let Ok(decimals) = u16::try_from(decimals) else { return false };
+        let Ok(decimals) = u16::try_from(decimals) else {
+            return false;
+        };
         is_same(format!("{value:e}")) || is_same(format!("{value:.*e}", usize::from(decimals.min(1100))))
     }
 
     fn digits(&self) -> String {
-        String::from_utf8_lossy(&[self.whole, self.fraction].concat()).trim_matches('0').to_owned()
+        String::from_utf8_lossy(&[self.whole, self.fraction].concat())
+            .trim_matches('0')
+            .to_owned()
     }
 }
