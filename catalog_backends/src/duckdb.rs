@@ -8,7 +8,8 @@ use std::sync::{Arc, LazyLock, Weak};
 use std::time::Duration;
 
 use lake::Result;
-use lake::database::{Database, Dialect, Interrupt, RowSink, Session, Step, Value, quote};
+use lake::engine::{Database, Dialect, Interrupt, RowSink, Session, Step};
+use lake::spec::{Value, quote};
 use parking_lot::Mutex;
 
 use crate::gate::{Gate, Pass};

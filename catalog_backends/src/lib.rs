@@ -1,4 +1,4 @@
-//! The three catalog databases, behind [`lake::database::Database`].
+//! The three catalog databases, behind [`lake::engine::Database`].
 
 #![deny(unsafe_code)]
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lake::database::{Database, Dialect, Interrupt, RowSink, Session, Step};
+use lake::engine::{Database, Dialect, Interrupt, RowSink, Session, Step};
 use lake::{Result, bail};
 
 use crate::gate::Pass;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lake::Result;
-use lake::database::{Database, Dialect, Interrupt, Process, Session};
+use lake::engine::{Database, Dialect, Interrupt, Process, Session};
 
 pub struct ProcessBound {
     database: Arc<dyn Database>,

@@ -1,6 +1,6 @@
 //! What a driver needs to know about steps before it runs them.
 
-use lake::database::Step;
+use lake::engine::Step;
 
 pub fn starts_with_keyword(sql: &str, keywords: &[&str]) -> bool {
     words(sql)

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lake::database::Interrupt;
+use lake::engine::Interrupt;
 use lake::{Error, Result, bail, error};
 
 /// The longest that any wait goes without polling the interrupt.

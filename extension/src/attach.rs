@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use catalog_backends::{Target, redact};
 use cxx::UniquePtr;
-use lake::database::Database;
-use lake::format::paths::is_remote;
-use lake::host::Host;
-use lake::model::{Column, ColumnId, Type};
-use lake::{AttachOptions, ErrorKind, Lake, Moment, Result, bail, error};
+use lake::engine::{Client, Database, Evaluator, Random, Storage};
+use lake::spec::paths::is_remote;
+use lake::spec::{Column, ColumnId, Type};
+use lake::state::parse_moment;
+use lake::{AttachOptions, ErrorKind, Lake, Result, bail, error};
 
 use crate::bridge::ffi::{self, Argument, AttachmentInfo, Engine, Pair};
 use crate::bridge::{Outcome, from_engine, guard};
@@ -94,8 +94,8 @@ impl Request {
                     "Cannot specify both VERSION and TIMESTAMP: give SNAPSHOT_VERSION or SNAPSHOT_TIME"
                 )
             }
-            "snapshot_version" => self.lake.moment = Some(Moment::parse(engine, "version", &text()?)?),
-            "snapshot_time" => self.lake.moment = Some(Moment::parse(engine, "timestamp", &text()?)?),
+            "snapshot_version" => self.lake.moment = Some(parse_moment(engine, "version", &text()?)?),
+            "snapshot_time" => self.lake.moment = Some(parse_moment(engine, "timestamp", &text()?)?),
             "create_if_not_exists" => self.lake.create = flag()?,
             "automatic_migration" => self.lake.migrate = flag()?,
             // Writers queue for the lock, so there is no busy error to wait out.
@@ -188,7 +188,7 @@ impl Request {
                 );
             }
             if !can_create {
-                return Err(lake::no_lake_here(&self.lake).context(format!("Cannot open \"{path}\"")));
+                return Err(lake::state::no_lake_here(&self.lake).context(format!("Cannot open \"{path}\"")));
             }
         }
         self.lake.catalog_file = Some(path.clone());
@@ -217,7 +217,7 @@ impl Request {
     fn attach_duckdb(&mut self, engine: &Engine, path: &str) -> Result<UniquePtr<ffi::MetadataDatabase>> {
         let in_memory = path.starts_with(":memory:");
         if in_memory && self.lake.data_path.is_none() {
-            return Err(lake::no_lake_here(&self.lake));
+            return Err(lake::state::no_lake_here(&self.lake));
         }
         let path = if in_memory {
             path.to_owned()
@@ -299,7 +299,7 @@ pub fn with_new_catalog<T>(
     work: impl FnOnce(&dyn Database) -> Result<T>,
 ) -> Result<T> {
     let target = target.strip_prefix("ducklake:").unwrap_or(target);
-    let name = format!("copy_{}", lake::format::paths::new_uuid());
+    let name = format!("copy_{}", engine.new_uuid());
     let mut request = Request::read(engine, &name, target, &[], false)?;
     request.catalog.schema = schema.map(str::to_owned).or(request.catalog.schema);
     (request.catalog.create, request.window.is_hidden) = (true, false);

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use cxx::SharedPtr;
-use lake::database::Value;
-use lake::host::OpenFile;
-use lake::model::{Column, ColumnId, DefaultValue, SortKey, Type};
+use lake::engine::OpenFile;
 use lake::scan::VIRTUAL_COLUMNS;
+use lake::spec::{Column, ColumnId, DefaultValue, SortKey, Type, Value};
 use lake::{Result, error};
 
 use crate::bridge::ffi::{self, Cell, CellKind, DefaultKind, Field, Text};

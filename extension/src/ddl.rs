@@ -1,7 +1,7 @@
 //! CREATE, DROP and ALTER, from the bridge's structs to the lake's.
 
-use lake::format::stored_sql;
-use lake::model::{Column, DefaultValue, Macro, MacroOverload, MacroParameter, ObjectId, Relation, SortKey, Type};
+use lake::spec::text::stored_sql;
+use lake::spec::{Column, DefaultValue, Macro, MacroOverload, MacroParameter, ObjectId, Relation, SortKey, Type};
 use lake::transaction::{Alteration, NewTable, OnConflict, PartitionExpression};
 use lake::{Result, bail, error};
 

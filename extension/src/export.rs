@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use lake::Result;
-use lake::format::stored_sql::{self, Role};
-use lake::model::{ObjectId, Relation};
+use lake::spec::text::stored_sql::{self, Role};
+use lake::spec::{ObjectId, Relation};
 
 use crate::bridge::ffi::{Definition, Engine, SchemaInfo};
 use crate::bridge::{Outcome, guard};

@@ -2,16 +2,20 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use catalog_backends::duckdb::{Engine as CatalogEngine, EngineTransaction};
 use cxx::{SharedPtr, UniquePtr};
-use lake::database::{Interrupt, Opaque, Value};
-pub use lake::format::paths::is_remote;
-use lake::host::{EachRow, Host, ListedFile, OpenFile, Positions, Projection};
-use lake::model::{Column, ColumnId, InlinedRows, Table, delete_file_columns};
-use lake::scan::{Part, Selection};
+use lake::engine::{Client, Clock, Evaluator, Interrupt, ListedFile, OpenFile, Positions, Random, Storage};
+use lake::prune::InlinedRows;
+use lake::scan::RowReader;
+use lake::scan::{EachRow, Part, Projection, Selection};
+pub use lake::spec::paths::is_remote;
+use lake::spec::{Column, ColumnId, Opaque, Table, Value, delete_file_columns};
 use lake::write::Rewrite;
+use lake::write::RowCopier;
 use lake::{Error, ErrorKind, Result};
+use uuid::Uuid;
 
 use crate::bridge::ffi::{self, Cell, Engine};
 use crate::bridge::{from_engine, vectors};
@@ -34,7 +38,7 @@ pub fn new_interrupt_poll(flag: UniquePtr<ffi::InterruptFlag>) -> Box<InterruptP
     Box::new(InterruptPoll(Box::new(move || flag.IsSet())))
 }
 
-impl Host for Engine {
+impl Client for Engine {
     fn interrupt(&self) -> Interrupt<'_> {
         &self.Interrupt().0
     }
@@ -43,6 +47,16 @@ impl Host for Engine {
         self.Setting(name).ok()?.owned()
     }
 
+    fn warn(&self, message: &str) {
+        self.Warn(message).ok();
+    }
+
+    fn report_progress(&self, done: f64) {
+        self.ReportProgress(done);
+    }
+}
+
+impl Evaluator for Engine {
     fn convert(&self, text: &str, from: &Column, to: &Column) -> Result<String> {
         from_engine(self.Convert(text, &from.into(), &to.into()))
     }
@@ -57,10 +71,6 @@ impl Host for Engine {
 
     fn check_expression(&self, expression: &str, columns: &[Column], schema: &str) -> Result<()> {
         from_engine(self.CheckExpression(expression, &fields(columns), schema))
-    }
-
-    fn warn(&self, message: &str) {
-        self.Warn(message).ok();
     }
 
     fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String> {
@@ -80,7 +90,7 @@ impl Host for Engine {
         let mut verdicts = Vec::new();
         // Even without rows, the condition is checked.
         for rows in rows
-            .chunks(lake::model::RUN_LENGTH)
+            .chunks(lake::prune::RUN_LENGTH)
             .chain(rows.is_empty().then_some(rows))
         {
             let cells: Vec<_> = (0..columns.len())
@@ -95,17 +105,30 @@ impl Host for Engine {
         Ok(verdicts)
     }
 
-    fn report_progress(&self, done: f64) {
-        self.ReportProgress(done);
+    fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>> {
+        let leaves = from_engine(ffi::LeafValuesOf(&fields(&rows.columns), &*crate::scan::decoded(rows)?))?;
+        Ok(leaves
+            .iter()
+            .map(|leaf| (ColumnId(leaf.id), crate::write::texts(&leaf.values)))
+            .collect())
     }
 
+    fn text_form(&self, native: &Opaque) -> Result<Option<String>> {
+        let native = native
+            .downcast_ref::<SharedPtr<ffi::Native>>()
+            .and_then(SharedPtr::as_ref);
+        native.map_or(Ok(None), |native| Ok(from_engine(ffi::NativeAsText(native))?.owned()))
+    }
+}
+
+impl Storage for Engine {
     fn canonical_path(&self, path: &str) -> Result<String> {
         let resolved = if is_remote(path) {
             path.to_owned()
         } else {
             from_engine(self.CanonicalPath(path))?
         };
-        Ok(lake::format::paths::canonical(&resolved, "/"))
+        Ok(lake::spec::paths::canonical(&resolved, "/"))
     }
 
     fn file_size(&self, path: &str) -> Result<Option<u64>> {
@@ -206,15 +229,30 @@ impl Host for Engine {
         from_engine(self.WritePositions(&mut file, &columns, data_file, &contents.positions, &contents.snapshots))?;
         Ok((file.size, file.footer_size))
     }
+}
 
-    fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>> {
-        let leaves = from_engine(ffi::LeafValuesOf(&fields(&rows.columns), &*crate::scan::decoded(rows)?))?;
-        Ok(leaves
-            .iter()
-            .map(|leaf| (ColumnId(leaf.id), crate::write::texts(&leaf.values)))
-            .collect())
+impl Clock for Engine {
+    fn now(&self) -> i64 {
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        since_1970.as_micros() as i64
     }
 
+    fn sleep(&self, duration: Duration) {
+        std::thread::sleep(duration);
+    }
+}
+
+impl Random for Engine {
+    fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
+        getrandom::fill(bytes).map_err(|cause| Error::new(ErrorKind::Io, cause.to_string()))
+    }
+
+    fn new_uuid(&self) -> Uuid {
+        Uuid::now_v7()
+    }
+}
+
+impl RowReader for Engine {
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool> {
         from_engine(self.ContainsNull(PartRead::new(table, part, selection, 0, None), &column.into()))
     }
@@ -232,14 +270,9 @@ impl Host for Engine {
             &mut receiver,
         ))
     }
+}
 
-    fn text_form(&self, native: &Opaque) -> Result<Option<String>> {
-        let native = native
-            .downcast_ref::<SharedPtr<ffi::Native>>()
-            .and_then(SharedPtr::as_ref);
-        native.map_or(Ok(None), |native| Ok(from_engine(ffi::NativeAsText(native))?.owned()))
-    }
-
+impl RowCopier for Engine {
     fn rewrite(&self, jobs: &[Rewrite]) -> Result<()> {
         from_engine(self.Rewrite(&Jobs(jobs)))
     }
@@ -292,7 +325,7 @@ impl EngineTransaction for MetadataTransaction {
     }
 
     fn append(&mut self, schema: &str, table: &str, rows: &[Vec<Value>]) -> Result<()> {
-        rows.chunks(lake::model::RUN_LENGTH).try_for_each(|rows| {
+        rows.chunks(lake::prune::RUN_LENGTH).try_for_each(|rows| {
             let cells: Vec<_> = (0..rows[0].len())
                 .flat_map(|column| rows.iter().map(move |row| Cell::from(&row[column])))
                 .collect();

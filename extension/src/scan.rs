@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use cxx::SharedPtr;
-use lake::database::Value;
-use lake::format::key::Key;
-use lake::format::stats::Shape;
-use lake::host::OpenFile;
-use lake::model::{Column, ColumnId, DELETED_AT, InlinedRows, ROW_ID, SNAPSHOT_ID, Table, Transform, Type, find_by_id};
-use lake::scan::{Comparison, FileColumn, Part, Predicate, Selection, Source, Term, VIRTUAL_COLUMNS};
+use lake::engine::OpenFile;
+use lake::prune::stats::Shape;
+use lake::prune::{Comparison, InlinedRows, Predicate, Term};
+use lake::scan::{FileColumn, Part, Selection, Source, VIRTUAL_COLUMNS};
+use lake::spec::key::Key;
+use lake::spec::{Column, ColumnId, DELETED_AT, ROW_ID, SNAPSHOT_ID, Table, Transform, Type, Value, find_by_id};
 use lake::transaction::{Context, Transaction};
 use lake::{Result, bail, error};
 
@@ -124,7 +124,10 @@ impl Scan {
 
     pub fn narrowed(&self, engine: &Engine, filter: &Filter, feeds_delete: bool) -> Outcome<Box<Self>> {
         self.with(engine, |context| {
-            Ok(self.derived(self.scan.narrowed(context, self.predicate(filter), feeds_delete)?))
+            Ok(self.derived(
+                self.scan
+                    .narrowed(context.reader(), self.predicate(filter), feeds_delete)?,
+            ))
         })
     }
 
@@ -132,7 +135,7 @@ impl Scan {
         self.with(engine, |context| {
             Ok(self.derived(
                 self.scan
-                    .ordered_by(context, &self.scan.table.columns[column], descending)?,
+                    .ordered_by(context.reader(), &self.scan.table.columns[column], descending)?,
             ))
         })
     }
@@ -145,7 +148,7 @@ impl Scan {
         rows: &mut u64,
     ) -> Outcome<Box<Self>> {
         self.with(engine, |context| {
-            let (rest, covered, count) = self.scan.without_covered(context, &self.predicate(filter))?;
+            let (rest, covered, count) = self.scan.without_covered(context.reader(), &self.predicate(filter))?;
             marks.0 = lake::transaction::Marks::new(covered);
             *rows += count as u64;
             Ok(self.derived(rest))
@@ -153,11 +156,11 @@ impl Scan {
     }
 
     pub fn estimated_rows(&self, engine: &Engine) -> Outcome<u64> {
-        self.with(engine, |context| self.scan.estimated_rows(context))
+        self.with(engine, |context| self.scan.estimated_rows(context.reader()))
     }
 
     pub fn count(&self, engine: &Engine) -> Outcome<i64> {
-        self.with(engine, |context| Ok(self.scan.count(context)?.unwrap_or(-1)))
+        self.with(engine, |context| Ok(self.scan.count(context.reader())?.unwrap_or(-1)))
     }
 
     pub fn range(&self, engine: &Engine, column_id: i64, at_any_cost: bool) -> Outcome<ColumnRange> {
@@ -170,7 +173,7 @@ impl Scan {
             let Some(column) = find_by_id(&self.scan.table.columns, ColumnId(column_id)) else {
                 return Ok(unknown);
             };
-            let Some(range) = self.scan.range(context, column, at_any_cost)? else {
+            let Some(range) = self.scan.range(context.reader(), column, at_any_cost)? else {
                 return Ok(unknown);
             };
             let contents = range.contents;
@@ -193,12 +196,12 @@ impl Scan {
     }
 
     pub fn part_count(&self, engine: &Engine) -> Outcome<usize> {
-        self.with(engine, |context| Ok(self.scan.parts(context)?.len()))
+        self.with(engine, |context| Ok(self.scan.parts(context.reader())?.len()))
     }
 
     pub fn may_match(&self, engine: &Engine, part: usize, filter: &Filter) -> Outcome<bool> {
         self.with(engine, |context| {
-            Ok(self.scan.parts(context)?[part]
+            Ok(self.scan.parts(context.reader())?[part]
                 .1
                 .judge(&self.scan.table, &self.predicate(filter))
                 .matches)
@@ -207,14 +210,14 @@ impl Scan {
 
     pub fn part_constant(&self, engine: &Engine, part: usize, column_id: i64) -> Outcome<Text> {
         self.with(engine, |context| {
-            let (index, part) = &self.scan.parts(context)?[part];
+            let (index, part) = &self.scan.parts(context.reader())?[part];
             Ok(part.constant(&self.scan.table, *index, ColumnId(column_id)).into())
         })
     }
 
     pub fn open_part(&self, engine: &Engine, part: usize) -> Outcome<Box<PartRead>> {
         self.with(engine, |context| {
-            let (index, part) = &self.scan.parts(context)?[part];
+            let (index, part) = &self.scan.parts(context.reader())?[part];
             Ok(PartRead::new(
                 &self.scan.table,
                 part,

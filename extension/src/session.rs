@@ -4,10 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lake::catalog::window;
-use lake::host::Host;
-use lake::model::{self, COMMENT_TAG, Column, ColumnId, ObjectId, Snapshot, Table, Type};
+use lake::engine::Client;
+use lake::operations;
+use lake::operations::history;
+use lake::operations::listings;
+use lake::operations::maintenance;
+use lake::spec::Moment;
+use lake::spec::{self, COMMENT_TAG, Column, ColumnId, ObjectId, Snapshot, Table, Type};
+use lake::state::parse_moment;
 use lake::transaction::{Context, Predecessor, Proposal, Transaction};
-use lake::{Lake, Moment, Result, bail, error};
+use lake::{Lake, Result, bail, error};
 use parking_lot::Mutex;
 
 use crate::bridge::ffi::{Engine, MacroInfo, RelationInfo, SchemaInfo, Text};
@@ -36,7 +42,7 @@ pub struct Session {
 /// A table or view, and the snapshot at which it was looked up if that is not the transaction's own.
 #[derive(Clone)]
 pub struct Relation {
-    relation: model::Relation,
+    relation: spec::Relation,
     at: Option<Snapshot>,
     /// The definition that this one is to replace when rows are written to it.
     pub succeeds: Option<Predecessor>,
@@ -45,9 +51,9 @@ pub struct Relation {
 impl Relation {
     pub fn identity(&self) -> usize {
         match &self.relation {
-            model::Relation::Table(table) => Arc::as_ptr(table) as usize,
-            model::Relation::View(view) => Arc::as_ptr(view) as usize,
-            model::Relation::Damaged(table) => Arc::as_ptr(table) as usize,
+            spec::Relation::Table(table) => Arc::as_ptr(table) as usize,
+            spec::Relation::View(view) => Arc::as_ptr(view) as usize,
+            spec::Relation::Damaged(table) => Arc::as_ptr(table) as usize,
         }
     }
 
@@ -57,9 +63,9 @@ impl Relation {
 
     pub fn table(&self) -> Result<&Arc<Table>> {
         match &self.relation {
-            model::Relation::Table(table) => Ok(table),
-            model::Relation::Damaged(table) => Err(table.error()),
-            model::Relation::View(view) => bail!(Binder, "\"{}\" is a view, not a table", view.name),
+            spec::Relation::Table(table) => Ok(table),
+            spec::Relation::Damaged(table) => Err(table.error()),
+            spec::Relation::View(view) => bail!(Binder, "\"{}\" is a view, not a table", view.name),
         }
     }
 
@@ -76,7 +82,7 @@ impl Relation {
 }
 
 /// Its SQL is as the lake stores it.
-pub fn describe_relation(relation: &model::Relation) -> RelationInfo {
+pub fn describe_relation(relation: &spec::Relation) -> RelationInfo {
     let mut info = RelationInfo {
         is_view: relation.is_view(),
         name: relation.name().to_owned(),
@@ -84,24 +90,21 @@ pub fn describe_relation(relation: &model::Relation) -> RelationInfo {
         ..RelationInfo::default()
     };
     let tags = match relation {
-        model::Relation::Table(table) => {
+        spec::Relation::Table(table) => {
             info.columns = fields(&table.columns);
             &table.tags
         }
-        model::Relation::View(view) => {
+        spec::Relation::View(view) => {
             if let Some(damage) = &view.damage {
                 let message = format!("View \"{}\" is damaged in the catalog: {damage}. Replace it", view.name);
-                info.sql = format!(
-                    "SELECT 1 WHERE system.main.error({})",
-                    lake::database::literal(&message)
-                );
+                info.sql = format!("SELECT 1 WHERE system.main.error({})", lake::spec::literal(&message));
             } else {
                 info.sql.clone_from(&view.sql);
                 info.aliases.clone_from(&view.aliases);
             }
             &view.tags
         }
-        model::Relation::Damaged(_) => {
+        spec::Relation::Damaged(_) => {
             return RelationInfo {
                 columns: fields(&[Column::new(ColumnId(0), "damaged", Type::Boolean)]),
                 ..info
@@ -135,7 +138,7 @@ impl Session {
         if predecessor.is_none() {
             return table.name.clone();
         }
-        let relation = model::Relation::Table(table);
+        let relation = spec::Relation::Table(table);
         *self.proposed.lock() = Some(Relation {
             relation,
             at: None,
@@ -178,7 +181,7 @@ impl Session {
                      be parsed. It is rolled back. Correct the statement, and load the batch again"
                 );
             }
-            context.commit()
+            operations::commit(context)
         })
     }
 
@@ -195,7 +198,7 @@ impl Session {
                 return Ok(());
             }
             self.require_read_write(engine)?;
-            self.context(engine).checkpoint()
+            maintenance::checkpoint(self.context(engine))
         })
     }
 
@@ -204,8 +207,7 @@ impl Session {
             Ok(if self.is_window {
                 0
             } else {
-                self.context(engine)
-                    .table_sizes()?
+                listings::table_sizes(self.context(engine))?
                     .values()
                     .map(|size| size.data.bytes + size.deletes.bytes)
                     .sum()
@@ -219,8 +221,8 @@ impl Session {
             if let Some(known) = self.snapshots.lock().get(&key) {
                 return Ok(known.id.0);
             }
-            let moment = Moment::parse(engine, unit, value)?;
-            let snapshot = self.context(engine).resolve(&moment, false)?;
+            let moment = parse_moment(engine, unit, value)?;
+            let snapshot = history::resolve(self.context(engine), &moment, false)?;
             // The transaction itself can move a tag.
             let key = if matches!(moment, Moment::Tag(_)) {
                 (unit.to_owned(), snapshot.id.to_string())
@@ -279,7 +281,7 @@ impl Session {
                 None => context
                     .relations(Some(ObjectId(schema)), at)?
                     .into_iter()
-                    .filter(|relation| !matches!(relation, model::Relation::Damaged(_)))
+                    .filter(|relation| !matches!(relation, spec::Relation::Damaged(_)))
                     .collect(),
             };
             Ok(found
@@ -346,7 +348,7 @@ impl Session {
         guard(|| {
             let mut estimates = self.row_estimates.lock();
             if estimates.is_none() && !self.is_window {
-                *estimates = Some(self.context(engine).row_estimates()?);
+                *estimates = Some(listings::row_estimates(self.context(engine))?);
             }
             Ok(estimates
                 .as_ref()

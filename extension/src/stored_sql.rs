@@ -1,8 +1,8 @@
 //! The SQL that a lake stores, spelled for the name under which it is attached.
 
 use lake::Result;
-use lake::format::stored_sql::{self, Reference, Role};
-use lake::model::{ObjectId, Snapshot};
+use lake::spec::text::stored_sql::{self, Reference, Role};
+use lake::spec::{ObjectId, Snapshot};
 use lake::transaction::Context;
 
 use crate::bridge::ffi::{self, DefaultKind, MacroInfo, RelationInfo};

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use lake::database::{Dialect, Value};
+use lake::engine::Dialect;
 use lake::error;
-use lake::format::stats::WriterStats;
-use lake::model::{ColumnId, DELETED_AT, SnapshotId};
-use lake::write::{InlineCells, LeafValues, Origin, Rewrite, WrittenFile};
+use lake::prune::stats::WriterStats;
+use lake::spec::{ColumnId, DELETED_AT, Origin, SnapshotId, Value};
+use lake::write::{InlineCells, LeafValues, Rewrite, WrittenFile};
 
 use crate::bridge::ffi::{self, Engine, InlineRows, Text, WriteSpec};
 use crate::bridge::{Outcome, guard, start_writeback};
@@ -56,7 +56,7 @@ impl Writer {
                 inlines_natively: writer.dialect == Dialect::DuckDb,
                 sorts_inlined: writer.sorts_inlined,
                 schema: writer.schema.clone(),
-                first_local_row_id: lake::model::FIRST_LOCAL_ROW_ID,
+                first_local_row_id: lake::spec::FIRST_LOCAL_ROW_ID,
             })
         })
     }

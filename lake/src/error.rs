@@ -71,3 +71,11 @@ macro_rules! error {
 macro_rules! bail {
     ($($arguments:tt)+) => { return Err($crate::error!($($arguments)+)) };
 }
+
+/// The error of a transaction that a rival has got ahead of.
+pub(crate) fn conflict(mine: impl fmt::Display, theirs: &str) -> Error {
+    error!(
+        Conflict,
+        "Transaction conflict - attempting to {mine} - but another transaction has {theirs}. Run the transaction again"
+    )
+}

@@ -6,7 +6,8 @@
 use std::borrow::Cow;
 
 use lake::Result;
-use lake::database::{Step, Value, quote};
+use lake::engine::Step;
+use lake::spec::{Value, quote};
 
 use super::encode::record_array;
 use super::transactions::{Beginnings, Lake, TAKE_WRITE_LOCK, Tenure};

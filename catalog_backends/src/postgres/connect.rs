@@ -5,7 +5,8 @@
 use std::error::Error as _;
 
 use futures_util::FutureExt;
-use lake::database::{Interrupt, Step, Value};
+use lake::engine::{Interrupt, Step};
+use lake::spec::Value;
 use lake::{Error, ErrorKind, Result, bail, error};
 use tokio_postgres::config::SslMode as Request;
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use lake::database::{Interrupt, RowSink, Step, Value};
+use lake::engine::{Interrupt, RowSink, Step};
+use lake::spec::Value;
 use lake::{Result, error};
 use tokio_postgres::Client;
 

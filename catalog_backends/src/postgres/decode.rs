@@ -3,9 +3,8 @@
 use std::error::Error;
 
 use bytes::Buf;
-use lake::database::Value;
-use lake::format::key::{self, Key};
-use lake::model::Type as LakeType;
+use lake::spec::key::{self, Key};
+use lake::spec::{Type as LakeType, Value};
 use lake::{Result, bail, error};
 use tokio_postgres::Row;
 use tokio_postgres::types::{FromSql, Kind, Type};

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use bytes::BytesMut;
-use lake::database::Value;
+use lake::spec::Value;
 use lake::{Error, Result, error};
 use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 

@@ -3,7 +3,8 @@
 //! The official extension stores the bytes of UTF-8 as they are, and so do we. Other clients have the server convert
 //! their text, and a lake that has such names keeps to that.
 
-use lake::database::{Step, Value, quote};
+use lake::engine::Step;
+use lake::spec::{Value, quote};
 use lake::{Result, bail, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt, TryStreamExt};
-use lake::database::{Interrupt, RowSink, Value};
+use lake::engine::{Interrupt, RowSink};
+use lake::spec::Value;
 use lake::{Error, ErrorKind, Result, bail};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, RowStream, Statement};

@@ -27,7 +27,7 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::Duration;
 
-use lake::database::{Database, Dialect, Interrupt, RowSink, Step};
+use lake::engine::{Database, Dialect, Interrupt, RowSink, Step};
 use lake::{Error, ErrorKind, Result, bail};
 
 use self::config::Config;

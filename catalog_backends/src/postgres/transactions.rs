@@ -1,6 +1,7 @@
 //! How a lake's transactions begin, and the settings that they run under.
 
-use lake::database::{Step, Value, quote};
+use lake::engine::Step;
+use lake::spec::{Value, quote};
 use lake::values;
 use ring::digest::{SHA256, digest};
 

@@ -5,7 +5,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
-use lake::database::{Interrupt, Step, Value};
+use lake::engine::{Interrupt, Step};
+use lake::spec::Value;
 use lake::{Result, bail};
 use rusqlite::OpenFlags;
 use rusqlite::config::DbConfig;

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lake::Result;
-use lake::database::{Database, Dialect, Interrupt, RowSink, Step};
+use lake::engine::{Database, Dialect, Interrupt, RowSink, Step};
 
 use self::connection::Connection;
 use self::settings::Settings;

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use lake::database::{Value, quote};
+use lake::spec::{Value, quote};
 use lake::{Result, bail, error};
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection, Statement};

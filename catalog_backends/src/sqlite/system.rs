@@ -13,7 +13,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
 
-use lake::database::Interrupt;
+use lake::engine::Interrupt;
 use lake::{Result, bail};
 use rusqlite::ffi;
 

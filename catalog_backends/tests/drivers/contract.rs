@@ -1,9 +1,10 @@
-//! What `lake::database` promises, checked on both databases.
+//! What `lake::engine` promises, checked on both databases.
 
 use std::sync::{Arc, Barrier};
 use std::thread;
 
-use lake::database::{Dialect, Step, Value};
+use lake::engine::{Dialect, Step};
+use lake::spec::Value;
 use lake::{ErrorKind, error, values};
 
 use crate::support::*;

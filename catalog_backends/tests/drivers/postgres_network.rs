@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::thread;
 
 use catalog_backends::{Options, postgres};
-use lake::database::Step;
+use lake::engine::Step;
 use lake::{ErrorKind, values};
 
 use crate::proxy::Proxy;

@@ -4,7 +4,8 @@ use std::thread;
 use std::time::Duration;
 
 use catalog_backends::{Options, postgres};
-use lake::database::{Step, Value};
+use lake::engine::Step;
+use lake::spec::Value;
 use lake::{ErrorKind, values};
 
 use crate::support::*;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use catalog_backends::Options;
-use lake::database::{Step, Value};
+use lake::engine::Step;
+use lake::spec::Value;
 use lake::{ErrorKind, values};
 
 use crate::support::*;

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::process::Command;
 
-use lake::database::Step;
+use lake::engine::Step;
 use lake::{ErrorKind, values};
 
 use crate::support::*;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use catalog_backends::{Options, postgres, sqlite};
-use lake::database::{Database, Interrupt, Session, Step, Value, quote};
+use lake::engine::{Database, Interrupt, Session, Step};
+use lake::spec::{Value, quote};
 use lake::{ErrorKind, Result};
 use tempfile::TempDir;
 

@@ -3,7 +3,7 @@
 use duckdb::core::{DataChunkHandle, LogicalTypeId};
 use duckdb::vscalar::{ScalarFunctionSignature, VScalar};
 use duckdb::vtab::arrow::WritableVector;
-use lake::format::bucket::{self, HashInput};
+use lake::spec::bucket::{self, HashInput};
 
 use super::vectors::ColumnView;
 

@@ -5,8 +5,8 @@ use std::error::Error;
 use duckdb::core::{DataChunkHandle, Inserter, LogicalTypeId};
 use duckdb::vscalar::{ScalarFunctionSignature, VScalar};
 use duckdb::vtab::arrow::WritableVector;
-use lake::load::text::{Forms, fits, mark_fractions};
-use lake::model::Type;
+use lake::operations::load::text::{Forms, fits, mark_fractions};
+use lake::spec::Type;
 
 use super::vectors::ColumnView;
 

@@ -4,9 +4,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use lake::Result;
-use lake::database::Value;
-use lake::host::EachRow;
-use lake::model::Type;
+use lake::scan::EachRow;
+use lake::spec::{Type, Value};
 use libduckdb_sys as c;
 
 use super::{Outcome, ffi, from_engine, guard};

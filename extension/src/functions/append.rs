@@ -3,9 +3,8 @@
 use std::mem;
 
 use lake::Result;
-use lake::database::{Value, quote};
-use lake::load::{self, Content, Inspector, OPTIONS, ReadOptions, Request, Rows};
-use lake::model::Type;
+use lake::operations::load::{self, Content, Inspector, OPTIONS, ReadOptions, Request, Rows};
+use lake::spec::{Type, Value, quote};
 use lake::transaction::Context;
 
 use super::arguments::Arguments;

@@ -3,10 +3,12 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use lake::format::time;
-use lake::model::{Snapshot, Table};
+use lake::operations::history;
+use lake::spec::text::time;
+use lake::spec::{Snapshot, Table};
+use lake::state::parse_moment;
 use lake::transaction::Context;
-use lake::{Moment, Result, bail, error};
+use lake::{Result, bail, error};
 
 use super::Typed;
 use crate::bridge::ffi::Argument;
@@ -90,7 +92,7 @@ impl Arguments {
 
     /// With its schema's.
     pub fn table_name(&self, context: Context<'_>) -> Result<(String, String)> {
-        context.split_table_name(&self.lake, self.schema(), self.required("table")?)
+        history::split_table_name(context, &self.lake, self.schema(), self.required("table")?)
     }
 
     /// Like [`Self::snapshot`], where NULL is a mistake: it would stand for the newest snapshot.
@@ -115,8 +117,6 @@ impl Arguments {
             (None, Some(time)) => ("timestamp", time),
             (None, None) => return Ok(None),
         };
-        context
-            .resolve(&Moment::parse(context.host, unit, value)?, false)
-            .map(Some)
+        history::resolve(context, &parse_moment(context.engine, unit, value)?, false).map(Some)
     }
 }

@@ -1,10 +1,12 @@
 //! The change feed.
 
-use lake::database::literal;
-use lake::history::FeedSide;
+use lake::Result;
+use lake::operations::history;
+use lake::operations::history::FeedSide;
 use lake::scan::Scan;
+use lake::spec::Moment;
+use lake::spec::literal;
 use lake::transaction::Context;
-use lake::{Moment, Result};
 
 use super::arguments::{Arguments, TIME};
 use super::{Body, Function, Typed};
@@ -73,7 +75,8 @@ fn scan(context: Context<'_>, arguments: &Arguments, side: FeedSide) -> Result<S
         Ok(moment.unwrap_or(Moment::Version(-1)))
     };
     let (schema, table) = arguments.table_name(context)?;
-    context.change_feed(
+    history::change_feed(
+        context,
         &schema,
         &table,
         side,

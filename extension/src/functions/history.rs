@@ -1,6 +1,7 @@
 //! Functions that list, name and restore a lake's past.
 
-use lake::format::time;
+use lake::operations::history;
+use lake::spec::text::time;
 use lake::transaction::Context;
 use lake::{Result, error, values};
 
@@ -50,7 +51,7 @@ pub const FUNCTIONS: &[Function] = &[
                 let name = arguments.required("name")?;
                 Ok(vec![values![
                     name,
-                    context.create_tag(name, arguments.moment(context)?)?
+                    history::create_tag(context, name, arguments.moment(context)?)?
                 ]])
             },
         ),
@@ -63,7 +64,7 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[],
         writes: true,
         body: Body::Rows(super::SUCCESS, |context, arguments| {
-            context.drop_tag(arguments.required("name")?).map(|()| Vec::new())
+            history::drop_tag(context, arguments.required("name")?).map(|()| Vec::new())
         }),
     },
     Function {
@@ -81,7 +82,7 @@ pub const FUNCTIONS: &[Function] = &[
                 ("created_at", TIME),
             ],
             |context, _| {
-                let tags = context.tags()?.into_iter();
+                let tags = history::tags(context)?.into_iter();
                 Ok(tags
                     .map(|tag| {
                         values![
@@ -99,7 +100,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn table_history(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let (schema, table) = arguments.table_name(context)?;
-    let row = |entry: lake::history::HistoryEntry| {
+    let row = |entry: lake::operations::history::HistoryEntry| {
         let (snapshot, message) = (entry.snapshot, entry.message);
         values![
             snapshot.id,
@@ -111,7 +112,10 @@ fn table_history(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
             message.message
         ]
     };
-    Ok(context.table_history(&schema, &table)?.into_iter().map(row).collect())
+    Ok(history::table_history(context, &schema, &table)?
+        .into_iter()
+        .map(row)
+        .collect())
 }
 
 fn restore(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -119,6 +123,6 @@ fn restore(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         .moment(context)?
         .ok_or_else(|| error!(Binder, "restore_table needs snapshot_version or snapshot_time"))?;
     let (schema, table) = arguments.table_name(context)?;
-    let restored = context.restore(&schema, &table, at)?;
+    let restored = history::restore(context, &schema, &table, at)?;
     Ok(vec![values![restored.rows_added, restored.rows_removed]])
 }

@@ -1,9 +1,10 @@
 //! Functions that describe a lake.
 
-use lake::database::Value;
-use lake::format::{changes, time};
-use lake::host::OpenFile;
-use lake::listings::SnapshotInfo;
+use lake::engine::OpenFile;
+use lake::operations::listings;
+use lake::operations::listings::SnapshotInfo;
+use lake::spec::text::time;
+use lake::spec::{Value, changes};
 use lake::transaction::Context;
 use lake::{Result, values};
 
@@ -51,7 +52,9 @@ pub const FUNCTIONS: &[Function] = &[
         positional: &[&[]],
         named: &[],
         writes: false,
-        body: Body::Rows(SNAPSHOT_COLUMNS, |context, _| Ok(snapshot_rows(context.snapshots()?))),
+        body: Body::Rows(SNAPSHOT_COLUMNS, |context, _| {
+            Ok(snapshot_rows(listings::snapshots(context)?))
+        }),
     },
     Function {
         name: "current_snapshot",
@@ -100,7 +103,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 pub fn snapshot_rows(snapshots: Vec<SnapshotInfo>) -> Rows {
-    let quote_name = |name: &str| ffi::QuoteIfNeeded(name).unwrap_or_else(|_| lake::database::quote(name));
+    let quote_name = |name: &str| ffi::QuoteIfNeeded(name).unwrap_or_else(|_| lake::spec::quote(name));
     // The text form of a list, which is cast to the column's type.
     let element = |text: &String| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
     let entry = |(kind, items): &(&str, Vec<String>)| {
@@ -133,11 +136,11 @@ pub fn snapshot_rows(snapshots: Vec<SnapshotInfo>) -> Rows {
 }
 
 fn table_info(context: Context<'_>, _: &Arguments) -> Result<Rows> {
-    let sizes = context.table_sizes()?;
+    let sizes = listings::table_sizes(context)?;
     let relations = context.relations(None, Some(context.start()?))?;
     let mut tables: Vec<_> = relations.iter().filter_map(|relation| relation.table()).collect();
     tables.sort_by_key(|table| table.id);
-    let row = |table: &std::sync::Arc<lake::model::Table>| {
+    let row = |table: &std::sync::Arc<lake::spec::Table>| {
         let size = sizes.get(&table.id).copied().unwrap_or_default();
         values![
             &table.name,
@@ -171,7 +174,7 @@ fn list_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         }
         None => vec![Value::Null; 4],
     };
-    let files = context.list_files(&arguments.table(context, at)?, at)?;
+    let files = listings::list_files(context, &arguments.table(context, at)?, at)?;
     Ok(files
         .into_iter()
         .map(|(data, deletes)| [describe(Some(data)), describe(deletes)].concat())

@@ -1,6 +1,9 @@
 //! Functions that bring rows into a table.
 
-use lake::transaction::{Context, Registration};
+use lake::operations::history;
+use lake::operations::import;
+use lake::operations::import::Registration;
+use lake::transaction::Context;
 use lake::{Result, error, values};
 
 use super::arguments::{Arguments, TABLE};
@@ -37,7 +40,7 @@ pub const FUNCTIONS: &[Function] = &[
             let (app, batch) = app
                 .zip(batch)
                 .ok_or_else(|| error!(InvalidInput, "The arguments of claim_batch cannot be NULL"))?;
-            context.claim_batch(app, batch).map(|()| Vec::new())
+            history::claim_batch(context, app, batch).map(|()| Vec::new())
         }),
     },
     Function {
@@ -48,8 +51,7 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[],
         writes: false,
         body: Body::Rows(&[("app", "VARCHAR"), ("batch", "BIGINT")], |context, _| {
-            Ok(context
-                .batches()?
+            Ok(history::batches(context)?
                 .into_iter()
                 .map(|(app, batch)| values![app, batch])
                 .collect())
@@ -65,7 +67,7 @@ pub const FUNCTIONS: &[Function] = &[
         body: Body::Rows(
             &[("data_file", "VARCHAR"), ("staged", "VARCHAR")],
             |context, arguments| {
-                let staged = context.stage_files(&arguments.table(context, None)?)?;
+                let staged = import::stage_files(context, &arguments.table(context, None)?)?;
                 Ok(staged.into_iter().map(|(path, text)| values![path, text]).collect())
             },
         ),
@@ -78,8 +80,7 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[("schema", "VARCHAR")],
         writes: true,
         body: Body::Rows(SUCCESS, |context, arguments| {
-            context
-                .add_staged_files(&arguments.table(context, None)?, &arguments.list("staged")?)
+            import::add_staged_files(context, &arguments.table(context, None)?, &arguments.list("staged")?)
                 .map(|()| Vec::new())
         }),
     },
@@ -91,6 +92,11 @@ fn add_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         ignore_extra_columns: arguments.flag("ignore_extra_columns"),
         hive_partitioning: arguments.parsed("hive_partitioning")?,
     };
-    context.add_files(&arguments.table(context, None)?, &arguments.list("files")?, options)?;
+    import::add_files(
+        context,
+        &arguments.table(context, None)?,
+        &arguments.list("files")?,
+        options,
+    )?;
     Ok(Vec::new())
 }

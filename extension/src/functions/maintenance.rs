@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use lake::maintenance::{Compaction, Cutoff, Expiry, Goal};
-use lake::model::Table;
+use lake::operations::history;
+use lake::operations::maintenance;
+use lake::operations::maintenance::{Compaction, Cutoff, Expiry, Goal};
+use lake::spec::Table;
 use lake::transaction::Context;
 use lake::{Result, bail, error, values};
 
@@ -85,7 +87,11 @@ pub const FUNCTIONS: &[Function] = &[
         named: CLEANUP,
         writes: true,
         body: Body::SlowRows(PATH, |context, arguments| {
-            Ok(paths(context.cleanup(cutoff(arguments)?, arguments.flag("dry_run"))?))
+            Ok(paths(maintenance::cleanup(
+                context,
+                cutoff(arguments)?,
+                arguments.flag("dry_run"),
+            )?))
         }),
     },
     Function {
@@ -96,9 +102,11 @@ pub const FUNCTIONS: &[Function] = &[
         named: CLEANUP,
         writes: true,
         body: Body::SlowRows(PATH, |context, arguments| {
-            Ok(paths(
-                context.delete_orphans(cutoff(arguments)?, arguments.flag("dry_run"))?,
-            ))
+            Ok(paths(maintenance::delete_orphans(
+                context,
+                cutoff(arguments)?,
+                arguments.flag("dry_run"),
+            )?))
         }),
     },
     Function {
@@ -152,18 +160,18 @@ fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Ar
         .or(arguments.text("schema_name"))
         .or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
     let named = table
-        .map(|table| context.split_table_name(&arguments.lake, schema.unwrap_or("main"), table))
+        .map(|table| history::split_table_name(context, &arguments.lake, schema.unwrap_or("main"), table))
         .transpose()?;
     match &named {
-        Some((schema, table)) => context.maintained_tables(Some(schema), Some(table)),
-        None => context.maintained_tables(schema, None),
+        Some((schema, table)) => maintenance::maintained_tables(context, Some(schema), Some(table)),
+        None => maintenance::maintained_tables(context, schema, None),
     }
 }
 
 fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let (tables, mut rows) = (tables(context, arguments)?, Vec::new());
     for (index, (schema, table)) in tables.iter().enumerate() {
-        context.host.report_progress(index as f64 / tables.len() as f64);
+        context.engine.report_progress(index as f64 / tables.len() as f64);
         if let flushed @ 1.. = context.flush(table)? {
             rows.push(values![schema, &table.name, flushed]);
         }
@@ -186,7 +194,7 @@ fn compact(context: Context<'_>, arguments: &Arguments, goal: Goal) -> Result<Ro
         max_input_files: positive(arguments, "max_input_files")?,
         in_batches: !arguments.in_transaction,
     };
-    let done = context.compact(&tables(context, arguments)?, &compaction)?;
+    let done = maintenance::compact(context, &tables(context, arguments)?, &compaction)?;
     Ok(done
         .into_iter()
         .map(|done| {
@@ -247,9 +255,9 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     };
     let dry_run = arguments.flag("dry_run");
     let expired = if arguments.in_transaction && !dry_run {
-        context.expire_at_commit(&expiry)
+        maintenance::expire_at_commit(context, &expiry)
     } else {
-        context.expire(&expiry, dry_run).map(|expired| expired.snapshots)
+        maintenance::expire(context, &expiry, dry_run).map(|expired| expired.snapshots)
     };
     expired.map(snapshot_rows)
 }
@@ -275,7 +283,8 @@ fn cutoff(arguments: &Arguments) -> Result<Cutoff> {
 fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let ((schema, table), filter) = (arguments.table_name(context)?, arguments.text("partition_filter"));
     let zorder_by = arguments.list("zorder_by")?;
-    let done = context.optimize(
+    let done = maintenance::optimize(
+        context,
         &schema,
         &table,
         zorder_by,
@@ -301,7 +310,7 @@ fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
             "vacuum cannot run inside a transaction, since no rollback brings files back. Commit first"
         );
     }
-    let freed = context.vacuum(retain, dry_run)?;
+    let freed = maintenance::vacuum(context, retain, dry_run)?;
     Ok(vec![values![
         freed.snapshots as i64,
         freed.files as i64,

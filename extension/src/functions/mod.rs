@@ -11,8 +11,7 @@ mod settings;
 mod whole_lake;
 mod writing;
 
-use lake::database::Value;
-use lake::model::{Column, ColumnId, Type};
+use lake::spec::{Column, ColumnId, Type, Value};
 use lake::transaction::Context;
 use lake::{Result, bail, error};
 

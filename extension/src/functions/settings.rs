@@ -1,7 +1,8 @@
 //! Settings, lake options, commit messages and secrets.
 
-use lake::model::CommitMessage;
-use lake::options::{self, Scope};
+use lake::operations::listings;
+use lake::spec::CommitMessage;
+use lake::spec::options::{self, Scope};
 use lake::transaction::Context;
 use lake::{Result, values};
 
@@ -194,7 +195,7 @@ fn list_options(context: Context<'_>, _: &Arguments) -> Result<Rows> {
             entry
         ]
     };
-    Ok(context.list_options()?.into_iter().map(row).collect())
+    Ok(listings::list_options(context)?.into_iter().map(row).collect())
 }
 
 fn set_option(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {

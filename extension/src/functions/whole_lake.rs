@@ -1,5 +1,8 @@
 //! Functions that check, copy or move a whole lake.
 
+use lake::operations::copy;
+use lake::operations::data_path;
+use lake::operations::verify;
 use lake::transaction::Context;
 use lake::{Result, bail, values};
 
@@ -19,7 +22,7 @@ pub const FUNCTIONS: &[Function] = &[
         body: Body::SlowRows(
             &[("object", "VARCHAR"), ("problem", "VARCHAR"), ("remedy", "VARCHAR")],
             |context, arguments| {
-                let problems = context.verify(arguments.flag("deep"))?.into_iter();
+                let problems = verify::verify(context, arguments.flag("deep"))?.into_iter();
                 Ok(problems
                     .map(|found| values![found.object, found.problem, found.remedy])
                     .collect())
@@ -70,13 +73,13 @@ pub const FUNCTIONS: &[Function] = &[
 fn copy_catalog(context: Context<'_>, arguments: &Arguments, engine: &Engine) -> Result<Rows> {
     let schema = arguments.text("metadata_schema");
     let copied = with_new_catalog(engine, arguments.required("target")?, schema, |target| {
-        context.copy_catalog(target)
+        copy::copy_catalog(context, target)
     })?;
     Ok(vec![values![copied.tables, copied.rows]])
 }
 
 fn ownership(context: Context<'_>, _: &Arguments) -> Result<Rows> {
-    let ownership = context.ownership()?;
+    let ownership = data_path::ownership(context)?;
     Ok(vec![values![
         &context.lake().data_path,
         ownership.is_sole(),
@@ -96,10 +99,13 @@ fn require_no_transaction(function: &str, arguments: &Arguments) -> Result<()> {
 
 fn take_ownership(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     require_no_transaction("take_ownership", arguments)?;
-    context.take_ownership().map(|()| Rows::new())
+    data_path::take_ownership(context).map(|()| Rows::new())
 }
 
 fn set_data_path(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     require_no_transaction("set_data_path", arguments)?;
-    Ok(vec![values![context.set_data_path(arguments.required("path")?)?]])
+    Ok(vec![values![data_path::set_data_path(
+        context,
+        arguments.required("path")?
+    )?]])
 }

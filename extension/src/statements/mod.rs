@@ -2,8 +2,8 @@
 
 mod tokens;
 
-use lake::database::{literal, quote};
 use lake::error;
+use lake::spec::{literal, quote};
 use tokens::Tokens;
 
 use crate::bridge::{Outcome, guard};

@@ -1,6 +1,6 @@
 //! A cursor over the tokens that DuckDB's own scanner has found.
 
-use lake::format::names::take_identifier;
+use lake::spec::text::names::take_identifier;
 
 use crate::bridge::ffi;
 

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use crate::database::{Database, Dialect, Interrupt, Session, Step, Value, quote};
-use crate::format::paths;
-use crate::model::{ColumnId, FileId, Lifetime, ObjectId, SnapshotId, StoredPath};
+use crate::engine::{Database, Dialect, Interrupt, Session, Step};
+use crate::spec::{ColumnId, FileId, Lifetime, ObjectId, SnapshotId, StoredPath, Value, paths, quote};
 use crate::{Result, bail, error, values};
 
 type Handler<'a> = Box<dyn FnMut(&mut Row<'_>) -> Result<()> + 'a>;
@@ -275,7 +274,7 @@ impl Row<'_> {
     /// Reads a time, in microseconds since 1970.
     pub fn time(&mut self) -> Result<i64> {
         let text: String = self.get()?;
-        crate::format::time::parse(&text)
+        crate::spec::text::time::parse(&text)
             .ok_or_else(|| error!(Damaged, "The catalog holds '{text}' in place of a time"))
     }
 }

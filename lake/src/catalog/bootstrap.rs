@@ -1,16 +1,25 @@
 //! Creating a new lake.
 
+use super::ddl::own::WRITTEN_BY_COMMITS;
+use super::ddl::tables::create_tables;
+use super::home::{self, HomeRow};
 use super::{Batch, Connection, indexes, snapshots};
-use crate::database::{Dialect, Value, quote};
-use crate::format::changes::Change;
-use crate::format::{paths, time};
-use crate::layout::own::WRITTEN_BY_COMMITS;
-use crate::layout::tables::create_tables;
-use crate::model::{CommitMessage, Snapshot};
-use crate::{AttachOptions, FORMAT_VERSION, Result, values};
+use crate::engine::Dialect;
+use crate::spec::changes::Change;
+use crate::spec::{CommitMessage, FORMAT_VERSION, Snapshot, Value, quote};
+use crate::{Result, values};
+
+/// What a lake begins with.
+pub struct NewLake {
+    pub home: HomeRow,
+    pub encrypted: bool,
+    /// Microseconds since 1970.
+    pub created_at: i64,
+    pub main_schema_uuid: String,
+}
 
 /// Creates the catalog's tables and first snapshot, unless another process has just done so.
-pub fn create(connection: &mut Connection<'_>, data_path: &str, attach: &AttachOptions) -> Result<()> {
+pub fn create(connection: &mut Connection<'_>, lake: &NewLake) -> Result<()> {
     connection.lock()?;
     let mut batch = Batch::default();
     if !connection.has_table("ducklake_metadata")? {
@@ -25,18 +34,18 @@ pub fn create(connection: &mut Connection<'_>, data_path: &str, attach: &AttachO
         }
         indexes::create(connection, &mut batch);
         let created_by = format!("ducklake-rs {}", env!("CARGO_PKG_VERSION"));
-        let encrypted = (attach.encrypted == Some(true)).to_string();
+        let encrypted = lake.encrypted.to_string();
         for (key, value) in [
             ("version", FORMAT_VERSION),
             ("created_by", &created_by),
-            ("data_path", data_path),
+            ("data_path", &lake.home.data_path),
             ("encrypted", &encrypted),
         ] {
             batch.insert("ducklake_metadata", values![key, value, Value::Null, Value::Null]);
         }
-        crate::home::record_new(connection, &mut batch, data_path, attach.catalog_file.as_deref())?;
+        home::store(connection, &mut batch, &lake.home)?;
         let first = Snapshot {
-            time: time::now(),
+            time: lake.created_at,
             next_catalog_id: 1,
             ..Snapshot::default()
         };
@@ -48,7 +57,7 @@ pub fn create(connection: &mut Connection<'_>, data_path: &str, attach: &AttachO
         );
         batch.insert(
             "ducklake_schema",
-            values![0, paths::new_uuid(), 0, Value::Null, "main", "main/", true],
+            values![0, &lake.main_schema_uuid, 0, Value::Null, "main", "main/", true],
         );
     }
     connection.commit(batch)

@@ -1,6 +1,6 @@
 //! What the format cannot say of a column. It is kept in tags of the table, which other readers ignore.
 
-use crate::model::{ColumnVersion, Table, Tags, Type, walk};
+use crate::spec::{ColumnVersion, Table, Tags, Type, walk};
 
 /// The column's id follows.
 const CRS_TAG: &str = "ducklake_rs.crs.";

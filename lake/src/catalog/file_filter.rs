@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::Condition;
 use super::{Batch, Connection, id_list};
-use crate::database::{Dialect, Step};
-use crate::format::key::{self, Key, Side};
-use crate::model::{Column, ColumnId, ObjectId, Transform, Type};
-use crate::scan::{Comparison, Constant, Predicate};
+use crate::engine::{Dialect, Step};
+use crate::prune::{Comparison, Constant, Predicate};
+use crate::spec::key::{self, Key, Side};
+use crate::spec::{Column, ColumnId, ObjectId, Transform, Type};
 use crate::{Result, values};
 
 /// Longer lists are left to the exact test in memory.

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::inlined::delete_table_name;
 use super::{Batch, Connection, Row};
-use crate::database::Value;
-use crate::model::*;
+use crate::spec::*;
 use crate::{Result, bail, values};
 
 /// The snapshot at which a row ends, as our index on data files has it.

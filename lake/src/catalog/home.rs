@@ -1,8 +1,8 @@
 //! `ducklake_rs_home`, and what else a catalog can tell about where its files are.
 
+use super::ddl::own::HOME;
 use super::{Batch, Connection, Row, postgres};
-use crate::database::{Database, Dialect, Interrupt};
-use crate::layout::own::HOME;
+use crate::engine::{Database, Dialect, Interrupt};
 use crate::{ErrorKind, Result, values};
 
 /// Of the oldest data files and of the newest, this many each stand for all.

@@ -4,8 +4,8 @@ use super::files::END;
 use super::relations::folded;
 use super::{Batch, Connection, postgres};
 use crate::Result;
-use crate::database::{Dialect, quote};
-use crate::model::Snapshot;
+use crate::engine::Dialect;
+use crate::spec::{Snapshot, quote};
 
 /// Made last, so that it stands for all of them.
 const LAST: &str = "ducklake_rs_data_file_by_end";

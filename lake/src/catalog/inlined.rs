@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{Batch, Connection, postgres};
-use crate::database::{Dialect, Value, quote};
-use crate::format::struct_text;
-use crate::model::*;
+use crate::engine::Dialect;
+use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH};
+use crate::spec::text::struct_text;
+use crate::spec::*;
 use crate::{Result, bail, values};
 
 const RESERVED_NAMES: [&str; 5] = [

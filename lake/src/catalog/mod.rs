@@ -2,6 +2,7 @@
 
 mod batch;
 pub(crate) mod bootstrap;
+pub mod ddl;
 pub(crate) mod declarations;
 pub(crate) mod file_filter;
 pub(crate) mod files;
@@ -10,6 +11,7 @@ pub(crate) mod indexes;
 pub(crate) mod inlined;
 pub(crate) mod namespace;
 pub(crate) mod old_partial_files;
+pub(crate) mod options;
 pub(crate) mod postgres;
 pub(crate) mod records;
 pub(crate) mod relations;

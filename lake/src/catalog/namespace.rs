@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::snapshots::Survivor;
 use super::{Batch, Connection, VISIBLE};
-use crate::model::{Macro, MacroOverload, MacroParameter, ObjectId, Schema, Snapshot};
+use crate::spec::{Macro, MacroOverload, MacroParameter, ObjectId, Schema, Snapshot};
 use crate::{Result, values};
 
 #[derive(Clone, Debug, Default)]

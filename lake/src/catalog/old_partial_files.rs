@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use super::ddl::own::OLD_PARTIAL_FILES;
 use super::{Batch, Connection};
-use crate::database::Dialect;
-use crate::layout::own::OLD_PARTIAL_FILES;
-use crate::model::{DataFile, FileId, RowsBySnapshot, SnapshotId};
+use crate::engine::Dialect;
+use crate::spec::{DataFile, FileId, RowsBySnapshot, SnapshotId};
 use crate::{Result, error};
 
 type Lists = HashMap<FileId, Arc<RowsBySnapshot>>;

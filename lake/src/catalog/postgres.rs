@@ -1,7 +1,8 @@
 //! What only a PostgreSQL catalog needs.
 
 use super::{Batch, Connection};
-use crate::database::{Dialect, literal};
+use crate::engine::Dialect;
+use crate::spec::literal;
 use crate::{Result, values};
 
 /// One statement that runs PL/pgSQL statements. It is a transaction of its own if none is open.

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::ddl::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
+use super::ddl::tables::Table;
 use super::postgres::{self, Standing};
 use super::{Batch, Connection, Row, among};
-use crate::database::Value;
-use crate::layout::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
-use crate::layout::tables::Table;
-use crate::model::{ObjectId, SnapshotId, StoredPath};
+use crate::spec::{ObjectId, SnapshotId, StoredPath, Value};
 use crate::{Result, bail, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

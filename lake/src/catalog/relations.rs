@@ -10,9 +10,9 @@ use super::files::END;
 use super::namespace::Namespace;
 use super::snapshots::Survivor;
 use super::{Batch, Connection, Row, VISIBLE, declarations, id_list};
-use crate::database::{Dialect, Value};
-use crate::format::names;
-use crate::model::*;
+use crate::engine::Dialect;
+use crate::spec::text::names;
+use crate::spec::*;
 use crate::{Error, Result, error, values};
 
 /// Up to this many files, the statistics of all of a table's columns are read along with its files.

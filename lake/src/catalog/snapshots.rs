@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::{Batch, Connection, Row, id_list};
-use crate::database::Dialect;
-use crate::format::changes::{self, Change};
-use crate::format::time;
-use crate::model::{CommitMessage, Snapshot, SnapshotId};
+use crate::engine::Dialect;
+use crate::spec::changes::{self, Change};
+use crate::spec::text::time;
+use crate::spec::{CommitMessage, Snapshot, SnapshotId};
 use crate::{Result, error, values};
 
 pub(super) const COLUMNS: &str = "snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id";

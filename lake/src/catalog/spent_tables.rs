@@ -4,8 +4,8 @@
 //! steps: [`retire`] under the write lock, and [`drop_unused`] after the commit.
 
 use super::{Batch, Connection};
-use crate::database::Dialect;
-use crate::model::Table;
+use crate::engine::Dialect;
+use crate::spec::Table;
 use crate::{Result, values};
 
 /// Each holds a few of the server's locks until its statement ends, and the server has room for only so many.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::files::Condition;
 use super::{Batch, Connection, Row, id_list};
-use crate::model::{ColumnId, ColumnStats, FIRST_LOCAL_ROW_ID, FileId, ObjectId, TableColumnStats};
+use crate::spec::{ColumnId, ColumnStats, FIRST_LOCAL_ROW_ID, FileId, ObjectId, TableColumnStats};
 use crate::{Error, Result, error, values};
 
 /// A query for all columns stops here, in case the table has grown beyond what its caller believes.

@@ -5,7 +5,7 @@
 
 use super::snapshots::{self, COLUMNS, ChangeLog};
 use super::{Batch, Connection};
-use crate::model::Snapshot;
+use crate::spec::Snapshot;
 use crate::{Result, values};
 
 /// A snapshot, if it survives, and those that follow it.

@@ -1,8 +1,9 @@
 //! Notices that another program has migrated an attached lake. A migration adds no snapshot, so nothing else tells.
 
 use super::{Batch, Connection};
-use crate::database::Step;
-use crate::{FORMAT_VERSION, Result, bail};
+use crate::engine::Step;
+use crate::spec::FORMAT_VERSION;
+use crate::{Result, bail};
 
 pub fn require_unchanged(version: Option<&str>) -> Result<()> {
     if version != Some(FORMAT_VERSION) {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{Batch, Connection};
-use crate::database::{Dialect, quote};
-use crate::model::*;
+use crate::engine::Dialect;
+use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH};
+use crate::spec::*;
 use crate::{Result, values};
 
 /// The type that DuckDB's own scanner gives a column that was declared so.

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::conflict;
 use super::data_conflicts::Rivals;
 use crate::catalog::Connection;
-use crate::format::paths::file_name;
-use crate::model::StoredPath;
+use crate::engine::parallel;
+use crate::error::conflict;
+use crate::spec::StoredPath;
+use crate::spec::paths::file_name;
 use crate::transaction::{Changes, Context, TableChanges};
-use crate::{Result, parallel, values};
+use crate::{Result, values};
 
 /// Fails if a commit since the transaction's start has added one of the files that it registered or took from staging.
 /// Whether the table had a file before that is checked by the call that adds it.
@@ -25,7 +26,7 @@ pub fn check(context: Context<'_>, connection: &mut Connection<'_>, changes: &Ch
         }
         // A file that was added, merged and cleaned up has left no trace in the catalog.
         if rivals.may_have_compacted(local.table.id) {
-            let sizes = parallel::map(&ours, |path| context.host.file_size(path))?;
+            let sizes = parallel::map(&ours, |path| context.engine.file_size(path))?;
             if let Some(index) = sizes.iter().position(Option::is_none) {
                 return Err(conflict(mine(&ours[index]), "deleted it"));
             }
@@ -66,7 +67,7 @@ fn first_in_common<'a>(context: Context<'_>, ours: &'a [String], theirs: &[Strin
     let our_names: HashSet<_> = ours.iter().map(|path| file_name(path)).collect();
     // Most are files that a lake wrote and named, and those need no look at the file system.
     let may_be_ours = |path: &&String| our_names.contains(file_name(path)) || !file_name(path).starts_with("ducklake-");
-    let canonical = |path: &String| context.host.canonical_path(path);
+    let canonical = |path: &String| context.engine.canonical_path(path);
     let taken = theirs
         .iter()
         .filter(may_be_ours)

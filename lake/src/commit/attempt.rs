@@ -6,10 +6,9 @@ use std::sync::Arc;
 use crate::catalog::records::Operation;
 use crate::catalog::stats::TableStats;
 use crate::catalog::{Batch, Connection};
-use crate::database::{Dialect, Value};
-use crate::format::changes::Change;
-use crate::format::time;
-use crate::model::*;
+use crate::engine::Dialect;
+use crate::spec::changes::Change;
+use crate::spec::*;
 use crate::transaction::{Changes, Context, TableChanges};
 use crate::{Result, values};
 
@@ -43,7 +42,7 @@ impl Attempt {
         // Time travel by timestamp relies on the order of times, whatever the writers' clocks say.
         let snapshot = Snapshot {
             id: SnapshotId(head.id.0 + 1),
-            time: time::now().max(head.time.saturating_add(1)),
+            time: context.engine.now().max(head.time.saturating_add(1)),
             ..head
         };
         let mut attempt = Self {

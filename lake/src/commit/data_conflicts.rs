@@ -6,16 +6,16 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{conflict, flushed_deletes};
+use super::flushed_deletes;
 use crate::Result;
-use crate::cache::{Segment, load_files};
 use crate::catalog::snapshots::ChangeLog;
 use crate::catalog::{Connection, inlined};
-use crate::format::changes::Change;
-use crate::model::*;
+use crate::error::conflict;
 use crate::scan::{Part, read_delete_files};
+use crate::spec::changes::Change;
+use crate::spec::*;
+use crate::state::{Segment, load_files};
 use crate::transaction::{Changes, Context, TableChanges};
-use crate::write::Origin;
 
 const LOG_INCOMPLETE: &str =
     "logged a change of an unknown kind, or expired the snapshots that would tell what has changed";
@@ -240,7 +240,7 @@ fn check_files(
             .filter(|deletes| deletes.id.0 >= start.next_file_id)
             .collect();
         let mut recent = read_delete_files(
-            context.host,
+            context.engine,
             &changes.table,
             file.record_count,
             rewritten.iter().copied(),

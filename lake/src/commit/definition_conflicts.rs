@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::conflict;
 use super::data_conflicts::Rivals;
 use super::restore_conflicts::revives_column;
 use crate::Result;
 use crate::catalog::Connection;
 use crate::catalog::namespace::{self, Namespace};
 use crate::catalog::relations::{self, Wanted};
-use crate::model::*;
+use crate::error::conflict;
+use crate::spec::*;
 use crate::transaction::{Changes, Context, Edit};
-use crate::write::Origin;
 
 /// The present definitions of objects that others have changed in ways which are no conflict.
 pub struct Present(HashMap<ObjectId, Relation>);

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::Attempt;
 use crate::catalog::declarations::stored_tags;
 use crate::catalog::{Connection, id_list, inlined};
-use crate::database::Value::{self, Null};
-use crate::format::changes::Change;
-use crate::format::names;
-use crate::model::*;
+use crate::spec::Value::{self, Null};
+use crate::spec::changes::Change;
+use crate::spec::text::names;
+use crate::spec::*;
 use crate::transaction::{Changes, Context, Edit};
 use crate::{Result, values};
 

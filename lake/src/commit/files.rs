@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use super::attempt::{Attempt, real_row_id};
 use crate::catalog::among;
-use crate::database::Dialect;
-use crate::database::Value::{self, Null};
-use crate::format::changes::Change;
-use crate::format::time;
-use crate::model::*;
+use crate::engine::Dialect;
+use crate::scan::Overlay;
+use crate::spec::Value::{self, Null};
+use crate::spec::changes::Change;
+use crate::spec::text::time;
+use crate::spec::*;
 use crate::transaction::{Changes, TableChanges};
 use crate::values;
-use crate::write::{NewFile, Origin};
 
 /// The delete files to record, each with its data file.
 fn delete_files(changes: &TableChanges) -> impl Iterator<Item = (FileId, &DeleteFile)> {
@@ -181,7 +181,7 @@ impl Attempt {
         let now = time::to_text(self.snapshot.time);
         for (id, stored, was_added) in files {
             let full_path = stored.path.resolve(&table.directory);
-            if crate::maintenance::may_schedule(data_path, &full_path, *was_added) {
+            if crate::state::home::may_schedule(data_path, &full_path, *was_added) {
                 let path = StoredPath::under(data_path, &full_path);
                 let row = values![*id, &*path.text, path.is_relative, &now];
                 self.batch.insert("ducklake_files_scheduled_for_deletion", row);

@@ -1,9 +1,9 @@
 //! Tells a flush that only moved deletions from a commit that also deleted rows. The official extension logs both alike.
 
-use crate::cache::load_files;
 use crate::catalog::{Connection, id_list};
-use crate::model::{FileId, SnapshotId, Table};
 use crate::scan::file_deletes;
+use crate::spec::{FileId, SnapshotId, Table};
+use crate::state::load_files;
 use crate::transaction::Context;
 use crate::{Result, values};
 
@@ -29,9 +29,9 @@ pub fn may_have_lost_rows(
     let ids = connection.rows(with_new_deletes, values![table.id, start.next_file_id], |row| {
         row.get::<FileId>()
     })?;
-    let view = context.view_of(table)?;
+    let view = context.reader().view_of(table)?;
     for file in load_files(connection, table, &ids)? {
-        let deletes = file_deletes(context.host, table, &file)?;
+        let deletes = file_deletes(context.engine, table, &file)?;
         if deletes.newest() > Some(start.id) {
             return Ok(true);
         }

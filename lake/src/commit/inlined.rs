@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::attempt::{Attempt, real_row_id};
-use super::conflict;
 use crate::catalog::{Batch, Connection, among, id_list, inlined};
-use crate::database::Value::Null;
-use crate::format::changes::Change;
-use crate::model::*;
+use crate::error::conflict;
 use crate::scan::Part;
+use crate::spec::Value::Null;
+use crate::spec::changes::Change;
+use crate::spec::*;
 use crate::transaction::{Changes, Context, Edit, TableChanges};
 use crate::{Result, values};
 

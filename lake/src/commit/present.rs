@@ -6,16 +6,9 @@ use crate::Result;
 use crate::catalog::stats::TableStats;
 use crate::catalog::succession::Succession;
 use crate::catalog::{Batch, Connection, inlined, version};
-use crate::database::Step;
-use crate::model::{ObjectId, Snapshot};
+use crate::engine::Step;
+use crate::spec::{ObjectId, Snapshot};
 use crate::transaction::{Changes, Context};
-
-/// The table statistics that our last commit left, which hold for as long as it is the newest.
-#[derive(Default)]
-pub(crate) struct CommitMemo {
-    pub(super) snapshot: Option<Snapshot>,
-    pub(super) stats: HashMap<ObjectId, TableStats>,
-}
 
 /// The state of the catalog under the write lock.
 pub struct Present {

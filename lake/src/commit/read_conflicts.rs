@@ -1,12 +1,12 @@
 //! Checks that what a transaction has read is still as it was.
 
-use super::conflict;
 use super::data_conflicts::Rivals;
 use super::definition_conflicts::same_but_for_name;
 use crate::Result;
 use crate::catalog::relations::{self, Wanted};
 use crate::catalog::{Connection, namespace, records};
-use crate::model::{Relation, Snapshot};
+use crate::error::conflict;
+use crate::spec::{Relation, Snapshot};
 use crate::transaction::{Changes, Context};
 
 /// A table that is read and then dropped has mostly been copied, and a rival's later rows would be lost with it.

@@ -1,13 +1,12 @@
 //! Checks and writes a transaction's tags, claims and operations, and what it notes of added files.
 
-use super::conflict;
+use crate::catalog::ddl::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
 use crate::catalog::{Batch, Connection, records, snapshots};
-use crate::format::time;
-use crate::layout::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
-use crate::model::{SnapshotId, StoredFile, UNCOMMITTED};
+use crate::error::conflict;
+use crate::spec::text::time;
+use crate::spec::{Origin, SnapshotId, StoredFile, UNCOMMITTED, Value};
 use crate::transaction::{Changes, TableChanges};
-use crate::write::Origin;
-use crate::{Result, database::Value, values};
+use crate::{Result, values};
 
 /// `newest` is the snapshot that this commit adds, or else the one before.
 pub fn write(

@@ -1,9 +1,9 @@
 //! What a RESTORE relies on beyond the rows that it deletes: it promises the whole table as it was.
 
-use super::conflict;
 use super::data_conflicts::Rivals;
 use crate::catalog::Connection;
-use crate::model::{Relation, Table, find_by_id, walk};
+use crate::error::conflict;
+use crate::spec::{Relation, Table, find_by_id, walk};
 use crate::transaction::{Changes, Context};
 use crate::{Result, values};
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::Attempt;
 use crate::catalog::id_list;
 use crate::catalog::stats::{SPARE_ROW, TableStats, Totals};
-use crate::database::Value;
-use crate::format::stats::{may_be_unknown, widen};
-use crate::model::*;
+use crate::prune::InlinedRun;
+use crate::prune::stats::{may_be_unknown, widen};
+use crate::spec::*;
 use crate::transaction::{Context, TableChanges};
 use crate::write::LeafValues;
 use crate::{Result, values};
@@ -52,6 +52,7 @@ fn without_dropped(context: Context<'_>, changes: &TableChanges, old: Totals) ->
     };
     let is_emptied = changes.examined
         && context
+            .reader()
             .view_of(&changes.table)?
             .is_some_and(|data| !data.files().any(|file| keeps_file(file)) && !data.inlined.iter().any(keeps_rows));
     if is_emptied {
@@ -156,7 +157,7 @@ impl Attempt {
         let grown = changes
             .files
             .iter()
-            .filter(|new| new.origin.adds_rows() || new.origin == crate::write::Origin::Flush);
+            .filter(|new| new.origin.adds_rows() || new.origin == crate::spec::Origin::Flush);
         let totals = Totals {
             record_count: kept.record_count
                 + file_rows

@@ -1,12 +1,12 @@
 //! Whether a scan's bounds are its MIN and MAX. The format lets a writer store bounds that no row reaches.
 
 use super::part::Part;
-use super::range::Range;
-use crate::format::file_names::Author;
-use crate::format::key::{Key, Side};
-use crate::host::Host;
-use crate::model::{Column, DataFile, Table};
-use crate::{ErrorKind, Result, register};
+use crate::engine::Engine;
+use crate::prune::Range;
+use crate::spec::file_names::Author;
+use crate::spec::key::{Key, Side};
+use crate::spec::{Column, DataFile, Table};
+use crate::{ErrorKind, Result, footer};
 
 /// Whether we computed the file's statistics from its rows.
 pub fn has_tight_bounds(file: &DataFile) -> bool {
@@ -17,7 +17,7 @@ pub fn has_tight_bounds(file: &DataFile) -> bool {
 ///
 /// For a bound that only files of other writers have, it reads the footer of one of them.
 pub fn are_reached<'a>(
-    host: &dyn Host,
+    engine: &dyn Engine,
     table: &Table,
     column: &Column,
     range: &Range,
@@ -41,7 +41,7 @@ pub fn are_reached<'a>(
         let Some(file) = claimants.first().and_then(|part| part.file()) else {
             return Ok(false);
         };
-        if !range_in_footer(host, table, column, file)?.is_some_and(reaches) {
+        if !range_in_footer(engine, table, column, file)?.is_some_and(reaches) {
             return Ok(false);
         }
     }
@@ -56,7 +56,7 @@ fn bound(range: &Range, side: Side) -> Option<&Key> {
 }
 
 /// A file that cannot be read is left for the scan to report.
-fn range_in_footer(host: &dyn Host, table: &Table, column: &Column, file: &DataFile) -> Result<Option<Range>> {
+fn range_in_footer(engine: &dyn Engine, table: &Table, column: &Column, file: &DataFile) -> Result<Option<Range>> {
     const TAIL_BYTES: u64 = 8;
     let stored = &file.stored;
     let Some(length) = stored
@@ -71,9 +71,9 @@ fn range_in_footer(host: &dyn Host, table: &Table, column: &Column, file: &DataF
         return Ok(None);
     };
     let path = stored.path.resolve(&table.directory);
-    let stats = host
+    let stats = engine
         .read_range(&path, size, offset, length)
-        .and_then(|footer| register::exact_stats(&path, size, &footer, column, file.mapping.as_deref()));
+        .and_then(|footer| footer::exact_stats(&path, size, &footer, column, file.mapping.as_deref()));
     match stats {
         Ok(stats) => Ok(stats.map(|stats| Range::of_file(column, file, &stats))),
         Err(error) if error.kind == ErrorKind::Interrupted => Err(error),

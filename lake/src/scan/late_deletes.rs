@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::selection::read_deletes_within;
 use crate::Result;
-use crate::host::Host;
-use crate::model::{DataFile, Deletes, SnapshotId, Table};
+use crate::engine::Engine;
+use crate::spec::{DataFile, Deletes, SnapshotId, Table};
 
 /// Fewer than this cost less to read at once.
 const FEWEST: i64 = 250_000;
@@ -41,16 +41,20 @@ impl LateDeletes {
         })
     }
 
-    pub fn within(&self, host: &dyn Host, positions: Range<i64>) -> Result<Deletes> {
+    pub fn within(&self, engine: &dyn Engine, positions: Range<i64>) -> Result<Deletes> {
         let mut found = Deletes::default();
         let indexes = positions.start / self.length..=(positions.end - 1) / self.length;
         for (index, stretch) in indexes.filter_map(|index| Some((index, self.stretches.get(index as usize)?))) {
             let read = || {
                 let (file, stretch) = (&self.file, index * self.length..(index + 1) * self.length);
-                Ok(
-                    read_deletes_within(host, &self.table, file.record_count, file.delete_files(), Some(stretch))?
-                        .as_of(self.as_of),
-                )
+                Ok(read_deletes_within(
+                    engine,
+                    &self.table,
+                    file.record_count,
+                    file.delete_files(),
+                    Some(stretch),
+                )?
+                .as_of(self.as_of))
             };
             found.extend(
                 stretch

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Part, Selection};
-use crate::host::{EachRow, Host, Projection};
-use crate::model::*;
-use crate::register::hive_value;
+use super::RowReader;
+use super::{EachRow, Part, Projection, Selection};
+use crate::footer::hive_value;
+use crate::spec::*;
 use crate::{Result, bail};
 
 /// The ids of the columns that only a scan has, beside [`ROW_ID`], [`SNAPSHOT_ID`] and [`DELETED_AT`].
@@ -117,14 +117,14 @@ impl PartRead {
     }
 
     /// Reads some of the columns that every part has, all of them integers.
-    pub(crate) fn numbers(self, host: &dyn Host, ids: &[ColumnId], each: EachRow<'_>) -> Result<()> {
+    pub(crate) fn numbers(self, engine: &dyn RowReader, ids: &[ColumnId], each: EachRow<'_>) -> Result<()> {
         let expressions: Vec<_> = (0..ids.len()).map(|index| format!("c{index}")).collect();
         let columns: Vec<_> = ids
             .iter()
             .zip(&expressions)
             .map(|(id, name)| Column::new(*id, name, Type::Int64))
             .collect();
-        host.read_rows(
+        engine.read_rows(
             self,
             &Projection {
                 columns: &columns,

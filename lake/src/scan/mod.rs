@@ -3,18 +3,17 @@
 mod extremes;
 mod late_deletes;
 mod mapping;
+mod overlay;
 mod part;
 mod plan;
-mod predicate;
-mod range;
+mod row_reader;
 mod selection;
 
 pub(crate) use extremes::has_tight_bounds;
 pub use mapping::{FileColumn, PartRead, Source, VIRTUAL_COLUMNS, Virtual};
+pub(crate) use overlay::Overlay;
 pub use part::Part;
 pub use plan::{Rows, Scan};
-pub use predicate::{Comparison, Constant, Facts, Predicate, Term, Verdict};
-pub(crate) use range::RangeCache;
-pub use range::{Contents, Range};
+pub use row_reader::{EachRow, Projection, RowReader};
 pub use selection::Selection;
 pub(crate) use selection::{Keep, file_deletes, read_delete_files, stored_deletes};

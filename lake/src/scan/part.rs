@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use super::predicate::{Facts, Predicate, Verdict};
-use super::range::Range;
-use crate::cache::Segment;
-use crate::model::{Column, DataFile, InlinedRun, Table};
-use crate::write::NewFile;
+use crate::prune::{Facts, InlinedRun, Predicate, Range, Verdict};
+use crate::spec::{Column, DataFile, NewFile, Table};
+use crate::state::Segment;
 
 #[derive(Clone, Debug)]
 pub enum Part {
@@ -72,7 +70,7 @@ impl Part {
 pub(super) fn partition_facts<'a>(
     table: &'a Table,
     file: Option<&'a Arc<DataFile>>,
-) -> (&'a [crate::model::PartitionKey], &'a [Option<String>]) {
+) -> (&'a [crate::spec::PartitionKey], &'a [Option<String>]) {
     let partition = file.and_then(|file| file.partition.as_ref());
     partition
         .and_then(|partition| Some((table.partition_keys(partition.partitioning)?, &partition.values[..])))

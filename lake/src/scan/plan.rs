@@ -2,21 +2,22 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::Overlay;
 use super::extremes;
 use super::late_deletes::LateDeletes;
 use super::part::{Part, partition_facts};
-use super::predicate::{Facts, Predicate};
-use super::range::Range;
 use super::selection::{Keep, Selection, stored_deletes};
 use crate::Result;
-use crate::cache::{Segment, Span, TableData, load, load_bounds};
 use crate::catalog::files::Condition;
 use crate::catalog::relations::FEW_FILES;
 use crate::catalog::snapshots::{self, Gap};
 use crate::catalog::{Connection, id_list};
-use crate::host::Host;
-use crate::model::*;
-use crate::transaction::{Context, TableChanges};
+use crate::engine::Engine;
+use crate::prune::InlinedRun;
+use crate::prune::{Facts, Predicate, Range};
+use crate::spec::*;
+use crate::state::Reader;
+use crate::state::{Segment, Span, TableData, load, load_bounds};
 
 /// If the catalog's own test leaves a file or two, opening them costs less than a second pass over the statistics.
 fn needs_bounds(data: &TableData) -> bool {
@@ -44,7 +45,7 @@ pub struct Scan {
     pub table: Arc<Table>,
     rows: Rows,
     /// The transaction's own changes, as they were when the statement began.
-    local: Option<Arc<TableChanges>>,
+    local: Option<Arc<dyn Overlay>>,
     predicate: Predicate,
     /// A scan that feeds a DELETE must see the very files that later statements will.
     feeds_delete: bool,
@@ -56,7 +57,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub(crate) fn new(table: Arc<Table>, rows: Rows, local: Option<Arc<TableChanges>>) -> Self {
+    pub(crate) fn new(table: Arc<Table>, rows: Rows, local: Option<Arc<dyn Overlay>>) -> Self {
         Self {
             table,
             rows,
@@ -97,7 +98,7 @@ impl Scan {
     }
 
     /// The same scan without the parts that cannot satisfy a filter, which the caller still applies.
-    pub fn narrowed(&self, context: Context<'_>, filter: Predicate, feeds_delete: bool) -> Result<Self> {
+    pub fn narrowed(&self, reader: Reader<'_>, filter: Predicate, feeds_delete: bool) -> Result<Self> {
         let mut scan = Self {
             feeds_delete: self.feeds_delete || feeds_delete,
             ..self.clone()
@@ -106,7 +107,7 @@ impl Scan {
             return Ok(scan);
         }
         if let Some(plan) = self.plan.get() {
-            self.require_bounds(context, plan, &filter.columns())?;
+            self.require_bounds(reader, plan, &filter.columns())?;
             let parts = plan
                 .parts
                 .iter()
@@ -120,7 +121,7 @@ impl Scan {
         Ok(scan)
     }
 
-    fn require_bounds(&self, context: Context<'_>, plan: &Plan, columns: &[&Column]) -> Result<()> {
+    fn require_bounds(&self, reader: Reader<'_>, plan: &Plan, columns: &[&Column]) -> Result<()> {
         if !needs_bounds(&plan.data) {
             return Ok(());
         }
@@ -133,15 +134,15 @@ impl Scan {
                 _ => {}
             }
         }
-        load_bounds(context.access(), &self.table, &plan.data.snapshot, &segments, columns)
+        load_bounds(reader.access(), &self.table, &plan.data.snapshot, &segments, columns)
     }
 
-    fn plan(&self, context: Context<'_>) -> Result<&Plan> {
+    fn plan(&self, reader: Reader<'_>) -> Result<&Plan> {
         if let Some(plan) = self.plan.get() {
             return Ok(plan);
         }
         let data = match self.rows {
-            Rows::At(snapshot) => context.table_data(
+            Rows::At(snapshot) => reader.table_data(
                 &self.table,
                 snapshot,
                 Some(&self.predicate).filter(|_| !self.feeds_delete),
@@ -155,15 +156,15 @@ impl Scan {
                     if matches!(self.rows, Rows::Deleted(..)) {
                         return Ok(None);
                     }
-                    let listed = id_list(context.lake().old_partial_files.reaching(connection, first)?);
+                    let listed = id_list(reader.lake().old_partial_files.reaching(connection, first)?);
                     Ok(Some(alive.clone().and(|c| {
                         let first = c.bind(first);
                         format!("(coalesce(partial_max, begin_snapshot) >= {first} OR data_file_id IN ({listed}))")
                     })))
                 };
-                let data = load(context.access(), &self.table, span, &changed)?;
+                let data = load(reader.access(), &self.table, span, &changed)?;
                 if let Some(gaps) = &self.gaps
-                    && **gaps != snapshots::gaps(&mut context.access().connect()?, span.first, last.id)?
+                    && **gaps != snapshots::gaps(&mut reader.access().connect()?, span.first, last.id)?
                 {
                     return Err(snapshots::expired(span.first));
                 }
@@ -172,7 +173,7 @@ impl Scan {
         };
         if needs_bounds(&data) {
             load_bounds(
-                context.access(),
+                reader.access(),
                 &self.table,
                 &data.snapshot,
                 &data.segments,
@@ -211,20 +212,24 @@ impl Scan {
             index += segment.files.len() as u64;
         }
         let local = self.local.iter();
-        let others = (local.clone().flat_map(|local| &local.files).cloned().map(Part::New))
-            .chain(
-                data.inlined
-                    .iter()
-                    .filter(|_| !local.clone().any(|local| local.hides_inlined_rows()))
-                    .cloned()
-                    .map(Part::Inlined),
-            )
-            .chain(
-                local
-                    .clone()
-                    .flat_map(|local| &local.inlined)
-                    .map(|new| Part::Inlined(new.run.clone())),
-            );
+        let others = (local
+            .clone()
+            .flat_map(|local| local.new_files())
+            .cloned()
+            .map(Part::New))
+        .chain(
+            data.inlined
+                .iter()
+                .filter(|_| !local.clone().any(|local| local.hides_inlined_rows()))
+                .cloned()
+                .map(Part::Inlined),
+        )
+        .chain(
+            local
+                .clone()
+                .flat_map(|local| local.new_inlined_runs())
+                .map(Part::Inlined),
+        );
         // The rows of one inlined table count as one file, and the transaction's own as one more.
         let tables = self.table.storage.inlined_tables.lock().clone();
         let numbered = others.map(|part| match &part {
@@ -265,14 +270,14 @@ impl Scan {
     }
 
     /// The parts to read, each with its place among all of the table's.
-    pub fn parts(&self, context: Context<'_>) -> Result<&[(u64, Part)]> {
-        Ok(&self.plan(context)?.parts)
+    pub fn parts(&self, reader: Reader<'_>) -> Result<&[(u64, Part)]> {
+        Ok(&self.plan(reader)?.parts)
     }
 
     /// Puts first the parts whose values lie furthest in a direction, so that a top-N query can skip the rest.
-    pub fn ordered_by(&self, context: Context<'_>, column: &Column, descending: bool) -> Result<Self> {
-        let mut plan = self.plan(context)?.clone();
-        self.require_bounds(context, &plan, &[column])?;
+    pub fn ordered_by(&self, reader: Reader<'_>, column: &Column, descending: bool) -> Result<Self> {
+        let mut plan = self.plan(reader)?.clone();
+        self.require_bounds(reader, &plan, &[column])?;
         let bound = |part: &Part| {
             part.range(column)
                 .and_then(|range| if descending { range.max } else { range.min })
@@ -289,8 +294,7 @@ impl Scan {
     fn own_deletes(&self, part: &Part) -> &[i64] {
         self.local
             .as_ref()
-            .and_then(|local| local.deletions.get(&part.key()))
-            .map_or(&[], |deletion| &deletion.positions)
+            .map_or(&[], |local| local.deleted_positions(part.key()))
     }
 
     /// Whether the part may hold rows that were inserted after the snapshot.
@@ -301,17 +305,17 @@ impl Scan {
     }
 
     /// Reads the part's delete files.
-    pub fn select(&self, host: &dyn Host, part: &Part) -> Result<Selection> {
-        Ok(self.select_with(part, stored_deletes(host, &self.table, part)?))
+    pub fn select(&self, engine: &dyn Engine, part: &Part) -> Result<Selection> {
+        Ok(self.select_with(part, stored_deletes(engine, &self.table, part)?))
     }
 
     /// Like [`Self::select`] for a query, which may skip most of the part and so not need most of its deletions.
-    pub fn select_lazily(&self, host: &dyn Host, part: &Part) -> Result<Selection> {
+    pub fn select_lazily(&self, engine: &dyn Engine, part: &Part) -> Result<Selection> {
         let (Rows::At(snapshot), Some(file)) = (self.rows, part.file()) else {
-            return self.select(host, part);
+            return self.select(engine, part);
         };
         let Some(late) = LateDeletes::of(&self.table, file, snapshot.id) else {
-            return self.select(host, part);
+            return self.select(engine, part);
         };
         let inlined = file.inlined_deletes().iter().copied().collect();
         Ok(Selection {
@@ -342,20 +346,20 @@ impl Scan {
         }
     }
 
-    pub fn estimated_rows(&self, context: Context<'_>) -> Result<u64> {
+    pub fn estimated_rows(&self, reader: Reader<'_>) -> Result<u64> {
         let rows = |part: &Part| {
             part.row_count()
                 .saturating_sub(part.estimated_deletes())
                 .saturating_sub(self.own_deletes(part).len() as i64)
         };
         Ok(self
-            .parts(context)?
+            .parts(reader)?
             .iter()
             .fold(0, |sum: u64, (_, part)| sum.saturating_add(rows(part).max(0) as u64)))
     }
 
     /// How many rows a part contributes, if that can be told without opening it.
-    fn count_part(&self, host: &dyn Host, data: &TableData, part: &Part) -> Result<Option<i64>> {
+    fn count_part(&self, engine: &dyn Engine, data: &TableData, part: &Part) -> Result<Option<i64>> {
         let Rows::At(snapshot) = self.rows else { return Ok(None) };
         if Self::is_partial(part, snapshot.id) {
             return Ok(None);
@@ -369,29 +373,29 @@ impl Scan {
         };
         let deleted = match stored {
             Some(stored) => stored + own,
-            None => self.select(host, part)?.deletes.len(),
+            None => self.select(engine, part)?.deletes.len(),
         };
         Ok(Some(part.row_count() - deleted))
     }
 
     /// The number of rows of a scan without a filter, if the catalog and the delete files tell it.
-    pub fn count(&self, context: Context<'_>) -> Result<Option<i64>> {
+    pub fn count(&self, reader: Reader<'_>) -> Result<Option<i64>> {
         if !self.predicate.conjuncts().is_empty() {
             return Ok(None);
         }
-        let plan = self.plan(context)?;
+        let plan = self.plan(reader)?;
         plan.parts
             .iter()
-            .map(|(_, part)| self.count_part(context.host, &plan.data, part))
+            .map(|(_, part)| self.count_part(reader.engine, &plan.data, part))
             .sum()
     }
 
     /// Covers every row of the scan. A table of many files gets one only if its bounds are in memory, or `at_any_cost`.
     /// Only in that case can it be exact.
-    pub fn range(&self, context: Context<'_>, column: &Column, at_any_cost: bool) -> Result<Option<Range>> {
-        let plan = self.plan(context)?;
+    pub fn range(&self, reader: Reader<'_>, column: &Column, at_any_cost: bool) -> Result<Option<Range>> {
+        let plan = self.plan(reader)?;
         if at_any_cost {
-            self.require_bounds(context, plan, &[column])?;
+            self.require_bounds(reader, plan, &[column])?;
         } else if !self
             .table
             .storage
@@ -404,11 +408,11 @@ impl Scan {
                 .iter()
                 .any(|segment| segment.bounds(column).is_none())
         {
-            self.require_bounds(context, plan, &leaves(&self.table.columns).collect::<Vec<_>>())?;
+            self.require_bounds(reader, plan, &leaves(&self.table.columns).collect::<Vec<_>>())?;
         }
         for (_, part) in &plan.parts {
             if let Part::Inlined(run) = part {
-                Range::learn_fields(context.host, &run.rows, column)?;
+                Range::learn_fields(&run.rows, column, || reader.engine.leaf_values(&run.rows))?;
             }
         }
         let is_repeated = is_within_list(&self.table.columns, column.id);
@@ -427,7 +431,7 @@ impl Scan {
             .map(|(_, part)| part)
             .filter(|part| self.returns_all_of(part));
         range.contents.exact =
-            at_any_cost && extremes::are_reached(context.host, &self.table, column, &range, whole_parts)?;
+            at_any_cost && extremes::are_reached(reader.engine, &self.table, column, &range, whole_parts)?;
         Ok(Some(range))
     }
 
@@ -437,14 +441,14 @@ impl Scan {
     }
 
     /// Takes out the files in which every row satisfies the predicate, and counts their rows.
-    pub fn without_covered(&self, context: Context<'_>, predicate: &Predicate) -> Result<(Self, Vec<Part>, i64)> {
-        let plan = self.plan(context)?;
-        self.require_bounds(context, plan, &predicate.columns())?;
+    pub fn without_covered(&self, reader: Reader<'_>, predicate: &Predicate) -> Result<(Self, Vec<Part>, i64)> {
+        let plan = self.plan(reader)?;
+        self.require_bounds(reader, plan, &predicate.columns())?;
         let (mut rest, mut covered, mut rows) = (Vec::new(), Vec::new(), 0);
         for (index, part) in &plan.parts {
             let is_covered = part.file().is_some() && !part.judge(&self.table, predicate).misses;
             match if is_covered {
-                self.count_part(context.host, &plan.data, part)?
+                self.count_part(reader.engine, &plan.data, part)?
             } else {
                 None
             } {

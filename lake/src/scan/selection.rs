@@ -5,24 +5,25 @@ use std::sync::Arc;
 
 use super::Part;
 use super::late_deletes::LateDeletes;
-use crate::format::deletion_vector;
-use crate::host::{Host, OpenFile};
-use crate::model::{DataFile, DeleteFile, Deletes, Lifetime, RowsBySnapshot, SnapshotId, Table, UNCOMMITTED};
+use crate::engine::{Engine, OpenFile};
+use crate::spec::{
+    DataFile, DeleteFile, Deletes, Lifetime, RowsBySnapshot, SnapshotId, Table, UNCOMMITTED, deletion_vector,
+};
 use crate::{ErrorKind, Result, bail};
 
 /// The union of some delete files of a data file with `row_count` rows.
 pub fn read_delete_files<'a>(
-    host: &dyn Host,
+    engine: &dyn Engine,
     table: &Table,
     row_count: i64,
     files: impl IntoIterator<Item = &'a DeleteFile>,
 ) -> Result<Deletes> {
-    read_deletes_within(host, table, row_count, files, None)
+    read_deletes_within(engine, table, row_count, files, None)
 }
 
 /// The result may hold other positions too.
 pub(super) fn read_deletes_within<'a>(
-    host: &dyn Host,
+    engine: &dyn Engine,
     table: &Table,
     row_count: i64,
     files: impl IntoIterator<Item = &'a DeleteFile>,
@@ -31,7 +32,7 @@ pub(super) fn read_deletes_within<'a>(
     let mut deletes = Deletes::default();
     for file in files {
         let open = OpenFile::new(&table.directory, &file.stored)?;
-        match read_delete_file(host, &open, file, row_count, positions.clone()) {
+        match read_delete_file(engine, &open, file, row_count, positions.clone()) {
             Ok(entries) => deletes.extend(entries),
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
             Err(error) => {
@@ -46,7 +47,7 @@ pub(super) fn read_deletes_within<'a>(
 }
 
 fn read_delete_file(
-    host: &dyn Host,
+    engine: &dyn Engine,
     open: &OpenFile,
     file: &DeleteFile,
     row_count: i64,
@@ -59,13 +60,13 @@ fn read_delete_file(
         if !(0..=most).contains(&open.size) {
             bail!(Damaged, "the catalog records {} as its size", open.size);
         }
-        let bitmap = deletion_vector::decode(&host.read_range(&open.path, open.size as u64, 0, open.size as u64)?)?;
+        let bitmap = deletion_vector::decode(&engine.read_range(&open.path, open.size as u64, 0, open.size as u64)?)?;
         if bitmap.max().is_some_and(|last| last >= row_count as u64) {
             bail!(Damaged, "it deletes a position beyond the data file's {row_count} rows");
         }
         bitmap.iter().map(|position| (position as i64, begin)).collect()
     } else {
-        let read = host.read_positions(open, positions)?;
+        let read = engine.read_positions(open, positions)?;
         let snapshots = read
             .snapshots
             .into_iter()
@@ -83,17 +84,17 @@ fn read_delete_file(
 }
 
 /// Every deletion from a part that is recorded, in any store.
-pub fn stored_deletes(host: &dyn Host, table: &Table, part: &Part) -> Result<Deletes> {
+pub fn stored_deletes(engine: &dyn Engine, table: &Table, part: &Part) -> Result<Deletes> {
     match (part, part.file()) {
         (Part::Inlined(run), _) => Ok(Deletes::clone(&run.deletes)),
-        (_, Some(file)) if file.deletes.is_some() => file_deletes(host, table, file),
+        (_, Some(file)) if file.deletes.is_some() => file_deletes(engine, table, file),
         _ => Ok(Deletes::default()),
     }
 }
 
 /// The deletions from a data file, in delete files and inlined.
-pub fn file_deletes(host: &dyn Host, table: &Table, file: &DataFile) -> Result<Deletes> {
-    let mut deletes = read_delete_files(host, table, file.record_count, file.delete_files())?;
+pub fn file_deletes(engine: &dyn Engine, table: &Table, file: &DataFile) -> Result<Deletes> {
+    let mut deletes = read_delete_files(engine, table, file.record_count, file.delete_files())?;
     deletes.extend(file.inlined_deletes().iter().copied());
     Ok(deletes)
 }
@@ -159,7 +160,7 @@ impl Selection {
     /// that inserted it, except in a feed of deletions. Returns how many are kept.
     pub fn apply(
         &self,
-        host: &dyn Host,
+        engine: &dyn Engine,
         positions: &[i64],
         insertions: &[i64],
         kept: &mut [u32],
@@ -169,7 +170,7 @@ impl Selection {
         let mut late = self
             .late_deletes
             .as_ref()
-            .map(|late| late.within(host, span.clone()))
+            .map(|late| late.within(engine, span.clone()))
             .transpose()?;
         late.iter_mut()
             .for_each(|late| late.extend(self.deletes.within(&span).iter().copied()));

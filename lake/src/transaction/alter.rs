@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{Context, columns};
 use crate::catalog::inlined;
-use crate::database::Dialect;
-use crate::format::stored_sql;
-use crate::model::*;
+use crate::engine::Dialect;
+use crate::spec::text::stored_sql;
+use crate::spec::*;
 use crate::{Result, bail, error};
 
 /// A partition key as it was written: a column, or a function of one.
@@ -254,10 +254,10 @@ impl Context<'_> {
             .filter(|column| leaves(std::slice::from_ref(column)).any(was_text))
         {
             let scan = self.scan(old, None)?;
-            for (_, part) in scan.parts(self)? {
+            for (_, part) in scan.parts(self.reader())? {
                 let read = self
-                    .host
-                    .contains_null(table, column, part, scan.select(self.host, part)?);
+                    .engine
+                    .contains_null(table, column, part, scan.select(self.engine, part)?);
                 read.map_err(|error| error.context(format!("Cannot change column \"{}\" to JSON", column.name)))?;
             }
             self.transaction.changes.lock().of_table(old).examined = true;
@@ -280,7 +280,7 @@ impl Context<'_> {
                 let mut next_id = table.next_column_id;
                 let column = columns::require(table, &path)?;
                 columns::redeclare(column, &target)?;
-                columns::retype(self.host, column, target, &mut next_id)?;
+                columns::retype(self.engine, column, target, &mut next_id)?;
                 table.next_column_id = next_id;
                 self.check_partitioning(table)?;
             }
@@ -298,7 +298,7 @@ impl Context<'_> {
                 }
                 column.default = default;
                 // Admitting a copy checks the default as that of a new column.
-                columns::admit(self.host, &mut column.clone(), &mut ColumnId(0))?;
+                columns::admit(self.engine, &mut column.clone(), &mut ColumnId(0))?;
             }
             Alteration::SetNullable { path, nullable } => self.set_nullable(table, &path, nullable)?,
             Alteration::CommentOnColumn { path, comment } => {
@@ -319,7 +319,7 @@ impl Context<'_> {
             }
             Alteration::SortBy(keys) => {
                 for key in &keys {
-                    let mut missing = self.host.columns_in(&key.expression)?;
+                    let mut missing = self.engine.columns_in(&key.expression)?;
                     missing.retain(|name| find_by_name(&table.columns, name).is_none());
                     if !missing.is_empty() {
                         bail!(
@@ -368,14 +368,14 @@ impl Context<'_> {
         if parent.is_empty() {
             self.check_column(table, &column)?;
         }
-        columns::admit(self.host, &mut column, &mut table.next_column_id)?;
+        columns::admit(self.engine, &mut column, &mut table.next_column_id)?;
         columns::members(table, parent)?.push(column);
         Ok(())
     }
 
     fn sorts_by(self, key: &SortKey, column: &str) -> Result<bool> {
         Ok(self
-            .host
+            .engine
             .columns_in(&key.expression)?
             .iter()
             .any(|name| name.eq_ignore_ascii_case(column)))
@@ -425,7 +425,7 @@ impl Context<'_> {
             self.check_column_name(table, &name)?;
             for key in &mut table.sort_keys {
                 if self.sorts_by(key, old_name)? {
-                    let renamed = self.host.rename_column_in(&key.expression, old_name, &name)?;
+                    let renamed = self.engine.rename_column_in(&key.expression, old_name, &name)?;
                     key.expression = stored_sql::mark_like(&renamed, &key.expression);
                 }
             }
@@ -454,13 +454,15 @@ impl Context<'_> {
             }
             (false, true) => {}
             (true, false) => {
-                let scan =
-                    self.scan(&before, None)?
-                        .narrowed(self, crate::scan::Predicate::IsNull(column.clone()), false)?;
-                for (_, part) in scan.parts(self)? {
+                let scan = self.scan(&before, None)?.narrowed(
+                    self.reader(),
+                    crate::prune::Predicate::IsNull(column.clone()),
+                    false,
+                )?;
+                for (_, part) in scan.parts(self.reader())? {
                     if self
-                        .host
-                        .contains_null(&before, column, part, scan.select(self.host, part)?)?
+                        .engine
+                        .contains_null(&before, column, part, scan.select(self.engine, part)?)?
                     {
                         bail!(
                             Constraint,

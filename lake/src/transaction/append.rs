@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Alteration, Context, NewTable, columns};
-use crate::model::*;
+use crate::spec::*;
 use crate::{Result, bail};
 
 /// What a proposed table takes the place of.
@@ -51,7 +51,7 @@ impl Context<'_> {
         let mut table = Table::clone(&old);
         for (index, column) in wanted.into_iter().enumerate() {
             match table.columns.get_mut(index) {
-                Some(own) => columns::retype(self.host, own, column, &mut table.next_column_id)?,
+                Some(own) => columns::retype(self.engine, own, column, &mut table.next_column_id)?,
                 None => self.apply(
                     &mut table,
                     Alteration::Add {

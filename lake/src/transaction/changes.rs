@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
-use crate::model::*;
-use crate::options::Setting;
+use crate::prune::InlinedRun;
+use crate::scan::Overlay;
 use crate::scan::Part;
-use crate::write::{NewFile, NewRows, Origin, StagedDeletes};
+use crate::spec::options::Setting;
+use crate::spec::*;
+use crate::write::{NewRows, StagedDeletes};
 
 /// `None` means that the object does not exist.
 #[derive(Clone, Debug)]
@@ -113,18 +115,8 @@ pub struct TableChanges {
 }
 
 impl TableChanges {
-    pub fn hides(&self, key: i64) -> bool {
-        self.compacted.contains_key(&FileId(key)) || self.deletions.get(&key).is_some_and(|deletion| deletion.is_whole)
-    }
-
     pub fn adds_rows(&self) -> bool {
         self.files.iter().any(|new| new.origin.adds_rows()) || !self.inlined.is_empty()
-    }
-
-    /// Whether the transaction's own files have taken the place of the committed inlined rows. A flush that finds
-    /// another's has come first moves none, and the transaction may still see them as inlined.
-    pub fn hides_inlined_rows(&self) -> bool {
-        self.flushed.as_ref().is_some_and(|tables| !tables.is_empty())
     }
 
     pub fn moves_inlined(&self) -> bool {
@@ -215,5 +207,29 @@ impl Changes {
 
     pub fn needs_snapshot(&self) -> bool {
         self.changes_definitions() || self.tables.values().any(|table| !table.is_empty())
+    }
+}
+
+impl Overlay for TableChanges {
+    fn new_files(&self) -> &[Arc<NewFile>] {
+        &self.files
+    }
+
+    fn new_inlined_runs(&self) -> Vec<InlinedRun> {
+        self.inlined.iter().map(|new| new.run.clone()).collect()
+    }
+
+    fn hides(&self, key: i64) -> bool {
+        self.compacted.contains_key(&FileId(key)) || self.deletions.get(&key).is_some_and(|deletion| deletion.is_whole)
+    }
+
+    /// Whether the transaction's own files have taken the place of the committed inlined rows. A flush that finds
+    /// another's has come first moves none, and the transaction may still see them as inlined.
+    fn hides_inlined_rows(&self) -> bool {
+        self.flushed.as_ref().is_some_and(|tables| !tables.is_empty())
+    }
+
+    fn deleted_positions(&self, key: i64) -> &[i64] {
+        self.deletions.get(&key).map_or(&[], |deletion| &deletion.positions)
     }
 }

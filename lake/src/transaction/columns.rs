@@ -1,12 +1,12 @@
 //! Changes to a tree of columns.
 
-use crate::format::promotion::can_promote;
-use crate::host::Host;
-use crate::model::*;
+use crate::engine::Engine;
+use crate::spec::promotion::can_promote;
+use crate::spec::*;
 use crate::{Result, bail, error};
 
 /// Gives a new column and its fields their ids, and settles what older rows hold in it.
-pub fn admit(host: &dyn Host, column: &mut Column, next_id: &mut ColumnId) -> Result<()> {
+pub fn admit(engine: &dyn Engine, column: &mut Column, next_id: &mut ColumnId) -> Result<()> {
     if column.ty.is_nested() && column.default != DefaultValue::None {
         bail!(
             NotSupported,
@@ -15,7 +15,7 @@ pub fn admit(host: &dyn Host, column: &mut Column, next_id: &mut ColumnId) -> Re
         );
     }
     if let DefaultValue::Literal(text) = &column.default {
-        column.initial_default = Some(host.cast(text, column)?);
+        column.initial_default = Some(engine.cast(text, column)?);
     }
     number(column, next_id, 0)
 }
@@ -95,7 +95,7 @@ pub fn redeclare(column: &mut Column, target: &Column) -> Result<()> {
 }
 
 /// Gives a column the type of `target`. Struct fields are matched by name.
-pub fn retype(host: &dyn Host, column: &mut Column, target: Column, next_id: &mut ColumnId) -> Result<()> {
+pub fn retype(engine: &dyn Engine, column: &mut Column, target: Column, next_id: &mut ColumnId) -> Result<()> {
     if column.ty != target.ty {
         if column.ty.is_nested() || target.ty.is_nested() || !can_promote(column.ty, target.ty) {
             bail!(
@@ -108,10 +108,10 @@ pub fn retype(host: &dyn Host, column: &mut Column, target: Column, next_id: &mu
         }
         // Older rows read the default as if it had been stored and then widened.
         if let Some(text) = &column.initial_default {
-            column.initial_default = Some(host.convert(text, column, &target)?);
+            column.initial_default = Some(engine.convert(text, column, &target)?);
         }
         if let DefaultValue::Literal(text) = &column.default {
-            column.default = DefaultValue::Literal(host.convert(text, column, &target)?);
+            column.default = DefaultValue::Literal(engine.convert(text, column, &target)?);
         }
         column.former_types.push(std::mem::replace(&mut column.ty, target.ty));
     }
@@ -124,11 +124,11 @@ pub fn retype(host: &dyn Host, column: &mut Column, target: Column, next_id: &mu
             Some(index) => {
                 let mut child = old.remove(index);
                 child.name.clone_from(&wanted.name);
-                retype(host, &mut child, wanted, next_id)?;
+                retype(engine, &mut child, wanted, next_id)?;
                 column.children.push(child);
             }
             None => {
-                admit(host, &mut wanted, next_id)?;
+                admit(engine, &mut wanted, next_id)?;
                 column.children.push(wanted);
             }
         }

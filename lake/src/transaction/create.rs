@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{Alteration, Context, PartitionExpression, columns};
-use crate::format::paths;
-use crate::model::*;
+use crate::spec::*;
 use crate::{Result, bail};
 
 /// What to do if the name is taken.
@@ -44,7 +43,7 @@ impl Context<'_> {
             (Some(_), OnConflict::Fail) => bail!(Catalog, "Schema with name \"{name}\" already exists!"),
             (Some(old), OnConflict::Replace) => self.drop_schema(&old, false)?,
         }
-        let uuid = paths::new_uuid();
+        let uuid = self.engine.new_uuid().to_string();
         let path = StoredPath::relative(paths::directory_for(name, &uuid));
         let schema = Schema {
             id: self.new_id(),
@@ -144,7 +143,7 @@ impl Context<'_> {
 
     /// A table that is not yet part of the transaction.
     pub(super) fn define_table(self, schema: ObjectId, new: NewTable) -> Result<Arc<Table>> {
-        let uuid = paths::new_uuid();
+        let uuid = self.engine.new_uuid().to_string();
         let path = StoredPath::relative(paths::directory_for(&new.name, &uuid));
         let mut table = Table {
             id: self.new_id(),
@@ -162,7 +161,7 @@ impl Context<'_> {
         };
         for mut column in new.columns {
             self.check_column(&table, &column)?;
-            columns::admit(self.host, &mut column, &mut table.next_column_id)?;
+            columns::admit(self.engine, &mut column, &mut table.next_column_id)?;
             table.columns.push(column);
         }
         self.apply(&mut table, Alteration::PartitionBy(new.partition_by))?;
@@ -183,7 +182,7 @@ impl Context<'_> {
         if let Some(replaced) = self.claim_name(schema, name, true, on_conflict)? {
             let view = View {
                 id: self.new_id(),
-                uuid: paths::new_uuid(),
+                uuid: self.engine.new_uuid().to_string(),
                 schema,
                 name: name.to_owned(),
                 sql,

@@ -7,8 +7,9 @@ use parking_lot::Mutex;
 use roaring::RoaringTreemap;
 
 use super::{Context, Deletion};
-use crate::model::*;
+use crate::scan::Overlay;
 use crate::scan::{Part, stored_deletes};
+use crate::spec::*;
 use crate::write::{DeleteFileWriter, StagedDeletes};
 use crate::{Error, Result, error};
 
@@ -69,7 +70,7 @@ impl<'a> Context<'a> {
             .parsed("write_deletion_vectors", table)?
             .unwrap_or(self.lake().attached_with.write_deletion_vectors);
         Ok(DeleteFileWriter {
-            host: self.host,
+            engine: self.engine,
             pending: &self.transaction.pending,
             table,
             encrypted: self.lake().encrypted,
@@ -81,7 +82,7 @@ impl<'a> Context<'a> {
         staged.map_or(Ok(()), |staged| {
             self.transaction
                 .pending
-                .discard(self.host, staged.file.stored.path.resolve(&table.directory))
+                .discard(self.engine, staged.file.stored.path.resolve(&table.directory))
         })
     }
 
@@ -118,7 +119,7 @@ impl<'a> Context<'a> {
             })
             .collect();
         if !marked.is_empty() {
-            let data = self.table_data(table, self.start()?, None)?;
+            let data = self.reader().table_data(table, self.start()?, None)?;
             let committed = data.inlined.iter().filter(|_| !local.hides_inlined_rows());
             let runs = committed
                 .chain(local.inlined.iter().map(|new| &new.run))
@@ -163,7 +164,7 @@ impl<'a> Context<'a> {
         };
         let start = self.start()?.id;
         let may_be_whole = part.estimated_deletes().saturating_add(own) >= file.record_count;
-        if may_be_whole && stored_deletes(self.host, table, part)?.as_of(start).len() + own == file.record_count {
+        if may_be_whole && stored_deletes(self.engine, table, part)?.as_of(start).len() + own == file.record_count {
             deletion.is_whole = true;
         } else if file.id.is_local()
             || deletion.staged.is_some()
@@ -212,6 +213,6 @@ impl<'a> Context<'a> {
             old.and_then(|old| old.staged.clone())
                 .filter(|staged| Some(&staged.file.stored.path) != kept.as_ref()),
         )?;
-        unwritten.map_or(Ok(()), |path| self.transaction.pending.discard(self.host, path))
+        unwritten.map_or(Ok(()), |path| self.transaction.pending.discard(self.engine, path))
     }
 }

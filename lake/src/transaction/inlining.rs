@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Context;
 use crate::Result;
-use crate::model::{Column, Table, same_layout};
+use crate::spec::{Column, Table, same_layout};
 
 impl Context<'_> {
     /// Whether a catalog table for rows with these columns exists or can be made.

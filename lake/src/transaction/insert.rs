@@ -5,9 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Changes, Context};
 use crate::Result;
-use crate::model::*;
+use crate::catalog::inlined;
+use crate::prune::InlinedRun;
 use crate::scan::{Keep, Part, Selection};
-use crate::write::{NewFile, NewRows, Origin, Rewrite, Writer};
+use crate::spec::*;
+use crate::write::WriterSetup;
+use crate::write::{NewRows, Rewrite, Writer};
 
 impl Changes {
     /// Gives the file an id, and its rows theirs if it has new ones.
@@ -34,9 +37,41 @@ impl Context<'_> {
         self.require_home()?;
         // Users expect a table that they insert into to have its directory. Inlined rows do not need it.
         if !table.storage.has_directory.swap(true, Relaxed) {
-            self.host.create_directory(&table.directory).ok();
+            self.engine.create_directory(&table.directory).ok();
         }
-        Writer::new(self, table, origin, Arc::new(table.columns.clone()), internal)
+        self.writer_with_columns(table, origin, Arc::new(table.columns.clone()), internal)
+    }
+
+    /// A writer for rows with these columns, which may be those of an earlier snapshot, and then `internal`.
+    pub(crate) fn writer_with_columns(
+        self,
+        table: &Arc<Table>,
+        origin: Origin,
+        columns: Arc<Vec<Column>>,
+        internal: &[ColumnId],
+    ) -> Result<Writer> {
+        let options = self.options()?;
+        let dialect = self.lake().database.dialect();
+        let inlines = origin.adds_rows()
+            && inlined::can_inline(dialect, &columns)
+            && inlined::any_row_fits(dialect, &columns)
+            && self.has_place_for_rows(table, &columns)?;
+        let setup = WriterSetup {
+            engine: self.engine,
+            options: &options,
+            schema: self.schema_by_id(table.schema, None)?.name.clone(),
+            dialect,
+            encrypted: self.lake().encrypted,
+            inline_limit: if inlines { self.inlining_limit(table)? } else { 0 },
+            file_bytes: if origin == Origin::Merge {
+                u64::MAX
+            } else {
+                self.target_file_size(table)?
+            },
+            mark: self.require_home()?,
+            pending: self.transaction.pending.clone(),
+        };
+        Writer::new(setup, table, origin, columns, internal)
     }
 
     /// Adds what a writer has stored, and returns the number of rows.
@@ -113,7 +148,7 @@ impl Context<'_> {
         if jobs.is_empty() {
             return Ok(());
         }
-        self.host.rewrite(&jobs)?;
+        self.engine.rewrite(&jobs)?;
         {
             let mut changes = self.transaction.changes.lock();
             let changes = changes.of_table(table);

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::cache::Definitions;
-use crate::catalog::snapshots;
-use crate::model::*;
+use crate::spec::*;
 use crate::{Result, bail, error};
 
 impl DamagedTable {
@@ -18,32 +16,8 @@ impl DamagedTable {
 }
 
 impl Context<'_> {
-    fn definitions(self, at: Option<Snapshot>) -> Result<(Arc<Definitions>, Snapshot)> {
-        let snapshot = at.map_or_else(|| self.start(), Ok)?;
-        let start = self.start()?;
-        if snapshot.id == start.id && snapshot != start {
-            return Err(snapshots::lost(start.id));
-        }
-        // The timeline has not seen a later snapshot, and so would not notice its loss.
-        let is_later = snapshot.id > start.id || snapshot.time > start.time;
-        let cache = if is_later {
-            &self.transaction.later_definitions
-        } else {
-            &self.timeline()?.definitions
-        };
-        if at.is_some() {
-            return Ok((cache.get(self.access(), &snapshot)?, snapshot));
-        }
-        let own = &self.transaction.definitions;
-        let definitions = own
-            .get()
-            .cloned()
-            .map_or_else(|| cache.get(self.access(), &snapshot), Ok)?;
-        Ok((own.get_or_init(|| definitions).clone(), snapshot))
-    }
-
     fn schemas_where(self, at: Option<Snapshot>, wanted: impl Fn(&Schema) -> bool) -> Result<Vec<Arc<Schema>>> {
-        let (definitions, _) = self.definitions(at)?;
+        let (definitions, _) = self.reader().definitions(at)?;
         let changes = self.transaction.changes.lock();
         let stored = definitions
             .namespace
@@ -89,7 +63,7 @@ impl Context<'_> {
                 return Ok(own.cloned());
             }
         }
-        let (definitions, snapshot) = self.definitions(at)?;
+        let (definitions, snapshot) = self.reader().definitions(at)?;
         let stored = definitions.relation(self.access(), &snapshot, schema, name)?;
         Ok(stored.filter(|stored| at.is_some() || !self.transaction.changes.lock().relations.touches(stored.id())))
     }
@@ -112,7 +86,7 @@ impl Context<'_> {
 
     /// The tables and views of one schema, or of all.
     pub fn relations(self, schema: Option<ObjectId>, at: Option<Snapshot>) -> Result<Vec<Relation>> {
-        let (definitions, snapshot) = self.definitions(at)?;
+        let (definitions, snapshot) = self.reader().definitions(at)?;
         let all = definitions.all(self.access(), &snapshot)?;
         let stored = match schema {
             Some(id) => {
@@ -136,7 +110,7 @@ impl Context<'_> {
 
     /// The names in a schema, to suggest one in place of a misspelt name.
     pub fn relation_names(self, schema: ObjectId) -> Result<Vec<String>> {
-        let (definitions, snapshot) = self.definitions(None)?;
+        let (definitions, snapshot) = self.reader().definitions(None)?;
         let names = definitions.names(self.access(), &snapshot)?;
         let changes = self.transaction.changes.lock();
         let in_schema = |relation: &&Relation| relation.schema() == schema;
@@ -160,7 +134,7 @@ impl Context<'_> {
 
     /// The macros of a schema, or the ones of that name.
     pub fn macros(self, schema: ObjectId, name: Option<&str>, at: Option<Snapshot>) -> Result<Vec<Arc<Macro>>> {
-        let (definitions, _) = self.definitions(at)?;
+        let (definitions, _) = self.reader().definitions(at)?;
         let changes = self.transaction.changes.lock();
         let stored = definitions
             .namespace

@@ -1,22 +1,20 @@
 //! A transaction: a fixed snapshot to read, and changes that collect in memory until they are committed.
 
-mod added_files;
 mod alter;
 mod append;
 mod changes;
 mod columns;
 mod create;
 mod delete;
+mod flush;
 mod inlining;
 mod insert;
 mod lookup;
+mod option_values;
 mod reads;
-mod register;
 mod settings;
-mod staging;
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -26,27 +24,20 @@ pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
 pub use create::{NewTable, OnConflict};
 pub use delete::Marks;
 pub use reads::parse_isolation;
-pub use register::Registration;
 
-use crate::cache::{DefinitionCache, Definitions, Start, TableCache, TableData, Timeline};
-use crate::host::Host;
-use crate::lake::{Access, Lake};
-use crate::model::{ObjectId, Snapshot, SnapshotId, Table};
-use crate::options::Options;
-use crate::scan::{Predicate, Rows, Scan};
-use crate::write::PendingFiles;
+use crate::scan::Overlay;
+use crate::scan::{Rows, Scan};
+use crate::spec::file_names::Mark;
+use crate::spec::options::Options;
+use crate::spec::{Snapshot, Table};
+use crate::state::home;
+use crate::state::{Access, Lake, PendingFiles, Start};
+use crate::state::{Reader, View};
+use crate::write::RowCopier;
 use crate::{Result, bail};
 
 pub struct Transaction {
-    pub lake: Arc<Lake>,
-    start: OnceLock<Start>,
-    /// Those of the start. DuckDB joins its listings by the identity of each table, which must outlast the cache's.
-    definitions: OnceLock<Arc<Definitions>>,
-    /// For time travel to snapshots after the start.
-    later_definitions: DefinitionCache,
-    options: Mutex<Option<Arc<Options>>>,
-    /// Maintenance changes which files hold a snapshot's rows, and deletions name files, so the first view is kept.
-    views: Mutex<HashMap<(ObjectId, SnapshotId), Arc<TableData>>>,
+    view: View,
     /// Never held while the engine or the catalog is at work.
     pub(crate) changes: Mutex<Changes>,
     pub(crate) reads: Mutex<reads::Reads>,
@@ -65,16 +56,16 @@ impl Transaction {
 
     pub(crate) fn starting_at(lake: Arc<Lake>, start: Option<Start>) -> Self {
         Self {
-            start: start.map(OnceLock::from).unwrap_or_default(),
             pending: lake.track_pending(),
-            lake,
-            definitions: OnceLock::new(),
-            later_definitions: DefinitionCache::default(),
-            options: Mutex::default(),
-            views: Mutex::default(),
+            view: View::new(lake, start),
             changes: Mutex::default(),
             reads: Mutex::default(),
         }
+    }
+
+    /// The lake that it belongs to.
+    pub fn lake(&self) -> &Arc<Lake> {
+        &self.view.lake
     }
 
     /// Whether it has claimed a batch.
@@ -82,10 +73,10 @@ impl Transaction {
         !self.changes.lock().claims.is_empty()
     }
 
-    pub fn with<'a>(&'a self, host: &'a dyn Host) -> Context<'a> {
+    pub fn with<'a>(&'a self, engine: &'a dyn RowCopier) -> Context<'a> {
         Context {
             transaction: self,
-            host,
+            engine,
         }
     }
 }
@@ -94,46 +85,45 @@ impl Transaction {
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub transaction: &'a Transaction,
-    pub host: &'a dyn Host,
+    pub engine: &'a dyn RowCopier,
 }
 
 impl<'a> Context<'a> {
     pub fn lake(self) -> &'a Lake {
-        &self.transaction.lake
+        self.transaction.lake()
     }
 
     pub fn access(self) -> Access<'a> {
         Access {
             lake: self.lake(),
-            host: self.host,
+            engine: self.engine,
         }
     }
 
-    /// The snapshot that the transaction reads.
+    /// The committed state that the transaction reads, without its own changes.
+    pub fn reader(self) -> Reader<'a> {
+        self.transaction.view.with(self.engine)
+    }
+
+    /// The snapshot that the transaction reads. The first call fixes it.
     pub fn start(self) -> Result<Snapshot> {
-        Ok(self.beginning()?.snapshot)
+        self.reader().start()
     }
 
-    pub(crate) fn timeline(self) -> Result<&'a Timeline> {
-        Ok(&self.beginning()?.timeline)
-    }
-
-    pub(crate) fn beginning(self) -> Result<&'a Start> {
-        if let Some(start) = self.transaction.start.get() {
-            return Ok(start);
-        }
-        let (start, options) = self.access().probe()?;
-        self.transaction.options.lock().get_or_insert(options);
-        Ok(self.transaction.start.get_or_init(|| start))
-    }
-
+    /// The lake's options, with those that the transaction has set.
     pub fn options(self) -> Result<Arc<Options>> {
-        self.start()?;
-        if let Some(options) = &*self.transaction.options.lock() {
-            return Ok(options.clone());
+        self.reader().options()
+    }
+
+    /// Call before writing rows or deleting files. Fails unless the lake's files are in this attachment's directory,
+    /// and returns the mark for new ones.
+    pub(crate) fn require_home(self) -> Result<Option<Mark>> {
+        if let Some(mark) = self.transaction.pending.mark.get() {
+            return Ok(*mark);
         }
-        let options = Arc::new(Options::load(&mut self.access().connect()?)?);
-        Ok(self.transaction.options.lock().get_or_insert(options).clone())
+        self.require_writable()?;
+        let mark = home::check(self.reader())?;
+        Ok(*self.transaction.pending.mark.get_or_init(|| mark))
     }
 
     pub fn require_writable(self) -> Result<()> {
@@ -159,48 +149,12 @@ impl<'a> Context<'a> {
         Ok(Scan::new(
             table.clone(),
             Rows::At(at.map_or_else(|| self.start(), Ok)?),
-            local,
+            local.map(|local| local as Arc<dyn Overlay>),
         ))
-    }
-
-    pub(crate) fn has_view_of(self, table: &Table) -> Result<bool> {
-        Ok(self.view_of(table)?.is_some())
-    }
-
-    /// The table's data at the start, if a statement has read all of its list of files.
-    pub(crate) fn view_of(self, table: &Table) -> Result<Option<Arc<TableData>>> {
-        let start = self.start()?.id;
-        Ok(self.transaction.views.lock().get(&(table.id, start)).cloned())
-    }
-
-    /// With a predicate, the result may lack files that cannot satisfy it.
-    pub(crate) fn table_data(
-        self,
-        table: &Table,
-        snapshot: Snapshot,
-        predicate: Option<&Predicate>,
-    ) -> Result<Arc<TableData>> {
-        if table.id.is_local() {
-            return Ok(Arc::default());
-        }
-        let key = (table.id, snapshot.id);
-        if let Some(view) = self.transaction.views.lock().get(&key) {
-            return Ok(view.clone());
-        }
-        let data = if self.lake().fixed_snapshot.is_none() && snapshot == self.start()? {
-            self.timeline()?.tables.get(self.access(), table, snapshot, predicate)?
-        } else {
-            Arc::new(TableCache::read(self.access(), table, snapshot, predicate)?)
-        };
-        Ok(if data.is_narrowed {
-            data
-        } else {
-            self.transaction.views.lock().entry(key).or_insert(data).clone()
-        })
     }
 
     pub fn rollback(self) {
         *self.transaction.changes.lock() = Changes::default();
-        self.transaction.pending.remove_rest(self.host);
+        self.transaction.pending.remove_rest(self.engine);
     }
 }

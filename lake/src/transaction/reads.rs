@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Context;
 use crate::catalog::records::Batches;
-use crate::model::{Macro, ObjectId, Relation};
+use crate::spec::{Macro, ObjectId, Relation};
 use crate::{Result, bail};
 
 pub const ISOLATION_SETTING: &str = "ducklake_isolation";
@@ -64,7 +64,7 @@ impl Context<'_> {
     }
 
     pub(crate) fn is_serializable(self) -> Result<bool> {
-        self.host
+        self.engine
             .setting(ISOLATION_SETTING)
             .map_or(Ok(false), |level| parse_isolation(&level))
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::catalog::inlined;
-use crate::model::{CommitMessage, Table};
-use crate::options::{self, Options, Scope, Setting};
+use crate::spec::options::{self, Options, Scope, Setting};
+use crate::spec::{CommitMessage, Table};
 use crate::{Result, bail};
 
 const INLINING_LIMIT: &str = "data_inlining_row_limit";
@@ -14,7 +14,7 @@ const DEFAULT_FILE_SIZE: u64 = 1 << 29;
 impl Context<'_> {
     pub(crate) fn inlining_limit(self, table: &Table) -> Result<u64> {
         let setting = || {
-            self.host
+            self.engine
                 .setting("ducklake_default_data_inlining_row_limit")?
                 .parse()
                 .ok()
@@ -29,7 +29,7 @@ impl Context<'_> {
 
     pub(crate) fn target_file_size(self, table: &Table) -> Result<u64> {
         match self
-            .host
+            .engine
             .setting("ducklake_target_file_size")
             .filter(|size| !size.is_empty())
         {
@@ -45,7 +45,7 @@ impl Context<'_> {
     pub fn set_option(self, name: &str, value: &str, schema: Option<&str>, table: Option<&str>) -> Result<()> {
         self.require_writable()?;
         let name = name.to_ascii_lowercase();
-        let value = options::normalize(self.host, &name, value)?;
+        let value = super::option_values::normalize(self.engine, &name, value)?;
         let table = table
             .map(|table| self.require_table(schema.unwrap_or("main"), table, None))
             .transpose()?;
@@ -88,7 +88,7 @@ impl Context<'_> {
                 }
             }
         }
-        *self.transaction.options.lock() = Some(Arc::new(options));
+        self.transaction.view.replace_options(options);
         let mut changes = self.transaction.changes.lock();
         changes
             .settings

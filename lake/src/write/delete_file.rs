@@ -1,11 +1,11 @@
 //! Writes the delete file that succeeds a data file's present ones.
 
-use super::{PendingFiles, new_key};
+use super::new_key;
 use crate::Result;
-use crate::format::{deletion_vector, file_names};
-use crate::host::{Host, OpenFile, Positions};
-use crate::model::*;
+use crate::engine::{Engine, OpenFile, Positions};
 use crate::scan::read_delete_files;
+use crate::spec::*;
+use crate::state::PendingFiles;
 
 /// A delete file that is written but not committed.
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct StagedDeletes {
 }
 
 pub struct DeleteFileWriter<'a> {
-    pub host: &'a dyn Host,
+    pub engine: &'a dyn Engine,
     pub pending: &'a PendingFiles,
     pub table: &'a Table,
     pub encrypted: bool,
@@ -39,7 +39,7 @@ impl DeleteFileWriter<'_> {
     pub fn stage(&self, file: &DataFile, base: SnapshotId, positions: &[i64], fold: bool) -> Result<StagedDeletes> {
         let is_current = |old: &&DeleteFile| fold || old.lifetime.end.is_none_or(|end| end > base);
         let previous: Vec<DeleteFile> = file.delete_files().iter().filter(is_current).cloned().collect();
-        let mut deletes = read_delete_files(self.host, self.table, file.record_count, &previous)?;
+        let mut deletes = read_delete_files(self.engine, self.table, file.record_count, &previous)?;
         if fold {
             deletes.extend(file.inlined_deletes().iter().copied());
         }
@@ -68,20 +68,21 @@ impl DeleteFileWriter<'_> {
     pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
         let is_vector = self.writes_vectors() && commit.is_none();
         let path = StoredPath::relative(file_names::new_delete_file(
+            self.engine.new_uuid(),
             self.pending.mark.get().copied().flatten(),
             is_vector,
         ));
         let mut stored = StoredFile {
             path,
-            encryption_key: new_key(self.encrypted)?,
+            encryption_key: new_key(self.engine, self.encrypted)?,
             ..StoredFile::default()
         };
         let open = OpenFile::new(&self.table.directory, &stored)?;
-        self.pending.announce(self.host, &open.path)?;
+        self.pending.announce(self.engine, &open.path)?;
         let positions = deletes.entries().iter().map(|(position, _)| *position);
         let (size, footer_size) = if is_vector {
             let bytes = deletion_vector::encode(&positions.map(|position| position as u64).collect());
-            self.host.write_file(&open.path, &bytes)?;
+            self.engine.write_file(&open.path, &bytes)?;
             (bytes.len() as i64, 0)
         } else {
             let stamp = |commit: SnapshotId| {
@@ -94,7 +95,7 @@ impl DeleteFileWriter<'_> {
                 positions: positions.collect(),
                 snapshots: commit.into_iter().flat_map(stamp).collect(),
             };
-            self.host
+            self.engine
                 .write_positions(&open, &file.stored.path.resolve(&self.table.directory), &contents)?
         };
         (stored.size, stored.footer_size) = (size, Some(footer_size));

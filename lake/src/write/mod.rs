@@ -2,7 +2,6 @@
 
 mod clustering;
 mod delete_file;
-mod pending;
 mod writer;
 
 use std::sync::Arc;
@@ -12,12 +11,14 @@ use base64::engine::general_purpose::STANDARD;
 
 pub use clustering::Clustering;
 pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes};
-pub(crate) use pending::{Directories, PendingFiles};
-pub use writer::{InlineCells, LeafValues, NewFile, NewRows, Origin, Writer, WrittenFile};
+pub(crate) use writer::WriterSetup;
+pub use writer::{InlineCells, LeafValues, NewRows, Writer, WrittenFile};
 
-use crate::model::RUN_LENGTH;
+use crate::Result;
+use crate::engine::Random;
+use crate::prune::RUN_LENGTH;
+use crate::scan::RowReader;
 use crate::scan::{Part, Selection};
-use crate::{Result, error};
 
 /// Few enough that the threads still share the waiting for an object store.
 const PARTS_PER_RUN: usize = 8;
@@ -26,6 +27,12 @@ const PARTS_PER_RUN: usize = 8;
 pub struct Rewrite {
     pub parts: Vec<(Part, Selection)>,
     pub writer: Arc<Writer>,
+}
+
+/// An engine that also copies rows into new files.
+pub trait RowCopier: RowReader {
+    /// Feeds each job's parts, in order, to its writer. Jobs may run side by side.
+    fn rewrite(&self, jobs: &[Rewrite]) -> Result<()>;
 }
 
 impl Rewrite {
@@ -44,19 +51,13 @@ impl Rewrite {
     }
 }
 
-pub(crate) fn decode_key(text: &str) -> Result<Vec<u8>> {
-    let key = STANDARD
-        .decode(text)
-        .ok()
-        .filter(|key| matches!(key.len(), 16 | 24 | 32));
-    key.ok_or_else(|| error!(Damaged, "its encryption key in the catalog is not an AES key in base64"))
-}
-
-fn new_key(encrypted: bool) -> Result<Option<Box<str>>> {
+fn new_key(random: &dyn Random, encrypted: bool) -> Result<Option<Box<str>>> {
     if !encrypted {
         return Ok(None);
     }
     let mut key = [0; 16];
-    getrandom::fill(&mut key).map_err(|cause| error!(Io, "Cannot generate an encryption key: {cause}"))?;
+    random
+        .fill_random(&mut key)
+        .map_err(|cause| cause.context("Cannot generate an encryption key"))?;
     Ok(Some(STANDARD.encode(key).into()))
 }

@@ -5,45 +5,18 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::{Clustering, PendingFiles, new_key};
+use super::{Clustering, new_key};
 use crate::Result;
 use crate::catalog::inlined;
-use crate::database::{Dialect, Value};
-use crate::format::file_names::{self, Mark};
-use crate::format::paths;
-use crate::format::stats::{self, WriterStats};
-use crate::host::{Host, OpenFile};
-use crate::model::*;
-use crate::transaction::Context;
+use crate::engine::{Dialect, Engine, OpenFile};
+use crate::prune::stats::{self, WriterStats};
+use crate::prune::{InlinedRows, InlinedRun};
+use crate::spec::file_names::{self, Mark};
+use crate::spec::options::Options;
+use crate::spec::*;
+use crate::state::PendingFiles;
 
 const DEFAULT_ROW_GROUP: u64 = 122_880;
-
-/// Why rows are being written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Insert,
-    /// The new versions of updated rows, which bring their row ids.
-    Update,
-    Flush,
-    Merge,
-    Rewrite,
-}
-
-impl Origin {
-    pub fn adds_rows(self) -> bool {
-        matches!(self, Self::Insert | Self::Update)
-    }
-}
-
-/// A data file that is not committed yet.
-#[derive(Clone, Debug)]
-pub struct NewFile {
-    pub file: Arc<DataFile>,
-    pub origin: Origin,
-    pub stats: Vec<(ColumnId, ColumnStats)>,
-    /// The positions of flushed rows that were deleted already.
-    pub deleted: Deletes,
-}
 
 /// Inlined rows that are not committed yet.
 #[derive(Clone, Debug)]
@@ -147,23 +120,34 @@ pub struct Writer {
     output: Mutex<Output>,
 }
 
+/// What a writer takes from the lake and its transaction.
+pub(crate) struct WriterSetup<'a> {
+    pub engine: &'a dyn Engine,
+    pub options: &'a Options,
+    /// The name of the table's schema.
+    pub schema: String,
+    pub dialect: Dialect,
+    pub encrypted: bool,
+    /// Zero if the rows cannot be inlined.
+    pub inline_limit: u64,
+    pub file_bytes: u64,
+    pub mark: Option<Mark>,
+    pub pending: Arc<PendingFiles>,
+}
+
 impl Writer {
     /// Writes rows with the columns of `layout`, which may be those of an earlier snapshot, and then `internal`.
     pub(crate) fn new(
-        context: Context<'_>,
+        setup: WriterSetup<'_>,
         table: &Arc<Table>,
         origin: Origin,
         layout: Arc<Vec<Column>>,
         internal: &[ColumnId],
     ) -> Result<Self> {
-        let (lake, options) = (context.lake(), context.options()?);
+        let WriterSetup {
+            options, inline_limit, ..
+        } = setup;
         let flag = |name, default| Ok(options.parsed(name, table)?.unwrap_or(default));
-        let dialect = lake.database.dialect();
-        let inlines = origin.adds_rows()
-            && inlined::can_inline(dialect, &layout)
-            && inlined::any_row_fits(dialect, &layout)
-            && context.has_place_for_rows(table, &layout)?;
-        let inline_limit = if inlines { context.inlining_limit(table)? } else { 0 };
         let sorts_inlined = flag("sort_on_insert", true)?;
         // Rows that overflow the inlining limit are flushed, in effect, and a flush always sorts.
         let sort_by = if !origin.adds_rows() || sorts_inlined || inline_limit > 0 {
@@ -210,7 +194,7 @@ impl Writer {
         }
         let mut writer = Self {
             table: table.clone(),
-            schema: context.schema_by_id(table.schema, None)?.name.clone(),
+            schema: setup.schema,
             origin,
             columns,
             stored_columns,
@@ -224,25 +208,21 @@ impl Writer {
             row_group_bytes: options
                 .parsed("parquet_row_group_size_bytes", table)?
                 .unwrap_or(u64::MAX),
-            file_bytes: if origin == Origin::Merge {
-                u64::MAX
-            } else {
-                context.target_file_size(table)?
-            },
+            file_bytes: setup.file_bytes,
             per_thread: origin.adds_rows() && flag("per_thread_output", false)?,
             inline_limit,
             sorts_inlined,
-            dialect,
+            dialect: setup.dialect,
             clustering: None,
             source: None,
             met_row_ids: false.into(),
             layout,
             partitioning: None,
             destination: None,
-            partition_directories: flag("hive_file_pattern", !lake.encrypted)?,
-            encryption_key: new_key(lake.encrypted)?,
-            mark: context.require_home()?,
-            pending: context.transaction.pending.clone(),
+            partition_directories: flag("hive_file_pattern", !setup.encrypted)?,
+            encryption_key: new_key(setup.engine, setup.encrypted)?,
+            mark: setup.mark,
+            pending: setup.pending,
             output: Mutex::default(),
         };
         if origin.adds_rows() {
@@ -301,13 +281,13 @@ impl Writer {
     }
 
     /// Names the next file, and prepares its directory.
-    pub fn begin_file(&self, host: &dyn Host, partition_values: &[Option<String>]) -> Result<OpenFile> {
+    pub fn begin_file(&self, engine: &dyn Engine, partition_values: &[Option<String>]) -> Result<OpenFile> {
         let directory = match (&self.destination, &self.partitioning) {
             (Some((_, directory)), _) => directory.clone(),
             (None, Some(partitioning)) => self.partition_directory(&partitioning.keys, partition_values),
             (None, None) => String::new(),
         };
-        let path = StoredPath::relative(directory + &file_names::new_data_file(self.mark));
+        let path = StoredPath::relative(directory + &file_names::new_data_file(engine.new_uuid(), self.mark));
         let open = OpenFile::new(
             &self.table.directory,
             &StoredFile {
@@ -316,7 +296,7 @@ impl Writer {
                 ..StoredFile::default()
             },
         )?;
-        self.pending.announce(host, &open.path)?;
+        self.pending.announce(engine, &open.path)?;
         Ok(open)
     }
 

@@ -1,7 +1,7 @@
 use lake::ErrorKind;
-use lake::format::changes::{self, Change};
-use lake::format::{deletion_vector, names, stored_sql};
-use lake::model::ObjectId;
+use lake::spec::changes::{self, Change};
+use lake::spec::text::{names, stored_sql};
+use lake::spec::{ObjectId, deletion_vector};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use roaring::RoaringTreemap;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use lake::model::{Column, PartitionKey};
-use lake::register::{Inspected, Request, footer_length, inspect};
+use lake::footer::{Inspected, Request, footer_length, inspect};
+use lake::spec::{Column, PartitionKey};
 use lake::{ErrorKind, Result, error};
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,

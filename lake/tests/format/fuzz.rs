@@ -1,10 +1,10 @@
 //! Feeds each parser of stored text and bytes with mutations of sound input. None may panic, and what one accepts must
 //! survive being written and read again. `FUZZ_CASES` sets how many inputs each gets.
 
-use lake::format::key::{self, Side};
-use lake::format::stats::Shape;
-use lake::format::{blob, changes, deletion_vector, names, struct_text, time};
-use lake::model::{Transform, Type};
+use lake::prune::stats::Shape;
+use lake::spec::key::{self, Side};
+use lake::spec::text::{blob, names, struct_text, time};
+use lake::spec::{Transform, Type, changes, deletion_vector};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::Config;
@@ -149,7 +149,7 @@ proptest! {
     #[test]
     fn table_arguments(text in mutated(&[r#"lake."my ""own"" schema".t"#])) {
         if let Some(parts) = names::parse_path(&text) {
-            let quoted: Vec<_> = parts.iter().map(|part| lake::database::quote(part)).collect();
+            let quoted: Vec<_> = parts.iter().map(|part| lake::spec::quote(part)).collect();
             prop_assert_eq!(names::parse_path(&quoted.join(".")), Some(parts));
         }
     }

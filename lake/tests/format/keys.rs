@@ -1,8 +1,8 @@
-use lake::format::bucket::{bucket_of, hash_bytes, hash_double, hash_long};
-use lake::format::key::{Key, Side, calendar_fields, parse_bound, parse_value, to_text};
-use lake::format::promotion::can_promote;
-use lake::format::time;
-use lake::model::Column;
+use lake::spec::Column;
+use lake::spec::bucket::{bucket_of, hash_bytes, hash_double, hash_long};
+use lake::spec::key::{Key, Side, calendar_fields, parse_bound, parse_value, to_text};
+use lake::spec::promotion::can_promote;
+use lake::spec::text::time;
 use proptest::prelude::*;
 use proptest::sample::select;
 

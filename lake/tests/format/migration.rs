@@ -1,8 +1,9 @@
 //! The order and the conditions of a migration's statements, seen through a database that records them.
 
-use lake::database::{Database, Dialect, Interrupt, RowSink, Session, Step, Value};
-use lake::layout::migrate::{OLD_PARTIAL_FILES, migrate};
-use lake::layout::tables::TABLES;
+use lake::catalog::ddl::migrate::{OLD_PARTIAL_FILES, migrate};
+use lake::catalog::ddl::tables::TABLES;
+use lake::engine::{Database, Dialect, Interrupt, RowSink, Session, Step};
+use lake::spec::Value;
 use lake::{ErrorKind, Result, values};
 use parking_lot::Mutex;
 

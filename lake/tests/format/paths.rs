@@ -1,5 +1,5 @@
-use lake::format::paths::{canonical, directory_for, join, partition_directory, relative_to};
-use lake::register::hive_value;
+use lake::footer::hive_value;
+use lake::spec::paths::{canonical, directory_for, join, partition_directory, relative_to};
 use proptest::prelude::*;
 
 use crate::support::{seeded, text};

@@ -1,7 +1,7 @@
 use lake::ErrorKind;
-use lake::format::bucket::bucket_of;
-use lake::model::{Column, ColumnId, ColumnStats, NameMapping, PartitionKey, Transform, Type};
-use lake::register::Request;
+use lake::footer::Request;
+use lake::spec::bucket::bucket_of;
+use lake::spec::{Column, ColumnId, ColumnStats, NameMapping, PartitionKey, Transform, Type};
 use parquet::file::statistics::Statistics;
 
 use crate::footers::{ROWS_PER_GROUP, footer, ints, register, request};

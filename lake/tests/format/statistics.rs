@@ -1,5 +1,5 @@
-use lake::format::stats::{WriterStats, from_values, from_writer, widen};
-use lake::model::{Column, ColumnStats, TableColumnStats};
+use lake::prune::stats::{WriterStats, from_values, from_writer, widen};
+use lake::spec::{Column, ColumnStats, TableColumnStats};
 use proptest::collection::vec;
 use proptest::prelude::*;
 

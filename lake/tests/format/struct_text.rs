@@ -1,5 +1,5 @@
-use lake::format::struct_text::repair;
-use lake::model::{Column, MAX_NESTING};
+use lake::spec::text::struct_text::repair;
+use lake::spec::{Column, MAX_NESTING};
 use proptest::prelude::*;
 
 use crate::support::{column, nested, seeded};

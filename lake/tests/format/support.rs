@@ -1,4 +1,4 @@
-use lake::model::{Column, ColumnId, Type};
+use lake::spec::{Column, ColumnId, Type};
 use proptest::test_runner::{Config, RngSeed};
 
 pub fn seeded() -> Config {

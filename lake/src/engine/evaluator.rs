@@ -1,0 +1,38 @@
+//! The meaning of values and SQL expressions, which only the query engine knows.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::prune::{InlinedRows, LeafTexts};
+use crate::spec::{Column, Opaque};
+
+/// Casts values and evaluates expressions.
+pub trait Evaluator {
+    /// Reads text as one column's type, casts that to another's, and returns the text form of the result.
+    fn convert(&self, text: &str, from: &Column, to: &Column) -> Result<String>;
+
+    fn cast(&self, text: &str, column: &Column) -> Result<String> {
+        self.convert(text, column, column)
+    }
+
+    /// The present less an interval, in microseconds since 1970.
+    fn time_before_now(&self, interval: &str) -> Result<i64>;
+
+    /// The names of the columns that an SQL expression mentions.
+    fn columns_in(&self, expression: &str) -> Result<Vec<String>>;
+
+    /// Fails unless an SQL expression can be evaluated over these columns, with the macros of a schema of the lake.
+    fn check_expression(&self, expression: &str, columns: &[Column], schema: &str) -> Result<()>;
+
+    fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String>;
+
+    /// Evaluates a condition for rows of text forms. Each column comes with other SQL that stands for it.
+    fn test_rows(&self, condition: &str, columns: &[(Column, String)], rows: &[&[Option<String>]])
+    -> Result<Vec<bool>>;
+
+    /// The text forms of each leaf's values, with one NULL for a parent that is NULL or empty.
+    fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<LeafTexts>>;
+
+    /// The text form of a nested value of a DuckDB catalog, if it gives the value back exactly.
+    fn text_form(&self, native: &Opaque) -> Result<Option<String>>;
+}

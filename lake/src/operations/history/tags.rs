@@ -1,0 +1,120 @@
+//! Names for snapshots.
+
+use std::collections::BTreeMap;
+
+use crate::catalog::records::{self, Tag};
+use crate::catalog::snapshots;
+use crate::spec::Moment;
+use crate::spec::{Column, ColumnId, Snapshot, SnapshotId, Type, UNCOMMITTED};
+use crate::state::moment::resolve_moment;
+use crate::transaction::{Context, Edit};
+use crate::{Result, bail};
+
+pub struct TagInfo {
+    pub name: String,
+    /// Absent while it names the snapshot that this transaction will commit.
+    pub snapshot: Option<SnapshotId>,
+    /// Absent too if the snapshot has expired.
+    pub snapshot_time: Option<i64>,
+    pub created: i64,
+}
+
+/// Tags have no history: these are the newest, with the transaction's own changes.
+fn visible_tags(context: Context<'_>) -> Result<BTreeMap<String, Tag>> {
+    Ok(with_own_tags(context, records::tags(&mut context.access().connect()?)?))
+}
+
+pub(crate) fn with_own_tags(context: Context<'_>, mut tags: BTreeMap<String, Tag>) -> BTreeMap<String, Tag> {
+    for (name, edit) in &context.transaction.changes.lock().tags {
+        tags.remove(name);
+        tags.extend(edit.after.map(|tag| (name.clone(), tag)));
+    }
+    tags
+}
+
+fn record_tag(context: Context<'_>, name: &str, before: Option<Tag>, after: Option<Tag>) {
+    let mut changes = context.transaction.changes.lock();
+    changes
+        .tags
+        .entry(name.to_owned())
+        .or_insert(Edit { before, after })
+        .after = after;
+    changes.tags.retain(|_, edit| edit.before != edit.after);
+}
+
+/// Without a snapshot, it names what the transaction sees: its start, or its own commit if it has made changes.
+pub fn create_tag(context: Context<'_>, name: &str, at: Option<Snapshot>) -> Result<Option<SnapshotId>> {
+    context.require_writable()?;
+    context.check_text("A tag", name)?;
+    if name.trim().is_empty()
+        || context
+            .engine
+            .cast(name, &Column::new(ColumnId(0), "", Type::Int64))
+            .is_ok()
+    {
+        bail!(
+            InvalidInput,
+            "A tag cannot be empty or a number, which means a version. Choose a name such as 'v{name}'"
+        );
+    }
+    if visible_tags(context)?.contains_key(name) {
+        bail!(Catalog, "Tag '{name}' already exists. To move it, call drop_tag first");
+    }
+    let snapshot = match at {
+        Some(snapshot) => snapshot.id,
+        None if context.transaction.changes.lock().needs_snapshot() => UNCOMMITTED,
+        None => context.start()?.id,
+    };
+    if context.transaction.changes.lock().expired.contains(&snapshot.0) {
+        bail!(
+            InvalidInput,
+            "This transaction expires snapshot {snapshot}. Create the tag before that"
+        );
+    }
+    record_tag(
+        context,
+        name,
+        None,
+        Some(Tag {
+            snapshot,
+            created: context.engine.now(),
+        }),
+    );
+    Ok(Some(snapshot).filter(|id| *id != UNCOMMITTED))
+}
+
+pub fn drop_tag(context: Context<'_>, name: &str) -> Result<()> {
+    context.require_writable()?;
+    let Some(tag) = visible_tags(context)?.remove(name) else {
+        bail!(Catalog, "Tag '{name}' does not exist; tags() lists those that do")
+    };
+    record_tag(context, name, Some(tag), None);
+    Ok(())
+}
+
+pub fn tags(context: Context<'_>) -> Result<Vec<TagInfo>> {
+    let tags = visible_tags(context)?;
+    let times = snapshots::times(&mut context.access().connect()?, tags.values().map(|tag| tag.snapshot))?;
+    let describe = |(name, Tag { snapshot, created })| TagInfo {
+        name,
+        snapshot: Some(snapshot).filter(|id| *id != UNCOMMITTED),
+        snapshot_time: times.get(&snapshot).copied(),
+        created,
+    };
+    Ok(tags.into_iter().map(describe).collect())
+}
+
+/// `or_later` takes the first snapshot at or after a time, instead of the last at or before it.
+pub fn resolve(context: Context<'_>, moment: &Moment, or_later: bool) -> Result<Snapshot> {
+    let Moment::Tag(name) = moment else {
+        return resolve_moment(moment, &mut context.access().connect()?, or_later);
+    };
+    let tag = visible_tags(context)?.remove(name);
+    if tag.is_some_and(|tag| tag.snapshot == UNCOMMITTED) {
+        bail!(
+            InvalidInput,
+            "Tag '{name}' names the snapshot that this transaction has yet to commit. Leave AT out"
+        );
+    }
+    crate::state::moment::tagged(&mut context.access().connect()?, name, tag)
+}

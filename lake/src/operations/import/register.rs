@@ -1,0 +1,220 @@
+//! Registers existing Parquet files as rows of a table.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::added_files::files_in_table;
+use crate::catalog::files;
+use crate::engine::parallel;
+use crate::footer::{self, Inspected, Request};
+use crate::operations::load::{refuse_delta_files, refuse_delta_folder};
+use crate::spec::*;
+use crate::transaction::Context;
+use crate::{Result, bail, error};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Registration {
+    pub allow_missing: bool,
+    pub ignore_extra_columns: bool,
+    pub hive_partitioning: Option<bool>,
+}
+
+struct Candidate {
+    path: String,
+    canonical_path: String,
+    /// It is not merely among the matches of a glob.
+    is_named: bool,
+}
+
+/// Most footers fit, so that one read is enough.
+const TAIL_BYTES: u64 = 32 * 1024;
+
+/// Adds all files that the patterns match and the table does not have yet, or none.
+pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], options: Registration) -> Result<()> {
+    context.require_home()?;
+    if context.lake().encrypted {
+        bail!(
+            InvalidInput,
+            "Plain files cannot be added to an encrypted lake. Use INSERT INTO ... FROM read_parquet(...)"
+        );
+    }
+    let candidates = new_files(context, table, patterns)?;
+    let paths: Vec<_> = candidates.iter().map(|file| file.path.clone()).collect();
+    let working_directory = crate::state::home::working_directory();
+    let absolute = |path: &String| crate::spec::paths::absolute(path, &working_directory);
+    context
+        .transaction
+        .pending
+        .borrow(&Vec::from_iter(paths.iter().map(absolute)));
+    let engine = context.engine;
+    let request = Request {
+        table_name: &table.name,
+        columns: &table.columns,
+        partition_keys: table
+            .partitioning
+            .as_ref()
+            .map_or(&[], |partitioning| &partitioning.keys),
+        allow_missing: options.allow_missing,
+        ignore_extra_columns: options.ignore_extra_columns,
+        hive_partitioning: options.hive_partitioning,
+        needs_folders: true,
+        cast: &|text, column| engine.cast(text, column),
+    };
+    let data_path = engine.canonical_path(&context.lake().data_path)?;
+    let data_path = format!("{}/", data_path.trim_end_matches('/'));
+    let inspected = parallel::map(&candidates, |file| {
+        // There the folders are the lake's layout, which other tools go by.
+        let needs_folders = file.canonical_path.starts_with(&data_path);
+        inspect(
+            context,
+            table,
+            &Request {
+                needs_folders,
+                ..request
+            },
+            &file.path,
+        )
+    })?;
+
+    let mut mappings = if table.id.is_local() {
+        Vec::new()
+    } else {
+        files::mappings(&mut context.access().connect()?, table.id)?
+    };
+    let mut changes = context.transaction.changes.lock();
+    for mapping in changes
+        .of_table(table)
+        .files
+        .iter()
+        .filter_map(|new| new.file.mapping.as_ref())
+    {
+        if !mappings.iter().any(|known| known.id == mapping.id) {
+            mappings.push(mapping.clone());
+        }
+    }
+    for (stored, found) in inspected.into_iter().filter(|(_, found)| found.record_count > 0) {
+        let mapping = mappings
+            .iter()
+            .find(|known| known.fields == found.mapping)
+            .cloned()
+            .unwrap_or_else(|| {
+                let mapping = Arc::new(Mapping {
+                    id: changes.new_id(),
+                    fields: found.mapping,
+                });
+                mappings.push(mapping.clone());
+                mapping
+            });
+        let partition = table.partitioning.as_ref().zip(found.partition_values);
+        let file = DataFile {
+            lifetime: Lifetime {
+                begin: UNCOMMITTED,
+                end: None,
+            },
+            stored,
+            record_count: found.record_count,
+            partition: partition.map(|(by, values)| {
+                Arc::new(Partition {
+                    partitioning: by.id,
+                    values,
+                })
+            }),
+            mapping: Some(mapping),
+            is_ours: true,
+            ..DataFile::default()
+        };
+        changes.add_file(
+            table,
+            NewFile {
+                file: Arc::new(file),
+                origin: Origin::Insert,
+                stats: found.stats,
+                deleted: Deletes::default(),
+            },
+        );
+    }
+    Ok(())
+}
+
+/// A glob passes over the files that the table has. To name such a file is an error.
+fn new_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String]) -> Result<Vec<Candidate>> {
+    let mut files = Vec::new();
+    let mut seen = HashSet::new();
+    for pattern in patterns {
+        let matches = context.engine.glob(pattern)?;
+        if matches.is_empty() {
+            refuse_delta_folder(context.engine, pattern)?;
+            bail!(Io, "No files found that match the pattern \"{pattern}\"");
+        }
+        refuse_delta_files(context.engine, &matches)?;
+        let is_named = !pattern.contains(['*', '?', '[']);
+        for path in matches {
+            let canonical_path = context.engine.canonical_path(&path)?;
+            if seen.insert(canonical_path.clone()) {
+                files.push(Candidate {
+                    path,
+                    canonical_path,
+                    is_named,
+                });
+            }
+        }
+    }
+    let canonical_paths: Vec<_> = files.iter().map(|file| file.canonical_path.clone()).collect();
+    let present = files_in_table(context, table, &canonical_paths)?;
+    let mut new = Vec::new();
+    for (index, file) in files.into_iter().enumerate() {
+        if !present.contains(&index) {
+            new.push(file);
+        } else if file.is_named {
+            bail!(
+                InvalidInput,
+                "Table \"{}\" already has the rows of file \"{}\". Leave it out, or use a glob, which skips such files",
+                table.name,
+                file.path
+            );
+        }
+    }
+    Ok(new)
+}
+
+fn inspect(context: Context<'_>, table: &Table, request: &Request<'_>, path: &str) -> Result<(StoredFile, Inspected)> {
+    context.access().check_interrupt()?;
+    let size = context
+        .engine
+        .file_size(path)?
+        .ok_or_else(|| error!(Io, "File \"{path}\" does not exist"))?;
+    let mut tail = context
+        .engine
+        .read_range(path, size, size.saturating_sub(TAIL_BYTES), size.min(TAIL_BYTES))?;
+    let footer_size = footer::footer_length(path, size, &tail[tail.len().saturating_sub(8)..])?;
+    if footer_size + 8 > tail.len() as u64 {
+        tail = context
+            .engine
+            .read_range(path, size, size - footer_size - 8, footer_size + 8)?;
+    }
+    let footer = &tail[tail.len() - 8 - footer_size as usize..tail.len() - 8];
+    let inspected = footer::inspect(request, path, size, footer)?;
+    let given = path;
+    let path = context.lake().home.path_to_store(&table.directory, given);
+    let as_read = path.with_folders(&table.directory);
+    let mut keys = inspected
+        .mapping
+        .iter()
+        .filter(|field| field.is_partition)
+        .map(|field| &field.source_name);
+    if let Some(key) = keys.find(|key| footer::hive_value(given, key) != footer::hive_value(&as_read, key)) {
+        bail!(
+            InvalidInput,
+            "File \"{as_read}\" is in two folders with a value for \"{key}\". Move it, or pass hive_partitioning => false"
+        );
+    }
+    Ok((
+        StoredFile {
+            path,
+            size: size as i64,
+            footer_size: footer_size.try_into().ok(),
+            encryption_key: None,
+        },
+        inspected,
+    ))
+}

@@ -1,0 +1,173 @@
+//! `append`: turns a source into one INSERT whose values are those of the source, or which fails.
+//!
+//! The source is looked at first, and becomes [`Part`]s. Their fields say what the table must become (`columns.rs`),
+//! and the table's types then say how each field is read (`convert/`).
+
+mod columns;
+mod convert;
+mod csv;
+mod delta;
+mod json;
+mod options;
+mod parquet;
+mod part;
+mod source;
+pub mod text;
+mod widening;
+
+pub(crate) use delta::{refuse_delta_files, refuse_delta_folder};
+pub use options::{OPTIONS, ReadOptions};
+pub use part::{Content, Field};
+
+use crate::spec::{Column, DefaultValue, Table, Type, Value, literal, quote};
+use crate::transaction::{Context, Proposal};
+use crate::{Result, bail};
+use convert::Converter;
+use part::Part;
+
+pub type Rows = Vec<Vec<Value>>;
+
+/// What the query engine tells about a source while the statement is being planned.
+pub trait Inspector {
+    /// SQL for the table or view that a text names.
+    fn relation(&self, name: &str) -> Result<Option<String>>;
+
+    /// The columns of a query, which is not run.
+    fn describe(&self, query: &str) -> Result<Vec<Field>>;
+
+    /// The names of the table functions and other leaves that a query would read.
+    fn scans(&self, query: &str) -> Result<Vec<String>>;
+
+    /// Runs a query that reads only files.
+    fn query_files(&self, query: &str) -> Result<Rows>;
+
+    /// Runs a query that names objects of the session. It may miss rows that are not committed.
+    fn query_session(&self, query: &str) -> Result<Rows>;
+}
+
+pub struct Request<'a> {
+    pub schema: &'a str,
+    pub table: &'a str,
+    /// Names of relations, paths and globs.
+    pub sources: &'a [String],
+    pub merge_schema: bool,
+    pub options: &'a ReadOptions,
+}
+
+/// An INSERT without its target.
+pub struct Insertion {
+    pub target: Proposal,
+    /// The list of columns, and the query that fills them.
+    pub rows: String,
+}
+
+/// `None` if the source has neither rows nor columns. The transaction stays as it is.
+pub fn plan(context: Context<'_>, inspector: &dyn Inspector, request: &Request<'_>) -> Result<Option<Insertion>> {
+    context.require_writable()?;
+    let schema = context.require_schema(request.schema, None)?;
+    let old = match context.relation(schema.id, request.table, None)? {
+        None if request.merge_schema => None,
+        None => bail!(
+            Catalog,
+            "Table with name {} does not exist in schema \"{}\". merge_schema => true creates it",
+            request.table,
+            schema.name
+        ),
+        Some(_) => Some(context.require_table(request.schema, request.table, None)?),
+    };
+    let own = old.as_ref().map_or(&[][..], |table| &table.columns);
+    let parts = source::Finder {
+        engine: context.engine,
+        inspector,
+        options: request.options,
+        columns: own,
+    }
+    .parts(request.sources)?;
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    let wanted = widening::wanted_columns(inspector, request, own, &parts)?;
+    if wanted.is_empty() {
+        bail!(
+            Binder,
+            "Cannot create table \"{}\", because no column of the source holds a value. Create it first",
+            request.table
+        );
+    }
+    let target = context.propose(schema.id, request.table, old, wanted)?;
+    let rows = rows(&target.table, &parts, request.options);
+    Ok(Some(Insertion { target, rows }))
+}
+
+fn rows(table: &Table, parts: &[Part], options: &ReadOptions) -> String {
+    let is_given = |column: &&Column| parts.iter().any(|part| part.has(&column.name));
+    let given: Vec<_> = table.columns.iter().filter(is_given).collect();
+    // An INSERT must name a column, even for records such as `{}`.
+    let first = &table.columns[0];
+    let names = match given.is_empty() {
+        true => quote(&first.name),
+        false => given
+            .iter()
+            .map(|column| quote(&column.name))
+            .collect::<Vec<_>>()
+            .join(", "),
+    };
+    let values = |part: &Part| match given.is_empty() {
+        true => default_of(first),
+        false => {
+            let converter = Converter::new(part, options);
+            given
+                .iter()
+                .map(|column| converter.column(column))
+                .collect::<Vec<_>>()
+                .join(", ")
+        }
+    };
+    format!("({names}) {}", part::union(parts, values))
+}
+
+fn default_of(column: &Column) -> String {
+    match &column.default {
+        DefaultValue::None => "NULL".to_owned(),
+        DefaultValue::Literal(text) => literal(text),
+        DefaultValue::Expression(sql) => sql.clone(),
+    }
+}
+
+fn is_number(ty: Type) -> bool {
+    ty.integer().is_some() || ty.is_float() || matches!(ty, Type::Decimal { .. })
+}
+
+/// For a regular expression.
+fn escaped(text: &str) -> String {
+    text.chars()
+        .map(|character| format!("\\x{{{:x}}}", u32::from(character)))
+        .collect()
+}
+
+/// A cell of a result that is a count or a set of forms. NULL is 0.
+fn number(cell: &Value) -> i64 {
+    match cell {
+        Value::Int(number) => *number,
+        Value::Bool(flag) => (*flag).into(),
+        _ => 0,
+    }
+}
+
+fn text_of(cell: &Value) -> Option<&str> {
+    match cell {
+        Value::Text(text) => Some(text),
+        _ => None,
+    }
+}
+
+fn list_literal<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
+    format!(
+        "[{}]",
+        texts
+            .into_iter()
+            .map(|text| literal(text.as_ref()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
+}

@@ -1,0 +1,15 @@
+//! What users ask of a lake beyond DDL and DML, as functions over a transaction.
+
+pub mod copy;
+pub mod data_path;
+pub mod history;
+pub mod import;
+pub mod listings;
+pub mod load;
+pub mod maintenance;
+mod transactions;
+pub mod verify;
+
+pub(crate) use transactions::at_same_snapshot;
+pub use transactions::commit;
+pub(crate) use transactions::in_new_transaction;

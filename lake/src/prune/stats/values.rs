@@ -1,0 +1,29 @@
+use super::bounds;
+use crate::spec::key::{self, Key};
+use crate::spec::text::blob;
+use crate::spec::{Column, ColumnStats, Type};
+
+/// The statistics of one leaf of inlined rows, from the text forms of its values.
+pub fn from_values(column: &Column, values: &[Option<String>]) -> ColumnStats {
+    let present = values.iter().flatten();
+    let value_count = present.clone().count();
+    let parse = |text: &String| match column.ty {
+        Type::Blob => blob::parse(text).map(Key::Bytes),
+        ty => key::parse_value(ty, text),
+    };
+    let keys: Option<Vec<_>> = present.map(parse).collect();
+    let extremes = bounds::extremes(keys.iter().flatten().filter(|key| !bounds::is_nan(key)));
+    let (min, max) = extremes
+        .and_then(|(min, max)| bounds::to_stored(column.ty, min, max))
+        .unzip();
+    ColumnStats {
+        value_count: Some(value_count as i64),
+        null_count: Some((values.len() - value_count) as i64),
+        min,
+        max,
+        contains_nan: keys
+            .filter(|_| column.ty.is_float())
+            .map(|keys| keys.iter().any(bounds::is_nan)),
+        ..ColumnStats::default()
+    }
+}

@@ -1,0 +1,29 @@
+//! What the engine does with the rows of a part.
+
+use std::sync::Arc;
+
+use super::{Part, PartRead, Selection};
+use crate::Result;
+use crate::engine::Engine;
+use crate::spec::{Column, Table, Value};
+
+/// Receives rows one by one. It may take the values.
+pub type EachRow<'a> = &'a mut dyn FnMut(&mut [Value]) -> Result<()>;
+
+/// What to compute from the rows of a part.
+pub struct Projection<'a> {
+    pub columns: &'a [Column],
+    /// SQL over the names of `columns`.
+    pub expressions: &'a [String],
+    /// The chance that a row is taken.
+    pub share: f64,
+}
+
+/// An engine that reads rows.
+pub trait RowReader: Engine {
+    /// Reads every selected value of the column, and fails if one cannot be read in its type.
+    fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool>;
+
+    /// Evaluates the projection for the selected rows, in order.
+    fn read_rows(&self, read: PartRead, projection: &Projection<'_>, each: EachRow<'_>) -> Result<()>;
+}

@@ -1,0 +1,61 @@
+//! The hash behind `bucket(N)` partitions: 32-bit Murmur3 with the seed 0.
+
+use super::Type;
+use super::key::{self, Key};
+use super::text::blob;
+
+/// What stands for a value when it is hashed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HashInput {
+    /// The integer that DuckDB stores, widened to 64 bits.
+    Long,
+    Double,
+    /// The bytes that DuckDB stores.
+    Bytes,
+    /// The text form.
+    Text,
+}
+
+pub fn hash_input(ty: Type) -> HashInput {
+    use Type::*;
+    match ty {
+        Boolean | Int8 | Int16 | Int32 | Int64 | Date | Time | TimeNs | TimeTz => HashInput::Long,
+        TimestampS | TimestampMs | Timestamp | TimestampNs | TimestampTz => HashInput::Long,
+        Decimal { precision: ..=18, .. } => HashInput::Long,
+        Float32 | Float64 => HashInput::Double,
+        Varchar | Json | Blob | Geometry => HashInput::Bytes,
+        _ => HashInput::Text,
+    }
+}
+
+pub fn hash_bytes(mut bytes: &[u8]) -> i32 {
+    // Reading from a slice cannot fail.
+    murmur3::murmur3_32(&mut bytes, 0).unwrap_or_default() as i32
+}
+
+pub fn hash_long(value: i64) -> i32 {
+    hash_bytes(&value.to_le_bytes())
+}
+
+pub fn hash_double(value: f64) -> i32 {
+    let without_negative_zero = if value == 0.0 { 0.0 } else { value };
+    hash_bytes(&without_negative_zero.to_le_bytes())
+}
+
+/// The bucket of a value, where its text form settles it.
+pub fn bucket_of(ty: Type, text_form: &str, count: u32) -> Option<i64> {
+    let hash = match ty {
+        Type::Blob => hash_bytes(&blob::parse(text_form)?),
+        Type::Int128 => hash_bytes(text_form.parse::<i128>().ok()?.to_string().as_bytes()),
+        Type::UInt128 => hash_bytes(text_form.parse::<u128>().ok()?.to_string().as_bytes()),
+        _ => match key::parse_value(ty, text_form)? {
+            // There are many NaNs, each with its own hash.
+            Key::Float(value) if value.is_nan() => return None,
+            Key::Float(value) => hash_double(value),
+            Key::Bytes(bytes) => hash_bytes(&bytes),
+            Key::Int(value) if hash_input(ty) == HashInput::Long => hash_long(value.try_into().ok()?),
+            key => hash_bytes(key::to_text(ty, &key)?.as_bytes()),
+        },
+    };
+    i64::from(hash & i32::MAX).checked_rem(count.into())
+}

@@ -1,0 +1,118 @@
+use super::{ColumnId, Type, quote};
+
+/// How deeply types may nest.
+pub const MAX_NESTING: usize = 100;
+
+/// What an INSERT that leaves a column out puts there.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum DefaultValue {
+    #[default]
+    None,
+    /// The text form of a constant.
+    Literal(String),
+    /// SQL.
+    Expression(String),
+}
+
+/// A column or nested field. A list has the child `element`; a map has `key` and `value`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub id: ColumnId,
+    pub name: String,
+    pub ty: Type,
+    pub children: Vec<Column>,
+    pub nullable: bool,
+    /// The text form of the value that it has in rows which were written without it.
+    pub initial_default: Option<String>,
+    pub default: DefaultValue,
+    pub comment: Option<String>,
+    /// The coordinate system of a GEOMETRY, as DuckDB defines it: a code, PROJJSON or WKT2.
+    pub crs: Option<String>,
+    /// The other types that it has had, oldest first. Files, bounds and partition values may still be in any of them.
+    pub former_types: Vec<Type>,
+    /// The `column_order` of a new column that takes the place of an older one. Any other stands by its id.
+    pub order: Option<i64>,
+}
+
+impl Column {
+    pub fn new(id: ColumnId, name: impl Into<String>, ty: Type) -> Self {
+        Self {
+            id,
+            name: name.into(),
+            ty,
+            children: Vec::new(),
+            nullable: true,
+            initial_default: None,
+            default: DefaultValue::None,
+            comment: None,
+            crs: None,
+            former_types: Vec::new(),
+            order: None,
+        }
+    }
+
+    /// The whole type in DuckDB's SQL.
+    pub fn sql_type(&self) -> String {
+        let children = self.children.iter();
+        match self.ty {
+            Type::Struct => {
+                let fields: Vec<_> = children
+                    .map(|child| format!("{} {}", quote(&child.name), child.sql_type()))
+                    .collect();
+                format!("STRUCT({})", fields.join(", "))
+            }
+            Type::List => children.map(|child| child.sql_type() + "[]").collect(),
+            Type::Map => format!("MAP({})", children.map(Self::sql_type).collect::<Vec<_>>().join(", ")),
+            ty => ty.sql(),
+        }
+    }
+}
+
+/// Every column and field, depth first, parents before their children.
+pub fn walk(columns: &[Column]) -> impl Iterator<Item = &Column> {
+    let mut stack: Vec<_> = columns.iter().rev().collect();
+    std::iter::from_fn(move || {
+        let column = stack.pop()?;
+        stack.extend(column.children.iter().rev());
+        Some(column)
+    })
+}
+
+/// The columns and fields that hold values, and so have statistics.
+pub fn leaves(columns: &[Column]) -> impl Iterator<Item = &Column> {
+    walk(columns).filter(|column| !column.ty.is_nested())
+}
+
+pub fn find_by_id(columns: &[Column], id: ColumnId) -> Option<&Column> {
+    walk(columns).find(|column| column.id == id)
+}
+
+/// Whether a field lies, at any depth, in a list or map.
+pub fn is_within_list(columns: &[Column], id: ColumnId) -> bool {
+    walk(columns)
+        .any(|parent| matches!(parent.ty, Type::List | Type::Map) && find_by_id(&parent.children, id).is_some())
+}
+
+/// Looks among `columns` only, ignoring ASCII case as DuckDB does.
+pub fn find_by_name<'a>(columns: &'a [Column], name: &str) -> Option<&'a Column> {
+    columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))
+}
+
+/// Whether rows stored under one list of columns are also rows of the other: the same ids, names and types.
+pub fn same_layout(left: &[Column], right: &[Column]) -> bool {
+    left.len() == right.len()
+        && left.iter().zip(right).all(|(left, right)| {
+            (left.id, &left.name, left.ty) == (right.id, &right.name, right.ty)
+                && same_layout(&left.children, &right.children)
+        })
+}
+
+/// Says which column a field of a registered file holds, as a row of `ducklake_name_mapping` does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NameMapping {
+    pub source_name: String,
+    pub target: ColumnId,
+    /// The value comes from `source_name=value` in the file's path.
+    pub is_partition: bool,
+    pub children: Vec<NameMapping>,
+}

@@ -1,0 +1,41 @@
+//! The things that a lake is made of, as plain values, and the encodings that the format prescribes.
+
+pub mod bucket;
+pub mod changes;
+pub mod deletion_vector;
+pub mod file_names;
+pub mod key;
+pub mod options;
+pub mod paths;
+pub mod promotion;
+pub mod text;
+
+mod column;
+mod deletes;
+mod files;
+mod ids;
+mod moment;
+mod objects;
+mod partitioning;
+mod rows_by_snapshot;
+mod stats;
+mod storage;
+mod types;
+mod value;
+
+pub use column::*;
+pub use deletes::*;
+pub use files::*;
+pub use ids::*;
+pub use moment::*;
+pub use objects::*;
+pub use partitioning::*;
+pub use rows_by_snapshot::*;
+pub use stats::*;
+pub use storage::*;
+pub use text::quoting::{literal, quote};
+pub use types::*;
+pub use value::*;
+
+/// The version of the DuckLake format that is read and written.
+pub const FORMAT_VERSION: &str = "1.0";

@@ -1,0 +1,53 @@
+//! The changes of type that leave a column's files as they are.
+
+use super::Type;
+
+/// Whether values stored as one scalar type can be read as another. No type is a promotion of itself.
+pub fn can_promote(from: Type, to: Type) -> bool {
+    use Type::*;
+    if from == to || from == Json || from.is_nested() {
+        return false;
+    }
+    match (from, to) {
+        (_, Json | Variant) | (Float32, Float64) | (Timestamp, TimestampTz) => true,
+        (Boolean, _) => to.integer().is_some(),
+        (Date, _) => to.is_timestamp(),
+        (TimestampS, TimestampMs) | (TimestampS | TimestampMs, Timestamp) => true,
+        (TimestampS | TimestampMs | Timestamp, TimestampNs) => true,
+        (_, Float32 | Float64) => digits(from).is_some(),
+        (_, Decimal { precision, scale }) => {
+            digits(from).is_some_and(|(whole, fraction)| whole <= precision.saturating_sub(scale) && fraction <= scale)
+        }
+        _ => match (from.integer(), to.integer()) {
+            (Some((from_signed, from_bits)), Some((to_signed, to_bits))) => {
+                from_bits < to_bits && (to_signed || !from_signed)
+            }
+            _ => false,
+        },
+    }
+}
+
+/// Whether a promotion keeps every value as it is, with its meaning.
+pub fn is_lossless(from: Type, to: Type) -> bool {
+    use Type::*;
+    let exact_bits = |bits| from.integer().is_some_and(|(_, own)| own <= bits);
+    can_promote(from, to)
+        && match to {
+            Float32 => exact_bits(16),
+            Float64 => exact_bits(32) || from == Float32,
+            Json | Variant | TimestampTz => false,
+            // It spans only the years 1677 to 2262.
+            TimestampNs => false,
+            _ => from != Boolean,
+        }
+}
+
+/// The most digits that an exact number has before and after the point.
+pub(crate) fn digits(ty: Type) -> Option<(u8, u8)> {
+    if let Type::Decimal { precision, scale } = ty {
+        return Some((precision.saturating_sub(scale), scale));
+    }
+    let (signed, bits) = ty.integer()?;
+    let greatest = u128::MAX >> (128 - bits + u32::from(signed));
+    Some((greatest.ilog10() as u8 + 1, 0))
+}

@@ -1,0 +1,195 @@
+//! An attached lake: what all of its transactions share.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::home;
+use super::home::Home;
+use super::{CommitMemo, Directories, Newest, PendingFiles};
+use crate::catalog;
+use crate::catalog::ddl::migrate;
+use crate::catalog::old_partial_files::OldPartialFiles;
+use crate::catalog::{Connection, bootstrap};
+use crate::engine::{Database, Engine, Interrupt};
+use crate::spec::Moment;
+use crate::spec::options::parse_size;
+use crate::spec::paths::as_directory;
+use crate::spec::{FORMAT_VERSION, Snapshot};
+use crate::state::moment::resolve_moment;
+use crate::{Result, bail, error};
+
+/// The options of ATTACH that concern the lake and not its catalog database.
+#[derive(Clone, Debug, Default)]
+pub struct AttachOptions {
+    pub data_path: Option<String>,
+    /// For a new lake that was given no data path.
+    pub default_data_path: Option<String>,
+    pub override_data_path: bool,
+    pub encrypted: Option<bool>,
+    pub inlining_limit: Option<u64>,
+    pub write_deletion_vectors: bool,
+    pub moment: Option<Moment>,
+    pub create: bool,
+    pub migrate: bool,
+    pub read_only: bool,
+    /// The file of a SQLite or DuckDB catalog.
+    pub catalog_file: Option<String>,
+}
+
+pub struct Lake {
+    pub database: Arc<dyn Database>,
+    pub attached_with: AttachOptions,
+    /// The directory of the files: absolute, with a final slash.
+    pub data_path: String,
+    pub home: Home,
+    pub encrypted: bool,
+    /// The snapshot that it was attached at, if any.
+    pub(crate) fixed_snapshot: Option<Snapshot>,
+    pub(crate) old_partial_files: OldPartialFiles,
+    pub(crate) memo: Mutex<CommitMemo>,
+    pub(crate) has_indexes: AtomicBool,
+    /// The files of each open transaction.
+    pending: Mutex<Vec<Weak<PendingFiles>>>,
+    directories: Arc<Directories>,
+    pub(crate) newest: Newest,
+}
+
+/// A lake, and the engine connection that is using it.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    pub lake: &'a Lake,
+    pub engine: &'a dyn Engine,
+}
+
+impl<'a> Access<'a> {
+    pub fn connect(self) -> Result<Connection<'a>> {
+        self.connect_with(self.engine.interrupt())
+    }
+
+    /// For work that the user may not interrupt at every point.
+    pub(crate) fn connect_with(self, interrupt: Interrupt<'a>) -> Result<Connection<'a>> {
+        let mut connection = Connection::open(&*self.lake.database, interrupt)?;
+        connection.base = self.lake.home.base.as_ref();
+        Ok(connection)
+    }
+
+    pub(crate) fn check_interrupt(self) -> Result<()> {
+        if self.engine.interrupted() {
+            Err(error!(Interrupted, "Interrupted"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn cache_limit(self) -> Result<usize> {
+        Ok(self
+            .engine
+            .setting("ducklake_metadata_cache_size")
+            .map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
+    }
+}
+
+pub fn no_lake_here(options: &AttachOptions) -> crate::Error {
+    if options.create {
+        error!(
+            InvalidInput,
+            "There is no lake in this catalog yet, and a new one needs a data path. Add (DATA_PATH 'directory/') to the ATTACH"
+        )
+    } else {
+        error!(
+            InvalidInput,
+            "Existing DuckLake not found: a lake does not exist in this catalog, and READ_ONLY or CREATE_IF_NOT_EXISTS false forbids creating one"
+        )
+    }
+}
+
+impl Lake {
+    /// Opens the lake in a catalog database, creating or migrating it if the options allow.
+    pub fn open(database: Arc<dyn Database>, engine: &dyn Engine, attach: AttachOptions) -> Result<Self> {
+        let interrupt = engine.interrupt();
+        let connect = || Connection::open(&*database, interrupt);
+        let given_path = attach.data_path.as_deref().map(as_directory);
+        let is_new = !connect()?.has_table("ducklake_metadata")?;
+        if is_new {
+            let path = given_path
+                .as_ref()
+                .or(attach.default_data_path.as_ref())
+                .filter(|_| attach.create && !attach.read_only);
+            let path = path.ok_or_else(|| no_lake_here(&attach))?;
+            let mut connection = connect()?;
+            let lake_id = engine.new_uuid().to_string();
+            let new_lake = bootstrap::NewLake {
+                home: home::new_row(&mut connection, lake_id, path, attach.catalog_file.as_deref())?,
+                encrypted: attach.encrypted == Some(true),
+                created_at: engine.now(),
+                main_schema_uuid: engine.new_uuid().to_string(),
+            };
+            bootstrap::create(&mut connection, &new_lake)?;
+        }
+        let options = catalog::options::load(&mut connect()?)?;
+        let encrypted = options.global("encrypted") == Some("true");
+        match attach.encrypted {
+            Some(true) if !encrypted => bail!(
+                InvalidInput,
+                "Failed to set encryption - the lake is not encrypted, and that is fixed at its creation"
+            ),
+            Some(false) if encrypted => bail!(
+                InvalidInput,
+                "Failed to set encryption - the lake is encrypted, and that is fixed at its creation"
+            ),
+            _ => {}
+        }
+        match options.global("version").unwrap_or("(none)") {
+            FORMAT_VERSION => {}
+            old if migrate::is_known_old_version(old) && attach.migrate && !attach.read_only => {
+                migrate::migrate(&*database, interrupt)?
+            }
+            old if migrate::is_known_old_version(old) => bail!(
+                InvalidInput,
+                "DuckLake catalog version mismatch: the catalog has version {old}, and this extension needs {FORMAT_VERSION}. \
+                 Attach it once with AUTOMATIC_MIGRATION true and without READ_ONLY"
+            ),
+            other => bail!(
+                NotSupported,
+                "The catalog has the unknown DuckLake format version {other}. This extension reads {FORMAT_VERSION}, and migrates from 0.1 to 0.4"
+            ),
+        }
+        let home = Home::find(&*database, engine, &attach, &options)?;
+        let data_path = home.directory.clone();
+        let fixed_snapshot = attach
+            .moment
+            .as_ref()
+            .map(|moment| resolve_moment(moment, &mut connect()?, false))
+            .transpose()?;
+        Ok(Self {
+            database,
+            attached_with: attach,
+            directories: Arc::new(Directories::new(&data_path)),
+            data_path,
+            home,
+            encrypted,
+            fixed_snapshot,
+            old_partial_files: OldPartialFiles::default(),
+            memo: Mutex::default(),
+            has_indexes: is_new.into(),
+            pending: Mutex::default(),
+            newest: Newest::default(),
+        })
+    }
+
+    pub(crate) fn track_pending(&self) -> Arc<PendingFiles> {
+        let files = Arc::new(PendingFiles::new(self.directories.clone()));
+        let mut pending = self.pending.lock();
+        pending.retain(|files| files.strong_count() > 0);
+        pending.push(Arc::downgrade(&files));
+        files
+    }
+
+    /// The files that open transactions of this attachment have written.
+    pub(crate) fn pending_paths(&self) -> Vec<String> {
+        let open: Vec<_> = self.pending.lock().iter().filter_map(Weak::upgrade).collect();
+        open.iter().flat_map(|files| files.paths()).collect()
+    }
+}

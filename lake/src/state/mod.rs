@@ -1,0 +1,28 @@
+//! An attached lake: where its files are, what is kept in memory between transactions, and how it is brought up to date.
+
+mod definitions;
+pub mod home;
+mod lake;
+mod load;
+mod memo;
+pub(crate) mod moment;
+mod newest;
+mod pending;
+mod refresh;
+mod table_data;
+mod tables;
+mod timeline;
+mod view;
+
+pub(crate) use definitions::{DefinitionCache, Definitions};
+pub use lake::{Access, AttachOptions, Lake, no_lake_here};
+pub(crate) use load::{Span, load, load_bounds, load_files};
+pub(crate) use memo::CommitMemo;
+pub use moment::parse_moment;
+pub(crate) use newest::{Newest, Start};
+pub(crate) use pending::{Directories, PendingFiles};
+pub(crate) use table_data::{Segment, TableData};
+pub(crate) use tables::TableCache;
+pub(crate) use timeline::{OwnCommit, Timeline};
+pub use view::Reader;
+pub(crate) use view::View;
