@@ -177,7 +177,7 @@ impl Session for DuckDbSession<'_> {
                     );
                     self.open = Some(database.engine.begin()?);
                 }
-                Step::Sql(sql, parameters) => {
+                Step::Query(sql, parameters) | Step::Write(sql, parameters) => {
                     self.within(|open| open.query(sql, parameters, &mut |row| rows(index, row)))?
                 }
                 Step::Insert { table, rows } => self.within(|open| open.append(&database.schema, table, rows))?,

@@ -9,7 +9,7 @@ use lake::{Result, bail};
 use crate::gate::Pass;
 use crate::pool::{Pool, READER_WAIT};
 use crate::process_bound::ProcessBound;
-use crate::steps::may_write;
+use crate::steps::{needs_write_access, takes_write_lock};
 use crate::wait::Wait;
 
 pub trait Driver: Send + Sync + 'static {
@@ -104,14 +104,13 @@ impl<D: Driver> PooledSession<'_, D> {
             read_only,
             ..
         } = self.database;
-        let locks = steps.iter().any(|step| matches!(step, Step::BeginWrite));
-        if *read_only && (locks || steps.iter().any(may_write)) {
+        if *read_only && needs_write_access(steps) {
             bail!(
                 Permission,
                 "Cannot write to a catalog that is attached in read-only mode"
             );
         }
-        if locks && self.writer.is_none() {
+        if takes_write_lock(steps) && self.writer.is_none() {
             self.writer = Some(pool.admit_writer(&Wait::new(driver.lock_wait(), self.interrupt))?);
         } else if self.connection.is_none() {
             self.reader = pool.admit_reader(&Wait::new(READER_WAIT, self.interrupt))?;

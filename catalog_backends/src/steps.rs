@@ -2,43 +2,38 @@
 
 use lake::engine::Step;
 
-pub fn starts_with_keyword(sql: &str, keywords: &[&str]) -> bool {
-    words(sql)
-        .next()
-        .is_some_and(|first| keywords.iter().any(|keyword| first.eq_ignore_ascii_case(keyword)))
+/// Whether the batch writes, or takes the write lock.
+pub fn needs_write_access(steps: &[Step]) -> bool {
+    takes_write_lock(steps) || steps.iter().any(Step::is_write)
 }
 
-/// Errs on the side of a write.
-pub fn may_write(step: &Step) -> bool {
-    match step {
-        Step::BeginRead | Step::BeginWrite | Step::UnlessEmpty(_) | Step::Commit => false,
-        Step::Insert { .. } => true,
-        Step::Sql(sql, _) if starts_with_keyword(sql, &["with"]) => {
-            words(sql).any(|word| starts_with_keyword(word, &["insert", "update", "delete", "merge"]))
-        }
-        Step::Sql(sql, _) => !starts_with_keyword(sql, &["select", "values", "show", "pragma"]),
-    }
+pub fn takes_write_lock(steps: &[Step]) -> bool {
+    steps.iter().any(|step| matches!(step, Step::BeginWrite))
+}
+
+/// Where a connection stands before a batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    OutsideTransaction,
+    /// Earlier batches of the transaction may have written.
+    InTransaction,
 }
 
 /// Whether the batch may make a write permanent, by a commit or by running it outside a transaction.
-pub fn may_commit_writes(steps: &[Step], mut in_transaction: bool) -> bool {
-    let mut written = in_transaction;
+pub fn may_commit_writes(steps: &[Step], start: Start) -> bool {
+    let mut in_transaction = start == Start::InTransaction;
+    let mut has_written = in_transaction;
     for step in steps {
         match step {
             Step::BeginRead | Step::BeginWrite => in_transaction = true,
             Step::Commit => in_transaction = false,
-            _ => written |= may_write(step),
+            _ => has_written |= step.is_write(),
         }
-        if written && !in_transaction {
+        if has_written && !in_transaction {
             return true;
         }
     }
     false
-}
-
-fn words(sql: &str) -> impl Iterator<Item = &str> {
-    sql.split(|next: char| !next.is_alphanumeric() && next != '_')
-        .filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]
@@ -47,25 +42,14 @@ mod tests {
 
     #[test]
     fn only_writes_that_reach_a_commit_count() {
-        let sql = |text: &str| Step::Sql(text.to_owned(), Vec::new());
-        assert!(!may_commit_writes(
-            &[Step::BeginRead, sql(" (select 1)"), Step::Commit],
-            false
-        ));
-        assert!(!may_commit_writes(
-            &[sql("WITH d AS (SELECT delete_count FROM t) SELECT * FROM d")],
-            false
-        ));
-        assert!(!may_commit_writes(&[Step::BeginWrite, sql("DELETE FROM t")], false));
-        assert!(may_commit_writes(
-            &[Step::BeginWrite, sql("DELETE FROM t"), Step::Commit],
-            false
-        ));
-        assert!(may_commit_writes(
-            &[sql("WITH d AS (DELETE FROM t RETURNING *) SELECT * FROM d")],
-            false
-        ));
-        assert!(may_commit_writes(&[sql("DROP TABLE t"), Step::BeginRead], false));
-        assert!(may_commit_writes(&[Step::Commit], true));
+        let query = || Step::Query(String::new(), Vec::new());
+        let write = || Step::Write(String::new(), Vec::new());
+        let commits = |steps: &[Step]| may_commit_writes(steps, Start::OutsideTransaction);
+        assert!(!commits(&[query()]));
+        assert!(!commits(&[Step::BeginRead, query(), Step::Commit]));
+        assert!(!commits(&[Step::BeginWrite, write()]));
+        assert!(commits(&[Step::BeginWrite, write(), Step::Commit]));
+        assert!(commits(&[write(), Step::BeginRead]));
+        assert!(may_commit_writes(&[Step::Commit], Start::InTransaction));
     }
 }

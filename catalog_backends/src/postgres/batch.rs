@@ -11,7 +11,7 @@ use lake::spec::{Value, quote};
 
 use super::encode::record_array;
 use super::transactions::{Beginnings, Lake, TAKE_WRITE_LOCK, Tenure};
-use crate::steps::may_write;
+use crate::steps::Start;
 
 const BYTES_PER_INSERT: usize = 256 * 1024;
 
@@ -47,16 +47,10 @@ struct Layout<'a> {
     current: Pipeline<'a>,
 }
 
-pub fn lay_out<'a>(
-    lake: &'a Lake,
-    tenure: Tenure,
-    steps: &'a [Step],
-    in_transaction: bool,
-) -> Result<Vec<Pipeline<'a>>> {
-    let transaction = if in_transaction {
-        Transaction::Explicit
-    } else {
-        Transaction::None
+pub fn lay_out<'a>(lake: &'a Lake, tenure: Tenure, steps: &'a [Step], start: Start) -> Result<Vec<Pipeline<'a>>> {
+    let transaction = match start {
+        Start::InTransaction => Transaction::Explicit,
+        Start::OutsideTransaction => Transaction::None,
     };
     let beginnings = lake.beginnings(tenure);
     let mut layout = Layout {
@@ -75,7 +69,7 @@ pub fn lay_out<'a>(
             }
             Step::Commit => layout.commit(),
             Step::UnlessEmpty(_) => {}
-            Step::Sql(sql, parameters) => {
+            Step::Query(sql, parameters) | Step::Write(sql, parameters) => {
                 layout.make_way(step, &steps[index..]);
                 layout.push(Some(index), sql, parameters);
             }
@@ -126,7 +120,7 @@ impl<'a> Layout<'a> {
             let Beginnings {
                 queries, statements, ..
             } = self.beginnings;
-            let begin = if enclosed.any(may_write) {
+            let begin = if enclosed.any(Step::is_write) {
                 Some(statements)
             } else {
                 queries.as_ref()
@@ -139,7 +133,7 @@ impl<'a> Layout<'a> {
             };
         }
         // After a BEGIN that was cancelled or timed out, each write would commit by itself.
-        if matches!(self.current.first(), Some(Request::Begin(_))) && may_write(statement) {
+        if matches!(self.current.first(), Some(Request::Begin(_))) && statement.is_write() {
             self.await_replies();
         }
     }

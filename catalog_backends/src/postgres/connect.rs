@@ -2,8 +2,6 @@
 //!
 //! `tokio-postgres` logs in. Its own search of hosts knows no password file, no standby and only three `sslmode`s.
 
-use std::error::Error as _;
-
 use futures_util::FutureExt;
 use lake::engine::{Interrupt, Step};
 use lake::spec::Value;
@@ -14,7 +12,7 @@ use super::backend_key::BackendKey;
 use super::config::{Config, Host, SessionKind};
 use super::connection::Connection;
 use super::encoding::Encoding;
-use super::errors::during_login;
+use super::errors::{during_login, lacks_password};
 use super::link::{Canceller, Link};
 use super::passfile::password;
 use super::reactor::Reactor;
@@ -61,23 +59,23 @@ impl From<Error> for Failure {
 }
 
 impl Search<'_> {
+    /// The error has a line for each host that was tried, and the kind and cause of the last.
     fn any_host(&self) -> Result<Connection> {
-        let mut failures = Vec::new();
-        let mut last_kind = ErrorKind::Disconnected;
+        let mut lines = Vec::new();
+        let mut last = error!(Disconnected, "");
         for host in &self.config.hosts {
             match self.host(host) {
                 Ok(connection) => return Ok(connection),
-                Err(error) => {
-                    failures.push(format!("Cannot connect to PostgreSQL at {host}: {error}"));
-                    last_kind = error.kind;
-                }
+                Err(error) => last = error,
             }
+            lines.push(format!("Cannot connect to PostgreSQL at {host}: {last}"));
             // As in libpq, a host that refuses the user ends the search.
-            if last_kind != ErrorKind::Disconnected {
+            if last.kind != ErrorKind::Disconnected {
                 break;
             }
         }
-        Err(Error::new(last_kind, failures.join("\n")))
+        last.message = lines.join("\n");
+        Err(last)
     }
 
     fn host(&self, host: &Host) -> Result<Connection> {
@@ -97,7 +95,7 @@ impl Search<'_> {
     fn within_timeout<T>(&self, attempt: impl FnOnce(&Wait<'_>) -> Result<T>) -> Result<T> {
         let wait = Wait::new(self.config.connect_timeout, self.interrupt);
         attempt(&wait).map_err(|error| match error.kind {
-            ErrorKind::Io if wait.elapsed() >= self.config.connect_timeout => error!(Disconnected, "{error}"),
+            ErrorKind::Io if wait.elapsed() >= self.config.connect_timeout => error.with_kind(ErrorKind::Disconnected),
             _ => error,
         })
     }
@@ -140,7 +138,7 @@ impl Search<'_> {
             "the server's answer",
             login.connect_raw(socket, &mut connector).map(Ok),
         )?;
-        let (client, transport) = outcome.map_err(|cause| self.explain(&cause, connector.handshake, password.err()))?;
+        let (client, transport) = outcome.map_err(|cause| self.explain(cause, connector.handshake, password.err()))?;
         let encoding = transport.parameter("server_encoding").unwrap_or("UTF8").to_owned();
         let canceller = Canceller {
             key: BackendKey::of(&client)?,
@@ -156,14 +154,13 @@ impl Search<'_> {
 
     /// libpq goes on in plain text after any failed handshake. We would then do so wherever our TLS lacks something
     /// that OpenSSL has, so we go on only where libpq's handshake fails too.
-    fn explain(&self, cause: &tokio_postgres::Error, handshake: Handshake, no_password: Option<Error>) -> Failure {
-        let lacks_password = cause
-            .source()
-            .is_some_and(|source| source.to_string() == "password missing");
-        let mut error = no_password
-            .filter(|_| lacks_password)
-            .unwrap_or_else(|| during_login(cause));
+    fn explain(&self, cause: tokio_postgres::Error, handshake: Handshake, no_password: Option<Error>) -> Failure {
+        let lacks_password = lacks_password(&cause);
         let is_refused = cause.as_db_error().is_some() || lacks_password;
+        let mut error = match no_password {
+            Some(hint) if lacks_password => hint.caused_by(cause),
+            _ => during_login(cause),
+        };
         let next = match (self.config.tls.mode, handshake) {
             (SslMode::Allow, Handshake::NotBegun) if is_refused => Some(Request::Prefer),
             (SslMode::Prefer, Handshake::Done) if is_refused => Some(Request::Disable),
@@ -201,7 +198,7 @@ impl Search<'_> {
             SessionKind::ReadWrite => (is_read_only, false, "the session is read-only"),
             SessionKind::ReadOnly => (is_read_only, true, "the session is not read-only"),
         };
-        if self.ask(connection, Step::Sql(format!("SELECT {test}"), Vec::new()))? != [Value::Bool(wanted)] {
+        if self.ask(connection, Step::Query(format!("SELECT {test}"), Vec::new()))? != [Value::Bool(wanted)] {
             bail!(Disconnected, "{otherwise}");
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use lake::engine::{Interrupt, RowSink, Step};
 use lake::spec::Value;
-use lake::{Result, error};
+use lake::{ErrorKind, Result};
 use tokio_postgres::Client;
 
 use super::batch::lay_out;
@@ -15,7 +15,7 @@ use super::link::Link;
 use super::statements::Statements;
 use super::transactions::{Lake, Tenure};
 use crate::pooled;
-use crate::steps::may_commit_writes;
+use crate::steps::{Start, may_commit_writes};
 use crate::wait::interrupted;
 
 pub struct Connection {
@@ -62,13 +62,17 @@ impl Connection {
 
     pub fn run(&mut self, lake: &Lake, steps: &[Step], sink: RowSink<'_>, interrupt: Interrupt<'_>) -> Result<()> {
         self.stale_step = None;
-        let was_in_transaction = self.in_transaction;
+        let start = if self.in_transaction {
+            Start::InTransaction
+        } else {
+            Start::OutsideTransaction
+        };
         let tenure = if self.statements.is_some() {
             Tenure::Connection
         } else {
             Tenure::Transaction
         };
-        let pipelines = lay_out(lake, tenure, steps, was_in_transaction)?;
+        let pipelines = lay_out(lake, tenure, steps, start)?;
         let client = self.client.take().ok_or_else(|| lost("an earlier statement failed"))?;
         let mut exchange = Exchange {
             link: &mut self.link,
@@ -91,14 +95,14 @@ impl Connection {
         if replies.is_ok() && !was_cancelled {
             self.client = Some(client);
         }
-        let commits = || may_commit_writes(steps, was_in_transaction);
+        let commits = || may_commit_writes(steps, start);
         match (replies, server_error, sink_error) {
             (Err(_), ..) if was_cancelled && !commits() => Err(interrupted()),
             (Err(error), ..) => Err(error),
             // The batch ran to its end, though the caller could not take its rows.
-            (_, None, Some(error)) if !self.in_transaction && commits() => {
-                Err(error!(Disconnected, "The commit may have succeeded, but: {error}"))
-            }
+            (_, None, Some(error)) if !self.in_transaction && commits() => Err(error
+                .with_kind(ErrorKind::Disconnected)
+                .context("The commit may have succeeded, but")),
             (_, _, Some(error)) | (_, Some(error), None) => Err(error),
             // A cancellation that came too late must not hide a commit.
             _ if was_cancelled && self.in_transaction => Err(interrupted()),

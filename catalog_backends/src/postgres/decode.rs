@@ -37,7 +37,7 @@ pub fn decode_row(row: &Row, encoding: Encoding, cells: &mut Vec<Value>) -> Resu
     for (index, column) in row.columns().iter().enumerate() {
         let cell: Option<Raw<'_>> = row
             .try_get(index)
-            .map_err(|cause| error!(Io, "PostgreSQL catalog: {cause}"))?;
+            .map_err(|cause| error!(Io, "PostgreSQL catalog: {cause}").caused_by(cause))?;
         cells.push(match cell {
             None => Value::Null,
             Some(Raw(bytes)) if is_text(column.type_()) => Value::Text(encoding.decode(bytes)?),

@@ -30,7 +30,7 @@ impl Encoding {
             "LATIN1" => Self::VerbatimInLatin1,
             _ => Self::Verbatim,
         };
-        let tables = query(Step::Sql(SMALL_TABLES.to_owned(), values![schema]));
+        let tables = query(Step::Query(SMALL_TABLES.to_owned(), values![schema]));
         if !schema.is_ascii() {
             // The query fails on a name that cannot be converted.
             return Ok(if tables.is_ok_and(|tables| !tables.is_empty()) {
@@ -52,7 +52,7 @@ impl Encoding {
             return Ok(verbatim);
         }
         let is_converted = |row: &Value| matches!(row, Value::Bytes(bytes) if str::from_utf8(bytes).is_err());
-        let rows = query(Step::Sql(samples.join(" UNION ALL "), Vec::new()))?;
+        let rows = query(Step::Query(samples.join(" UNION ALL "), Vec::new()))?;
         Ok(if rows.iter().any(is_converted) {
             Self::Converted
         } else {

@@ -1,14 +1,51 @@
-//! PostgreSQL's errors as the lake's. They leave out the detail field, which quotes rows and so may hold a key.
+//! PostgreSQL's errors as the lake's.
+//!
+//! Neither their messages nor their causes have the server's detail field, which quotes rows and so may hold a key.
 
 use std::error::Error as _;
-use std::io;
+use std::{fmt, io};
 
 use lake::{Error, ErrorKind, error};
 use tokio_postgres::error::{DbError, Severity, SqlState};
 
-pub fn during_statement(cause: &tokio_postgres::Error) -> Error {
+/// An error that the server sent, as the [`source`](std::error::Error::source) of the lake's.
+///
+/// It leaves out the server's detail and context, which quote the values of rows.
+#[derive(Debug)]
+pub struct ServerError {
+    /// The five characters of the SQLSTATE, such as `23505`.
+    pub code: String,
+    /// The primary message, in the server's language.
+    pub message: String,
+}
+
+impl fmt::Display for ServerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (SQLSTATE {})", self.message, self.code)
+    }
+}
+
+impl std::error::Error for ServerError {}
+
+/// An error of this kind, with the failure's text and with the failure as its cause.
+pub fn convert(kind: ErrorKind, cause: tokio_postgres::Error) -> Error {
+    if let Some(refusal) = cause.as_db_error() {
+        return Error::new(kind, refusal.message()).caused_by(ServerError {
+            code: refusal.code().code().to_owned(),
+            message: refusal.message().to_owned(),
+        });
+    }
+    // The crate's own text names only the kind of failure, and leaves the rest to its source.
+    let message = match cause.source() {
+        Some(source) => format!("{cause}: {source}"),
+        None => cause.to_string(),
+    };
+    Error::new(kind, message).caused_by(cause)
+}
+
+pub fn during_statement(cause: tokio_postgres::Error) -> Error {
     let Some(refusal) = cause.as_db_error().filter(|refusal| !ends_session(refusal)) else {
-        return lost(describe(cause));
+        return lost_by(cause);
     };
     let kind = match *refusal.code() {
         SqlState::UNIQUE_VIOLATION
@@ -21,7 +58,7 @@ pub fn during_statement(cause: &tokio_postgres::Error) -> Error {
         SqlState::INSUFFICIENT_PRIVILEGE | SqlState::READ_ONLY_SQL_TRANSACTION => ErrorKind::Permission,
         _ => ErrorKind::Io,
     };
-    Error::new(kind, refusal.message()).context("PostgreSQL catalog")
+    convert(kind, cause).context("PostgreSQL catalog")
 }
 
 /// Whether a statement that was prepared for tables that have since been replaced can fail in this way.
@@ -43,7 +80,7 @@ fn ends_session(refusal: &DbError) -> bool {
 }
 
 /// `Disconnected` marks what may pass: a server or pooler that is starting, stopping or full.
-pub fn during_login(cause: &tokio_postgres::Error) -> Error {
+pub fn during_login(cause: tokio_postgres::Error) -> Error {
     let on_socket = cause.source().and_then(|source| source.downcast_ref::<io::Error>());
     let kind = match cause.code() {
         Some(&SqlState::INSUFFICIENT_PRIVILEGE) => ErrorKind::Permission,
@@ -58,22 +95,31 @@ pub fn during_login(cause: &tokio_postgres::Error) -> Error {
             Some(_) => ErrorKind::Disconnected,
         },
     };
-    Error::new(kind, describe(cause))
+    convert(kind, cause)
 }
 
-/// The crate's own text names only the kind of failure, and leaves the cause to its source.
-pub fn describe(cause: &tokio_postgres::Error) -> String {
-    match (cause.as_db_error(), cause.source()) {
-        (Some(refusal), _) => refusal.message().to_owned(),
-        (None, Some(source)) => format!("{cause}: {source}"),
-        (None, None) => cause.to_string(),
-    }
+/// Whether the server asked for a password, and the login had none.
+///
+/// This is the one place that reads the words of `tokio-postgres`. It keeps its kinds of error private, and gives this
+/// one a bare string as its source (`connect_raw.rs`). The tests of logins hold the words.
+pub fn lacks_password(cause: &tokio_postgres::Error) -> bool {
+    cause
+        .source()
+        .is_some_and(|source| source.to_string() == "password missing")
 }
 
-pub fn lost(cause: impl std::fmt::Display) -> Error {
-    error!(Disconnected, "Lost the connection to the PostgreSQL catalog: {cause}")
+const LOST: &str = "Lost the connection to the PostgreSQL catalog";
+
+/// We have given the connection up for this reason.
+pub fn lost(reason: impl fmt::Display) -> Error {
+    error!(Disconnected, "{LOST}: {reason}")
+}
+
+/// This failure has ended the connection.
+pub fn lost_by(cause: tokio_postgres::Error) -> Error {
+    convert(ErrorKind::Disconnected, cause).context(LOST)
 }
 
 pub fn broken(cause: io::Error) -> Error {
-    error!(Disconnected, "{cause}")
+    error!(Disconnected, "{cause}").caused_by(cause)
 }

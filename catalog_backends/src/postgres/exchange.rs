@@ -16,7 +16,7 @@ use super::batch::{Pipeline, Request};
 use super::decode::decode_row;
 use super::encode::parameters;
 use super::encoding::Encoding;
-use super::errors::{describe, during_statement, lost, may_be_stale_plan};
+use super::errors::{convert, during_statement, lost, lost_by, may_be_stale_plan};
 use super::link::Link;
 use super::statements::{Found, Key, Statements};
 use crate::wait::interrupted;
@@ -81,9 +81,7 @@ impl Exchange<'_> {
 
     fn await_rollback(&mut self, rollback: Option<Reply<'_>>) -> Result<()> {
         let Some(mut reply) = rollback else { return Ok(()) };
-        self.wait(reply.as_mut())?
-            .map(drop)
-            .map_err(|cause| lost(describe(&cause)))
+        self.wait(reply.as_mut())?.map(drop).map_err(lost_by)
     }
 
     fn send<'p>(&mut self, client: &'p Client, pipeline: &'p Pipeline<'p>) -> Result<Vec<Sent<'p>>> {
@@ -164,10 +162,11 @@ impl Exchange<'_> {
             return Ok(());
         };
         let was_cancelled = self.mishaps.first_and_last_cancel.is_some();
+        let may_be_stale = was_prepared && may_be_stale_plan(&cause);
         let mut error = match &self.link.failure {
-            Some(failure) if cause.is_closed() => lost(failure),
+            Some(failure) if cause.is_closed() => failure.clone(),
             _ if was_cancelled && cause.code() == Some(&SqlState::QUERY_CANCELED) => interrupted(),
-            _ => during_statement(&cause),
+            _ => during_statement(cause),
         };
         // Where a transaction has failed to begin, a pooler may have sent the rest anywhere.
         if error.kind == ErrorKind::Disconnected || matches!(request, Request::Begin(_)) {
@@ -176,11 +175,7 @@ impl Exchange<'_> {
         if self.mishaps.server_error.is_some() {
             return Ok(());
         }
-        if let Some(statements) = self
-            .statements
-            .as_mut()
-            .filter(|_| was_prepared && may_be_stale_plan(&cause))
-        {
+        if may_be_stale && let Some(statements) = &mut self.statements {
             statements.forget_all();
             error.kind = ErrorKind::Contended;
             self.mishaps.stale_step = step;
@@ -250,8 +245,8 @@ impl Exchange<'_> {
 pub fn queue(mut reply: Reply<'_>) -> Result<Reply<'_>> {
     match reply.as_mut().now_or_never() {
         None => Ok(reply),
-        Some(Err(cause)) if cause.is_closed() => Err(during_statement(&cause)),
-        Some(Err(cause)) => bail!(InvalidInput, "Cannot send this to PostgreSQL: {}", describe(&cause)),
+        Some(Err(cause)) if cause.is_closed() => Err(during_statement(cause)),
+        Some(Err(cause)) => Err(convert(ErrorKind::InvalidInput, cause).context("Cannot send this to PostgreSQL")),
         Some(Ok(_)) => bail!(Internal, "PostgreSQL answered a request that was not sent"),
     }
 }

@@ -6,11 +6,11 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use lake::Result;
+use lake::{Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::backend_key::BackendKey;
-use super::errors::{broken, describe};
+use super::errors::{broken, lost_by};
 use super::reactor::Reactor;
 use super::socket::{self, Address, TcpSettings};
 use crate::wait::Wait;
@@ -24,7 +24,7 @@ pub struct Link {
     /// Dropping it fails the requests that await a reply.
     transport: Option<Transport>,
     /// Why the transport has ended.
-    pub failure: Option<String>,
+    pub failure: Option<Error>,
     canceller: Canceller,
     reactor: Reactor,
 }
@@ -55,7 +55,7 @@ impl Link {
                 .map(|transport| transport.as_mut().poll(context))
             {
                 self.transport = None;
-                self.failure = end.err().as_ref().map(describe);
+                self.failure = end.err().map(lost_by);
             }
             work.as_mut().poll(context)
         }))

@@ -28,19 +28,20 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use lake::engine::{Database, Dialect, Interrupt, RowSink, Step};
-use lake::{Error, ErrorKind, Result, bail};
+use lake::{ErrorKind, Result, bail};
 
 use self::config::Config;
 use self::connect::connect;
 use self::connection::Connection;
 pub(crate) use self::conninfo::password_spans;
 use self::encoding::Encoding;
+pub use self::errors::ServerError;
 use self::keywords::Keywords;
 use self::transactions::Lake;
 pub(crate) use self::uri::is_uri;
 use crate::options::{Options, unknown_parameter};
 use crate::pooled::{Connection as _, Driver, Pooled};
-use crate::steps::may_commit_writes;
+use crate::steps::{Start, may_commit_writes};
 use crate::wait::{POLL_INTERVAL, Wait, interrupted};
 
 const LOCK_WAIT: Duration = Duration::from_secs(600);
@@ -68,7 +69,7 @@ pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Re
     }
     let config = Config::resolve(connection, &options.defaults, &|name| std::env::var(name).ok())?;
     let (first, encoding) = connect_first(&config, schema, interrupt).map_err(|error| match error.kind {
-        ErrorKind::Disconnected => Error::new(ErrorKind::Io, error.message),
+        ErrorKind::Disconnected => error.with_kind(ErrorKind::Io),
         _ => error,
     })?;
     let lake = Lake::new(schema, encoding);
@@ -171,10 +172,10 @@ impl Driver for Postgres {
             };
             attempts += 1;
             let is_harmless = match error.kind {
-                ErrorKind::Disconnected => !may_commit_writes(steps, false),
+                ErrorKind::Disconnected => !may_commit_writes(steps, Start::OutsideTransaction),
                 _ => connection
                     .stale_step
-                    .is_some_and(|step| !may_commit_writes(&steps[..step], false)),
+                    .is_some_and(|step| !may_commit_writes(&steps[..step], Start::OutsideTransaction)),
             };
             if !is_harmless || !starts_afresh || delivered || attempts == ATTEMPTS_PER_BATCH {
                 return Err(error);

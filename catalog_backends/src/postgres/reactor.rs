@@ -18,9 +18,8 @@ impl Reactor {
             .enable_all()
             .thread_keep_alive(Duration::ZERO)
             .build();
-        Ok(Self(Some(runtime.map_err(|cause| {
-            error!(Io, "Cannot connect to PostgreSQL: {cause}")
-        })?)))
+        let runtime = runtime.map_err(|cause| error!(Io, "Cannot connect to PostgreSQL: {cause}").caused_by(cause))?;
+        Ok(Self(Some(runtime)))
     }
 
     /// Gives up after one poll interval.

@@ -1,6 +1,5 @@
 //! libpq's `ssl…` keywords as a TLS configuration.
 
-use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -139,7 +138,7 @@ impl TlsSettings {
         let Some(path) = &self.key else {
             bail!(InvalidInput, "the client certificate needs its key in sslkey")
         };
-        // The cause of a PEM error may quote the key.
+        // A PEM error may quote the key, so it is neither shown nor kept as the cause.
         let key = PrivateKeyDer::from_pem_file(path).map_err(|_| {
             error!(
                 InvalidInput,
@@ -213,10 +212,12 @@ fn is_missing(path: &Path) -> bool {
 fn read_all<T: PemObject>(path: &Path) -> Result<Vec<T>> {
     match T::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
         Ok(found) if found.is_empty() => bail!(InvalidInput, "\"{}\" lacks the PEM data expected", path.display()),
-        found => found.map_err(|cause| error!(InvalidInput, "cannot read \"{}\": {cause}", path.display())),
+        found => {
+            found.map_err(|cause| error!(InvalidInput, "cannot read \"{}\": {cause}", path.display()).caused_by(cause))
+        }
     }
 }
 
-fn unusable(cause: impl Display) -> Error {
-    error!(InvalidInput, "cannot set up TLS: {cause}")
+fn unusable(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    error!(InvalidInput, "cannot set up TLS: {cause}").caused_by(cause)
 }

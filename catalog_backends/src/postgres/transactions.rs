@@ -30,7 +30,8 @@ pub enum Tenure {
 
 /// A query that returns a row, and sets the session up, only if the session is the connection's own.
 ///
-/// A pooler cannot announce the id of a process that it has yet to choose, and makes one up.
+/// A pooler cannot announce the id of a process that it has yet to choose, and makes one up. The settings outlast
+/// the query, but it runs only once, on a new connection.
 pub fn claim_session(announced_process: i32) -> Step {
     let settings = SETTINGS
         .iter()
@@ -39,7 +40,7 @@ pub fn claim_session(announced_process: i32) -> Step {
         .map(|(name, value)| format!("set_config('{name}', '{value}', false)"))
         .collect();
     let sql = format!("SELECT {} WHERE pg_backend_pid() = $1", calls.join(", "));
-    Step::Sql(sql, values![i64::from(announced_process)])
+    Step::Query(sql, values![i64::from(announced_process)])
 }
 
 /// Where a lake's tables and its write lock are, and how its transactions begin.

@@ -118,7 +118,7 @@ impl Connection {
             Step::BeginWrite => self.begin_write(settings, &wait),
             Step::Commit => self.commit(&wait),
             Step::UnlessEmpty(_) => Ok(()),
-            Step::Sql(sql, parameters) => self.run_sql(sql, parameters, sink, &wait),
+            Step::Query(sql, parameters) | Step::Write(sql, parameters) => self.run_sql(sql, parameters, sink, &wait),
             Step::Insert { table, rows } if self.sqlite.is_autocommit() => {
                 self.begin_write(settings, &wait)?;
                 insert(&self.sqlite, table, rows, &wait)?;

@@ -13,8 +13,9 @@ pub fn is_busy(error: &rusqlite::Error) -> bool {
 
 pub fn convert(error: rusqlite::Error) -> Error {
     let code = code(&error);
-    let message = match error {
-        rusqlite::Error::SqlInputError { msg, .. } => msg,
+    let message = match &error {
+        // Its own text would add the whole statement.
+        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
         other => other.to_string(),
     };
     let kind = match (code & 0xff, code) {
@@ -24,12 +25,22 @@ pub fn convert(error: rusqlite::Error) -> Error {
         (ffi::SQLITE_READONLY | ffi::SQLITE_PERM | ffi::SQLITE_AUTH, _) => ErrorKind::Permission,
         (_, ffi::SQLITE_IOERR_FSYNC | ffi::SQLITE_IOERR_DIR_FSYNC) => ErrorKind::Unsynced,
         (ffi::SQLITE_INTERRUPT, _) => ErrorKind::Interrupted,
-        // These two have no code of their own.
-        (ffi::SQLITE_ERROR, _) if message.starts_with("no such table") => ErrorKind::MissingTable,
-        (ffi::SQLITE_ERROR, _) if message.ends_with("already exists") => ErrorKind::Contended,
+        (ffi::SQLITE_ERROR, _) => kind_of_generic_error(&message),
         _ => ErrorKind::Io,
     };
-    Error::new(kind, format!("SQLite catalog: {message}"))
+    Error::new(kind, format!("SQLite catalog: {message}")).caused_by(error)
+}
+
+/// The one place that reads SQLite's words. Its compiler reports every fault as a plain `SQLITE_ERROR`, with no extended
+/// code (`sqlite3ErrorMsg`). The words are those of the bundled version, and the drivers' tests hold them.
+fn kind_of_generic_error(message: &str) -> ErrorKind {
+    if message.starts_with("no such table") {
+        ErrorKind::MissingTable
+    } else if message.ends_with("already exists") {
+        ErrorKind::Contended
+    } else {
+        ErrorKind::Io
+    }
 }
 
 pub fn cannot_open(path: &Path, cause: io::Error) -> Error {
@@ -42,6 +53,7 @@ pub fn cannot_open(path: &Path, cause: io::Error) -> Error {
         kind,
         format!("Cannot open the SQLite catalog \"{}\": {cause}", path.display()),
     )
+    .caused_by(cause)
 }
 
 fn code(error: &rusqlite::Error) -> i32 {

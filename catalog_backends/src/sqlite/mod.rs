@@ -20,7 +20,7 @@ use self::connection::Connection;
 use self::settings::Settings;
 use crate::Options;
 use crate::pooled::{Connection as _, Driver, Pooled};
-use crate::steps::may_write;
+use crate::steps::needs_write_access;
 use crate::wait::Wait;
 
 /// Short, because it cannot be interrupted.
@@ -60,13 +60,9 @@ impl Driver for Sqlite {
         let settings = &self.0;
         if !connection.in_transaction() {
             let wait = Wait::new(settings.busy_timeout, interrupt);
-            let writes = || {
-                steps
-                    .iter()
-                    .any(|step| matches!(step, Step::BeginWrite) || may_write(step))
-            };
-            if connection.is_outdated(settings) || (connection.is_placeholder() && writes()) {
-                *connection = Connection::open(settings, writes(), &wait)?;
+            let writes = needs_write_access(steps);
+            if connection.is_outdated(settings) || (connection.is_placeholder() && writes) {
+                *connection = Connection::open(settings, writes, &wait)?;
             }
             connection.configure(&wait)?;
         }

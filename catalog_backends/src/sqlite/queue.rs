@@ -40,7 +40,8 @@ impl Queue {
 
     /// Returns when it is this writer's turn, or when `try_lock` has succeeded out of turn. Tells which.
     pub fn await_turn(&mut self, wait: &Wait<'_>, mut try_lock: impl FnMut() -> Result<bool>) -> Result<Turn> {
-        let failed = |cause| error!(Io, "Cannot queue for the SQLite catalog's write lock: {cause}");
+        let failed =
+            |cause: io::Error| error!(Io, "Cannot queue for the SQLite catalog's write lock: {cause}").caused_by(cause);
         let ticket = self.take_ticket().map_err(failed)?;
         let (mut head, mut moved, mut tried) = (None, Instant::now(), Instant::now());
         loop {

@@ -66,7 +66,7 @@ fn resolve(path: &str) -> Result<PathBuf> {
     }
     // SQLite follows symbolic links before it names the WAL.
     let resolved = Path::new(path).canonicalize().or_else(|_| std::path::absolute(path));
-    resolved.map_err(|cause| error!(Io, "Cannot open the SQLite catalog \"{path}\": {cause}"))
+    resolved.map_err(|cause| error!(Io, "Cannot open the SQLite catalog \"{path}\": {cause}").caused_by(cause))
 }
 
 fn journal_mode(value: &str) -> Result<&'static str> {

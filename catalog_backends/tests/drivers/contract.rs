@@ -1,8 +1,10 @@
 //! What `lake::engine` promises, checked on both databases.
 
+use std::error::Error as _;
 use std::sync::{Arc, Barrier};
 use std::thread;
 
+use catalog_backends::postgres::ServerError;
 use lake::engine::{Dialect, Step};
 use lake::spec::Value;
 use lake::{ErrorKind, error, values};
@@ -35,8 +37,10 @@ on_both! {
     a_statement_that_cannot_be_sent_stops_the_batch,
     dropping_a_session_rolls_back,
     errors_have_kinds,
+    errors_keep_their_cause_without_the_values_of_rows,
     the_error_of_a_sink_is_returned,
     read_only_refuses_writes,
+    the_step_and_not_its_text_says_whether_it_writes,
     a_reader_sees_one_state_and_does_not_wait,
     writers_take_turns_while_holding_a_second_session,
     a_wait_for_the_lock_can_be_interrupted,
@@ -50,7 +54,7 @@ fn row(key: i64) -> Step {
 }
 
 fn parameters_bind_by_number(scratch: &Scratch) {
-    let query = Step::Sql("SELECT $3, $1, $3 + 1".into(), values!["a", "unused", 5]);
+    let query = Step::Query("SELECT $3, $1, $3 + 1".into(), values!["a", "unused", 5]);
     assert_eq!(run(&scratch.open(), &[query]).unwrap(), [values![5, "a", 6]]);
 }
 
@@ -66,9 +70,9 @@ fn values_come_back_unchanged(scratch: &Scratch) {
     rows.push(vec![Value::Null; 4]);
     let bound = rows
         .iter()
-        .map(|row| Step::Sql(r#"INSERT INTO "a ""b" VALUES ($1, $2, $3, $4)"#.into(), row.clone()));
+        .map(|row| Step::Write(r#"INSERT INTO "a ""b" VALUES ($1, $2, $3, $4)"#.into(), row.clone()));
     let mut steps = vec![
-        sql(r#"CREATE TABLE "a ""b" (i BIGINT, s VARCHAR, b BYTEA, f BOOLEAN)"#),
+        statement(r#"CREATE TABLE "a ""b" (i BIGINT, s VARCHAR, b BYTEA, f BOOLEAN)"#),
         insert("a \"b", rows.clone()),
     ];
     steps.extend(bound);
@@ -78,18 +82,18 @@ fn values_come_back_unchanged(scratch: &Scratch) {
             *cell = Value::Int(i64::from(*flag));
         }
     }
-    let query = sql(&format!(r#"SELECT * FROM {}"a ""b""#, database.prefix()));
+    let query = select(&format!(r#"SELECT * FROM {}"a ""b""#, database.prefix()));
     assert_eq!(run(&database, &[query]).unwrap(), [rows.clone(), rows].concat());
 }
 
 fn rows_carry_the_index_of_their_step(scratch: &Scratch) {
     let mut seen = Vec::new();
     let steps = [
-        sql("SELECT 1"),
+        select("SELECT 1"),
         Step::BeginWrite,
         row(7),
         insert("t", Vec::new()),
-        sql("SELECT k FROM t"),
+        select("SELECT k FROM t"),
         Step::Commit,
     ];
     let mut sink = |step, row: &mut [Value]| {
@@ -107,7 +111,11 @@ fn large_batches_go_both_ways_at_once(scratch: &Scratch) {
             .map(|key| values![key, "x".repeat(100)])
             .collect()
     };
-    let steps = [insert("t", rows(0)), sql("SELECT * FROM t"), insert("t", rows(100_000))];
+    let steps = [
+        insert("t", rows(0)),
+        select("SELECT * FROM t"),
+        insert("t", rows(100_000)),
+    ];
     assert_eq!(write(&database, &steps).unwrap().len(), 100_000);
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 200_000);
 }
@@ -120,7 +128,7 @@ fn a_failed_step_stops_the_batch(scratch: &Scratch) {
         row(1),
         Step::Commit,
         row(2),
-        sql("SELECT count(*) FROM t"),
+        select("SELECT count(*) FROM t"),
     ];
     assert_eq!(kind(run(&database, &steps)), Some(ErrorKind::Contended));
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 0);
@@ -128,7 +136,7 @@ fn a_failed_step_stops_the_batch(scratch: &Scratch) {
 
 fn a_statement_that_cannot_be_sent_stops_the_batch(scratch: &Scratch) {
     let database = scratch.open();
-    let native = Step::Sql("SELECT $1".into(), vec![Value::Native(Arc::new(()))]);
+    let native = Step::Query("SELECT $1".into(), vec![Value::Native(Arc::new(()))]);
     assert!(write(&database, &[row(1), native, row(2)]).is_err());
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 0);
 }
@@ -138,7 +146,7 @@ fn dropping_a_session_rolls_back(scratch: &Scratch) {
     run(&database, &[row(1), Step::BeginWrite, row(2)]).unwrap();
     write(&scratch.open(), &[row(3)]).unwrap();
     assert_eq!(
-        run(&database, &[sql("SELECT k FROM t ORDER BY k")]).unwrap(),
+        run(&database, &[select("SELECT k FROM t ORDER BY k")]).unwrap(),
         [values![1], values![3]]
     );
 }
@@ -146,7 +154,7 @@ fn dropping_a_session_rolls_back(scratch: &Scratch) {
 fn errors_have_kinds(scratch: &Scratch) {
     let database = scratch.open();
     assert_eq!(
-        kind(run(&database, &[sql("SELECT * FROM absent")])),
+        kind(run(&database, &[select("SELECT * FROM absent")])),
         Some(ErrorKind::MissingTable)
     );
     assert_eq!(
@@ -154,11 +162,11 @@ fn errors_have_kinds(scratch: &Scratch) {
         Some(ErrorKind::MissingTable)
     );
     assert_eq!(
-        kind(write(&database, &[sql("CREATE TABLE t (k BIGINT)")])),
+        kind(write(&database, &[statement("CREATE TABLE t (k BIGINT)")])),
         Some(ErrorKind::Contended)
     );
     assert_eq!(
-        kind(run(&database, &[sql("SELECT \"absent\" FROM t")])),
+        kind(run(&database, &[select("SELECT \"absent\" FROM t")])),
         Some(ErrorKind::Io)
     );
     assert_eq!(
@@ -171,9 +179,22 @@ fn errors_have_kinds(scratch: &Scratch) {
     );
 }
 
+fn errors_keep_their_cause_without_the_values_of_rows(scratch: &Scratch) {
+    let database = scratch.open();
+    let error = write(&database, &[row(987_654), row(987_654)]).unwrap_err();
+    let cause = error.source().unwrap();
+    if database.dialect() == Dialect::Sqlite {
+        let code = cause.downcast_ref::<rusqlite::Error>().unwrap().sqlite_error_code();
+        assert_eq!(code, Some(rusqlite::ErrorCode::ConstraintViolation));
+    } else {
+        assert_eq!(cause.downcast_ref::<ServerError>().unwrap().code, "23505");
+    }
+    assert!(!all_text(&error).contains("987654"));
+}
+
 fn the_error_of_a_sink_is_returned(scratch: &Scratch) {
     let database = scratch.open();
-    let steps = [Step::BeginRead, sql("SELECT 1 UNION SELECT 2"), Step::Commit];
+    let steps = [Step::BeginRead, select("SELECT 1 UNION SELECT 2"), Step::Commit];
     let outcome = database
         .session(NEVER)
         .unwrap()
@@ -184,15 +205,25 @@ fn the_error_of_a_sink_is_returned(scratch: &Scratch) {
 
 fn read_only_refuses_writes(scratch: &Scratch) {
     let database = scratch.open_with(read_only());
-    for step in [Step::BeginWrite, row(1), sql("CREATE INDEX i ON t (v)")] {
+    for step in [Step::BeginWrite, row(1), statement("CREATE INDEX i ON t (v)")] {
         assert_eq!(kind(run(&database, &[step])), Some(ErrorKind::Permission));
     }
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 0);
 }
 
+fn the_step_and_not_its_text_says_whether_it_writes(scratch: &Scratch) {
+    let database = scratch.open_with(read_only());
+    let text = "WITH words AS (SELECT 'delete' AS word) SELECT word FROM words";
+    assert_eq!(run(&database, &[select(text)]).unwrap(), [values!["delete"]]);
+    assert_eq!(
+        kind(run(&database, &[statement("SELECT 1")])),
+        Some(ErrorKind::Permission)
+    );
+}
+
 fn a_reader_sees_one_state_and_does_not_wait(scratch: &Scratch) {
     let database = scratch.open();
-    let count = sql("SELECT count(*) FROM t");
+    let count = select("SELECT count(*) FROM t");
     let (mut writer, mut reader) = (database.session(NEVER).unwrap(), database.session(NEVER).unwrap());
     collect(&mut *writer, &[Step::BeginWrite, row(1)]).unwrap();
     assert_eq!(
@@ -215,9 +246,10 @@ fn writers_take_turns_while_holding_a_second_session(scratch: &Scratch) {
                 start.wait();
                 for _ in 0..10 {
                     let (mut outer, mut writer) = (database.session(NEVER).unwrap(), database.session(NEVER).unwrap());
-                    collect(&mut *outer, &[Step::BeginRead, sql("SELECT 1")]).unwrap();
+                    collect(&mut *outer, &[Step::BeginRead, select("SELECT 1")]).unwrap();
                     number(database, "SELECT 1");
-                    let count = collect(&mut *writer, &[Step::BeginWrite, sql("SELECT count(*), 'v' FROM t")]).unwrap();
+                    let count =
+                        collect(&mut *writer, &[Step::BeginWrite, select("SELECT count(*), 'v' FROM t")]).unwrap();
                     collect(&mut *writer, &[insert("t", count), Step::Commit]).unwrap();
                 }
             });
@@ -244,7 +276,7 @@ fn a_wait_for_the_lock_can_be_interrupted(scratch: &Scratch) {
 
 fn an_endless_statement_can_be_interrupted(scratch: &Scratch) {
     let (database, interrupt) = (scratch.open(), after_polls());
-    let endless = sql("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r");
+    let endless = select("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r");
     assert_eq!(
         kind(collect(&mut *database.session(&interrupt).unwrap(), &[endless])),
         Some(ErrorKind::Interrupted)
@@ -254,37 +286,39 @@ fn an_endless_statement_can_be_interrupted(scratch: &Scratch) {
 
 fn statements_survive_a_table_being_replaced(scratch: &Scratch) {
     let (database, other) = (scratch.open(), scratch.open());
-    let all = [sql("SELECT * FROM t")];
+    let all = [select("SELECT * FROM t")];
     write(&database, &[row(1), all[0].clone(), all[0].clone()]).unwrap();
     write(
         &other,
         &[
-            sql("DROP TABLE t"),
-            sql("CREATE TABLE t (k VARCHAR, v BIGINT, w BIGINT)"),
+            statement("DROP TABLE t"),
+            statement("CREATE TABLE t (k VARCHAR, v BIGINT, w BIGINT)"),
         ],
     )
     .unwrap();
     write(&database, &[insert("t", vec![values!["a", 2, 3]])]).unwrap();
     assert_eq!(run(&database, &all).unwrap(), [values!["a", 2, 3]]);
 
-    let read = sql("SELECT * FROM u");
+    let read = select("SELECT * FROM u");
     run(
         &database,
-        &[Step::BeginWrite, sql("CREATE TABLE u (k BIGINT)"), read.clone()],
+        &[Step::BeginWrite, statement("CREATE TABLE u (k BIGINT)"), read.clone()],
     )
     .unwrap();
     write(
         &other,
-        &[sql("CREATE TABLE u (k VARCHAR)"), insert("u", vec![values!["b"]])],
+        &[statement("CREATE TABLE u (k VARCHAR)"), insert("u", vec![values!["b"]])],
     )
     .unwrap();
-    let rows = run(&database, &[Step::BeginRead, sql("SELECT 1"), read, Step::Commit]).unwrap();
+    let rows = run(&database, &[Step::BeginRead, select("SELECT 1"), read, Step::Commit]).unwrap();
     assert_eq!(rows, [values![1], values!["b"]]);
 }
 
 fn a_batch_may_have_more_statements_than_the_cache(scratch: &Scratch) {
     let database = scratch.open();
-    let steps: Vec<_> = (0..1200).map(|count| sql(&format!("SELECT {}", count % 600))).collect();
+    let steps: Vec<_> = (0..1200)
+        .map(|count| select(&format!("SELECT {}", count % 600)))
+        .collect();
     let expected: Rows = (0..1200).map(|count| values![count % 600]).collect();
     assert_eq!(run(&database, &steps).unwrap(), expected);
     assert_eq!(run(&database, &steps).unwrap(), expected);
@@ -304,7 +338,7 @@ fn a_test_for_ids_selects_exactly_those(scratch: &Scratch) {
         let test = lake::catalog::among("id", ids().rev().chain(ids().take(1)));
         let expected: Rows = ids().map(|id| values![id]).collect();
         assert_eq!(
-            run(&database, &[sql(&format!("{all} WHERE {test} ORDER BY id"))]).unwrap(),
+            run(&database, &[select(&format!("{all} WHERE {test} ORDER BY id"))]).unwrap(),
             expected,
             "{test}"
         );

@@ -57,7 +57,7 @@ fn with_roles() -> (Server, Authority, String) {
         &root,
         issue(&named("common.test", &["db.test", "127.0.0.1"]), &root),
     );
-    write(&open_postgres(&server.keywords("")).unwrap(), &[sql(ROLES)]).unwrap();
+    write(&open_postgres(&server.keywords("")).unwrap(), &[statement(ROLES)]).unwrap();
     (server, root, trust)
 }
 
@@ -65,7 +65,7 @@ fn is_encrypted(server: &Server, keywords: &str) -> Result<bool> {
     let database = open_postgres(&server.keywords(&format!("hostaddr=127.0.0.1 {keywords}")))?;
     let rows = run(
         &database,
-        &[sql("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")],
+        &[select("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")],
     )?;
     Ok(rows[0][0] == Value::Bool(true))
 }
@@ -81,7 +81,9 @@ fn passwords_are_checked_and_never_shown() {
         assert!(!is_encrypted(&server, &format!("user={user} password='{PASSWORD}' sslmode=disable")).unwrap());
         let error = is_encrypted(&server, &format!("user={user} password=hunter3")).unwrap_err();
         assert_eq!(error.kind, ErrorKind::Permission);
-        assert!(error.message.contains("password authentication failed") && !error.message.contains("hunter"));
+        assert!(error.message.contains("password authentication failed"));
+        let text = all_text(&error);
+        assert!(text.contains("SQLSTATE 28P01") && !text.contains("hunter"), "{text}");
     }
     let uri = format!(
         "postgresql://by_scram:hunter2%20%C3%A9%3A%40@127.0.0.1:{}/postgres",
@@ -89,7 +91,7 @@ fn passwords_are_checked_and_never_shown() {
     );
     let reader = open_postgres(&format!("{uri}?sslmode=require&channel_binding=require")).unwrap();
     assert_eq!(
-        kind(run(&reader, &[sql("SELECT * FROM t")])),
+        kind(run(&reader, &[select("SELECT * FROM t")])),
         Some(ErrorKind::Permission)
     );
     assert!(refusal(&server, "user=by_md5 channel_binding=require").contains("channel binding"));
@@ -167,7 +169,7 @@ fn each_sslmode_does_what_libpq_does() {
     let socket = format!("host={} sslmode=verify-full", server.folder().display());
     let rows = run(
         &open_postgres(&server.keywords(&socket)).unwrap(),
-        &[sql("SELECT inet_client_addr()")],
+        &[select("SELECT inet_client_addr()")],
     )
     .unwrap();
     assert_eq!(rows, [[Value::Null]]);
@@ -221,7 +223,7 @@ fn large_batches_pass_through_tls() {
     let rows: Rows = (0..20_000).map(|key| values![format!("{key:500}")]).collect();
     let steps = [
         insert("t", rows.clone()),
-        sql("SELECT * FROM t"),
+        select("SELECT * FROM t"),
         insert("t", rows.clone()),
     ];
     assert!(write(&open_postgres(&server.keywords("sslmode=require")).unwrap(), &steps).unwrap() == rows);

@@ -19,12 +19,17 @@ fn a_batch_is_one_round_trip_from_its_first_use() {
     let database = Scratch::postgres().connect(&proxy.keywords(), Options::default());
     proxy.take_round_trips();
     for key in 0..3 {
-        let update = Step::Sql("UPDATE t SET v = $1 WHERE k = $2".into(), values!["w", key]);
+        let update = Step::Write("UPDATE t SET v = $1 WHERE k = $2".into(), values!["w", key]);
         let mut session = database.session(NEVER).unwrap();
         for batch in [
-            vec![sql(COUNT), sql(COUNT)],
-            vec![Step::BeginWrite, sql(COUNT)],
-            vec![insert("t", vec![values![key, "v"]]), update, sql(COUNT), Step::Commit],
+            vec![select(COUNT), select(COUNT)],
+            vec![Step::BeginWrite, select(COUNT)],
+            vec![
+                insert("t", vec![values![key, "v"]]),
+                update,
+                select(COUNT),
+                Step::Commit,
+            ],
         ] {
             collect(&mut *session, &batch).unwrap();
             assert_eq!(proxy.take_round_trips(), 1);
@@ -42,17 +47,17 @@ fn only_harmless_batches_are_repeated_after_a_lost_reply() {
     let outcome = collect(&mut *session, &[insert("t", vec![values![1, "v"]]), Step::Commit]);
     assert_eq!(kind(outcome), Some(ErrorKind::Disconnected));
     drop(session);
-    assert_eq!(write(&database, &[sql(COUNT)]).unwrap(), [values![1]]);
+    assert_eq!(write(&database, &[select(COUNT)]).unwrap(), [values![1]]);
 
     proxy.lose_next_reply();
     let mut session = database.session(NEVER).unwrap();
     assert_eq!(
-        collect(&mut *session, &[Step::BeginWrite, sql(COUNT)]).unwrap(),
+        collect(&mut *session, &[Step::BeginWrite, select(COUNT)]).unwrap(),
         [values![1]]
     );
     proxy.lose_next_reply();
     assert_eq!(
-        kind(collect(&mut *session, &[sql(COUNT)])),
+        kind(collect(&mut *session, &[select(COUNT)])),
         Some(ErrorKind::Disconnected)
     );
 }
@@ -66,7 +71,7 @@ fn no_write_is_sent_before_its_transaction_has_begun() {
         kind(write(&database, &[insert("t", vec![values![1, "v"]])])),
         Some(ErrorKind::Disconnected)
     );
-    assert_eq!(write(&database, &[sql(COUNT)]).unwrap(), [values![0]]);
+    assert_eq!(write(&database, &[select(COUNT)]).unwrap(), [values![0]]);
 }
 
 #[test]
@@ -74,11 +79,11 @@ fn a_restart_is_ridden_out() {
     let server = Server::new();
     server.start("");
     let database = open_postgres(&server.keywords("")).unwrap();
-    write(&database, &[sql("CREATE TABLE t (k BIGINT)")]).unwrap();
+    write(&database, &[statement("CREATE TABLE t (k BIGINT)")]).unwrap();
     assert!(server.stop());
     let interrupt = after_polls();
     assert_eq!(
-        kind(collect(&mut *database.session(&interrupt).unwrap(), &[sql(COUNT)])),
+        kind(collect(&mut *database.session(&interrupt).unwrap(), &[select(COUNT)])),
         Some(ErrorKind::Interrupted)
     );
     thread::scope(|scope| {
@@ -88,7 +93,7 @@ fn a_restart_is_ridden_out() {
     assert!(server.stop());
     server.start("");
     assert_eq!(
-        write(&database, &[insert("t", vec![values![2]]), sql(COUNT)]).unwrap(),
+        write(&database, &[insert("t", vec![values![2]]), select(COUNT)]).unwrap(),
         [values![2]]
     );
 }
@@ -109,7 +114,7 @@ fn connections_are_bounded_and_released() {
     };
     thread::scope(|scope| {
         for _ in 0..40 {
-            scope.spawn(|| run(&database, &[sql("SELECT pg_sleep(0.05)")]).unwrap());
+            scope.spawn(|| run(&database, &[select("SELECT pg_sleep(0.05)")]).unwrap());
         }
     });
     assert!((1..=8).contains(&open()));

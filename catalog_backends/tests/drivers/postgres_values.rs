@@ -76,10 +76,10 @@ fn text_takes_the_type_of_its_column_whatever_the_settings() {
     for (column_type, written, returned) in FORMS {
         let steps = [
             Step::BeginWrite,
-            sql(&format!("CREATE TABLE {table} (c {column_type})")),
+            statement(&format!("CREATE TABLE {table} (c {column_type})")),
             insert("typed", vec![values![written]]),
-            Step::Sql(format!("INSERT INTO {table} VALUES ($1)"), values![written]),
-            Step::Sql(format!("SELECT c FROM {table} WHERE c = $1"), values![written]),
+            Step::Write(format!("INSERT INTO {table} VALUES ($1)"), values![written]),
+            Step::Query(format!("SELECT c FROM {table} WHERE c = $1"), values![written]),
         ];
         // The third round runs prepared statements.
         let database = &scratch.connect(ODD_SETTINGS, Options::default());
@@ -91,7 +91,7 @@ fn text_takes_the_type_of_its_column_whatever_the_settings() {
             );
         }
     }
-    let others = sql("SELECT 'a'::bytea, current_setting('synchronous_commit')");
+    let others = select("SELECT 'a'::bytea, current_setting('synchronous_commit')");
     assert_eq!(
         write(&database, &[others]).unwrap(),
         [values![Value::Bytes(b"a".into()), "on"]]
@@ -109,7 +109,7 @@ fn a_statement_timeout_spares_only_the_wait_for_the_lock() {
     let mut holder = holding.session(NEVER).unwrap();
     collect(&mut *holder, &[Step::BeginWrite]).unwrap();
     thread::scope(|scope| {
-        let waiter = scope.spawn(|| write(&impatient, &[sql("SHOW statement_timeout")]));
+        let waiter = scope.spawn(|| write(&impatient, &[select("SHOW statement_timeout")]));
         let is_overdue = "SELECT count(*) FROM pg_stat_activity
             WHERE application_name = 'impatient' AND wait_event = 'advisory' AND query_start < now() - interval '0.7 s'";
         while !waiter.is_finished() && number(&holding, is_overdue) == 0 {
@@ -123,10 +123,10 @@ fn a_statement_timeout_spares_only_the_wait_for_the_lock() {
 #[test]
 fn integers_fit_columns_of_any_width() {
     let steps = [
-        sql("CREATE TABLE n (a smallint, b integer, c numeric)"),
+        statement("CREATE TABLE n (a smallint, b integer, c numeric)"),
         insert("n", vec![values![1, 2, 3]]),
-        Step::Sql("INSERT INTO n VALUES ($1, $2, $3)".into(), values![1, 2, 3]),
-        Step::Sql(
+        Step::Write("INSERT INTO n VALUES ($1, $2, $3)".into(), values![1, 2, 3]),
+        Step::Query(
             "SELECT DISTINCT * FROM n WHERE a < $1 LIMIT $2".into(),
             values![i64::MAX, 5],
         ),
@@ -144,14 +144,17 @@ fn an_insert_follows_a_change_of_column_types() {
     for (column_type, returned) in [("real", "0.12345679"), ("double precision", "0.123456789")] {
         write(
             &other,
-            &[sql("DROP TABLE t"), sql(&format!("CREATE TABLE t (c {column_type})"))],
+            &[
+                statement("DROP TABLE t"),
+                statement(&format!("CREATE TABLE t (c {column_type})")),
+            ],
         )
         .unwrap();
         for _ in 0..3 {
             write(&database, &[insert("t", vec![values!["0.123456789"]])]).unwrap();
         }
         assert_eq!(
-            run(&other, &[sql("SELECT DISTINCT c FROM t")]).unwrap(),
+            run(&other, &[select("SELECT DISTINCT c FROM t")]).unwrap(),
             [values![returned]]
         );
     }
@@ -178,7 +181,7 @@ fn lakes_in_different_schemas_have_different_locks() {
     let mut holder = first.session(NEVER).unwrap();
     let timeout = collect(
         &mut *holder,
-        &[Step::BeginWrite, sql("SHOW idle_in_transaction_session_timeout")],
+        &[Step::BeginWrite, select("SHOW idle_in_transaction_session_timeout")],
     )
     .unwrap();
     assert_eq!(timeout, [values!["5min"]]);

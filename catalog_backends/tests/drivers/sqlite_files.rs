@@ -21,7 +21,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 fn journal_mode(scratch: &Scratch) -> Value {
-    run(&scratch.open(), &[sql("PRAGMA journal_mode")])
+    run(&scratch.open(), &[select("PRAGMA journal_mode")])
         .unwrap()
         .remove(0)
         .remove(0)
@@ -54,12 +54,12 @@ fn the_file_appears_with_the_first_write() {
     );
     let [first, second] = [(); 2].map(|()| open_sqlite(&path, &parameters(&[])).unwrap());
     assert_eq!(
-        kind(run(&second, &[Step::BeginRead, sql(COUNT)])),
+        kind(run(&second, &[Step::BeginRead, select(COUNT)])),
         Some(ErrorKind::MissingTable)
     );
     assert!(contents(folder.path()).is_empty());
 
-    write(&first, &[sql("CREATE TABLE t (k)")]).unwrap();
+    write(&first, &[statement("CREATE TABLE t (k)")]).unwrap();
     assert_eq!(number(&second, COUNT), 0);
     drop((first, second));
     assert_eq!(contents(folder.path()).into_keys().collect::<Vec<_>>(), [path]);
@@ -109,7 +109,7 @@ fn the_first_write_switches_to_wal() {
     write(&scratch.open_with(parameters(&[("journal_mode", "DELETE")])), &[]).unwrap();
     let database = scratch.open();
     let mut reader = database.session(NEVER).unwrap();
-    collect(&mut *reader, &[Step::BeginRead, sql(COUNT)]).unwrap();
+    collect(&mut *reader, &[Step::BeginRead, select(COUNT)]).unwrap();
     run(&database, &[Step::BeginWrite]).unwrap();
     assert_eq!(journal_mode(&scratch), "delete".into());
     drop(reader);
@@ -120,7 +120,7 @@ fn the_first_write_switches_to_wal() {
 
 #[test]
 fn odd_text_and_reals_are_kept() {
-    let query = Step::Sql(
+    let query = Step::Query(
         "SELECT $1, CAST(x'ff' AS TEXT), 0.1 + 0.2, 1e300, 2.0, -9e999".into(),
         values!["a\0b"],
     );
@@ -198,9 +198,12 @@ fn read_only_notices_a_checkpoint_under_its_transaction() {
         .unwrap();
     let (reader, writer) = (scratch.open_with(read_only()), scratch.open());
     let mut session = reader.session(NEVER).unwrap();
-    collect(&mut *session, &[Step::BeginRead, sql(COUNT)]).unwrap();
+    collect(&mut *session, &[Step::BeginRead, select(COUNT)]).unwrap();
     write(&writer, &[insert("t", vec![values![1, "v"]])]).unwrap();
-    assert_eq!(collect(&mut *session, &[sql(COUNT)]).unwrap(), [values![0]]);
-    run(&writer, &[sql("PRAGMA wal_checkpoint")]).unwrap();
-    assert_eq!(kind(collect(&mut *session, &[sql(COUNT)])), Some(ErrorKind::Contended));
+    assert_eq!(collect(&mut *session, &[select(COUNT)]).unwrap(), [values![0]]);
+    run(&writer, &[select("PRAGMA wal_checkpoint")]).unwrap();
+    assert_eq!(
+        kind(collect(&mut *session, &[select(COUNT)])),
+        Some(ErrorKind::Contended)
+    );
 }

@@ -124,10 +124,14 @@ fn sixteen_processes_create_one_file_and_all_commit() {
     const CHILD_PATH: &str = "DUCKLAKE_TEST_WRITER_PATH";
     if let Some(path) = std::env::var_os(CHILD_PATH) {
         let database = open_sqlite(path.as_ref(), &parameters(&[])).unwrap();
-        write(&database, &[sql("CREATE TABLE IF NOT EXISTS t (k BIGINT PRIMARY KEY)")]).unwrap();
+        write(
+            &database,
+            &[statement("CREATE TABLE IF NOT EXISTS t (k BIGINT PRIMARY KEY)")],
+        )
+        .unwrap();
         for _ in 0..50 {
             let mut session = database.session(NEVER).unwrap();
-            let count = collect(&mut *session, &[Step::BeginWrite, sql("SELECT count(*) FROM t")]).unwrap();
+            let count = collect(&mut *session, &[Step::BeginWrite, select("SELECT count(*) FROM t")]).unwrap();
             collect(&mut *session, &[insert("t", count), Step::Commit]).unwrap();
         }
         return;

@@ -18,8 +18,12 @@ pub fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run the tests with `make test`"))
 }
 
-pub fn sql(text: &str) -> Step {
-    Step::Sql(text.to_owned(), Vec::new())
+pub fn select(text: &str) -> Step {
+    Step::Query(text.to_owned(), Vec::new())
+}
+
+pub fn statement(text: &str) -> Step {
+    Step::Write(text.to_owned(), Vec::new())
 }
 
 pub fn insert(table: &str, rows: Rows) -> Step {
@@ -47,7 +51,7 @@ pub fn write(database: &Arc<dyn Database>, steps: &[Step]) -> Result<Rows> {
 }
 
 pub fn number(database: &Arc<dyn Database>, query: &str) -> i64 {
-    match run(database, &[sql(query)]).unwrap()[0][0] {
+    match run(database, &[select(query)]).unwrap()[0][0] {
         Value::Int(number) => number,
         ref other => panic!("{query} gave {other:?}"),
     }
@@ -55,6 +59,12 @@ pub fn number(database: &Arc<dyn Database>, query: &str) -> i64 {
 
 pub fn kind<T>(outcome: Result<T>) -> Option<ErrorKind> {
     outcome.err().map(|error| error.kind)
+}
+
+/// All that formatting can show of an error and of its causes.
+pub fn all_text(error: &dyn std::error::Error) -> String {
+    let causes = error.source().map(all_text).unwrap_or_default();
+    format!("{error} {error:?} {causes}")
 }
 
 /// An interrupt that fires once it has been polled a few times, and so only in a wait or a long statement.
@@ -101,7 +111,7 @@ impl Scratch {
         let scratch = Self::Sqlite(tempfile::tempdir().unwrap());
         write(
             &scratch.open_with(parameters(&[])),
-            &[sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")],
+            &[statement("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")],
         )
         .unwrap();
         scratch
@@ -114,11 +124,11 @@ impl Scratch {
             std::process::id(),
             COUNT.fetch_add(1, Ordering::Relaxed)
         );
-        let create = sql(&format!("CREATE SCHEMA {}", quote(&schema)));
+        let create = statement(&format!("CREATE SCHEMA {}", quote(&schema)));
         let scratch = Self::Postgres { schema };
         write(
             &scratch.open(),
-            &[create, sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")],
+            &[create, statement("CREATE TABLE t (k BIGINT PRIMARY KEY, v VARCHAR)")],
         )
         .unwrap();
         scratch

@@ -32,7 +32,7 @@ impl<'a> Batch<'a> {
     }
 
     pub fn execute(&mut self, sql: String, parameters: Vec<Value>) {
-        self.step(Step::Sql(sql, parameters));
+        self.step(Step::Write(sql, parameters));
     }
 
     /// Appends rows to a table. Rows for one table travel together, at the place of the first.
@@ -48,7 +48,7 @@ impl<'a> Batch<'a> {
     }
 
     pub fn query(&mut self, sql: String, parameters: Vec<Value>, each: impl FnMut(&mut Row<'_>) -> Result<()> + 'a) {
-        self.steps.push(Step::Sql(sql, parameters));
+        self.steps.push(Step::Query(sql, parameters));
         self.handlers.push(Some(Box::new(each)));
     }
 

@@ -79,9 +79,10 @@ pub fn share_table(connection: &Connection<'_>, batch: &mut Batch<'_>, name: &st
 /// Makes the rest of the open transaction fail where it would wait for a lock on a table.
 pub fn refuse_to_wait(connection: &Connection<'_>, batch: &mut Batch<'_>) {
     if connection.dialect() == Dialect::Postgres {
-        batch.execute(
+        batch.query(
             "SELECT pg_catalog.set_config('lock_timeout', '10ms', true)".to_owned(),
             Vec::new(),
+            |_| Ok(()),
         );
     }
 }

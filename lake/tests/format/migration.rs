@@ -79,7 +79,7 @@ impl Database for Recorder {
 impl Session for &Recorder {
     fn run(&mut self, steps: &[Step], rows: RowSink<'_>) -> Result<()> {
         for (index, step) in steps.iter().enumerate() {
-            if let Step::Sql(sql, parameters) = step {
+            if let Step::Query(sql, parameters) | Step::Write(sql, parameters) = step {
                 self.log.lock().push(sql.clone());
                 self.answer(sql, parameters)
                     .iter_mut()

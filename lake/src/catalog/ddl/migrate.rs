@@ -42,7 +42,7 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
 
     let mut session = db.session(interrupt)?;
     let prefix = db.prefix();
-    let read_version = sql(format!(
+    let read_version = query(format!(
         "SELECT value FROM {prefix}ducklake_metadata WHERE key = 'version'"
     ));
     let version = texts(session.as_mut(), &[Step::BeginWrite, read_version])?
@@ -65,7 +65,7 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
     };
     for (table, columns) in TABLES.iter().zip(found) {
         if table.name == FILE_STATS && columns.is_empty() && !old_stats.is_empty() {
-            plan.alterations.push(sql(format!(
+            plan.alterations.push(write(format!(
                 "ALTER TABLE {prefix}{OLD_FILE_STATS} RENAME TO {FILE_STATS}"
             )));
             plan.complete(table, &old_stats, session.as_mut())?;
@@ -81,7 +81,7 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
     let steps = [
         plan.alterations,
         plan.updates,
-        vec![Step::Sql(set_version, values![FORMAT_VERSION]), Step::Commit],
+        vec![Step::Write(set_version, values![FORMAT_VERSION]), Step::Commit],
     ]
     .concat();
     let outcome = session.run(&steps, &mut |_, _| Ok(()));
@@ -104,9 +104,9 @@ impl Plan<'_> {
     fn complete(&mut self, table: &Table, found: &[String], session: &mut dyn Session) -> Result<()> {
         let (prefix, name) = (self.db.prefix(), table.name);
         if found.is_empty() {
-            self.alterations.push(sql(table.create_sql(self.db)));
+            self.alterations.push(write(table.create_sql(self.db)));
             if name == "ducklake_schema_versions" {
-                self.updates.push(sql(format!(
+                self.updates.push(write(format!(
                     "INSERT INTO {prefix}{name} (begin_snapshot, schema_version) \
                      SELECT min(snapshot_id), schema_version FROM {prefix}ducklake_snapshot GROUP BY schema_version"
                 )));
@@ -137,12 +137,12 @@ impl Plan<'_> {
         for (column, kind) in &table.columns[kept.len()..] {
             let definition = format!("{} {}", quote(column), kind.sql_type(self.db.dialect()));
             self.alterations
-                .push(sql(format!("ALTER TABLE {prefix}{name} ADD COLUMN {definition}")));
+                .push(write(format!("ALTER TABLE {prefix}{name} ADD COLUMN {definition}")));
             let filling = FILLED_COLUMNS
                 .iter()
                 .find(|filled| (filled.0, filled.1) == (name, column));
             self.updates
-                .extend(filling.map(|(.., value)| sql(format!("UPDATE {prefix}{name} SET {column} = {value}"))));
+                .extend(filling.map(|(.., value)| write(format!("UPDATE {prefix}{name} SET {column} = {value}"))));
         }
         Ok(())
     }
@@ -150,10 +150,10 @@ impl Plan<'_> {
     fn carry_over_partial_files(&mut self, session: &mut dyn Session) -> Result<()> {
         let (prefix, (files, info)) = (self.db.prefix(), DROPPED_COLUMN);
         let (mut rows, mut has_row_counts) = (Vec::new(), false);
-        let query = sql(format!(
+        let read = query(format!(
             "SELECT data_file_id, {info} FROM {prefix}{files} WHERE {info} <> ''"
         ));
-        session.run(&[query], &mut |_, row| {
+        session.run(&[read], &mut |_, row| {
             if let [Value::Int(id), Value::Text(text)] = row {
                 let newest = newest_snapshot(text).ok_or_else(|| {
                     error!(
@@ -167,25 +167,25 @@ impl Plan<'_> {
             Ok(())
         })?;
         self.alterations
-            .push(sql(format!("ALTER TABLE {prefix}{files} DROP COLUMN {info}")));
+            .push(write(format!("ALTER TABLE {prefix}{files} DROP COLUMN {info}")));
         if rows.is_empty() {
             return Ok(());
         }
         let old = format!("{prefix}{OLD_PARTIAL_FILES}");
         let has_place = format!("{info} LIKE 'partial_max:%'");
         self.updates.extend([
-            sql(format!(
+            write(format!(
                 "CREATE TABLE {old}(data_file_id BIGINT, partial_max BIGINT, {info} VARCHAR)"
             )),
             Step::Insert {
                 table: OLD_PARTIAL_FILES.to_owned(),
                 rows,
             },
-            sql(format!(
+            write(format!(
                 "UPDATE {prefix}{files} AS f SET partial_max = o.partial_max FROM {old} AS o \
                  WHERE o.data_file_id = f.data_file_id AND o.{has_place}"
             )),
-            sql(if has_row_counts {
+            write(if has_row_counts {
                 format!("DELETE FROM {old} WHERE {has_place}")
             } else {
                 format!("DROP TABLE {old}")
@@ -198,14 +198,14 @@ impl Plan<'_> {
     fn give_schema_versions_to_tables(&mut self) {
         let prefix = self.db.prefix();
         self.updates.extend([
-            sql(format!(
+            write(format!(
                 "INSERT INTO {prefix}ducklake_schema_versions \
                  SELECT v.begin_snapshot, v.schema_version, t.table_id \
                  FROM {prefix}ducklake_schema_versions v JOIN {prefix}ducklake_table t ON {} \
                  WHERE v.table_id IS NULL ORDER BY 1, 3",
                 visible("t", "v.begin_snapshot")
             )),
-            sql(format!(
+            write(format!(
                 "DELETE FROM {prefix}ducklake_schema_versions WHERE table_id IS NULL"
             )),
         ]);
@@ -214,7 +214,7 @@ impl Plan<'_> {
     /// In 0.1 a partition key named its column by position, among the top-level columns of that time.
     fn turn_partition_positions_into_ids(&mut self) {
         let prefix = self.db.prefix();
-        self.updates.push(sql(format!(
+        self.updates.push(write(format!(
             "UPDATE {prefix}ducklake_partition_column AS k SET column_id = n.column_id \
              FROM (SELECT p.partition_id, p.table_id, c.column_id, \
                      row_number() OVER (PARTITION BY p.partition_id, p.table_id ORDER BY c.column_order) - 1 AS place \
@@ -241,6 +241,10 @@ fn visible(row: &str, snapshot: &str) -> String {
     format!("{row}.begin_snapshot <= {snapshot} AND ({row}.end_snapshot IS NULL OR {snapshot} < {row}.end_snapshot)")
 }
 
-fn sql(statement: String) -> Step {
-    Step::Sql(statement, Vec::new())
+fn query(statement: String) -> Step {
+    Step::Query(statement, Vec::new())
+}
+
+fn write(statement: String) -> Step {
+    Step::Write(statement, Vec::new())
 }

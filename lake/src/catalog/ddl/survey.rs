@@ -10,17 +10,17 @@ use crate::{ErrorKind, Result, values};
 pub fn columns_of(db: &dyn Database, interrupt: Interrupt, table: &str) -> Result<Vec<String>> {
     let qualified = format!("{}{table}", db.prefix());
     let query = match db.dialect() {
-        Dialect::Sqlite => Step::Sql(
+        Dialect::Sqlite => Step::Query(
             "SELECT name FROM pragma_table_info($1) ORDER BY cid".into(),
             values![table],
         ),
-        Dialect::Postgres => Step::Sql(
+        Dialect::Postgres => Step::Query(
             "SELECT attname::text FROM pg_catalog.pg_attribute \
              WHERE attrelid = to_regclass($1::text) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
                 .into(),
             values![qualified],
         ),
-        Dialect::DuckDb => Step::Sql(format!("SELECT column_name FROM (DESCRIBE {qualified})"), Vec::new()),
+        Dialect::DuckDb => Step::Query(format!("SELECT column_name FROM (DESCRIBE {qualified})"), Vec::new()),
     };
     match texts(db.session(interrupt)?.as_mut(), &[query]) {
         Err(error) if error.kind == ErrorKind::MissingTable => Ok(Vec::new()),

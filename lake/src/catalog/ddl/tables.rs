@@ -61,7 +61,7 @@ impl Table {
 pub fn create_tables(db: &dyn Database) -> Vec<Step> {
     TABLES
         .iter()
-        .map(|table| Step::Sql(table.create_sql(db), Vec::new()))
+        .map(|table| Step::Write(table.create_sql(db), Vec::new()))
         .collect()
 }
 

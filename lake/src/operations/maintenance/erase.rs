@@ -109,7 +109,9 @@ pub(super) fn erase_free_pages(context: Context<'_>) -> Result<()> {
     if connection.dialect() != Dialect::Sqlite {
         return Ok(());
     }
-    connection.rows("VACUUM".to_owned(), Vec::new(), |_| Ok(()))?;
+    let mut batch = Batch::default();
+    batch.execute("VACUUM".to_owned(), Vec::new());
+    connection.run(batch)?;
     let began = context.engine.now();
     loop {
         let sql = "PRAGMA wal_checkpoint(TRUNCATE)".to_owned();
