@@ -1,8 +1,8 @@
-//! A catalog in a DuckDB database, which the host has attached and lends connections to.
+//! A catalog in a DuckDB database, which the extension has attached and lends connections to.
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Weak};
 use std::time::Duration;
@@ -23,6 +23,7 @@ pub trait Engine: Send + Sync {
     /// Equal for all lakes that share the database.
     fn identity(&self) -> usize;
 
+    /// The name under which it is attached, not quoted.
     fn name(&self) -> String;
 
     /// Changes whenever a transaction on the database commits, even one that wrote nothing.
@@ -32,7 +33,11 @@ pub trait Engine: Send + Sync {
     fn begin(&self) -> Result<Box<dyn EngineTransaction>>;
 }
 
+/// A transaction on the catalog's database, which is rolled back if it is dropped before [`Self::commit`].
+///
+/// A table that is not there fails as `MissingTable`, and a clash with another writer as `Contended`.
 pub trait EngineTransaction {
+    /// Runs a statement of any kind, and hands each row of its result to `rows`. An error of `rows` ends it.
     fn query(
         &mut self,
         sql: &str,
@@ -40,11 +45,13 @@ pub trait EngineTransaction {
         rows: &mut dyn FnMut(&mut [Value]) -> Result<()>,
     ) -> Result<()>;
 
+    /// Adds whole rows to a table, by position. The names are not quoted.
     fn append(&mut self, schema: &str, table: &str, rows: &[Vec<Value>]) -> Result<()>;
 
     /// At least as many as the transaction sees, or `None` if there is no such table. It runs no statement.
     fn stored_rows(&mut self, schema: &str, table: &str) -> Result<Option<u64>>;
 
+    /// Makes the writes visible and durable. Nothing more is asked of the transaction afterwards.
     fn commit(&mut self) -> Result<()>;
 }
 
@@ -57,8 +64,7 @@ struct DuckDb {
     commits: Mutex<Commits>,
     /// Where the write-ahead log of a local file lies.
     log: Option<PathBuf>,
-    /// Whether a commit of ours has synced the directory.
-    is_anchored: AtomicBool,
+    has_synced_directory: AtomicBool,
 }
 
 /// Counts the changes of the engine's `last_commit`, whose steps are uneven.
@@ -68,15 +74,12 @@ struct Commits {
     count: u64,
 }
 
+/// A catalog in `schema`, or in `main`. It runs no statement, so it cannot fail.
+///
+/// `file` is the database's path if that is local, so that a commit can sync the directory of its log. Lakes with the
+/// same [`Engine::identity`] share one write lock.
 pub fn open(engine: Box<dyn Engine>, schema: Option<&str>, file: Option<&str>) -> Arc<dyn Database> {
-    static LOCKS: LazyLock<Mutex<HashMap<usize, Weak<Gate>>>> = LazyLock::new(Mutex::default);
-    let mut locks = LOCKS.lock();
-    locks.retain(|_, gate| gate.strong_count() > 0);
-    let writers = locks
-        .get(&engine.identity())
-        .and_then(Weak::upgrade)
-        .unwrap_or_else(|| Arc::new(Gate::new(1)));
-    locks.insert(engine.identity(), Arc::downgrade(&writers));
+    let writers = write_lock_of(engine.identity());
     let schema = schema.unwrap_or("main").to_owned();
     let prefix = format!("{}.{}.", quote(&engine.name()), quote(&schema));
     let log = file.map(|file| format!("{file}.wal").into());
@@ -87,8 +90,32 @@ pub fn open(engine: Box<dyn Engine>, schema: Option<&str>, file: Option<&str>) -
         writers,
         commits: Mutex::default(),
         log,
-        is_anchored: false.into(),
+        has_synced_directory: false.into(),
     })
+}
+
+fn write_lock_of(identity: usize) -> Arc<Gate> {
+    static LOCKS: LazyLock<Mutex<HashMap<usize, Weak<Gate>>>> = LazyLock::new(Mutex::default);
+    let mut locks = LOCKS.lock();
+    locks.retain(|_, lock| lock.strong_count() > 0);
+    if let Some(lock) = locks.get(&identity).and_then(Weak::upgrade) {
+        return lock;
+    }
+    let lock = Arc::new(Gate::new(1));
+    locks.insert(identity, Arc::downgrade(&lock));
+    lock
+}
+
+impl DuckDb {
+    /// The directory that must be synced after the next commit, if that may create the log. DuckDB creates its log anew
+    /// after each checkpoint, and never syncs the name.
+    fn directory_to_sync(&self) -> Option<&Path> {
+        let log = self.log.as_ref()?;
+        if self.has_synced_directory.swap(true, Relaxed) && log.exists() {
+            return None;
+        }
+        log.parent()
+    }
 }
 
 impl Database for DuckDb {
@@ -107,7 +134,10 @@ impl Database for DuckDb {
     fn commit_counter(&self) -> Option<u64> {
         let mut commits = self.commits.lock();
         let last = self.engine.last_commit();
-        commits.count += u64::from(std::mem::replace(&mut commits.seen, last) != last);
+        if commits.seen != last {
+            commits.seen = last;
+            commits.count += 1;
+        }
         Some(commits.count)
     }
 
@@ -130,29 +160,40 @@ struct DuckDbSession<'a> {
 }
 
 impl DuckDbSession<'_> {
+    /// Uses the open transaction, or one of its own.
+    ///
     /// Reads are rolled back, not committed, which leaves the commit counter alone.
-    fn within<T>(&mut self, work: impl FnOnce(&mut dyn EngineTransaction) -> Result<T>) -> Result<T> {
+    fn in_transaction<T>(&mut self, work: impl FnOnce(&mut dyn EngineTransaction) -> Result<T>) -> Result<T> {
         match &mut self.open {
             Some(open) => work(&mut **open),
             None => work(&mut *self.database.engine.begin()?),
         }
     }
 
+    fn begin_write(&mut self) -> Result<()> {
+        let wait = Wait::new(LOCK_LIMIT, self.interrupt);
+        self.lock = Some(self.database.writers.enter(&wait, "the catalog's write lock")?);
+        self.open = Some(self.database.engine.begin()?);
+        Ok(())
+    }
+
     fn commit(&mut self) -> Result<()> {
-        let (lock, open) = (self.lock.take(), self.open.take());
-        if let Some(mut open) = open.filter(|_| lock.is_some()) {
-            // DuckDB creates its log anew after each checkpoint, and never syncs the name.
-            let log = self.database.log.as_ref();
-            let new_log = log.filter(|log| !(self.database.is_anchored.swap(true, Relaxed) && log.exists()));
-            open.commit()?;
-            if let Some(directory) = new_log.and_then(|log| log.parent()) {
-                // The commit is visible by now, so a failure can only make the next one try again.
-                let outcome = File::open(directory).and_then(|directory| directory.sync_all());
-                self.database.is_anchored.store(outcome.is_ok(), Relaxed);
-            }
-            // Counted while the lock is held, so that the next writer's commit cannot pass for part of this one.
-            self.database.commit_counter();
+        let lock = self.lock.take();
+        let Some(mut transaction) = self.open.take() else {
+            return Ok(());
+        };
+        if lock.is_none() {
+            return Ok(());
         }
+        let directory = self.database.directory_to_sync();
+        transaction.commit()?;
+        if let Some(directory) = directory {
+            // The commit is visible by now, so a failure can only make the next one try again.
+            let outcome = File::open(directory).and_then(|directory| directory.sync_all());
+            self.database.has_synced_directory.store(outcome.is_ok(), Relaxed);
+        }
+        // Counted while the lock is held, so that the next writer's commit cannot pass for part of this one.
+        self.database.commit_counter();
         Ok(())
     }
 }
@@ -164,23 +205,18 @@ impl Session for DuckDbSession<'_> {
         while let Some((index, step)) = steps.next() {
             match step {
                 Step::UnlessEmpty(table) => {
-                    if self.within(|open| open.stored_rows(&database.schema, table))? == Some(0) {
+                    if self.in_transaction(|open| open.stored_rows(&database.schema, table))? == Some(0) {
                         steps.next();
                     }
                 }
                 Step::BeginRead => self.open = Some(database.engine.begin()?),
-                Step::BeginWrite => {
-                    self.lock = Some(
-                        database
-                            .writers
-                            .enter(&Wait::new(LOCK_LIMIT, self.interrupt), "the catalog's write lock")?,
-                    );
-                    self.open = Some(database.engine.begin()?);
-                }
+                Step::BeginWrite => self.begin_write()?,
                 Step::Query(sql, parameters) | Step::Write(sql, parameters) => {
-                    self.within(|open| open.query(sql, parameters, &mut |row| rows(index, row)))?
+                    self.in_transaction(|open| open.query(sql, parameters, &mut |row| rows(index, row)))?
                 }
-                Step::Insert { table, rows } => self.within(|open| open.append(&database.schema, table, rows))?,
+                Step::Insert { table, rows } => {
+                    self.in_transaction(|open| open.append(&database.schema, table, rows))?
+                }
                 Step::Commit => self.commit()?,
             }
         }
@@ -189,6 +225,6 @@ impl Session for DuckDbSession<'_> {
 
     fn has_table(&mut self, table: &str) -> Option<Result<bool>> {
         let schema = &self.database.schema;
-        Some(self.within(|open| Ok(open.stored_rows(schema, table)?.is_some())))
+        Some(self.in_transaction(|open| Ok(open.stored_rows(schema, table)?.is_some())))
     }
 }

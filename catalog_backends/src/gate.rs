@@ -16,8 +16,13 @@ pub struct Gate {
 
 #[derive(Default)]
 struct Line {
-    entries: VecDeque<(u64, Thread)>,
+    entries: VecDeque<Entry>,
     issued: u64,
+}
+
+struct Entry {
+    number: u64,
+    thread: Thread,
 }
 
 /// A place in the line, which is given up when dropped.
@@ -34,16 +39,10 @@ impl Gate {
         }
     }
 
+    /// Waits until the gate admits this thread. `awaited` names it in the error of a wait that times out.
     pub fn enter(&self, wait: &Wait<'_>, awaited: &str) -> Result<Pass<'_>> {
         let pass = self.join();
-        while !self
-            .line
-            .lock()
-            .entries
-            .iter()
-            .take(self.width)
-            .any(|(number, _)| *number == pass.number)
-        {
+        while !self.has_admitted(|entry| entry.number == pass.number) {
             wait.check(awaited)?;
             thread::park_timeout(POLL_INTERVAL);
         }
@@ -52,19 +51,21 @@ impl Gate {
 
     pub fn has_admitted_this_thread(&self) -> bool {
         let this = thread::current().id();
-        self.line
-            .lock()
-            .entries
-            .iter()
-            .take(self.width)
-            .any(|(_, thread)| thread.id() == this)
+        self.has_admitted(|entry| entry.thread.id() == this)
+    }
+
+    fn has_admitted(&self, is_wanted: impl Fn(&Entry) -> bool) -> bool {
+        self.line.lock().entries.iter().take(self.width).any(is_wanted)
     }
 
     fn join(&self) -> Pass<'_> {
         let mut line = self.line.lock();
         line.issued += 1;
         let number = line.issued;
-        line.entries.push_back((number, thread::current()));
+        line.entries.push_back(Entry {
+            number,
+            thread: thread::current(),
+        });
         Pass { gate: self, number }
     }
 }
@@ -72,9 +73,9 @@ impl Gate {
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
         let mut line = self.gate.line.lock();
-        line.entries.retain(|(number, _)| *number != self.number);
-        if let Some((_, last_admitted)) = line.entries.get(self.gate.width - 1) {
-            last_admitted.unpark();
+        line.entries.retain(|entry| entry.number != self.number);
+        if let Some(last_admitted) = line.entries.get(self.gate.width - 1) {
+            last_admitted.thread.unpark();
         }
     }
 }

@@ -1,6 +1,13 @@
 //! The three catalog databases, behind [`lake::engine::Database`].
+//!
+//! [`Target`] says which one an ATTACH string names, and each has a module with an `open`. A driver runs batches of
+//! steps, provides the lake's write lock, and gives each failure a [`lake::ErrorKind`]. It does not interpret rows, or
+//! the text of statements.
+//!
+//! What `open` returns may be shared by threads, but serves only the process that opened it. In a forked child every
+//! session fails, and dropping the database closes nothing.
 
-#![deny(unsafe_code)]
+#![deny(missing_docs, unsafe_code)]
 
 pub mod duckdb;
 #[allow(unsafe_code)]

@@ -1,4 +1,4 @@
-//! The [`Database`] that both drivers share: sessions over a pool.
+//! The [`Database`] that SQLite and PostgreSQL share: sessions over a pool.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use crate::process_bound::ProcessBound;
 use crate::steps::{needs_write_access, takes_write_lock};
 use crate::wait::Wait;
 
+/// What differs between the databases whose connections are pooled.
 pub trait Driver: Send + Sync + 'static {
     type Connection: Connection;
 
@@ -22,9 +23,10 @@ pub trait Driver: Send + Sync + 'static {
     /// The limit on a wait for the write lock.
     fn lock_wait(&self) -> Duration;
 
+    /// A further connection, outside any transaction.
     fn connect(&self, interrupt: Interrupt<'_>) -> Result<Self::Connection>;
 
-    /// May replace a connection that is outside a transaction.
+    /// Runs a batch as [`Session::run`] promises. It may replace a connection that is outside a transaction.
     fn run(
         &self,
         connection: &mut Self::Connection,
@@ -97,7 +99,8 @@ struct PooledSession<'a, D: Driver> {
 }
 
 impl<D: Driver> PooledSession<'_, D> {
-    fn queue(&mut self, steps: &[Step]) -> Result<()> {
+    /// Refuses a write that is not allowed, and waits for a place among the readers or writers.
+    fn admit(&mut self, steps: &[Step]) -> Result<()> {
         let Pooled {
             pool,
             driver,
@@ -132,7 +135,7 @@ impl<D: Driver> PooledSession<'_, D> {
 impl<D: Driver> Session for PooledSession<'_, D> {
     fn run(&mut self, steps: &[Step], rows: RowSink<'_>) -> Result<()> {
         let Pooled { pool, driver, .. } = self.database;
-        self.queue(steps)?;
+        self.admit(steps)?;
         let connection = match self.connection.take().or_else(|| pool.take()) {
             Some(connection) => connection,
             None => driver.connect(self.interrupt)?,

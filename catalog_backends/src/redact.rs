@@ -20,12 +20,16 @@ pub fn redact(text: &str) -> String {
 }
 
 fn without_prefixes(text: &str) -> &str {
-    ["ducklake:", "postgres:", "postgresql:", "postgres_scanner:"]
-        .iter()
-        .fold(text, |rest, prefix| match rest.split_at_checked(prefix.len()) {
-            Some((head, tail)) if head.eq_ignore_ascii_case(prefix) && !is_uri(rest) => tail,
-            _ => rest,
-        })
+    let mut rest = text;
+    for prefix in ["ducklake:", "postgres:", "postgresql:", "postgres_scanner:"] {
+        if let Some((head, tail)) = rest.split_at_checked(prefix.len())
+            && head.eq_ignore_ascii_case(prefix)
+            && !is_uri(rest)
+        {
+            rest = tail;
+        }
+    }
+    rest
 }
 
 /// Where the value of the first keyword that looks like a password's begins.

@@ -7,21 +7,27 @@ use lake::{Result, bail};
 use crate::postgres::is_uri;
 use crate::redact;
 
-/// A catalog database, with its path or connection string.
+/// A catalog database, with its path or connection string. `Debug` hides its passwords.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Target {
+    /// The path of a file.
     Sqlite(String),
+    /// A libpq connection string or URI, which may hold a password.
     Postgres(String),
+    /// A path as DuckDB's own ATTACH takes it, or `:memory:`.
     DuckDb(String),
 }
 
 impl Target {
     /// Reads what follows `ducklake:`. `meta_type` names the database of a text that has no prefix.
+    ///
+    /// It opens nothing. It fails with `NotSupported` for another database, and with `InvalidInput` if `meta_type`
+    /// contradicts the prefix.
     pub fn parse(text: &str, meta_type: Option<&str>) -> Result<Self> {
-        let (kind, location) = match split_prefix(text) {
-            _ if is_uri(text) => ("postgres", text),
-            Some(parts) => parts,
-            None => (meta_type.unwrap_or("duckdb"), text),
+        let (kind, location) = if is_uri(text) {
+            ("postgres", text)
+        } else {
+            split_prefix(text).unwrap_or((meta_type.unwrap_or("duckdb"), text))
         };
         let target = Self::of_kind(kind, location)?;
         if let Some(meta_type) = meta_type

@@ -16,7 +16,21 @@ const DEFAULT_PORT: u16 = 5432;
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// libpq has one compiled in: the first in most Linux distributions, the second in PostgreSQL's own builds.
 pub const SOCKET_DIRECTORIES: [&str; 2] = ["/var/run/postgresql", "/tmp"];
+const CHANNEL_BINDINGS: [(&str, ChannelBinding); 3] = [
+    ("disable", ChannelBinding::Disable),
+    ("prefer", ChannelBinding::Prefer),
+    ("require", ChannelBinding::Require),
+];
+const SESSION_KINDS: [(&str, SessionKind); 6] = [
+    ("any", SessionKind::Any),
+    ("read-write", SessionKind::ReadWrite),
+    ("read-only", SessionKind::ReadOnly),
+    ("primary", SessionKind::Primary),
+    ("standby", SessionKind::Standby),
+    ("prefer-standby", SessionKind::PreferStandby),
+];
 
+/// It has no `Debug`, because it may hold a password.
 pub struct Config {
     pub hosts: Vec<Host>,
     pub user: String,
@@ -33,6 +47,7 @@ pub struct Config {
     pub tls: TlsSettings,
 }
 
+/// One of the servers that a connection string lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Host {
     /// A host name, an IP address, or the directory of a socket.
@@ -59,19 +74,6 @@ impl Config {
         let owned = |keyword| keywords.get(keyword).map(str::to_owned);
         let user = owned("user").map_or_else(whoami::username, Ok);
         let user = user.map_err(|_| error!(InvalidInput, "Name the PostgreSQL user: this account has no name"))?;
-        let bindings = [
-            ("disable", ChannelBinding::Disable),
-            ("prefer", ChannelBinding::Prefer),
-            ("require", ChannelBinding::Require),
-        ];
-        let kinds = [
-            ("any", SessionKind::Any),
-            ("read-write", SessionKind::ReadWrite),
-            ("read-only", SessionKind::ReadOnly),
-            ("primary", SessionKind::Primary),
-            ("standby", SessionKind::Standby),
-            ("prefer-standby", SessionKind::PreferStandby),
-        ];
         let application_name = owned("application_name").or_else(|| owned("fallback_application_name"));
         let dbname = owned("dbname").unwrap_or_else(|| user.clone());
         let mut login = tokio_postgres::Config::new();
@@ -81,7 +83,7 @@ impl Config {
             .application_name(application_name.as_deref().unwrap_or("ducklake"));
         login.channel_binding(
             keywords
-                .choice("channel_binding", &bindings)?
+                .choice("channel_binding", &CHANNEL_BINDINGS)?
                 .unwrap_or(ChannelBinding::Prefer),
         );
         if let Some(options) = keywords.get("options") {
@@ -106,7 +108,7 @@ impl Config {
                 Some(seconds) => Duration::from_secs(seconds.unsigned_abs()),
             },
             session_kind: keywords
-                .choice("target_session_attrs", &kinds)?
+                .choice("target_session_attrs", &SESSION_KINDS)?
                 .unwrap_or(SessionKind::Any),
             tcp: TcpSettings::new(&keywords)?,
             tls: TlsSettings::new(&keywords)?,
@@ -136,7 +138,9 @@ fn socket_path(directory: &str, port: u16) -> PathBuf {
 }
 
 fn hosts(keywords: &Keywords) -> Result<Vec<Host>> {
-    let (names, addresses, ports) = (keywords.list("host"), keywords.list("hostaddr"), keywords.list("port"));
+    let names = keywords.list("host");
+    let addresses = keywords.list("hostaddr");
+    let ports = keywords.list("port");
     let count = names.len().max(addresses.len()).max(1);
     if !names.is_empty() && !addresses.is_empty() && names.len() != addresses.len() {
         bail!(
@@ -153,30 +157,41 @@ fn hosts(keywords: &Keywords) -> Result<Vec<Host>> {
             ports.len()
         );
     }
-    let host = |index: usize| {
-        let given = |list: &[&str], index| {
-            list.get(index)
-                .map(|item: &&str| item.to_string())
-                .filter(|item| !item.is_empty())
-        };
-        let port = match given(&ports, if ports.len() == 1 { 0 } else { index }).map(|port| port.parse()) {
-            None => DEFAULT_PORT,
-            Some(Ok(port @ 1..)) => port,
-            Some(_) => bail!(InvalidInput, "A PostgreSQL port must be a number from 1 to 65535"),
-        };
-        let address = given(&addresses, index).map(|address| address.parse()).transpose();
-        let address = address.map_err(|_| error!(InvalidInput, "PostgreSQL's hostaddr must be an IP address"))?;
-        let name = given(&names, index)
-            .or_else(|| given(&addresses, index))
-            .unwrap_or_else(|| {
-                let in_use = SOCKET_DIRECTORIES
-                    .into_iter()
-                    .find(|directory| socket_path(directory, port).exists());
-                in_use.unwrap_or(SOCKET_DIRECTORIES[0]).to_owned()
-            });
-        Ok(Host { name, address, port })
+    let mut hosts = Vec::new();
+    for index in 0..count {
+        let port = item(&ports, if ports.len() == 1 { 0 } else { index });
+        hosts.push(host(item(&names, index), item(&addresses, index), port)?);
+    }
+    Ok(hosts)
+}
+
+/// An empty item stands for the default.
+fn item<'a>(list: &[&'a str], index: usize) -> Option<&'a str> {
+    list.get(index).copied().filter(|item| !item.is_empty())
+}
+
+fn host(name: Option<&str>, address: Option<&str>, port: Option<&str>) -> Result<Host> {
+    let port = match port.map(str::parse) {
+        None => DEFAULT_PORT,
+        Some(Ok(port @ 1..)) => port,
+        Some(_) => bail!(InvalidInput, "A PostgreSQL port must be a number from 1 to 65535"),
     };
-    (0..count).map(host).collect()
+    let name = name.or(address).unwrap_or_else(|| default_socket_directory(port));
+    let Ok(address) = address.map(str::parse).transpose() else {
+        bail!(InvalidInput, "PostgreSQL's hostaddr must be an IP address");
+    };
+    Ok(Host {
+        name: name.to_owned(),
+        address,
+        port,
+    })
+}
+
+fn default_socket_directory(port: u16) -> &'static str {
+    SOCKET_DIRECTORIES
+        .into_iter()
+        .find(|directory| socket_path(directory, port).exists())
+        .unwrap_or(SOCKET_DIRECTORIES[0])
 }
 
 #[cfg(test)]

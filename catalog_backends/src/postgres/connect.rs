@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use lake::engine::{Interrupt, Step};
 use lake::spec::Value;
 use lake::{Error, ErrorKind, Result, bail, error};
-use tokio_postgres::config::SslMode as Request;
+use tokio_postgres::config::SslMode as TlsRequest;
 
 use super::backend_key::BackendKey;
 use super::config::{Config, Host, SessionKind};
@@ -18,7 +18,7 @@ use super::passfile::password;
 use super::reactor::Reactor;
 use super::socket::{self, Address};
 use super::tls::{Connector, Handshake, SslMode};
-use super::transactions::{Lake, claim_session};
+use super::transactions::{LakeSchema, claim_session};
 use crate::wait::Wait;
 
 /// An error of the kind `Disconnected` means that a later attempt may succeed.
@@ -29,7 +29,7 @@ pub fn connect(config: &Config, interrupt: Interrupt<'_>) -> Result<Connection> 
             kind,
             interrupt,
         }
-        .any_host()
+        .try_hosts()
     };
     match config.session_kind {
         SessionKind::PreferStandby => search(SessionKind::Standby).or_else(|error| match error.kind {
@@ -49,7 +49,7 @@ struct Search<'a> {
 struct Failure {
     error: Error,
     /// What `allow` and `prefer` try next, if anything.
-    next: Option<Request>,
+    next: Option<TlsRequest>,
 }
 
 impl From<Error> for Failure {
@@ -60,11 +60,11 @@ impl From<Error> for Failure {
 
 impl Search<'_> {
     /// The error has a line for each host that was tried, and the kind and cause of the last.
-    fn any_host(&self) -> Result<Connection> {
+    fn try_hosts(&self) -> Result<Connection> {
         let mut lines = Vec::new();
         let mut last = error!(Disconnected, "");
         for host in &self.config.hosts {
-            match self.host(host) {
+            match self.try_host(host) {
                 Ok(connection) => return Ok(connection),
                 Err(error) => last = error,
             }
@@ -78,11 +78,11 @@ impl Search<'_> {
         Err(last)
     }
 
-    fn host(&self, host: &Host) -> Result<Connection> {
+    fn try_host(&self, host: &Host) -> Result<Connection> {
         let look_up = |wait: &Wait<'_>| Reactor::new()?.run(wait, "the host's address", socket::addresses(host));
         let mut outcome = Err(error!(Disconnected, "the host has no address"));
         for address in self.within_timeout(look_up)? {
-            let connection = self.within_timeout(|wait| self.address(host, &address, wait));
+            let connection = self.within_timeout(|wait| self.try_address(host, &address, wait));
             outcome = connection.and_then(|connection| self.set_up(connection));
             if !matches!(&outcome, Err(error) if error.kind == ErrorKind::Disconnected) {
                 break;
@@ -100,11 +100,11 @@ impl Search<'_> {
         })
     }
 
-    fn address(&self, host: &Host, address: &Address, wait: &Wait<'_>) -> Result<Connection> {
+    fn try_address(&self, host: &Host, address: &Address, wait: &Wait<'_>) -> Result<Connection> {
         let request = match (address, self.config.tls.mode) {
-            (Address::Unix(_), _) | (_, SslMode::Disable | SslMode::Allow) => Request::Disable,
-            (_, SslMode::Prefer) => Request::Prefer,
-            _ => Request::Require,
+            (Address::Unix(_), _) | (_, SslMode::Disable | SslMode::Allow) => TlsRequest::Disable,
+            (_, SslMode::Prefer) => TlsRequest::Prefer,
+            _ => TlsRequest::Require,
         };
         let (first, next) = match self.log_in(host, address, request, wait) {
             Err(Failure {
@@ -113,17 +113,19 @@ impl Search<'_> {
             }) if matches!(address, Address::Tcp(_)) => (error, next),
             outcome => return outcome.map_err(|failure| failure.error),
         };
-        self.log_in(host, address, next, wait)
-            .map_err(|Failure { error: second, .. }| {
-                if second.message == first.message {
-                    return second;
-                }
-                let way = if next == Request::Disable { "without" } else { "with" };
-                second.context(format_args!("{first}; then {way} TLS"))
-            })
+        let second = match self.log_in(host, address, next, wait) {
+            Ok(connection) => return Ok(connection),
+            Err(failure) => failure.error,
+        };
+        // The user need not read the same text twice.
+        if second.message == first.message {
+            return Err(second);
+        }
+        let way = if next == TlsRequest::Disable { "without" } else { "with" };
+        Err(second.context(format_args!("{first}; then {way} TLS")))
     }
 
-    fn log_in(&self, host: &Host, address: &Address, tls: Request, wait: &Wait<'_>) -> Result<Connection, Failure> {
+    fn log_in(&self, host: &Host, address: &Address, tls: TlsRequest, wait: &Wait<'_>) -> Result<Connection, Failure> {
         let password = password(self.config, host);
         let mut login = self.config.login.clone();
         login.ssl_mode(tls);
@@ -138,7 +140,8 @@ impl Search<'_> {
             "the server's answer",
             login.connect_raw(socket, &mut connector).map(Ok),
         )?;
-        let (client, transport) = outcome.map_err(|cause| self.explain(cause, connector.handshake, password.err()))?;
+        let (client, transport) =
+            outcome.map_err(|cause| self.login_failure(cause, connector.handshake, password.err()))?;
         let encoding = transport.parameter("server_encoding").unwrap_or("UTF8").to_owned();
         let canceller = Canceller {
             key: BackendKey::of(&client)?,
@@ -154,7 +157,7 @@ impl Search<'_> {
 
     /// libpq goes on in plain text after any failed handshake. We would then do so wherever our TLS lacks something
     /// that OpenSSL has, so we go on only where libpq's handshake fails too.
-    fn explain(&self, cause: tokio_postgres::Error, handshake: Handshake, no_password: Option<Error>) -> Failure {
+    fn login_failure(&self, cause: tokio_postgres::Error, handshake: Handshake, no_password: Option<Error>) -> Failure {
         let lacks_password = lacks_password(&cause);
         let is_refused = cause.as_db_error().is_some() || lacks_password;
         let mut error = match no_password {
@@ -162,9 +165,9 @@ impl Search<'_> {
             _ => during_login(cause),
         };
         let next = match (self.config.tls.mode, handshake) {
-            (SslMode::Allow, Handshake::NotBegun) if is_refused => Some(Request::Prefer),
-            (SslMode::Prefer, Handshake::Done) if is_refused => Some(Request::Disable),
-            (SslMode::Prefer, Handshake::UnknownIssuer) => Some(Request::Disable),
+            (SslMode::Allow, Handshake::NotBegun) if is_refused => Some(TlsRequest::Prefer),
+            (SslMode::Prefer, Handshake::Done) if is_refused => Some(TlsRequest::Disable),
+            (SslMode::Prefer, Handshake::UnknownIssuer) => Some(TlsRequest::Disable),
             (SslMode::Prefer, Handshake::Failed) => {
                 error.message += ". To connect without encryption, add sslmode=disable";
                 None
@@ -185,7 +188,7 @@ impl Search<'_> {
     }
 
     fn ask(&self, connection: &mut Connection, query: Step) -> Result<Vec<Value>> {
-        connection.column(&Lake::new("", Encoding::Converted), query, self.interrupt)
+        connection.column(&LakeSchema::new("", Encoding::Converted), query, self.interrupt)
     }
 
     fn check_kind(&self, connection: &mut Connection) -> Result<()> {

@@ -8,12 +8,12 @@ use lake::spec::Value;
 use lake::{ErrorKind, Result};
 use tokio_postgres::Client;
 
-use super::batch::lay_out;
 use super::errors::lost;
-use super::exchange::{Answer, Exchange, Mishaps, Reply, queue};
+use super::exchange::{Answer, Exchange, Failures, Reply, queue};
 use super::link::Link;
+use super::pipeline::to_pipelines;
 use super::statements::Statements;
-use super::transactions::{Lake, Tenure};
+use super::transactions::{LakeSchema, SessionLifetime};
 use crate::pooled;
 use crate::steps::{Start, may_commit_writes};
 use crate::wait::interrupted;
@@ -60,19 +60,26 @@ impl Connection {
         self.client.is_some() && self.link.catch_up()
     }
 
-    pub fn run(&mut self, lake: &Lake, steps: &[Step], sink: RowSink<'_>, interrupt: Interrupt<'_>) -> Result<()> {
+    /// Runs a batch once. An error of the kind `Disconnected` leaves it open whether a commit took place.
+    pub fn run(
+        &mut self,
+        lake: &LakeSchema,
+        steps: &[Step],
+        sink: RowSink<'_>,
+        interrupt: Interrupt<'_>,
+    ) -> Result<()> {
         self.stale_step = None;
         let start = if self.in_transaction {
             Start::InTransaction
         } else {
             Start::OutsideTransaction
         };
-        let tenure = if self.statements.is_some() {
-            Tenure::Connection
+        let lifetime = if self.statements.is_some() {
+            SessionLifetime::Connection
         } else {
-            Tenure::Transaction
+            SessionLifetime::Transaction
         };
-        let pipelines = lay_out(lake, tenure, steps, start)?;
+        let pipelines = to_pipelines(lake, lifetime, steps, start)?;
         let client = self.client.take().ok_or_else(|| lost("an earlier statement failed"))?;
         let mut exchange = Exchange {
             link: &mut self.link,
@@ -81,37 +88,44 @@ impl Connection {
             encoding: lake.encoding,
             sink,
             interrupt,
-            mishaps: Mishaps::default(),
+            failures: Failures::default(),
         };
         let replies = exchange.run(&client, self.rollback.take(), &pipelines);
-        let Mishaps {
-            first_and_last_cancel,
-            server_error,
-            stale_step,
-            sink_error,
-        } = exchange.mishaps;
-        let was_cancelled = first_and_last_cancel.is_some();
-        self.stale_step = stale_step;
-        if replies.is_ok() && !was_cancelled {
+        let failures = exchange.failures;
+        let was_cancelled = failures.cancellation.is_some();
+        let may_commit = may_commit_writes(steps, start);
+        self.stale_step = failures.stale_step;
+        if let Err(error) = replies {
+            return Err(if was_cancelled && !may_commit {
+                interrupted()
+            } else {
+                error
+            });
+        }
+        if !was_cancelled {
             self.client = Some(client);
         }
-        let commits = || may_commit_writes(steps, start);
-        match (replies, server_error, sink_error) {
-            (Err(_), ..) if was_cancelled && !commits() => Err(interrupted()),
-            (Err(error), ..) => Err(error),
+        if let Some(error) = failures.sink_error {
             // The batch ran to its end, though the caller could not take its rows.
-            (_, None, Some(error)) if !self.in_transaction && commits() => Err(error
-                .with_kind(ErrorKind::Disconnected)
-                .context("The commit may have succeeded, but")),
-            (_, _, Some(error)) | (_, Some(error), None) => Err(error),
-            // A cancellation that came too late must not hide a commit.
-            _ if was_cancelled && self.in_transaction => Err(interrupted()),
-            _ => Ok(()),
+            if may_commit && failures.server_error.is_none() && !self.in_transaction {
+                return Err(error
+                    .with_kind(ErrorKind::Disconnected)
+                    .context("The commit may have succeeded, but"));
+            }
+            return Err(error);
         }
+        if let Some(error) = failures.server_error {
+            return Err(error);
+        }
+        // A cancellation that came too late must not hide a commit.
+        if was_cancelled && self.in_transaction {
+            return Err(interrupted());
+        }
+        Ok(())
     }
 
     /// Runs one query, and returns its first column.
-    pub fn column(&mut self, lake: &Lake, query: Step, interrupt: Interrupt<'_>) -> Result<Vec<Value>> {
+    pub fn column(&mut self, lake: &LakeSchema, query: Step, interrupt: Interrupt<'_>) -> Result<Vec<Value>> {
         let mut cells = Vec::new();
         let mut sink = |_, row: &mut [Value]| {
             cells.extend(row.first_mut().map(std::mem::take));

@@ -31,11 +31,13 @@ pub fn parse(text: &str) -> Result<Vec<Pair>> {
         if value.contains('\0') {
             return Err(malformed("it contains a NUL byte"));
         }
-        match keywords::is_known(keyword) {
-            true => follows_password |= keywords::is_secret(keyword),
-            false if follows_password || !is_word(keyword) => return Err(malformed("it has an unknown keyword")),
-            false => bail!(InvalidInput, "Invalid PostgreSQL connection option \"{keyword}\""),
+        if !keywords::is_known(keyword) {
+            if follows_password || !is_word(keyword) {
+                return Err(malformed("it has an unknown keyword"));
+            }
+            bail!(InvalidInput, "Invalid PostgreSQL connection option \"{keyword}\"");
         }
+        follows_password |= keywords::is_secret(keyword);
     }
     Ok(pairs)
 }

@@ -31,12 +31,11 @@ pub fn parameters<'a>(sql: &str, values: &'a [Value]) -> impl Iterator<Item = (P
 fn used_parameters(sql: &str, count: usize) -> Vec<bool> {
     let mut is_used = vec![false; count];
     for rest in sql.split('$').skip(1) {
-        let number = rest
-            .split(|next: char| !next.is_ascii_digit())
-            .next()
-            .and_then(|digits| digits.parse().ok());
-        if let Some(flag) = number.and_then(|number: usize| is_used.get_mut(number.checked_sub(1)?)) {
-            *flag = true;
+        let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+        if let Ok(number) = rest[..digits].parse::<usize>()
+            && (1..=count).contains(&number)
+        {
+            is_used[number - 1] = true;
         }
     }
     is_used

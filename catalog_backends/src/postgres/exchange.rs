@@ -12,12 +12,12 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, RowStream, Statement};
 
 use super::LOCK_WAIT;
-use super::batch::{Pipeline, Request};
 use super::decode::decode_row;
 use super::encode::parameters;
 use super::encoding::Encoding;
 use super::errors::{convert, during_statement, lost, lost_by, may_be_stale_plan};
 use super::link::Link;
+use super::pipeline::{Pipeline, Request};
 use super::statements::{Found, Key, Statements};
 use crate::wait::interrupted;
 
@@ -42,6 +42,17 @@ struct Sent<'a> {
     reply: Reply<'a>,
 }
 
+impl<'a> Sent<'a> {
+    fn queue(request: &'a Request<'a>, reply: Reply<'a>) -> Result<Self> {
+        Ok(Self {
+            request,
+            was_prepared: false,
+            reply: queue(reply)?,
+        })
+    }
+}
+
+/// One batch's use of a connection.
 pub struct Exchange<'a> {
     pub link: &'a mut Link,
     pub statements: Option<&'a mut Statements>,
@@ -49,16 +60,24 @@ pub struct Exchange<'a> {
     pub encoding: Encoding,
     pub sink: RowSink<'a>,
     pub interrupt: Interrupt<'a>,
-    pub mishaps: Mishaps,
+    pub failures: Failures,
 }
 
 /// What went wrong while the replies could still be read. Of the errors, it has the first.
 #[derive(Default)]
-pub struct Mishaps {
-    pub first_and_last_cancel: Option<(Instant, Instant)>,
+pub struct Failures {
+    pub cancellation: Option<Cancellation>,
     pub server_error: Option<Error>,
+    /// The step that `server_error` belongs to, if its prepared statement may have been out of date.
     pub stale_step: Option<usize>,
     pub sink_error: Option<Error>,
+}
+
+/// When we asked the server to stop the statement.
+#[derive(Clone, Copy)]
+pub struct Cancellation {
+    first_asked: Instant,
+    last_asked: Instant,
 }
 
 impl Exchange<'_> {
@@ -71,8 +90,10 @@ impl Exchange<'_> {
             }
             let sent = self.send(client, pipeline)?;
             self.await_rollback(rollback.take())?;
-            sent.into_iter().try_for_each(|sent| self.read(sent))?;
-            if self.mishaps.server_error.is_some() {
+            for request in sent {
+                self.read(request)?;
+            }
+            if self.failures.server_error.is_some() {
                 break;
             }
         }
@@ -91,100 +112,108 @@ impl Exchange<'_> {
         let mut sent = Vec::with_capacity(pipeline.len());
         for request in pipeline {
             let command = |sql| client.batch_execute(sql).map_ok(|()| Answer::Done).boxed();
-            let (replies, was_prepared) = match request {
-                Request::Begin(sql) => (vec![command(sql)], false),
-                Request::Commit => (vec![command("COMMIT")], false),
-                Request::Statement { sql, parameters, .. } => self.statement(client, sql, parameters),
-            };
-            for reply in replies {
-                sent.push(Sent {
-                    request,
-                    was_prepared,
-                    reply: queue(reply)?,
-                });
+            match request {
+                Request::Begin(sql) => sent.push(Sent::queue(request, command(sql))?),
+                Request::Commit => sent.push(Sent::queue(request, command("COMMIT"))?),
+                Request::Statement { sql, parameters, .. } => {
+                    self.send_statement(client, request, sql, parameters, &mut sent)?;
+                }
             }
         }
         Ok(sent)
     }
 
-    /// Runs it, and perhaps prepares it for later. Tells whether it was prepared already.
-    fn statement<'p>(&mut self, client: &'p Client, sql: &'p str, values: &'p [Value]) -> (Vec<Reply<'p>>, bool) {
+    /// Asks to run it, and perhaps also to prepare it for later.
+    fn send_statement<'p>(
+        &mut self,
+        client: &'p Client,
+        request: &'p Request<'p>,
+        sql: &'p str,
+        values: &'p [Value],
+        sent: &mut Vec<Sent<'p>>,
+    ) -> Result<()> {
         let (bound, types): (Vec<_>, Vec<_>) = parameters(sql, values).unzip();
-        let key = (sql.to_owned(), types);
-        let found = self
-            .statements
-            .as_mut()
-            .map_or(Found::Unprepared, |statements| statements.find(&key));
+        let key = Key {
+            sql: sql.to_owned(),
+            types,
+        };
+        let found = match &mut self.statements {
+            Some(statements) => statements.find(&key),
+            None => Found::Unprepared,
+        };
         if let Found::Prepared(statement) = found {
-            return (
-                vec![async move { client.query_raw(&statement, bound).await.map(Answer::Rows) }.boxed()],
-                true,
-            );
+            let run = async move { client.query_raw(&statement, bound).await.map(Answer::Rows) };
+            sent.push(Sent {
+                was_prepared: true,
+                ..Sent::queue(request, run.boxed())?
+            });
+            return Ok(());
         }
-        let typed: Vec<_> = bound.into_iter().zip(key.1.clone()).collect();
-        let mut replies = vec![client.query_typed_raw(sql, typed).map_ok(Answer::Rows).boxed()];
+        let typed: Vec<_> = bound.into_iter().zip(key.types.clone()).collect();
+        let run = client.query_typed_raw(sql, typed).map_ok(Answer::Rows);
+        sent.push(Sent::queue(request, run.boxed())?);
         if let Found::WorthPreparing = found {
             let prepare = async move {
-                let statement = client.prepare_typed(sql, &key.1).await?;
+                let statement = client.prepare_typed(sql, &key.types).await?;
                 Ok(Answer::Prepared(key, statement))
             };
-            replies.push(prepare.boxed());
+            sent.push(Sent::queue(request, prepare.boxed())?);
         }
-        (replies, false)
+        Ok(())
     }
 
-    fn read(
-        &mut self,
-        Sent {
-            request,
-            was_prepared,
-            mut reply,
-        }: Sent<'_>,
-    ) -> Result<()> {
-        let step = if let Request::Statement { step, .. } = request {
-            *step
-        } else {
-            None
-        };
-        *self.in_transaction |= matches!(request, Request::Begin(_));
-        let outcome = match self.wait(reply.as_mut())? {
-            Ok(Answer::Rows(rows)) => self.read_rows(rows, step)?,
+    fn read(&mut self, mut sent: Sent<'_>) -> Result<()> {
+        if let Request::Begin(_) = sent.request {
+            *self.in_transaction = true;
+        }
+        let outcome = match self.wait(sent.reply.as_mut())? {
+            Ok(Answer::Done) => Ok(()),
+            Ok(Answer::Rows(rows)) => self.read_rows(rows, sent.request.step())?,
             Ok(Answer::Prepared(key, statement)) => {
                 if let Some(statements) = &mut self.statements {
                     statements.add(key, statement);
                 }
                 Ok(())
             }
-            outcome => outcome.map(drop),
+            Err(cause) => Err(cause),
         };
-        let Err(cause) = outcome else {
-            *self.in_transaction &= !matches!(request, Request::Commit);
-            return Ok(());
-        };
-        let was_cancelled = self.mishaps.first_and_last_cancel.is_some();
-        let may_be_stale = was_prepared && may_be_stale_plan(&cause);
+        if let Err(cause) = outcome {
+            return self.note_failure(&sent, cause);
+        }
+        if let Request::Commit = sent.request {
+            *self.in_transaction = false;
+        }
+        Ok(())
+    }
+
+    /// Keeps the first error of a request. It fails itself if the remaining replies cannot be read or trusted.
+    fn note_failure(&mut self, sent: &Sent<'_>, cause: tokio_postgres::Error) -> Result<()> {
+        let may_be_stale = sent.was_prepared && may_be_stale_plan(&cause);
+        let was_cancelled = self.failures.cancellation.is_some() && cause.code() == Some(&SqlState::QUERY_CANCELED);
         let mut error = match &self.link.failure {
             Some(failure) if cause.is_closed() => failure.clone(),
-            _ if was_cancelled && cause.code() == Some(&SqlState::QUERY_CANCELED) => interrupted(),
+            _ if was_cancelled => interrupted(),
             _ => during_statement(cause),
         };
         // Where a transaction has failed to begin, a pooler may have sent the rest anywhere.
-        if error.kind == ErrorKind::Disconnected || matches!(request, Request::Begin(_)) {
+        if error.kind == ErrorKind::Disconnected || matches!(sent.request, Request::Begin(_)) {
             return Err(error);
         }
-        if self.mishaps.server_error.is_some() {
+        if self.failures.server_error.is_some() {
             return Ok(());
         }
         if may_be_stale && let Some(statements) = &mut self.statements {
             statements.forget_all();
             error.kind = ErrorKind::Contended;
-            self.mishaps.stale_step = step;
+            self.failures.stale_step = sent.request.step();
         }
-        self.mishaps.server_error = Some(error);
+        self.failures.server_error = Some(error);
         Ok(())
     }
 
     /// The sink is called outside the reactor, so it may use other connections.
+    ///
+    /// The outer error is ours, when we give up waiting. The inner one is the statement's.
     fn read_rows(&mut self, rows: RowStream, step: Option<usize>) -> Result<Result<(), tokio_postgres::Error>> {
         let mut rows = pin!(rows);
         let mut cells = Vec::new();
@@ -193,17 +222,10 @@ impl Exchange<'_> {
                 Ok(Some(row)) => row,
                 end => return Ok(end.map(drop)),
             };
-            if let (
-                Some(step),
-                Mishaps {
-                    server_error: None,
-                    sink_error: None,
-                    ..
-                },
-            ) = (step, &self.mishaps)
-            {
+            let has_failed = self.failures.server_error.is_some() || self.failures.sink_error.is_some();
+            if !has_failed && let Some(step) = step {
                 let decoded = decode_row(&row, self.encoding, &mut cells);
-                self.mishaps.sink_error = decoded.and_then(|()| (self.sink)(step, &mut cells)).err();
+                self.failures.sink_error = decoded.and_then(|()| (self.sink)(step, &mut cells)).err();
             }
         }
     }
@@ -226,17 +248,20 @@ impl Exchange<'_> {
     }
 
     fn cancel_if_interrupted(&mut self) -> Result<()> {
-        let first = match self.mishaps.first_and_last_cancel {
-            Some((first, _)) if first.elapsed() > CANCEL_WAIT => {
+        let first_asked = match self.failures.cancellation {
+            Some(earlier) if earlier.first_asked.elapsed() > CANCEL_WAIT => {
                 return Err(lost("the server did not stop the statement"));
             }
-            Some((first, last)) if last.elapsed() > CANCEL_INTERVAL => first,
+            Some(earlier) if earlier.last_asked.elapsed() > CANCEL_INTERVAL => earlier.first_asked,
             None if (self.interrupt)() => Instant::now(),
             _ => return Ok(()),
         };
         // If the request cannot be sent, the replies or `CANCEL_WAIT` still end the wait.
         self.link.cancel().ok();
-        self.mishaps.first_and_last_cancel = Some((first, Instant::now()));
+        self.failures.cancellation = Some(Cancellation {
+            first_asked,
+            last_asked: Instant::now(),
+        });
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use lake::{Error, Result, bail, error};
+use lake::{Result, bail, error};
 
 use super::conninfo;
 
@@ -69,6 +69,12 @@ const UNSUPPORTED: [(&str, &[&str]); 9] = [
     ("sslpassword", &[]),
 ];
 
+fn pairs(text: &str) -> Result<impl Iterator<Item = (String, String)>> {
+    Ok(conninfo::parse(text)?
+        .into_iter()
+        .map(|pair| (pair.keyword, pair.value)))
+}
+
 pub fn is_known(keyword: &str) -> bool {
     KEYWORDS.iter().any(|(known, _)| *known == keyword)
 }
@@ -85,13 +91,6 @@ pub struct Keywords {
 impl Keywords {
     /// The connection string overrides `defaults`, which override a service file, which overrides the environment.
     pub fn gather(text: &str, defaults: &[(String, String)], environment: Environment<'_>) -> Result<Self> {
-        let pairs = |text| {
-            Ok::<_, Error>(
-                conninfo::parse(text)?
-                    .into_iter()
-                    .map(|pair| (pair.keyword, pair.value)),
-            )
-        };
         let mut values = HashMap::new();
         // A secret may hold a whole connection string, which its other keys override.
         if let Some((_, uri)) = defaults.iter().find(|(keyword, _)| keyword == "uri") {
@@ -101,12 +100,8 @@ impl Keywords {
         values.extend(pairs(text)?);
         let home = environment("HOME").map(PathBuf::from);
         let mut keywords = Self { values, home };
-        if let Some(service) = keywords
-            .values
-            .get("service")
-            .cloned()
-            .or_else(|| environment("PGSERVICE"))
-        {
+        let service = keywords.values.get("service").cloned();
+        if let Some(service) = service.or_else(|| environment("PGSERVICE")) {
             keywords.add_service(&service, environment)?;
         }
         for (keyword, variable) in KEYWORDS.iter().filter(|(_, variable)| !variable.is_empty()) {
@@ -172,11 +167,8 @@ impl Keywords {
         let personal = environment("PGSERVICEFILE").map(PathBuf::from).or_else(in_home);
         let shared = environment("PGSYSCONFDIR").map(|folder| PathBuf::from(folder).join("pg_service.conf"));
         let heading = format!("[{service}]");
-        for text in personal
-            .into_iter()
-            .chain(shared)
-            .filter_map(|path| fs::read_to_string(path).ok())
-        {
+        for path in [personal, shared].into_iter().flatten() {
+            let Ok(text) = fs::read_to_string(path) else { continue };
             let mut lines = text
                 .lines()
                 .map(str::trim)

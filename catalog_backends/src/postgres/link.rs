@@ -49,10 +49,8 @@ impl Link {
     /// Moves messages until `work` is done, for one poll interval at most.
     pub fn drive<F: Future + ?Sized>(&mut self, mut work: Pin<&mut F>) -> Option<F::Output> {
         self.reactor.run_briefly(poll_fn(|context| {
-            if let Some(Poll::Ready(end)) = self
-                .transport
-                .as_mut()
-                .map(|transport| transport.as_mut().poll(context))
+            if let Some(transport) = &mut self.transport
+                && let Poll::Ready(end) = transport.as_mut().poll(context)
             {
                 self.transport = None;
                 self.failure = end.err().map(lost_by);

@@ -1,7 +1,6 @@
 //! A catalog in a PostgreSQL schema.
 
 mod backend_key;
-mod batch;
 mod config;
 mod connect;
 mod connection;
@@ -15,6 +14,7 @@ mod keywords;
 mod link;
 mod p521;
 mod passfile;
+mod pipeline;
 mod reactor;
 mod socket;
 mod statements;
@@ -28,7 +28,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use lake::engine::{Database, Dialect, Interrupt, RowSink, Step};
-use lake::{ErrorKind, Result, bail};
+use lake::{Error, ErrorKind, Result, bail};
 
 use self::config::Config;
 use self::connect::connect;
@@ -37,7 +37,7 @@ pub(crate) use self::conninfo::password_spans;
 use self::encoding::Encoding;
 pub use self::errors::ServerError;
 use self::keywords::Keywords;
-use self::transactions::Lake;
+use self::transactions::LakeSchema;
 pub(crate) use self::uri::is_uri;
 use crate::options::{Options, unknown_parameter};
 use crate::pooled::{Connection as _, Driver, Pooled};
@@ -52,27 +52,21 @@ const ATTEMPTS_PER_BATCH: usize = 3;
 /// The server cuts longer names short without an error.
 const LONGEST_NAME: usize = 63;
 
-/// Connects with a libpq connection string or URI.
+/// Connects with a libpq connection string or URI. The schema need not exist yet.
+///
+/// Each host is tried once. It fails with `InvalidInput` or `NotSupported` for a string or option that cannot be used,
+/// with `Permission` for a refused login, and with `Io` if no server answers. No error holds a password.
 pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Result<Arc<dyn Database>> {
     let schema = schema(options)?;
     if options.forbids_files {
-        let given = Keywords::gather(connection, &options.defaults, &|_| None)?;
-        if let Some(keyword) = ["passfile", "sslrootcert", "sslcrl", "sslcert", "sslkey"]
-            .into_iter()
-            .find(|keyword| given.get(keyword).is_some_and(|path| path != "system"))
-        {
-            bail!(
-                Permission,
-                "{keyword} names a local file, and disabled_filesystems forbids those. Leave it out"
-            );
-        }
+        refuse_local_files(connection, options)?;
     }
     let config = Config::resolve(connection, &options.defaults, &|name| std::env::var(name).ok())?;
     let (first, encoding) = connect_first(&config, schema, interrupt).map_err(|error| match error.kind {
         ErrorKind::Disconnected => error.with_kind(ErrorKind::Io),
         _ => error,
     })?;
-    let lake = Lake::new(schema, encoding);
+    let lake = LakeSchema::new(schema, encoding);
     let prefix = lake.prefix.clone();
     Ok(Pooled::open(
         Postgres { config, lake },
@@ -83,12 +77,26 @@ pub fn open(connection: &str, options: &Options, interrupt: Interrupt<'_>) -> Re
     ))
 }
 
+/// The environment is not the SQL user's to set, so its files are allowed.
+fn refuse_local_files(connection: &str, options: &Options) -> Result<()> {
+    let given = Keywords::gather(connection, &options.defaults, &|_| None)?;
+    for keyword in ["passfile", "sslrootcert", "sslcrl", "sslcert", "sslkey"] {
+        if given.get(keyword).is_some_and(|path| path != "system") {
+            bail!(
+                Permission,
+                "{keyword} names a local file, and disabled_filesystems forbids those. Leave it out"
+            );
+        }
+    }
+    Ok(())
+}
+
 fn connect_first(config: &Config, schema: &str, interrupt: Interrupt<'_>) -> Result<(Connection, Encoding)> {
     let mut connection = connect(config, interrupt)?;
     if config.converts_text {
         return Ok((connection, Encoding::Converted));
     }
-    let converting = Lake::new(schema, Encoding::Converted);
+    let converting = LakeSchema::new(schema, Encoding::Converted);
     let database = connection.database_encoding.clone();
     let encoding = Encoding::detect(&database, schema, |query| {
         connection.column(&converting, query, interrupt)
@@ -100,11 +108,13 @@ fn connect_first(config: &Config, schema: &str, interrupt: Interrupt<'_>) -> Res
 fn schema(options: &Options) -> Result<&str> {
     let mut schema = options.schema.as_deref();
     for (name, value) in options.driver_parameters() {
-        match name {
-            "schema" if *schema.get_or_insert(value) == value => {}
-            "schema" => bail!(InvalidInput, "META_SCHEMA '{value}' contradicts METADATA_SCHEMA"),
-            _ => return Err(unknown_parameter(name, "PostgreSQL", "schema and secret")),
+        if name != "schema" {
+            return Err(unknown_parameter(name, "PostgreSQL", "schema and secret"));
         }
+        if schema.is_some_and(|schema| schema != value) {
+            bail!(InvalidInput, "META_SCHEMA '{value}' contradicts METADATA_SCHEMA");
+        }
+        schema = Some(value);
     }
     let schema = schema.unwrap_or("public");
     if schema.is_empty() || schema.len() > LONGEST_NAME || schema.contains('\0') {
@@ -118,7 +128,7 @@ fn schema(options: &Options) -> Result<&str> {
 
 struct Postgres {
     config: Config,
-    lake: Lake,
+    lake: LakeSchema,
 }
 
 impl Driver for Postgres {
@@ -171,16 +181,21 @@ impl Driver for Postgres {
                 return Ok(());
             };
             attempts += 1;
-            let is_harmless = match error.kind {
-                ErrorKind::Disconnected => !may_commit_writes(steps, Start::OutsideTransaction),
-                _ => connection
-                    .stale_step
-                    .is_some_and(|step| !may_commit_writes(&steps[..step], Start::OutsideTransaction)),
-            };
-            if !is_harmless || !starts_afresh || delivered || attempts == ATTEMPTS_PER_BATCH {
+            let may_repeat = starts_afresh && !delivered && repeat_may_mend(connection, steps, &error);
+            if !may_repeat || attempts == ATTEMPTS_PER_BATCH {
                 return Err(error);
             }
             connection.reset();
         }
     }
+}
+
+/// A lost connection and a stale prepared statement pass, but a batch must not run again once it may have committed.
+fn repeat_may_mend(connection: &Connection, steps: &[Step], error: &Error) -> bool {
+    let may_have_run = match (error.kind, connection.stale_step) {
+        (ErrorKind::Disconnected, _) => steps,
+        (_, Some(stale)) => &steps[..stale],
+        (_, None) => return false,
+    };
+    !may_commit_writes(may_have_run, Start::OutsideTransaction)
 }

@@ -37,15 +37,23 @@ pub fn password(config: &Config, host: &Host) -> Result<String> {
 }
 
 fn find(text: &str, wanted: [&str; 4]) -> Option<String> {
-    text.lines().filter(|line| !line.starts_with('#')).find_map(|mut rest| {
-        for wanted in wanted {
-            rest = match rest.strip_prefix("*:") {
-                Some(rest) => rest,
-                None => Some(read_field(rest)).filter(|(field, _)| field == wanted)?.1?,
-            };
+    text.lines()
+        .filter(|line| !line.starts_with('#'))
+        .find_map(|line| password_if_matching(line, wanted))
+}
+
+fn password_if_matching(line: &str, wanted: [&str; 4]) -> Option<String> {
+    let mut rest = line;
+    for wanted in wanted {
+        let is_wildcard = rest.starts_with("*:");
+        let (field, after) = read_field(rest);
+        if !is_wildcard && field != wanted {
+            return None;
         }
-        Some(read_field(rest).0)
-    })
+        rest = after?;
+    }
+    let (password, _) = read_field(rest);
+    Some(password)
 }
 
 /// Returns the field, and what follows its colon if it has one.

@@ -9,8 +9,12 @@ use tokio_postgres::types::Type;
 
 const CAPACITY: usize = 256;
 
-/// The text, and the declared types of the parameters.
-pub type Key = (String, Vec<Type>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub sql: String,
+    /// The declared types of the parameters.
+    pub types: Vec<Type>,
+}
 
 enum Entry {
     Seen,

@@ -1,6 +1,6 @@
 //! libpq's `ssl…` keywords as a TLS configuration.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -190,17 +190,22 @@ impl<'a> TlsConnect<Socket> for &'a mut Connector<'_> {
             let outcome = MakeTlsConnect::<Socket>::make_tls_connect(&mut tls, &self.host.name)?
                 .connect(socket)
                 .await;
-            self.handshake = match outcome.as_ref().map_err(|cause| cause.get_ref()?.downcast_ref()) {
+            self.handshake = match &outcome {
                 Ok(_) => Handshake::Done,
-                Err(Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer))) => {
-                    Handshake::UnknownIssuer
-                }
+                Err(cause) if is_unknown_issuer(cause) => Handshake::UnknownIssuer,
                 Err(_) => Handshake::Failed,
             };
             Ok(outcome?)
         };
         handshake.boxed_local()
     }
+}
+
+fn is_unknown_issuer(cause: &io::Error) -> bool {
+    matches!(
+        cause.get_ref().and_then(|inner| inner.downcast_ref()),
+        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer))
+    )
 }
 
 /// libpq does without such a file, unless the mode needs it. Images often set the variables whether or not it is there.

@@ -22,7 +22,7 @@ pub const TAKE_WRITE_LOCK: &str = "SELECT pg_advisory_xact_lock($1), set_config(
 
 /// For how long a connection has the server's session.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tenure {
+pub enum SessionLifetime {
     /// A pooler may lend it to others afterwards, so nothing may be left in it.
     Transaction,
     Connection,
@@ -44,24 +44,25 @@ pub fn claim_session(announced_process: i32) -> Step {
 }
 
 /// Where a lake's tables and its write lock are, and how its transactions begin.
-pub struct Lake {
+pub struct LakeSchema {
     pub encoding: Encoding,
     pub prefix: String,
     pub lock_key: [Value; 1],
-    in_lent_session: Beginnings,
-    in_own_session: Beginnings,
+    in_lent_session: BeginCommands,
+    in_own_session: BeginCommands,
 }
 
-pub struct Beginnings {
+/// The SQL that begins each kind of transaction.
+pub struct BeginCommands {
     pub read: String,
     pub write: String,
     /// For queries that a batch has outside any transaction, if they need one.
-    pub queries: Option<String>,
-    /// For other statements that it has there.
-    pub statements: String,
+    pub lone_queries: Option<String>,
+    /// For writes that it has there.
+    pub lone_writes: String,
 }
 
-impl Lake {
+impl LakeSchema {
     pub fn new(schema: &str, encoding: Encoding) -> Self {
         // Every version of the extension must derive the same key.
         let hash = digest(&SHA256, format!("ducklake:{schema}").as_bytes());
@@ -73,27 +74,27 @@ impl Lake {
             encoding,
             prefix: format!("{}.", quote(schema)),
             lock_key: [Value::Int(lock_key)],
-            in_lent_session: Beginnings::new(&(settings + encoding.setting())),
-            in_own_session: Beginnings::new(encoding.setting()),
+            in_lent_session: BeginCommands::new(&(settings + encoding.setting())),
+            in_own_session: BeginCommands::new(encoding.setting()),
         }
     }
 
-    pub fn beginnings(&self, tenure: Tenure) -> &Beginnings {
-        match tenure {
-            Tenure::Transaction => &self.in_lent_session,
-            Tenure::Connection => &self.in_own_session,
+    pub fn begin_commands(&self, lifetime: SessionLifetime) -> &BeginCommands {
+        match lifetime {
+            SessionLifetime::Transaction => &self.in_lent_session,
+            SessionLifetime::Connection => &self.in_own_session,
         }
     }
 }
 
-impl Beginnings {
+impl BeginCommands {
     fn new(settings: &str) -> Self {
         let begin = |mode| format!("BEGIN ISOLATION LEVEL {mode}{settings}");
         Self {
             read: begin("REPEATABLE READ READ ONLY"),
             write: format!("{}; {BEFORE_WRITE_LOCK}", begin("READ COMMITTED")),
-            queries: (!settings.is_empty()).then(|| begin("READ COMMITTED READ ONLY")),
-            statements: begin("READ COMMITTED"),
+            lone_queries: (!settings.is_empty()).then(|| begin("READ COMMITTED READ ONLY")),
+            lone_writes: begin("READ COMMITTED"),
         }
     }
 }

@@ -46,21 +46,29 @@ enum Role {
     Plain,
 }
 
+/// What a new connection's first batch does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Reading,
+    Writing,
+}
+
 impl Connection {
-    /// Creates a missing file only `for_writing`.
-    pub fn open(settings: &Settings, for_writing: bool, wait: &Wait<'_>) -> Result<Self> {
+    /// Only `Purpose::Writing` creates a missing file.
+    pub fn open(settings: &Settings, purpose: Purpose, wait: &Wait<'_>) -> Result<Self> {
         let path = &settings.path;
         let may_create = settings.create && path.parent().is_some_and(Path::is_dir);
         let (sqlite, role) = match path.metadata() {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound || !may_create => {
-                return Err(cannot_open(path, cause));
-            }
-            Err(_) if !for_writing => (
-                rusqlite::Connection::open_in_memory().map_err(convert)?,
-                Role::Placeholder,
-            ),
-            Ok(found) if !found.is_file() => return Err(cannot_open(path, io::Error::other("it is not a file"))),
-            found => open_file(settings, found.is_err(), wait)?,
+            Ok(found) if found.is_file() => open_file(settings, OpenFlags::empty(), wait)?,
+            Ok(_) => return Err(cannot_open(path, io::Error::other("it is not a file"))),
+            Err(cause) if may_create && cause.kind() == io::ErrorKind::NotFound => match purpose {
+                Purpose::Reading => (
+                    rusqlite::Connection::open_in_memory().map_err(convert)?,
+                    Role::Placeholder,
+                ),
+                Purpose::Writing => open_file(settings, OpenFlags::SQLITE_OPEN_CREATE, wait)?,
+            },
+            Err(cause) => return Err(cannot_open(path, cause)),
         };
         sqlite.busy_timeout(Duration::ZERO).map_err(convert)?;
         // Otherwise the quoted name of a missing column is taken for a string.
@@ -90,6 +98,7 @@ impl Connection {
         matches!(self.role, Role::Placeholder)
     }
 
+    /// Whether the file has appeared or changed its mode, so that only a new connection reads it rightly.
     pub fn is_outdated(&self, settings: &Settings) -> bool {
         match &self.role {
             Role::Placeholder => settings.path.exists(),
@@ -98,6 +107,7 @@ impl Connection {
         }
     }
 
+    /// Fails if the rows just read may mix two states of the file.
     pub fn confirm_reads(&self, settings: &Settings) -> Result<()> {
         if matches!(&self.role, Role::Reader(reader) if reader.was_overwritten(settings)) {
             bail!(
@@ -155,14 +165,14 @@ impl Connection {
     fn begin_write(&mut self, settings: &Settings, wait: &Wait<'_>) -> Result<()> {
         let begin = || command(&self.sqlite, "BEGIN IMMEDIATE");
         if let Role::Writer(queue) = &mut self.role
-            && queue.await_turn(wait, || unless_busy(begin()))? == Turn::Overtook
+            && queue.await_turn(wait, || ran_unless_busy(begin()))? == Turn::Overtook
         {
             return Ok(());
         }
         if !self.has_journal_mode {
             // The switch needs the file to itself. If it is in use, a later transaction tries again.
             self.has_journal_mode =
-                unless_busy(self.sqlite.pragma_update(None, "journal_mode", settings.journal_mode))?;
+                ran_unless_busy(self.sqlite.pragma_update(None, "journal_mode", settings.journal_mode))?;
         }
         while_busy(wait, begin)
     }
@@ -175,6 +185,7 @@ impl Connection {
         Ok(())
     }
 
+    /// Tells whether the connection has left the queue of writers, without which it must not be used again.
     fn end_transaction(&mut self) -> bool {
         self.in_read_transaction = false;
         match &mut self.role {
@@ -194,14 +205,15 @@ impl pooled::Connection for Connection {
     }
 }
 
-fn unless_busy(outcome: rusqlite::Result<()>) -> Result<bool> {
+/// Whether the statement ran. It did not if another connection has the lock.
+fn ran_unless_busy(outcome: rusqlite::Result<()>) -> Result<bool> {
     match outcome {
         Err(error) if is_busy(&error) => Ok(false),
         other => other.map(|()| true).map_err(convert),
     }
 }
 
-fn open_file(settings: &Settings, create: bool, wait: &Wait<'_>) -> Result<(rusqlite::Connection, Role)> {
+fn open_file(settings: &Settings, mut flags: OpenFlags, wait: &Wait<'_>) -> Result<(rusqlite::Connection, Role)> {
     let path = &settings.path;
     if settings.read_only && HAS_DESCRIPTION_LOCKS {
         let reader = loop {
@@ -212,13 +224,12 @@ fn open_file(settings: &Settings, create: bool, wait: &Wait<'_>) -> Result<(rusq
         };
         return Ok((reader.connect(settings).map_err(convert)?, Role::Reader(reader)));
     }
-    let mut flags = OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    flags |= OpenFlags::SQLITE_OPEN_NO_MUTEX;
     flags |= if settings.read_only {
         OpenFlags::SQLITE_OPEN_READ_ONLY
     } else {
         OpenFlags::SQLITE_OPEN_READ_WRITE
     };
-    flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
     let sqlite = rusqlite::Connection::open_with_flags(path, flags).map_err(convert)?;
     let role = if HAS_DESCRIPTION_LOCKS {
         Role::Writer(Queue::new(open_descriptor(path)?))
@@ -233,8 +244,9 @@ fn open_descriptor(path: &Path) -> Result<Descriptor> {
     let descriptor = Descriptor::open(path).map_err(|cause| cannot_open(path, cause))?;
     let mut header = [0; MAGIC.len()];
     let length = descriptor.file().and_then(|file| file.read_at(&mut header, 0));
+    let length = length.map_err(|cause| cannot_open(path, cause))?;
     // A header of zeros may be a first transaction that has not written its first page yet.
-    if length.map_err(|cause| cannot_open(path, cause))? > 0 && &header != MAGIC && header != [0; MAGIC.len()] {
+    if length > 0 && &header != MAGIC && header != [0; MAGIC.len()] {
         return Err(cannot_open(path, io::Error::other("the file is not a SQLite database")));
     }
     Ok(descriptor)

@@ -27,7 +27,10 @@ pub struct Descriptor(Option<Private<File>>);
 
 impl Descriptor {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = revive(path, libc::O_RDONLY).map_or_else(|| File::open(path).map(Private::new), Ok)?;
+        let file = match revive(path, libc::O_RDONLY) {
+            Some(retired) => retired,
+            None => Private::new(File::open(path)?),
+        };
         Ok(Self(Some(file)))
     }
 

@@ -16,7 +16,7 @@ use std::time::Duration;
 use lake::Result;
 use lake::engine::{Database, Dialect, Interrupt, RowSink, Step};
 
-use self::connection::Connection;
+use self::connection::{Connection, Purpose};
 use self::settings::Settings;
 use crate::Options;
 use crate::pooled::{Connection as _, Driver, Pooled};
@@ -27,14 +27,21 @@ use crate::wait::Wait;
 const OPEN_WAIT: Duration = Duration::from_secs(5);
 
 /// Opens the catalog at `path`. A missing file that may be created reads as empty until the first write.
+///
+/// It fails with `InvalidInput` for an option that SQLite does not take or a path that is not local, and with `Io` or
+/// `Permission` for a file that cannot be opened or is not a database. It writes nothing.
 pub fn open(path: &str, options: &Options) -> Result<Arc<dyn Database>> {
     system::install_hooks()?;
-    let driver = Sqlite(Settings::new(path, options)?);
-    let first = Connection::open(&driver.0, false, &Wait::new(OPEN_WAIT, &|| false))?;
+    let driver = Sqlite {
+        settings: Settings::new(path, options)?,
+    };
+    let first = Connection::open(&driver.settings, Purpose::Reading, &Wait::new(OPEN_WAIT, &|| false))?;
     Ok(Pooled::open(driver, first, "main", String::new(), options.read_only))
 }
 
-struct Sqlite(Settings);
+struct Sqlite {
+    settings: Settings,
+}
 
 impl Driver for Sqlite {
     type Connection = Connection;
@@ -43,11 +50,15 @@ impl Driver for Sqlite {
     const WRITERS: usize = 1;
 
     fn lock_wait(&self) -> Duration {
-        self.0.busy_timeout
+        self.settings.busy_timeout
     }
 
     fn connect(&self, interrupt: Interrupt<'_>) -> Result<Connection> {
-        Connection::open(&self.0, false, &Wait::new(self.0.busy_timeout, interrupt))
+        Connection::open(
+            &self.settings,
+            Purpose::Reading,
+            &Wait::new(self.settings.busy_timeout, interrupt),
+        )
     }
 
     fn run(
@@ -57,12 +68,17 @@ impl Driver for Sqlite {
         rows: RowSink<'_>,
         interrupt: Interrupt<'_>,
     ) -> Result<()> {
-        let settings = &self.0;
+        let settings = &self.settings;
         if !connection.in_transaction() {
             let wait = Wait::new(settings.busy_timeout, interrupt);
-            let writes = needs_write_access(steps);
-            if connection.is_outdated(settings) || (connection.is_placeholder() && writes) {
-                *connection = Connection::open(settings, writes, &wait)?;
+            let purpose = if needs_write_access(steps) {
+                Purpose::Writing
+            } else {
+                Purpose::Reading
+            };
+            let needs_file = connection.is_placeholder() && purpose == Purpose::Writing;
+            if needs_file || connection.is_outdated(settings) {
+                *connection = Connection::open(settings, purpose, &wait)?;
             }
             connection.configure(&wait)?;
         }

@@ -43,24 +43,28 @@ impl Queue {
         let failed =
             |cause: io::Error| error!(Io, "Cannot queue for the SQLite catalog's write lock: {cause}").caused_by(cause);
         let ticket = self.take_ticket().map_err(failed)?;
-        let (mut head, mut moved, mut tried) = (None, Instant::now(), Instant::now());
+        let mut head = None;
+        let mut moved_at = Instant::now();
+        let mut tried_at = moved_at;
         loop {
             let ahead = self.tickets_before(ticket).map_err(failed)?;
             let Some(&first) = ahead.iter().min() else {
                 return Ok(Turn::Reached);
             };
-            if head.replace(first) != Some(first) {
-                (moved, tried) = (Instant::now(), Instant::now());
-            } else if tried.elapsed() > STALL {
+            if head != Some(first) {
+                head = Some(first);
+                moved_at = Instant::now();
+                tried_at = moved_at;
+            } else if tried_at.elapsed() > STALL {
                 if try_lock()? {
                     self.first_honoured = first + 1;
                     return Ok(Turn::Overtook);
                 }
-                tried = Instant::now();
+                tried_at = Instant::now();
             }
             wait.check("the catalog's write lock")?;
             let pause = PAUSE_WHEN_NEXT + PAUSE_PER_WRITER * (ahead.len() as u32 - 1);
-            sleep(pause.max(moved.elapsed() / 16).min(POLL_INTERVAL));
+            sleep(pause.max(moved_at.elapsed() / 16).min(POLL_INTERVAL));
         }
     }
 
@@ -83,7 +87,9 @@ impl Queue {
     fn tickets_before(&self, ticket: i64) -> io::Result<Vec<i64>> {
         let mut found = Vec::new();
         let mut unsearched = Vec::from_iter(Some(self.first_honoured..ticket));
-        while let Some(range) = unsearched.pop().filter(|_| found.len() < MOST_WRITERS_COUNTED) {
+        while found.len() < MOST_WRITERS_COUNTED
+            && let Some(range) = unsearched.pop()
+        {
             // A lock that begins outside the range is not a ticket: some programs lock whole files.
             if let Some(other) = find_lock(self.descriptor.file()?, range.clone())?.filter(|at| range.contains(at)) {
                 found.push(other);
@@ -96,6 +102,8 @@ impl Queue {
 
 #[derive(PartialEq, Eq)]
 pub enum Turn {
+    /// No writer is ahead, and the lock is yet to be taken.
     Reached,
+    /// The queue stood still, and `try_lock` has taken the lock.
     Overtook,
 }

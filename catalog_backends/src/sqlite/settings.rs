@@ -22,10 +22,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(path: &str, options: &Options) -> Result<Self> {
-        if let Some(schema) = options
-            .schema
-            .as_ref()
-            .filter(|schema| !schema.eq_ignore_ascii_case("main"))
+        if let Some(schema) = &options.schema
+            && !schema.eq_ignore_ascii_case("main")
         {
             bail!(
                 InvalidInput,

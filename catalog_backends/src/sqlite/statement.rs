@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use lake::spec::{Value, quote};
-use lake::{Result, bail, error};
+use lake::{Result, bail};
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection, Statement};
 
@@ -47,17 +47,9 @@ pub fn command(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
     connection.prepare_cached(sql)?.raw_execute().map(drop)
 }
 
+/// Starts again while the database is locked, unless a row has reached the sink.
 pub fn query(statement: &mut Statement<'_>, parameters: &[Value], sink: Sink<'_>, wait: &Wait<'_>) -> Result<()> {
-    // To SQLite `$2` is a name, numbered by where it first appears.
-    for position in 1..=statement.parameter_count() {
-        let name = statement.parameter_name(position).unwrap_or("?");
-        let index = name
-            .strip_prefix('$')
-            .and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
-        let value = index.and_then(|index| parameters.get(index));
-        let value = value.ok_or_else(|| error!(Internal, "No value for the parameter {name}"))?;
-        bind(statement, position, value)?;
-    }
+    bind_by_number(statement, parameters)?;
     let mut cells = Vec::new();
     loop {
         let mut rows = statement.raw_query();
@@ -97,6 +89,19 @@ pub fn insert(connection: &Connection, table: &str, rows: &[Vec<Value>], wait: &
             bind(&mut statement, position, value)?;
         }
         statement.raw_execute().map_err(convert)?;
+    }
+    Ok(())
+}
+
+/// To SQLite `$2` is a name, numbered by where it first appears.
+fn bind_by_number(statement: &mut Statement<'_>, parameters: &[Value]) -> Result<()> {
+    for position in 1..=statement.parameter_count() {
+        let name = statement.parameter_name(position).unwrap_or("?");
+        let number = name.strip_prefix('$').and_then(|digits| digits.parse::<usize>().ok());
+        let Some(value) = number.and_then(|number| parameters.get(number.checked_sub(1)?)) else {
+            bail!(Internal, "No value for the parameter {name}");
+        };
+        bind(statement, position, value)?;
     }
     Ok(())
 }

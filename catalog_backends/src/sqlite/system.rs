@@ -160,7 +160,9 @@ pub fn find_lock(file: &File, bytes: Range<i64>) -> io::Result<Option<i64>> {
 fn lock_call(file: &File, command: c_int, kind: libc::c_short, bytes: Range<i64>) -> io::Result<libc::flock> {
     // SAFETY: `flock` holds only integers, and zero is `SEEK_SET`.
     let mut lock: libc::flock = unsafe { zeroed() };
-    (lock.l_type, lock.l_start, lock.l_len) = (kind, bytes.start, bytes.end - bytes.start);
+    lock.l_type = kind;
+    lock.l_start = bytes.start;
+    lock.l_len = bytes.end - bytes.start;
     // SAFETY: the descriptor is open, and the command takes a `flock`.
     match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
         -1 => Err(io::Error::last_os_error()),
@@ -186,7 +188,8 @@ pub fn interruptible<T>(connection: &rusqlite::Connection, interrupt: Interrupt<
 
     // SAFETY: `_installed` removes the handler before `interrupt` goes out of scope, even in a panic.
     let _installed = unsafe {
-        let (handle, argument) = (connection.handle(), (&raw const interrupt).cast_mut().cast());
+        let handle = connection.handle();
+        let argument = (&raw const interrupt).cast_mut().cast();
         ffi::sqlite3_progress_handler(handle, INSTRUCTIONS_PER_POLL, Some(poll), argument);
         Installed(handle)
     };

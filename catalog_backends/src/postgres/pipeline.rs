@@ -1,4 +1,4 @@
-//! Lays out a batch of steps as pipelines of requests.
+//! Turns a batch of steps into pipelines of requests.
 //!
 //! Behind a pooler, only a transaction has a session to itself. So there every statement runs in one, and nothing is
 //! sent beyond its end.
@@ -10,7 +10,7 @@ use lake::engine::Step;
 use lake::spec::{Value, quote};
 
 use super::encode::record_array;
-use super::transactions::{Beginnings, Lake, TAKE_WRITE_LOCK, Tenure};
+use super::transactions::{BeginCommands, LakeSchema, SessionLifetime, TAKE_WRITE_LOCK};
 use crate::steps::Start;
 
 const BYTES_PER_INSERT: usize = 256 * 1024;
@@ -26,6 +26,16 @@ pub enum Request<'a> {
     Commit,
 }
 
+impl Request<'_> {
+    /// The index of the step that gets its rows.
+    pub fn step(&self) -> Option<usize> {
+        match self {
+            Self::Statement { step, .. } => *step,
+            Self::Begin(_) | Self::Commit => None,
+        }
+    }
+}
+
 /// What is sent in one round trip. The server goes on after an error, but within a transaction it then runs nothing.
 pub type Pipeline<'a> = Vec<Request<'a>>;
 
@@ -39,52 +49,57 @@ enum Transaction {
     Explicit,
 }
 
-struct Layout<'a> {
-    lake: &'a Lake,
-    beginnings: &'a Beginnings,
+struct Builder<'a> {
+    lake: &'a LakeSchema,
+    begin_commands: &'a BeginCommands,
     transaction: Transaction,
     finished: Vec<Pipeline<'a>>,
     current: Pipeline<'a>,
 }
 
-pub fn lay_out<'a>(lake: &'a Lake, tenure: Tenure, steps: &'a [Step], start: Start) -> Result<Vec<Pipeline<'a>>> {
+pub fn to_pipelines<'a>(
+    lake: &'a LakeSchema,
+    lifetime: SessionLifetime,
+    steps: &'a [Step],
+    start: Start,
+) -> Result<Vec<Pipeline<'a>>> {
     let transaction = match start {
         Start::InTransaction => Transaction::Explicit,
         Start::OutsideTransaction => Transaction::None,
     };
-    let beginnings = lake.beginnings(tenure);
-    let mut layout = Layout {
+    let begin_commands = lake.begin_commands(lifetime);
+    let mut builder = Builder {
         lake,
-        beginnings,
+        begin_commands,
         transaction,
         finished: Vec::new(),
         current: Vec::new(),
     };
     for (index, step) in steps.iter().enumerate() {
         match step {
-            Step::BeginRead => layout.begin(&beginnings.read),
+            Step::BeginRead => builder.begin(&begin_commands.read),
             Step::BeginWrite => {
-                layout.begin(&beginnings.write);
-                layout.push(None, TAKE_WRITE_LOCK, &lake.lock_key[..]);
+                builder.begin(&begin_commands.write);
+                builder.push(None, TAKE_WRITE_LOCK, &lake.lock_key[..]);
             }
-            Step::Commit => layout.commit(),
+            Step::Commit => builder.commit(),
             Step::UnlessEmpty(_) => {}
             Step::Query(sql, parameters) | Step::Write(sql, parameters) => {
-                layout.make_way(step, &steps[index..]);
-                layout.push(Some(index), sql, parameters);
+                builder.enter_transaction(step, &steps[index..]);
+                builder.push(Some(index), sql, parameters);
             }
             Step::Insert { table, rows } => {
-                layout.make_way(step, &steps[index..]);
-                layout.insert(table, rows)?;
+                builder.enter_transaction(step, &steps[index..]);
+                builder.insert(table, rows)?;
             }
         }
     }
-    layout.commit_implicit();
-    layout.await_replies();
-    Ok(layout.finished)
+    builder.commit_implicit();
+    builder.await_replies();
+    Ok(builder.finished)
 }
 
-impl<'a> Layout<'a> {
+impl<'a> Builder<'a> {
     fn begin(&mut self, sql: &'a str) {
         self.commit_implicit();
         self.current.push(Request::Begin(sql));
@@ -112,25 +127,23 @@ impl<'a> Layout<'a> {
     }
 
     /// Sees to it that a statement runs in a transaction. `rest` begins with it.
-    fn make_way(&mut self, statement: &Step, rest: &[Step]) {
+    fn enter_transaction(&mut self, statement: &Step, rest: &[Step]) {
         if self.transaction == Transaction::None {
             let mut enclosed = rest
                 .iter()
                 .take_while(|step| !matches!(step, Step::BeginRead | Step::BeginWrite));
-            let Beginnings {
-                queries, statements, ..
-            } = self.beginnings;
+            let commands = self.begin_commands;
             let begin = if enclosed.any(Step::is_write) {
-                Some(statements)
+                Some(&commands.lone_writes)
             } else {
-                queries.as_ref()
+                commands.lone_queries.as_ref()
             };
-            self.current.extend(begin.map(|sql| Request::Begin(sql)));
-            self.transaction = if begin.is_some() {
-                Transaction::Implicit
+            if let Some(sql) = begin {
+                self.current.push(Request::Begin(sql));
+                self.transaction = Transaction::Implicit;
             } else {
-                Transaction::Automatic
-            };
+                self.transaction = Transaction::Automatic;
+            }
         }
         // After a BEGIN that was cancelled or timed out, each write would commit by itself.
         if matches!(self.current.first(), Some(Request::Begin(_))) && statement.is_write() {
