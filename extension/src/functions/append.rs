@@ -117,4 +117,8 @@ impl Inspector for SourceInspector {
     fn query_session(&self, query: &str) -> Result<Rows> {
         collect(|receiver| self.QuerySession(query, receiver))
     }
+
+    fn csv_fault(&self, refusal: &lake::Error) -> load::CsvFault {
+        super::csv_faults::classify(&refusal.message)
+    }
 }

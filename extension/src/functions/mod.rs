@@ -3,6 +3,7 @@
 mod append;
 mod arguments;
 mod changes;
+mod csv_faults;
 mod history;
 mod listings;
 mod loading;

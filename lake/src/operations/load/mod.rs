@@ -43,6 +43,21 @@ pub trait Inspector {
 
     /// Runs a query that names objects of the session. It may miss rows that are not committed.
     fn query_session(&self, query: &str) -> Result<Rows>;
+
+    /// What an `InvalidInput` error of [`Self::query_files`] says of a CSV file.
+    fn csv_fault(&self, refusal: &crate::Error) -> CsvFault;
+}
+
+/// Why the engine's reader refuses a CSV file. The texts are the reader's, to be shown to the user.
+pub enum CsvFault {
+    /// It has where that showed.
+    NotUtf8(String),
+    /// The file was said to be Latin-1.
+    NotLatin1,
+    /// The engine cannot read the encoding that was asked for, and says so.
+    UnknownEncoding(String),
+    /// It has a short account, without the reader's advice.
+    Other(String),
 }
 
 pub struct Request<'a> {

@@ -157,7 +157,8 @@ fn read_header<'a>(
     };
     // The reader may count fewer, since it takes a title in quotes for one line.
     for skip in (0..=lines_above).rev().take(super::HEAD_LINES) {
-        let cells = row_after(finder.inspector, path, &tolerant, skip).map_err(|error| unreadable(path, &error))?;
+        let cells = row_after(finder.inspector, path, &tolerant, skip)
+            .map_err(|error| unreadable(finder.inspector, path, &error))?;
         if lines_above == 0 || is_line(&cells, line) {
             dialect.skip = skip + 1;
             dialect.header_below_title = (lines_above > 0).then_some(line);

@@ -49,7 +49,7 @@ fn lines(finder: &Finder<'_>, path: &str, clauses: &str) -> Result<Vec<String>> 
     let is_content = |line: &String| comment.is_none_or(|mark| !line.starts_with(mark));
     let line = |row: &Vec<_>| text_of(&row[0]).unwrap_or_default().to_owned();
     Ok(rows
-        .map_err(|error| shape::unreadable(path, &error))?
+        .map_err(|error| shape::unreadable(finder.inspector, path, &error))?
         .iter()
         .map(line)
         .filter(is_content)
@@ -181,7 +181,7 @@ fn read_forms(
         }
     }
     dialect.tolerance = shape::tolerance(finder.inspector, path, dialect, &refusal)?;
-    attempt(dialect).map_err(|error| shape::unreadable(path, &error))
+    attempt(dialect).map_err(|error| shape::unreadable(finder.inspector, path, &error))
 }
 
 /// What each cell's forms prove about the file's notation. Text that only looks like a number or a date proves nothing.

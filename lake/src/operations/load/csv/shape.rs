@@ -1,7 +1,7 @@
 //! Finds out why the strict reader refuses a file, and whether that is a fault or only untidy.
 
 use super::dialect::{Dialect, Tolerance, cell, lines_reader};
-use crate::operations::load::{Inspector, escaped, number, text_of};
+use crate::operations::load::{CsvFault, Inspector, escaped, number, text_of};
 use crate::spec::literal;
 use crate::{Error, ErrorKind, Result, bail, error};
 
@@ -37,7 +37,7 @@ pub fn tolerance(inspector: &dyn Inspector, path: &str, strict: &Dialect<'_>, re
             Err(error) => return Err(error),
         }
     }
-    Err(unreadable(path, refusal))
+    Err(unreadable(inspector, path, refusal))
 }
 
 /// The cells of the first row after `skip` lines.
@@ -75,53 +75,27 @@ pub fn require_header_in_place(inspector: &dyn Inspector, path: &str, dialect: &
     }
 }
 
-/// The reader's error goes on to suggest options of its own, and to list all that it was given.
-pub fn unreadable(path: &str, refusal: &Error) -> Error {
+/// The reader's error with our advice in the place of its own, which names options that `append` lacks.
+pub fn unreadable(inspector: &dyn Inspector, path: &str, refusal: &Error) -> Error {
     if refusal.kind != ErrorKind::InvalidInput {
         return refusal.clone();
     }
-    if let Some(fault) = encoding_fault(&refusal.message) {
-        return error!(InvalidInput, "Cannot append \"{path}\": {fault}");
-    }
-    let cause = refusal
-        .message
-        .split("Possible")
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .trim_end_matches('.');
-    let cause = cause
-        .lines()
-        .map(|line| line.chars().take(200).collect::<String>())
-        .collect::<Vec<_>>()
-        .join("\n");
-    error!(
-        InvalidInput,
-        "Cannot append \"{path}\": the file is ragged, or cannot be read as CSV. {cause}.\nCorrect it, or pass the \
-         option that it needs, such as delim, quote, escape or max_line_size"
-    )
-}
-
-/// The reader tells these from its other errors only by their words.
-fn encoding_fault(message: &str) -> Option<String> {
     let others = "needs DuckDB's extension: INSTALL encodings; LOAD encodings. Or save the file as UTF-8";
-    let first_line = message.lines().next().unwrap_or_default();
-    if message.contains("Invalid unicode (byte sequence mismatch)") {
-        Some(format!(
-            "the file is not UTF-8 ({first_line}). Pass encoding => 'latin-1' or 'utf-16'. Another, such as 'cp1252', \
+    let advice = match inspector.csv_fault(refusal) {
+        CsvFault::NotUtf8(place) => format!(
+            "the file is not UTF-8 ({place}). Pass encoding => 'latin-1' or 'utf-16'. Another, such as 'cp1252', \
              {others}"
-        ))
-    } else if first_line.contains("File is not latin-1 encoded") {
-        Some(format!(
-            "the file is not Latin-1. If it is from Windows, pass encoding => 'cp1252', which {others}"
-        ))
-    } else if first_line.contains("does not support the encoding") {
-        Some(format!(
-            "{first_line}. Any but 'utf-8', 'utf-16' and 'latin-1' {others}"
-        ))
-    } else {
-        None
-    }
+        ),
+        CsvFault::NotLatin1 => {
+            format!("the file is not Latin-1. If it is from Windows, pass encoding => 'cp1252', which {others}")
+        }
+        CsvFault::UnknownEncoding(summary) => format!("{summary}. Any but 'utf-8', 'utf-16' and 'latin-1' {others}"),
+        CsvFault::Other(summary) => format!(
+            "the file is ragged, or cannot be read as CSV. {summary}.\nCorrect it, or pass the option that it needs, \
+             such as delim, quote, escape or max_line_size"
+        ),
+    };
+    error!(InvalidInput, "Cannot append \"{path}\": {advice}").caused_by(refusal.clone())
 }
 
 /// Whether the file has an even number of quotes, and whether every line has them only around whole cells.
@@ -146,7 +120,7 @@ fn quoting(inspector: &dyn Inspector, path: &str, dialect: &Dialect<'_>) -> Resu
     );
     let rows = inspector
         .query_files(&query)
-        .map_err(|error| unreadable(path, &error))?;
+        .map_err(|error| unreadable(inspector, path, &error))?;
     Ok((number(&rows[0][0]) != 0, number(&rows[0][1]) != 0))
 }
 
