@@ -7,43 +7,31 @@ use parking_lot::Mutex;
 
 use super::home;
 use super::home::Home;
+use super::{AttachOptions, no_lake_here};
 use super::{CommitMemo, Directories, Newest, PendingFiles};
 use crate::catalog;
 use crate::catalog::ddl::migrate;
 use crate::catalog::old_partial_files::OldPartialFiles;
 use crate::catalog::{Connection, bootstrap};
 use crate::engine::{Database, Engine, Interrupt};
-use crate::spec::Moment;
+use crate::spec::options::Options;
 use crate::spec::options::parse_size;
 use crate::spec::paths::as_directory;
 use crate::spec::{FORMAT_VERSION, Snapshot};
 use crate::state::moment::resolve_moment;
 use crate::{Result, bail, error};
 
-/// The options of ATTACH that concern the lake and not its catalog database.
-#[derive(Clone, Debug, Default)]
-pub struct AttachOptions {
-    pub data_path: Option<String>,
-    /// For a new lake that was given no data path.
-    pub default_data_path: Option<String>,
-    pub override_data_path: bool,
-    pub encrypted: Option<bool>,
-    pub inlining_limit: Option<u64>,
-    pub write_deletion_vectors: bool,
-    pub moment: Option<Moment>,
-    pub create: bool,
-    pub migrate: bool,
-    pub read_only: bool,
-    /// The file of a SQLite or DuckDB catalog.
-    pub catalog_file: Option<String>,
-}
-
+/// An attached lake. Any number of threads may run transactions on it.
 pub struct Lake {
+    /// The database that holds its catalog.
     pub database: Arc<dyn Database>,
+    /// What [`Lake::open`] was given.
     pub attached_with: AttachOptions,
     /// The directory of the files: absolute, with a final slash.
     pub data_path: String,
+    /// How the attachment came to `data_path`.
     pub home: Home,
+    /// Whether new files are encrypted.
     pub encrypted: bool,
     /// The snapshot that it was attached at, if any.
     pub(crate) fixed_snapshot: Option<Snapshot>,
@@ -59,11 +47,12 @@ pub struct Lake {
 /// A lake, and the engine connection that is using it.
 #[derive(Clone, Copy)]
 pub struct Access<'a> {
-    pub lake: &'a Lake,
-    pub engine: &'a dyn Engine,
+    pub(crate) lake: &'a Lake,
+    pub(crate) engine: &'a dyn Engine,
 }
 
 impl<'a> Access<'a> {
+    /// Borrows a connection to the catalog, whose waits the user can interrupt.
     pub fn connect(self) -> Result<Connection<'a>> {
         self.connect_with(self.engine.interrupt())
     }
@@ -91,56 +80,17 @@ impl<'a> Access<'a> {
     }
 }
 
-pub fn no_lake_here(options: &AttachOptions) -> crate::Error {
-    if options.create {
-        error!(
-            InvalidInput,
-            "There is no lake in this catalog yet, and a new one needs a data path. Add (DATA_PATH 'directory/') to the ATTACH"
-        )
-    } else {
-        error!(
-            InvalidInput,
-            "Existing DuckLake not found: a lake does not exist in this catalog, and READ_ONLY or CREATE_IF_NOT_EXISTS false forbids creating one"
-        )
-    }
-}
-
 impl Lake {
     /// Opens the lake in a catalog database, creating or migrating it if the options allow.
     pub fn open(database: Arc<dyn Database>, engine: &dyn Engine, attach: AttachOptions) -> Result<Self> {
         let interrupt = engine.interrupt();
         let connect = || Connection::open(&*database, interrupt);
-        let given_path = attach.data_path.as_deref().map(as_directory);
         let is_new = !connect()?.has_table("ducklake_metadata")?;
         if is_new {
-            let path = given_path
-                .as_ref()
-                .or(attach.default_data_path.as_ref())
-                .filter(|_| attach.create && !attach.read_only);
-            let path = path.ok_or_else(|| no_lake_here(&attach))?;
-            let mut connection = connect()?;
-            let lake_id = engine.new_uuid().to_string();
-            let new_lake = bootstrap::NewLake {
-                home: home::new_row(&mut connection, lake_id, path, attach.catalog_file.as_deref())?,
-                encrypted: attach.encrypted == Some(true),
-                created_at: engine.now(),
-                main_schema_uuid: engine.new_uuid().to_string(),
-            };
-            bootstrap::create(&mut connection, &new_lake)?;
+            create(&mut connect()?, engine, &attach)?;
         }
         let options = catalog::options::load(&mut connect()?)?;
-        let encrypted = options.global("encrypted") == Some("true");
-        match attach.encrypted {
-            Some(true) if !encrypted => bail!(
-                InvalidInput,
-                "Failed to set encryption - the lake is not encrypted, and that is fixed at its creation"
-            ),
-            Some(false) if encrypted => bail!(
-                InvalidInput,
-                "Failed to set encryption - the lake is encrypted, and that is fixed at its creation"
-            ),
-            _ => {}
-        }
+        let encrypted = is_encrypted(&options, &attach)?;
         match options.global("version").unwrap_or("(none)") {
             FORMAT_VERSION => {}
             old if migrate::is_known_old_version(old) && attach.migrate && !attach.read_only => {
@@ -191,5 +141,37 @@ impl Lake {
     pub(crate) fn pending_paths(&self) -> Vec<String> {
         let open: Vec<_> = self.pending.lock().iter().filter_map(Weak::upgrade).collect();
         open.iter().flat_map(|files| files.paths()).collect()
+    }
+}
+
+fn create(connection: &mut Connection<'_>, engine: &dyn Engine, attach: &AttachOptions) -> Result<()> {
+    let given_path = attach.data_path.as_deref().map(as_directory);
+    let data_path = match given_path.or_else(|| attach.default_data_path.clone()) {
+        Some(path) if attach.create && !attach.read_only => path,
+        _ => return Err(no_lake_here(attach)),
+    };
+    let lake_id = engine.new_uuid().to_string();
+    let new_lake = bootstrap::NewLake {
+        home: home::new_row(connection, lake_id, &data_path, attach.catalog_file.as_deref())?,
+        encrypted: attach.encrypted == Some(true),
+        created_at: engine.now(),
+        main_schema_uuid: engine.new_uuid().to_string(),
+    };
+    bootstrap::create(connection, &new_lake)
+}
+
+/// Fails if the ATTACH says otherwise.
+fn is_encrypted(options: &Options, attach: &AttachOptions) -> Result<bool> {
+    let encrypted = options.global("encrypted") == Some("true");
+    match attach.encrypted {
+        Some(true) if !encrypted => bail!(
+            InvalidInput,
+            "Failed to set encryption - the lake is not encrypted, and that is fixed at its creation"
+        ),
+        Some(false) if encrypted => bail!(
+            InvalidInput,
+            "Failed to set encryption - the lake is encrypted, and that is fixed at its creation"
+        ),
+        _ => Ok(encrypted),
     }
 }

@@ -1,5 +1,6 @@
 //! An attached lake: where its files are, what is kept in memory between transactions, and how it is brought up to date.
 
+mod attach_options;
 mod definitions;
 pub mod home;
 mod lake;
@@ -14,8 +15,9 @@ mod tables;
 mod timeline;
 mod view;
 
+pub use attach_options::{AttachOptions, no_lake_here};
 pub(crate) use definitions::{DefinitionCache, Definitions};
-pub use lake::{Access, AttachOptions, Lake, no_lake_here};
+pub use lake::{Access, Lake};
 pub(crate) use load::{Span, load, load_bounds, load_files};
 pub(crate) use memo::CommitMemo;
 pub use moment::parse_moment;

@@ -25,6 +25,7 @@ use crate::{Result, bail};
 use convert::Converter;
 use part::Part;
 
+/// The result of a query, row by row.
 pub type Rows = Vec<Vec<Value>>;
 
 /// What the query engine tells about a source while the statement is being planned.
@@ -60,23 +61,31 @@ pub enum CsvFault {
     Other(String),
 }
 
+/// The arguments of one call of `append`.
 pub struct Request<'a> {
+    /// It must exist.
     pub schema: &'a str,
+    /// Only `merge_schema` lets it be missing.
     pub table: &'a str,
     /// Names of relations, paths and globs.
     pub sources: &'a [String],
+    /// Whether the table may be created, and its columns added to or widened.
     pub merge_schema: bool,
+    /// They apply to every file among the sources.
     pub options: &'a ReadOptions,
 }
 
 /// An INSERT without its target.
 pub struct Insertion {
+    /// The table as it must be to take the rows. It enters the transaction when they are written.
     pub target: Proposal,
     /// The list of columns, and the query that fills them.
     pub rows: String,
 }
 
-/// `None` if the source has neither rows nor columns. The transaction stays as it is.
+/// Looks at the sources, and plans their INSERT. The transaction stays as it is.
+///
+/// Returns `None` if they have neither rows nor columns. A value that would change fails the INSERT, not this call.
 pub fn plan(context: Context<'_>, inspector: &dyn Inspector, request: &Request<'_>) -> Result<Option<Insertion>> {
     context.require_writable()?;
     let schema = context.require_schema(request.schema, None)?;
@@ -91,13 +100,13 @@ pub fn plan(context: Context<'_>, inspector: &dyn Inspector, request: &Request<'
         Some(_) => Some(context.require_table(request.schema, request.table, None)?),
     };
     let own = old.as_ref().map_or(&[][..], |table| &table.columns);
-    let parts = source::Finder {
+    let finder = source::Finder {
         engine: context.engine,
         inspector,
         options: request.options,
         columns: own,
-    }
-    .parts(request.sources)?;
+    };
+    let parts = finder.parts(request.sources)?;
     if parts.is_empty() {
         return Ok(None);
     }
@@ -117,28 +126,18 @@ pub fn plan(context: Context<'_>, inspector: &dyn Inspector, request: &Request<'
 fn rows(table: &Table, parts: &[Part], options: &ReadOptions) -> String {
     let is_given = |column: &&Column| parts.iter().any(|part| part.has(&column.name));
     let given: Vec<_> = table.columns.iter().filter(is_given).collect();
-    // An INSERT must name a column, even for records such as `{}`.
-    let first = &table.columns[0];
-    let names = match given.is_empty() {
-        true => quote(&first.name),
-        false => given
-            .iter()
-            .map(|column| quote(&column.name))
-            .collect::<Vec<_>>()
-            .join(", "),
+    if given.is_empty() {
+        // An INSERT must name a column, even for records such as `{}`.
+        let first = &table.columns[0];
+        return format!("({}) {}", quote(&first.name), part::union(parts, |_| default_of(first)));
+    }
+    let names: Vec<_> = given.iter().map(|column| quote(&column.name)).collect();
+    let select_list = |part: &Part| {
+        let converter = Converter::new(part, options);
+        let values: Vec<_> = given.iter().map(|column| converter.column(column)).collect();
+        values.join(", ")
     };
-    let values = |part: &Part| match given.is_empty() {
-        true => default_of(first),
-        false => {
-            let converter = Converter::new(part, options);
-            given
-                .iter()
-                .map(|column| converter.column(column))
-                .collect::<Vec<_>>()
-                .join(", ")
-        }
-    };
-    format!("({names}) {}", part::union(parts, values))
+    format!("({}) {}", names.join(", "), part::union(parts, select_list))
 }
 
 fn default_of(column: &Column) -> String {
@@ -177,12 +176,6 @@ fn text_of(cell: &Value) -> Option<&str> {
 }
 
 fn list_literal<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
-    format!(
-        "[{}]",
-        texts
-            .into_iter()
-            .map(|text| literal(text.as_ref()))
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
+    let literals: Vec<_> = texts.into_iter().map(|text| literal(text.as_ref())).collect();
+    format!("[{}]", literals.join(", "))
 }

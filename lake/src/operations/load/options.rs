@@ -51,6 +51,7 @@ const JSON_LAYOUTS: [&str; 4] = ["array", "newline_delimited", "nd", "unstructur
 pub struct ReadOptions(Vec<(&'static str, Vec<String>)>);
 
 impl ReadOptions {
+    /// Takes names from [`OPTIONS`]. Fails for a value that no reader could use.
     pub fn new(given: Vec<(&'static str, Vec<String>)>) -> Result<Self> {
         let options = Self(given);
         let decimal = options.text("decimal_separator");

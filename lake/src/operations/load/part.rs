@@ -9,10 +9,12 @@ use crate::spec::{Type, literal};
 /// The column in which a reader gives each row's file.
 pub const FILE: &str = "_ducklake_file";
 
+/// What is known of a field's values.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Content {
     /// Its type is that of NULL.
     Null,
+    /// The source states this type.
     Typed(Type),
     /// A cell of a CSV file, or the value in a folder's name.
     Text(Forms, Notation),
@@ -23,14 +25,18 @@ pub enum Content {
 /// A column or nested field of a source. A list has the child `element`; a map has `key` and `value`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
+    /// As the source spells it. Columns are found by it in any case.
     pub name: String,
+    /// What decides how its values are converted.
     pub content: Content,
+    /// Empty unless it is nested.
     pub children: Vec<Field>,
     /// The coordinate system of a GEOMETRY.
     pub crs: Option<String>,
 }
 
 impl Field {
+    /// A field without children or a coordinate system.
     pub fn new(name: impl Into<String>, content: Content) -> Self {
         Self {
             name: name.into(),

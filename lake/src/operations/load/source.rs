@@ -19,18 +19,15 @@ pub struct Finder<'a> {
 
 /// DuckDB, too, tells a file's format by how its name ends.
 fn format_of(path: &str) -> Option<Format> {
-    let name = if path.contains("://") {
+    let without_query = if path.contains("://") {
         path.split('?').next()?
     } else {
         path
-    }
-    .to_lowercase();
-    match name
-        .trim_end_matches(".gz")
-        .trim_end_matches(".zst")
-        .rsplit_once('.')?
-        .1
-    {
+    };
+    let name = without_query.to_lowercase();
+    let uncompressed = name.trim_end_matches(".gz").trim_end_matches(".zst");
+    let (_, ending) = uncompressed.rsplit_once('.')?;
+    match ending {
         "csv" | "tsv" | "tab" | "txt" => Some(Format::Csv),
         "json" | "jsonl" | "ndjson" => Some(Format::Json),
         "parquet" => Some(Format::Parquet),

@@ -1,10 +1,7 @@
 //! Which catalog may delete a lake's files, when several name them.
 
 use super::claims::Claims;
-use super::is_at_home;
-use super::load_survey;
-use super::not_at_home;
-use super::stored_data_path;
+use super::presence::{is_at_home, load_survey, not_at_home, places_of, stored_data_path};
 use super::{identity, places};
 use crate::catalog::Batch;
 use crate::catalog::home::{self, HomeRow, Recorded, Survey};
@@ -90,7 +87,7 @@ pub(super) fn find_standing(reader: Reader<'_>, data_path: &str, survey: &Survey
     let identity = identity::of_catalog(survey.server.as_deref(), catalog_file, lake.database.schema())?;
     let recorded = survey.recorded.row();
     let directory = match lake.home.is_overridden {
-        true => places(reader, data_path, recorded).choose(reader.engine, &survey.samples),
+        true => places_of(reader, data_path, recorded).choose(reader.engine, &survey.samples),
         false => lake.home.directory.clone(),
     };
     let lake_id = recorded.map(|row| &row.lake_id).or(survey.first_schema.as_ref());
@@ -120,7 +117,7 @@ fn has_own_directory(reader: Reader<'_>, recorded: &HomeRow, present: &HomeRow) 
         return false;
     };
     let canonical = |path| reader.engine.canonical_path(path).ok();
-    let moved_to = places(reader, &present.data_path, Some(recorded)).moved_with_catalog();
+    let moved_to = places_of(reader, &present.data_path, Some(recorded)).moved_with_catalog();
     recorded.owner != ANOTHER_CATALOG
         && file_name(old_file) == file_name(new_file)
         && moved_to.as_ref() == Some(&reader.lake().home.directory)
@@ -137,7 +134,7 @@ fn has_twin_directory(reader: Reader<'_>, data_path: &str, survey: &Survey) -> R
         places::has_any_file(reader.engine, place, &survey.samples).unwrap_or(false)
             && reader.engine.canonical_path(place).is_ok_and(|place| place != own)
     };
-    Ok(places(reader, data_path, None).near_catalog().iter().any(is_twin))
+    Ok(places_of(reader, data_path, None).near_catalog().iter().any(is_twin))
 }
 
 /// Brings the record up to date, makes a copy known to the original, and returns the mark for new files.
@@ -226,7 +223,7 @@ pub(crate) fn take_ownership(reader: Reader<'_>) -> Result<()> {
     let row = HomeRow {
         owner: standing.identity,
         catalog_file: reader.lake().attached_with.catalog_file.clone(),
-        directory: places(reader, &data_path, survey.recorded.row()).choose(reader.engine, &survey.samples),
+        directory: places_of(reader, &data_path, survey.recorded.row()).choose(reader.engine, &survey.samples),
         data_path,
         ..standing.row
     };

@@ -13,13 +13,17 @@ use super::number::{Number, is_not_finite, unsigned};
 pub struct Forms(pub i32);
 
 impl Forms {
+    /// The empty set.
     pub const NONE: Self = Self(0);
     /// What has no other form, or would lose something in it: `007`, `+49301234`, a number of 30 digits.
     pub const TEXT: Self = Self(1);
+    /// `true` or `false`, in any case.
     pub const BOOLEAN: Self = Self(1 << 1);
+    /// `-12`
     pub const INTEGER: Self = Self(1 << 2);
     /// A BIGINT that a DOUBLE would round.
     pub const LONG_INTEGER: Self = Self(1 << 3);
+    /// `NaN` or an infinity.
     pub const NOT_FINITE: Self = Self(1 << 4);
     /// `12.5` or `1,250.5`
     pub const DECIMAL_POINT: Self = Self(1 << 5);
@@ -29,26 +33,33 @@ impl Forms {
     pub const POINT_OR_THOUSANDS: Self = Self(1 << 7);
     /// `1,250`
     pub const COMMA_OR_THOUSANDS: Self = Self(1 << 8);
+    /// `2024-05-16`
     pub const DATE: Self = Self(1 << 9);
+    /// A date with a time of day.
     pub const TIMESTAMP: Self = Self(1 << 10);
+    /// A time with digits that microseconds would drop.
     pub const NANOSECONDS: Self = Self(1 << 11);
+    /// A timestamp with an offset or a zone.
     pub const ZONED: Self = Self(1 << 12);
+    /// A time of day alone.
     pub const TIME: Self = Self(1 << 13);
     /// `16/05/2024`. This and the next two come with `DATE` or `TIMESTAMP`.
     pub const DAY_FIRST: Self = Self(1 << 14);
+    /// `05/16/2024`
     pub const MONTH_FIRST: Self = Self(1 << 15);
+    /// `03/04/2024`
     pub const EITHER_FIRST: Self = Self(1 << 16);
     // A text never has the rest. The readers add them.
-    pub const NULL: Self = Self(1 << 17);
-    pub const JSON_STRING: Self = Self(1 << 18);
-    pub const JSON_NUMBER: Self = Self(1 << 19);
-    pub const JSON_BOOLEAN: Self = Self(1 << 20);
-    pub const JSON_OBJECT: Self = Self(1 << 21);
-    pub const JSON_ARRAY: Self = Self(1 << 22);
+    pub(crate) const NULL: Self = Self(1 << 17);
+    pub(crate) const JSON_STRING: Self = Self(1 << 18);
+    pub(crate) const JSON_NUMBER: Self = Self(1 << 19);
+    pub(crate) const JSON_BOOLEAN: Self = Self(1 << 20);
+    pub(crate) const JSON_OBJECT: Self = Self(1 << 21);
+    pub(crate) const JSON_ARRAY: Self = Self(1 << 22);
 
-    pub const NUMBERS: Self = Self((Self::DATE.0 - 1) & !(Self::INTEGER.0 - 1));
-    pub const MOMENTS: Self = Self((Self::NULL.0 - 1) & !(Self::DATE.0 - 1));
-    pub const JSON_KINDS: Self = Self(((Self::JSON_ARRAY.0 << 1) - 1) & !(Self::JSON_STRING.0 - 1));
+    pub(crate) const NUMBERS: Self = Self((Self::DATE.0 - 1) & !(Self::INTEGER.0 - 1));
+    pub(crate) const MOMENTS: Self = Self((Self::NULL.0 - 1) & !(Self::DATE.0 - 1));
+    pub(crate) const JSON_KINDS: Self = Self(((Self::JSON_ARRAY.0 << 1) - 1) & !(Self::JSON_STRING.0 - 1));
 
     /// A text of nothing but spaces has no form.
     pub fn of(text: &[u8]) -> Self {
@@ -67,10 +78,12 @@ impl Forms {
         self.0 & other.0 != 0
     }
 
+    /// The forms that are in both sets.
     pub fn only(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
 
+    /// The forms that `other` lacks.
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
