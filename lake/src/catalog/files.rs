@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::inlined::delete_table_name;
-use super::{Batch, Connection, Row};
+use super::{Batch, Connection, Row, id_list};
 use crate::spec::*;
 use crate::{Result, bail, values};
 
@@ -41,6 +41,15 @@ impl Condition {
     /// Like [`Self::alive`] for a whole table, spelt so that an index passes over the files that have ended.
     pub fn all_alive(table: ObjectId, first: SnapshotId, last: SnapshotId) -> Self {
         Self::on(table).and(|c| format!("begin_snapshot <= {} AND {END} > {}", c.bind(last), c.bind(first)))
+    }
+
+    /// Keeps the data files with rows of `first` or a later snapshot, and the `listed` ones.
+    pub fn inserted_since(self, first: SnapshotId, listed: &[FileId]) -> Self {
+        self.and(|c| {
+            let first = c.bind(first);
+            let listed = id_list(listed);
+            format!("(coalesce(partial_max, begin_snapshot) >= {first} OR data_file_id IN ({listed}))")
+        })
     }
 
     /// Keeps rows that are visible in some snapshot from `first` to `last`.

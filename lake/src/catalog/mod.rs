@@ -23,6 +23,7 @@ pub(crate) mod version;
 pub mod window;
 
 pub use batch::{Batch, Connection, FromValue, Row, among, id_list};
+pub(crate) use relations::FEW_FILES;
 
 /// The rows that are visible in the snapshot given as `$1`.
 pub(crate) const VISIBLE: &str = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $1)";

@@ -8,16 +8,14 @@ use super::late_deletes::LateDeletes;
 use super::part::{Part, partition_facts};
 use super::selection::{Keep, Selection, stored_deletes};
 use crate::Result;
-use crate::catalog::files::Condition;
-use crate::catalog::relations::FEW_FILES;
+use crate::catalog::FEW_FILES;
 use crate::catalog::snapshots::{self, Gap};
-use crate::catalog::{Connection, id_list};
 use crate::engine::Engine;
 use crate::prune::InlinedRun;
 use crate::prune::{Facts, Predicate, Range};
 use crate::spec::*;
 use crate::state::Reader;
-use crate::state::{Segment, Span, TableData, load, load_bounds};
+use crate::state::{Segment, Span, TableData, WantedFiles, load, load_bounds};
 
 /// If the catalog's own test leaves a file or two, opening them costs less than a second pass over the statistics.
 fn needs_bounds(data: &TableData) -> bool {
@@ -152,17 +150,11 @@ impl Scan {
                     first: SnapshotId(first.0 - 1),
                     last,
                 };
-                let changed = |connection: &mut Connection<'_>, alive: &Condition| {
-                    if matches!(self.rows, Rows::Deleted(..)) {
-                        return Ok(None);
-                    }
-                    let listed = id_list(reader.lake().old_partial_files.reaching(connection, first)?);
-                    Ok(Some(alive.clone().and(|c| {
-                        let first = c.bind(first);
-                        format!("(coalesce(partial_max, begin_snapshot) >= {first} OR data_file_id IN ({listed}))")
-                    })))
+                let wanted = match self.rows {
+                    Rows::Inserted(..) => WantedFiles::InsertedSince(first),
+                    _ => WantedFiles::All,
                 };
-                let data = load(reader.access(), &self.table, span, &changed)?;
+                let data = load(reader.access(), &self.table, span, wanted)?;
                 if let Some(gaps) = &self.gaps
                     && **gaps != snapshots::gaps(&mut reader.access().connect()?, span.first, last.id)?
                 {

@@ -11,10 +11,10 @@ use crate::catalog::inlined::{self, StoredRow};
 use crate::catalog::relations::FEW_FILES;
 use crate::catalog::snapshots::{self, Survivor};
 use crate::catalog::stats::{MOST_EAGER_STATS, query_file_stats};
-use crate::catalog::{Batch, Connection, id_list, old_partial_files};
+use crate::catalog::{Batch, Connection, file_filter, id_list, old_partial_files};
 use crate::engine::Dialect;
-use crate::prune::Range;
 use crate::prune::bounds::Bounds;
+use crate::prune::{Predicate, Range};
 use crate::spec::*;
 use crate::{ErrorKind, Result, error, values};
 
@@ -294,13 +294,40 @@ fn with_deletes(mut files: Vec<Arc<DataFile>>, deletes: DeleteRows) -> Vec<Arc<D
     files
 }
 
-/// Narrows the condition on data files, or leaves it.
-pub type Narrowing<'a> = &'a dyn Fn(&mut Connection<'_>, &Condition) -> Result<Option<Condition>>;
+/// Which of a span's data files the reader needs. It may get more.
+#[derive(Clone, Copy, Debug)]
+pub enum WantedFiles<'a> {
+    All,
+    /// It needs only the inlined rows.
+    None,
+    /// Those from which rows are deleted in the catalog.
+    WithInlinedDeletes,
+    /// Those that may hold a row which satisfies the predicate.
+    Matching(&'a Predicate),
+    /// Those that hold rows of this snapshot or a later one.
+    InsertedSince(SnapshotId),
+}
 
-pub fn load(access: Access<'_>, table: &Table, span: Span, narrow: Narrowing<'_>) -> Result<TableData> {
+pub fn load(access: Access<'_>, table: &Table, span: Span, wanted: WantedFiles<'_>) -> Result<TableData> {
     settle(access, table, |connection| {
         let alive = Condition::all_alive(table.id, span.first, span.last.id);
-        let narrowed = narrow(connection, &alive)?;
+        let narrowed = match wanted {
+            WantedFiles::All => None,
+            WantedFiles::WithInlinedDeletes if table.storage.has_inlined_deletes.load(Relaxed) => {
+                let name = connection.table(&inlined::delete_table_name(table.id));
+                Some(
+                    alive
+                        .clone()
+                        .and(|_| format!("data_file_id IN (SELECT file_id FROM {name})")),
+                )
+            }
+            WantedFiles::None | WantedFiles::WithInlinedDeletes => Some(alive.clone().and(|_| "1 = 0".to_owned())),
+            WantedFiles::Matching(predicate) => file_filter::narrow(connection, table.id, &alive, predicate)?,
+            WantedFiles::InsertedSince(first) => {
+                let listed = access.lake.old_partial_files.reaching(connection, first)?;
+                Some(alive.clone().inserted_since(first, &listed))
+            }
+        };
         let known = table.storage.inlined_tables.lock().clone();
         let mut inlined: Vec<(InlinedTable, Vec<StoredRow>)> =
             known.iter().map(|known| (known.clone(), Vec::new())).collect();

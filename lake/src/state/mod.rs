@@ -18,7 +18,7 @@ mod view;
 pub use attach_options::{AttachOptions, no_lake_here};
 pub(crate) use definitions::{DefinitionCache, Definitions};
 pub use lake::{Access, Lake};
-pub(crate) use load::{Span, load, load_bounds, load_files};
+pub(crate) use load::{Span, WantedFiles, load, load_bounds, load_files};
 pub(crate) use memo::CommitMemo;
 pub use moment::parse_moment;
 pub(crate) use newest::{Newest, Start};

@@ -7,11 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::Access;
-use super::load::{Span, load};
+use super::load::{Span, WantedFiles, load};
 use super::refresh::refresh;
 use super::table_data::TableData;
 use crate::Result;
-use crate::catalog::file_filter;
 use crate::catalog::snapshots::LogEntry;
 use crate::prune::Predicate;
 use crate::spec::changes::Change;
@@ -235,11 +234,10 @@ impl TableCache {
         snapshot: Snapshot,
         predicate: Option<&Predicate>,
     ) -> Result<TableData> {
-        let predicate = predicate.filter(|_| table.storage.has_many_files.load(Relaxed));
-        load(access, table, Span::at(snapshot), &|connection, files| {
-            predicate.map_or(Ok(None), |predicate| {
-                file_filter::narrow(connection, table.id, files, predicate)
-            })
-        })
+        let wanted = match predicate {
+            Some(predicate) if table.storage.has_many_files.load(Relaxed) => WantedFiles::Matching(predicate),
+            _ => WantedFiles::All,
+        };
+        load(access, table, Span::at(snapshot), wanted)
     }
 }

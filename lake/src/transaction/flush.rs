@@ -2,17 +2,15 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Context, Deletion};
 use crate::Result;
-use crate::catalog::inlined;
 use crate::error::conflict;
 use crate::prune::InlinedRun;
 use crate::scan::Overlay;
 use crate::scan::{Keep, Part, Selection};
 use crate::spec::*;
-use crate::state::{Span, TableData, load};
+use crate::state::{Span, TableData, WantedFiles, load};
 use crate::write::Rewrite;
 
 impl Context<'_> {
@@ -25,17 +23,7 @@ impl Context<'_> {
             self.access(),
             table,
             Span::through(self.start()?),
-            &|connection, files| {
-                let name = connection.table(&inlined::delete_table_name(table.id));
-                let has_deletes = table.storage.has_inlined_deletes.load(Relaxed);
-                Ok(Some(files.clone().and(|_| {
-                    if has_deletes {
-                        format!("data_file_id IN (SELECT file_id FROM {name})")
-                    } else {
-                        "1 = 0".to_owned()
-                    }
-                })))
-            },
+            WantedFiles::WithInlinedDeletes,
         )?;
         self.require_same_inlined_rows(table, &history)?;
         let jobs = self.flush_jobs(table, &history)?;

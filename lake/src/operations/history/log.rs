@@ -16,7 +16,7 @@ use crate::operations::listings;
 use crate::scan::{Keep, Part, PartRead, Selection, stored_deletes};
 use crate::spec::changes::Change;
 use crate::spec::*;
-use crate::state::{Span, load};
+use crate::state::{Span, WantedFiles, load};
 use crate::transaction::Context;
 use crate::{Result, bail};
 
@@ -144,7 +144,7 @@ pub fn table_history(context: Context<'_>, schema: &str, name: &str) -> Result<V
 }
 
 fn row_lifetimes(context: Context<'_>, table: &Arc<Table>, last: Snapshot) -> Result<Vec<(BeginAndEnd, i64)>> {
-    let data = load(context.access(), table, Span::through(last), &|_, _| Ok(None))?;
+    let data = load(context.access(), table, Span::through(last), WantedFiles::All)?;
     let files = data
         .segments
         .iter()

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::catalog::files::Condition;
 use crate::catalog::{Batch, Connection, id_list};
 use crate::engine::Dialect;
 use crate::spec::paths::is_partition_directory;
 use crate::spec::{ColumnId, ObjectId, Table, find_by_id};
-use crate::state::{Span, load};
+use crate::state::{Span, WantedFiles, load};
 use crate::transaction::Context;
 use crate::write::LeafValues;
 use crate::{Result, values};
@@ -67,8 +66,12 @@ pub(super) fn erase_table_bounds(context: Context<'_>) -> Result<()> {
 
 /// The bounds that a table's inlined rows have given its statistics.
 fn inlined_bounds(context: Context<'_>, table: &Table) -> Result<BTreeSet<(ColumnId, String)>> {
-    let no_files = |_: &mut Connection<'_>, files: &Condition| Ok(Some(files.clone().and(|_| "1 = 0".to_owned())));
-    let stored = load(context.access(), table, Span::through(context.start()?), &no_files)?;
+    let stored = load(
+        context.access(),
+        table,
+        Span::through(context.start()?),
+        WantedFiles::None,
+    )?;
     let mut bounds = BTreeSet::new();
     for run in &stored.inlined {
         for (id, values) in context.engine.leaf_values(&run.rows)? {

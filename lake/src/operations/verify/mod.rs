@@ -8,7 +8,7 @@ use crate::catalog::relations::{self, Wanted};
 use crate::catalog::stats::TableStats;
 use crate::catalog::{namespace, snapshots};
 use crate::spec::{Relation, Snapshot, SnapshotId};
-use crate::state::{Span, load};
+use crate::state::{Span, WantedFiles, load};
 use crate::transaction::Context;
 use crate::{ErrorKind, Result};
 
@@ -112,7 +112,7 @@ fn check_relations(
                     || object.clone(),
                     problems,
                 )?;
-                let loaded = load(context.access(), table, Span::at(head), &|_, _| Ok(None));
+                let loaded = load(context.access(), table, Span::at(head), WantedFiles::All);
                 if let Some(data) = unless_damaged(loaded, || object.clone(), problems)? {
                     contents::check_inlined(context.engine, table, &data, &object, problems)?;
                     if deep {
