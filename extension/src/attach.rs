@@ -127,7 +127,7 @@ impl Request {
     }
 
     fn read(engine: &Engine, name: &str, target: &str, options: &[Argument], read_only: bool) -> Result<Self> {
-        let vectors = engine.setting("ducklake_write_deletion_vectors").as_deref() == Some("true");
+        let vectors = lake::engine::Settings::of(engine).write_deletion_vectors();
         let mut request = Self {
             target: target.to_owned(),
             window: Window {

@@ -6,7 +6,7 @@ use cxx::SharedPtr;
 use lake::engine::OpenFile;
 use lake::prune::stats::Shape;
 use lake::prune::{Comparison, InlinedRows, Predicate, Term};
-use lake::scan::{FileColumn, Part, Selection, Source, VIRTUAL_COLUMNS};
+use lake::scan::{Direction, Effort, FileColumn, Part, Purpose, Selection, Source, VIRTUAL_COLUMNS};
 use lake::spec::key::Key;
 use lake::spec::{Column, ColumnId, DELETED_AT, ROW_ID, SNAPSHOT_ID, Table, Transform, Type, Value, find_by_id};
 use lake::transaction::{Context, Transaction};
@@ -123,19 +123,22 @@ impl Scan {
     }
 
     pub fn narrowed(&self, engine: &Engine, filter: &Filter, feeds_delete: bool) -> Outcome<Box<Self>> {
+        let purpose = if feeds_delete { Purpose::Delete } else { Purpose::Query };
         self.with(engine, |context| {
-            Ok(self.derived(
-                self.scan
-                    .narrowed(context.reader(), self.predicate(filter), feeds_delete)?,
-            ))
+            Ok(self.derived(self.scan.narrowed(context.reader(), self.predicate(filter), purpose)?))
         })
     }
 
     pub fn ordered_by(&self, engine: &Engine, column: usize, descending: bool) -> Outcome<Box<Self>> {
+        let direction = if descending {
+            Direction::Descending
+        } else {
+            Direction::Ascending
+        };
         self.with(engine, |context| {
             Ok(self.derived(
                 self.scan
-                    .ordered_by(context.reader(), &self.scan.table.columns[column], descending)?,
+                    .ordered_by(context.reader(), &self.scan.table.columns[column], direction)?,
             ))
         })
     }
@@ -164,6 +167,7 @@ impl Scan {
     }
 
     pub fn range(&self, engine: &Engine, column_id: i64, at_any_cost: bool) -> Outcome<ColumnRange> {
+        let effort = if at_any_cost { Effort::Exact } else { Effort::Cheap };
         self.with(engine, |context| {
             let unknown = ColumnRange {
                 may_be_null: true,
@@ -173,7 +177,7 @@ impl Scan {
             let Some(column) = find_by_id(&self.scan.table.columns, ColumnId(column_id)) else {
                 return Ok(unknown);
             };
-            let Some(range) = self.scan.range(context.reader(), column, at_any_cost)? else {
+            let Some(range) = self.scan.range(context.reader(), column, effort)? else {
                 return Ok(unknown);
             };
             let contents = range.contents;

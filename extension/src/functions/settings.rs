@@ -1,5 +1,6 @@
 //! Settings, lake options, commit messages and secrets.
 
+use lake::engine::{Isolation, SETTINGS, Setting, SettingType};
 use lake::operations::listings;
 use lake::spec::CommitMessage;
 use lake::spec::options::{self, Scope};
@@ -12,69 +13,22 @@ use crate::bridge::ffi::{Argument, Pair, SettingDeclaration, SettingKind, Text};
 use crate::bridge::{Outcome, guard};
 use crate::convert::pair;
 
-/// Each one's name after `ducklake_`, type, default and description.
-const SETTINGS: [(&str, &str, Option<&str>, &str); 8] = [
-    (
-        "isolation",
-        "VARCHAR",
-        Some("snapshot"),
-        "With 'serializable', a transaction that writes fails if what it read has changed",
-    ),
-    (
-        "max_retry_count",
-        "UBIGINT",
-        Some("10"),
-        "How often a commit waits and tries again after losing to writers that take no lock",
-    ),
-    (
-        "retry_wait_ms",
-        "UBIGINT",
-        Some("100"),
-        "The first wait before a commit tries again, in milliseconds",
-    ),
-    (
-        "retry_backoff",
-        "DOUBLE",
-        Some("1.5"),
-        "The factor by which each further wait of a commit grows",
-    ),
-    (
-        "default_data_inlining_row_limit",
-        "UBIGINT",
-        Some("10"),
-        "The most rows that a statement keeps in the catalog, where no option says",
-    ),
-    (
-        "target_file_size",
-        "VARCHAR",
-        None,
-        "The size of data files, in place of the option target_file_size",
-    ),
-    (
-        "write_deletion_vectors",
-        "BOOLEAN",
-        Some("false"),
-        "Whether lakes attached from now on store deletes as deletion vectors",
-    ),
-    (
-        "metadata_cache_size",
-        "VARCHAR",
-        Some("1GB"),
-        "How much memory each attached lake may keep file lists, bounds and inlined rows in",
-    ),
-];
-
 pub fn setting_declarations() -> Outcome<Vec<SettingDeclaration>> {
-    let declare = |(name, type_name, default, description): &(&str, &str, Option<&str>, &str)| SettingDeclaration {
-        name: format!("ducklake_{name}"),
-        type_name: (*type_name).to_owned(),
-        default_text: (*default).into(),
-        description: (*description).to_owned(),
-        kind: match *name {
-            "isolation" => SettingKind::Isolation,
-            _ if name.ends_with("_size") => SettingKind::Size,
-            _ => SettingKind::Plain,
-        },
+    let declare = |setting: &Setting| {
+        let (type_name, kind) = match setting.ty {
+            SettingType::Flag => ("BOOLEAN", SettingKind::Plain),
+            SettingType::Count => ("UBIGINT", SettingKind::Plain),
+            SettingType::Factor => ("DOUBLE", SettingKind::Plain),
+            SettingType::Size => ("VARCHAR", SettingKind::Size),
+            SettingType::Isolation => ("VARCHAR", SettingKind::Isolation),
+        };
+        SettingDeclaration {
+            name: setting.name.to_owned(),
+            type_name: type_name.to_owned(),
+            default_text: setting.default.into(),
+            description: setting.description.to_owned(),
+            kind,
+        }
     };
     guard(|| Ok(SETTINGS.iter().map(declare).collect()))
 }
@@ -108,7 +62,7 @@ pub fn check_size(text: &str) -> Outcome<()> {
 }
 
 pub fn check_isolation(text: &str) -> Outcome<()> {
-    guard(|| lake::transaction::parse_isolation(text).map(drop))
+    guard(|| Isolation::parse(text).map(drop))
 }
 
 pub const FUNCTIONS: &[Function] = &[
@@ -181,7 +135,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn list_options(context: Context<'_>, _: &Arguments) -> Result<Rows> {
-    let row = |(setting, entry): (options::Setting, Option<String>)| {
+    let row = |(setting, entry): (options::OptionEntry, Option<String>)| {
         let scope = match setting.scope {
             Scope::Global => "GLOBAL",
             Scope::Schema(_) => "SCHEMA",

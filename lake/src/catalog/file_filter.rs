@@ -176,10 +176,7 @@ fn bound_test(
         return Some(format!("{bound}{by_bytes} {beyond} {}", condition.bind(&constant.text)));
     }
     let Key::Int(number) = constant.key else { return None };
-    if all_types(|ty| {
-        ty.integer()
-            .is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))
-    }) {
+    if all_types(|ty| ty.fits_bigint()) {
         let number = condition.bind(i64::try_from(number).ok()?);
         return Some(match dialect {
             // Its cast fails on other text, and only CASE keeps the order of two tests.

@@ -78,10 +78,7 @@ fn declared_type(dialect: Dialect, column: &Column) -> String {
 }
 
 fn is_small_integer(ty: Type) -> bool {
-    ty == Type::Boolean
-        || ty
-            .integer()
-            .is_some_and(|(signed, bits)| bits < 64 || (signed && bits == 64))
+    ty == Type::Boolean || ty.fits_bigint()
 }
 
 pub fn create_data_table(connection: &Connection<'_>, batch: &mut Batch<'_>, name: &str, columns: &[Column]) {

@@ -2,7 +2,7 @@
 
 use super::{Batch, Connection};
 use crate::spec::ObjectId;
-use crate::spec::options::{Options, Scope, Setting};
+use crate::spec::options::{OptionEntry, Options, Scope};
 use crate::{Result, values};
 
 pub(crate) fn query<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, options: &'a mut Options) {
@@ -18,7 +18,7 @@ pub(crate) fn query<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, opti
                 (Some("table"), Some(id)) => Scope::Table(id),
                 _ => return Ok(()),
             };
-            options.0.push(Setting { name, value, scope });
+            options.0.push(OptionEntry { name, value, scope });
             Ok(())
         },
     );
@@ -32,8 +32,8 @@ pub(crate) fn load(connection: &mut Connection<'_>) -> Result<Options> {
     Ok(options)
 }
 
-pub(crate) fn store(connection: &Connection<'_>, batch: &mut Batch<'_>, settings: &[Setting]) {
-    let scope = |setting: &Setting| match setting.scope {
+pub(crate) fn store(connection: &Connection<'_>, batch: &mut Batch<'_>, settings: &[OptionEntry]) {
+    let scope = |setting: &OptionEntry| match setting.scope {
         Scope::Global => (None, None),
         Scope::Schema(id) => (Some("schema"), Some(id)),
         Scope::Table(id) => (Some("table"), Some(id)),

@@ -290,10 +290,12 @@ fn restage(
             deletion.part = Part::Stored(segment, 0);
         }
         if let Some(file) = deletion.part.file() {
-            let staged =
-                context
-                    .delete_file_writer(&changes.table)?
-                    .stage(file, head, &deletion.positions, deletion.folds)?;
+            let staged = context.delete_file_writer(&changes.table)?.stage(
+                file,
+                head,
+                &deletion.positions,
+                deletion.staging(),
+            )?;
             context.discard(&changes.table, deletion.staged.replace(staged))?;
         }
     }

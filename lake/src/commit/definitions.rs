@@ -218,7 +218,7 @@ impl Attempt {
         let tags_changed = self.write_tags(id, &before.map(stored_tags).unwrap_or_default(), &stored_tags(table));
         let comments_changed = self.write_column_comments(before, table);
         let reshaped = partitioning_changed
-            || before.is_none_or(|before| before.name != table.name || !same_layout(&before.columns, &table.columns));
+            || before.is_none_or(|before| before.name != table.name || !same_row_type(&before.columns, &table.columns));
         if reshaped || columns_changed {
             self.versioned.push(id);
         }

@@ -67,7 +67,7 @@ impl Attempt {
             let (Some(Relation::Table(before)), Some(Relation::Table(table))) = (before, after) else {
                 continue;
             };
-            if same_layout(&before.columns, &table.columns) {
+            if same_row_type(&before.columns, &table.columns) {
                 continue;
             }
             let flushed = changes

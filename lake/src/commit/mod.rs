@@ -28,6 +28,7 @@ use present::{Present, lock_and_read};
 use crate::catalog;
 use crate::catalog::succession::Succession;
 use crate::catalog::{Batch, Connection, indexes, snapshots, spent_tables};
+use crate::engine::Settings;
 use crate::spec::{Snapshot, SnapshotId};
 use crate::state::OwnCommit;
 use crate::transaction::{Changes, Context};
@@ -155,15 +156,9 @@ fn commit_without_snapshot(context: Context<'_>, changes: &Changes) -> Result<()
 }
 
 fn wait_to_retry(context: Context<'_>, retry: u64, cause: &Error) -> Result<()> {
-    let setting = |name| {
-        context
-            .engine
-            .setting(name)
-            .and_then(|text| text.parse::<f64>().ok())
-            .unwrap_or(0.0)
-    };
-    let most = setting("ducklake_max_retry_count");
-    if retry as f64 > most {
+    let policy = Settings::of(context.engine).retry_policy();
+    let most = policy.max_retries;
+    if retry > most {
         bail!(
             Conflict,
             "Exceeded the maximum retry count of {most} set by the ducklake_max_retry_count setting. Raise it, or run the transaction again: {cause}"
@@ -172,8 +167,7 @@ fn wait_to_retry(context: Context<'_>, retry: u64, cause: &Error) -> Result<()> 
     let mut random = [0];
     context.engine.fill_random(&mut random)?;
     let jitter = 0.5 + f64::from(random[0]) / f64::from(u8::MAX) / 2.0;
-    let milliseconds =
-        setting("ducklake_retry_wait_ms") * setting("ducklake_retry_backoff").powi(retry as i32 - 1) * jitter;
+    let milliseconds = policy.wait_ms(retry) * jitter;
     let mut waited = Duration::ZERO;
     while waited.as_secs_f64() * 1e3 < milliseconds {
         context.access().check_interrupt()?;

@@ -10,7 +10,8 @@ pub trait Client {
         self.interrupt()()
     }
 
-    /// The text of a setting of this connection, unless it is NULL.
+    /// The text form of a setting of this connection, or of its default, unless that is NULL. The lake asks only for those
+    /// of [`SETTINGS`](super::SETTINGS), and only through [`Settings`](super::Settings).
     fn setting(&self, name: &str) -> Option<String>;
 
     /// Tells the user of a failure that does not fail the statement.

@@ -7,6 +7,7 @@ mod evaluator;
 pub(crate) mod parallel;
 mod process;
 mod random;
+mod settings;
 mod storage;
 
 pub use client::Client;
@@ -16,6 +17,7 @@ pub use database::{Database, Dialect, Interrupt, RowSink, Session, Step};
 pub use evaluator::Evaluator;
 pub use process::Process;
 pub use random::Random;
+pub use settings::{Isolation, SETTINGS, Setting, SettingType, Settings};
 pub(crate) use storage::decode_key;
 pub use storage::{ListedFile, OpenFile, Positions, Storage};
 

@@ -126,7 +126,7 @@ fn time_unit(descriptor: &ColumnDescriptor) -> TimeUnit {
 }
 
 fn range_of(statistics: &Statistics, found: Type) -> Option<[Key; 2]> {
-    let unsigned = matches!(found.integer(), Some((false, _)));
+    let unsigned = found.integer().is_some_and(|integer| !integer.is_signed);
     let is_bytes = matches!(statistics, Statistics::ByteArray(_) | Statistics::FixedLenByteArray(_));
     // The deprecated fields were compared as signed, whatever the type.
     if statistics.is_min_max_deprecated() && (unsigned || is_bytes) {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::folders::Folder;
 use super::{File, Request};
 use crate::spec::bucket::bucket_of;
-use crate::spec::key::{self, Key, Side};
+use crate::spec::key::{self, BoundSource, Key, Side};
 use crate::spec::{Column, ColumnId, ColumnStats, PartitionKey, Transform, Type, directory_names, find_by_id};
 use crate::{Error, Result, error};
 
@@ -133,8 +133,8 @@ fn common_value(
         return Some(None);
     }
     let min = stats.min.as_deref().filter(|_| stats.null_count == Some(0))?;
-    let low = key::parse_bound(column, min, Side::Min, false)?;
-    let high = key::parse_bound(column, stats.max.as_deref()?, Side::Max, false)?;
+    let low = key::parse_bound(column, min, Side::Min, BoundSource::Lake)?;
+    let high = key::parse_bound(column, stats.max.as_deref()?, Side::Max, BoundSource::Lake)?;
     let is_constant = low == high && (!column.ty.is_float() || stats.contains_nan == Some(false));
     let value = match transform {
         Transform::Identity | Transform::Bucket(_) if !is_constant => return None,
@@ -182,8 +182,8 @@ fn verdict(claim: &Claim, stats: &ColumnStats) -> Option<bool> {
         return Some(false);
     }
     let (ty, min, max) = (claim.column.ty, stats.min.as_deref()?, stats.max.as_deref()?);
-    let low = key::parse_bound(claim.column, min, Side::Min, false)?;
-    let high = key::parse_bound(claim.column, max, Side::Max, false)?;
+    let low = key::parse_bound(claim.column, min, Side::Min, BoundSource::Lake)?;
+    let high = key::parse_bound(claim.column, max, Side::Max, BoundSource::Lake)?;
     // Other bounds are values of the file, but texts may have been cut and times may be rounded when read.
     let bounds_occur = !ty.is_text() && key::parse_value(ty, min).and(key::parse_value(ty, max)).is_some();
     let verdict = match claim.transform {

@@ -7,7 +7,7 @@ pub use crate::catalog::snapshots::SnapshotInfo;
 use crate::catalog::stats::Totals;
 use crate::catalog::{VISIBLE, snapshots};
 use crate::engine::OpenFile;
-use crate::spec::options::{Scope, Setting};
+use crate::spec::options::{OptionEntry, Scope};
 use crate::spec::{ObjectId, Snapshot, Table};
 use crate::state::TableCache;
 use crate::transaction::Context;
@@ -113,7 +113,7 @@ pub fn list_files(
 }
 
 /// The stored options by name, each with the name of its schema or table.
-pub fn list_options(context: Context<'_>) -> Result<Vec<(Setting, Option<String>)>> {
+pub fn list_options(context: Context<'_>) -> Result<Vec<(OptionEntry, Option<String>)>> {
     let options = context.options()?;
     let by_table = options.0.iter().any(|setting| matches!(setting.scope, Scope::Table(_)));
     let relations = if by_table {
@@ -128,7 +128,7 @@ pub fn list_options(context: Context<'_>) -> Result<Vec<(Setting, Option<String>
             .find(|schema| schema.id == id)
             .map(|schema| schema.name.clone())
     };
-    let entry = |setting: &Setting| match setting.scope {
+    let entry = |setting: &OptionEntry| match setting.scope {
         Scope::Global => Some(None),
         Scope::Schema(id) => schema_name(id).map(Some),
         Scope::Table(id) => relations

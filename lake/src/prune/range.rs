@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::InlinedRows;
-use super::stats::Shape;
-use crate::spec::key::{self, Key, Side};
+use super::stats::{Rounding, Shape};
+use crate::spec::key::{self, BoundSource, Key, Side};
 use crate::spec::{Column, ColumnId, ColumnStats, DataFile, SINGLE_ROW_GROUP, Type, Value, find_by_id};
 
 /// A leaf column, and the text forms of its values.
@@ -84,13 +84,23 @@ impl Range {
 
     pub fn of_file(column: &Column, file: &DataFile, stats: &ColumnStats) -> Self {
         let registered = file.mapping.is_some();
-        let bound = |text: &Option<String>, side| key::parse_bound(column, text.as_ref()?, side, registered);
+        let source = if registered {
+            BoundSource::RegisteredFile
+        } else {
+            BoundSource::Lake
+        };
+        let rounding = if file.is_ours {
+            Rounding::Outward
+        } else {
+            Rounding::Nearest
+        };
+        let bound = |text: &Option<String>, side| key::parse_bound(column, text.as_ref()?, side, source);
         // For some types the official extension writes zero for both counts, whatever the file holds.
         let counted = stats.value_count != Some(0) || stats.null_count != Some(0);
         let has_values = !counted || stats.value_count != Some(0) || stats.min.is_some();
         let (min, max) = (bound(&stats.min, Side::Min), bound(&stats.max, Side::Max));
         let as_written =
-            column.ty.integer().is_some() || (column.former_types.is_empty() && !registered && !column.ty.is_text());
+            column.ty.is_integer() || (column.former_types.is_empty() && !registered && !column.ty.is_text());
         // A VARIANT can hold a NULL of its own, which reads as SQL's.
         let opaque = column.ty == Type::Variant;
         let contents = Contents {
@@ -104,7 +114,7 @@ impl Range {
         let shape = stats
             .extra
             .as_ref()
-            .and_then(|json| Shape::parse(column.ty, json, file.is_ours))
+            .and_then(|json| Shape::parse(column.ty, json, rounding))
             .map(Arc::new);
         Self {
             min,
@@ -188,7 +198,7 @@ impl Range {
 
     fn of_cells(rows: &InlinedRows, column: &Column) -> Option<Self> {
         let index = rows.columns.iter().position(|stored| stored.id == column.id)?;
-        let same_meaning = |ty: Type| ty == column.ty || (ty.integer().is_some() && column.ty.integer().is_some());
+        let same_meaning = |ty: Type| ty == column.ty || (ty.is_integer() && column.ty.is_integer());
         if !same_meaning(rows.columns[index].ty) || !key::has_bounds(column.ty) {
             return None;
         }

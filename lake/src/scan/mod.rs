@@ -13,7 +13,7 @@ pub(crate) use extremes::has_tight_bounds;
 pub use mapping::{FileColumn, PartRead, Source, VIRTUAL_COLUMNS, Virtual};
 pub(crate) use overlay::Overlay;
 pub use part::Part;
-pub use plan::{Rows, Scan};
+pub use plan::{Direction, Effort, Purpose, Rows, Scan};
 pub use row_reader::{EachRow, Projection, RowReader};
 pub use selection::Selection;
 pub(crate) use selection::{Keep, file_deletes, read_delete_files, stored_deletes};

@@ -31,6 +31,33 @@ pub enum Rows {
     Deleted(SnapshotId, Snapshot),
 }
 
+/// What the rows of a scan are for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// They are only read, so the catalog may leave out files that the filter excludes.
+    Query,
+    /// Some will be deleted or updated, so the scan must see the very files that later statements will.
+    Delete,
+}
+
+/// Which end of a column's values comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// The least.
+    Ascending,
+    /// The greatest.
+    Descending,
+}
+
+/// How much a caller will pay to learn a column's range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Bounds are read from the catalog only for a table of few files, and the range is never exact.
+    Cheap,
+    /// All bounds are read, and the footers of files if that can prove the range exact.
+    Exact,
+}
+
 #[derive(Clone, Debug)]
 struct Plan {
     data: Arc<TableData>,
@@ -96,9 +123,9 @@ impl Scan {
     }
 
     /// The same scan without the parts that cannot satisfy a filter, which the caller still applies.
-    pub fn narrowed(&self, reader: Reader<'_>, filter: Predicate, feeds_delete: bool) -> Result<Self> {
+    pub fn narrowed(&self, reader: Reader<'_>, filter: Predicate, purpose: Purpose) -> Result<Self> {
         let mut scan = Self {
-            feeds_delete: self.feeds_delete || feeds_delete,
+            feeds_delete: self.feeds_delete || purpose == Purpose::Delete,
             ..self.clone()
         };
         if filter.columns().is_empty() {
@@ -267,7 +294,8 @@ impl Scan {
     }
 
     /// Puts first the parts whose values lie furthest in a direction, so that a top-N query can skip the rest.
-    pub fn ordered_by(&self, reader: Reader<'_>, column: &Column, descending: bool) -> Result<Self> {
+    pub fn ordered_by(&self, reader: Reader<'_>, column: &Column, direction: Direction) -> Result<Self> {
+        let descending = direction == Direction::Descending;
         let mut plan = self.plan(reader)?.clone();
         self.require_bounds(reader, &plan, &[column])?;
         let bound = |part: &Part| {
@@ -384,7 +412,8 @@ impl Scan {
 
     /// Covers every row of the scan. A table of many files gets one only if its bounds are in memory, or `at_any_cost`.
     /// Only in that case can it be exact.
-    pub fn range(&self, reader: Reader<'_>, column: &Column, at_any_cost: bool) -> Result<Option<Range>> {
+    pub fn range(&self, reader: Reader<'_>, column: &Column, effort: Effort) -> Result<Option<Range>> {
+        let at_any_cost = effort == Effort::Exact;
         let plan = self.plan(reader)?;
         if at_any_cost {
             self.require_bounds(reader, plan, &[column])?;

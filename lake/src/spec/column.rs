@@ -99,11 +99,11 @@ pub fn find_by_name<'a>(columns: &'a [Column], name: &str) -> Option<&'a Column>
 }
 
 /// Whether rows stored under one list of columns are also rows of the other: the same ids, names and types.
-pub fn same_layout(left: &[Column], right: &[Column]) -> bool {
+pub fn same_row_type(left: &[Column], right: &[Column]) -> bool {
     left.len() == right.len()
         && left.iter().zip(right).all(|(left, right)| {
             (left.id, &left.name, left.ty) == (right.id, &right.name, right.ty)
-                && same_layout(&left.children, &right.children)
+                && same_row_type(&left.children, &right.children)
         })
 }
 

@@ -78,6 +78,10 @@ pub fn new_data_file(uuid: Uuid, mark: Option<Mark>) -> String {
     new_name(uuid, mark, DATA_FILE)
 }
 
-pub fn new_delete_file(uuid: Uuid, mark: Option<Mark>, is_vector: bool) -> String {
-    new_name(uuid, mark, if is_vector { DELETION_VECTOR } else { DELETE_FILE })
+pub fn new_delete_file(uuid: Uuid, mark: Option<Mark>) -> String {
+    new_name(uuid, mark, DELETE_FILE)
+}
+
+pub fn new_deletion_vector(uuid: Uuid, mark: Option<Mark>) -> String {
+    new_name(uuid, mark, DELETION_VECTOR)
 }

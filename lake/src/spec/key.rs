@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::text::calendar::{self, DAY, HOUR, MICROSECOND, MILLISECOND, SECOND};
 use super::text::number;
-use super::{Column, Type};
+use super::{Column, IntegerType, Type};
 
 /// Only keys of one type compare meaningfully. NaN compares with nothing here; DuckDB puts it above everything.
 #[derive(Clone, Debug, PartialEq, PartialOrd)]
@@ -19,6 +19,15 @@ pub enum Key {
 pub enum Side {
     Min,
     Max,
+}
+
+/// Who wrote the values that a bound describes, which limits the types that it can be in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BoundSource {
+    /// A writer of the lake, in the column's present type or a former one.
+    Lake,
+    /// The maker of a file that a user registered, perhaps in a narrower type or another unit of time.
+    RegisteredFile,
 }
 
 /// DuckDB flips this bit so that UUIDs order as signed integers.
@@ -51,9 +60,8 @@ pub fn parse_value(ty: Type, text: &str) -> Option<Key> {
 
 /// Reads a stored bound so that it holds for the values as they are read in the column's present type.
 ///
-/// Nothing records the type it was written in. That may be any former type of the column or, for a `registered`
-/// file, a narrower type or another unit of time.
-pub fn parse_bound(column: &Column, text: &str, side: Side, registered: bool) -> Option<Key> {
+/// Nothing records the type that it was written in, so it is widened to hold for each that `source` allows.
+pub fn parse_bound(column: &Column, text: &str, side: Side, source: BoundSource) -> Option<Key> {
     if column.ty.is_text() {
         // Values that were cast to JSON are in another order than before.
         return column
@@ -63,7 +71,7 @@ pub fn parse_bound(column: &Column, text: &str, side: Side, registered: bool) ->
             .then(|| Key::Bytes(text.into()));
     }
     let (low, high) = if column.ty.is_float() {
-        let (low, high) = enclosing_floats(column, text, registered)?;
+        let (low, high) = enclosing_floats(column, text, source)?;
         (Key::Float(low), Key::Float(high))
     } else {
         let (low, high) = enclosing_integers(column.ty, text)?;
@@ -149,9 +157,9 @@ fn is_infinite(ty: Type, value: i128) -> bool {
 
 fn fits(ty: Type, value: i128) -> bool {
     match (ty, ty.integer()) {
-        (_, Some((_, 128))) => false,
-        (_, Some((true, bits))) => (-1 << (bits - 1)..1 << (bits - 1)).contains(&value),
-        (_, Some((false, bits))) => (0..1 << bits).contains(&value),
+        (_, Some(IntegerType { bits: 128, .. })) => false,
+        (_, Some(IntegerType { is_signed: true, bits })) => (-1 << (bits - 1)..1 << (bits - 1)).contains(&value),
+        (_, Some(IntegerType { is_signed: false, bits })) => (0..1 << bits).contains(&value),
         (Type::Boolean, _) => (0..=1).contains(&value),
         (Type::Decimal { precision, .. }, _) => value.unsigned_abs() < 10_u128.saturating_pow(precision.into()),
         (Type::Time, _) => (0..=DAY / MICROSECOND).contains(&value),
@@ -199,7 +207,7 @@ fn enclosing_integers(ty: Type, text: &str) -> Option<(i128, i128)> {
 }
 
 /// The least and the greatest float that the text can stand for.
-fn enclosing_floats(column: &Column, text: &str, registered: bool) -> Option<(f64, f64)> {
+fn enclosing_floats(column: &Column, text: &str, source: BoundSource) -> Option<(f64, f64)> {
     let text = boolean_as_digit(text);
     let single = || text.parse::<f32>().ok();
     let value = if column.ty == Type::Float32 {
@@ -223,7 +231,7 @@ fn enclosing_floats(column: &Column, text: &str, registered: bool) -> Option<(f6
             };
         }
     }
-    if registered || column.former_types.contains(&Type::Float32) {
+    if source == BoundSource::RegisteredFile || column.former_types.contains(&Type::Float32) {
         // A number beyond the range of FLOAT was not written as one.
         if let Some(single) = single().filter(|single| single.is_finite()) {
             (low, high) = (low.min(single.into()), high.max(single.into()));

@@ -11,7 +11,7 @@ pub enum Scope {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setting {
+pub struct OptionEntry {
     pub name: String,
     pub value: String,
     pub scope: Scope,
@@ -148,10 +148,10 @@ pub fn parse_size(text: &str) -> Result<u64> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Options(pub Vec<Setting>);
+pub struct Options(pub Vec<OptionEntry>);
 
 impl Options {
-    pub(crate) fn set(&mut self, setting: Setting) {
+    pub(crate) fn set(&mut self, setting: OptionEntry) {
         self.0
             .retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
         self.0.push(setting);

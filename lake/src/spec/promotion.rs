@@ -10,7 +10,7 @@ pub fn can_promote(from: Type, to: Type) -> bool {
     }
     match (from, to) {
         (_, Json | Variant) | (Float32, Float64) | (Timestamp, TimestampTz) => true,
-        (Boolean, _) => to.integer().is_some(),
+        (Boolean, _) => to.is_integer(),
         (Date, _) => to.is_timestamp(),
         (TimestampS, TimestampMs) | (TimestampS | TimestampMs, Timestamp) => true,
         (TimestampS | TimestampMs | Timestamp, TimestampNs) => true,
@@ -19,9 +19,7 @@ pub fn can_promote(from: Type, to: Type) -> bool {
             digits(from).is_some_and(|(whole, fraction)| whole <= precision.saturating_sub(scale) && fraction <= scale)
         }
         _ => match (from.integer(), to.integer()) {
-            (Some((from_signed, from_bits)), Some((to_signed, to_bits))) => {
-                from_bits < to_bits && (to_signed || !from_signed)
-            }
+            (Some(from), Some(to)) => from.bits < to.bits && (to.is_signed || !from.is_signed),
             _ => false,
         },
     }
@@ -30,7 +28,7 @@ pub fn can_promote(from: Type, to: Type) -> bool {
 /// Whether a promotion keeps every value as it is, with its meaning.
 pub fn is_lossless(from: Type, to: Type) -> bool {
     use Type::*;
-    let exact_bits = |bits| from.integer().is_some_and(|(_, own)| own <= bits);
+    let exact_bits = |bits| from.integer().is_some_and(|own| own.bits <= bits);
     can_promote(from, to)
         && match to {
             Float32 => exact_bits(16),
@@ -47,7 +45,7 @@ pub(crate) fn digits(ty: Type) -> Option<(u8, u8)> {
     if let Type::Decimal { precision, scale } = ty {
         return Some((precision.saturating_sub(scale), scale));
     }
-    let (signed, bits) = ty.integer()?;
-    let greatest = u128::MAX >> (128 - bits + u32::from(signed));
+    let integer = ty.integer()?;
+    let greatest = u128::MAX >> (128 - integer.bits + u32::from(integer.is_signed));
     Some((greatest.ilog10() as u8 + 1, 0))
 }

@@ -102,7 +102,7 @@ impl TableStorage {
         };
         let since = self.snapshot_of(&newest);
         let changed = |version: &ColumnVersion| version.lifetime.begin > since || version.lifetime.end > Some(since);
-        let fits = !self.column_versions.iter().any(changed) || super::same_layout(&self.columns_at(since)?, columns);
+        let fits = !self.column_versions.iter().any(changed) || super::same_row_type(&self.columns_at(since)?, columns);
         Ok((fits && !self.has_foreign_types(&newest)).then_some(newest.name))
     }
 

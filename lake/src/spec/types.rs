@@ -38,6 +38,13 @@ pub enum Type {
     Map,
 }
 
+/// The sign and width of an integer type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct IntegerType {
+    pub is_signed: bool,
+    pub bits: u32,
+}
+
 /// Each type without parameters, its name in the catalog and its name in DuckDB.
 const NAMES: [(Type, &str, &str); 32] = [
     (Type::Boolean, "boolean", "BOOLEAN"),
@@ -140,21 +147,33 @@ impl Type {
         )
     }
 
-    /// Whether an integer type is signed, and its width in bits.
-    pub fn integer(self) -> Option<(bool, u32)> {
-        Some(match self {
-            Self::Int8 => (true, 8),
-            Self::Int16 => (true, 16),
-            Self::Int32 => (true, 32),
-            Self::Int64 => (true, 64),
-            Self::Int128 => (true, 128),
-            Self::UInt8 => (false, 8),
-            Self::UInt16 => (false, 16),
-            Self::UInt32 => (false, 32),
-            Self::UInt64 => (false, 64),
-            Self::UInt128 => (false, 128),
-            _ => return None,
-        })
+    /// BOOLEAN and DECIMAL are none.
+    pub fn is_integer(self) -> bool {
+        self.integer().is_some()
+    }
+
+    /// Whether it is an integer type whose every value a BIGINT holds.
+    pub(crate) fn fits_bigint(self) -> bool {
+        self.integer().is_some_and(|integer| integer.bits < 64) || self == Self::Int64
+    }
+
+    /// `None` unless it is an integer type.
+    pub(crate) fn integer(self) -> Option<IntegerType> {
+        let signed = |bits| Some(IntegerType { is_signed: true, bits });
+        let unsigned = |bits| Some(IntegerType { is_signed: false, bits });
+        match self {
+            Self::Int8 => signed(8),
+            Self::Int16 => signed(16),
+            Self::Int32 => signed(32),
+            Self::Int64 => signed(64),
+            Self::Int128 => signed(128),
+            Self::UInt8 => unsigned(8),
+            Self::UInt16 => unsigned(16),
+            Self::UInt32 => unsigned(32),
+            Self::UInt64 => unsigned(64),
+            Self::UInt128 => unsigned(128),
+            _ => None,
+        }
     }
 }
 

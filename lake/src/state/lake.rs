@@ -13,9 +13,9 @@ use crate::catalog;
 use crate::catalog::ddl::migrate;
 use crate::catalog::old_partial_files::OldPartialFiles;
 use crate::catalog::{Connection, bootstrap};
+use crate::engine::Settings;
 use crate::engine::{Database, Engine, Interrupt};
 use crate::spec::options::Options;
-use crate::spec::options::parse_size;
 use crate::spec::paths::as_directory;
 use crate::spec::{FORMAT_VERSION, Snapshot};
 use crate::state::moment::resolve_moment;
@@ -73,10 +73,7 @@ impl<'a> Access<'a> {
     }
 
     pub(crate) fn cache_limit(self) -> Result<usize> {
-        Ok(self
-            .engine
-            .setting("ducklake_metadata_cache_size")
-            .map_or(Ok(u64::MAX), |size| parse_size(&size))? as usize)
+        Settings::of(self.engine).metadata_cache_size()
     }
 }
 

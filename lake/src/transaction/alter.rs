@@ -234,7 +234,7 @@ impl Context<'_> {
     }
 
     pub(super) fn redefine(self, old: &Arc<Table>, table: &Arc<Table>) -> Result<()> {
-        if !same_layout(&old.columns, &table.columns) {
+        if !same_row_type(&old.columns, &table.columns) {
             self.check_json(old, table)?;
             self.vacate_inlined_tables(old)?;
             self.reshape_inlined(table)?;
@@ -457,7 +457,7 @@ impl Context<'_> {
                 let scan = self.scan(&before, None)?.narrowed(
                     self.reader(),
                     crate::prune::Predicate::IsNull(column.clone()),
-                    false,
+                    crate::scan::Purpose::Query,
                 )?;
                 for (_, part) in scan.parts(self.reader())? {
                     if self

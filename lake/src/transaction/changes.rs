@@ -7,9 +7,9 @@ use crate::catalog::records::{CommittedBatch, Operation, Tag};
 use crate::prune::InlinedRun;
 use crate::scan::Overlay;
 use crate::scan::Part;
-use crate::spec::options::Setting;
+use crate::spec::options::OptionEntry;
 use crate::spec::*;
-use crate::write::{NewRows, StagedDeletes};
+use crate::write::{NewRows, StagedDeletes, Staging};
 
 /// `None` means that the object does not exist.
 #[derive(Clone, Debug)]
@@ -83,6 +83,10 @@ impl Deletion {
             folds: false,
             staged: None,
         }
+    }
+
+    pub(crate) fn staging(&self) -> Staging {
+        if self.folds { Staging::Fold } else { Staging::Extend }
     }
 
     /// Whether it is recorded as rows of the catalog.
@@ -161,7 +165,7 @@ pub struct Changes {
     pub macros: Edits<Arc<Macro>>,
     /// Shared with running scans, which so keep the state that their statement began with.
     pub tables: BTreeMap<ObjectId, Arc<TableChanges>>,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<OptionEntry>,
     pub tags: BTreeMap<String, Edit<Tag>>,
     /// By application.
     pub claims: BTreeMap<String, Claim>,

@@ -174,7 +174,7 @@ impl<'a> Context<'a> {
             deletion.staged =
                 Some(
                     self.delete_file_writer(table)?
-                        .stage(file, start, &deletion.positions, deletion.folds)?,
+                        .stage(file, start, &deletion.positions, deletion.staging())?,
                 );
         }
         Ok(deletion)

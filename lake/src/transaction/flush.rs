@@ -12,6 +12,7 @@ use crate::scan::{Keep, Part, Selection};
 use crate::spec::*;
 use crate::state::{Span, TableData, WantedFiles, load};
 use crate::write::Rewrite;
+use crate::write::Staging;
 
 impl Context<'_> {
     /// Returns the number of rows moved. Rows that this transaction inlined stay inlined.
@@ -153,7 +154,7 @@ impl Context<'_> {
         if own.is_empty() {
             return Ok(());
         }
-        let staged = Some(writer.stage(&new.file, start, &own, false)?);
+        let staged = Some(writer.stage(&new.file, start, &own, Staging::Extend)?);
         self.record_deletion(
             table,
             Deletion {
@@ -180,7 +181,7 @@ impl Context<'_> {
                 };
                 if !is_gone {
                     let positions = earlier.map(|deletion| deletion.positions.clone()).unwrap_or_default();
-                    let staged = Some(writer.stage(file, history.snapshot.id, &positions, true)?);
+                    let staged = Some(writer.stage(file, history.snapshot.id, &positions, Staging::Fold)?);
                     self.record_deletion(
                         table,
                         Deletion {

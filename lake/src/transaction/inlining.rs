@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Context;
 use crate::Result;
-use crate::spec::{Column, Table, same_layout};
+use crate::spec::{Column, Table, same_row_type};
 
 impl Context<'_> {
     /// Whether a catalog table for rows with these columns exists or can be made.
@@ -16,7 +16,7 @@ impl Context<'_> {
         let newest = table.storage.inlined_tables.lock().last().cloned();
         let newest = newest.filter(|newest| !table.storage.has_foreign_types(newest));
         newest.map_or(Ok(false), |newest| {
-            Ok(same_layout(&table.storage.columns_of(&newest)?, columns))
+            Ok(same_row_type(&table.storage.columns_of(&newest)?, columns))
         })
     }
 

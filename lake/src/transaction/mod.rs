@@ -23,7 +23,6 @@ pub use append::{Predecessor, Proposal};
 pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
 pub use create::{NewTable, OnConflict};
 pub use delete::Marks;
-pub use reads::parse_isolation;
 
 use crate::scan::Overlay;
 use crate::scan::{Rows, Scan};

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::Context;
+use crate::Result;
 use crate::catalog::records::Batches;
+use crate::engine::{Isolation, Settings};
 use crate::spec::{Macro, ObjectId, Relation};
-use crate::{Result, bail};
-
-pub const ISOLATION_SETTING: &str = "ducklake_isolation";
 
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
@@ -18,18 +17,6 @@ pub struct Reads {
     pub batches: Option<Batches>,
     /// The user has seen all of `batches`, and not only claimed one.
     pub listed_batches: bool,
-}
-
-/// Tells whether a level of isolation is the serializable one.
-pub fn parse_isolation(level: &str) -> Result<bool> {
-    match level.to_ascii_lowercase().as_str() {
-        "snapshot" => Ok(false),
-        "serializable" => Ok(true),
-        _ => bail!(
-            InvalidInput,
-            "{ISOLATION_SETTING} must be 'snapshot' or 'serializable', not '{level}'"
-        ),
-    }
 }
 
 impl Context<'_> {
@@ -64,8 +51,6 @@ impl Context<'_> {
     }
 
     pub(crate) fn is_serializable(self) -> Result<bool> {
-        self.engine
-            .setting(ISOLATION_SETTING)
-            .map_or(Ok(false), |level| parse_isolation(&level))
+        Ok(Settings::of(self.engine).isolation()? == Isolation::Serializable)
     }
 }

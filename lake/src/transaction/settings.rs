@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::catalog::inlined;
-use crate::spec::options::{self, Options, Scope, Setting};
+use crate::engine::Settings;
+use crate::spec::options::{OptionEntry, Options, Scope};
 use crate::spec::{CommitMessage, Table};
 use crate::{Result, bail};
 
@@ -13,27 +14,16 @@ const DEFAULT_FILE_SIZE: u64 = 1 << 29;
 
 impl Context<'_> {
     pub(crate) fn inlining_limit(self, table: &Table) -> Result<u64> {
-        let setting = || {
-            self.engine
-                .setting("ducklake_default_data_inlining_row_limit")?
-                .parse()
-                .ok()
-        };
         Ok(self
             .options()?
             .parsed(INLINING_LIMIT, table)?
             .or(self.lake().attached_with.inlining_limit)
-            .or_else(setting)
-            .unwrap_or(0))
+            .unwrap_or_else(|| Settings::of(self.engine).default_inlining_limit()))
     }
 
     pub(crate) fn target_file_size(self, table: &Table) -> Result<u64> {
-        match self
-            .engine
-            .setting("ducklake_target_file_size")
-            .filter(|size| !size.is_empty())
-        {
-            Some(size) => options::parse_size(&size),
+        match Settings::of(self.engine).target_file_size()? {
+            Some(size) => Ok(size),
             None => Ok(self
                 .options()?
                 .parsed("target_file_size", table)?
@@ -61,7 +51,7 @@ impl Context<'_> {
             );
         }
         let enables_inlining = name == INLINING_LIMIT && value != "0";
-        let setting = Setting { name, value, scope };
+        let setting = OptionEntry { name, value, scope };
         let mut options = Options::clone(&*self.options()?);
         options.set(setting.clone());
         if enables_inlining {

@@ -20,6 +20,15 @@ pub struct StagedDeletes {
     pub ended: Vec<DeleteFile>,
 }
 
+/// Which of a data file's earlier deletions a new delete file takes in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Staging {
+    /// Those of its current delete files. Inlined deletions stay in the catalog.
+    Extend,
+    /// Its inlined deletions and all of its delete files, so that the new file is the only store.
+    Fold,
+}
+
 pub struct DeleteFileWriter<'a> {
     pub engine: &'a dyn Engine,
     pub pending: &'a PendingFiles,
@@ -36,7 +45,14 @@ impl DeleteFileWriter<'_> {
 
     /// Adds positions to the deletions that `file` has at `base`, for a commit as the snapshot after it. `fold` takes in
     /// its inlined deletions and all earlier delete files too.
-    pub fn stage(&self, file: &DataFile, base: SnapshotId, positions: &[i64], fold: bool) -> Result<StagedDeletes> {
+    pub fn stage(
+        &self,
+        file: &DataFile,
+        base: SnapshotId,
+        positions: &[i64],
+        staging: Staging,
+    ) -> Result<StagedDeletes> {
+        let fold = staging == Staging::Fold;
         let is_current = |old: &&DeleteFile| fold || old.lifetime.end.is_none_or(|end| end > base);
         let previous: Vec<DeleteFile> = file.delete_files().iter().filter(is_current).cloned().collect();
         let mut deletes = read_delete_files(self.engine, self.table, file.record_count, &previous)?;
@@ -67,11 +83,14 @@ impl DeleteFileWriter<'_> {
     /// With `commit`, each position is stored with its snapshot.
     pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
         let is_vector = self.writes_vectors() && commit.is_none();
-        let path = StoredPath::relative(file_names::new_delete_file(
-            self.engine.new_uuid(),
-            self.pending.mark.get().copied().flatten(),
-            is_vector,
-        ));
+        let uuid = self.engine.new_uuid();
+        let mark = self.pending.mark.get().copied().flatten();
+        let name = if is_vector {
+            file_names::new_deletion_vector(uuid, mark)
+        } else {
+            file_names::new_delete_file(uuid, mark)
+        };
+        let path = StoredPath::relative(name);
         let mut stored = StoredFile {
             path,
             encryption_key: new_key(self.engine, self.encrypted)?,

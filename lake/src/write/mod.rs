@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 pub use clustering::Clustering;
-pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes};
+pub(crate) use delete_file::{DeleteFileWriter, StagedDeletes, Staging};
 pub(crate) use writer::WriterSetup;
 pub use writer::{InlineCells, LeafValues, NewRows, Writer, WrittenFile};
 

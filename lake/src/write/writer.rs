@@ -109,7 +109,7 @@ pub struct Writer {
     /// The table that the rows are copied from, if its columns match those of `table` by position and not by id.
     pub source: Option<Arc<Table>>,
     met_row_ids: AtomicBool,
-    pub(crate) layout: Arc<Vec<Column>>,
+    pub(crate) row_columns: Arc<Vec<Column>>,
     pub(crate) partitioning: Option<Partitioning>,
     /// The partition of all rows, and its directory, when files are compacted.
     pub(crate) destination: Option<(Option<Arc<Partition>>, String)>,
@@ -136,12 +136,12 @@ pub(crate) struct WriterSetup<'a> {
 }
 
 impl Writer {
-    /// Writes rows with the columns of `layout`, which may be those of an earlier snapshot, and then `internal`.
+    /// Writes rows with the columns of `row_columns`, which may be those of an earlier snapshot, and then `internal`.
     pub(crate) fn new(
         setup: WriterSetup<'_>,
         table: &Arc<Table>,
         origin: Origin,
-        layout: Arc<Vec<Column>>,
+        row_columns: Arc<Vec<Column>>,
         internal: &[ColumnId],
     ) -> Result<Self> {
         let WriterSetup {
@@ -155,7 +155,7 @@ impl Writer {
         } else {
             Vec::new()
         };
-        let mut columns = Vec::clone(&layout);
+        let mut columns = Vec::clone(&row_columns);
         for id in internal {
             columns.push(Column::new(
                 *id,
@@ -172,7 +172,7 @@ impl Writer {
                 table
                     .columns
                     .iter()
-                    .filter(|column| !layout.iter().any(|old| old.id == column.id))
+                    .filter(|column| !row_columns.iter().any(|old| old.id == column.id))
                     .cloned(),
             );
         }
@@ -216,7 +216,7 @@ impl Writer {
             clustering: None,
             source: None,
             met_row_ids: false.into(),
-            layout,
+            row_columns,
             partitioning: None,
             destination: None,
             partition_directories: flag("hive_file_pattern", !setup.encrypted)?,
@@ -241,7 +241,7 @@ impl Writer {
         let sql = |key: &PartitionKey| {
             Some(
                 key.transform
-                    .sql(&self.aliases[self.layout.iter().position(|column| column.id == key.column)?]),
+                    .sql(&self.aliases[self.row_columns.iter().position(|column| column.id == key.column)?]),
             )
         };
         if let Some(partition_by) = partitioning
@@ -259,7 +259,7 @@ impl Writer {
             return String::new();
         }
         paths::partition_directory(
-            &directory_names(keys, &self.layout)
+            &directory_names(keys, &self.row_columns)
                 .into_iter()
                 .zip(values.iter().cloned())
                 .collect::<Vec<_>>(),
@@ -355,7 +355,7 @@ impl Writer {
 
     /// Whether the catalog would give these rows back as they are.
     pub fn accepts(&self, offer: &InlineCells) -> bool {
-        self.layout
+        self.row_columns
             .iter()
             .zip(&offer.cells)
             .all(|(column, cells)| cells.iter().all(|cell| inlined::can_store(self.dialect, column, cell)))
@@ -363,13 +363,16 @@ impl Writer {
 
     /// Takes at most [`RUN_LENGTH`] rows that it accepts.
     pub fn inline(&self, mut offer: InlineCells) {
-        let row_ids = offer.cells.split_off(self.layout.len()).pop();
-        let mut rows = InlinedRows::new("__ducklake_inlined_transaction_local_data".into(), self.layout.clone());
+        let row_ids = offer.cells.split_off(self.row_columns.len()).pop();
+        let mut rows = InlinedRows::new(
+            "__ducklake_inlined_transaction_local_data".into(),
+            self.row_columns.clone(),
+        );
         let count = offer.cells.first().map_or(0, Vec::len);
         let parse = |cell: Value| crate::catalog::FromValue::from_value(cell).unwrap_or(0);
         rows.row_ids = row_ids.map_or_else(|| vec![0; count], |cells| cells.into_iter().map(parse).collect());
         (rows.inserted_at, rows.cells) = (vec![UNCOMMITTED; count], offer.cells);
-        let summarize = |leaf: &LeafValues| Some((leaf.id, leaf.summary(find_by_id(&self.layout, leaf.id)?)));
+        let summarize = |leaf: &LeafValues| Some((leaf.id, leaf.summary(find_by_id(&self.row_columns, leaf.id)?)));
         self.output
             .lock()
             .inlined

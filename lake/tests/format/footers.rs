@@ -61,12 +61,12 @@ pub fn ints(min: i32, max: i32, nulls: u64) -> Statistics {
 }
 
 fn cast(text: &str, column: &Column) -> Result<String> {
-    match column.ty.integer() {
-        Some(_) => text
+    match column.ty {
+        ty if ty.is_integer() => text
             .parse::<i64>()
             .map(|number| number.to_string())
             .map_err(|_| error!(InvalidInput, "no number")),
-        None => Ok(text.to_owned()),
+        _ => Ok(text.to_owned()),
     }
 }
 

@@ -1,8 +1,8 @@
 //! Feeds each parser of stored text and bytes with mutations of sound input. None may panic, and what one accepts must
 //! survive being written and read again. `FUZZ_CASES` sets how many inputs each gets.
 
-use lake::prune::stats::Shape;
-use lake::spec::key::{self, Side};
+use lake::prune::stats::{Rounding, Shape};
+use lake::spec::key::{self, BoundSource, Side};
 use lake::spec::text::{blob, names, struct_text, time};
 use lake::spec::{Transform, Type, changes, deletion_vector};
 use proptest::prelude::*;
@@ -109,7 +109,7 @@ proptest! {
                           "550e8400-e29b-41d4-a716-446655440000"]),
     ) {
         let column = column(1, "c", name);
-        let bounds = [Side::Min, Side::Max].map(|side| key::parse_bound(&column, &text, side, false));
+        let bounds = [Side::Min, Side::Max].map(|side| key::parse_bound(&column, &text, side, BoundSource::Lake));
         if let Some(value) = key::parse_value(column.ty, &text) {
             prop_assert!(bounds[0].as_ref().is_none_or(|min| !value.lt(min)) && bounds[1].as_ref().is_none_or(|max| !value.gt(max)));
             let again = key::to_text(column.ty, &value).and_then(|text| key::parse_value(column.ty, &text));
@@ -142,7 +142,7 @@ proptest! {
                           r#"[{"field_name": "root", "shredded_type": "int32", "null_count": 0, "min": "1"}]"#]),
     ) {
         for ty in [Type::Geometry, Type::Variant] {
-            prop_assert!(Shape::parse(ty, &text, true).is_none() || serde_json::from_str::<serde_json::Value>(&text).is_ok());
+            prop_assert!(Shape::parse(ty, &text, Rounding::Outward).is_none() || serde_json::from_str::<serde_json::Value>(&text).is_ok());
         }
     }
 
@@ -171,7 +171,7 @@ proptest! {
 #[test]
 fn deep_nesting_is_refused_without_recursion() {
     let brackets = "[".repeat(1_000_000);
-    assert!(Shape::parse(Type::Variant, &brackets, true).is_none());
+    assert!(Shape::parse(Type::Variant, &brackets, Rounding::Outward).is_none());
     let record = nested(
         1,
         "c",

@@ -1,6 +1,6 @@
 use lake::spec::Column;
 use lake::spec::bucket::{bucket_of, hash_bytes, hash_double, hash_long};
-use lake::spec::key::{Key, Side, calendar_fields, parse_bound, parse_value, to_text};
+use lake::spec::key::{BoundSource, Key, Side, calendar_fields, parse_bound, parse_value, to_text};
 use lake::spec::promotion::can_promote;
 use lake::spec::text::time;
 use proptest::prelude::*;
@@ -14,8 +14,8 @@ const INTEGER_BACKED: &[&str] = &[
     "timestamp_ms", "timestamp", "timestamp_ns", "timestamptz", "uuid",
 ];
 
-fn range(column: &Column, text: &str, registered: bool) -> Option<(Key, Key)> {
-    parse_bound(column, text, Side::Min, registered).zip(parse_bound(column, text, Side::Max, registered))
+fn range(column: &Column, text: &str, source: BoundSource) -> Option<(Key, Key)> {
+    parse_bound(column, text, Side::Min, source).zip(parse_bound(column, text, Side::Max, source))
 }
 
 #[test]
@@ -69,34 +69,42 @@ fn a_value_that_the_type_cannot_hold_exactly_has_no_key() {
 #[test]
 fn bounds_from_other_types_widen_outward() {
     assert_eq!(
-        range(&promoted("boolean", "int8"), "true", false),
+        range(&promoted("boolean", "int8"), "true", BoundSource::Lake),
         Some((Key::Int(1), Key::Int(1)))
     );
     assert_eq!(
-        range(&promoted("int32", "decimal(12,2)"), "7", false),
+        range(&promoted("int32", "decimal(12,2)"), "7", BoundSource::Lake),
         Some((Key::Int(700), Key::Int(700)))
     );
     assert_eq!(
-        range(&promoted("date", "timestamp_s"), "1970-01-02", false).unwrap().0,
+        range(&promoted("date", "timestamp_s"), "1970-01-02", BoundSource::Lake)
+            .unwrap()
+            .0,
         Key::Int(86_400)
     );
     let seconds = column(1, "c", "timestamp_s");
     assert_eq!(
-        range(&seconds, "1969-12-31 23:59:59.5", true),
+        range(&seconds, "1969-12-31 23:59:59.5", BoundSource::RegisteredFile),
         Some((Key::Int(-1), Key::Int(0)))
     );
     let both_readings = Some((Key::Float(0.1), Key::Float(0.1_f32.into())));
-    assert_eq!(range(&promoted("float32", "float64"), "0.1", false), both_readings);
-    assert_eq!(range(&column(1, "c", "float64"), "0.1", true), both_readings);
-    let (low, high) = range(&promoted("decimal(9,1)", "float32"), "0.1", false).unwrap();
+    assert_eq!(
+        range(&promoted("float32", "float64"), "0.1", BoundSource::Lake),
+        both_readings
+    );
+    assert_eq!(
+        range(&column(1, "c", "float64"), "0.1", BoundSource::RegisteredFile),
+        both_readings
+    );
+    let (low, high) = range(&promoted("decimal(9,1)", "float32"), "0.1", BoundSource::Lake).unwrap();
     assert!(low < Key::Float(0.1_f32.next_down().into()) && high > Key::Float(0.1_f32.next_up().into()));
 }
 
 #[test]
 fn bounds_that_prove_nothing_are_refused() {
-    assert_eq!(range(&promoted("int32", "json"), "9", false), None);
-    assert_eq!(range(&column(1, "c", "float64"), "nan", false), None);
-    assert_eq!(range(&column(1, "c", "blob"), "00", false), None);
+    assert_eq!(range(&promoted("int32", "json"), "9", BoundSource::Lake), None);
+    assert_eq!(range(&column(1, "c", "float64"), "nan", BoundSource::Lake), None);
+    assert_eq!(range(&column(1, "c", "blob"), "00", BoundSource::Lake), None);
 }
 
 #[test]
@@ -181,7 +189,7 @@ proptest! {
     #[test]
     fn a_float_lies_within_its_bounds_after_promotion(value: f32) {
         let key = Key::Float(value.into());
-        let (low, high) = range(&promoted("float32", "float64"), &to_text(ty("float32"), &key).unwrap(), false).unwrap();
+        let (low, high) = range(&promoted("float32", "float64"), &to_text(ty("float32"), &key).unwrap(), BoundSource::Lake).unwrap();
         prop_assert!(low <= key && key <= high);
     }
 
@@ -190,7 +198,7 @@ proptest! {
         name in select(INTEGER_BACKED),
         text in r"-?[0-9]{0,45}\.?[0-9]{0,45}|[0-9]{4,8}-[01][0-9]-[0-3][0-9]( \(BC\))?( [0-2][0-9]:[0-6]0:00[-+.:0-9]{0,12})?|\PC{0,12}",
     ) {
-        let bounds = range(&column(1, "c", name), &text, true);
+        let bounds = range(&column(1, "c", name), &text, BoundSource::RegisteredFile);
         prop_assert!(bounds.as_ref().is_none_or(|(low, high)| low <= high));
         if let Some(value) = parse_value(ty(name), &text) {
             prop_assert_eq!(bounds, Some((value.clone(), value)));

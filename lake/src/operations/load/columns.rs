@@ -114,7 +114,7 @@ impl Merged {
     fn wider(&self, own: Type, given: Type) -> Option<Type> {
         let stands_in = (given.is_float() && !own.is_float()) || (given.is_timestamp() && own == Type::Date);
         let is_allowed = self.widen == Widen::Everything || (self.widen == Widen::ExceptForStandIns && !stands_in);
-        let is_count_for_float = given.integer().is_some() && own.is_float();
+        let is_count_for_float = given.is_integer() && own.is_float();
         common_type(own, given).filter(|_| is_allowed && !is_count_for_float)
     }
 }
@@ -127,7 +127,7 @@ fn common_type(own: Type, given: Type) -> Option<Type> {
     let scale = own_scale.max(given_scale);
     let precision = own_whole.max(given_whole).saturating_add(scale);
     let decimal = (precision <= 38).then_some(Type::Decimal { precision, scale });
-    let is_huge = given.integer().is_some_and(|(_, bits)| bits == 128);
+    let is_huge = given.integer().is_some_and(|integer| integer.bits == 128);
     let candidates = (!is_huge)
         .then_some(given)
         .into_iter()
@@ -183,7 +183,7 @@ fn new_column(namesakes: &[&Field]) -> Option<Column> {
         .chain(guess.scalar_type())
         .reduce(|own, given| match fit(given, own) {
             Fit::Always => own,
-            _ if given == Type::Varchar || (given.is_float() && own.integer().is_some()) => given,
+            _ if given == Type::Varchar || (given.is_float() && own.is_integer()) => given,
             _ => common_type(own, given).unwrap_or(own),
         })?;
     let crs = namesakes.iter().find_map(|field| field.crs.clone());

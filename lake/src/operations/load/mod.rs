@@ -149,7 +149,7 @@ fn default_of(column: &Column) -> String {
 }
 
 fn is_number(ty: Type) -> bool {
-    ty.integer().is_some() || ty.is_float() || matches!(ty, Type::Decimal { .. })
+    ty.is_integer() || ty.is_float() || matches!(ty, Type::Decimal { .. })
 }
 
 /// For a regular expression.

@@ -9,7 +9,7 @@ mod values;
 mod variant;
 mod writer;
 
-pub use shape::Shape;
+pub use shape::{Rounding, Shape};
 pub use table::{may_be_unknown, widen};
 pub use values::from_values;
 pub use writer::{WriterStats, from_writer};

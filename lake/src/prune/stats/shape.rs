@@ -11,12 +11,24 @@ pub enum Shape {
     Shredded(Type),
 }
 
+/// How the writer of an extent cut its coordinates to the decimals that are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    /// So that the stored extent covers the true one, as we do.
+    Outward,
+    /// In either direction, as the official extension does.
+    Nearest,
+}
+
 impl Shape {
     /// An extent that was not rounded outward is widened by what the rounding may have cut.
-    pub fn parse(ty: Type, json: &str, is_rounded_outward: bool) -> Option<Self> {
+    pub fn parse(ty: Type, json: &str, rounding: Rounding) -> Option<Self> {
         if ty == Type::Geometry {
             let mut extent = Extent::parse(json)?;
-            let margin = if is_rounded_outward { 0.0 } else { RESOLUTION };
+            let margin = match rounding {
+                Rounding::Outward => 0.0,
+                Rounding::Nearest => RESOLUTION,
+            };
             extent.ranges = extent
                 .ranges
                 .map(|range| range.map(|(min, max)| (min - margin, max + margin)));

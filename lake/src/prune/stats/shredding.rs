@@ -6,35 +6,38 @@ use crate::spec::{MAX_NESTING, Type};
 /// Each level of a VARIANT takes two levels of Parquet groups.
 const MAX_DEPTH: usize = 2 * MAX_NESTING;
 
-pub enum Layout {
+pub enum ParquetType {
     /// `None` for a type that the format has no name for.
     Scalar(Option<Type>),
-    List(Box<Layout>),
-    Struct(Vec<(String, Layout)>),
+    List(Box<ParquetType>),
+    Struct(Vec<(String, ParquetType)>),
 }
 
-impl Layout {
+impl ParquetType {
     /// Reads a name such as `STRUCT(metadata BLOB, "value" BLOB, typed_value DECIMAL(2,1))`.
     pub fn parse(mut name: &str) -> Option<Self> {
-        take_layout(&mut name, 0).filter(|_| name.is_empty())
+        take_parquet_type(&mut name, 0).filter(|_| name.is_empty())
     }
 
     pub fn field(&self, name: &str) -> Option<&Self> {
         let Self::Struct(fields) = self else { return None };
-        fields.iter().find(|(field, _)| field == name).map(|(_, layout)| layout)
+        fields
+            .iter()
+            .find(|(field, _)| field == name)
+            .map(|(_, parquet_type)| parquet_type)
     }
 }
 
-fn take_layout(rest: &mut &str, depth: usize) -> Option<Layout> {
+fn take_parquet_type(rest: &mut &str, depth: usize) -> Option<ParquetType> {
     if depth > MAX_DEPTH {
         return None;
     }
-    let layout = if skip(rest, "STRUCT(") {
+    let parquet_type = if skip(rest, "STRUCT(") {
         let mut fields = Vec::new();
         while fields.is_empty() || skip(rest, ", ") {
-            fields.push((take_field_name(rest)?, take_layout(rest, depth + 1)?));
+            fields.push((take_field_name(rest)?, take_parquet_type(rest, depth + 1)?));
         }
-        skip(rest, ")").then_some(Layout::Struct(fields))?
+        skip(rest, ")").then_some(ParquetType::Struct(fields))?
     } else {
         let end = rest.find(['(', ')', ',', '['])?;
         let end = if rest[end..].starts_with('(') {
@@ -44,12 +47,12 @@ fn take_layout(rest: &mut &str, depth: usize) -> Option<Layout> {
         };
         let name;
         (name, *rest) = rest.split_at(end);
-        Layout::Scalar(Type::from_sql(name))
+        ParquetType::Scalar(Type::from_sql(name))
     };
     Some(if skip(rest, "[]") {
-        Layout::List(Box::new(layout))
+        ParquetType::List(Box::new(parquet_type))
     } else {
-        layout
+        parquet_type
     })
 }
 

@@ -5,7 +5,7 @@
 
 use super::geometry::Extent;
 use super::{bounds, variant};
-use crate::spec::key::{self, Key, Side};
+use crate::spec::key::{self, BoundSource, Key, Side};
 use crate::spec::text::blob;
 use crate::spec::{Column, ColumnStats, TableColumnStats, Type};
 
@@ -134,6 +134,6 @@ fn read_bound(column: &Column, text: &str, reading: Side) -> Option<Key> {
     match column.ty {
         // Files give hex, and the official extension's inlined rows give the text form.
         Type::Blob => bounds::parse_stored(Type::Blob, text).or_else(|| blob::parse(text).map(Key::Bytes)),
-        _ => key::parse_bound(column, text, reading, false),
+        _ => key::parse_bound(column, text, reading, BoundSource::Lake),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::bounds;
-use super::shredding::Layout;
+use super::shredding::ParquetType;
 use super::writer::Reports;
 use crate::spec::{ColumnStats, ShreddedStats, Type, quote};
 
@@ -14,8 +14,8 @@ pub const ROOT: &str = "root";
 pub fn from_writer(path: &str, reports: &Reports) -> Option<ColumnStats> {
     let metadata = reports.get(format!(r#"{path}."metadata""#).as_str())?;
     let mut shredded = Vec::new();
-    if let Some(layout) = metadata.text("variant_type").and_then(Layout::parse) {
-        collect_leaves(&layout, path, "", reports, &mut shredded);
+    if let Some(parquet_type) = metadata.text("variant_type").and_then(ParquetType::parse) {
+        collect_leaves(&parquet_type, path, "", reports, &mut shredded);
     }
     // The writer gives a NULL its metadata too, so only the leaves can tell how many there are.
     let counts = match shredded.as_slice() {
@@ -55,9 +55,15 @@ pub fn union(left: &str, right: &str) -> Option<String> {
 }
 
 /// `group` has a `value`, for what did not fit the shredded type, and a `typed_value`.
-fn collect_leaves(group: &Layout, written_as: &str, path: &str, reports: &Reports, leaves: &mut Vec<ShreddedStats>) {
+fn collect_leaves(
+    group: &ParquetType,
+    written_as: &str,
+    path: &str,
+    reports: &Reports,
+    leaves: &mut Vec<ShreddedStats>,
+) {
     let typed = format!(r#"{written_as}."typed_value""#);
-    let mut descend = |child: &Layout, name: &str, step: &str| {
+    let mut descend = |child: &ParquetType, name: &str, step: &str| {
         let path = if path.is_empty() {
             step.to_owned()
         } else {
@@ -66,11 +72,11 @@ fn collect_leaves(group: &Layout, written_as: &str, path: &str, reports: &Report
         collect_leaves(child, &format!("{typed}.{}", quote(name)), &path, reports, leaves);
     };
     match group.field("typed_value") {
-        Some(Layout::List(element)) => descend(element, "element", "element"),
-        Some(Layout::Struct(fields)) => fields
+        Some(ParquetType::List(element)) => descend(element, "element", "element"),
+        Some(ParquetType::Struct(fields)) => fields
             .iter()
             .for_each(|(name, field)| descend(field, name, &quote(name))),
-        Some(Layout::Scalar(Some(ty))) => {
+        Some(ParquetType::Scalar(Some(ty))) => {
             // The byte 00 is a VARIANT's own NULL, which the typed leaf counts as well.
             let leftovers = reports.get(format!(r#"{written_as}."value""#).as_str());
             let all_fit = leftovers

@@ -1,6 +1,6 @@
 //! The times in the catalog's own tables, as microseconds since 1970 in UTC.
 
-use crate::spec::key::{self, Key, Side};
+use crate::spec::key::{self, BoundSource, Key, Side};
 use crate::spec::{Column, ColumnId, Type};
 
 /// As in `2026-01-05 10:41:31.193152+00`.
@@ -11,7 +11,12 @@ pub fn to_text(micros: i64) -> String {
 
 /// Reads a time with any offset, or none for UTC. Digits beyond microseconds are dropped.
 pub fn parse(text: &str) -> Option<i64> {
-    match key::parse_bound(&Column::new(ColumnId(0), "", Type::TimestampTz), text, Side::Min, false)? {
+    match key::parse_bound(
+        &Column::new(ColumnId(0), "", Type::TimestampTz),
+        text,
+        Side::Min,
+        BoundSource::Lake,
+    )? {
         Key::Int(micros) => micros.try_into().ok(),
         _ => None,
     }

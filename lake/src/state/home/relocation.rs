@@ -6,7 +6,7 @@ use super::{base_of, working_directory};
 use crate::catalog;
 use crate::catalog::Batch;
 use crate::catalog::home::{self, HomeRow};
-use crate::spec::options::{Scope, Setting};
+use crate::spec::options::{OptionEntry, Scope};
 use crate::spec::paths::{self, as_directory};
 use crate::state::Reader;
 use crate::{Result, bail};
@@ -52,7 +52,7 @@ pub(crate) fn set_data_path(reader: Reader<'_>, data_path: &str) -> Result<Strin
     let mut batch = Batch::default();
     home::respell_paths(&connection, &mut batch, &left_behind);
     home::store(&mut connection, &mut batch, &row)?;
-    let setting = Setting {
+    let setting = OptionEntry {
         name: "data_path".to_owned(),
         value: data_path,
         scope: Scope::Global,

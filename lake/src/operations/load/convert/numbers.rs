@@ -10,7 +10,7 @@ const OTHER_THOUSANDS: &str = " '\u{a0}\u{202f}\u{2019}";
 
 /// Whether even the decimal mark may set off thousands: a column of whole numbers gives no reason to expect decimals.
 fn doubts_decimal_mark(notation: Notation, ty: Type) -> bool {
-    notation.is_assumed && (ty.integer().is_some() || matches!(ty, Type::Decimal { scale: 0, .. }))
+    notation.is_assumed && (ty.is_integer() || matches!(ty, Type::Decimal { scale: 0, .. }))
 }
 
 impl Converter<'_> {
@@ -27,7 +27,7 @@ impl Converter<'_> {
         if !notation.has_decimal_comma {
             return target.exactly(text);
         }
-        let pointed = if target.column.ty.integer().is_some() {
+        let pointed = if target.column.ty.is_integer() {
             text.to_owned()
         } else {
             format!("replace({text}, ',', '.')")

@@ -34,7 +34,7 @@ pub fn fit(given: Type, column: Type) -> Fit {
     if given == column
         || is_lossless(given, column)
         || is_short_decimal
-        || (column == Type::Varchar && (given.integer().is_some() || matches!(given, Type::Json | Type::Uuid)))
+        || (column == Type::Varchar && (given.is_integer() || matches!(given, Type::Json | Type::Uuid)))
         || (matches!(column, Type::Variant | Type::TimestampTz) && can_promote(given, column))
     {
         Fit::Always
@@ -148,7 +148,7 @@ impl Converter<'_> {
         };
         let is_fraction = |ty: Type| ty.is_float() || matches!(ty, Type::Decimal { .. });
         let taken = match own {
-            _ if given.integer().is_some() && !own.is_float() => target.try_cast(value),
+            _ if given.is_integer() && !own.is_float() => target.try_cast(value),
             // The DOUBLE 19.99 is not quite that number, and its shortest text is.
             _ if is_fraction(given) && is_fraction(own) && given.is_float() | own.is_float() => {
                 return self.text(&text, Notation::default(), target);

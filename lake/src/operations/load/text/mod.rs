@@ -45,7 +45,7 @@ pub fn fits(text: &[u8], ty: Type) -> bool {
             .split(|byte| *byte == b'.')
             .skip(1)
             .all(|rest| decimals(leading_digits(rest).0) <= 6),
-        _ if ty.integer().is_some() => Number::scan(text).is_some_and(|number| number.fits_scale(0)),
+        _ if ty.is_integer() => Number::scan(text).is_some_and(|number| number.fits_scale(0)),
         _ => true,
     }
 }
