@@ -1,18 +1,15 @@
 //! DuckLake as a DuckDB extension: ATTACH, the SQL functions, and the bridge to the C++ adapter.
+//!
+//! The modules, the bridges and the adapter's folders divide by the same subjects. The bridge gives the contract of
+//! each function that C++ calls.
 
 #![deny(unsafe_code)]
 
-mod attach;
 #[allow(unsafe_code)]
 mod bridge;
-mod convert;
-mod ddl;
-mod export;
+mod catalog;
+mod engine;
 mod functions;
-mod host;
-mod refusals;
 mod scan;
-mod session;
-mod statements;
-mod stored_sql;
+mod values;
 mod write;

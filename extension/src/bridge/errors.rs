@@ -20,6 +20,7 @@ const CLASSES: [(ErrorKind, &str); 11] = [
     (ErrorKind::Internal, "Invalid"),
 ];
 
+/// An error on its way to C++, where its text becomes that of an exception.
 pub struct Raised(Error);
 
 pub type Outcome<T> = Result<T, Raised>;
@@ -55,15 +56,37 @@ pub fn guard<T>(work: impl FnOnce() -> lake::Result<T>) -> Outcome<T> {
     result.map_err(Raised)
 }
 
+/// One of DuckDB's exceptions.
+pub struct EngineError {
+    pub error: Error,
+    /// That of the system call that has failed, if DuckDB tells it.
+    pub errno: Option<i32>,
+}
+
+impl EngineError {
+    fn parse(what: &str) -> Self {
+        let fields: serde_json::Value = serde_json::from_str(what).unwrap_or_default();
+        let known = CLASSES.iter().find(|(_, class)| fields["exception_type"] == *class);
+        let kind = known.map_or(ErrorKind::Io, |(kind, _)| *kind);
+        Self {
+            error: Error::new(kind, fields["exception_message"].as_str().unwrap_or(what)),
+            errno: fields["errno"].as_str().and_then(|number| number.parse().ok()),
+        }
+    }
+}
+
+impl From<cxx::Exception> for EngineError {
+    fn from(exception: cxx::Exception) -> Self {
+        Self::parse(exception.what())
+    }
+}
+
+/// Wraps every call of C++ that can fail.
 pub fn from_engine<T>(result: Result<T, cxx::Exception>) -> lake::Result<T> {
     result.map_err(|exception| parse_error(exception.what()))
 }
 
+/// Takes the `what()` of a C++ exception. One that is not DuckDB's, or of a class that we lack, is of kind `Io`.
 pub fn parse_error(what: &str) -> Error {
-    let fields: serde_json::Value = serde_json::from_str(what).unwrap_or_default();
-    let kind = CLASSES
-        .iter()
-        .find(|(_, class)| fields["exception_type"] == *class)
-        .map_or(ErrorKind::Io, |(kind, _)| *kind);
-    Error::new(kind, fields["exception_message"].as_str().unwrap_or(what))
+    EngineError::parse(what).error
 }

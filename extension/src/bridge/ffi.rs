@@ -4,19 +4,16 @@
 #![allow(clippy::too_many_arguments, clippy::missing_safety_doc, clippy::panic)]
 
 use super::vectors::RowReceiver;
-use crate::attach::{Attachment, attach};
-use crate::convert::{check_field, extend_bytes, extend_numbers, virtual_columns};
+use crate::catalog::{Attachment, Relation, Session, attach, load_sort_key, refusal};
+use crate::engine::{InterruptPoll, new_interrupt_poll};
 use crate::functions::{
     Call, ResultRows, check_isolation, check_size, function_declarations, may_hold_password, secret_parameters,
     setting_declarations, start_call,
 };
-use crate::host::{InterruptPoll, new_interrupt_poll};
-use crate::refusals::refusal;
-use crate::scan::{PartRead, Scan};
-use crate::session::{Relation, Session};
-use crate::statements::{Statement, recognize_statement};
-use crate::stored_sql::load_sort_key;
-use crate::write::{Jobs, Marks, Writer, new_marks};
+use crate::functions::{Statement, recognize_statement};
+use crate::scan::{Marks, PartRead, Scan, new_marks, virtual_columns};
+use crate::values::{check_field, extend_bytes, extend_numbers};
+use crate::write::{Jobs, Writer};
 
 #[cxx::bridge(namespace = "ducklake")]
 pub mod ffi {

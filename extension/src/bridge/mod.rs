@@ -10,7 +10,7 @@ mod text_checks;
 pub mod vectors;
 mod writeback;
 
-pub use errors::{Outcome, from_engine, guard, parse_error};
+pub use errors::{EngineError, Outcome, from_engine, guard, parse_error};
 pub use interface::ffi;
 pub use writeback::start_writeback;
 

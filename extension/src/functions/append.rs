@@ -12,8 +12,8 @@ use super::{Body, Function};
 use crate::bridge::ffi::{Field, SourceInspector};
 use crate::bridge::from_engine;
 use crate::bridge::vectors::RowReceiver;
-use crate::convert::lake_type;
-use crate::session::Session;
+use crate::catalog::Session;
+use crate::values::lake_type;
 
 const NAMED: [(&str, &str); OPTIONS.len() + 2] = {
     let mut named = [("schema", "VARCHAR"); OPTIONS.len() + 2];

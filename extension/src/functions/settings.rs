@@ -11,7 +11,7 @@ use super::arguments::Arguments;
 use super::{Body, Function, Rows, SUCCESS};
 use crate::bridge::ffi::{Argument, Pair, SettingDeclaration, SettingKind, Text};
 use crate::bridge::{Outcome, guard};
-use crate::convert::pair;
+use crate::values::pair;
 
 pub fn setting_declarations() -> Outcome<Vec<SettingDeclaration>> {
     let declare = |setting: &Setting| {

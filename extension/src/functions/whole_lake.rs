@@ -8,8 +8,8 @@ use lake::{Result, bail, values};
 
 use super::arguments::Arguments;
 use super::{Body, Function, Rows, SUCCESS};
-use crate::attach::with_new_catalog;
 use crate::bridge::ffi::Engine;
+use crate::catalog::with_new_catalog;
 
 pub const FUNCTIONS: &[Function] = &[
     Function {

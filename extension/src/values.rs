@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use cxx::SharedPtr;
 use lake::engine::OpenFile;
-use lake::scan::VIRTUAL_COLUMNS;
 use lake::spec::{Column, ColumnId, DefaultValue, SortKey, Type, Value};
 use lake::{Result, error};
 
@@ -28,6 +27,10 @@ impl Text {
     pub fn owned(&self) -> Option<String> {
         self.get().map(str::to_owned)
     }
+}
+
+pub fn texts(texts: &[Text]) -> Vec<Option<String>> {
+    texts.iter().map(Text::owned).collect()
 }
 
 pub fn pair(name: impl Into<String>, value: impl Into<String>) -> ffi::Pair {
@@ -63,13 +66,13 @@ impl From<&Value> for Cell {
                 bytes: bytes.clone(),
                 ..empty(CellKind::Bytes)
             },
-            Value::Native(opaque) => opaque
-                .downcast_ref()
-                .cloned()
-                .map_or(empty(CellKind::Null), |native| Self {
-                    native,
+            Value::Native(opaque) => match opaque.downcast_ref() {
+                Some(native) => Self {
+                    native: SharedPtr::clone(native),
                     ..empty(CellKind::Native)
-                }),
+                },
+                None => empty(CellKind::Null),
+            },
         }
     }
 }
@@ -77,9 +80,10 @@ impl From<&Value> for Cell {
 impl From<Cell> for Value {
     fn from(cell: Cell) -> Self {
         match cell.kind {
-            CellKind::Text => {
-                String::from_utf8(cell.bytes).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
-            }
+            CellKind::Text => match String::from_utf8(cell.bytes) {
+                Ok(text) => Self::Text(text),
+                Err(error) => Self::Bytes(error.into_bytes()),
+            },
             CellKind::Bytes => Self::Bytes(cell.bytes),
             CellKind::Native => Self::Native(Arc::new(cell.native)),
             _ => Self::Null,
@@ -97,10 +101,10 @@ impl From<&Column> for Field {
         Self {
             id: column.id.0,
             name: column.name.clone(),
-            type_name: column
-                .crs
-                .as_ref()
-                .map_or_else(|| column.ty.sql(), |crs| format!("GEOMETRY({crs})")),
+            type_name: match &column.crs {
+                Some(crs) => format!("GEOMETRY({crs})"),
+                None => column.ty.sql(),
+            },
             children: fields(&column.children),
             nullable: column.nullable,
             default_kind,
@@ -114,6 +118,7 @@ pub fn fields(columns: &[Column]) -> Vec<Field> {
     columns.iter().map(Field::from).collect()
 }
 
+/// The lake's type for DuckDB's name of one. The error says what to use instead.
 pub fn lake_type(name: &str) -> Result<Type> {
     Type::from_sql(name).ok_or_else(|| {
         let instead = match name {
@@ -193,13 +198,4 @@ pub fn extend_numbers(numbers: &mut Vec<i64>, more: &[i64]) {
 
 pub fn extend_bytes(bytes: &mut Vec<u8>, more: &[u8]) {
     bytes.extend_from_slice(more);
-}
-
-pub fn virtual_columns() -> Outcome<Vec<Field>> {
-    guard(|| {
-        Ok(VIRTUAL_COLUMNS
-            .iter()
-            .map(|(id, name, ty)| Field::from(&Column::new(*id, *name, *ty)))
-            .collect())
-    })
 }

@@ -6,11 +6,11 @@ use lake::Result;
 use lake::spec::text::stored_sql::{self, Role};
 use lake::spec::{ObjectId, Relation};
 
+use super::Session;
+use super::describe::{describe_macro, describe_relation};
+use super::stored_sql::{Scope, as_sql};
 use crate::bridge::ffi::{Definition, Engine, SchemaInfo};
 use crate::bridge::{Outcome, guard};
-use crate::ddl::describe_macro;
-use crate::session::{Session, describe_relation};
-use crate::stored_sql::{Scope, as_sql};
 
 /// A schema's name and an object's, in lower case, and how SQL refers to such an object.
 type Key = (String, String, Role);
@@ -62,16 +62,16 @@ fn in_order(mut entries: Vec<Entry>) -> Vec<Definition> {
     let mut awaited = vec![BTreeSet::new(); entries.len()];
     let mut users = vec![Vec::new(); entries.len()];
     for (place, entry) in entries.iter().enumerate() {
-        for used in entry
-            .uses
-            .iter()
-            .filter_map(|key| places.get(key).copied())
-            .filter(|used| *used != place)
-        {
-            awaited[place].insert(used);
-            users[used].push(place);
+        for key in &entry.uses {
+            if let Some(&used) = places.get(key)
+                && used != place
+            {
+                awaited[place].insert(used);
+                users[used].push(place);
+            }
         }
     }
+    // Each is whether it waits, and its place.
     let mut queue: BTreeSet<_> = awaited
         .iter()
         .enumerate()

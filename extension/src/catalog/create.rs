@@ -1,0 +1,183 @@
+//! CREATE and DROP.
+
+use lake::spec::text::stored_sql;
+use lake::spec::{Column, Macro, MacroOverload, MacroParameter, ObjectId, Relation};
+use lake::transaction::{NewTable, OnConflict};
+use lake::{Result, bail, error};
+
+use super::Session;
+use super::clauses::{partition_by, sort_by, stored_default};
+use crate::bridge::ffi::{self, Engine, Field, MacroInfo, RelationInfo};
+use crate::bridge::{Outcome, guard};
+use crate::values::lake_type;
+
+impl From<ffi::OnConflict> for OnConflict {
+    fn from(on_conflict: ffi::OnConflict) -> Self {
+        match on_conflict {
+            ffi::OnConflict::Ignore => Self::Ignore,
+            ffi::OnConflict::Replace => Self::Replace,
+            _ => Self::Fail,
+        }
+    }
+}
+
+fn macro_parameter(parameter: &ffi::MacroParameter) -> Result<MacroParameter> {
+    let name = &parameter.name;
+    let stored_name = |type_name: &str| match lake_type(type_name)? {
+        ty if ty.is_nested() => bail!(
+            NotSupported,
+            "Macro parameter \"{name}\" has a nested type or default, which DuckLake cannot store. Leave it out, and cast in the body"
+        ),
+        ty => Ok(ty.to_string()),
+    };
+    let default = match parameter.default_text.owned() {
+        Some(text) => Some((text, stored_name(&parameter.default_type_name)?)),
+        None if parameter.default_type_name.is_empty() => None,
+        None => bail!(
+            NotSupported,
+            "Macro parameter \"{name}\" has a default that is NULL or no constant, which DuckLake cannot store. Use another constant"
+        ),
+    };
+    let ty = if parameter.type_name.is_empty() {
+        "unknown".to_owned()
+    } else {
+        stored_name(&parameter.type_name)?
+    };
+    Ok(MacroParameter {
+        name: name.clone(),
+        ty,
+        default,
+    })
+}
+
+impl Session {
+    pub fn create_schema(&self, engine: &Engine, name: &str, on_conflict: ffi::OnConflict) -> Outcome<()> {
+        guard(|| self.context(engine).create_schema(name, on_conflict.into()))
+    }
+
+    pub fn drop_schema(&self, engine: &Engine, name: &str, if_exists: bool, cascade: bool) -> Outcome<()> {
+        guard(|| {
+            let context = self.context(engine);
+            if if_exists && context.schema(name, None)?.is_none() {
+                return Ok(());
+            }
+            context.drop_schema(&context.require_schema(name, None)?, cascade)
+        })
+    }
+
+    pub fn create_table(
+        &self,
+        engine: &Engine,
+        schema: i64,
+        table: &ffi::NewTable,
+        on_conflict: ffi::OnConflict,
+    ) -> Outcome<()> {
+        guard(|| {
+            let column = |field: &Field| {
+                Ok(Column {
+                    default: stored_default(field, &self.name),
+                    ..field.to_column()?
+                })
+            };
+            let columns = table.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
+            let table = NewTable {
+                name: table.name.clone(),
+                partition_by: partition_by(&table.partition_by),
+                sort_by: sort_by(&table.sort_by, &columns, &self.name),
+                columns,
+                comment: table.comment.owned(),
+            };
+            self.context(engine)
+                .create_table(ObjectId(schema), table, on_conflict.into())
+                .map(drop)
+        })
+    }
+
+    pub fn create_view(
+        &self,
+        engine: &Engine,
+        schema: i64,
+        view: &RelationInfo,
+        on_conflict: ffi::OnConflict,
+    ) -> Outcome<()> {
+        guard(|| {
+            let sql = stored_sql::store_view(&view.sql, &self.name);
+            self.context(engine).create_view(
+                ObjectId(schema),
+                &view.name,
+                sql,
+                view.aliases.clone(),
+                view.comment.owned(),
+                on_conflict.into(),
+            )
+        })
+    }
+
+    pub fn create_macro(
+        &self,
+        engine: &Engine,
+        schema: i64,
+        info: &MacroInfo,
+        on_conflict: ffi::OnConflict,
+    ) -> Outcome<()> {
+        guard(|| {
+            let overload = |overload: &ffi::MacroOverload| {
+                let names: Vec<_> = overload
+                    .parameters
+                    .iter()
+                    .map(|parameter| parameter.name.as_str())
+                    .collect();
+                Ok(MacroOverload {
+                    sql: stored_sql::mark(&overload.sql, &self.name, &names),
+                    parameters: overload.parameters.iter().map(macro_parameter).collect::<Result<_>>()?,
+                })
+            };
+            let overloads = info.overloads.iter().map(overload).collect::<Result<_>>()?;
+            let new = Macro {
+                id: ObjectId::default(),
+                schema: ObjectId(schema),
+                name: info.name.clone(),
+                returns_table: info.returns_table,
+                overloads,
+            };
+            self.context(engine).create_macro(new, on_conflict.into())
+        })
+    }
+
+    /// The table or view, as the transaction sees it now. Fails if there is none.
+    pub(super) fn existing(&self, engine: &Engine, schema: i64, name: &str) -> Result<Relation> {
+        self.context(engine)
+            .relation(ObjectId(schema), name, None)?
+            .ok_or_else(|| error!(Catalog, "Table with name {name} does not exist"))
+    }
+
+    pub fn drop_relation(&self, engine: &Engine, schema: i64, name: &str, is_view: bool) -> Outcome<()> {
+        guard(|| {
+            let relation = self.existing(engine, schema, name)?;
+            if relation.is_view() != is_view {
+                let (actual, wanted) = if is_view { ("Table", "View") } else { ("View", "Table") };
+                bail!(
+                    Catalog,
+                    "Existing object {name} is of type {actual}, trying to drop type {wanted}"
+                );
+            }
+            self.context(engine).drop_relation(&relation);
+            Ok(())
+        })
+    }
+
+    pub fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, returns_table: bool) -> Outcome<()> {
+        guard(|| {
+            let context = self.context(engine);
+            let macros = context.macros(ObjectId(schema), Some(name), None)?;
+            let Some(found) = macros.iter().find(|found| found.returns_table == returns_table) else {
+                bail!(
+                    Catalog,
+                    "Macro with name {name} does not exist, and a built-in function cannot be dropped"
+                );
+            };
+            context.drop_macro(found);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! A lake as one of DuckDB's catalogs: ATTACH, transactions, and the objects that statements name, create and alter.
+
+mod alter;
+mod attach_options;
+mod attachment;
+mod clauses;
+mod create;
+mod describe;
+mod export;
+mod lookup;
+mod open;
+mod refusals;
+mod relation;
+mod session;
+mod stored_sql;
+
+pub use attachment::{Attachment, attach};
+pub use open::with_new_catalog;
+pub use refusals::refusal;
+pub use relation::Relation;
+pub use session::Session;
+pub use stored_sql::load_sort_key;

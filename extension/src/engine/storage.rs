@@ -1,0 +1,134 @@
+//! The lake's files, through DuckDB's file systems.
+
+use std::ops::Range;
+
+use lake::engine::{ListedFile, OpenFile, Positions, Storage};
+use lake::spec::delete_file_columns;
+use lake::spec::paths::is_remote;
+use lake::{ErrorKind, Result};
+
+use crate::bridge::ffi::Engine;
+use crate::bridge::from_engine;
+use crate::values::fields;
+
+impl Engine {
+    /// The path of a directory for the system's own calls, if DuckDB's access restrictions allow it.
+    fn local_directory(&self, path: &str) -> Result<Option<String>> {
+        if is_remote(path) || !self.directory_exists(path)? {
+            return Ok(None);
+        }
+        from_engine(self.ExpandPath(path)).map(Some)
+    }
+}
+
+impl Storage for Engine {
+    fn canonical_path(&self, path: &str) -> Result<String> {
+        let resolved = if is_remote(path) {
+            path.to_owned()
+        } else {
+            from_engine(self.CanonicalPath(path))?
+        };
+        Ok(lake::spec::paths::canonical(&resolved, "/"))
+    }
+
+    fn file_size(&self, path: &str) -> Result<Option<u64>> {
+        Ok(from_engine(self.FileSize(path))?.try_into().ok())
+    }
+
+    fn read_range(&self, path: &str, file_size: u64, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length as usize];
+        from_engine(self.ReadRange(path, file_size, offset, &mut bytes))?;
+        Ok(bytes)
+    }
+
+    fn write_file(&self, path: &str, contents: &[u8]) -> Result<()> {
+        from_engine(self.WriteFile(path, contents))
+    }
+
+    fn remove_files(&self, paths: &[String]) -> Result<()> {
+        from_engine(self.RemoveFiles(paths))
+    }
+
+    fn create_directory(&self, path: &str) -> Result<()> {
+        let path = path.trim_end_matches('/');
+        if path.is_empty() || is_remote(path) || from_engine(self.DirectoryExists(path))? {
+            return Ok(());
+        }
+        let parent = path.rfind('/').map_or(".", |slash| &path[..=slash]);
+        // The directory above one that the user has allowed may be out of bounds.
+        if let Err(error) = self.create_directory(parent)
+            && error.kind != ErrorKind::Permission
+        {
+            return Err(error);
+        }
+        from_engine(self.CreateDirectory(path))
+    }
+
+    fn directory_exists(&self, path: &str) -> Result<bool> {
+        from_engine(self.DirectoryExists(path))
+    }
+
+    fn subdirectories(&self, path: &str) -> Result<Vec<String>> {
+        let Some(local) = self.local_directory(path)? else {
+            return Ok(Vec::new());
+        };
+        let Ok(entries) = std::fs::read_dir(local) else {
+            return Ok(Vec::new());
+        };
+        let mut directories = Vec::new();
+        for entry in entries.flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && let Some(name) = entry.file_name().to_str()
+            {
+                directories.push(format!("{path}{name}/"));
+            }
+        }
+        Ok(directories)
+    }
+
+    fn remove_empty_directory(&self, path: &str) -> bool {
+        match self.local_directory(path) {
+            // DuckDB's own call would take the contents too.
+            Ok(Some(local)) => std::fs::remove_dir(local).is_ok(),
+            _ => false,
+        }
+    }
+
+    fn sync(&self, path: &str) -> Result<()> {
+        if is_remote(path) {
+            return Ok(());
+        }
+        from_engine(self.Sync(path))
+    }
+
+    fn glob(&self, pattern: &str) -> Result<Vec<String>> {
+        from_engine(self.Glob(pattern))
+    }
+
+    fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>> {
+        Ok(from_engine(self.ListFiles(directory))?
+            .into_iter()
+            .map(|file| ListedFile {
+                path: file.path,
+                modified: file.modified,
+            })
+            .collect())
+    }
+
+    fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions> {
+        let Range { start, end } = within.unwrap_or_default();
+        let read = from_engine(self.ReadPositions(&file.into(), &fields(&delete_file_columns()), start, end))?;
+        Ok(Positions {
+            positions: read.positions,
+            snapshots: read.snapshots,
+        })
+    }
+
+    fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<(i64, u32)> {
+        let mut file = file.into();
+        let column_count = if contents.snapshots.is_empty() { 2 } else { 3 };
+        let columns = fields(&delete_file_columns()[..column_count]);
+        from_engine(self.WritePositions(&mut file, &columns, data_file, &contents.positions, &contents.snapshots))?;
+        Ok((file.size, file.footer_size))
+    }
+}

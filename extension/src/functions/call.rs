@@ -1,0 +1,147 @@
+//! One call of a function, from its binding to its rows.
+
+use lake::spec::{Column, ColumnId, Type};
+use lake::{Result, bail, error};
+
+use super::arguments::Arguments;
+use super::{Body, Function, Rows, functions, without_schema};
+use crate::bridge::ffi::{Argument, Cell, Engine, Field, SourceInspector, Text};
+use crate::bridge::{Outcome, guard};
+use crate::catalog::Session;
+use crate::scan::Scan;
+use crate::values::{fields, lake_type};
+
+/// What these do has to commit together with the rest of the transaction.
+const ATOMIC: [&str; 4] = ["add_data_files", "add_staged_files", "restore_table", "claim_batch"];
+
+/// A function, with the arguments that it was bound to.
+pub struct Call {
+    function: &'static Function,
+    arguments: Arguments,
+}
+
+pub fn start_call(name: &str, lake: &str, schema: &Text, arguments: &[Argument]) -> Outcome<Box<Call>> {
+    guard(|| {
+        let function = functions()
+            .find(|function| function.name == name)
+            .ok_or_else(|| error!(Internal, "There is no function {name}"))?;
+        let count = arguments.iter().filter(|argument| argument.name.is_empty()).count();
+        let mut overloads = function
+            .positional
+            .iter()
+            .map(|typed| if schema.is_null { *typed } else { without_schema(typed) });
+        let parameters = overloads.find(|typed| typed.len() == count).unwrap_or_default();
+        let mut given = arguments.to_vec();
+        let positional = given.iter_mut().filter(|argument| argument.name.is_empty());
+        for (argument, (name, _)) in positional.zip(parameters) {
+            argument.name = (*name).to_owned();
+        }
+        Ok(Box::new(Call {
+            function,
+            arguments: Arguments {
+                lake: lake.to_owned(),
+                own_schema: schema.owned(),
+                given,
+                in_transaction: false,
+            },
+        }))
+    })
+}
+
+fn result_column(name: &str, type_name: &str) -> Result<Column> {
+    let mut children = Vec::new();
+    let ty = if let Some(rest) = type_name.strip_prefix("MAP(VARCHAR, ")
+        && let Some(value) = rest.strip_suffix(')')
+    {
+        children.push(result_column("key", "VARCHAR")?);
+        children.push(result_column("value", value)?);
+        Type::Map
+    } else if let Some(element) = type_name.strip_suffix("[]") {
+        children.push(result_column("element", element)?);
+        Type::List
+    } else {
+        lake_type(type_name)?
+    };
+    Ok(Column {
+        children,
+        ..Column::new(ColumnId(0), name, ty)
+    })
+}
+
+impl Call {
+    pub fn result_columns(&self) -> Outcome<Vec<Field>> {
+        guard(|| match self.function.body {
+            Body::Rows(columns, _) | Body::SlowRows(columns, _) | Body::WithEngine(columns, _) => {
+                let columns = columns.iter().map(|(name, ty)| result_column(name, ty));
+                Ok(fields(&columns.collect::<Result<Vec<_>>>()?))
+            }
+            _ => bail!(Internal, "The columns of {} depend on its table", self.function.name),
+        })
+    }
+
+    /// Whether the lake must be the one database that the transaction writes to. Of two, one could commit and the other fail.
+    pub fn is_sole_write(&self, engine: &Engine) -> bool {
+        ATOMIC.contains(&self.function.name) && !engine.IsAutoCommit()
+    }
+
+    pub fn run(&self, engine: &Engine, session: &Session) -> Outcome<Box<ResultRows>> {
+        guard(|| {
+            let arguments = Arguments {
+                in_transaction: !engine.IsAutoCommit(),
+                ..self.arguments.clone()
+            };
+            // DuckDB takes any call of a table function for a read.
+            if self.function.writes && !arguments.flag("dry_run") {
+                session.require_read_write(engine)?;
+            }
+            let _turn = session.calls.lock();
+            let rows = match self.function.body {
+                Body::Rows(_, run) | Body::SlowRows(_, run) => run(session.context(engine), &arguments),
+                Body::WithEngine(_, run) => run(session.context(engine), &arguments, engine),
+                _ => bail!(Internal, "{} makes no rows", self.function.name),
+            };
+            if session.transaction.has_claims() {
+                engine.AbortOnAnyError();
+            }
+            Ok(Box::new(ResultRows(rows?)))
+        })
+    }
+
+    pub fn to_insert(&self, engine: &Engine, session: &Session, source: &SourceInspector) -> Outcome<String> {
+        guard(|| match self.function.body {
+            Body::Insert(sql) => sql(session.context(engine), &self.arguments, session, source),
+            _ => bail!(Internal, "{} is no insert", self.function.name),
+        })
+    }
+
+    pub fn to_scan(&self, engine: &Engine, session: &Session) -> Outcome<Box<Scan>> {
+        guard(|| match self.function.body {
+            Body::Scan(plan) => Ok(Scan::new(session, plan(session.context(engine), &self.arguments)?)),
+            _ => bail!(Internal, "{} is no scan", self.function.name),
+        })
+    }
+
+    pub fn to_query(&self) -> Outcome<String> {
+        guard(|| match self.function.body {
+            Body::Query(sql) => sql(&self.arguments),
+            _ => bail!(Internal, "{} is no query", self.function.name),
+        })
+    }
+}
+
+pub struct ResultRows(Rows);
+
+impl ResultRows {
+    pub fn row_count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn cells(&self, column: usize, first: usize, count: usize) -> Outcome<Vec<Cell>> {
+        guard(|| {
+            Ok(self.0[first..first + count]
+                .iter()
+                .map(|row| Cell::from(&row[column]))
+                .collect())
+        })
+    }
+}

@@ -1,0 +1,46 @@
+//! The jobs of a merge, rewrite or flush, each of which copies some parts to a writer.
+
+use lake::Result;
+use lake::write::{Rewrite, RowCopier};
+
+use super::Writer;
+use crate::bridge::ffi::Engine;
+use crate::bridge::{Outcome, from_engine, guard};
+use crate::scan::PartRead;
+
+pub struct Jobs<'a>(pub &'a [Rewrite]);
+
+impl Jobs<'_> {
+    pub fn job_count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn job_writer(&self, job: usize) -> Outcome<Box<Writer>> {
+        guard(|| Ok(Box::new(Writer(self.0[job].writer.clone()))))
+    }
+
+    pub fn job_runs(&self, job: usize) -> Outcome<Vec<usize>> {
+        guard(|| Ok(self.0[job].run_ends()))
+    }
+
+    pub fn job_part(&self, job: usize, part: usize) -> Outcome<Box<PartRead>> {
+        guard(|| {
+            let Rewrite { parts, writer } = &self.0[job];
+            let (part, selection) = parts[part].clone();
+            let table = writer.source.as_ref().unwrap_or(&writer.table).clone();
+            let read = lake::scan::PartRead {
+                table,
+                part,
+                selection,
+                index: 0,
+            };
+            Ok(PartRead::for_writer(read, writer.clone()))
+        })
+    }
+}
+
+impl RowCopier for Engine {
+    fn rewrite(&self, jobs: &[Rewrite]) -> Result<()> {
+        from_engine(self.Rewrite(&Jobs(jobs)))
+    }
+}

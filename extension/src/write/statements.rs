@@ -1,0 +1,44 @@
+//! What INSERT, UPDATE, DELETE and MERGE ask of their transaction.
+
+use std::sync::Arc;
+
+use lake::spec::Origin;
+
+use super::Writer;
+use crate::bridge::ffi::Engine;
+use crate::bridge::{Outcome, guard};
+use crate::catalog::{Relation, Session};
+use crate::scan::Marks;
+
+impl Session {
+    pub fn writer(&self, engine: &Engine, relation: &Relation, updates: bool, merges: bool) -> Outcome<Box<Writer>> {
+        let origin = if updates { Origin::Update } else { Origin::Insert };
+        guard(|| {
+            let context = self.context(engine);
+            let table = relation.writable_table()?;
+            if let Some(old) = &relation.succeeds {
+                context.evolve(old, table)?;
+            }
+            let mut writer = context.writer(table, origin)?;
+            // As in the official extension, the rows that a MERGE inserts always make a file.
+            if merges && !updates {
+                writer.inline_limit = 0;
+            }
+            Ok(Box::new(Writer(Arc::new(writer))))
+        })
+    }
+
+    pub fn append(&self, engine: &Engine, writer: &Writer) -> Outcome<()> {
+        guard(|| {
+            self.context(engine).append(&writer.0);
+            Ok(())
+        })
+    }
+
+    pub fn delete_rows(&self, engine: &Engine, relation: &Relation, marks: &Marks) -> Outcome<()> {
+        guard(|| {
+            let _turn = self.calls.lock();
+            self.context(engine).delete(relation.writable_table()?, &marks.0)
+        })
+    }
+}
