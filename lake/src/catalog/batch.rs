@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use super::rows::{CatalogRow, Time};
 use crate::engine::{Database, Dialect, Interrupt, Session, Step};
-use crate::spec::{ColumnId, FileId, Lifetime, ObjectId, SnapshotId, StoredPath, Value, paths, quote};
+use crate::spec::{ColumnId, FileId, FormatVersion, Lifetime, ObjectId, SnapshotId, StoredPath, Value, paths, quote};
 use crate::{Result, bail, error, values};
 
 type Handler<'a> = Box<dyn FnMut(&mut Row<'_>) -> Result<()> + 'a>;
@@ -47,6 +48,22 @@ impl<'a> Batch<'a> {
         });
     }
 
+    /// Appends a row to its table, with the columns that the lake's version has.
+    pub fn insert_row<R: CatalogRow>(&mut self, connection: &Connection<'_>, row: R) {
+        self.insert(R::TABLE.name, row.into_cells(connection.version));
+    }
+
+    /// Asks for whole rows of a table. `clauses` is what follows the table's name, such as `WHERE table_id = $1`.
+    pub fn select<R: CatalogRow + 'a>(
+        &mut self,
+        connection: &Connection<'_>,
+        clauses: &str,
+        parameters: Vec<Value>,
+        into: &'a mut Vec<R>,
+    ) {
+        self.collect(connection.select_sql::<R>(clauses), parameters, into, |row| row.read());
+    }
+
     pub fn query(&mut self, sql: String, parameters: Vec<Value>, each: impl FnMut(&mut Row<'_>) -> Result<()> + 'a) {
         self.steps.push(Step::Query(sql, parameters));
         self.handlers.push(Some(Box::new(each)));
@@ -73,6 +90,8 @@ pub struct Connection<'a> {
     pub database: &'a dyn Database,
     session: Box<dyn Session + 'a>,
     in_transaction: bool,
+    /// Decides which columns the catalog's tables have. It is the newest unless the connection is an attached lake's.
+    pub(crate) version: FormatVersion,
     /// For the paths that it reads: see [`StoredPath::base`].
     pub(crate) base: Option<&'a Arc<String>>,
 }
@@ -83,6 +102,7 @@ impl<'a> Connection<'a> {
             database,
             session: database.session(interrupt)?,
             in_transaction: false,
+            version: FormatVersion::NEWEST,
             base: None,
         })
     }
@@ -121,11 +141,9 @@ impl<'a> Connection<'a> {
             }
         }
         let base = self.base;
+        let version = self.version;
         let mut sink = |index: usize, values: &mut [Value]| match handlers.get_mut(index) {
-            Some(Some(handler)) => handler(&mut Row {
-                cells: values.iter_mut(),
-                base,
-            }),
+            Some(Some(handler)) => handler(&mut Row::new(values, base, version)),
             _ => Ok(()),
         };
         self.session.run(&steps, &mut sink)
@@ -186,6 +204,17 @@ impl<'a> Connection<'a> {
         Ok(rows)
     }
 
+    /// A query for whole rows of a table, which [`Row::read`] takes. `clauses` is what follows the table's name.
+    pub fn select_sql<R: CatalogRow>(&self, clauses: &str) -> String {
+        let columns = R::TABLE.select_list(self.version);
+        format!("SELECT {columns} FROM {}{} {clauses}", self.prefix(), R::TABLE.name)
+    }
+
+    /// Reads whole rows of a table. `clauses` is what follows the table's name, such as `WHERE table_id = $1`.
+    pub fn select<R: CatalogRow>(&mut self, clauses: &str, parameters: Vec<Value>) -> Result<Vec<R>> {
+        self.rows(self.select_sql::<R>(clauses), parameters, |row| row.read())
+    }
+
     /// A query that returns a row if the table exists.
     pub fn exists_query(&self, table: &str) -> (String, Vec<Value>) {
         match self.dialect() {
@@ -236,9 +265,23 @@ pub fn among(column: &str, ids: impl IntoIterator<Item = i64>) -> String {
 pub struct Row<'a> {
     cells: std::slice::IterMut<'a, Value>,
     base: Option<&'a Arc<String>>,
+    version: FormatVersion,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
+    pub(super) fn new(cells: &'a mut [Value], base: Option<&'a Arc<String>>, version: FormatVersion) -> Self {
+        Self {
+            cells: cells.iter_mut(),
+            base,
+            version,
+        }
+    }
+
+    /// Reads all columns of a catalog table, as its [select list](super::rows::CatalogTable::select_list) has them.
+    pub fn read<R: CatalogRow>(&mut self) -> Result<R> {
+        R::read(self, self.version)
+    }
+
     pub fn get<T: FromValue>(&mut self) -> Result<T> {
         T::from_value(self.cells.next().map(std::mem::take).unwrap_or_default())
     }
@@ -273,9 +316,7 @@ impl Row<'_> {
 
     /// Reads a time, in microseconds since 1970.
     pub fn time(&mut self) -> Result<i64> {
-        let text: String = self.get()?;
-        crate::spec::text::time::parse(&text)
-            .ok_or_else(|| error!(Damaged, "The catalog holds '{text}' in place of a time"))
+        Ok(self.get::<Time>()?.0)
     }
 }
 

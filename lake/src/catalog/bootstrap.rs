@@ -1,12 +1,10 @@
 //! Creating a new lake.
 
-use super::ddl::own::WRITTEN_BY_COMMITS;
-use super::ddl::tables::create_tables;
-use super::home::{self, HomeRow};
-use super::{Batch, Connection, indexes, snapshots};
+use super::rows::{HomeRow, OWN_TABLES_OF_COMMITS, format_tables};
+use super::{Batch, Connection, home, indexes, snapshots};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
-use crate::spec::{CommitMessage, FORMAT_VERSION, Snapshot, Value, quote};
+use crate::spec::{CommitMessage, Snapshot, Value, quote};
 use crate::{Result, values};
 
 /// What a lake begins with.
@@ -24,19 +22,19 @@ pub fn create(connection: &mut Connection<'_>, lake: &NewLake) -> Result<()> {
     let mut batch = Batch::default();
     if !connection.has_table("ducklake_metadata")? {
         create_schema(connection, &mut batch)?;
-        create_tables(connection.database)
-            .into_iter()
-            .for_each(|step| batch.step(step));
+        for table in format_tables(connection.version) {
+            batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
+        }
         if connection.dialect() == Dialect::Postgres {
-            for table in WRITTEN_BY_COMMITS {
-                batch.execute(table.create_sql(connection.database), Vec::new());
+            for table in OWN_TABLES_OF_COMMITS {
+                batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
             }
         }
         indexes::create(connection, &mut batch);
         let created_by = format!("ducklake-rs {}", env!("CARGO_PKG_VERSION"));
         let encrypted = lake.encrypted.to_string();
         for (key, value) in [
-            ("version", FORMAT_VERSION),
+            ("version", connection.version.label()),
             ("created_by", &created_by),
             ("data_path", &lake.home.data_path),
             ("encrypted", &encrypted),

@@ -1,26 +1,13 @@
 //! `ducklake_rs_home`, and what else a catalog can tell about where its files are.
 
-use super::ddl::own::HOME;
+use super::rows::CatalogRow;
+pub use super::rows::HomeRow;
 use super::{Batch, Connection, Row, postgres};
 use crate::engine::{Database, Dialect, Interrupt};
 use crate::{ErrorKind, Result, values};
 
 /// Of the oldest data files and of the newest, this many each stand for all.
 const SAMPLES: usize = 4;
-
-/// The one row of `ducklake_rs_home`. A copy of the catalog has the same row, and so knows that it is a copy.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HomeRow {
-    pub lake_id: String,
-    /// The identity of the catalog that may delete the files.
-    pub owner: String,
-    /// Where the owner was, if it is a file.
-    pub catalog_file: Option<String>,
-    /// The option `data_path`, when `directory` was recorded.
-    pub data_path: String,
-    /// Where that led.
-    pub directory: String,
-}
 
 #[derive(Clone, Debug, Default)]
 pub enum Recorded {
@@ -62,7 +49,7 @@ impl Survey {
     /// Takes one round trip if the catalog has the table.
     pub fn load(database: &dyn Database, interrupt: Interrupt<'_>) -> Result<Self> {
         let mut connection = Connection::open(database, interrupt)?;
-        let may_have_row = connection.is_remote() || connection.has_table(HOME.name)?;
+        let may_have_row = connection.is_remote() || connection.has_table(HomeRow::TABLE.name)?;
         let recorded = match Self::query(&mut connection, may_have_row) {
             Err(error) if error.kind == ErrorKind::MissingTable => Recorded::Nothing,
             Err(error) if error.kind == ErrorKind::Permission => Recorded::Hidden,
@@ -80,7 +67,7 @@ impl Survey {
         let mut schemas = Vec::new();
         let mut batch = Batch::default();
         if with_row {
-            batch.collect(select_row(connection), Vec::new(), &mut rows, read_row);
+            batch.select(connection, "", Vec::new(), &mut rows);
         }
         if connection.dialect() == Dialect::Postgres {
             batch.collect(SERVER_IDENTITY.to_owned(), Vec::new(), &mut servers, |row| row.get());
@@ -118,20 +105,6 @@ pub fn server_identity(connection: &mut Connection<'_>) -> Result<Option<String>
         .pop())
 }
 
-fn select_row(connection: &Connection<'_>) -> String {
-    format!("SELECT * FROM {}", connection.table(HOME.name))
-}
-
-fn read_row(row: &mut Row<'_>) -> Result<HomeRow> {
-    Ok(HomeRow {
-        lake_id: row.get()?,
-        owner: row.get()?,
-        catalog_file: row.get()?,
-        data_path: row.get()?,
-        directory: row.get()?,
-    })
-}
-
 fn select_samples(connection: &Connection<'_>) -> String {
     let p = connection.prefix();
     let few = |order| {
@@ -159,10 +132,10 @@ fn read_sample(row: &mut Row<'_>) -> Option<Sample> {
 }
 
 pub fn load(connection: &mut Connection<'_>) -> Result<Option<HomeRow>> {
-    if !connection.has_table(HOME.name)? {
+    if !connection.has_table(HomeRow::TABLE.name)? {
         return Ok(None);
     }
-    Ok(connection.rows(select_row(connection), Vec::new(), read_row)?.pop())
+    Ok(connection.select("", Vec::new())?.pop())
 }
 
 /// The paths of added files that start at the connection's base, each as it is stored and in full.
@@ -187,22 +160,18 @@ pub fn respell_paths(connection: &Connection<'_>, batch: &mut Batch<'_>, paths: 
 
 /// Replaces the row. The caller holds the write lock.
 pub fn store(connection: &mut Connection<'_>, batch: &mut Batch<'_>, row: &HomeRow) -> Result<()> {
-    if connection.has_table(HOME.name)? {
-        batch.execute(format!("DELETE FROM {}", connection.table(HOME.name)), Vec::new());
+    if connection.has_table(HomeRow::TABLE.name)? {
+        batch.execute(
+            format!("DELETE FROM {}", connection.table(HomeRow::TABLE.name)),
+            Vec::new(),
+        );
     } else {
-        batch.execute(HOME.create_sql(connection.database), Vec::new());
-        postgres::share_table(connection, batch, HOME.name);
+        batch.execute(
+            HomeRow::TABLE.create_sql(connection.database, connection.version),
+            Vec::new(),
+        );
+        postgres::share_table(connection, batch, HomeRow::TABLE.name);
     }
-    let HomeRow {
-        lake_id,
-        owner,
-        catalog_file,
-        data_path,
-        directory,
-    } = row;
-    batch.insert(
-        HOME.name,
-        values![lake_id, owner, catalog_file.as_ref(), data_path, directory],
-    );
+    batch.insert_row(connection, row.clone());
     Ok(())
 }

@@ -15,6 +15,7 @@ pub(crate) mod options;
 pub(crate) mod postgres;
 pub(crate) mod records;
 pub(crate) mod relations;
+pub mod rows;
 pub(crate) mod snapshots;
 pub(crate) mod spent_tables;
 pub(crate) mod stats;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::ddl::own::OLD_PARTIAL_FILES;
+use super::rows::{CatalogRow, OldPartialFileRow};
 use super::{Batch, Connection};
 use crate::engine::Dialect;
 use crate::spec::{DataFile, FileId, RowsBySnapshot, SnapshotId};
@@ -23,7 +23,7 @@ pub struct Probe(Option<Vec<()>>);
 impl OldPartialFiles {
     pub fn probe<'a>(&self, connection: &Connection<'_>, batch: &mut Batch<'a>, probe: &'a mut Probe) {
         if self.0.get().is_none() && connection.dialect() != Dialect::DuckDb {
-            let (sql, parameters) = connection.exists_query(OLD_PARTIAL_FILES.name);
+            let (sql, parameters) = connection.exists_query(OldPartialFileRow::TABLE.name);
             batch.collect(sql, parameters, probe.0.insert(Vec::new()), |_| Ok(()));
         }
     }
@@ -60,7 +60,7 @@ impl OldPartialFiles {
         }
         let exists = match &probe.0 {
             Some(found) => !found.is_empty(),
-            None => connection.has_table(OLD_PARTIAL_FILES.name)?,
+            None => connection.has_table(OldPartialFileRow::TABLE.name)?,
         };
         let lists = if exists { load(connection)? } else { Lists::new() };
         Ok(self.0.get_or_init(|| lists))
@@ -68,7 +68,7 @@ impl OldPartialFiles {
 }
 
 fn load(connection: &mut Connection<'_>) -> Result<Lists> {
-    let name = OLD_PARTIAL_FILES.name;
+    let name = OldPartialFileRow::TABLE.name;
     let sql = format!("SELECT data_file_id, partial_file_info FROM {}", connection.table(name));
     let lists = connection.rows(sql, Vec::new(), |row| {
         let id: FileId = row.get()?;

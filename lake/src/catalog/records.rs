@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::ddl::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
-use super::ddl::tables::Table;
 use super::postgres::{self, Standing};
+use super::rows::{AddedFileRow, BatchRow, CatalogRow, CatalogTable, OperationRow, SnapshotTagRow};
 use super::{Batch, Connection, Row, among};
 use crate::spec::{ObjectId, SnapshotId, StoredPath, Value};
 use crate::{Result, bail, values};
@@ -43,7 +42,7 @@ impl Operation {
 
 fn rows<T, C: FromIterator<T>>(
     connection: &mut Connection<'_>,
-    table: Table,
+    table: CatalogTable,
     read: impl FnMut(&mut Row<'_>) -> Result<T>,
 ) -> Result<C> {
     let sql = format!("SELECT * FROM {}{}", connection.prefix(), table.name);
@@ -59,7 +58,7 @@ fn rows<T, C: FromIterator<T>>(
 }
 
 pub fn tags(connection: &mut Connection<'_>) -> Result<BTreeMap<String, Tag>> {
-    rows(connection, TAGS, |row| {
+    rows(connection, SnapshotTagRow::TABLE, |row| {
         Ok((
             row.get()?,
             Tag {
@@ -71,7 +70,7 @@ pub fn tags(connection: &mut Connection<'_>) -> Result<BTreeMap<String, Tag>> {
 }
 
 pub fn batches(connection: &mut Connection<'_>) -> Result<Batches> {
-    rows(connection, BATCHES, |row| {
+    rows(connection, BatchRow::TABLE, |row| {
         Ok((
             row.get()?,
             CommittedBatch {
@@ -83,12 +82,12 @@ pub fn batches(connection: &mut Connection<'_>) -> Result<Batches> {
 }
 
 pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<(SnapshotId, Operation)>> {
-    if !may_read_notes(connection, OPERATIONS)? {
+    if !may_read_notes(connection, OperationRow::TABLE)? {
         return Ok(Vec::new());
     }
     let sql = format!(
         "SELECT * FROM {} WHERE table_id = $1",
-        connection.table(OPERATIONS.name)
+        connection.table(OperationRow::TABLE.name)
     );
     let found = connection.rows(sql, values![table], |row| {
         let (snapshot, _, name): (_, ObjectId, String) = (row.get()?, row.get()?, row.get()?);
@@ -97,7 +96,7 @@ pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Ve
             .find(|known| known.name() == name)
             .map(|known| (snapshot, known)))
     });
-    let found = found.map_err(|error| error.context(format!("Catalog table {}", OPERATIONS.name)))?;
+    let found = found.map_err(|error| error.context(format!("Catalog table {}", OperationRow::TABLE.name)))?;
     Ok(found.into_iter().flatten().collect())
 }
 
@@ -117,8 +116,8 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
         )
     };
     let mut sql = select("ducklake_data_file") + " AND mapping_id IS NOT NULL AND row_id_start IS NOT NULL";
-    let former = select(ADDED_FILES.name);
-    if may_read_notes(connection, ADDED_FILES)? {
+    let former = select(AddedFileRow::TABLE.name);
+    if may_read_notes(connection, AddedFileRow::TABLE)? {
         sql += &format!(" UNION ALL {former}");
     }
     connection.rows(sql, values![table], |row| {
@@ -137,7 +136,7 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
 pub fn replace<'k>(
     connection: &mut Connection<'_>,
     batch: &mut Batch<'_>,
-    table: Table,
+    table: CatalogTable,
     keys: impl Iterator<Item = &'k String>,
     rows: Vec<Vec<Value>>,
 ) -> Result<()> {
@@ -159,7 +158,7 @@ pub fn replace<'k>(
             "DELETE FROM {}{} WHERE {} = $1",
             connection.prefix(),
             table.name,
-            table.columns[0].0
+            table.columns(connection.version).next().map_or("", |first| first.name)
         );
         batch.execute(sql, values![key]);
     }
@@ -168,7 +167,12 @@ pub fn replace<'k>(
 }
 
 /// Adds rows that only refine what the format records, unless the role may not. The caller holds the write lock.
-pub fn note(connection: &mut Connection<'_>, batch: &mut Batch<'_>, table: Table, rows: Vec<Vec<Value>>) -> Result<()> {
+pub fn note(
+    connection: &mut Connection<'_>,
+    batch: &mut Batch<'_>,
+    table: CatalogTable,
+    rows: Vec<Vec<Value>>,
+) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
@@ -188,11 +192,11 @@ pub fn forget_added_files(
     column: &str,
     ids: Vec<i64>,
 ) -> Result<()> {
-    if !ids.is_empty() && postgres::standing(connection, ADDED_FILES.name, "DELETE")? == Standing::Allowed {
+    if !ids.is_empty() && postgres::standing(connection, AddedFileRow::TABLE.name, "DELETE")? == Standing::Allowed {
         let sql = format!(
             "DELETE FROM {}{} WHERE {}",
             connection.prefix(),
-            ADDED_FILES.name,
+            AddedFileRow::TABLE.name,
             among(column, ids)
         );
         batch.execute(sql, Vec::new());
@@ -200,11 +204,11 @@ pub fn forget_added_files(
     Ok(())
 }
 
-fn may_read_notes(connection: &mut Connection<'_>, table: Table) -> Result<bool> {
+fn may_read_notes(connection: &mut Connection<'_>, table: CatalogTable) -> Result<bool> {
     Ok(postgres::standing(connection, table.name, "SELECT")? == Standing::Allowed)
 }
 
-fn create(connection: &Connection<'_>, batch: &mut Batch<'_>, table: Table) {
-    batch.execute(table.create_sql(connection.database), Vec::new());
+fn create(connection: &Connection<'_>, batch: &mut Batch<'_>, table: CatalogTable) {
+    batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
     postgres::share_table(connection, batch, table.name);
 }

@@ -2,14 +2,15 @@
 
 use super::{Batch, Connection};
 use crate::engine::Step;
-use crate::spec::FORMAT_VERSION;
+use crate::spec::FormatVersion;
 use crate::{Result, bail};
 
-pub fn require_unchanged(version: Option<&str>) -> Result<()> {
-    if version != Some(FORMAT_VERSION) {
+/// Fails unless the option `version` is still what the lake was attached with.
+pub fn require_unchanged(attached: FormatVersion, version: Option<&str>) -> Result<()> {
+    if version != Some(attached.label()) {
         bail!(
             NotSupported,
-            "DuckLake catalog version mismatch: since the lake was attached, its format has changed from {FORMAT_VERSION} to {}. \
+            "DuckLake catalog version mismatch: since the lake was attached, its format has changed from {attached} to {}. \
              Detach it, and use an extension that knows that version",
             version.unwrap_or("(none)")
         );
@@ -23,8 +24,9 @@ pub fn check(connection: &Connection<'_>, batch: &mut Batch<'_>) {
         "SELECT value FROM {}ducklake_metadata WHERE key = 'version'",
         connection.prefix()
     );
-    batch.query(sql, Vec::new(), |row| {
-        require_unchanged(row.get::<Option<String>>()?.as_deref())
+    let attached = connection.version;
+    batch.query(sql, Vec::new(), move |row| {
+        require_unchanged(attached, row.get::<Option<String>>()?.as_deref())
     });
 }
 

@@ -1,6 +1,6 @@
 //! Checks and writes a transaction's tags, claims and operations, and what it notes of added files.
 
-use crate::catalog::ddl::own::{ADDED_FILES, BATCHES, OPERATIONS, TAGS};
+use crate::catalog::rows::{AddedFileRow, BatchRow, CatalogRow, OperationRow, SnapshotTagRow};
 use crate::catalog::{Batch, Connection, records, snapshots};
 use crate::error::conflict;
 use crate::spec::text::time;
@@ -27,8 +27,8 @@ pub fn write(
         .values()
         .flat_map(|local| moved_added_files(local))
         .collect();
-    records::note(connection, batch, ADDED_FILES, moved)?;
-    records::note(connection, batch, OPERATIONS, operations)
+    records::note(connection, batch, AddedFileRow::TABLE, moved)?;
+    records::note(connection, batch, OperationRow::TABLE, operations)
 }
 
 /// The added files that the commit ends while their rows may live on, after a compaction or an UPDATE.
@@ -78,7 +78,7 @@ fn write_tags(
         }
         rows.push(values![name, tag.snapshot.min(newest), time::to_text(tag.created)]);
     }
-    records::replace(connection, batch, TAGS, changes.tags.keys(), rows)
+    records::replace(connection, batch, SnapshotTagRow::TABLE, changes.tags.keys(), rows)
 }
 
 fn write_claims(
@@ -97,5 +97,5 @@ fn write_claims(
         }
         rows.push(values![app, claim.number, newest]);
     }
-    records::replace(connection, batch, BATCHES, changes.claims.keys(), rows)
+    records::replace(connection, batch, BatchRow::TABLE, changes.claims.keys(), rows)
 }

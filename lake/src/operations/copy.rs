@@ -1,7 +1,6 @@
 //! Copies a catalog into an empty database of any kind, from one transaction into another.
 
-use crate::catalog::ddl::own::OWN_TABLES;
-use crate::catalog::ddl::tables::{Kind, TABLES, Table};
+use crate::catalog::rows::{CatalogRow, CatalogTable, ColumnKind, MetadataRow, OWN_TABLES, format_tables};
 use crate::catalog::{Batch, Connection, Row, bootstrap, home, indexes, inlined, relations, window};
 use crate::engine::{Database, Dialect, Engine};
 use crate::spec::text::time;
@@ -26,12 +25,12 @@ struct Copy<'a> {
     copied: Copied,
 }
 
-fn convert(kind: Kind, row: &mut Row<'_>) -> Result<Value> {
+fn convert(kind: ColumnKind, row: &mut Row<'_>) -> Result<Value> {
     Ok(match kind {
-        Kind::Int | Kind::Key => row.get::<Option<i64>>()?.into(),
-        Kind::Bool => row.get::<Option<bool>>()?.into(),
-        Kind::Text | Kind::RequiredText | Kind::Uuid => row.get::<Option<String>>()?.into(),
-        Kind::Time => {
+        ColumnKind::Int => row.get::<Option<i64>>()?.into(),
+        ColumnKind::Bool => row.get::<Option<bool>>()?.into(),
+        ColumnKind::Text | ColumnKind::Uuid => row.get::<Option<String>>()?.into(),
+        ColumnKind::Time => {
             let parse = |text: String| {
                 time::parse(&text).ok_or_else(|| error!(Damaged, "The catalog holds '{text}' in place of a time"))
             };
@@ -77,13 +76,13 @@ impl Copy<'_> {
     }
 
     /// Leaves out the registrations of the `omitted` inlined tables.
-    fn fixed_table(&mut self, table: Table, omitted: &[String]) -> Result<()> {
-        self.create(|target, batch| batch.execute(table.create_sql(target.database), Vec::new()))?;
+    fn fixed_table(&mut self, table: CatalogTable, omitted: &[String]) -> Result<()> {
+        self.create(|target, batch| batch.execute(table.create_sql(target.database, target.version), Vec::new()))?;
+        let version = self.target.version;
         self.rows(table.name, |row| {
             let row = table
-                .columns
-                .iter()
-                .map(|(_, kind)| convert(*kind, row))
+                .columns(version)
+                .map(|column| convert(column.kind, row))
                 .collect::<Result<Vec<_>>>()?;
             Ok(Some(row).filter(|row| table.name != REGISTER || !omitted.iter().any(|name| row[1] == name.into())))
         })
@@ -125,7 +124,7 @@ impl Copy<'_> {
             }
         };
         self.rows(name, |row| {
-            let history = [(); 3].map(|()| convert(Kind::Int, row));
+            let history = [(); 3].map(|()| convert(ColumnKind::Int, row));
             history
                 .into_iter()
                 .chain(columns.iter().zip(row.rest()).map(cell))
@@ -156,7 +155,10 @@ impl Copy<'_> {
             if self.source.has_table(&deletions)? {
                 self.create(|target, batch| inlined::create_delete_table(target, batch, *id))?;
                 self.rows(&deletions, |row| {
-                    (0..3).map(|_| convert(Kind::Int, row)).collect::<Result<_>>().map(Some)
+                    (0..3)
+                        .map(|_| convert(ColumnKind::Int, row))
+                        .collect::<Result<_>>()
+                        .map(Some)
                 })?;
             }
         }
@@ -167,7 +169,8 @@ impl Copy<'_> {
 /// Copies what is committed now. On failure the target is as it was.
 pub fn copy_catalog(context: Context<'_>, target: &dyn Database) -> Result<Copied> {
     let home_row = home_for_copy(context.reader())?;
-    let target = Connection::open(target, context.engine.interrupt())?;
+    let mut target = Connection::open(target, context.engine.interrupt())?;
+    target.version = context.lake().version;
     let mut copy = Copy {
         engine: context.engine,
         source: context.access().connect()?,
@@ -182,11 +185,12 @@ pub fn copy_catalog(context: Context<'_>, target: &dyn Database) -> Result<Copie
     bootstrap::create_schema(&mut copy.target, &mut batch)?;
     copy.target.run(batch)?;
     let omitted = copy.per_table_stores()?;
-    for (index, table) in TABLES.into_iter().chain(OWN_TABLES).enumerate() {
+    let required = format_tables(copy.source.version).count();
+    for (index, table) in format_tables(copy.source.version).chain(OWN_TABLES).enumerate() {
         context
             .engine
-            .report_progress(0.5 + index as f64 / (TABLES.len() + OWN_TABLES.len()) as f64 / 2.0);
-        if index < TABLES.len() || copy.source.has_table(table.name)? {
+            .report_progress(0.5 + index as f64 / (required + OWN_TABLES.len()) as f64 / 2.0);
+        if index < required || copy.source.has_table(table.name)? {
             copy.fixed_table(table, &omitted)?;
         }
     }
@@ -200,7 +204,9 @@ pub fn copy_catalog(context: Context<'_>, target: &dyn Database) -> Result<Copie
 /// Asked before the lock too, since taking that changes a SQLite file's journal mode.
 fn require_empty(target: &mut Connection<'_>) -> Result<()> {
     // DuckDB lists no tables of a catalog that a lake has attached.
-    let of_lake = target.has_table(TABLES[0].name)?.then_some(TABLES[0].name);
+    let of_lake = target
+        .has_table(MetadataRow::TABLE.name)?
+        .then_some(MetadataRow::TABLE.name);
     match of_lake.or(window::tables(target, None)?.first().map(|table| table.name())) {
         Some(table) => bail!(
             Catalog,

@@ -22,6 +22,7 @@ mod stats;
 mod storage;
 mod types;
 mod value;
+mod version;
 
 pub use column::*;
 pub use deletes::*;
@@ -36,6 +37,4 @@ pub use storage::*;
 pub use text::quoting::{literal, quote};
 pub use types::*;
 pub use value::*;
-
-/// The version of the DuckLake format that is read and written.
-pub const FORMAT_VERSION: &str = "1.0";
+pub use version::*;

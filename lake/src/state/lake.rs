@@ -17,7 +17,7 @@ use crate::engine::Settings;
 use crate::engine::{Database, Engine, Interrupt};
 use crate::spec::options::Options;
 use crate::spec::paths::as_directory;
-use crate::spec::{FORMAT_VERSION, Snapshot};
+use crate::spec::{FormatVersion, Snapshot};
 use crate::state::moment::resolve_moment;
 use crate::{Result, bail, error};
 
@@ -33,6 +33,8 @@ pub struct Lake {
     pub home: Home,
     /// Whether new files are encrypted.
     pub encrypted: bool,
+    /// The format that it had when it was attached. If another program migrates it, every statement fails.
+    pub(crate) version: FormatVersion,
     /// The snapshot that it was attached at, if any.
     pub(crate) fixed_snapshot: Option<Snapshot>,
     pub(crate) old_partial_files: OldPartialFiles,
@@ -60,6 +62,7 @@ impl<'a> Access<'a> {
     /// For work that the user may not interrupt at every point.
     pub(crate) fn connect_with(self, interrupt: Interrupt<'a>) -> Result<Connection<'a>> {
         let mut connection = Connection::open(&*self.lake.database, interrupt)?;
+        connection.version = self.lake.version;
         connection.base = self.lake.home.base.as_ref();
         Ok(connection)
     }
@@ -77,6 +80,35 @@ impl<'a> Access<'a> {
     }
 }
 
+/// The version of a lake whose option `version` is `label`, after a migration if it needs one and ATTACH allows it.
+fn usable_version(
+    database: &dyn Database,
+    interrupt: Interrupt<'_>,
+    label: Option<&str>,
+    attach: &AttachOptions,
+) -> Result<FormatVersion> {
+    let label = label.unwrap_or("(none)");
+    let newest = FormatVersion::NEWEST;
+    let Some(version) = FormatVersion::parse(label) else {
+        bail!(
+            NotSupported,
+            "The catalog has the unknown DuckLake format version {label}. This extension reads {newest}, and migrates from 0.1 to 0.4"
+        );
+    };
+    if !version.needs_migration() {
+        return Ok(version);
+    }
+    if !attach.migrate || attach.read_only {
+        bail!(
+            InvalidInput,
+            "DuckLake catalog version mismatch: the catalog has version {label}, and this extension needs {newest}. \
+             Attach it once with AUTOMATIC_MIGRATION true and without READ_ONLY"
+        );
+    }
+    migrate::migrate(database, interrupt)?;
+    Ok(newest)
+}
+
 impl Lake {
     /// Opens the lake in a catalog database, creating or migrating it if the options allow.
     pub fn open(database: Arc<dyn Database>, engine: &dyn Engine, attach: AttachOptions) -> Result<Self> {
@@ -88,21 +120,7 @@ impl Lake {
         }
         let options = catalog::options::load(&mut connect()?)?;
         let encrypted = is_encrypted(&options, &attach)?;
-        match options.global("version").unwrap_or("(none)") {
-            FORMAT_VERSION => {}
-            old if migrate::is_known_old_version(old) && attach.migrate && !attach.read_only => {
-                migrate::migrate(&*database, interrupt)?
-            }
-            old if migrate::is_known_old_version(old) => bail!(
-                InvalidInput,
-                "DuckLake catalog version mismatch: the catalog has version {old}, and this extension needs {FORMAT_VERSION}. \
-                 Attach it once with AUTOMATIC_MIGRATION true and without READ_ONLY"
-            ),
-            other => bail!(
-                NotSupported,
-                "The catalog has the unknown DuckLake format version {other}. This extension reads {FORMAT_VERSION}, and migrates from 0.1 to 0.4"
-            ),
-        }
+        let version = usable_version(&*database, interrupt, options.global("version"), &attach)?;
         let home = Home::find(&*database, engine, &attach, &options)?;
         let data_path = home.directory.clone();
         let fixed_snapshot = attach
@@ -117,6 +135,7 @@ impl Lake {
             data_path,
             home,
             encrypted,
+            version,
             fixed_snapshot,
             old_partial_files: OldPartialFiles::default(),
             memo: Mutex::default(),

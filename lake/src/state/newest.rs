@@ -88,7 +88,7 @@ impl Access<'_> {
         } else {
             connection.read(batch)
         }?;
-        version::require_unchanged(options.global("version"))?;
+        version::require_unchanged(connection.version, options.global("version"))?;
         if let Some(may_create) = may_create {
             newest.cannot_create_tables.store(!may_create, Relaxed);
             newest.knows_rights.store(true, Relaxed);

@@ -1,8 +1,9 @@
 //! The order and the conditions of a migration's statements, seen through a database that records them.
 
 use lake::catalog::ddl::migrate::{OLD_PARTIAL_FILES, migrate};
-use lake::catalog::ddl::tables::TABLES;
+use lake::catalog::rows::format_tables;
 use lake::engine::{Database, Dialect, Interrupt, RowSink, Session, Step};
+use lake::spec::FormatVersion::V1_0;
 use lake::spec::Value;
 use lake::{ErrorKind, Result, values};
 use parking_lot::Mutex;
@@ -28,8 +29,11 @@ impl Recorder {
 
     fn answer(&self, sql: &str, parameters: &[Value]) -> Vec<Vec<Value>> {
         if sql.contains("pragma_table_info") {
-            let table = TABLES.iter().filter(|table| parameters == values![table.name]);
-            let mut names: Vec<_> = table.flat_map(|table| table.columns).map(|(name, _)| *name).collect();
+            let table = format_tables(V1_0).filter(|table| parameters == values![table.name]);
+            let mut names: Vec<_> = table
+                .flat_map(|table| table.columns(V1_0))
+                .map(|column| column.name)
+                .collect();
             if parameters == values!["ducklake_data_file"] {
                 names.splice(names.len() - 2.., self.last_file_columns);
             }

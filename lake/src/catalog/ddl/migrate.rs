@@ -4,19 +4,19 @@
 //! that are there. Every version only appended columns, and one column has been dropped.
 
 use super::survey::{columns_of, texts};
-use super::tables::{TABLES, Table};
+use crate::catalog::rows::{CatalogRow, CatalogTable, OldPartialFileRow, format_tables};
 use crate::engine::{Database, Interrupt, Session, Step};
-use crate::spec::{FORMAT_VERSION, Value, quote};
+use crate::spec::{FormatVersion, Value, quote};
 use crate::{Result, bail, error, values};
 
-const OLD_VERSIONS: [&str; 6] = ["0.1", "0.2", "0.3-dev1", "0.3", "0.4-dev1", "0.4"];
+const TARGET: FormatVersion = FormatVersion::NEWEST;
 
 const FILE_STATS: &str = "ducklake_file_column_stats";
 const OLD_FILE_STATS: &str = "ducklake_file_column_statistics";
 const DROPPED_COLUMN: (&str, &str) = ("ducklake_data_file", "partial_file_info");
 
 /// Keeps what format 1.0 drops. Such a file is left without a `partial_max`, as the official extension leaves it.
-pub const OLD_PARTIAL_FILES: &str = super::own::OLD_PARTIAL_FILES.name;
+pub const OLD_PARTIAL_FILES: &str = OldPartialFileRow::TABLE.name;
 
 /// The added columns that are not NULL in old rows, as SQL. SQLite reads `true` and `false` as 1 and 0.
 const FILLED_COLUMNS: [(&str, &str, &str); 6] = [
@@ -28,15 +28,10 @@ const FILLED_COLUMNS: [(&str, &str, &str); 6] = [
     ("ducklake_column", "default_value_type", "'literal'"),
 ];
 
-pub fn is_known_old_version(version: &str) -> bool {
-    OLD_VERSIONS.contains(&version)
-}
-
 /// Migrates in one transaction. A catalog that is already at 1.0, perhaps through a racing process, is left alone.
 pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
     let old_stats = columns_of(db, interrupt, OLD_FILE_STATS)?;
-    let found = TABLES
-        .iter()
+    let found = format_tables(TARGET)
         .map(|table| columns_of(db, interrupt, table.name))
         .collect::<Result<Vec<_>>>()?;
 
@@ -48,13 +43,13 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
     let version = texts(session.as_mut(), &[Step::BeginWrite, read_version])?
         .pop()
         .unwrap_or_default();
-    if version == FORMAT_VERSION {
+    if version == TARGET.label() {
         return Ok(());
     }
-    if !is_known_old_version(&version) {
+    if FormatVersion::parse(&version).is_none() {
         bail!(
             NotSupported,
-            "Cannot migrate from DuckLake version \"{version}\": only 0.1 to 0.4 can become {FORMAT_VERSION}"
+            "Cannot migrate from DuckLake version \"{version}\": only 0.1 to 0.4 can become {TARGET}"
         );
     }
 
@@ -63,7 +58,7 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
         alterations: Vec::new(),
         updates: Vec::new(),
     };
-    for (table, columns) in TABLES.iter().zip(found) {
+    for (table, columns) in format_tables(TARGET).zip(found) {
         if table.name == FILE_STATS && columns.is_empty() && !old_stats.is_empty() {
             plan.alterations.push(write(format!(
                 "ALTER TABLE {prefix}{OLD_FILE_STATS} RENAME TO {FILE_STATS}"
@@ -81,15 +76,11 @@ pub fn migrate(db: &dyn Database, interrupt: Interrupt) -> Result<()> {
     let steps = [
         plan.alterations,
         plan.updates,
-        vec![Step::Write(set_version, values![FORMAT_VERSION]), Step::Commit],
+        vec![Step::Write(set_version, values![TARGET.label()]), Step::Commit],
     ]
     .concat();
     let outcome = session.run(&steps, &mut |_, _| Ok(()));
-    outcome.map_err(|cause| {
-        cause.context(format!(
-            "Failed to migrate DuckLake from version {version} to {FORMAT_VERSION}"
-        ))
-    })
+    outcome.map_err(|cause| cause.context(format!("Failed to migrate DuckLake from version {version} to {TARGET}")))
 }
 
 struct Plan<'a> {
@@ -101,10 +92,10 @@ struct Plan<'a> {
 
 impl Plan<'_> {
     /// Gives a table that has the columns `found` those of 1.0.
-    fn complete(&mut self, table: &Table, found: &[String], session: &mut dyn Session) -> Result<()> {
+    fn complete(&mut self, table: CatalogTable, found: &[String], session: &mut dyn Session) -> Result<()> {
         let (prefix, name) = (self.db.prefix(), table.name);
         if found.is_empty() {
-            self.alterations.push(write(table.create_sql(self.db)));
+            self.alterations.push(write(table.create_sql(self.db, TARGET)));
             if name == "ducklake_schema_versions" {
                 self.updates.push(write(format!(
                     "INSERT INTO {prefix}{name} (begin_snapshot, schema_version) \
@@ -119,9 +110,8 @@ impl Plan<'_> {
             .filter(|column| (name, *column) != DROPPED_COLUMN)
             .collect();
         if !table
-            .columns
-            .iter()
-            .map(|(column, _)| *column)
+            .columns(TARGET)
+            .map(|column| column.name)
             .take(kept.len())
             .eq(kept.iter().copied())
         {
@@ -134,8 +124,9 @@ impl Plan<'_> {
         if kept.len() < found.len() {
             self.carry_over_partial_files(session)?;
         }
-        for (column, kind) in &table.columns[kept.len()..] {
-            let definition = format!("{} {}", quote(column), kind.sql_type(self.db.dialect()));
+        for added in table.columns(TARGET).skip(kept.len()) {
+            let column = added.name;
+            let definition = format!("{} {}", quote(column), added.kind.sql_type(self.db.dialect()));
             self.alterations
                 .push(write(format!("ALTER TABLE {prefix}{name} ADD COLUMN {definition}")));
             let filling = FILLED_COLUMNS

@@ -1,6 +1,4 @@
 //! The catalog's tables: what they are, and how those of older versions become them.
 
 pub mod migrate;
-pub mod own;
 mod survey;
-pub mod tables;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::inventory::{Locations, Scheduled};
 use super::retention::cutoff_by_option;
-use crate::catalog::ddl::own::OPERATIONS;
+use crate::catalog::rows::{CatalogRow, OperationRow};
 use crate::catalog::snapshots::{self, SnapshotInfo};
 use crate::catalog::{Batch, Connection, among, id_list, inlined, records, spent_tables};
 use crate::operations::history;
@@ -204,10 +204,10 @@ impl Sweep<'_, '_> {
     fn remove_snapshots(&mut self, expired: &[SnapshotInfo]) -> Result<()> {
         let ids: Vec<_> = expired.iter().map(|info| info.snapshot.id.0).collect();
         self.remove_ids(&["snapshot", "snapshot_changes"], "snapshot_id", &ids);
-        if self.connection.has_table(OPERATIONS.name)? {
+        if self.connection.has_table(OperationRow::TABLE.name)? {
             let sql = format!(
                 "DELETE FROM {} WHERE snapshot_id < $1",
-                self.connection.table(OPERATIONS.name)
+                self.connection.table(OperationRow::TABLE.name)
             );
             self.batch.execute(sql, values![self.survivors.0.first().copied()]);
         }

@@ -2,8 +2,8 @@
 
 use super::{Problem, REPAIR_CATALOG, unless_damaged};
 use crate::Result;
-use crate::catalog::ddl::tables::TABLES;
 use crate::catalog::relations::folded;
+use crate::catalog::rows::format_tables;
 use crate::catalog::{Connection, Row};
 use crate::state::Access;
 
@@ -222,7 +222,7 @@ fn check_snapshots(connection: &mut Connection<'_>) -> Result<Vec<Problem>> {
 
 pub fn check(access: Access<'_>) -> Result<Vec<Problem>> {
     let mut problems = Vec::new();
-    for table in TABLES {
+    for table in format_tables(access.lake.version) {
         if !access.connect()?.has_table(table.name)? {
             let remedy = "Restore the catalog from a backup";
             problems.push(Problem {
