@@ -4,8 +4,10 @@ use super::Interrupt;
 
 /// What the lake asks of the user's connection, and tells it.
 pub trait Client {
+    /// A test that other threads may poll too. It must be cheap, since every wait and long loop does.
     fn interrupt(&self) -> Interrupt<'_>;
 
+    /// Whether the user has cancelled the statement.
     fn interrupted(&self) -> bool {
         self.interrupt()()
     }
@@ -17,6 +19,6 @@ pub trait Client {
     /// Tells the user of a failure that does not fail the statement.
     fn warn(&self, message: &str);
 
-    /// Tells the user which share of a long operation is done.
+    /// Tells the user which share of a long operation is done, from 0 to 1.
     fn report_progress(&self, done: f64);
 }

@@ -8,9 +8,11 @@ use crate::spec::{Column, Opaque};
 
 /// Casts values and evaluates expressions.
 pub trait Evaluator {
-    /// Reads text as one column's type, casts that to another's, and returns the text form of the result.
+    /// Reads text as one column's type, casts that to another's, and returns the text form of the result. Fails where
+    /// either cast does.
     fn convert(&self, text: &str, from: &Column, to: &Column) -> Result<String>;
 
+    /// The text form of the value that the text stands for in the column's type. Fails if it stands for none.
     fn cast(&self, text: &str, column: &Column) -> Result<String> {
         self.convert(text, column, column)
     }
@@ -24,9 +26,11 @@ pub trait Evaluator {
     /// Fails unless an SQL expression can be evaluated over these columns, with the macros of a schema of the lake.
     fn check_expression(&self, expression: &str, columns: &[Column], schema: &str) -> Result<()>;
 
+    /// The expression with each mention of one column replaced. It may be printed anew, which loses comments.
     fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String>;
 
-    /// Evaluates a condition for rows of text forms. Each column comes with other SQL that stands for it.
+    /// Evaluates a condition for rows of text forms, and gives one answer for each. Each column comes with other SQL
+    /// that stands for it.
     fn test_rows(&self, condition: &str, columns: &[(Column, String)], rows: &[&[Option<String>]])
     -> Result<Vec<bool>>;
 

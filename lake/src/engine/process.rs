@@ -8,14 +8,17 @@ use crate::{Result, bail};
 pub struct Process(u32);
 
 impl Process {
+    /// The process that calls this.
     pub fn current() -> Self {
         Self(std::process::id())
     }
 
+    /// False in a forked child.
     pub fn is_current(self) -> bool {
         self.0 == std::process::id()
     }
 
+    /// Fails in a forked child, with `InvalidInput` and advice for the user.
     pub fn require_current(self) -> Result<()> {
         if !self.is_current() {
             bail!(

@@ -11,14 +11,18 @@ use crate::{Result, error};
 /// A file to open, with its full path.
 #[derive(Clone, Debug, Default)]
 pub struct OpenFile {
+    /// A local path or a URL.
     pub path: String,
+    /// In bytes, as the catalog records it. Zero for a file that is yet to be written.
     pub size: i64,
+    /// Knowing it spares a read.
     pub footer_size: Option<u32>,
     /// Empty for a plain file.
     pub encryption_key: Vec<u8>,
 }
 
 impl OpenFile {
+    /// Opens nothing yet. `directory` is the table's. Fails with `Damaged` if the stored key is no AES key.
     pub fn new(directory: &str, stored: &StoredFile) -> Result<Self> {
         let path = stored.path.resolve(directory);
         let encryption_key = match &stored.encryption_key {
@@ -37,24 +41,29 @@ impl OpenFile {
 /// The contents of a Parquet delete file.
 #[derive(Clone, Debug, Default)]
 pub struct Positions {
+    /// In the file's order. Another writer's may be unsorted or repeated.
     pub positions: Vec<i64>,
     /// One for each position, or none at all.
     pub snapshots: Vec<i64>,
 }
 
+/// A file that a listing found.
 #[derive(Clone, Debug)]
 pub struct ListedFile {
+    /// Full, as the other methods of [`Storage`] take it.
     pub path: String,
     /// Microseconds since 1970.
     pub modified: i64,
 }
 
 pub(crate) fn decode_key(text: &str) -> Result<Vec<u8>> {
-    let key = STANDARD
-        .decode(text)
-        .ok()
-        .filter(|key| matches!(key.len(), 16 | 24 | 32));
-    key.ok_or_else(|| error!(Damaged, "its encryption key in the catalog is not an AES key in base64"))
+    match STANDARD.decode(text) {
+        Ok(key) if matches!(key.len(), 16 | 24 | 32) => Ok(key),
+        _ => Err(error!(
+            Damaged,
+            "its encryption key in the catalog is not an AES key in base64"
+        )),
+    }
 }
 
 /// Reads and writes files. Paths are full, and those of directories end in a slash.
@@ -65,9 +74,10 @@ pub trait Storage {
     /// `None` if there is no such file.
     fn file_size(&self, path: &str) -> Result<Option<u64>>;
 
-    /// Knowing the file's size spares asking an object store for it.
+    /// Exactly `length` bytes, or an error. Knowing the file's size spares asking an object store for it.
     fn read_range(&self, path: &str, file_size: u64, offset: u64, length: u64) -> Result<Vec<u8>>;
 
+    /// Creates a file with these contents, in a directory that exists. It is not durable before [`Self::sync`].
     fn write_file(&self, path: &str, contents: &[u8]) -> Result<()>;
 
     /// Files that do not exist are no error.
@@ -76,7 +86,7 @@ pub trait Storage {
     /// Creates a directory and its parents. Object stores need none.
     fn create_directory(&self, path: &str) -> Result<()>;
 
-    /// Only a local one can tell.
+    /// Whether a local directory exists. An object store cannot tell.
     fn directory_exists(&self, path: &str) -> Result<bool>;
 
     /// The directories in a local one, each with a final slash. It follows no links.
@@ -94,7 +104,7 @@ pub trait Storage {
     /// Every file below a directory, whose name is no pattern. In an object store, the start of a name will do too.
     fn list_files(&self, directory: &str) -> Result<Vec<ListedFile>>;
 
-    /// All of them, or those `within` a range.
+    /// Reads a Parquet delete file: all positions, or at least those `within` a range.
     fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions>;
 
     /// Writes a Parquet delete file and returns its size and the size of its footer.

@@ -9,6 +9,7 @@ use super::text::blob;
 pub enum HashInput {
     /// The integer that DuckDB stores, widened to 64 bits.
     Long,
+    /// The value as a DOUBLE.
     Double,
     /// The bytes that DuckDB stores.
     Bytes,
@@ -16,6 +17,7 @@ pub enum HashInput {
     Text,
 }
 
+/// Every writer of a lake must choose alike, or lookups miss the files of the others.
 pub fn hash_input(ty: Type) -> HashInput {
     use Type::*;
     match ty {
@@ -28,21 +30,24 @@ pub fn hash_input(ty: Type) -> HashInput {
     }
 }
 
+/// The hash for [`HashInput::Bytes`] and [`HashInput::Text`]. It may be negative.
 pub fn hash_bytes(mut bytes: &[u8]) -> i32 {
     // Reading from a slice cannot fail.
     murmur3::murmur3_32(&mut bytes, 0).unwrap_or_default() as i32
 }
 
+/// The hash of the value's eight bytes, least significant first.
 pub fn hash_long(value: i64) -> i32 {
     hash_bytes(&value.to_le_bytes())
 }
 
+/// The hash of the value's eight bytes. Both zeros have the same one.
 pub fn hash_double(value: f64) -> i32 {
     let without_negative_zero = if value == 0.0 { 0.0 } else { value };
     hash_bytes(&without_negative_zero.to_le_bytes())
 }
 
-/// The bucket of a value, where its text form settles it.
+/// The bucket of a value, from 0 to below `count`. `None` if its text form does not settle that.
 pub fn bucket_of(ty: Type, text_form: &str, count: u32) -> Option<i64> {
     let hash = match ty {
         Type::Blob => hash_bytes(&blob::parse(text_form)?),

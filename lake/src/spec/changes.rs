@@ -3,27 +3,48 @@
 use super::text::names::{split_list, take_quoted};
 use super::{ObjectId, quote};
 
+/// One item of a snapshot's log entry. An id is that of the object named or, for changes to rows and files, the table.
+///
 /// The variants are in the order in which they are written. Pairs of names are a schema and an entry.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
+    /// `dropped_schema`.
     DroppedSchema(ObjectId),
+    /// `dropped_table`.
     DroppedTable(ObjectId),
+    /// `dropped_view`.
     DroppedView(ObjectId),
+    /// `created_schema`.
     CreatedSchema(String),
+    /// `created_table`, which also stands for a rename to this name.
     CreatedTable(String, String),
+    /// `created_view`, which also stands for a rename to this name.
     CreatedView(String, String),
+    /// `created_scalar_macro`.
     CreatedScalarMacro(String, String),
+    /// `created_table_macro`.
     CreatedTableMacro(String, String),
+    /// `dropped_scalar_macro`.
     DroppedScalarMacro(ObjectId),
+    /// `dropped_table_macro`.
     DroppedTableMacro(ObjectId),
+    /// Rows were added in data files.
     Inserted(ObjectId),
+    /// Rows were deleted by delete files, or by ending data files.
     Deleted(ObjectId),
+    /// `altered_table`.
     AlteredTable(ObjectId),
+    /// `altered_view`.
     AlteredView(ObjectId),
+    /// Rows were added in the catalog.
     InlinedInsert(ObjectId),
+    /// Deletions were recorded in the catalog.
     InlinedDelete(ObjectId),
+    /// Inlined rows or deletions moved into files.
     Flushed(ObjectId),
+    /// Small files were joined, with their history.
     Merged(ObjectId),
+    /// Files were written again without their deleted rows.
     Rewritten(ObjectId),
     /// A merge or rewrite, in lakes from before the two were told apart.
     Compacted(ObjectId),
@@ -123,6 +144,7 @@ impl Change {
     }
 }
 
+/// Never fails: an item that cannot be read becomes [`Change::Unknown`].
 pub fn parse(text: &str) -> Vec<Change> {
     split_list(text)
         .map(|item| Change::parse(item).unwrap_or_else(|| Change::Unknown(item.to_owned())))
@@ -134,6 +156,7 @@ pub fn tell_all(changes: &[Change]) -> bool {
     !changes.is_empty() && !changes.iter().any(|change| matches!(change, Change::Unknown(_)))
 }
 
+/// The text to store, with each change once and in the order of [`Change`]. [`parse`] reads it back.
 pub fn to_text(changes: &[Change]) -> String {
     let items = in_order(changes).map(|(kind, subject)| match subject {
         Subject::Id(id) => format!("{kind}:{id}"),
@@ -144,21 +167,23 @@ pub fn to_text(changes: &[Change]) -> String {
     items.collect::<Vec<_>>().join(",")
 }
 
-/// The `changes` column of `snapshots()`.
+/// The `changes` column of `snapshots()`: each key that has any, with its ids or names.
 pub fn describe(changes: &[Change], quote_if_needed: &dyn Fn(&str) -> String) -> Vec<(&'static str, Vec<String>)> {
+    let show = |subject: &Subject<'_>| match subject {
+        Subject::Id(id) => id.to_string(),
+        Subject::Schema(name) | Subject::Item(name) => (*name).to_owned(),
+        Subject::Entry(schema, name) => format!("{}.{}", quote_if_needed(schema), quote_if_needed(name)),
+    };
     let changes: Vec<_> = in_order(changes).collect();
-    let entries = SHOWN_KINDS.iter().map(|(key, shown_kind)| {
-        let values = changes
-            .iter()
-            .filter(|(kind, _)| kind == shown_kind)
-            .map(|(_, subject)| match subject {
-                Subject::Id(id) => id.to_string(),
-                Subject::Schema(name) | Subject::Item(name) => (*name).to_owned(),
-                Subject::Entry(schema, name) => format!("{}.{}", quote_if_needed(schema), quote_if_needed(name)),
-            });
-        (*key, values.collect::<Vec<_>>())
-    });
-    entries.filter(|(_, values)| !values.is_empty()).collect()
+    let mut entries = Vec::new();
+    for (key, shown_kind) in SHOWN_KINDS {
+        let of_kind = changes.iter().filter(|(kind, _)| *kind == shown_kind);
+        let values: Vec<_> = of_kind.map(|(_, subject)| show(subject)).collect();
+        if !values.is_empty() {
+            entries.push((key, values));
+        }
+    }
+    entries
 }
 
 fn in_order(changes: &[Change]) -> impl Iterator<Item = (&'static str, Subject<'_>)> {

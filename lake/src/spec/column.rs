@@ -1,3 +1,5 @@
+//! Columns, their nested fields, and the ways to find one.
+
 use super::{ColumnId, Type, quote};
 
 /// How deeply types may nest.
@@ -6,6 +8,7 @@ pub const MAX_NESTING: usize = 100;
 /// What an INSERT that leaves a column out puts there.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum DefaultValue {
+    /// NULL.
     #[default]
     None,
     /// The text form of a constant.
@@ -17,14 +20,21 @@ pub enum DefaultValue {
 /// A column or nested field. A list has the child `element`; a map has `key` and `value`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {
+    /// It survives renames and changes of type, and no other column or field of the table ever gets it.
     pub id: ColumnId,
+    /// Unique among its siblings, ignoring ASCII case.
     pub name: String,
+    /// Without the children's types. [`Self::sql_type`] gives the whole.
     pub ty: Type,
+    /// Empty unless the type is nested.
     pub children: Vec<Column>,
+    /// Only a top-level column can be NOT NULL.
     pub nullable: bool,
     /// The text form of the value that it has in rows which were written without it.
     pub initial_default: Option<String>,
+    /// For new rows only. Changing it leaves `initial_default` alone.
     pub default: DefaultValue,
+    /// The text of `COMMENT ON COLUMN`.
     pub comment: Option<String>,
     /// The coordinate system of a GEOMETRY, as DuckDB defines it: a code, PROJJSON or WKT2.
     pub crs: Option<String>,
@@ -35,6 +45,7 @@ pub struct Column {
 }
 
 impl Column {
+    /// A nullable column without children, defaults or history.
     pub fn new(id: ColumnId, name: impl Into<String>, ty: Type) -> Self {
         Self {
             id,
@@ -83,6 +94,7 @@ pub fn leaves(columns: &[Column]) -> impl Iterator<Item = &Column> {
     walk(columns).filter(|column| !column.ty.is_nested())
 }
 
+/// Looks at every depth.
 pub fn find_by_id(columns: &[Column], id: ColumnId) -> Option<&Column> {
     walk(columns).find(|column| column.id == id)
 }
@@ -110,9 +122,12 @@ pub fn same_row_type(left: &[Column], right: &[Column]) -> bool {
 /// Says which column a field of a registered file holds, as a row of `ducklake_name_mapping` does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NameMapping {
+    /// The field's name in the file, or the key of its folder.
     pub source_name: String,
+    /// It may have been dropped since.
     pub target: ColumnId,
     /// The value comes from `source_name=value` in the file's path.
     pub is_partition: bool,
+    /// The fields of a nested value. One that is missing here reads as its initial default.
     pub children: Vec<NameMapping>,
 }

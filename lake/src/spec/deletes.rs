@@ -1,3 +1,5 @@
+//! The set of deleted positions.
+
 use std::ops::Range;
 
 use super::SnapshotId;
@@ -29,20 +31,26 @@ impl Deletes {
         self.entries.dedup_by_key(|(position, _)| *position);
     }
 
+    /// In order of position, each once.
     pub fn entries(&self) -> &[(i64, SnapshotId)] {
         &self.entries
     }
 
+    /// The entries whose positions lie in the range, found by binary search.
     pub fn within(&self, positions: &Range<i64>) -> &[(i64, SnapshotId)] {
-        let [first, end] = [positions.start, positions.end]
-            .map(|bound| self.entries.partition_point(|(position, _)| *position < bound));
-        &self.entries[first..end]
+        &self.entries[self.count_below(positions.start)..self.count_below(positions.end)]
     }
 
+    fn count_below(&self, bound: i64) -> usize {
+        self.entries.partition_point(|(position, _)| *position < bound)
+    }
+
+    /// How many positions are deleted, by any snapshot.
     pub fn len(&self) -> i64 {
         self.entries.len() as i64
     }
 
+    /// Whether no position is deleted.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
@@ -53,17 +61,20 @@ impl Deletes {
         self
     }
 
+    /// The first snapshot that deleted anything. It looks at every entry.
     pub fn oldest(&self) -> Option<SnapshotId> {
         self.entries.iter().map(|(_, snapshot)| *snapshot).min()
     }
 
+    /// The last snapshot that deleted anything, which may be [`UNCOMMITTED`](super::UNCOMMITTED). It looks at every
+    /// entry.
     pub fn newest(&self) -> Option<SnapshotId> {
         self.entries.iter().map(|(_, snapshot)| *snapshot).max()
     }
 
     /// Tells for each of a rising sequence of positions, starting at `first`, which snapshot deleted it.
     pub fn lookup_from(&self, first: i64) -> impl FnMut(i64) -> Option<SnapshotId> {
-        let mut next = self.entries.partition_point(|(position, _)| *position < first);
+        let mut next = self.count_below(first);
         move |wanted| {
             while self.entries.get(next).is_some_and(|(position, _)| *position < wanted) {
                 next += 1;

@@ -6,18 +6,18 @@ use crate::{Result, error};
 
 const MAGIC: [u8; 4] = [0xD1, 0xD3, 0x39, 0x64];
 
+/// The whole file: a length, the magic, the bitmaps, and a checksum of the latter two.
 pub fn encode(positions: &RoaringTreemap) -> Vec<u8> {
     let mut checked = MAGIC.to_vec();
     // Writing to a vector cannot fail.
     positions.serialize_into(&mut checked).unwrap_or_default();
-    [
-        &(checked.len() as u32).to_be_bytes(),
-        checked.as_slice(),
-        &crc32fast::hash(&checked).to_be_bytes(),
-    ]
-    .concat()
+    let length = (checked.len() as u32).to_be_bytes();
+    let checksum = crc32fast::hash(&checked).to_be_bytes();
+    [&length, checked.as_slice(), &checksum].concat()
 }
 
+/// Takes the whole file. Fails with `Damaged` if any part of it is wrong; the caller checks the positions against the
+/// data file.
 pub fn decode(blob: &[u8]) -> Result<RoaringTreemap> {
     let damaged = |cause: &str| {
         error!(

@@ -17,6 +17,7 @@ const DELETION_VECTOR: &str = "-delete.puffin";
 pub struct Mark(u32);
 
 impl Mark {
+    /// The same for the same two texts, in every process and version.
     pub fn new(lake_id: &str, catalog_identity: &str) -> Self {
         Self(crc32fast::hash(format!("{lake_id} {catalog_identity}").as_bytes()))
     }
@@ -31,8 +32,13 @@ impl fmt::Display for Mark {
 /// What a file's name says about who wrote it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
-    /// A catalog of ours, at a time in microseconds since 1970.
-    Catalog { mark: Mark, at: i64 },
+    /// A catalog of ours.
+    Catalog {
+        /// That of the catalog which chose the name.
+        mark: Mark,
+        /// When it did, in microseconds since 1970, cut to milliseconds.
+        at: i64,
+    },
     /// Some lake, through a writer that leaves no mark.
     UnknownLake,
     /// No lake gives a file this name.
@@ -40,6 +46,7 @@ pub enum Author {
 }
 
 impl Author {
+    /// Goes by the last part of the path alone.
     pub fn of(path: &str) -> Self {
         let stem = super::paths::file_name(path).strip_prefix(PREFIX).and_then(|name| {
             [DELETE_FILE, DELETION_VECTOR, DATA_FILE]
@@ -74,14 +81,17 @@ fn new_name(mut uuid: Uuid, mark: Option<Mark>, ending: &str) -> String {
     format!("{PREFIX}{uuid}{ending}")
 }
 
+/// A name without a directory. With a mark, [`Author::of`] gives that back.
 pub fn new_data_file(uuid: Uuid, mark: Option<Mark>) -> String {
     new_name(uuid, mark, DATA_FILE)
 }
 
+/// The name of a Parquet delete file, marked as by [`new_data_file`].
 pub fn new_delete_file(uuid: Uuid, mark: Option<Mark>) -> String {
     new_name(uuid, mark, DELETE_FILE)
 }
 
+/// The name of a deletion vector, marked as by [`new_data_file`].
 pub fn new_deletion_vector(uuid: Uuid, mark: Option<Mark>) -> String {
     new_name(uuid, mark, DELETION_VECTOR)
 }

@@ -1,3 +1,5 @@
+//! A type for each kind of id, so that one cannot be taken for another.
+
 use std::fmt;
 
 use super::Value;
@@ -15,6 +17,7 @@ macro_rules! id_type {
         pub struct $name(pub i64);
 
         impl $name {
+            /// Whether it stands for something that the current transaction has made, and changes at the commit.
             pub fn is_local(self) -> bool {
                 self.0 >= FIRST_LOCAL_ID
             }
@@ -40,7 +43,10 @@ macro_rules! id_type {
     };
 }
 
-id_type!(SnapshotId);
+id_type!(
+    /// A snapshot. Later commits have greater ids.
+    SnapshotId
+);
 id_type!(
     /// A schema, table, view, macro, partitioning or sort order. They share one counter.
     ObjectId

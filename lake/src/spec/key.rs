@@ -11,13 +11,18 @@ use super::{Column, IntegerType, Type};
 pub enum Key {
     /// The integer that DuckDB stores: unscaled for a decimal, and in the type's own unit for dates and times.
     Int(i128),
+    /// A FLOAT is widened, which is exact.
     Float(f64),
+    /// The UTF-8 of a text, or the bytes of a BLOB.
     Bytes(Vec<u8>),
 }
 
+/// One of the two bounds of a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
+    /// No value is below it.
     Min,
+    /// No value is above it.
     Max,
 }
 
@@ -64,11 +69,8 @@ pub fn parse_value(ty: Type, text: &str) -> Option<Key> {
 pub fn parse_bound(column: &Column, text: &str, side: Side, source: BoundSource) -> Option<Key> {
     if column.ty.is_text() {
         // Values that were cast to JSON are in another order than before.
-        return column
-            .former_types
-            .iter()
-            .all(|ty| ty.is_text())
-            .then(|| Key::Bytes(text.into()));
+        let was_always_text = column.former_types.iter().all(|ty| ty.is_text());
+        return was_always_text.then(|| Key::Bytes(text.into()));
     }
     let (low, high) = if column.ty.is_float() {
         let (low, high) = enclosing_floats(column, text, source)?;
@@ -80,7 +82,7 @@ pub fn parse_bound(column: &Column, text: &str, side: Side, source: BoundSource)
     Some(if side == Side::Min { low } else { high })
 }
 
-/// The text form of a key of the given type.
+/// The text form of a key of the given type, which [`parse_value`] reads back. `None` if the type has no such value.
 pub fn to_text(ty: Type, key: &Key) -> Option<String> {
     match *key {
         Key::Bytes(ref bytes) => String::from_utf8(bytes.clone()).ok(),
@@ -189,19 +191,22 @@ fn enclosing_integers(ty: Type, text: &str) -> Option<(i128, i128)> {
         (_, Some(_)) if text == "infinity" => Some(exactly(infinity(ty))),
         (_, Some(_)) if text == "-infinity" => Some(exactly(-infinity(ty))),
         (_, Some(unit)) => {
-            let moment = calendar::parse_moment(text).filter(|moment| ty == Type::TimestampTz || !moment.shifted)?;
-            Some(in_units(moment.nanos, unit)).filter(|(low, high)| -infinity(ty) < *low && *high < infinity(ty))
+            let written = calendar::parse_timestamp(text)?;
+            if written.shifted && ty != Type::TimestampTz {
+                return None;
+            }
+            let (low, high) = in_units(written.nanos, unit);
+            (-infinity(ty) < low && high < infinity(ty)).then_some((low, high))
         }
         (Type::Time, _) => Some(in_units(calendar::parse_time(text)?, MICROSECOND)),
         (Type::Uuid, _) => Some(exactly((Uuid::try_parse(text).ok()?.as_u128() ^ UUID_SIGN_BIT) as i128)),
         (Type::Decimal { scale, .. }, _) => number::parse_scaled(boolean_as_digit(text), scale),
         _ => {
             let digits = boolean_as_digit(text);
-            digits
-                .parse::<i64>()
-                .map(|value| exactly(value.into()))
-                .ok()
-                .or_else(|| number::parse_scaled(digits, 0))
+            match digits.parse::<i64>() {
+                Ok(value) => Some(exactly(value.into())),
+                Err(_) => number::parse_scaled(digits, 0),
+            }
         }
     }
 }
@@ -218,12 +223,10 @@ fn enclosing_floats(column: &Column, text: &str, source: BoundSource) -> Option<
     if value.is_nan() {
         return None;
     }
-    let (mut low, mut high) = (value, value);
-    if column
-        .former_types
-        .iter()
-        .any(|ty| matches!(ty, Type::Decimal { .. } | Type::Int128 | Type::UInt128))
-    {
+    let mut low = value;
+    let mut high = value;
+    let converts_inexactly = |ty: &Type| matches!(ty, Type::Decimal { .. } | Type::Int128 | Type::UInt128);
+    if column.former_types.iter().any(converts_inexactly) {
         for _ in 0..CONVERSION_ERROR_STEPS {
             (low, high) = match column.ty {
                 Type::Float32 => ((low as f32).next_down().into(), (high as f32).next_up().into()),
@@ -234,7 +237,8 @@ fn enclosing_floats(column: &Column, text: &str, source: BoundSource) -> Option<
     if source == BoundSource::RegisteredFile || column.former_types.contains(&Type::Float32) {
         // A number beyond the range of FLOAT was not written as one.
         if let Some(single) = single().filter(|single| single.is_finite()) {
-            (low, high) = (low.min(single.into()), high.max(single.into()));
+            low = low.min(single.into());
+            high = high.max(single.into());
         }
     }
     Some((low, high))

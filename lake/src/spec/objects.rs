@@ -1,109 +1,73 @@
+//! The definitions of schemas, tables and views, each as of one snapshot.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Column, ColumnId, ObjectId, PartitionKey, Partitioning, SnapshotId, TableStorage};
+use super::{Column, ColumnId, ObjectId, PartitionKey, Partitioning, StoredPath, TableStorage};
 
-/// A row of `ducklake_snapshot`. The counters are those after its commit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Snapshot {
-    pub id: SnapshotId,
-    /// Microseconds since 1970.
-    pub time: i64,
-    pub schema_version: i64,
-    pub next_catalog_id: i64,
-    pub next_file_id: i64,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct CommitMessage {
-    pub author: Option<String>,
-    pub message: Option<String>,
-    pub extra_info: Option<String>,
-}
-
-/// A path as the catalog stores it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct StoredPath {
-    pub text: Box<str>,
-    pub is_relative: bool,
-    /// Where a path starts that is neither absolute nor relative to its parent's, if not in the working directory.
-    pub base: Option<Arc<String>>,
-}
-
-impl StoredPath {
-    pub fn relative(text: impl Into<Box<str>>) -> Self {
-        Self {
-            text: text.into(),
-            is_relative: true,
-            base: None,
-        }
-    }
-
-    /// Stores `path` relative to `directory` if it lies there.
-    pub fn under(directory: &str, path: &str) -> Self {
-        let (text, is_relative) = crate::spec::paths::relative_to(directory, path);
-        Self {
-            text: text.into(),
-            is_relative,
-            base: None,
-        }
-    }
-
-    /// The spelling whose `key=value` folders give an added file its values. Those above the base are none of its own.
-    pub fn with_folders(&self, directory: &str) -> String {
-        crate::spec::paths::join(directory, &self.text, self.is_relative)
-    }
-
-    pub fn resolve(&self, directory: &str) -> String {
-        match &self.base {
-            Some(base) => crate::spec::paths::absolute(&self.text, base),
-            None => self.with_folders(directory),
-        }
-    }
-}
-
+/// A namespace for tables, views and macros.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
+    /// Local until the schema is committed.
     pub id: ObjectId,
+    /// In its text form. Unlike the id, it is final from the start.
     pub uuid: String,
+    /// Unique in the lake, ignoring ASCII case.
     pub name: String,
+    /// Its parent is the lake's data path.
     pub path: StoredPath,
     /// `path`, resolved.
     pub directory: String,
 }
 
+/// The keys and values that annotate a table or view. They are versioned like its definition.
 pub type Tags = BTreeMap<String, String>;
 
+/// The key under which `COMMENT ON` stores its text.
 pub const COMMENT_TAG: &str = "comment";
 
+/// One term of the order in which a table's rows are written. Readers may not assume that files follow it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SortKey {
     /// SQL over the table's column names.
     pub expression: String,
+    /// `DESC` rather than `ASC`.
     pub descending: bool,
+    /// Holds in either direction.
     pub nulls_first: bool,
 }
 
+/// A table's definition. Two are equal if their definitions are, however their rows are stored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
+    /// Local until the table is committed. A rename keeps it.
     pub id: ObjectId,
+    /// In its text form. Unlike the id, it is final from the start.
     pub uuid: String,
+    /// The schema that holds it.
     pub schema: ObjectId,
+    /// Unique among the schema's tables and views, ignoring ASCII case.
     pub name: String,
+    /// Its parent is the schema's directory. A rename leaves it as it is.
     pub path: StoredPath,
     /// `path`, resolved.
     pub directory: String,
+    /// The top-level columns in their order. There is at least one.
     pub columns: Vec<Column>,
     /// Above every id that a column of this table has ever had.
     pub next_column_id: ColumnId,
+    /// What new files are partitioned by. Older files may follow another partitioning, or none.
     pub partitioning: Option<Partitioning>,
+    /// Empty if the table has no sort order.
     pub sort_keys: Vec<SortKey>,
+    /// Among them the comment.
     pub tags: Tags,
+    /// Shared by the copies of this definition.
     pub storage: Arc<TableStorage>,
 }
 
 impl Table {
-    /// The keys of the present or of an earlier partitioning.
+    /// The keys of the present or of an earlier partitioning. `None` if the table knows none of this id.
     pub fn partition_keys(&self, partitioning: ObjectId) -> Option<&[PartitionKey]> {
         match &self.partitioning {
             Some(current) if current.id == partitioning => Some(&current.keys),
@@ -112,15 +76,22 @@ impl Table {
     }
 }
 
+/// A view's definition.
 #[derive(Clone, Debug, PartialEq)]
 pub struct View {
+    /// Local until the view is committed. A rename keeps it.
     pub id: ObjectId,
+    /// In its text form.
     pub uuid: String,
+    /// The schema that holds it.
     pub schema: ObjectId,
+    /// Unique among the schema's tables and views, ignoring ASCII case.
     pub name: String,
     /// The query, with a placeholder for the lake's name.
     pub sql: String,
+    /// Names for the query's first columns. Further columns keep their own.
     pub aliases: Vec<String>,
+    /// Among them the comment.
     pub tags: Tags,
     /// What is wrong with its row in the catalog, if anything.
     pub damage: Option<String>,
@@ -129,17 +100,24 @@ pub struct View {
 /// A table whose rows in the catalog break the format. It can be named and dropped, and harms no other.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DamagedTable {
+    /// Always that of a committed table.
     pub id: ObjectId,
+    /// The schema that holds it.
     pub schema: ObjectId,
+    /// It stays taken until the table is dropped.
     pub name: String,
+    /// What is wrong, in words for the user.
     pub problem: String,
 }
 
-/// Tables and views share one namespace.
+/// A table or view. They share one namespace. Cloning copies no definition.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Relation {
+    /// A table that can be read and written.
     Table(Arc<Table>),
+    /// A view, sound or not.
     View(Arc<View>),
+    /// A table that can only be named and dropped.
     Damaged(Arc<DamagedTable>),
 }
 
@@ -152,26 +130,32 @@ impl Relation {
         }
     }
 
+    /// No other object of the lake has it.
     pub fn id(&self) -> ObjectId {
         self.identity().0
     }
 
+    /// The schema that holds it.
     pub fn schema(&self) -> ObjectId {
         self.identity().1
     }
 
+    /// Without its schema, and not quoted.
     pub fn name(&self) -> &str {
         self.identity().2
     }
 
+    /// A damaged table is none.
     pub fn is_view(&self) -> bool {
         matches!(self, Self::View(_))
     }
 
+    /// `table` or `view`, for messages.
     pub fn kind(&self) -> &'static str {
         if self.is_view() { "view" } else { "table" }
     }
 
+    /// `None` for a view and for a damaged table.
     pub fn table(&self) -> Option<&Arc<Table>> {
         match self {
             Self::Table(table) => Some(table),
@@ -179,6 +163,7 @@ impl Relation {
         }
     }
 
+    /// A copy that differs only in its name, which is not checked.
     pub fn renamed(&self, name: &str) -> Self {
         let name = name.to_owned();
         match self {
@@ -196,28 +181,4 @@ impl Relation {
             })),
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MacroParameter {
-    pub name: String,
-    /// A type name of the format, or `unknown`.
-    pub ty: String,
-    /// A text form, and the name of its type.
-    pub default: Option<(String, String)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MacroOverload {
-    pub sql: String,
-    pub parameters: Vec<MacroParameter>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Macro {
-    pub id: ObjectId,
-    pub schema: ObjectId,
-    pub name: String,
-    pub returns_table: bool,
-    pub overloads: Vec<MacroOverload>,
 }

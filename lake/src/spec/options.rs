@@ -3,20 +3,29 @@
 use super::{ObjectId, Table};
 use crate::{Result, error};
 
+/// What an option's value applies to. The narrowest scope that has a value wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
+    /// The whole lake.
     Global,
+    /// The tables of one schema.
     Schema(ObjectId),
+    /// One table.
     Table(ObjectId),
 }
 
+/// The value of one option in one scope.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OptionEntry {
+    /// It may be one that only another writer knows.
     pub name: String,
+    /// As stored. Another writer may have left a text that cannot be read.
     pub value: String,
+    /// Its schema or table may have been dropped.
     pub scope: Scope,
 }
 
+/// The values that an option takes. A `Fixed` one is not for users to set.
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
     Fixed,
@@ -29,6 +38,7 @@ pub(crate) enum Kind {
     Interval,
 }
 
+/// Each known option's name, kind and description.
 pub(crate) const OPTIONS: [(&str, Kind, &str); 20] = [
     (
         "auto_compact",
@@ -108,6 +118,7 @@ pub(crate) const OPTIONS: [(&str, Kind, &str); 20] = [
     ),
 ];
 
+/// One line for users. `None` for an option that we do not know.
 pub fn description(name: &str) -> Option<&'static str> {
     OPTIONS
         .iter()
@@ -115,38 +126,36 @@ pub fn description(name: &str) -> Option<&'static str> {
         .map(|(.., description)| *description)
 }
 
-/// Reads a size as DuckDB writes them: `64MB` is decimal, and `64MiB` binary.
+/// Reads a size as DuckDB writes them: `64MB` is decimal, and `64MiB` binary. Anything else is `InvalidInput`.
 pub fn parse_size(text: &str) -> Result<u64> {
-    let (number, unit) = text.trim().split_at(
-        text.trim()
-            .find(|c: char| !c.is_ascii_digit() && c != '.')
-            .unwrap_or(text.trim().len()),
-    );
-    let factor = match unit.trim().to_ascii_lowercase().trim_end_matches('s') {
-        "" | "b" | "byte" => Some(1.0),
-        "k" | "kb" | "kilobyte" => Some(1e3),
-        "m" | "mb" | "megabyte" => Some(1e6),
-        "g" | "gb" | "gigabyte" => Some(1e9),
-        "t" | "tb" | "terabyte" => Some(1e12),
-        unit => ["kib", "mib", "gib", "tib"]
-            .iter()
-            .zip(1..)
-            .find(|(known, _)| **known == unit)
-            .map(|(_, power)| 1024_f64.powi(power)),
-    };
-    let bytes = number
-        .parse::<f64>()
-        .ok()
-        .zip(factor)
-        .map(|(number, factor)| (number * factor) as u64);
-    bytes.ok_or_else(|| {
-        error!(
+    let trimmed = text.trim();
+    let unit_start = trimmed.find(|c: char| !c.is_ascii_digit() && c != '.');
+    let (number, unit) = trimmed.split_at(unit_start.unwrap_or(trimmed.len()));
+    match (number.parse::<f64>(), bytes_per_unit(unit.trim())) {
+        (Ok(number), Some(factor)) => Ok((number * factor as f64) as u64),
+        _ => Err(error!(
             InvalidInput,
             "'{text}' is not a size. Write a number and a unit, as in '64MB' or '1GiB'"
-        )
+        )),
+    }
+}
+
+fn bytes_per_unit(unit: &str) -> Option<u64> {
+    Some(match unit.to_ascii_lowercase().trim_end_matches('s') {
+        "" | "b" | "byte" => 1,
+        "k" | "kb" | "kilobyte" => 1_000,
+        "m" | "mb" | "megabyte" => 1_000_000,
+        "g" | "gb" | "gigabyte" => 1_000_000_000,
+        "t" | "tb" | "terabyte" => 1_000_000_000_000,
+        "kib" => 1 << 10,
+        "mib" => 1 << 20,
+        "gib" => 1 << 30,
+        "tib" => 1 << 40,
+        _ => return None,
     })
 }
 
+/// All stored options of a lake. They are not versioned: every snapshot is read with the present ones.
 #[derive(Clone, Debug, Default)]
 pub struct Options(pub Vec<OptionEntry>);
 
@@ -164,6 +173,7 @@ impl Options {
             .map(|setting| setting.value.as_str())
     }
 
+    /// The value for the lake as a whole, whatever its schemas and tables have.
     pub fn global(&self, name: &str) -> Option<&str> {
         self.in_scope(name, Scope::Global)
     }
@@ -175,6 +185,7 @@ impl Options {
             .find_map(|scope| self.in_scope(name, scope))
     }
 
+    /// The value for a table, as by [`Self::get`]. One that cannot be read is `Damaged`.
     pub fn parsed<T: std::str::FromStr>(&self, name: &str, table: &Table) -> Result<Option<T>> {
         let parse = |text: &str| {
             text.parse().map_err(|_| {

@@ -1,33 +1,51 @@
+//! How a table's rows are divided among files.
+
 use std::fmt;
 
 use super::{Column, ColumnId, ObjectId, find_by_id, quote};
 
+/// What a partition key computes from its column. It displays as the catalog spells it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transform {
+    /// The value itself.
     Identity,
+    /// The calendar year, not a count from 1970.
     Year,
+    /// The month of the year, 1 to 12.
     Month,
+    /// The day of the month, 1 to 31.
     Day,
+    /// The hour of the day, 0 to 23.
     Hour,
+    /// The value's [hash](super::bucket), modulo a number above zero.
     Bucket(u32),
 }
 
 impl Transform {
+    /// Reads the catalog's spelling. `None` for a transform that we do not know.
     pub fn parse(text: &str) -> Option<Self> {
-        Some(match text {
-            "identity" => Self::Identity,
-            "year" => Self::Year,
-            "month" => Self::Month,
-            "day" => Self::Day,
-            "hour" => Self::Hour,
-            _ => Self::Bucket(
-                text.strip_prefix("bucket(")?
-                    .strip_suffix(')')?
-                    .parse()
-                    .ok()
-                    .filter(|count| *count > 0)?,
-            ),
-        })
+        match text {
+            "identity" => Some(Self::Identity),
+            "year" => Some(Self::Year),
+            "month" => Some(Self::Month),
+            "day" => Some(Self::Day),
+            "hour" => Some(Self::Hour),
+            _ => {
+                let count = text.strip_prefix("bucket(")?.strip_suffix(')')?.parse().ok()?;
+                (count > 0).then_some(Self::Bucket(count))
+            }
+        }
+    }
+
+    /// The place of its result among [`calendar_fields`](super::key::calendar_fields), if it is one of them.
+    pub(crate) fn calendar_field(self) -> Option<usize> {
+        match self {
+            Self::Year => Some(0),
+            Self::Month => Some(1),
+            Self::Day => Some(2),
+            Self::Hour => Some(3),
+            Self::Identity | Self::Bucket(_) => None,
+        }
     }
 
     /// The SQL that computes a partition value. Functions are qualified so that no macro can stand in for them.
@@ -54,15 +72,21 @@ impl fmt::Display for Transform {
     }
 }
 
+/// One value that all rows of a file share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PartitionKey {
+    /// In an earlier partitioning, it may have been dropped since.
     pub column: ColumnId,
+    /// What is computed from the column.
     pub transform: Transform,
 }
 
+/// A table's partition keys during some span of snapshots. Changing them makes a new one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Partitioning {
+    /// Files name it. Local until it is committed.
     pub id: ObjectId,
+    /// In the order of a file's partition values and directories.
     pub keys: Vec<PartitionKey>,
 }
 

@@ -1,4 +1,4 @@
-//! Where files are put and what they are called.
+//! The spelling of paths and directories. Nothing here touches a file system.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -7,48 +7,31 @@ const MAX_SEGMENT_BYTES: usize = 255;
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'~').remove(b'.');
 
-pub fn join(parent: &str, path: &str, relative: bool) -> String {
-    if relative {
-        [parent, path].concat()
-    } else {
-        path.to_owned()
-    }
-}
-
-/// The inverse of [`join`]: the path to store, and whether it is relative.
-pub fn relative_to(base: &str, path: &str) -> (String, bool) {
-    match path.strip_prefix(base) {
-        Some(rest) if base.ends_with('/') => (rest.to_owned(), true),
-        _ => (path.to_owned(), false),
-    }
-}
-
-/// The directory of a new schema or table, ending in a slash.
+/// The directory of a new schema or table, ending in a slash: its name if every file system takes that, or else its UUID.
 pub fn directory_for(name: &str, uuid: &str) -> String {
-    let plain = name
+    let is_plain = name
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    format!(
-        "{}/",
-        if plain && (1..=MAX_SEGMENT_BYTES).contains(&name.len()) {
-            name
-        } else {
-            uuid
-        }
-    )
+    if is_plain && (1..=MAX_SEGMENT_BYTES).contains(&name.len()) {
+        format!("{name}/")
+    } else {
+        format!("{uuid}/")
+    }
 }
 
+/// What follows the last slash, which is nothing for a directory.
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// The directory that holds a file or directory, with a final slash.
+/// The directory that holds a file or directory, with a final slash. It is `.` if the path names none.
 pub fn parent_of(path: &str) -> &str {
     path.trim_end_matches('/')
         .rfind('/')
         .map_or(".", |slash| &path[..=slash])
 }
 
+/// The path with a final slash, whether or not it had one.
 pub fn as_directory(path: &str) -> String {
     if path.ends_with('/') {
         path.to_owned()
@@ -57,6 +40,7 @@ pub fn as_directory(path: &str) -> String {
     }
 }
 
+/// Whether the path is a URL of anything but a local file.
 pub fn is_remote(path: &str) -> bool {
     path.contains("://") && !path.starts_with("file://")
 }
@@ -85,6 +69,7 @@ pub fn is_partition_directory(directory: &str) -> bool {
     file_name(directory.trim_end_matches('/')).contains('=')
 }
 
+/// Percent-encodes every byte but ASCII letters, digits and `_-~.`.
 pub fn escape(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
@@ -119,9 +104,9 @@ pub fn canonical(path: &str, working_directory: &str) -> String {
     match (local, path.split_once("://")) {
         (Some(from_root), _) => without_detours(from_root),
         (_, Some((scheme, rest))) if is_scheme(scheme) => {
-            let (engine, from_root) = rest.split_once('/').unwrap_or((rest, ""));
+            let (host, from_root) = rest.split_once('/').unwrap_or((rest, ""));
             format!(
-                "{}://{engine}{}",
+                "{}://{host}{}",
                 usual_scheme(&scheme.to_ascii_lowercase()),
                 without_detours(from_root)
             )
@@ -167,10 +152,13 @@ fn escape_within(text: &str, limit: usize) -> String {
         "~{:032x}",
         murmur3::murmur3_x64_128(&mut text.as_bytes(), 0).unwrap_or_default()
     );
-    let mut length = hash.len();
-    let fitting = text.split_inclusive(|_| true).map(escape).take_while(|character| {
-        length += character.len();
-        length <= limit
-    });
-    fitting.collect::<String>() + &hash
+    let mut fitting = String::new();
+    for character in text.chars() {
+        let escaped = escape(character.encode_utf8(&mut [0; 4]));
+        if fitting.len() + escaped.len() + hash.len() > limit {
+            break;
+        }
+        fitting += &escaped;
+    }
+    fitting + &hash
 }

@@ -28,16 +28,18 @@ pub fn can_promote(from: Type, to: Type) -> bool {
 /// Whether a promotion keeps every value as it is, with its meaning.
 pub fn is_lossless(from: Type, to: Type) -> bool {
     use Type::*;
-    let exact_bits = |bits| from.integer().is_some_and(|own| own.bits <= bits);
-    can_promote(from, to)
-        && match to {
-            Float32 => exact_bits(16),
-            Float64 => exact_bits(32) || from == Float32,
-            Json | Variant | TimestampTz => false,
-            // It spans only the years 1677 to 2262.
-            TimestampNs => false,
-            _ => from != Boolean,
-        }
+    if !can_promote(from, to) {
+        return false;
+    }
+    let has_at_most_bits = |bits| from.integer().is_some_and(|own| own.bits <= bits);
+    match to {
+        Float32 => has_at_most_bits(16),
+        Float64 => has_at_most_bits(32) || from == Float32,
+        Json | Variant | TimestampTz => false,
+        // It spans only the years 1677 to 2262.
+        TimestampNs => false,
+        _ => from != Boolean,
+    }
 }
 
 /// The most digits that an exact number has before and after the point.

@@ -1,50 +1,48 @@
 //! What a table's history says about how its rows are stored.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
 use super::promotion::can_promote;
-use super::{Column, ColumnId, MAX_NESTING, ObjectId, PartitionKey, Partitioning, SnapshotId, Type};
+use super::{Column, ColumnId, Lifetime, MAX_NESTING, ObjectId, PartitionKey, Partitioning, SnapshotId, Type};
 use crate::{Result, bail};
-
-/// The snapshots in which a catalog row is visible.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Lifetime {
-    pub begin: SnapshotId,
-    pub end: Option<SnapshotId>,
-}
-
-impl Lifetime {
-    pub fn contains(self, snapshot: SnapshotId) -> bool {
-        self.begin <= snapshot && self.end.is_none_or(|end| snapshot < end)
-    }
-}
 
 /// A row of `ducklake_column`. Its column has no children.
 #[derive(Clone, Debug)]
 pub struct ColumnVersion {
+    /// Each change to the column ends one version and begins the next.
     pub lifetime: Lifetime,
+    /// `None` at the top level.
     pub parent: Option<ColumnId>,
+    /// Siblings stand in this order. There may be gaps.
     pub order: i64,
+    /// Without children and former types.
     pub column: Column,
 }
 
 /// A catalog table that holds inlined rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InlinedTable {
+    /// Not quoted, and without the catalog's schema.
     pub name: String,
+    /// Its rows have the columns that the lake's table had in this version.
     pub schema_version: i64,
 }
 
+/// The history that is needed to read a table's older rows, and what readers have since learned of its stores.
+///
+/// The first three fields are fixed when the definition is loaded. The others can change without a new schema version,
+/// so they are corrected in place for all who share the definition.
 #[derive(Debug, Default)]
 pub struct TableStorage {
+    /// Those of all snapshots, also of dropped columns.
     pub column_versions: Vec<ColumnVersion>,
     /// The schema versions that changed this table, each with its first snapshot, in order.
     pub schema_versions: Vec<(i64, SnapshotId)>,
     /// Every partitioning that the table has had.
-    pub partitionings: HashMap<ObjectId, (Lifetime, Vec<PartitionKey>)>,
+    pub partitionings: BTreeMap<ObjectId, (Lifetime, Vec<PartitionKey>)>,
     /// In order of version. A flush drops some without a new schema version, so a reader may have to correct the list.
     pub inlined_tables: Mutex<Vec<InlinedTable>>,
     /// For the inlined tables that were looked at, whether their columns have the types that we would give them.
@@ -53,6 +51,7 @@ pub struct TableStorage {
     pub has_inlined_deletes: AtomicBool,
     /// Only steers how the files are first read.
     pub has_many_files: AtomicBool,
+    /// Spares an insert from creating the table's directory again.
     pub has_directory: AtomicBool,
 }
 
@@ -64,32 +63,23 @@ impl PartialEq for TableStorage {
 }
 
 impl TableStorage {
-    /// The table's columns at a snapshot, whether or not that has expired.
+    /// The table's columns at a snapshot, whether or not that has expired. Fails with `Damaged` unless the versions form a
+    /// tree of at least one column.
     pub fn columns_at(&self, snapshot: SnapshotId) -> Result<Vec<Column>> {
-        let mut children: HashMap<Option<ColumnId>, Vec<&ColumnVersion>> = HashMap::new();
-        let mut types: HashMap<ColumnId, Vec<Type>> = HashMap::new();
-        for version in &self.column_versions {
-            let known = types.entry(version.column.id).or_default();
-            if !known.contains(&version.column.ty) {
-                known.push(version.column.ty);
-            }
-            if version.lifetime.contains(snapshot) {
-                children.entry(version.parent).or_default().push(version);
-            }
-        }
-        let columns = assemble(&mut children, &types, None, 0)?;
+        let columns = ColumnTree::at(&self.column_versions, snapshot).take_children(None, 0)?;
         if columns.is_empty() {
             bail!(Damaged, "it has no columns at snapshot {snapshot}");
         }
         Ok(columns)
     }
 
+    /// What files written at the snapshot were partitioned by. If several are alive then, the one made last counts.
     pub fn partitioning_at(&self, snapshot: SnapshotId) -> Option<Partitioning> {
-        let current = self
+        let (id, (_, keys)) = self
             .partitionings
             .iter()
-            .filter(|(_, (lifetime, _))| lifetime.contains(snapshot));
-        current.max_by_key(|(id, _)| **id).map(|(id, (_, keys))| Partitioning {
+            .rfind(|(_, (lifetime, _))| lifetime.contains(snapshot))?;
+        Some(Partitioning {
             id: *id,
             keys: keys.clone(),
         })
@@ -106,10 +96,13 @@ impl TableStorage {
         Ok((fits && !self.has_foreign_types(&newest)).then_some(newest.name))
     }
 
+    /// Whether an inlined table is known to have other column types than we would give it, so that it takes no rows of
+    /// ours.
     pub fn has_foreign_types(&self, inlined: &InlinedTable) -> bool {
         self.has_usual_types.lock().get(&inlined.name) == Some(&false)
     }
 
+    /// The columns that the rows of an inlined table have. Fails as [`Self::columns_at`] does.
     pub fn columns_of(&self, inlined: &InlinedTable) -> Result<Vec<Column>> {
         self.columns_at(self.snapshot_of(inlined))
     }
@@ -134,50 +127,82 @@ impl TableStorage {
     }
 }
 
-fn assemble(
-    children: &mut HashMap<Option<ColumnId>, Vec<&ColumnVersion>>,
-    types: &HashMap<ColumnId, Vec<Type>>,
-    parent: Option<ColumnId>,
-    depth: usize,
-) -> Result<Vec<Column>> {
-    let mut versions = children.remove(&parent).unwrap_or_default();
-    if depth > MAX_NESTING && !versions.is_empty() {
-        bail!(Damaged, "its types nest more than {MAX_NESTING} deep");
-    }
-    versions.sort_by_key(|version| version.order);
-    let mut names = std::collections::HashSet::new();
-    let mut columns = Vec::with_capacity(versions.len());
-    for version in versions {
-        let mut column = version.column.clone();
-        if !names.insert(column.name.to_ascii_lowercase()) {
-            bail!(Damaged, "column \"{}\" has two rows in ducklake_column", column.name);
-        }
-        column.children = assemble(children, types, Some(column.id), depth + 1)?;
-        let complete = match column.ty {
-            Type::Struct => !column.children.is_empty(),
-            Type::List => column.children.len() == 1,
-            Type::Map => column.children.len() == 2,
-            _ => column.children.is_empty(),
+/// The column versions of one snapshot, while they are put together.
+struct ColumnTree<'a> {
+    by_parent: HashMap<Option<ColumnId>, Vec<&'a ColumnVersion>>,
+    /// Every type that each column has had, in any snapshot.
+    types: HashMap<ColumnId, Vec<Type>>,
+}
+
+impl<'a> ColumnTree<'a> {
+    fn at(versions: &'a [ColumnVersion], snapshot: SnapshotId) -> Self {
+        let mut tree = Self {
+            by_parent: HashMap::new(),
+            types: HashMap::new(),
         };
-        if !complete {
-            bail!(
-                Damaged,
-                "column \"{}\" of type {} has {} children",
-                column.name,
-                column.ty,
-                column.children.len()
-            );
+        for version in versions {
+            let known = tree.types.entry(version.column.id).or_default();
+            if !known.contains(&version.column.ty) {
+                known.push(version.column.ty);
+            }
+            if version.lifetime.contains(snapshot) {
+                tree.by_parent.entry(version.parent).or_default().push(version);
+            }
         }
-        let all_types = types.get(&column.id).into_iter().flatten();
-        column.former_types = all_types.copied().filter(|ty| *ty != column.ty).collect();
-        // Types only widen, so their order follows from them, even among those of one snapshot.
-        let former = column.former_types.clone();
-        column
-            .former_types
-            .sort_by_key(|ty| former.iter().filter(|other| can_promote(**other, *ty)).count());
-        // The official extension marks altered fields NOT NULL without cause.
-        column.nullable |= parent.is_some();
-        columns.push(column);
+        tree
     }
-    Ok(columns)
+
+    /// Each parent's children can be taken only once, so a cycle in the catalog ends.
+    fn take_children(&mut self, parent: Option<ColumnId>, depth: usize) -> Result<Vec<Column>> {
+        let mut versions = self.by_parent.remove(&parent).unwrap_or_default();
+        if depth > MAX_NESTING && !versions.is_empty() {
+            bail!(Damaged, "its types nest more than {MAX_NESTING} deep");
+        }
+        versions.sort_by_key(|version| version.order);
+        let mut names = HashSet::new();
+        let mut columns = Vec::with_capacity(versions.len());
+        for version in versions {
+            let mut column = version.column.clone();
+            if !names.insert(column.name.to_ascii_lowercase()) {
+                bail!(Damaged, "column \"{}\" has two rows in ducklake_column", column.name);
+            }
+            column.children = self.take_children(Some(column.id), depth + 1)?;
+            check_child_count(&column)?;
+            column.former_types = self.former_types(&column);
+            // The official extension marks altered fields NOT NULL without cause.
+            if parent.is_some() {
+                column.nullable = true;
+            }
+            columns.push(column);
+        }
+        Ok(columns)
+    }
+
+    fn former_types(&self, column: &Column) -> Vec<Type> {
+        let all = self.types.get(&column.id).into_iter().flatten();
+        let others: Vec<Type> = all.copied().filter(|ty| *ty != column.ty).collect();
+        // Types only widen, so their order follows from them, even among those of one snapshot.
+        let mut oldest_first = others.clone();
+        oldest_first.sort_by_key(|ty| others.iter().filter(|other| can_promote(**other, *ty)).count());
+        oldest_first
+    }
+}
+
+fn check_child_count(column: &Column) -> Result<()> {
+    let count = column.children.len();
+    let is_complete = match column.ty {
+        Type::Struct => count > 0,
+        Type::List => count == 1,
+        Type::Map => count == 2,
+        _ => count == 0,
+    };
+    if !is_complete {
+        bail!(
+            Damaged,
+            "column \"{}\" of type {} has {count} children",
+            column.name,
+            column.ty
+        );
+    }
+    Ok(())
 }

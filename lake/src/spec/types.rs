@@ -1,40 +1,80 @@
+//! The types of the format, and their names in the catalog and in DuckDB.
+
 use std::fmt;
 
 /// The type of a column or field. The children of a nested type are columns of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
+    /// `BOOLEAN`.
     Boolean,
+    /// `TINYINT`.
     Int8,
+    /// `SMALLINT`.
     Int16,
+    /// `INTEGER`.
     Int32,
+    /// `BIGINT`.
     Int64,
+    /// `HUGEINT`.
     Int128,
+    /// `UTINYINT`.
     UInt8,
+    /// `USMALLINT`.
     UInt16,
+    /// `UINTEGER`.
     UInt32,
+    /// `UBIGINT`.
     UInt64,
+    /// `UHUGEINT`.
     UInt128,
+    /// `FLOAT`.
     Float32,
+    /// `DOUBLE`.
     Float64,
-    Decimal { precision: u8, scale: u8 },
+    /// An exact number.
+    Decimal {
+        /// How many digits it has in all, 1 to 38.
+        precision: u8,
+        /// How many of them follow the point.
+        scale: u8,
+    },
+    /// Days since 1970.
     Date,
+    /// Microseconds since midnight.
     Time,
+    /// Nanoseconds since midnight.
     TimeNs,
+    /// A time of day with its offset from UTC.
     TimeTz,
+    /// Seconds since 1970, in no zone.
     TimestampS,
+    /// Milliseconds since 1970, in no zone.
     TimestampMs,
+    /// Microseconds since 1970, in no zone.
     Timestamp,
+    /// Nanoseconds since 1970, in no zone.
     TimestampNs,
+    /// Microseconds since 1970 in UTC.
     TimestampTz,
+    /// Months, days and microseconds.
     Interval,
+    /// UTF-8, ordered by its bytes.
     Varchar,
+    /// JSON text, ordered by its bytes.
     Json,
+    /// Any bytes.
     Blob,
+    /// `UUID`.
     Uuid,
+    /// A value that carries its own type. It has no child columns.
     Variant,
+    /// Its coordinate system is kept with the column.
     Geometry,
+    /// It has one child or more.
     Struct,
+    /// It has one child.
     List,
+    /// It has two children, the key and the value.
     Map,
 }
 
@@ -82,7 +122,7 @@ const NAMES: [(Type, &str, &str); 32] = [
 ];
 
 impl Type {
-    /// Reads a `column_type` of the catalog.
+    /// Reads a `column_type` of the catalog, in any letter case. `None` for a type that we do not know.
     pub fn parse(name: &str) -> Option<Self> {
         if name.eq_ignore_ascii_case("timestamp_us") {
             return Some(Self::Timestamp);
@@ -115,7 +155,8 @@ impl Type {
     fn parse_decimal(name: &str) -> Option<Self> {
         let (word, parameters) = name.strip_suffix(')')?.split_once('(')?;
         let (precision, scale) = parameters.split_once(',')?;
-        let (precision, scale) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
+        let precision = precision.trim().parse().ok()?;
+        let scale = scale.trim().parse().ok()?;
         let valid = word.eq_ignore_ascii_case("decimal") && (1..=38).contains(&precision) && scale <= precision;
         valid.then_some(Self::Decimal { precision, scale })
     }
@@ -128,18 +169,22 @@ impl Type {
         }
     }
 
+    /// Whether a column of this type has children. A VARIANT has none.
     pub fn is_nested(self) -> bool {
         matches!(self, Self::Struct | Self::List | Self::Map)
     }
 
+    /// Whether its values include NaN.
     pub fn is_float(self) -> bool {
         matches!(self, Self::Float32 | Self::Float64)
     }
 
+    /// VARCHAR or JSON.
     pub fn is_text(self) -> bool {
         matches!(self, Self::Varchar | Self::Json)
     }
 
+    /// In any unit, with or without a zone. A DATE is none.
     pub fn is_timestamp(self) -> bool {
         matches!(
             self,
@@ -182,12 +227,10 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
-            _ => f.write_str(
-                NAMES
-                    .iter()
-                    .find(|(ty, ..)| ty == self)
-                    .map_or("", |(_, stored, _)| stored),
-            ),
+            _ => {
+                let names = NAMES.iter().find(|(ty, ..)| ty == self);
+                f.write_str(names.map_or("", |(_, stored, _)| stored))
+            }
         }
     }
 }

@@ -9,15 +9,18 @@ pub type Opaque = Arc<dyn Any + Send + Sync>;
 /// A parameter, or a cell of a result.
 #[derive(Clone, Debug, Default)]
 pub enum Value {
+    /// SQL's NULL, of any type. Here it equals itself.
     #[default]
     Null,
     /// SQLite stores it as 0 or 1, and returns that as an `Int`.
     Bool(bool),
+    /// An integer of any width that fits.
     Int(i64),
     /// As a parameter, it takes the type of the column or expression that it meets. In a result, it stands for every
     /// scalar without a variant of its own, written so that DuckDB's cast from VARCHAR restores it exactly. Times
     /// with a zone are in UTC: `2026-01-05 10:41:31.193152+00`.
     Text(String),
+    /// A BLOB.
     Bytes(Vec<u8>),
     /// A nested or VARIANT value in a DuckDB catalog.
     Native(Opaque),

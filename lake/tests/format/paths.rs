@@ -1,5 +1,6 @@
 use lake::footer::hive_value;
-use lake::spec::paths::{canonical, directory_for, join, partition_directory, relative_to};
+use lake::spec::StoredPath;
+use lake::spec::paths::{canonical, directory_for, partition_directory};
 use proptest::prelude::*;
 
 use crate::support::{seeded, text};
@@ -76,8 +77,7 @@ proptest! {
 
     #[test]
     fn relative_and_canonical_forms_are_stable(base in "[a./]{0,4}", path in "(s3://|file:/)?[a./é]{0,10}") {
-        let (stored, relative) = relative_to(&base, &path);
-        prop_assert_eq!(&join(&base, &stored, relative), &path);
+        prop_assert_eq!(&StoredPath::under(&base, &path).resolve(&base), &path);
         let once = canonical(&path, "/w");
         prop_assert_eq!(canonical(&once, "/other"), once);
     }

@@ -1,6 +1,6 @@
 //! DuckDB's text form of a BLOB.
 
-/// Reads printable ASCII mixed with `\xNN` escapes.
+/// Reads printable ASCII mixed with `\xNN` escapes. `None` for any other text.
 pub fn parse(text: &str) -> Option<Vec<u8>> {
     let mut parts = text.is_ascii().then(|| text.split('\\'))?;
     let mut bytes = parts.next()?.as_bytes().to_vec();

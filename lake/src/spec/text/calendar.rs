@@ -14,7 +14,7 @@ const DAYS_FROM_YEAR_0_TO_1970: i64 = 719_528;
 const DAYS_IN_YEAR_0: i64 = 366;
 
 /// A date or timestamp as it was written.
-pub struct Moment {
+pub struct Timestamp {
     /// Nanoseconds since 1970 in UTC.
     pub nanos: i128,
     /// Whether it was written in a zone other than UTC.
@@ -22,7 +22,7 @@ pub struct Moment {
 }
 
 /// Reads `2024-01-15[ (BC)][ 12:30:00.12[+05:30]]`. Without an offset it is in UTC.
-pub fn parse_moment(text: &str) -> Option<Moment> {
+pub fn parse_timestamp(text: &str) -> Option<Timestamp> {
     let mut rest = text.as_bytes();
     let mut year = number(&mut rest, 4, 7)?;
     let month = prefixed_pair(&mut rest, b"-")?;
@@ -36,7 +36,7 @@ pub fn parse_moment(text: &str) -> Option<Moment> {
         nanos += time_of_day(&mut rest)?;
         offset = offset_seconds(&mut rest)?;
     }
-    rest.is_empty().then_some(Moment {
+    rest.is_empty().then_some(Timestamp {
         nanos: nanos - i128::from(offset) * SECOND,
         shifted: offset != 0,
     })
@@ -59,12 +59,14 @@ pub fn year_month_day(days: i64) -> Option<[i64; 3]> {
     ])
 }
 
+/// Takes days since 1970.
 pub fn date_text(days: i64) -> Option<String> {
     let [year, month, day] = year_month_day(days)?;
     let (year, era) = if year > 0 { (year, "") } else { (1 - year, " (BC)") };
     Some(format!("{year:04}-{month:02}-{day:02}{era}"))
 }
 
+/// Takes nanoseconds since midnight, and leaves out trailing zeros of the fraction.
 pub fn time_text(nanos: i128) -> String {
     let seconds = nanos / SECOND;
     let text = format!(
@@ -77,12 +79,11 @@ pub fn time_text(nanos: i128) -> String {
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
+/// Takes nanoseconds since 1970, and writes no zone.
 pub fn timestamp_text(nanos: i128) -> Option<String> {
-    Some(format!(
-        "{} {}",
-        date_text(nanos.div_euclid(DAY).try_into().ok()?)?,
-        time_text(nanos.rem_euclid(DAY))
-    ))
+    let date = date_text(nanos.div_euclid(DAY).try_into().ok()?)?;
+    let time = time_text(nanos.rem_euclid(DAY));
+    Some(format!("{date} {time}"))
 }
 
 fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
@@ -92,15 +93,15 @@ fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
 }
 
 fn time_of_day(rest: &mut &[u8]) -> Option<i128> {
-    let (hour, minute, second) = (
-        number(rest, 2, 2)?,
-        prefixed_pair(rest, b":")?,
-        prefixed_pair(rest, b":")?,
-    );
+    let hour = number(rest, 2, 2)?;
+    let minute = prefixed_pair(rest, b":")?;
+    let second = prefixed_pair(rest, b":")?;
     let mut fraction = 0;
     if skip(rest, b".") {
-        let before = rest.len();
-        fraction = number(rest, 1, 9)? * 10_i64.pow((9 + rest.len() - before) as u32);
+        let length_before = rest.len();
+        let digits = number(rest, 1, 9)?;
+        let digit_count = length_before - rest.len();
+        fraction = digits * 10_i64.pow(9 - digit_count as u32);
     }
     let nanos = i128::from((hour * 60 + minute) * 60 + second) * SECOND + i128::from(fraction);
     (minute < 60 && second < 60 && nanos <= DAY).then_some(nanos)
@@ -112,8 +113,10 @@ fn offset_seconds(rest: &mut &[u8]) -> Option<i64> {
     }
     let sign = if skip(rest, b"+") {
         1
+    } else if skip(rest, b"-") {
+        -1
     } else {
-        skip(rest, b"-").then_some(-1)?
+        return None;
     };
     let mut seconds = number(rest, 2, 2)? * 3600;
     for unit in [60, 1] {
@@ -124,12 +127,18 @@ fn offset_seconds(rest: &mut &[u8]) -> Option<i64> {
     Some(sign * seconds)
 }
 
+/// Takes the prefix off, and tells whether it was there.
 fn skip(rest: &mut &[u8], prefix: &[u8]) -> bool {
-    rest.strip_prefix(prefix).map(|after| *rest = after).is_some()
+    let Some(after) = rest.strip_prefix(prefix) else {
+        return false;
+    };
+    *rest = after;
+    true
 }
 
+/// Takes the prefix and two digits.
 fn prefixed_pair(rest: &mut &[u8], prefix: &[u8]) -> Option<i64> {
-    skip(rest, prefix).then(|| number(rest, 2, 2))?
+    if skip(rest, prefix) { number(rest, 2, 2) } else { None }
 }
 
 fn number(rest: &mut &[u8], fewest_digits: usize, most_digits: usize) -> Option<i64> {
@@ -140,9 +149,12 @@ fn number(rest: &mut &[u8], fewest_digits: usize, most_digits: usize) -> Option<
         .count();
     let (digits, after) = rest.split_at(length);
     *rest = after;
-    (length >= fewest_digits).then(|| {
+    if length < fewest_digits {
+        return None;
+    }
+    Some(
         digits
             .iter()
-            .fold(0, |value, digit| value * 10 + i64::from(digit - b'0'))
-    })
+            .fold(0, |value, digit| value * 10 + i64::from(digit - b'0')),
+    )
 }

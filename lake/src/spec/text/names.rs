@@ -3,10 +3,12 @@
 use crate::spec::quote;
 use crate::{Result, error};
 
+/// Each name in double quotes, with commas between them.
 pub fn quoted_list(names: &[String]) -> String {
     names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(",")
 }
 
+/// The inverse of [`quoted_list`]. Any other text is `Damaged`.
 pub fn parse_quoted_list(text: &str) -> Result<Vec<String>> {
     let names = split_list(text).map(|item| match take_quoted(item, '"') {
         Some((name, "")) => Ok(name),
@@ -23,17 +25,17 @@ pub fn take_identifier(text: &str) -> Option<(String, &str)> {
     take_quoted(text, '"')
 }
 
-/// Reads names with dots between them. Each may be in double quotes.
+/// Reads names with dots between them. Each may be in double quotes. `None` if one is empty or wrongly quoted.
 pub fn parse_path(mut text: &str) -> Option<Vec<String>> {
     let mut parts = Vec::new();
     loop {
-        let bare = || {
-            text.split_at_checked(text.find(['.', '"']).unwrap_or(text.len()))
-                .map(|(name, rest)| (name.to_owned(), rest))
-        };
-        let (name, rest) = take_identifier(text)
-            .or_else(bare)
-            .filter(|(name, _)| !name.is_empty())?;
+        let (name, rest) = take_identifier(text).unwrap_or_else(|| {
+            let (bare, rest) = text.split_at(text.find(['.', '"']).unwrap_or(text.len()));
+            (bare.to_owned(), rest)
+        });
+        if name.is_empty() {
+            return None;
+        }
         parts.push(name);
         if rest.is_empty() {
             return Some(parts);
@@ -46,7 +48,9 @@ pub fn parse_path(mut text: &str) -> Option<Vec<String>> {
 pub(crate) fn split_list(text: &str) -> impl Iterator<Item = &str> {
     let mut quoted = false;
     let items = text.split(move |character| {
-        quoted ^= character == '"';
+        if character == '"' {
+            quoted = !quoted;
+        }
         character == ',' && !quoted
     });
     items.filter(move |_| !text.is_empty())

@@ -38,11 +38,10 @@ pub fn decimal_text(unscaled: i128, precision: u8, scale: u8) -> String {
 /// Rust switches to an exponent where DuckDB does, but gives it neither a plus sign nor two digits.
 pub fn float_text(value: impl Debug) -> String {
     let text = format!("{value:?}").to_ascii_lowercase();
-    match text
-        .split_once('e')
-        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)))
+    if let Some((digits, exponent)) = text.split_once('e')
+        && let Ok(exponent) = exponent.parse::<i32>()
     {
-        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None => text,
+        return format!("{digits}e{exponent:+03}");
     }
+    text
 }

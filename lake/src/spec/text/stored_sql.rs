@@ -11,9 +11,13 @@ const MARK: &str = "/*this lake*/";
 /// What a name stands for, as far as its place tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
+    /// A table or view: it stands where a table does.
     Relation,
+    /// It stands where a table does, and is called.
     TableFunction,
+    /// It is called in an expression.
     Function,
+    /// A column, alias, type or keyword.
     Other,
 }
 
@@ -22,10 +26,13 @@ pub enum Role {
 pub struct Reference {
     /// Whether it begins with the lake, which is then not among `parts`.
     pub is_in_lake: bool,
+    /// The names between the dots, without their quotes. There is at least one.
     pub parts: Vec<String>,
+    /// What the last of them names.
     pub role: Role,
 }
 
+/// A view's SQL as it is stored, with the placeholder wherever `lake_name` means the lake.
 pub fn store_view(sql: &str, lake_name: &str) -> String {
     replace_lake(sql, lake_name, &[], |_| PLACEHOLDER.to_owned())
 }
@@ -41,16 +48,17 @@ pub fn mark_like(printed: &str, original: &str) -> String {
     lake_name.map_or_else(|| printed.to_owned(), |name| mark(printed, &name, &[]))
 }
 
+/// Stored SQL as it can be run. The name is put in as it is given, so it must be quoted where it needs to be.
 pub fn load(sql: &str, lake_name_as_sql: &str) -> String {
-    tokens(sql)
-        .map(|token| {
-            if stands_for_lake(token) {
-                lake_name_as_sql
-            } else {
-                token
-            }
-        })
-        .collect()
+    let mut loaded = String::with_capacity(sql.len());
+    for token in tokens(sql) {
+        loaded += if stands_for_lake(token) {
+            lake_name_as_sql
+        } else {
+            token
+        };
+    }
+    loaded
 }
 
 /// Puts what `qualify` returns in the place of a reference's `<lake>.`, or else in front of it.
@@ -94,14 +102,15 @@ fn reference_at(tokens: &[&str], start: usize) -> Option<(Reference, usize)> {
         (false, true) => Role::Function,
         (false, false) => Role::Other,
     };
-    (!parts.is_empty()).then_some((
-        Reference {
-            is_in_lake,
-            parts,
-            role,
-        },
-        end,
-    ))
+    if parts.is_empty() {
+        return None;
+    }
+    let reference = Reference {
+        is_in_lake,
+        parts,
+        role,
+    };
+    Some((reference, end))
 }
 
 fn replace_lake(sql: &str, lake_name: &str, variables: &[&str], replacement: impl Fn(&str) -> String) -> String {
@@ -138,7 +147,8 @@ fn identifier(token: &str) -> Option<String> {
 fn table_follows(before: &[&str]) -> bool {
     match before {
         [before @ .., "("] => {
-            table_follows(&before[..before.iter().rposition(|token| *token != "(").map_or(0, |at| at + 1)])
+            let parentheses = before.iter().rev().take_while(|token| **token == "(").count();
+            table_follows(&before[..before.len() - parentheses])
         }
         [.., "DISTINCT", " ", "FROM", " "] => false,
         [.., "FROM" | "JOIN", " "] | [.., " ", ",", " "] => true,
@@ -159,8 +169,8 @@ fn tokens(mut sql: &str) -> impl Iterator<Item = &str> {
             first if is_word_character(first) => text.trim_start_matches(is_word_character),
             _ => text.strip_prefix(PLACEHOLDER).unwrap_or(&text[1..]),
         };
-        let token;
-        (token, sql) = sql.split_at(sql.len() - rest.len());
+        let token = &sql[..sql.len() - rest.len()];
+        sql = rest;
         Some(token)
     })
 }

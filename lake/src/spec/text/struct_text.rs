@@ -25,6 +25,7 @@ enum Syntax {
     Source,
 }
 
+/// The text form of a value, if the whole text is one of the column's type in this syntax.
 fn transcribe(column: &Column, text: &str, syntax: Syntax) -> Option<String> {
     let mut reader = Transcriber {
         syntax,
@@ -35,6 +36,7 @@ fn transcribe(column: &Column, text: &str, syntax: Syntax) -> Option<String> {
     reader.rest.is_empty().then_some(reader.output)
 }
 
+/// Reads a value from `rest` and writes its text form to `output`. A method gives `None` where the text does not fit.
 struct Transcriber<'a> {
     syntax: Syntax,
     rest: &'a str,
@@ -99,10 +101,11 @@ impl Transcriber<'_> {
         }
         let mut content = String::new();
         loop {
-            content += &self
-                .skip("chr(0)")
-                .map(|()| "\0".to_owned())
-                .or_else(|| self.quoted())?;
+            if self.skip("chr(0)").is_some() {
+                content.push('\0');
+            } else {
+                content += &self.quoted()?;
+            }
             if self.skip(", ").is_none() {
                 return self.skip(")").map(|()| content);
             }
@@ -119,8 +122,8 @@ impl Transcriber<'_> {
     }
 
     fn write_quoted(&mut self, content: &str) {
-        self.output
-            .extend(["'", &content.replace('\\', r"\\").replace('\'', r"\'"), "'"]);
+        let escaped = content.replace('\\', r"\\").replace('\'', r"\'");
+        self.output.extend(["'", &escaped, "'"]);
     }
 
     fn skip(&mut self, expected: &str) -> Option<()> {

@@ -11,12 +11,9 @@ pub fn to_text(micros: i64) -> String {
 
 /// Reads a time with any offset, or none for UTC. Digits beyond microseconds are dropped.
 pub fn parse(text: &str) -> Option<i64> {
-    match key::parse_bound(
-        &Column::new(ColumnId(0), "", Type::TimestampTz),
-        text,
-        Side::Min,
-        BoundSource::Lake,
-    )? {
+    let column = Column::new(ColumnId(0), "", Type::TimestampTz);
+    // A lower bound is rounded down.
+    match key::parse_bound(&column, text, Side::Min, BoundSource::Lake)? {
         Key::Int(micros) => micros.try_into().ok(),
         _ => None,
     }
