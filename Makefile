@@ -4,6 +4,7 @@ DUCKDB ?= $(firstword $(VERSIONS))
 PYTHON ?= python3
 SEEDS ?= 1000
 STEPS ?= 40
+SIMULATION_SEEDS ?= 20000
 # Passed on to pytest or to the benchmark, as in `make test-python ARGS='-k sqlite'`.
 ARGS ?=
 
@@ -28,7 +29,7 @@ WITH_S3 := $(PYTHON) -m scripts.scratch_s3
 PYTEST := $(WITH_POSTGRES) $(WITH_S3) $(BIN)/pytest --numprocesses auto
 CPP_FILES = $(shell find extension -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: extension all-versions demo test test-rust test-python model soak bench growth lint format venv clean
+.PHONY: extension all-versions demo test test-rust test-python model simulation soak bench growth lint format venv clean
 .NOTPARALLEL:
 
 extension: $(DUCKDB_STATIC_LIB)
@@ -69,7 +70,10 @@ test-python: extension venv
 model: extension venv
 	$(PYTEST) test/test_model.py --seeds $(SEEDS) --steps $(STEPS) $(ARGS)
 
-soak: extension venv
+simulation:
+	SIMULATION_SEEDS=$(SIMULATION_SEEDS) cargo test --release --locked -p lake -p catalog_backends --test simulation -- --nocapture
+
+soak: extension venv simulation
 	FUZZ_CASES=1000000 cargo test --release --locked -p lake fuzz
 	$(PYTEST) test/trust --soak --timeout 3600 $(ARGS)
 
