@@ -36,21 +36,35 @@ impl<'a> Batch<'a> {
         self.step(Step::Write(sql, parameters));
     }
 
-    /// Appends rows to a table. Rows for one table travel together, at the place of the first.
+    /// Appends a row by position. Rows for one table travel together, at the place of the first.
     pub fn insert(&mut self, table: &str, row: Vec<Value>) {
+        self.insert_cells(table, vec![row]);
+    }
+
+    /// Appends rows by position. Rows for one table travel together, at the place of the first.
+    pub(super) fn insert_cells(&mut self, table: &str, mut new_rows: Vec<Vec<Value>>) {
+        if new_rows.is_empty() {
+            return;
+        }
         if let Some(Step::Insert { rows, .. }) = self.inserts.get(table).map(|index| &mut self.steps[*index]) {
-            return rows.push(row);
+            return rows.append(&mut new_rows);
         }
         self.inserts.insert(table.to_owned(), self.steps.len());
         self.step(Step::Insert {
             table: table.to_owned(),
-            rows: vec![row],
+            rows: new_rows,
         });
     }
 
     /// Appends a row to its table, with the columns that the lake's version has.
     pub fn insert_row<R: CatalogRow>(&mut self, connection: &Connection<'_>, row: R) {
         self.insert(R::TABLE.name, row.into_cells(connection.version));
+    }
+
+    /// Appends rows to their table, with the columns that the lake's version has. No rows take no statement.
+    pub fn insert_rows<R: CatalogRow>(&mut self, connection: &Connection<'_>, rows: Vec<R>) {
+        let cells = rows.into_iter().map(|row| row.into_cells(connection.version));
+        self.insert_cells(R::TABLE.name, cells.collect());
     }
 
     /// Asks for whole rows of a table. `clauses` is what follows the table's name, such as `WHERE table_id = $1`.

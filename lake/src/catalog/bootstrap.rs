@@ -48,10 +48,11 @@ pub fn create(connection: &mut Connection<'_>, lake: &NewLake) -> Result<()> {
             ..Snapshot::default()
         };
         snapshots::insert(
+            connection,
             &mut batch,
-            &first,
+            first,
             &[Change::CreatedSchema("main".to_owned())],
-            &CommitMessage::default(),
+            CommitMessage::default(),
         );
         batch.insert(
             "ducklake_schema",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Batch, Connection, postgres};
+use super::{Batch, Connection, among, id_list, postgres};
 use crate::engine::Dialect;
 use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH};
 use crate::spec::text::struct_text;
@@ -196,6 +196,7 @@ pub fn decode(column: &Column, cell: Value) -> Result<Value> {
 }
 
 /// A row of an inlined table.
+#[derive(Debug, PartialEq)]
 pub struct StoredRow {
     pub row_id: i64,
     pub lifetime: Lifetime,
@@ -268,4 +269,86 @@ pub fn registered(connection: &mut Connection<'_>, table: ObjectId) -> Result<Ve
 pub fn has_row(connection: &mut Connection<'_>, table: &str, condition: &str, snapshot: SnapshotId) -> Result<bool> {
     let sql = format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", connection.table(table));
     Ok(!connection.rows(sql, values![snapshot], |_| Ok(()))?.is_empty())
+}
+
+/// Appends rows to an inlined table that has these columns, and the types that [`create_data_table`] gives them.
+pub fn insert_rows(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'_>,
+    table_name: &str,
+    columns: &[Column],
+    rows: Vec<StoredRow>,
+) {
+    let dialect = connection.dialect();
+    let into_cells = |row: StoredRow| {
+        let history = [row.row_id.into(), row.lifetime.begin.into(), row.lifetime.end.into()];
+        let cells = columns.iter().zip(row.cells);
+        let encoded = cells.map(|(column, cell)| encode(dialect, column, cell));
+        history.into_iter().chain(encoded).collect()
+    };
+    batch.insert_cells(table_name, rows.into_iter().map(into_cells).collect());
+}
+
+/// Deletes live rows as of a snapshot. A writer that sets `next_row_id` back can leave two rows with one id, so each is
+/// named by its id and the snapshot that inserted it.
+pub fn end_rows(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'_>,
+    table_name: &str,
+    rows: &[(i64, SnapshotId)],
+    snapshot: SnapshotId,
+) {
+    let mut parameters = values![snapshot];
+    let condition = if let [(id, begin)] = *rows {
+        // Bound, so that the commonest statement is prepared once.
+        parameters.extend(values![id, begin]);
+        "row_id = $2 AND begin_snapshot = $3".to_owned()
+    } else {
+        let ids = among("row_id", rows.iter().map(|(id, _)| *id));
+        let pairs = id_list(rows.iter().map(|(id, begin)| format!("'{id} {begin}'")));
+        format!("{ids} AND row_id || ' ' || begin_snapshot IN ({pairs})")
+    };
+    let table = connection.table(table_name);
+    let sql = format!("UPDATE {table} SET end_snapshot = $1 WHERE {condition} AND end_snapshot IS NULL");
+    batch.execute(sql, parameters);
+}
+
+/// Removes the rows, live or not, that were inserted up to a snapshot.
+pub fn remove_rows(connection: &Connection<'_>, batch: &mut Batch<'_>, table_name: &str, through: SnapshotId) {
+    let sql = format!(
+        "DELETE FROM {} WHERE begin_snapshot <= $1",
+        connection.table(table_name)
+    );
+    batch.execute(sql, values![through]);
+}
+
+/// A row of a table of inlined deletions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InlinedDeleteRow {
+    pub file_id: FileId,
+    /// In the data file, though its column is called `row_id`.
+    pub position: i64,
+    pub begin_snapshot: SnapshotId,
+}
+
+/// Appends rows to a table's inlined deletions, whose table must exist.
+pub fn insert_deletes(batch: &mut Batch<'_>, table: ObjectId, rows: Vec<InlinedDeleteRow>) {
+    let into_cells = |row: InlinedDeleteRow| values![row.file_id, row.position, row.begin_snapshot];
+    batch.insert_cells(&delete_table_name(table), rows.into_iter().map(into_cells).collect());
+}
+
+/// Removes the inlined deletions from some of a table's files that were made up to a snapshot.
+pub fn remove_deletes(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'_>,
+    table: ObjectId,
+    files: &[FileId],
+    through: SnapshotId,
+) {
+    let sql = format!(
+        "DELETE FROM {} WHERE file_id IN ({}) AND begin_snapshot <= $1",
+        connection.table(&delete_table_name(table)),
+        id_list(files)
+    );
+    batch.execute(sql, values![through]);
 }

@@ -22,6 +22,7 @@ pub(crate) mod stats;
 pub(crate) mod succession;
 pub(crate) mod version;
 pub mod window;
+pub(crate) mod writes;
 
 pub use batch::{Batch, Connection, FromValue, Row, among, id_list};
 pub(crate) use relations::FEW_FILES;

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::postgres::{self, Standing};
 use super::rows::{AddedFileRow, BatchRow, CatalogRow, CatalogTable, OperationRow, SnapshotTagRow};
 use super::{Batch, Connection, Row, among};
-use crate::spec::{ObjectId, SnapshotId, StoredPath, Value};
-use crate::{Result, bail, values};
+use crate::spec::{ObjectId, SnapshotId, StoredPath};
+use crate::{Result, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag {
@@ -132,59 +132,6 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
     })
 }
 
-/// Removes the rows with the given texts in their first column, and then adds rows. The caller holds the write lock.
-pub fn replace<'k>(
-    connection: &mut Connection<'_>,
-    batch: &mut Batch<'_>,
-    table: CatalogTable,
-    keys: impl Iterator<Item = &'k String>,
-    rows: Vec<Vec<Value>>,
-) -> Result<()> {
-    let mut keys = keys.peekable();
-    if keys.peek().is_none() && rows.is_empty() {
-        return Ok(());
-    }
-    match postgres::standing(connection, table.name, "INSERT")? {
-        Standing::Allowed | Standing::Denied => {}
-        Standing::Creatable => create(connection, batch, table),
-        Standing::Absent => bail!(
-            Permission,
-            "The catalog has no table {} yet. A role that may create tables in its schema must do this once first",
-            table.name
-        ),
-    }
-    for key in keys {
-        let sql = format!(
-            "DELETE FROM {}{} WHERE {} = $1",
-            connection.prefix(),
-            table.name,
-            table.columns(connection.version).next().map_or("", |first| first.name)
-        );
-        batch.execute(sql, values![key]);
-    }
-    rows.into_iter().for_each(|row| batch.insert(table.name, row));
-    Ok(())
-}
-
-/// Adds rows that only refine what the format records, unless the role may not. The caller holds the write lock.
-pub fn note(
-    connection: &mut Connection<'_>,
-    batch: &mut Batch<'_>,
-    table: CatalogTable,
-    rows: Vec<Vec<Value>>,
-) -> Result<()> {
-    if rows.is_empty() {
-        return Ok(());
-    }
-    match postgres::standing(connection, table.name, "INSERT")? {
-        Standing::Allowed => {}
-        Standing::Creatable => create(connection, batch, table),
-        Standing::Denied | Standing::Absent => return Ok(()),
-    }
-    rows.into_iter().for_each(|row| batch.insert(table.name, row));
-    Ok(())
-}
-
 /// Removes the notes of added files that have one of the `ids` in a column.
 pub fn forget_added_files(
     connection: &mut Connection<'_>,
@@ -208,7 +155,8 @@ fn may_read_notes(connection: &mut Connection<'_>, table: CatalogTable) -> Resul
     Ok(postgres::standing(connection, table.name, "SELECT")? == Standing::Allowed)
 }
 
-fn create(connection: &Connection<'_>, batch: &mut Batch<'_>, table: CatalogTable) {
+/// Creates one of our tables, which every role that may use the catalog may use too.
+pub(super) fn create_own_table(connection: &Connection<'_>, batch: &mut Batch<'_>, table: CatalogTable) {
     batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
     postgres::share_table(connection, batch, table.name);
 }

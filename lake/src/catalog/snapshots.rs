@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::rows::{SnapshotChangesRow, SnapshotRow};
 use super::{Batch, Connection, Row, id_list};
 use crate::engine::Dialect;
 use crate::spec::changes::{self, Change};
@@ -240,27 +241,23 @@ pub fn all(connection: &mut Connection<'_>) -> Result<Vec<SnapshotInfo>> {
     })
 }
 
-pub fn insert(batch: &mut Batch<'_>, snapshot: &Snapshot, changes: &[Change], message: &CommitMessage) {
-    let Snapshot {
-        id,
-        time,
-        schema_version,
-        next_catalog_id,
-        next_file_id,
-    } = *snapshot;
-    batch.insert(
-        "ducklake_snapshot",
-        values![id, time::to_text(time), schema_version, next_catalog_id, next_file_id],
-    );
-    let CommitMessage {
-        author,
-        message,
-        extra_info,
-    } = message.clone();
-    batch.insert(
-        "ducklake_snapshot_changes",
-        values![id, changes::to_text(changes), author, message, extra_info],
-    );
+/// Adds a snapshot with its entry in the log. The batch fails as `Contended` if the id is taken.
+pub(super) fn insert(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'_>,
+    snapshot: Snapshot,
+    log: &[Change],
+    message: CommitMessage,
+) {
+    let entry = SnapshotChangesRow {
+        snapshot_id: snapshot.id,
+        changes_made: Some(changes::to_text(log)),
+        author: message.author,
+        commit_message: message.message,
+        commit_extra_info: message.extra_info,
+    };
+    batch.insert_row(connection, SnapshotRow::from(snapshot));
+    batch.insert_row(connection, entry);
 }
 
 /// The oldest snapshot that survives from a given one on. Asked in the same read as other rows, it tells whether

@@ -1,187 +1,181 @@
-//! One try at a commit: the ids that it assigns and the statements that it will send.
+//! One try at a commit: gathers what its plan depends on, and turns the plan into statements.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::catalog::records::Operation;
+use super::plan::{self, Facts};
+use crate::Result;
 use crate::catalog::stats::TableStats;
-use crate::catalog::{Batch, Connection};
-use crate::engine::Dialect;
+use crate::catalog::{Batch, Connection, inlined};
+use crate::error::conflict;
+use crate::prune::InlinedRun;
 use crate::spec::changes::Change;
-use crate::spec::*;
+use crate::spec::{DataFile, InlinedTable, ObjectId, Relation, Snapshot, SnapshotId};
 use crate::transaction::{Changes, Context, TableChanges};
-use crate::{Result, values};
 
+/// A snapshot that is ready to be sent. Nothing of it carries over to another attempt.
 pub struct Attempt {
     /// The newest snapshot before this one.
     pub head: Snapshot,
     pub snapshot: Snapshot,
     pub log: Vec<Change>,
+    /// Every write of the commit, with its options, tags and claims.
     pub batch: Batch<'static>,
-    /// Of the tables that get rows or files, by their real ids.
-    pub stats: HashMap<ObjectId, TableStats>,
-    pub(super) prefix: String,
-    pub(super) dialect: Dialect,
-    /// The inlined tables that this commit creates.
-    pub(super) inlined_tables: HashMap<ObjectId, String>,
-    /// The tables that get a row in `ducklake_schema_versions`.
-    pub(super) versioned: Vec<ObjectId>,
-    /// Statistics changed that are not in `stats`.
+    /// As the commit leaves them, for the tables whose rows it changes, by their real ids.
+    pub stats: BTreeMap<ObjectId, TableStats>,
+    /// It also removes statistics of tables that need not be in `stats`.
     pub forgot_stats: bool,
-    real_ids: HashMap<i64, i64>,
 }
 
 impl Attempt {
+    /// Prepares the snapshot after `head`, and writes nothing yet.
+    ///
+    /// The caller holds the write lock, and has checked the changes against the rivals'. `stats` are those at `head`,
+    /// for each committed table for which [`plan::changes_stats`] holds. It fails with `Conflict` if the plan would
+    /// give up an inlined table into which a rival has put rows.
     pub fn lay_out(
         context: Context<'_>,
         connection: &mut Connection<'_>,
         changes: &Changes,
         head: Snapshot,
-        stats: HashMap<ObjectId, TableStats>,
+        stats: impl IntoIterator<Item = (ObjectId, TableStats)>,
     ) -> Result<Self> {
-        // Time travel by timestamp relies on the order of times, whatever the writers' clocks say.
-        let snapshot = Snapshot {
-            id: SnapshotId(head.id.0 + 1),
-            time: context.engine.now().max(head.time.saturating_add(1)),
-            ..head
+        let start = context.start()?.id;
+        let facts = Facts {
+            head,
+            start,
+            now: context.engine.now(),
+            dialect: connection.dialect(),
+            data_path: &context.lake().data_path,
+            may_create_tables: context.lake().may_create_tables(),
+            stats: stats.into_iter().collect(),
+            schema_names: schema_names(context, changes)?,
+            inlining: inlining_tables(context, changes)?,
+            open_inlined_tables: open_inlined_tables(connection, changes)?,
+            with_inlined_deletes: tables_with_inlined_deletes(changes),
+            emptied: emptied_tables(context, changes, start)?,
         };
-        let mut attempt = Self {
+        if !facts.may_create_tables {
+            require_vacated_inlined_tables(connection, changes, start)?;
+        }
+        let plan = plan::plan(changes, facts)?;
+        let snapshot = plan.writes.snapshot;
+        let log = plan.writes.log.clone();
+        let mut batch = Batch::default();
+        plan.writes.queue(connection, &mut batch);
+        plan.records.queue(connection, &mut batch)?;
+        Ok(Self {
             head,
             snapshot,
-            log: Vec::new(),
-            batch: Batch::default(),
-            stats,
-            prefix: connection.prefix().to_owned(),
-            dialect: connection.dialect(),
-            inlined_tables: HashMap::new(),
-            versioned: Vec::new(),
-            forgot_stats: false,
-            real_ids: HashMap::new(),
-        };
-        attempt.write_definitions(context, connection, changes)?;
-        for table in changes
-            .tables
-            .values()
-            .filter(|table| !table.is_empty() || table.inherits_row_ids())
-        {
-            let first_row_id = attempt.write_stats(context, table)?;
-            attempt.write_files(table, first_row_id, &context.lake().data_path);
-            attempt.write_inlined(connection, table, first_row_id, context.start()?.id)?;
-        }
-        attempt.finish(changes);
-        Ok(attempt)
-    }
-
-    fn finish(&mut self, changes: &Changes) {
-        if changes.changes_definitions() || !self.versioned.is_empty() {
-            self.snapshot.schema_version = self.next_schema_version();
-        }
-        for table in std::mem::take(&mut self.versioned) {
-            self.batch.insert(
-                "ducklake_schema_versions",
-                values![self.snapshot.id, self.snapshot.schema_version, table],
-            );
-        }
-        // The official extension keeps table statistics for as long as this counter stands still. Totals that
-        // are too high do it no harm, so dropping files does not count.
-        let adds_rows = changes.tables.values().any(|table| super::stats::are_widened_by(table));
-        if (self.forgot_stats || (adds_rows && !self.stats.is_empty()))
-            && self.snapshot.next_file_id == self.head.next_file_id
-        {
-            self.snapshot.next_file_id += 1;
-        }
-    }
-
-    /// The rows for our table of operations. An OPTIMIZE counts as one only if it is all that happened to the rows.
-    pub(super) fn operations(&mut self, changes: &Changes) -> Vec<Vec<Value>> {
-        let row = |table: &Arc<TableChanges>| {
-            let operation = table
-                .operation
-                .filter(|operation| *operation != Operation::Optimize || !table.changes_rows())?;
-            Some(values![
-                self.snapshot.id,
-                self.object_id(table.table.id),
-                operation.name()
-            ])
-        };
-        changes.tables.values().filter_map(row).collect()
-    }
-
-    pub(super) fn next_schema_version(&self) -> i64 {
-        self.head.schema_version + 1
-    }
-
-    /// The real id of an object, assigned now if it is new.
-    pub(super) fn object_id(&mut self, id: ObjectId) -> ObjectId {
-        if id.is_local() {
-            ObjectId(
-                *self
-                    .real_ids
-                    .entry(id.0)
-                    .or_insert_with(|| take(&mut self.snapshot.next_catalog_id)),
-            )
-        } else {
-            id
-        }
-    }
-
-    pub(super) fn new_object_id(&mut self) -> ObjectId {
-        ObjectId(take(&mut self.snapshot.next_catalog_id))
-    }
-
-    pub(super) fn has_real_id(&self, id: i64) -> bool {
-        id < FIRST_LOCAL_ID || self.real_ids.contains_key(&id)
-    }
-
-    pub(super) fn file_id(&mut self, id: FileId) -> FileId {
-        if id.is_local() {
-            FileId(
-                *self
-                    .real_ids
-                    .entry(id.0)
-                    .or_insert_with(|| take(&mut self.snapshot.next_file_id)),
-            )
-        } else {
-            id
-        }
-    }
-
-    pub(super) fn new_file_id(&mut self) -> FileId {
-        FileId(take(&mut self.snapshot.next_file_id))
-    }
-
-    pub(super) fn real_snapshot(&self, id: SnapshotId) -> SnapshotId {
-        id.min(self.snapshot.id)
-    }
-
-    /// Ends the open rows of a catalog table that meet a condition, in which `$2` is `id`.
-    pub(super) fn end(&mut self, table: &str, condition: &str, id: ObjectId) {
-        let sql = format!(
-            "UPDATE {}ducklake_{table} SET end_snapshot = $1 WHERE {condition} AND end_snapshot IS NULL AND begin_snapshot < $1",
-            self.prefix
-        );
-        self.batch.execute(sql, values![self.snapshot.id, id]);
-    }
-
-    /// Removes rows of a catalog table.
-    pub(super) fn remove(&mut self, table: &str, condition: &str) {
-        let table = format!("ducklake_{table}");
-        self.batch.unless_empty(&table).execute(
-            format!("DELETE FROM {}{table} WHERE {condition}", self.prefix),
-            Vec::new(),
-        );
+            log,
+            batch,
+            stats: plan.stats,
+            forgot_stats: plan.forgot_stats,
+        })
     }
 }
 
-fn take(counter: &mut i64) -> i64 {
-    std::mem::replace(counter, *counter + 1)
+fn schema_names(context: Context<'_>, changes: &Changes) -> Result<BTreeMap<ObjectId, String>> {
+    let mut wanted: BTreeSet<ObjectId> = changes.macros.current().map(|created| created.schema).collect();
+    for edit in changes.relations.0.values() {
+        let old_name = edit.before.as_ref().map(Relation::name);
+        if let Some(relation) = &edit.after
+            && old_name != Some(relation.name())
+        {
+            wanted.insert(relation.schema());
+        }
+    }
+    let mut names = BTreeMap::new();
+    for id in wanted {
+        let schema = match changes.schemas.0.get(&id).and_then(|edit| edit.after.clone()) {
+            Some(created) => created,
+            None => context.schema_by_id(id, None)?,
+        };
+        names.insert(id, schema.name.clone());
+    }
+    Ok(names)
 }
 
-/// The real id of a row, given the first that this commit assigns in its table.
-pub fn real_row_id(id: i64, first: i64) -> i64 {
-    if id >= FIRST_LOCAL_ROW_ID {
-        id - FIRST_LOCAL_ROW_ID + first
-    } else {
-        id
+fn inlining_tables(context: Context<'_>, changes: &Changes) -> Result<BTreeSet<ObjectId>> {
+    let mut inlining = BTreeSet::new();
+    for table in changes.relations.current().filter_map(Relation::table) {
+        let has_inlined_table = !table.storage.inlined_tables.lock().is_empty();
+        if has_inlined_table || context.inlining_limit(table)? > 0 {
+            inlining.insert(table.id);
+        }
     }
+    Ok(inlining)
+}
+
+fn open_inlined_tables(connection: &mut Connection<'_>, changes: &Changes) -> Result<BTreeMap<ObjectId, InlinedTable>> {
+    let with_rows = changes.tables.values().filter(|local| !local.inlined.is_empty());
+    // Their types are known by now, so that this sends nothing, unless a rival has changed a table.
+    let mut batch = Batch::default();
+    for local in with_rows.clone() {
+        inlined::query_types(connection, &mut batch, &local.table);
+    }
+    connection.run(batch)?;
+    let mut open = BTreeMap::new();
+    for local in with_rows {
+        let table = &local.table;
+        if let Some(inlined) = table.storage.open_inlined_table(&table.columns)? {
+            open.insert(table.id, inlined);
+        }
+    }
+    Ok(open)
+}
+
+fn tables_with_inlined_deletes(changes: &Changes) -> BTreeSet<ObjectId> {
+    let tables = changes.tables.values().map(|local| &local.table);
+    let known = tables.filter(|table| table.storage.has_inlined_deletes.load(Relaxed));
+    known.map(|table| table.id).collect()
+}
+
+/// A transaction that has examined a table conflicts with any rival's insert, so its view is whole.
+fn emptied_tables(context: Context<'_>, changes: &Changes, start: SnapshotId) -> Result<BTreeSet<ObjectId>> {
+    let mut emptied = BTreeSet::new();
+    for local in changes.tables.values() {
+        if local.examined
+            && plan::drops_files(local)
+            && let Some(view) = context.reader().view_of(&local.table)?
+            && !view.files().any(|file| keeps_file(local, file, start))
+            && !view.inlined.iter().any(|run| keeps_rows(local, run, start))
+        {
+            emptied.insert(local.table.id);
+        }
+    }
+    Ok(emptied)
+}
+
+fn keeps_file(local: &TableChanges, file: &DataFile, start: SnapshotId) -> bool {
+    let deletion = local.deletions.get(&file.id.0);
+    file.lifetime.contains(start) && !deletion.is_some_and(|deletion| deletion.is_whole)
+}
+
+fn keeps_rows(local: &TableChanges, run: &InlinedRun, start: SnapshotId) -> bool {
+    let live = run.history().filter(|(_, deleted)| deleted.is_none_or(|at| at > start));
+    let deletion = local.deletions.get(&run.rows.key);
+    live.count() > deletion.map_or(0, |deletion| deletion.positions.len())
+}
+
+/// The plan unregisters the inlined tables that can get no successor, so the transaction must have flushed all rows.
+fn require_vacated_inlined_tables(connection: &mut Connection<'_>, changes: &Changes, start: SnapshotId) -> Result<()> {
+    for table in plan::retyped_tables(changes) {
+        let flushed = changes.tables.get(&table.id).and_then(|local| local.flushed.as_ref());
+        for name in inlined::registered(connection, table.id)? {
+            let is_flushed = flushed.is_some_and(|flushed| flushed.contains(&name));
+            let moved_through = if is_flushed { start } else { SnapshotId(-1) };
+            if inlined::has_row(connection, &name, "begin_snapshot > $1", moved_through)? {
+                let mine = format!(
+                    "change the columns of table \"{}\" without the right to create tables",
+                    table.name
+                );
+                return Err(conflict(
+                    mine,
+                    "inlined rows into it, which flush_inlined_data can move",
+                ));
+            }
+        }
+    }
+    Ok(())
 }

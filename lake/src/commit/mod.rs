@@ -7,15 +7,12 @@ mod adopted_files;
 mod attempt;
 mod data_conflicts;
 mod definition_conflicts;
-mod definitions;
-mod files;
 mod flushed_deletes;
-mod inlined;
+mod plan;
 mod present;
 mod read_conflicts;
 mod records;
 mod restore_conflicts;
-mod stats;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -25,7 +22,6 @@ use attempt::Attempt;
 use data_conflicts::Rivals;
 use present::{Present, lock_and_read};
 
-use crate::catalog;
 use crate::catalog::succession::Succession;
 use crate::catalog::{Batch, Connection, indexes, snapshots, spent_tables};
 use crate::engine::Settings;
@@ -91,7 +87,7 @@ fn commit_changes(context: Context<'_>, changes: &mut Changes) -> Result<()> {
     context
         .transaction
         .pending
-        .sync(context.engine, &files::paths(changes))?;
+        .sync(context.engine, &plan::file_paths(changes))?;
     let (mut last_head, mut without_rival) = (None, 0);
     for attempt in 1.. {
         let Outcome::Lost(cause, head) = try_commit(context, changes)? else {
@@ -144,9 +140,9 @@ fn commit_without_snapshot(context: Context<'_>, changes: &Changes) -> Result<()
             &Rivals::between(&succession.log, start.id, head.id),
         )?;
     }
+    records::check(&mut connection, changes)?;
     let mut batch = Batch::default();
-    records::write(&mut connection, &mut batch, changes, head.id, Vec::new())?;
-    catalog::options::store(&connection, &mut batch, &changes.settings);
+    plan::plan_records(changes, head.id).queue(&mut connection, &mut batch)?;
     connection.commit(batch).map_err(|cause| match cause.kind {
         ErrorKind::Disconnected => {
             cause.context("The outcome of the commit is unknown; options(), tags() and batches() show it")
@@ -193,22 +189,13 @@ fn try_commit(context: Context<'_>, changes: &mut Changes) -> Result<Outcome> {
         snapshot,
         head,
         log,
-        batch: body,
+        batch,
         stats,
         forgot_stats,
         ..
     } = attempt;
-    let paths: HashSet<String> = files::paths(changes);
+    let paths: HashSet<String> = plan::file_paths(changes);
     context.transaction.pending.sync(context.engine, &paths)?;
-    let mut batch = Batch::default();
-    snapshots::insert(
-        &mut batch,
-        &snapshot,
-        &log,
-        &changes.message.clone().unwrap_or_default(),
-    );
-    batch.append(body);
-    catalog::options::store(&connection, &mut batch, &changes.settings);
 
     sending.store(true, Relaxed);
     let counter = || {
@@ -304,9 +291,7 @@ fn prepare(
         data_conflicts::check(context, connection, changes, &head, &rivals)?;
     }
     let rebased = rebased.map(|definitions| definitions.applied_to(changes));
-    let mut attempt = Attempt::lay_out(context, connection, rebased.as_ref().unwrap_or(changes), head, stats)?;
-    let operations = attempt.operations(changes);
-    records::write(connection, &mut attempt.batch, changes, attempt.snapshot.id, operations)?;
-    attempt.give_up_inlined_tables(context, connection, changes)?;
+    records::check(connection, changes)?;
+    let attempt = Attempt::lay_out(context, connection, rebased.as_ref().unwrap_or(changes), head, stats)?;
     Ok((attempt, succession))
 }

@@ -24,7 +24,7 @@ pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, chan
     let counted = changes
         .tables
         .iter()
-        .filter(|(id, table)| !id.is_local() && super::stats::are_changed_by(table));
+        .filter(|(id, table)| !id.is_local() && super::plan::changes_stats(table));
     let mut stats: HashMap<_, _> = counted.map(|(id, _)| (*id, TableStats::default())).collect();
     let mut succession = Succession::of(start);
     let mut known_head = None;

@@ -86,14 +86,14 @@ impl TableStorage {
     }
 
     /// The newest inlined table, if it takes rows with these columns.
-    pub fn open_inlined_table(&self, columns: &[Column]) -> Result<Option<String>> {
+    pub fn open_inlined_table(&self, columns: &[Column]) -> Result<Option<InlinedTable>> {
         let Some(newest) = self.inlined_tables.lock().last().cloned() else {
             return Ok(None);
         };
         let since = self.snapshot_of(&newest);
         let changed = |version: &ColumnVersion| version.lifetime.begin > since || version.lifetime.end > Some(since);
         let fits = !self.column_versions.iter().any(changed) || super::same_row_type(&self.columns_at(since)?, columns);
-        Ok((fits && !self.has_foreign_types(&newest)).then_some(newest.name))
+        Ok((fits && !self.has_foreign_types(&newest)).then_some(newest))
     }
 
     /// Whether an inlined table is known to have other column types than we would give it, so that it takes no rows of
