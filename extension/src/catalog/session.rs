@@ -73,7 +73,7 @@ impl Session {
                      be parsed. It is rolled back. Correct the statement, and load the batch again"
                 );
             }
-            operations::commit(context)
+            operations::commit(context)?.into_result().map(drop)
         })
     }
 

@@ -131,12 +131,11 @@ fn tables_with_inlined_deletes(changes: &Changes) -> BTreeSet<ObjectId> {
     known.map(|table| table.id).collect()
 }
 
-/// A transaction that has examined a table conflicts with any rival's insert, so its view is whole.
+/// A transaction that deletes from a table conflicts with any rival's insert, so its view is whole.
 fn emptied_tables(context: Context<'_>, changes: &Changes, start: SnapshotId) -> Result<BTreeSet<ObjectId>> {
     let mut emptied = BTreeSet::new();
     for local in changes.tables.values() {
-        if local.examined
-            && plan::drops_files(local)
+        if plan::drops_files(local)
             && let Some(view) = context.reader().view_of(&local.table)?
             && !view.files().any(|file| keeps_file(local, file, start))
             && !view.inlined.iter().any(|run| keeps_rows(local, run, start))

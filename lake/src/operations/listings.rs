@@ -31,8 +31,7 @@ pub struct TableSize {
 pub fn snapshots(context: Context<'_>) -> Result<Vec<SnapshotInfo>> {
     let start = context.start()?.id;
     let mut all = snapshots::all(&mut context.access().connect()?)?;
-    let changes = context.transaction.changes.lock();
-    all.retain(|info| info.snapshot.id <= start && !changes.expired.contains(&info.snapshot.id.0));
+    all.retain(|info| info.snapshot.id <= start && !context.expires(info.snapshot.id));
     Ok(all)
 }
 

@@ -10,6 +10,7 @@ pub mod maintenance;
 mod transactions;
 pub mod verify;
 
+pub use crate::commit::CommitOutcome;
 pub(crate) use transactions::at_same_snapshot;
 pub use transactions::commit;
 pub(crate) use transactions::in_new_transaction;

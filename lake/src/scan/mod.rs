@@ -16,4 +16,4 @@ pub use part::Part;
 pub use plan::{Direction, Effort, Purpose, Rows, Scan};
 pub use row_reader::{EachRow, Projection, RowReader};
 pub use selection::Selection;
-pub(crate) use selection::{Keep, file_deletes, read_delete_files, stored_deletes};
+pub(crate) use selection::{Keep, read_delete_files, stored_deletes};

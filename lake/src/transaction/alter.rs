@@ -260,7 +260,7 @@ impl Context<'_> {
                     .contains_null(table, column, part, scan.select(self.engine, part)?);
                 read.map_err(|error| error.context(format!("Cannot change column \"{}\" to JSON", column.name)))?;
             }
-            self.transaction.changes.lock().of_table(old).examined = true;
+            self.require_no_new_rows(old);
         }
         Ok(())
     }
@@ -471,7 +471,7 @@ impl Context<'_> {
                         );
                     }
                 }
-                self.transaction.changes.lock().of_table(&before).examined = true;
+                self.require_no_new_rows(&before);
             }
         }
         column.nullable = nullable;

@@ -1,6 +1,6 @@
 //! What a transaction has changed. For each object there is one first and one last state, whatever lay between.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
@@ -45,6 +45,16 @@ impl<T: Clone + PartialEq> Edits<T> {
 
     pub fn drops(&self, id: ObjectId) -> bool {
         self.0.get(&id).is_some_and(|edit| edit.after.is_none())
+    }
+
+    /// The ids of the committed objects that are dropped.
+    pub fn dropped_ids(&self) -> BTreeSet<ObjectId> {
+        self.0.keys().copied().filter(|id| self.drops(*id)).collect()
+    }
+
+    /// The committed state of an object that is changed or dropped.
+    pub fn before(&self, id: ObjectId) -> Option<&T> {
+        self.0.get(&id)?.before.as_ref()
     }
 
     /// The last states of the objects that exist.
@@ -109,12 +119,6 @@ pub struct TableChanges {
     pub compacted: BTreeMap<FileId, (Arc<DataFile>, Origin)>,
     /// The inlined tables whose committed rows have moved to files.
     pub flushed: Option<Vec<String>>,
-    /// A statement depended on which rows there are, whether or not it changed any.
-    pub examined: bool,
-    /// The table is to be as it was at an earlier snapshot, apart from the transaction's later changes.
-    pub is_restored: bool,
-    /// Some of the inserted files were written by other transactions.
-    pub has_staged_files: bool,
     pub operation: Option<Operation>,
 }
 
@@ -125,17 +129,6 @@ impl TableChanges {
 
     pub fn moves_inlined(&self) -> bool {
         self.hides_inlined_rows() || self.deletions.values().any(|deletion| deletion.folds)
-    }
-
-    /// The full paths of the new files that another transaction could add too: registered and staged ones.
-    pub fn adopted_paths(&self) -> Vec<String> {
-        let is_adopted =
-            |new: &&Arc<NewFile>| new.origin == Origin::Insert && (self.has_staged_files || new.file.mapping.is_some());
-        self.files
-            .iter()
-            .filter(is_adopted)
-            .map(|new| new.file.stored.path.resolve(&self.table.directory))
-            .collect()
     }
 
     pub fn deletes_rows(&self) -> bool {
@@ -170,7 +163,7 @@ pub struct Changes {
     /// By application.
     pub claims: BTreeMap<String, Claim>,
     /// Snapshots that go once the transaction has committed.
-    pub expired: std::collections::BTreeSet<i64>,
+    pub expired: BTreeSet<i64>,
     pub message: Option<CommitMessage>,
     local_ids: i64,
 }
@@ -191,13 +184,16 @@ impl Changes {
                 deletions: BTreeMap::new(),
                 compacted: BTreeMap::new(),
                 flushed: None,
-                examined: false,
-                is_restored: false,
-                has_staged_files: false,
                 operation: None,
             })
         });
         Arc::make_mut(changes)
+    }
+
+    /// The changes to the rows of tables that existed at the start, in the order of their ids.
+    pub fn of_committed_tables(&self) -> impl Iterator<Item = &TableChanges> {
+        let all = self.tables.values().map(Arc::as_ref);
+        all.filter(|local| !local.table.id.is_local())
     }
 
     pub fn changes_definitions(&self) -> bool {

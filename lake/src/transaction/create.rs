@@ -31,7 +31,8 @@ fn comment_tag(comment: Option<String>) -> Tags {
 }
 
 impl Context<'_> {
-    pub(crate) fn new_id(self) -> ObjectId {
+    /// An id that stands for a new object, file or mapping until the commit gives it its real one.
+    pub(crate) fn new_id<T: From<i64>>(self) -> T {
         self.transaction.changes.lock().new_id()
     }
 
@@ -197,9 +198,9 @@ impl Context<'_> {
 
     /// Files that the transaction wrote for it stay until the end, since the running statement may be reading them.
     pub fn drop_relation(self, relation: &Relation) {
+        self.forget_changes_to(relation.id());
         let mut changes = self.transaction.changes.lock();
         changes.relations.record(relation.id(), Some(relation), None);
-        changes.tables.remove(&relation.id());
     }
 
     /// Its id is assigned here.

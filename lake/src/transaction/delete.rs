@@ -78,23 +78,21 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub(crate) fn discard(self, table: &Table, staged: Option<StagedDeletes>) -> Result<()> {
-        staged.map_or(Ok(()), |staged| {
-            self.transaction
-                .pending
-                .discard(self.engine, staged.file.stored.path.resolve(&table.directory))
-        })
+    /// Removes delete files of the transaction that others have taken the place of.
+    pub(crate) fn discard_delete_files(self, table: &Table, staged: &StagedDeletes) -> Result<()> {
+        for file in staged.written() {
+            let path = file.stored.path.resolve(&table.directory);
+            self.transaction.pending.discard(self.engine, path)?;
+        }
+        Ok(())
     }
 
     /// Call for every DELETE, UPDATE and MERGE, even if it marked nothing.
     pub fn delete(self, table: &Arc<Table>, marks: &Marks) -> Result<()> {
         self.require_home()?;
         let marked = std::mem::take(&mut *marks.positions.lock());
-        let local = {
-            let mut changes = self.transaction.changes.lock();
-            changes.of_table(table).examined = true;
-            changes.tables[&table.id].clone()
-        };
+        self.require_no_new_rows(table);
+        let local = self.transaction.changes.lock().tables[&table.id].clone();
         let earlier = |part: &Part| {
             local
                 .deletions
@@ -208,11 +206,11 @@ impl<'a> Context<'a> {
                 changes.deletions.insert(key, Arc::new(deletion))
             }
         };
-        self.discard(
-            table,
-            old.and_then(|old| old.staged.clone())
-                .filter(|staged| Some(&staged.file.stored.path) != kept.as_ref()),
-        )?;
+        if let Some(staged) = old.as_ref().and_then(|old| old.staged.as_ref())
+            && Some(&staged.file.stored.path) != kept.as_ref()
+        {
+            self.discard_delete_files(table, staged)?;
+        }
         unwritten.map_or(Ok(()), |path| self.transaction.pending.discard(self.engine, path))
     }
 }

@@ -14,7 +14,7 @@ use crate::write::{NewRows, Rewrite, Writer};
 
 impl Changes {
     /// Gives the file an id, and its rows theirs if it has new ones.
-    pub(crate) fn add_file(&mut self, table: &Arc<Table>, mut new: NewFile) -> Arc<NewFile> {
+    pub(super) fn add_file(&mut self, table: &Arc<Table>, mut new: NewFile) -> Arc<NewFile> {
         let file = Arc::make_mut(&mut new.file);
         file.id = self.new_id();
         let changes = self.of_table(table);
@@ -72,6 +72,11 @@ impl Context<'_> {
             pending: self.transaction.pending.clone(),
         };
         Writer::new(setup, table, origin, columns, internal)
+    }
+
+    /// Has a table that the transaction creates give out row ids from `first` on.
+    pub(crate) fn start_row_ids_at(self, table: &Arc<Table>, first: i64) {
+        self.transaction.changes.lock().of_table(table).row_ids = first;
     }
 
     /// Adds what a writer has stored, and returns the number of rows.

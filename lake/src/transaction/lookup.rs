@@ -108,6 +108,29 @@ impl Context<'_> {
             .collect())
     }
 
+    /// Whether the transaction has created, changed or dropped a table or view.
+    pub(crate) fn has_edited(self, relation: ObjectId) -> bool {
+        self.transaction.changes.lock().relations.touches(relation)
+    }
+
+    /// The tables that the transaction has created or changed, as it has left them.
+    pub(crate) fn edited_tables(self) -> Vec<Arc<Table>> {
+        let changes = self.transaction.changes.lock();
+        changes
+            .relations
+            .current()
+            .filter_map(Relation::table)
+            .cloned()
+            .collect()
+    }
+
+    /// The table as it was committed, before the transaction's changes. One that the transaction has created is as it is.
+    pub(crate) fn committed_definition(self, table: &Arc<Table>) -> Arc<Table> {
+        let changes = self.transaction.changes.lock();
+        let before = changes.relations.before(table.id).and_then(Relation::table);
+        before.unwrap_or(table).clone()
+    }
+
     /// The names in a schema, to suggest one in place of a misspelt name.
     pub fn relation_names(self, schema: ObjectId) -> Result<Vec<String>> {
         let (definitions, snapshot) = self.reader().definitions(None)?;

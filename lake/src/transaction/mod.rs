@@ -1,20 +1,24 @@
-//! A transaction: a fixed snapshot to read, and changes that collect in memory until they are committed.
+//! A transaction: a fixed snapshot to read, changes that collect in memory until they are committed, and what they rely
+//! on.
 
 mod alter;
 mod append;
 mod changes;
 mod columns;
 mod create;
+mod definitions;
 mod delete;
+mod files;
 mod flush;
 mod inlining;
 mod insert;
 mod lookup;
 mod option_values;
-mod reads;
+mod records;
+mod requirements;
 mod settings;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -22,29 +26,35 @@ pub use alter::{Alteration, PartitionExpression};
 pub use append::{Predecessor, Proposal};
 pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
 pub use create::{NewTable, OnConflict};
+pub(crate) use definitions::{revives_column, same_but_for_name};
 pub use delete::Marks;
+pub(crate) use requirements::{Aspect, Condition, FileUse, Proof, Requirement, Requirements, RivalChange};
 
-use crate::scan::Overlay;
-use crate::scan::{Rows, Scan};
+use crate::catalog::records::{Batches, Operation};
+use crate::scan::{Overlay, Rows, Scan};
 use crate::spec::file_names::Mark;
 use crate::spec::options::Options;
-use crate::spec::{Snapshot, Table};
-use crate::state::home;
-use crate::state::{Access, Lake, PendingFiles, Start};
-use crate::state::{Reader, View};
+use crate::spec::{ObjectId, Snapshot, Table};
+use crate::state::{Access, Lake, PendingFiles, Reader, Start, View, home};
 use crate::write::RowCopier;
 use crate::{Result, bail};
 
+/// One transaction on a lake. All work on it goes through a [`Context`], from any number of threads.
+///
+/// End it with [`crate::operations::commit`] or [`Context::rollback`]. If it is only dropped, the lake is unchanged, and
+/// the files that it has written stay as orphans.
 pub struct Transaction {
     view: View,
     /// Never held while the engine or the catalog is at work.
-    pub(crate) changes: Mutex<Changes>,
-    pub(crate) reads: Mutex<reads::Reads>,
-    pub(crate) pending: Arc<PendingFiles>,
+    changes: Mutex<Changes>,
+    /// Never held together with `changes`.
+    requirements: Mutex<Requirements>,
+    seen_batches: OnceLock<Batches>,
+    pending: Arc<PendingFiles>,
 }
 
 impl Transaction {
-    /// Costs nothing: the snapshot is fixed by the first use.
+    /// Begins a transaction. That costs nothing, since its snapshot is fixed by the first use.
     pub fn new(lake: Arc<Lake>) -> Self {
         let start = lake.fixed_snapshot.map(|snapshot| Start {
             snapshot,
@@ -53,12 +63,13 @@ impl Transaction {
         Self::starting_at(lake, start)
     }
 
-    pub(crate) fn starting_at(lake: Arc<Lake>, start: Option<Start>) -> Self {
+    fn starting_at(lake: Arc<Lake>, start: Option<Start>) -> Self {
         Self {
             pending: lake.track_pending(),
             view: View::new(lake, start),
             changes: Mutex::default(),
-            reads: Mutex::default(),
+            requirements: Mutex::default(),
+            seen_batches: OnceLock::new(),
         }
     }
 
@@ -72,6 +83,7 @@ impl Transaction {
         !self.changes.lock().claims.is_empty()
     }
 
+    /// The transaction, for a statement that `engine` runs.
     pub fn with<'a>(&'a self, engine: &'a dyn RowCopier) -> Context<'a> {
         Context {
             transaction: self,
@@ -83,15 +95,18 @@ impl Transaction {
 /// A transaction, and the engine connection that is running one of its statements.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub transaction: &'a Transaction,
+    transaction: &'a Transaction,
+    /// Does all that the statement needs of files, values and rows.
     pub engine: &'a dyn RowCopier,
 }
 
 impl<'a> Context<'a> {
+    /// The lake that the transaction belongs to.
     pub fn lake(self) -> &'a Lake {
         self.transaction.lake()
     }
 
+    /// The lake and the engine, for work that does not depend on the transaction's snapshot.
     pub fn access(self) -> Access<'a> {
         Access {
             lake: self.lake(),
@@ -104,7 +119,7 @@ impl<'a> Context<'a> {
         self.transaction.view.with(self.engine)
     }
 
-    /// The snapshot that the transaction reads. The first call fixes it.
+    /// The snapshot that the transaction reads. The first call fixes it, and fails if the catalog cannot be read.
     pub fn start(self) -> Result<Snapshot> {
         self.reader().start()
     }
@@ -125,6 +140,7 @@ impl<'a> Context<'a> {
         Ok(*self.transaction.pending.mark.get_or_init(|| mark))
     }
 
+    /// Fails if the lake is attached read-only or at a snapshot.
     pub fn require_writable(self) -> Result<()> {
         if self.lake().attached_with.read_only {
             bail!(
@@ -135,25 +151,69 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
-    /// A scan of the table as this transaction has left it, or as of another snapshot.
+    /// A scan of the table as this transaction has left it, or as of another snapshot. The transaction's later changes
+    /// do not show in it.
     pub fn scan(self, table: &Arc<Table>, at: Option<Snapshot>) -> Result<Scan> {
-        let local = self
-            .transaction
-            .changes
-            .lock()
-            .tables
-            .get(&table.id)
-            .filter(|_| at.is_none())
-            .cloned();
-        Ok(Scan::new(
-            table.clone(),
-            Rows::At(at.map_or_else(|| self.start(), Ok)?),
-            local.map(|local| local as Arc<dyn Overlay>),
-        ))
+        if let Some(snapshot) = at {
+            return Ok(Scan::new(table.clone(), Rows::At(snapshot), None));
+        }
+        let overlay = self.changes_to(table.id).map(|local| local as Arc<dyn Overlay>);
+        Ok(Scan::new(table.clone(), Rows::At(self.start()?), overlay))
     }
 
+    /// What the transaction has done to a table's rows so far. Its later changes do not show in the result.
+    pub(crate) fn changes_to(self, table: ObjectId) -> Option<Arc<TableChanges>> {
+        self.transaction.changes.lock().tables.get(&table).cloned()
+    }
+
+    /// Undoes the changes to a table's rows. Their files stay until the end, since the running statement may read them.
+    pub(crate) fn forget_changes_to(self, table: ObjectId) {
+        self.transaction.changes.lock().tables.remove(&table);
+        self.transaction.requirements.lock().forget_table(table);
+    }
+
+    /// Has the table's history name the commit by an operation. A RESTORE prevails over an OPTIMIZE.
+    pub(crate) fn note_operation(self, table: &Arc<Table>, operation: Operation) {
+        let mut changes = self.transaction.changes.lock();
+        let noted = &mut changes.of_table(table).operation;
+        if *noted != Some(Operation::Restore) {
+            *noted = Some(operation);
+        }
+    }
+
+    /// Whether a commit would add a snapshot, as the transaction stands.
+    pub(crate) fn needs_snapshot(self) -> bool {
+        self.transaction.changes.lock().needs_snapshot()
+    }
+
+    /// Another transaction with this one's commit message, which begins at the newest snapshot.
+    pub(crate) fn new_transaction(self) -> Transaction {
+        self.with_same_message(Transaction::new(self.transaction.lake().clone()))
+    }
+
+    /// Another transaction with this one's commit message, which reads the same snapshot.
+    pub(crate) fn new_transaction_at_same_snapshot(self) -> Result<Transaction> {
+        let start = self.reader().beginning()?.clone();
+        let lake = self.transaction.lake().clone();
+        Ok(self.with_same_message(Transaction::starting_at(lake, Some(start))))
+    }
+
+    fn with_same_message(self, mut other: Transaction) -> Transaction {
+        other.changes.get_mut().message = self.transaction.changes.lock().message.clone();
+        other
+    }
+
+    /// Empties the transaction for its commit, which from then on answers for the files that it has written.
+    pub(crate) fn take_for_commit(self) -> (Changes, Requirements) {
+        let changes = std::mem::take(&mut *self.transaction.changes.lock());
+        let requirements = std::mem::take(&mut *self.transaction.requirements.lock());
+        (changes, requirements)
+    }
+
+    /// Ends the transaction without a change to the lake, and removes the files that it has written.
     pub fn rollback(self) {
         *self.transaction.changes.lock() = Changes::default();
-        self.transaction.pending.remove_rest(self.engine);
+        *self.transaction.requirements.lock() = Requirements::default();
+        self.remove_unkept_files();
     }
 }

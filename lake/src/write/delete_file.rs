@@ -12,12 +12,29 @@ use crate::state::PendingFiles;
 pub struct StagedDeletes {
     /// Has [`UNCOMMITTED`] where it means the snapshot of the commit.
     pub file: DeleteFile,
+    /// The earlier deletions with their dates, where `file` has none and a flush moves them too. It is among `ended`.
+    pub history: Option<DeleteFile>,
     /// The snapshot that the file itself names as that of the commit. If it turns out wrong, the file is written again.
     pub assumes: Option<SnapshotId>,
     /// Delete files whose whole history it holds.
     pub absorbed: Vec<DeleteFile>,
     /// Delete files that stay for older snapshots.
     pub ended: Vec<DeleteFile>,
+}
+
+impl StagedDeletes {
+    /// The files that the commit records, in the order of their lifetimes.
+    pub fn written(&self) -> impl Iterator<Item = &DeleteFile> {
+        self.history.iter().chain([&self.file])
+    }
+
+    /// Whether it takes the place of an earlier delete file.
+    pub fn succeeds(&self, earlier: &DeleteFile) -> bool {
+        self.absorbed
+            .iter()
+            .chain(&self.ended)
+            .any(|file| file.id == earlier.id)
+    }
 }
 
 /// Which of a data file's earlier deletions a new delete file takes in.
@@ -27,6 +44,17 @@ pub enum Staging {
     Extend,
     /// Its inlined deletions and all of its delete files, so that the new file is the only store.
     Fold,
+}
+
+impl Staging {
+    /// The delete files that a new one takes the place of, in a commit after `base`.
+    pub(crate) fn predecessors(self, file: &DataFile, base: SnapshotId) -> Vec<DeleteFile> {
+        let mut files = file.delete_files().to_vec();
+        if self == Self::Extend {
+            files.retain(|old| old.lifetime.end.is_none_or(|end| end > base));
+        }
+        files
+    }
 }
 
 pub struct DeleteFileWriter<'a> {
@@ -43,8 +71,7 @@ impl DeleteFileWriter<'_> {
         self.vectors && !self.encrypted
     }
 
-    /// Adds positions to the deletions that `file` has at `base`, for a commit as the snapshot after it. `fold` takes in
-    /// its inlined deletions and all earlier delete files too.
+    /// Adds positions to the deletions that `file` has at `base`, for a commit as the snapshot after it.
     pub fn stage(
         &self,
         file: &DataFile,
@@ -52,32 +79,61 @@ impl DeleteFileWriter<'_> {
         positions: &[i64],
         staging: Staging,
     ) -> Result<StagedDeletes> {
-        let fold = staging == Staging::Fold;
-        let is_current = |old: &&DeleteFile| fold || old.lifetime.end.is_none_or(|end| end > base);
-        let previous: Vec<DeleteFile> = file.delete_files().iter().filter(is_current).cloned().collect();
-        let mut deletes = read_delete_files(self.engine, self.table, file.record_count, &previous)?;
-        if fold {
-            deletes.extend(file.inlined_deletes().iter().copied());
+        let predecessors = staging.predecessors(file, base);
+        // A first deletion needs no dates, and a vector cannot hold any.
+        if staging == Staging::Extend && (predecessors.is_empty() || self.writes_vectors()) {
+            return self.stage_undated(file, base, positions, staging);
         }
+        let mut deletes = self.earlier_deletes(file, &predecessors, staging)?;
         deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
-        // A vector cannot say when each row went, so its predecessors stay for the snapshots that they served.
-        if !fold && (previous.is_empty() || self.writes_vectors()) {
-            let written = self.write(file, &deletes, None)?;
-            return Ok(StagedDeletes {
-                file: written,
-                assumes: None,
-                absorbed: Vec::new(),
-                ended: previous,
-            });
-        }
         let commit = SnapshotId(base.0 + 1);
-        let written = self.write(file, &deletes, Some(commit))?;
         Ok(StagedDeletes {
-            file: written,
+            file: self.write(file, &deletes, Some(commit))?,
+            history: None,
             assumes: (!positions.is_empty()).then_some(commit),
-            absorbed: previous,
+            absorbed: predecessors,
             ended: Vec::new(),
         })
+    }
+
+    /// Adds positions to the deletions that `file` has at `base`, for a commit as any later snapshot.
+    ///
+    /// The new file does not say when each row went, so its predecessors stay for the snapshots that they served.
+    pub fn stage_undated(
+        &self,
+        file: &DataFile,
+        base: SnapshotId,
+        positions: &[i64],
+        staging: Staging,
+    ) -> Result<StagedDeletes> {
+        if staging == Staging::Fold && positions.is_empty() {
+            return self.stage(file, base, positions, staging);
+        }
+        let predecessors = staging.predecessors(file, base);
+        let mut deletes = self.earlier_deletes(file, &predecessors, staging)?;
+        let (history, absorbed, ended) = match staging {
+            Staging::Extend => (None, Vec::new(), predecessors),
+            Staging::Fold => {
+                let history = self.write(file, &deletes, Some(base))?;
+                (Some(history.clone()), predecessors, vec![history])
+            }
+        };
+        deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
+        Ok(StagedDeletes {
+            file: self.write(file, &deletes, None)?,
+            history,
+            assumes: None,
+            absorbed,
+            ended,
+        })
+    }
+
+    fn earlier_deletes(&self, file: &DataFile, predecessors: &[DeleteFile], staging: Staging) -> Result<Deletes> {
+        let mut deletes = read_delete_files(self.engine, self.table, file.record_count, predecessors)?;
+        if staging == Staging::Fold {
+            deletes.extend(file.inlined_deletes().iter().copied());
+        }
+        Ok(deletes)
     }
 
     /// With `commit`, each position is stored with its snapshot.

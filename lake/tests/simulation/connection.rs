@@ -134,7 +134,7 @@ impl Connection {
     }
 
     pub fn commit(&self) -> Result<()> {
-        operations::commit(self.context())?;
+        operations::commit(self.context())?.into_result()?;
         Ok(())
     }
 

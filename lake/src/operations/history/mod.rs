@@ -18,7 +18,6 @@ pub use tags::create_tag;
 pub use tags::drop_tag;
 pub use tags::resolve;
 pub use tags::tags;
-pub(crate) use tags::with_own_tags;
 
 pub use feed::FeedSide;
 pub use log::HistoryEntry;

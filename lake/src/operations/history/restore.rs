@@ -17,7 +17,7 @@ use crate::catalog::snapshots;
 use crate::catalog::stats::TableStats;
 use crate::scan::{PartRead, Virtual};
 use crate::spec::*;
-use crate::transaction::{Context, OnConflict};
+use crate::transaction::{Condition, Context, OnConflict};
 use crate::write::{Rewrite, Writer};
 use crate::{Result, bail};
 
@@ -94,15 +94,11 @@ fn other_name_of(
     replaced: Option<ObjectId>,
 ) -> Result<Option<String>> {
     let start = context.start()?.id;
-    let changes = context.transaction.changes.lock();
-    let own = changes
-        .relations
-        .current()
-        .filter_map(Relation::table)
-        .filter(|table| table.uuid == uuid);
+    let edited = context.edited_tables();
+    let own = edited.iter().filter(|table| table.uuid == uuid);
     let committed = lineage
         .iter()
-        .filter(|naming| naming.lifetime.contains(start) && !changes.relations.touches(naming.id));
+        .filter(|naming| naming.lifetime.contains(start) && !context.has_edited(naming.id));
     let mut living = own
         .map(|table| (table.id, &table.name))
         .chain(committed.map(|naming| (naming.id, &naming.name)));
@@ -112,15 +108,7 @@ fn other_name_of(
 }
 
 fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
-    let edited = context
-        .transaction
-        .changes
-        .lock()
-        .relations
-        .0
-        .get(&present.id)
-        .and_then(|edit| edit.before.clone());
-    let committed = edited.as_ref().and_then(Relation::table).unwrap_or(present);
+    let committed = &context.committed_definition(present);
     let (table, is_retyped) = restored_definition(context, committed, then, &present.name);
     let difference = if is_retyped {
         Difference::of_all(context, Some(committed), then, at)
@@ -129,9 +117,10 @@ fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table
     }?;
     let writer = write_again(context, &table, then, &difference, at)?;
 
-    context.transaction.changes.lock().tables.remove(&present.id);
+    context.forget_changes_to(present.id);
     context.replace(&Relation::Table(present.clone()), Relation::Table(table.clone()));
     context.delete(&table, &difference.gained)?;
+    context.require_for_restore(&table, Condition::RowsUnchanged(table.clone()));
     Ok(finish_restore(context, &writer, difference.gained_rows))
 }
 
@@ -236,7 +225,9 @@ fn bring_back(
     let table = Arc::new(table);
     let writer = write_again(context, &table, then, &difference, at)?;
     context.add_relation(replaced, Relation::Table(table.clone()));
-    context.transaction.changes.lock().of_table(&table).row_ids = next_row_id;
+    context.start_row_ids_at(&table, next_row_id);
+    let uuid = table.uuid.clone();
+    context.require_for_restore(&table, Condition::NotRestored { uuid });
     Ok(finish_restore(context, &writer, replaced_rows))
 }
 
@@ -288,10 +279,8 @@ fn write_again(
 
 fn finish_restore(context: Context<'_>, writer: &Writer, rows_removed: i64) -> Restored {
     let rows_added = context.append(writer);
-    let mut changes = context.transaction.changes.lock();
-    changes.of_table(&writer.table).is_restored = true;
-    if rows_added + rows_removed > 0 || changes.relations.touches(writer.table.id) {
-        changes.of_table(&writer.table).operation = Some(Operation::Restore);
+    if rows_added + rows_removed > 0 || context.has_edited(writer.table.id) {
+        context.note_operation(&writer.table, Operation::Restore);
     }
     Restored {
         rows_added,

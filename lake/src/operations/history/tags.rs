@@ -21,25 +21,7 @@ pub struct TagInfo {
 
 /// Tags have no history: these are the newest, with the transaction's own changes.
 fn visible_tags(context: Context<'_>) -> Result<BTreeMap<String, Tag>> {
-    Ok(with_own_tags(context, records::tags(&mut context.access().connect()?)?))
-}
-
-pub(crate) fn with_own_tags(context: Context<'_>, mut tags: BTreeMap<String, Tag>) -> BTreeMap<String, Tag> {
-    for (name, edit) in &context.transaction.changes.lock().tags {
-        tags.remove(name);
-        tags.extend(edit.after.map(|tag| (name.clone(), tag)));
-    }
-    tags
-}
-
-fn record_tag(context: Context<'_>, name: &str, before: Option<Tag>, after: Option<Tag>) {
-    let mut changes = context.transaction.changes.lock();
-    changes
-        .tags
-        .entry(name.to_owned())
-        .or_insert(Edit { before, after })
-        .after = after;
-    changes.tags.retain(|_, edit| edit.before != edit.after);
+    Ok(context.with_own_tags(records::tags(&mut context.access().connect()?)?))
 }
 
 /// Without a snapshot, it names what the transaction sees: its start, or its own commit if it has made changes.
@@ -62,24 +44,21 @@ pub fn create_tag(context: Context<'_>, name: &str, at: Option<Snapshot>) -> Res
     }
     let snapshot = match at {
         Some(snapshot) => snapshot.id,
-        None if context.transaction.changes.lock().needs_snapshot() => UNCOMMITTED,
+        None if context.needs_snapshot() => UNCOMMITTED,
         None => context.start()?.id,
     };
-    if context.transaction.changes.lock().expired.contains(&snapshot.0) {
+    if context.expires(snapshot) {
         bail!(
             InvalidInput,
             "This transaction expires snapshot {snapshot}. Create the tag before that"
         );
     }
-    record_tag(
-        context,
-        name,
-        None,
-        Some(Tag {
-            snapshot,
-            created: context.engine.now(),
-        }),
-    );
+    let created = context.engine.now();
+    let edit = Edit {
+        before: None,
+        after: Some(Tag { snapshot, created }),
+    };
+    context.edit_tag(name, edit);
     Ok(Some(snapshot).filter(|id| *id != UNCOMMITTED))
 }
 
@@ -88,7 +67,11 @@ pub fn drop_tag(context: Context<'_>, name: &str) -> Result<()> {
     let Some(tag) = visible_tags(context)?.remove(name) else {
         bail!(Catalog, "Tag '{name}' does not exist; tags() lists those that do")
     };
-    record_tag(context, name, Some(tag), None);
+    let edit = Edit {
+        before: Some(tag),
+        after: None,
+    };
+    context.edit_tag(name, edit);
     Ok(())
 }
 

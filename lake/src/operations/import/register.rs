@@ -42,10 +42,7 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
     let paths: Vec<_> = candidates.iter().map(|file| file.path.clone()).collect();
     let working_directory = crate::state::home::working_directory();
     let absolute = |path: &String| crate::spec::paths::absolute(path, &working_directory);
-    context
-        .transaction
-        .pending
-        .borrow(&Vec::from_iter(paths.iter().map(absolute)));
+    context.shield_files(&Vec::from_iter(paths.iter().map(absolute)));
     let engine = context.engine;
     let request = Request {
         table_name: &table.name,
@@ -81,17 +78,15 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
     } else {
         files::mappings(&mut context.access().connect()?, table.id)?
     };
-    let mut changes = context.transaction.changes.lock();
-    for mapping in changes
-        .of_table(table)
-        .files
-        .iter()
-        .filter_map(|new| new.file.mapping.as_ref())
-    {
+    let local = context.changes_to(table.id);
+    let own_files = local.iter().flat_map(|local| &local.files);
+    for mapping in own_files.filter_map(|new| new.file.mapping.as_ref()) {
         if !mappings.iter().any(|known| known.id == mapping.id) {
             mappings.push(mapping.clone());
         }
     }
+    // The changes would be copied for each file while this shares them.
+    drop(local);
     for (stored, found) in inspected.into_iter().filter(|(_, found)| found.record_count > 0) {
         let mapping = mappings
             .iter()
@@ -99,7 +94,7 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
             .cloned()
             .unwrap_or_else(|| {
                 let mapping = Arc::new(Mapping {
-                    id: changes.new_id(),
+                    id: context.new_id(),
                     fields: found.mapping,
                 });
                 mappings.push(mapping.clone());
@@ -123,7 +118,7 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
             is_ours: true,
             ..DataFile::default()
         };
-        changes.add_file(
+        context.add_existing_file(
             table,
             NewFile {
                 file: Arc::new(file),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
+use crate::catalog::file_paths;
 use crate::engine::parallel;
 use crate::spec::paths::file_name;
 use crate::spec::*;
 use crate::transaction::Context;
-use crate::{Result, bail, error, values};
+use crate::{Result, bail, error};
 
 /// What a file relies on in its table.
 fn layout(table: &Table) -> Json {
@@ -179,7 +180,7 @@ fn decode(table: &Table, data_path: &str, text: &str) -> Option<Staged> {
 /// Takes the files that this transaction has inserted out of it, and leaves them on disk. Returns each one's path,
 /// and a text for [`Self::add_staged_files`].
 pub fn stage_files(context: Context<'_>, table: &Arc<Table>) -> Result<Vec<(String, String)>> {
-    let Some(local) = context.transaction.changes.lock().tables.get(&table.id).cloned() else {
+    let Some(local) = context.changes_to(table.id) else {
         return Ok(Vec::new());
     };
     let partitioning = table.partitioning.as_ref().map(|partitioning| partitioning.id);
@@ -217,10 +218,7 @@ pub fn stage_files(context: Context<'_>, table: &Arc<Table>) -> Result<Vec<(Stri
         )
     };
     let staged: Vec<_> = local.files.iter().map(describe).collect();
-    let paths = staged.iter().map(|(path, _)| path.clone()).collect();
-    context.transaction.pending.sync(context.engine, &paths)?;
-    context.transaction.pending.keep(&paths);
-    context.transaction.changes.lock().of_table(table).files.clear();
+    context.hand_over_files(table)?;
     Ok(staged)
 }
 
@@ -269,10 +267,8 @@ pub fn add_staged_files(context: Context<'_>, table: &Arc<Table>, staged: &[Stri
         _ => bail!(Io, "The staged file \"{path}\" is gone or has changed. Write it again"),
     })?;
     for (path, new) in files {
-        context.transaction.pending.borrow(&[path]);
-        let mut changes = context.transaction.changes.lock();
-        changes.add_file(table, new);
-        changes.of_table(table).has_staged_files = true;
+        context.shield_files(&[path]);
+        context.add_existing_file(table, new);
     }
     Ok(())
 }
@@ -289,12 +285,7 @@ fn identity(context: Context<'_>, table: &Table) -> Result<Identity> {
 /// Of the files that the table has or has had, and that open transactions hold.
 fn taken_file_names(context: Context<'_>, table: &Table) -> Result<HashSet<String>> {
     let open = context.lake().pending_paths();
-    let mut connection = context.access().connect()?;
-    let p = connection.prefix();
-    let sql = format!(
-        "SELECT path FROM {p}ducklake_data_file WHERE table_id = $1 UNION ALL SELECT path FROM {p}ducklake_files_scheduled_for_deletion"
-    );
-    let paths = connection.rows(sql, values![table.id], |row| row.get::<String>())?;
+    let paths = file_paths::of_table_or_scheduled(&mut context.access().connect()?, table.id)?;
     Ok(paths
         .iter()
         .chain(&open)

@@ -165,7 +165,7 @@ fn plan_groups(
         }
     };
     let start = context.start()?.id;
-    let own_deletions = context.transaction.changes.lock().tables.get(&table.id).cloned();
+    let own_deletions = context.changes_to(table.id);
     let mut by_partition: BTreeMap<_, Vec<Part>> = BTreeMap::new();
     for (_, part) in scan.parts(context.reader())? {
         // A file that later maintenance has filled holds rows which this transaction cannot see.
@@ -331,13 +331,7 @@ fn replace_groups(
             }
             results.push(record_compaction(context, group, &job.writer));
             if matches!(goal, Goal::Optimize { .. }) {
-                context
-                    .transaction
-                    .changes
-                    .lock()
-                    .of_table(&group.scan.table)
-                    .operation
-                    .get_or_insert(Operation::Optimize);
+                context.note_operation(&group.scan.table, Operation::Optimize);
             }
             done += group.parts.len();
         }
@@ -406,7 +400,7 @@ fn compaction_job(context: Context<'_>, group: &Group<'_>, goal: &Goal, first_tr
 }
 
 fn record_compaction(context: Context<'_>, group: &Group<'_>, writer: &Writer) -> Compacted {
-    let (table, files) = (&group.scan.table, writer.take_output().files);
+    let (table, mut files) = (&group.scan.table, writer.take_output().files);
     let result = Compacted {
         schema: group.schema.to_owned(),
         table: table.name.clone(),
@@ -418,15 +412,10 @@ fn record_compaction(context: Context<'_>, group: &Group<'_>, writer: &Writer) -
         .next()
         .and_then(|first| first.row_id_start)
         .filter(|_| writer.relies_on_positions());
-    let mut changes = context.transaction.changes.lock();
-    for mut new in files {
+    for new in &mut files {
         Arc::make_mut(&mut new.file).row_id_start = next_row_id;
         next_row_id = next_row_id.map(|start| start + new.file.record_count);
-        changes.add_file(table, new);
     }
-    changes
-        .of_table(table)
-        .compacted
-        .extend(group.files().map(|file| (file.id, (file.clone(), writer.origin))));
+    context.replace_files(table, group.files().cloned().collect(), files, writer.origin);
     result
 }

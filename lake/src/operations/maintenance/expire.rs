@@ -7,7 +7,6 @@ use super::retention::cutoff_by_option;
 use crate::catalog::rows::{CatalogRow, OperationRow};
 use crate::catalog::snapshots::{self, SnapshotInfo};
 use crate::catalog::{Batch, Connection, among, id_list, inlined, records, spent_tables};
-use crate::operations::history;
 use crate::spec::text::time;
 use crate::spec::*;
 use crate::state::home::may_schedule;
@@ -92,8 +91,7 @@ pub struct Expired {
 pub fn expire_at_commit(context: Context<'_>, expiry: &Expiry) -> Result<Vec<SnapshotInfo>> {
     context.require_writable()?;
     let mut expired = expire(context, expiry, true)?.snapshots;
-    let mut changes = context.transaction.changes.lock();
-    expired.retain(|info| changes.expired.insert(info.snapshot.id.0));
+    expired.retain(|info| context.schedule_expiry(info.snapshot.id));
     Ok(expired)
 }
 
@@ -112,7 +110,8 @@ pub fn expire(context: Context<'_>, expiry: &Expiry, dry_run: bool) -> Result<Ex
         context.require_writable()?;
         connection.lock_lake()?;
     }
-    let tagged: BTreeSet<_> = history::with_own_tags(context, records::tags(&mut connection)?)
+    let tagged: BTreeSet<_> = context
+        .with_own_tags(records::tags(&mut connection)?)
         .values()
         .map(|tag| tag.snapshot)
         .collect();

@@ -1,0 +1,243 @@
+//! What other commits have done since a transaction's start, as plain data.
+//!
+//! The log comes with the write lock. Everything else is fetched only when a requirement cannot be judged without it:
+//! an accessor that lacks a fact returns the [`Question`] that gets it.
+
+mod gather;
+mod log;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use roaring::RoaringTreemap;
+
+pub(super) use gather::{ask_catalog, ask_storage};
+pub(super) use log::{Logged, RivalLog};
+
+use crate::catalog::namespace::Namespace;
+use crate::catalog::records::{Batches, Tag};
+use crate::spec::{DataFile, DeleteFile, FileId, ObjectId, Relation, Snapshot, SnapshotId, Table};
+
+/// The commits in `(start, head]`.
+#[derive(Debug)]
+pub(super) struct Rivals<'a> {
+    pub start: Snapshot,
+    pub head: Snapshot,
+    pub log: RivalLog,
+    pub catalog: CatalogFacts,
+    pub storage: &'a StorageFacts,
+}
+
+impl Rivals<'_> {
+    /// Whether any schema, macro, table or view may differ from the start.
+    pub fn may_have_changed_definitions(&self) -> bool {
+        self.head.schema_version != self.start.schema_version
+    }
+
+    /// Whether a data or delete file was recorded after the start. Maintenance backdates files, so only the id tells.
+    pub fn have_added(&self, file: FileId) -> bool {
+        file.0 >= self.start.next_file_id
+    }
+}
+
+/// A fact that is missing.
+#[derive(Debug)]
+pub(super) enum Question {
+    /// To be asked under the write lock.
+    Catalog(CatalogQuestion),
+    /// To be asked without it.
+    Storage(StorageQuestion),
+}
+
+/// Each is named after the field of [`CatalogFacts`] that takes its answer.
+#[derive(Debug)]
+pub(super) enum CatalogQuestion {
+    Namespace,
+    Relation(ObjectId),
+    HolderOfName(ObjectId, String),
+    RelationCounts,
+    Restored(String),
+    LostInlinedRows(String),
+    Files(Arc<Table>, Vec<FileId>),
+    Flushes(Arc<Table>),
+    AddedPaths(Arc<Table>),
+    Tags,
+    Survives(SnapshotId),
+    Batches,
+}
+
+/// Each is named after the field of [`StorageFacts`] that takes its answer.
+#[derive(Debug)]
+pub(super) enum StorageQuestion {
+    DeletedRows(Arc<Table>, Vec<DeleteFileSet>),
+    CanonicalPaths(BTreeSet<String>),
+    Presence(ObjectId, Vec<String>),
+}
+
+/// What has been read of the catalog at the head. It holds only while the write lock is held.
+#[derive(Debug, Default)]
+pub(super) struct CatalogFacts {
+    pub namespace: Option<Namespace>,
+    /// `None` for one that is dropped.
+    pub relations: BTreeMap<ObjectId, Option<Relation>>,
+    /// The table or view that has a name in a schema.
+    pub holders_of_names: BTreeMap<(ObjectId, String), Option<ObjectId>>,
+    /// How many tables and views each schema has.
+    pub relation_counts: Option<BTreeMap<ObjectId, usize>>,
+    /// Whether a rival has created a table with a UUID.
+    pub restored: BTreeMap<String, bool>,
+    /// Whether rivals have deleted rows from an inlined table.
+    pub lost_inlined_rows: BTreeMap<String, bool>,
+    /// Each with all of its deletions. `None` for one whose row a merge or an expiry has removed.
+    pub files: BTreeMap<FileId, Option<Arc<DataFile>>>,
+    /// By table.
+    pub flushes: BTreeMap<ObjectId, Flushes>,
+    /// For each table, the full paths of the files that rivals may have added to it.
+    pub added_paths: BTreeMap<ObjectId, Vec<String>>,
+    pub tags: Option<BTreeMap<String, Tag>>,
+    pub survives: BTreeMap<SnapshotId, bool>,
+    pub batches: Option<Batches>,
+}
+
+/// What rivals that flushed a table and logged deletions have left in its catalog rows.
+#[derive(Debug, Default)]
+pub(super) struct Flushes {
+    /// One that rewrote no file has ended one, and so has deleted all of its rows.
+    pub ended_a_file: bool,
+    pub files_with_new_deletes: Vec<FlushedFile>,
+}
+
+#[derive(Debug)]
+pub(super) struct FlushedFile {
+    pub file: Arc<DataFile>,
+    /// How many deletions the transaction saw it have, if it has seen the file.
+    pub seen_deletes: Option<i64>,
+}
+
+/// What has been learnt from files. It is kept from one attempt to the next.
+#[derive(Debug, Default)]
+pub(super) struct StorageFacts {
+    /// By [`DeleteFileSet::key`].
+    pub deleted_rows: BTreeMap<Vec<Box<str>>, DeletedRows>,
+    pub canonical_paths: BTreeMap<String, String>,
+    /// For each table, of the existing files that the transaction adds to it.
+    pub presence: BTreeMap<ObjectId, Presence>,
+}
+
+/// Some delete files of one data file.
+#[derive(Clone, Debug)]
+pub(super) struct DeleteFileSet {
+    /// Of the data file.
+    pub row_count: i64,
+    pub files: Vec<DeleteFile>,
+}
+
+impl DeleteFileSet {
+    /// A delete file never changes, so the paths stand for the contents.
+    pub fn key(&self) -> Vec<Box<str>> {
+        self.files.iter().map(|file| file.stored.path.text.clone()).collect()
+    }
+}
+
+/// The contents of a [`DeleteFileSet`].
+#[derive(Debug, Default)]
+pub(super) struct DeletedRows {
+    pub positions: RoaringTreemap,
+    /// The snapshot of the last deletion.
+    pub newest: Option<SnapshotId>,
+}
+
+/// Whether some files were all there.
+#[derive(Debug)]
+pub(super) struct Presence {
+    /// The head that was read before the files were looked for.
+    pub as_of: SnapshotId,
+    pub first_missing: Option<String>,
+}
+
+fn known<T>(fact: Option<T>, question: impl FnOnce() -> CatalogQuestion) -> Result<T, Question> {
+    fact.ok_or_else(|| Question::Catalog(question()))
+}
+
+impl CatalogFacts {
+    pub fn namespace(&self) -> Result<&Namespace, Question> {
+        known(self.namespace.as_ref(), || CatalogQuestion::Namespace)
+    }
+
+    pub fn relation(&self, id: ObjectId) -> Result<Option<&Relation>, Question> {
+        let fact = self.relations.get(&id).map(Option::as_ref);
+        known(fact, || CatalogQuestion::Relation(id))
+    }
+
+    pub fn holder_of_name(&self, schema: ObjectId, name: &str) -> Result<Option<ObjectId>, Question> {
+        let fact = self.holders_of_names.get(&(schema, name.to_owned())).copied();
+        known(fact, || CatalogQuestion::HolderOfName(schema, name.to_owned()))
+    }
+
+    pub fn relation_count(&self, schema: ObjectId) -> Result<usize, Question> {
+        let counts = known(self.relation_counts.as_ref(), || CatalogQuestion::RelationCounts)?;
+        Ok(counts.get(&schema).copied().unwrap_or(0))
+    }
+
+    pub fn is_restored(&self, uuid: &str) -> Result<bool, Question> {
+        let fact = self.restored.get(uuid).copied();
+        known(fact, || CatalogQuestion::Restored(uuid.to_owned()))
+    }
+
+    pub fn has_lost_inlined_rows(&self, inlined_table: &str) -> Result<bool, Question> {
+        let fact = self.lost_inlined_rows.get(inlined_table).copied();
+        known(fact, || CatalogQuestion::LostInlinedRows(inlined_table.to_owned()))
+    }
+
+    /// In the order of the ids.
+    pub fn files(&self, table: &Arc<Table>, ids: Vec<FileId>) -> Result<Vec<Option<&DataFile>>, Question> {
+        let fact = ids.iter().map(|id| self.files.get(id).map(Option::as_deref)).collect();
+        known(fact, || CatalogQuestion::Files(table.clone(), ids))
+    }
+
+    pub fn flushes(&self, table: &Arc<Table>) -> Result<&Flushes, Question> {
+        known(self.flushes.get(&table.id), || CatalogQuestion::Flushes(table.clone()))
+    }
+
+    pub fn added_paths(&self, table: &Arc<Table>) -> Result<&Vec<String>, Question> {
+        let fact = self.added_paths.get(&table.id);
+        known(fact, || CatalogQuestion::AddedPaths(table.clone()))
+    }
+
+    pub fn tags(&self) -> Result<&BTreeMap<String, Tag>, Question> {
+        known(self.tags.as_ref(), || CatalogQuestion::Tags)
+    }
+
+    pub fn survives(&self, snapshot: SnapshotId) -> Result<bool, Question> {
+        let fact = self.survives.get(&snapshot).copied();
+        known(fact, || CatalogQuestion::Survives(snapshot))
+    }
+
+    pub fn batches(&self) -> Result<&Batches, Question> {
+        known(self.batches.as_ref(), || CatalogQuestion::Batches)
+    }
+}
+
+impl StorageFacts {
+    /// The contents of each set, in their order, or `None` for a set without files. One question asks for all that are
+    /// unread, since each costs the commit its turn at the lock.
+    pub fn deleted_rows(
+        &self,
+        table: &Arc<Table>,
+        sets: Vec<DeleteFileSet>,
+    ) -> Result<Vec<Option<&DeletedRows>>, Question> {
+        let mut contents = Vec::new();
+        let mut unread = Vec::new();
+        for set in sets {
+            let read = self.deleted_rows.get(&set.key());
+            if read.is_none() && !set.files.is_empty() {
+                unread.push(set);
+            }
+            contents.push(read);
+        }
+        if !unread.is_empty() {
+            return Err(Question::Storage(StorageQuestion::DeletedRows(table.clone(), unread)));
+        }
+        Ok(contents)
+    }
+}

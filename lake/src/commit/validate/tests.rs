@@ -1,0 +1,1 @@
+//! One or more cases for each rule.

@@ -1,0 +1,254 @@
+//! The requirements that follow from a transaction's changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Aspect, Condition, FileUse, Proof, Requirement, RivalChange};
+use crate::scan::Part;
+use crate::spec::{FileId, ObjectId, Origin, Relation, UNCOMMITTED};
+use crate::transaction::definitions::same_but_for_name;
+use crate::transaction::{Changes, Edit, TableChanges};
+
+/// Adds what the changes ask of schemas, macros, tables and views.
+pub(super) fn by_definitions(changes: &Changes, all: &mut Vec<Requirement>) {
+    if changes.changes_definitions() {
+        let dropped_macros = Arc::new(changes.macros.dropped_ids());
+        by_schemas(changes, &dropped_macros, all);
+        by_macros(changes, &dropped_macros, all);
+        by_relations(changes, all);
+    }
+    for local in changes.of_committed_tables().filter(|local| !local.is_empty()) {
+        by_table_of_rows(changes, local, all);
+    }
+}
+
+fn by_schemas(changes: &Changes, dropped_macros: &Arc<BTreeSet<ObjectId>>, all: &mut Vec<Requirement>) {
+    let dropped_schemas = Arc::new(changes.schemas.dropped_ids());
+    let mut dropped_relations: BTreeMap<ObjectId, usize> = BTreeMap::new();
+    for relation in changes.relations.0.values().filter_map(|edit| edit.before.as_ref()) {
+        *dropped_relations.entry(relation.schema()).or_default() += 1;
+    }
+    for Edit { before, after } in changes.schemas.0.values() {
+        if let Some(created) = after {
+            let condition = Condition::SchemaNameFree {
+                name: created.name.clone(),
+                dropped: dropped_schemas.clone(),
+            };
+            all.push(Requirement::new(
+                format!("create schema \"{}\"", created.name),
+                condition,
+            ));
+        }
+        if let Some(dropped) = before {
+            let condition = Condition::SchemaEmptied {
+                schema: dropped.id,
+                dropped_relations: dropped_relations.get(&dropped.id).copied().unwrap_or(0),
+                dropped_macros: dropped_macros.clone(),
+            };
+            all.push(Requirement::new(format!("drop schema \"{}\"", dropped.name), condition));
+        }
+    }
+}
+
+fn by_macros(changes: &Changes, dropped_macros: &Arc<BTreeSet<ObjectId>>, all: &mut Vec<Requirement>) {
+    for Edit { before, after } in changes.macros.0.values() {
+        if let Some(dropped) = before {
+            let action = format!("drop macro \"{}\"", dropped.name);
+            all.push(Requirement::new(action, Condition::MacroExists(dropped.id)));
+        }
+        if let Some(created) = after
+            && !created.schema.is_local()
+        {
+            let condition = Condition::MacroNameFree {
+                created: created.clone(),
+                dropped: dropped_macros.clone(),
+            };
+            all.push(Requirement::new(
+                format!("create macro \"{}\"", created.name),
+                condition,
+            ));
+        }
+    }
+}
+
+fn changes_name(edit: &Edit<Relation>) -> bool {
+    edit.before.as_ref().map(Relation::name) != edit.after.as_ref().map(Relation::name)
+}
+
+/// A rename and an alteration of the rest of an object do not conflict, so each relies only on what it changes.
+fn by_relations(changes: &Changes, all: &mut Vec<Requirement>) {
+    let edits = &changes.relations.0;
+    let renamed_or_dropped = edits.iter().filter(|(_, edit)| changes_name(edit));
+    let vacated: Arc<BTreeSet<_>> = Arc::new(renamed_or_dropped.map(|(id, _)| *id).collect());
+    for edit in edits.values() {
+        if let Some(before) = &edit.before {
+            let verb = if edit.after.is_some() { "alter" } else { "drop" };
+            let action = format!("{verb} {} \"{}\"", before.kind(), before.name());
+            let mut aspects = vec![Aspect::Existence];
+            if changes_name(edit) {
+                aspects.push(Aspect::Name);
+            }
+            if let Some(after) = &edit.after
+                && !same_but_for_name(before, after)
+            {
+                aspects.push(Aspect::AllButName);
+            }
+            require_definition(&action, before, &aspects, Proof::Catalog, all);
+        }
+        if let Some(after) = &edit.after
+            && changes_name(edit)
+            && !after.schema().is_local()
+        {
+            let condition = Condition::RelationNameFree {
+                schema: after.schema(),
+                name: after.name().to_owned(),
+                vacated: vacated.clone(),
+            };
+            let action = format!("create {} \"{}\"", after.kind(), after.name());
+            all.push(Requirement::new(action, condition));
+        }
+    }
+}
+
+/// Adds what changes to a table's rows ask of its definition.
+fn by_table_of_rows(changes: &Changes, local: &TableChanges, all: &mut Vec<Requirement>) {
+    let seen = match changes.relations.before(local.table.id) {
+        Some(before) => before.clone(),
+        None => Relation::Table(local.table.clone()),
+    };
+    let mut aspects = vec![Aspect::Existence];
+    if local.changes_rows() {
+        aspects.push(Aspect::AllButName);
+    }
+    if local.compacted.values().any(|(_, origin)| *origin == Origin::Rewrite) {
+        aspects.push(Aspect::DroppedColumns);
+    }
+    // Inlined rows must go to the newest inlined table, which a rename or another insert can make without a word in
+    // the log. The commit learns of it from the present definition.
+    let proof = if changes.changes_definitions() || !local.inlined.is_empty() {
+        Proof::Catalog
+    } else {
+        Proof::LogOrCatalog
+    };
+    require_definition(&action_on(local), &seen, &aspects, proof, all);
+}
+
+fn require_definition(action: &str, seen: &Relation, aspects: &[Aspect], proof: Proof, all: &mut Vec<Requirement>) {
+    for aspect in aspects {
+        let condition = Condition::DefinitionUnchanged {
+            seen: seen.clone(),
+            aspect: *aspect,
+            proof,
+        };
+        all.push(Requirement::new(action, condition));
+    }
+}
+
+fn action_on(local: &TableChanges) -> String {
+    let verb = if !local.compacted.is_empty() {
+        "compact"
+    } else if local.moves_inlined() {
+        "flush inlined data of"
+    } else if !local.deletions.is_empty() {
+        "delete from"
+    } else if local.adds_rows() {
+        "insert into"
+    } else {
+        "change"
+    };
+    format!("{verb} table \"{}\"", local.table.name)
+}
+
+/// Adds what the changes to a committed table ask of its rows and files, with what its statements have `ruled_out`.
+///
+/// The format's rules go by table, and are read from the log. Files are checked one by one in the catalog itself, so it
+/// does not matter where either side has stored its deletions.
+pub(super) fn by_rows(local: &TableChanges, mut ruled_out: BTreeSet<RivalChange>, all: &mut Vec<Requirement>) {
+    let mut inlined_tables = BTreeSet::new();
+    for deletion in local.deletions.values().filter(|deletion| deletion.is_inlined()) {
+        match &deletion.part {
+            Part::Inlined(run) if run.rows.is_committed() => {
+                ruled_out.extend([RivalChange::InlinedDelete, RivalChange::Flush]);
+                inlined_tables.insert(run.rows.table_name.to_string());
+            }
+            Part::Inlined(_) => {}
+            Part::Stored(..) | Part::New(_) => {
+                ruled_out.insert(RivalChange::InlinedDelete);
+            }
+        }
+    }
+    if local.adds_rows() {
+        ruled_out.insert(RivalChange::Delete);
+    }
+    if local.moves_inlined() {
+        ruled_out.extend([RivalChange::InlinedDelete, RivalChange::Flush, RivalChange::Unknown]);
+    }
+    inlined_tables.extend(local.flushed.iter().flatten().cloned());
+
+    let table = &local.table;
+    let mut conditions = Vec::new();
+    for change in ruled_out {
+        conditions.push(Condition::NoRivalChange(table.id, change));
+    }
+    if !inlined_tables.is_empty() {
+        let table = table.id;
+        conditions.push(Condition::InlinedRowsLive { table, inlined_tables });
+    }
+    let files = used_files(local);
+    if !files.is_empty() {
+        let table = table.clone();
+        conditions.push(Condition::FileRowsLive { table, files });
+    }
+    let action = action_on(local);
+    for condition in conditions {
+        all.push(Requirement::new(&action, condition));
+    }
+}
+
+fn used_files(local: &TableChanges) -> Vec<(FileId, FileUse)> {
+    let mut files = Vec::new();
+    for deletion in local.deletions.values() {
+        let Some(file) = deletion.part.file().filter(|file| !file.id.is_local()) else {
+            continue;
+        };
+        if deletion.folds && deletion.positions.is_empty() {
+            files.push((file.id, FileUse::Fold));
+        } else {
+            files.push((file.id, FileUse::Delete(deletion.clone())));
+        }
+    }
+    for (id, (_, origin)) in &local.compacted {
+        if *origin == Origin::Merge {
+            files.push((*id, FileUse::Merge));
+        } else {
+            files.push((*id, FileUse::Rewrite));
+        }
+    }
+    files
+}
+
+/// Adds what the transaction's tags and claims ask.
+pub(super) fn by_records(changes: &Changes, all: &mut Vec<Requirement>) {
+    for (name, edit) in &changes.tags {
+        let verb = if edit.after.is_some() { "create" } else { "drop" };
+        let action = format!("{verb} tag '{name}'");
+        let unchanged = Condition::TagUnchanged {
+            name: name.clone(),
+            seen: edit.before,
+        };
+        all.push(Requirement::new(&action, unchanged));
+        if let Some(tag) = edit.after
+            && tag.snapshot != UNCOMMITTED
+        {
+            all.push(Requirement::new(action, Condition::SnapshotSurvives(tag.snapshot)));
+        }
+    }
+    for (app, claim) in &changes.claims {
+        let condition = Condition::BatchIsLast {
+            app: app.clone(),
+            seen: claim.follows,
+        };
+        let action = format!("claim batch {} of '{app}'", claim.number);
+        all.push(Requirement::new(action, condition));
+    }
+}

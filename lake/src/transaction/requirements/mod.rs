@@ -1,0 +1,140 @@
+//! What a transaction relies on, as data that its commit judges against the commits of its rivals.
+//!
+//! An operation *records* what it has looked at. What it has changed *implies* the rest, so a change that is undone
+//! before the commit takes its requirements with it.
+
+mod implied;
+mod recorded;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub(crate) use recorded::Requirements;
+
+use super::Deletion;
+use crate::catalog::records::{Batches, CommittedBatch, Tag};
+use crate::spec::{FileId, Macro, ObjectId, Relation, SnapshotId, Table};
+
+/// Something that must still be so when the transaction commits.
+#[derive(Clone, Debug)]
+pub(crate) struct Requirement {
+    /// What relies on it, in words that follow "attempting to" in the message of a conflict.
+    pub action: String,
+    pub condition: Condition,
+}
+
+impl Requirement {
+    pub fn new(action: impl Into<String>, condition: Condition) -> Self {
+        Self {
+            action: action.into(),
+            condition,
+        }
+    }
+}
+
+/// A statement about the lake that was true at the transaction's start. Its ids are those of committed objects.
+#[derive(Clone, Debug)]
+pub(crate) enum Condition {
+    /// No schema has the name, but for those that the transaction drops.
+    SchemaNameFree {
+        name: String,
+        dropped: Arc<BTreeSet<ObjectId>>,
+    },
+    /// The schema exists, and holds nothing but what the transaction drops with it.
+    SchemaEmptied {
+        schema: ObjectId,
+        dropped_relations: usize,
+        dropped_macros: Arc<BTreeSet<ObjectId>>,
+    },
+    /// The macro is there to be dropped.
+    MacroExists(ObjectId),
+    /// The macro is still the one that was called.
+    MacroUnchanged(ObjectId),
+    /// The new macro's schema exists, and no macro of its kind has its name, but for those that the transaction drops.
+    MacroNameFree {
+        created: Arc<Macro>,
+        dropped: Arc<BTreeSet<ObjectId>>,
+    },
+    /// The schema exists, and no table or view has the name, but for those that the transaction drops or renames.
+    RelationNameFree {
+        schema: ObjectId,
+        name: String,
+        vacated: Arc<BTreeSet<ObjectId>>,
+    },
+    /// The table or view exists, and is in one respect as it was seen.
+    DefinitionUnchanged {
+        seen: Relation,
+        aspect: Aspect,
+        proof: Proof,
+    },
+    /// No rival has brought back the dropped table with this UUID, under any name.
+    NotRestored { uuid: String },
+    /// The log shows no change of this kind to the table.
+    NoRivalChange(ObjectId, RivalChange),
+    /// No rival can have merged or rewritten a file of the table.
+    NotCompacted(ObjectId),
+    /// No rival can have inserted or deleted a row. Maintenance may have moved some.
+    RowsUnchanged(Arc<Table>),
+    /// No row has been deleted from these inlined tables of the table.
+    InlinedRowsLive {
+        table: ObjectId,
+        inlined_tables: BTreeSet<String>,
+    },
+    /// The files are still the table's, with the rows that they had.
+    FileRowsLive {
+        table: Arc<Table>,
+        files: Vec<(FileId, FileUse)>,
+    },
+    /// No rival has added one of these existing files to the table. The paths are full.
+    FilesNotAdded { table: Arc<Table>, paths: Vec<String> },
+    /// The tag is as it was seen, or still absent.
+    TagUnchanged { name: String, seen: Option<Tag> },
+    /// The snapshot has not expired.
+    SnapshotSurvives(SnapshotId),
+    /// The application's last batch is the one that was seen, or it has none.
+    BatchIsLast { app: String, seen: Option<CommittedBatch> },
+    /// These are the last batches of all applications, and each was committed by the transaction's start.
+    BatchesUnchanged(Batches),
+}
+
+/// The part of a definition that must not have changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aspect {
+    Existence,
+    Name,
+    /// Columns, partitioning, sort order, comments, and a view's query.
+    AllButName,
+    /// The columns that were dropped stay dropped. Files that are rewritten without them lose their values.
+    DroppedColumns,
+}
+
+/// What shows that a definition is unchanged, once the schema version has moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proof {
+    /// Its present rows in the catalog.
+    Catalog,
+    /// A complete log that neither alters nor drops it will do too, and costs no statement.
+    LogOrCatalog,
+}
+
+/// What a rival's entry in the log can say of a table's rows. Of several that are ruled out, a conflict names the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum RivalChange {
+    /// Inlined or in a delete file. The deletions that a flush only moves do not count.
+    Delete,
+    Insert,
+    InlinedDelete,
+    Flush,
+    /// The entry has expired or has a word that we do not know, so it may stand for anything.
+    Unknown,
+}
+
+/// What the transaction does with a committed data file.
+#[derive(Clone, Debug)]
+pub(crate) enum FileUse {
+    Delete(Arc<Deletion>),
+    /// Moves its inlined deletions to a delete file, and deletes nothing.
+    Fold,
+    Merge,
+    Rewrite,
+}
