@@ -4,7 +4,8 @@ use super::{File, file_stats};
 use crate::Result;
 use crate::spec::{Column, ColumnStats, Mapping};
 
-/// `None` unless the file stores the column at its top level and in its type, with exact bounds in every row group.
+/// A column's statistics from a footer. `None` unless the file stores the column at its top level and in its type, with
+/// exact bounds in every row group. Fails as [`inspect`](super::inspect) does for an unusable file.
 pub fn exact_stats(
     path: &str,
     file_size: u64,
@@ -18,7 +19,7 @@ pub fn exact_stats(
     };
     let is_same_type = field
         .ty
-        .is_some_and(|ty| ty == column.ty || ty.integer().and(column.ty.integer()).is_some());
+        .is_some_and(|ty| ty == column.ty || (ty.is_integer() && column.ty.is_integer()));
     let chunks = file
         .metadata
         .row_groups()
@@ -33,13 +34,8 @@ pub fn exact_stats(
 
 fn position(file: &File, column: &Column, mapping: Option<&Mapping>) -> Option<usize> {
     let Some(mapping) = mapping else {
-        let mut infos = file
-            .metadata
-            .file_metadata()
-            .schema()
-            .get_fields()
-            .iter()
-            .map(|node| node.get_basic_info());
+        let nodes = file.metadata.file_metadata().schema().get_fields();
+        let mut infos = nodes.iter().map(|node| node.get_basic_info());
         return infos.position(|info| info.has_id() && i64::from(info.id()) == column.id.0);
     };
     let mapped = mapping

@@ -8,6 +8,7 @@ use parquet::schema::types::Type as Node;
 
 use crate::spec::Type;
 
+/// A column or nested field, with the wrappers of lists and maps taken away.
 pub struct Field {
     pub name: String,
     /// `None` for Parquet's type that holds only NULLs.
@@ -48,6 +49,7 @@ fn children(group: &Node, next_leaf: &mut usize) -> Result<Vec<Field>, String> {
     Ok(fields)
 }
 
+/// `next_leaf` counts the Parquet columns that have been passed.
 fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, String> {
     let info = node.get_basic_info();
     let repetition = if info.has_repetition() {
@@ -55,14 +57,14 @@ fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, S
     } else {
         Repetition::REQUIRED
     };
-    let repeated = repetition == Repetition::REPEATED;
+    let is_repeated = repetition == Repetition::REPEATED;
     let first_leaf = *next_leaf;
     let mut children = if node.is_primitive() {
+        *next_leaf += 1;
         Vec::new()
     } else {
         children(node, next_leaf)?
     };
-    *next_leaf += usize::from(node.is_primitive());
     let new = |ty, children| Field {
         name: node.name().to_owned(),
         ty,
@@ -70,36 +72,40 @@ fn field(node: &Node, is_in_map: bool, next_leaf: &mut usize) -> Result<Field, S
         leaves: first_leaf..*next_leaf,
         required: repetition != Repetition::OPTIONAL,
     };
-    let is_wrapper = repeated || matches!(info.converted_type(), ConvertedType::LIST | ConvertedType::MAP);
+    let is_wrapper = is_repeated || matches!(info.converted_type(), ConvertedType::LIST | ConvertedType::MAP);
     let value = if node.is_primitive() {
         new(scalar_type(node)?, children)
     } else if is_in_map || info.converted_type() == ConvertedType::MAP_KEY_VALUE {
-        let is_map = repeated && children.len() == 2;
-        return is_map
-            .then(|| new(Some(Type::Map), children))
-            .ok_or(format!("map \"{}\" is malformed", node.name()));
+        if !is_repeated || children.len() != 2 {
+            return Err(format!("map \"{}\" is malformed", node.name()));
+        }
+        return Ok(new(Some(Type::Map), children));
     } else if children.is_empty() {
         return Err(format!("group \"{}\" has no fields", node.name()));
-    } else if let Some(only) = (is_wrapper && children.len() == 1).then(|| children.remove(0)) {
+    } else if is_wrapper && children.len() == 1 {
+        let only = children.remove(0);
         new(only.ty, only.children)
     } else if matches!(info.logical_type_ref(), Some(LogicalType::Variant { .. })) {
-        // Reading any other layout makes DuckDB close the database.
-        let begins_right = ["metadata", "value"]
-            .iter()
-            .all(|name| children.iter().take(2).any(|child| child.name == *name));
-        if !begins_right || !has_value_at_every_level(&children) {
-            let rule = "does not begin with `metadata` and `value`, or has a shredded part without `value`";
-            return Err(format!("VARIANT \"{}\" {rule}, which DuckDB cannot read", node.name()));
-        }
+        check_variant(node.name(), &children)?;
         new(Some(Type::Variant), Vec::new())
     } else {
         new(Some(Type::Struct), children)
     };
-    Ok(if repeated {
-        new(Some(Type::List), vec![value])
+    if is_repeated {
+        Ok(new(Some(Type::List), vec![value]))
     } else {
-        value
-    })
+        Ok(value)
+    }
+}
+
+/// Reading a VARIANT that has other fields makes DuckDB close the database.
+fn check_variant(name: &str, fields: &[Field]) -> Result<(), String> {
+    let is_in_front = |wanted: &str| fields.iter().take(2).any(|field| field.name == wanted);
+    if is_in_front("metadata") && is_in_front("value") && has_value_at_every_level(fields) {
+        return Ok(());
+    }
+    let rule = "does not begin with `metadata` and `value`, or has a shredded part without `value`";
+    Err(format!("VARIANT \"{name}\" {rule}, which DuckDB cannot read"))
 }
 
 /// Takes the fields of a VARIANT, or of one of its shredded members or elements.

@@ -54,7 +54,7 @@ pub fn of_field(file: &File, field: &Field, column_type: Type) -> ColumnStats {
         .file_metadata()
         .created_by()
         .is_some_and(|writer| writer.starts_with("DuckDB"));
-    if found.is_float() && (with_values.is_empty() || by_duckdb && stats.min.is_some()) {
+    if found.is_float() && (with_values.is_empty() || (by_duckdb && stats.min.is_some())) {
         stats.contains_nan = Some(false);
     }
     stats
@@ -70,8 +70,14 @@ fn chunks<'a>(file: &'a File, leaf: usize) -> impl Iterator<Item = &'a ColumnChu
     groups.filter_map(move |group| group.columns().get(leaf))
 }
 
-fn total(mut parts: impl Iterator<Item = Option<i64>>) -> Option<i64> {
-    parts.try_fold(0_i64, |sum, part| sum.checked_add(part.filter(|part| *part >= 0)?))
+/// `None` if a part is unknown or negative, or the sum overflows.
+fn total(parts: impl Iterator<Item = Option<i64>>) -> Option<i64> {
+    let mut sum = 0_i64;
+    for part in parts {
+        let part = part.filter(|part| *part >= 0)?;
+        sum = sum.checked_add(part)?;
+    }
+    Some(sum)
 }
 
 fn nulls_in(chunk: &ColumnChunkMetaData) -> Option<i64> {
@@ -99,14 +105,10 @@ fn stored_bounds(chunks: &[&ColumnChunkMetaData], found: Type, column_type: Type
         (Type::Float32, _) => column_type,
         (Type::Time, TimeUnit::NANOS) => return None,
         (Type::Time, TimeUnit::MILLIS) => {
-            let in_micros = |key: &Key| {
-                if let Key::Int(millis) = key {
-                    Some(Key::Int(millis * 1000))
-                } else {
-                    None
-                }
+            let (Key::Int(min), Key::Int(max)) = (min, max) else {
+                return None;
             };
-            return bounds::to_stored(found, &in_micros(min)?, &in_micros(max)?);
+            return bounds::to_stored(found, &Key::Int(min * 1000), &Key::Int(max * 1000));
         }
         (_, TimeUnit::MILLIS) => Type::TimestampMs,
         (_, TimeUnit::NANOS) => Type::TimestampNs,
@@ -176,9 +178,6 @@ fn extent_of(chunk: &ColumnChunkMetaData) -> Option<Extent> {
         .map(|code| geometry::type_name(*code))
         .collect::<Option<_>>()?;
     // A box that wraps around the antimeridian has its least x above its greatest.
-    ranges
-        .iter()
-        .flatten()
-        .all(|(min, max)| min <= max)
-        .then_some(Extent { ranges, types })
+    let is_plain_box = ranges.iter().flatten().all(|(min, max)| min <= max);
+    is_plain_box.then_some(Extent { ranges, types })
 }

@@ -9,6 +9,7 @@ use crate::spec::Column;
 use crate::spec::paths::is_null_partition;
 use crate::{Result, error};
 
+/// One `key=value` directory of a path.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Folder<'a> {
     /// As the path spells it.
@@ -19,10 +20,14 @@ pub struct Folder<'a> {
 impl<'a> Folder<'a> {
     /// The outermost folder named after `name`, in any letter case, escaped or not.
     pub fn find(request: &Request, path: &'a str, name: &str) -> Option<Self> {
-        let mut folders = folders(path).filter(|_| request.hive_partitioning != Some(false));
-        folders.find(|folder| folder.key.eq_ignore_ascii_case(name) || unescape(folder.key).eq_ignore_ascii_case(name))
+        if request.hive_partitioning == Some(false) {
+            return None;
+        }
+        folders(path)
+            .find(|folder| folder.key.eq_ignore_ascii_case(name) || unescape(folder.key).eq_ignore_ascii_case(name))
     }
 
+    /// Unescaped, or `None` for NULL.
     pub fn value(&self) -> Option<String> {
         (!is_null_partition(self.escaped_value)).then(|| unescape(self.escaped_value).into_owned())
     }

@@ -1,6 +1,7 @@
 //! The geometry columns of a file, in Parquet's own type or in GeoParquet's, and their coordinate systems.
 
 use parquet::basic::{LogicalType, Type as Physical};
+use parquet::schema::types::ColumnDescriptor;
 use serde_json::Value as Json;
 
 use super::File;
@@ -24,15 +25,19 @@ pub fn geoparquet_columns(metadata: &parquet::file::metadata::FileMetaData) -> J
 
 /// The GeoParquet metadata of a field of bytes that DuckDB reads as a GEOMETRY because of it.
 fn geoparquet_entry<'a>(file: &'a File, field: &Field) -> Option<&'a Json> {
-    let leaf = file
-        .metadata
-        .file_metadata()
-        .schema_descr()
-        .columns()
-        .get(field.leaves.start)?;
+    let leaf = first_leaf(file, field)?;
     let is_candidate =
         field.ty == Some(Type::Blob) && leaf.physical_type() == Physical::BYTE_ARRAY && leaf.path().parts().len() == 1;
-    file.geoparquet.get(leaf.name()).filter(|_| is_candidate)
+    if is_candidate {
+        file.geoparquet.get(leaf.name())
+    } else {
+        None
+    }
+}
+
+fn first_leaf<'a>(file: &'a File, field: &Field) -> Option<&'a ColumnDescriptor> {
+    let leaves = file.metadata.file_metadata().schema_descr().columns();
+    Some(leaves.get(field.leaves.start)?)
 }
 
 /// The type that a field counts as for a column. GeoParquet's geometries serve a BLOB too, as the bytes that they are.
@@ -50,10 +55,8 @@ pub fn crs_mismatch(file: &File, field: &Field, column: &Column) -> Option<Strin
         return None;
     }
     let entry = geoparquet_entry(file, field);
-    let found = match entry.map(|entry| entry.get("crs")) {
-        Some(None) => LONGITUDE_LATITUDE.to_owned(),
-        Some(Some(Json::Null)) => return None,
-        Some(Some(projjson)) => identifier(&projjson.to_string()),
+    let found = match entry {
+        Some(entry) => geoparquet_crs(entry)?,
         None => identifier(&native_crs(file, field)?),
     };
     match column.crs.as_deref().map(identifier) {
@@ -70,13 +73,18 @@ pub fn crs_mismatch(file: &File, field: &Field, column: &Column) -> Option<Strin
     }
 }
 
+/// `None` if the file says that it is unknown.
+fn geoparquet_crs(entry: &Json) -> Option<String> {
+    match entry.get("crs") {
+        None => Some(LONGITUDE_LATITUDE.to_owned()),
+        Some(Json::Null) => None,
+        Some(projjson) => Some(identifier(&projjson.to_string())),
+    }
+}
+
+/// The definition that Parquet's own geometry type carries, if any.
 fn native_crs(file: &File, field: &Field) -> Option<String> {
-    let leaf = file
-        .metadata
-        .file_metadata()
-        .schema_descr()
-        .columns()
-        .get(field.leaves.start)?;
+    let leaf = first_leaf(file, field)?;
     let (LogicalType::Geometry { crs } | LogicalType::Geography { crs, .. }) = leaf.logical_type_ref()? else {
         return None;
     };

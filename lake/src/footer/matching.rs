@@ -15,6 +15,7 @@ pub struct Matched {
     pub stats: Vec<(ColumnId, ColumnStats)>,
 }
 
+/// Matches names ignoring ASCII case. Fails at the first column that does not fit.
 pub fn match_columns(request: &Request, file: &File, claims: &[Claim]) -> Result<Matched> {
     let mut matcher = Matcher {
         request,
@@ -29,6 +30,20 @@ pub fn match_columns(request: &Request, file: &File, claims: &[Claim]) -> Result
     })
 }
 
+/// Whether a file gives a column NULLs.
+#[derive(Clone, Copy)]
+enum Nulls {
+    Absent,
+    Present,
+    Unknown,
+}
+
+impl Nulls {
+    fn of_constant(value: &Option<String>) -> Self {
+        if value.is_some() { Self::Absent } else { Self::Present }
+    }
+}
+
 struct Matcher<'a> {
     request: &'a Request<'a>,
     file: &'a File<'a>,
@@ -39,7 +54,8 @@ struct Matcher<'a> {
 impl<'a> Matcher<'a> {
     /// `parent` is the dotted name of the struct that the columns are fields of.
     fn by_name(&mut self, columns: &[Column], fields: &[Field], parent: Option<&str>) -> Result<Vec<NameMapping>> {
-        let (path, table) = (self.file.path, self.request.table_name);
+        let path = self.file.path;
+        let table = self.request.table_name;
         let qualified = |name: &str| parent.map_or(name.to_owned(), |parent| format!("{parent}.{name}"));
         let mut unmatched: HashMap<_, _> = fields
             .iter()
@@ -49,19 +65,19 @@ impl<'a> Matcher<'a> {
         for column in columns {
             let name = qualified(&column.name);
             let field = unmatched.remove(&column.name.to_ascii_lowercase());
-            let folder = parent
-                .is_none()
-                .then(|| self.folder_for(column, field.is_some()))
-                .flatten();
+            let folder = match parent {
+                None => self.folder_for(column, field),
+                Some(_) => None,
+            };
             match (folder, field) {
                 (Some(folder), _) => mapping.push(self.map_folder(column, folder, field)?),
                 (None, Some(field)) => {
                     mapping.push(self.map_field(column, field, &field.name, &name)?);
                     if parent.is_none() && !column.nullable {
-                        self.require_no_nulls(column, self.field_has_nulls(field))?;
+                        self.require_no_nulls(column, self.nulls_in(field))?;
                     }
                 }
-                (None, None) if self.request.allow_missing => self.use_default(column, parent.is_none())?,
+                (None, None) if self.request.allow_missing => self.use_default(column, parent)?,
                 (None, None) => bail!(
                     InvalidInput,
                     "Column \"{name}\" exists in table \"{table}\" but was not found in file \"{path}\". Pass \
@@ -84,13 +100,21 @@ impl<'a> Matcher<'a> {
     }
 
     /// A folder wins over a field of the same name, as in `read_parquet`, unless it holds a transformed value.
-    fn folder_for(&self, column: &Column, file_has_it: bool) -> Option<Folder<'a>> {
+    fn folder_for(&self, column: &Column, field: Option<&Field>) -> Option<Folder<'a>> {
         let claimed_by = |claim: &&Claim| claim.column.id == column.id && claim.transform == Transform::Identity;
         if let Some(claim) = self.claims.iter().find(claimed_by) {
             return Some(claim.folder);
         }
-        let folder = Folder::find(self.request, self.file.path, &column.name).filter(|_| !column.ty.is_nested())?;
-        (!file_has_it || self.claims.iter().all(|claim| claim.folder != folder)).then_some(folder)
+        if column.ty.is_nested() {
+            return None;
+        }
+        let folder = Folder::find(self.request, self.file.path, &column.name)?;
+        let is_transformed = self.claims.iter().any(|claim| claim.folder == folder);
+        if is_transformed && field.is_some() {
+            None
+        } else {
+            Some(folder)
+        }
     }
 
     fn map_folder(&mut self, column: &Column, folder: Folder, hidden: Option<&Field>) -> Result<NameMapping> {
@@ -101,7 +125,7 @@ impl<'a> Matcher<'a> {
             }
         }
         if !column.nullable {
-            self.require_no_nulls(column, Some(value.is_none()))?;
+            self.require_no_nulls(column, Nulls::of_constant(&value))?;
         }
         self.add_constant(column, value);
         Ok(NameMapping {
@@ -115,7 +139,8 @@ impl<'a> Matcher<'a> {
     fn map_field(&mut self, column: &Column, field: &Field, source_name: &str, name: &str) -> Result<NameMapping> {
         let mismatch = type_check::mismatch(geometry::type_for(self.file, field, column), column.ty);
         if let Some(mismatch) = mismatch.or_else(|| geometry::crs_mismatch(self.file, field, column)) {
-            let (path, table) = (self.file.path, self.request.table_name);
+            let path = self.file.path;
+            let table = self.request.table_name;
             bail!(
                 InvalidInput,
                 "Column \"{name}\" of file \"{path}\" does not fit table \"{table}\". {mismatch}"
@@ -147,12 +172,17 @@ impl<'a> Matcher<'a> {
             .collect()
     }
 
-    fn use_default(&mut self, column: &Column, is_top_level: bool) -> Result<()> {
+    fn use_default(&mut self, column: &Column, parent: Option<&str>) -> Result<()> {
+        let is_top_level = parent.is_none();
         if is_top_level && !column.nullable {
-            self.require_no_nulls(column, Some(column.initial_default.is_none()))?;
+            self.require_no_nulls(column, Nulls::of_constant(&column.initial_default))?;
         }
         for leaf in leaves(std::slice::from_ref(column)) {
-            let value = leaf.initial_default.clone().filter(|_| leaf.id == column.id);
+            let value = if leaf.id == column.id {
+                leaf.initial_default.clone()
+            } else {
+                None
+            };
             if is_top_level || value.is_none() {
                 self.add_constant(leaf, value);
             } else {
@@ -177,26 +207,40 @@ impl<'a> Matcher<'a> {
     }
 
     /// The leaves of a nested value count NULLs at every level, so they can only prove that it has none.
-    fn field_has_nulls(&self, field: &Field) -> Option<bool> {
+    fn nulls_in(&self, field: &Field) -> Nulls {
+        let Some(ty) = field.ty else { return Nulls::Present };
+        if field.required {
+            return Nulls::Absent;
+        }
         let mut counts = field.leaves.clone().map(|leaf| file_stats::null_count(self.file, leaf));
-        match field.ty {
-            None => Some(true),
-            _ if field.required => Some(false),
-            Some(ty) if ty.is_nested() => counts.any(|nulls| nulls == Some(0)).then_some(false),
-            // DuckDB writes the metadata of a VARIANT for a NULL too.
-            Some(Type::Variant) => None,
-            _ => counts.next()?.map(|nulls| nulls > 0),
+        if ty.is_nested() {
+            let has_full_leaf = counts.any(|nulls| nulls == Some(0));
+            return if has_full_leaf { Nulls::Absent } else { Nulls::Unknown };
+        }
+        // DuckDB writes the metadata of a VARIANT for a NULL too.
+        if ty == Type::Variant {
+            return Nulls::Unknown;
+        }
+        match counts.next().flatten() {
+            Some(0) => Nulls::Absent,
+            Some(_) => Nulls::Present,
+            None => Nulls::Unknown,
         }
     }
 
-    fn require_no_nulls(&self, column: &Column, has_nulls: Option<bool>) -> Result<()> {
-        let cause = match has_nulls {
-            _ if self.file.record_count == 0 => return Ok(()),
-            Some(false) => return Ok(()),
-            Some(true) => "would put NULLs there. Drop the constraint, or fill them in",
-            None => "has no statistics that rule NULLs out. Drop the constraint, or copy the rows with INSERT",
+    fn require_no_nulls(&self, column: &Column, nulls: Nulls) -> Result<()> {
+        if self.file.record_count == 0 {
+            return Ok(());
+        }
+        let cause = match nulls {
+            Nulls::Absent => return Ok(()),
+            Nulls::Present => "would put NULLs there. Drop the constraint, or fill them in",
+            Nulls::Unknown => {
+                "has no statistics that rule NULLs out. Drop the constraint, or copy the rows with INSERT"
+            }
         };
-        let (path, table) = (self.file.path, self.request.table_name);
+        let path = self.file.path;
+        let table = self.request.table_name;
         bail!(
             Constraint,
             "NOT NULL constraint failed: {table}.{}. File \"{path}\" {cause}",

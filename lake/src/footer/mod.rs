@@ -1,29 +1,35 @@
 //! Deciding, from its footer and its path, whether and how an existing Parquet file becomes part of a table.
 
+mod decode;
 mod exact_stats;
 mod file_schema;
 mod file_stats;
 mod folders;
-mod footer;
-mod footer_limits;
 mod geometry;
+mod limits;
 mod matching;
 mod partition;
 mod type_check;
 
+pub use decode::footer_length;
 pub use exact_stats::exact_stats;
 pub use folders::hive_value;
-pub use footer::footer_length;
 
 use crate::spec::{Column, ColumnId, ColumnStats, NameMapping, PartitionKey};
 use crate::{Error, Result, error};
 
+/// The table that files are to be added to, and how strictly they must fit it.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
+    /// For messages.
     pub table_name: &'a str,
+    /// The table's present ones.
     pub columns: &'a [Column],
+    /// Empty if the table is not partitioned.
     pub partition_keys: &'a [PartitionKey],
+    /// A column or field that a file lacks reads as its initial default, instead of failing.
     pub allow_missing: bool,
+    /// A column or field that the table lacks is left out, instead of failing.
     pub ignore_extra_columns: bool,
     /// Folders named `key=value` count unless this is false.
     pub hive_partitioning: Option<bool>,
@@ -33,9 +39,12 @@ pub struct Request<'a> {
     pub cast: &'a (dyn Fn(&str, &Column) -> Result<String> + Sync),
 }
 
+/// What the catalog must record of a file that fits.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inspected {
+    /// The sum of its row groups, whatever count the file itself states.
     pub record_count: i64,
+    /// The source of each column. One that is not here reads as its initial default.
     pub mapping: Vec<NameMapping>,
     /// One for each leaf of the table, in column order, whether its values come from the file, a folder or a default.
     pub stats: Vec<(ColumnId, ColumnStats)>,
@@ -44,7 +53,10 @@ pub struct Inspected {
     pub partition_values: Option<Vec<Option<String>>>,
 }
 
-/// `footer` is the [`footer_length`] bytes in front of the file's last eight.
+/// Checks that a file can be read as rows of the table, without reading any. `footer` is the [`footer_length`] bytes in
+/// front of the file's last eight, and may hold anything.
+///
+/// Fails with `InvalidInput` if the file is unusable or does not fit, and with `Constraint` if it may break a NOT NULL.
 pub fn inspect(request: &Request, path: &str, file_size: u64, footer: &[u8]) -> Result<Inspected> {
     let file = File::decode(path, file_size, footer)?;
     let claims = partition::claims(request, path)?;
@@ -58,6 +70,7 @@ pub fn inspect(request: &Request, path: &str, file_size: u64, footer: &[u8]) -> 
     })
 }
 
+/// A decoded footer.
 struct File<'a> {
     path: &'a str,
     metadata: parquet::file::metadata::ParquetMetaData,
@@ -69,7 +82,7 @@ struct File<'a> {
 
 impl<'a> File<'a> {
     fn decode(path: &'a str, file_size: u64, footer: &[u8]) -> Result<Self> {
-        let (metadata, record_count) = footer::decode(path, file_size, footer)?;
+        let (metadata, record_count) = decode::decode(path, file_size, footer)?;
         let fields = file_schema::fields(metadata.file_metadata().schema()).map_err(|cause| unreadable(path, cause))?;
         let geoparquet = geometry::geoparquet_columns(metadata.file_metadata());
         Ok(Self {

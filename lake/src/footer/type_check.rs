@@ -12,10 +12,12 @@ pub fn mismatch(found: Option<Type>, expected: Type) -> Option<String> {
         (Some(Float32), Float64) => true,
         (Some(Timestamp), TimestampS | TimestampMs | TimestampNs) | (Some(TimestampNs), Timestamp) => true,
         (Some(found @ Decimal { .. }), Decimal { .. }) => can_promote(found, expected),
-        (Some(found), _) => found.integer().and(expected.integer()).is_some() && can_promote(found, expected),
+        (Some(found), _) => found.is_integer() && expected.is_integer() && can_promote(found, expected),
     };
+    if accepted {
+        return None;
+    }
     let hint = match (found, expected) {
-        _ if accepted => return None,
         (Some(Decimal { .. }), Decimal { .. }) => "Incompatible decimal precision/scale: digits would be lost. ",
         (Some(Blob), Geometry) => "The file does not declare these bytes as geometries. ",
         _ => "",

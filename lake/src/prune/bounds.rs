@@ -17,40 +17,14 @@ enum Keys {
 }
 
 impl Keys {
+    /// A key of another kind than the type's counts as unknown.
     fn new<'a>(ty: Type, keys: impl Iterator<Item = &'a Option<Key>>) -> Self {
         if ty.is_float() {
-            Self::Float(
-                keys.map(|key| {
-                    if let Some(Key::Float(number)) = key {
-                        Some(*number)
-                    } else {
-                        None
-                    }
-                })
-                .collect(),
-            )
+            Self::Float(keys.map(as_float).collect())
         } else if ty.is_text() {
-            Self::Bytes(
-                keys.map(|key| {
-                    if let Some(Key::Bytes(bytes)) = key {
-                        Some(bytes)
-                    } else {
-                        None
-                    }
-                })
-                .collect(),
-            )
+            Self::Bytes(keys.map(as_bytes).collect())
         } else {
-            Self::Int(
-                keys.map(|key| {
-                    if let Some(Key::Int(number)) = key {
-                        Some(*number)
-                    } else {
-                        None
-                    }
-                })
-                .collect(),
-            )
+            Self::Int(keys.map(as_int).collect())
         }
     }
 
@@ -71,6 +45,28 @@ impl Keys {
     }
 }
 
+fn as_int(key: &Option<Key>) -> Option<i128> {
+    match key {
+        Some(Key::Int(number)) => Some(*number),
+        _ => None,
+    }
+}
+
+fn as_float(key: &Option<Key>) -> Option<f64> {
+    match key {
+        Some(Key::Float(number)) => Some(*number),
+        _ => None,
+    }
+}
+
+fn as_bytes(key: &Option<Key>) -> Option<&[u8]> {
+    match key {
+        Some(Key::Bytes(bytes)) => Some(bytes),
+        _ => None,
+    }
+}
+
+/// The range of one column in each file of a segment. A *slot* is a file's index there.
 #[derive(Debug)]
 pub struct Bounds {
     min: Keys,
@@ -83,20 +79,22 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// Takes one range for each slot, of a column of this type.
     pub fn new(ty: Type, ranges: &[Range]) -> Self {
+        let shapes = match ty {
+            Type::Geometry | Type::Variant => ranges.iter().map(|range| range.shape.clone()).collect(),
+            _ => Vec::new(),
+        };
         Self {
             min: Keys::new(ty, ranges.iter().map(|range| &range.min)),
             max: Keys::new(ty, ranges.iter().map(|range| &range.max)),
             contents: ranges.iter().map(|range| range.contents).collect(),
-            shapes: ranges
-                .iter()
-                .filter(|_| matches!(ty, Type::Geometry | Type::Variant))
-                .map(|range| range.shape.clone())
-                .collect(),
+            shapes,
             summary: ranges.iter().fold(Range::EMPTY, Range::union),
         }
     }
 
+    /// The slot must exist. Only the bounds of text are copied to the heap.
     pub fn get(&self, slot: usize) -> Range {
         Range {
             min: self.min.get(slot),
@@ -106,10 +104,12 @@ impl Bounds {
         }
     }
 
+    /// In the order of the slots.
     pub fn ranges(&self) -> impl Iterator<Item = Range> {
         (0..self.contents.len()).map(|slot| self.get(slot))
     }
 
+    /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
         self.min.bytes() + self.max.bytes() + size_of_val(&self.contents[..])
     }

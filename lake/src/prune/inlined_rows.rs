@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use crate::spec::{Column, Deletes, Opaque, SnapshotId, Value};
+use super::RangeCache;
+use crate::spec::{Column, Deletes, Opaque, SnapshotId, UNCOMMITTED, Value};
 
 /// The most rows in one run, which is also what the engine handles at a time.
 pub const RUN_LENGTH: usize = 2048;
@@ -13,18 +14,23 @@ pub const RUN_LENGTH: usize = 2048;
 pub struct InlinedRows {
     /// Negative and unique in the process, so that it differs from every file id.
     pub key: i64,
+    /// The inlined table that holds the rows, which a scan shows as their `filename`.
     pub table_name: Arc<str>,
+    /// Those that the rows were stored with, which need not be the table's present ones.
     pub columns: Arc<Vec<Column>>,
+    /// One for each row.
     pub row_ids: Vec<i64>,
+    /// One for each row. Either all are [`UNCOMMITTED`] or none is.
     pub inserted_at: Vec<SnapshotId>,
     /// For each column, a cell per row: a text form, the bytes of a BLOB, or a native value.
     pub cells: Vec<Vec<Value>>,
     /// The engine keeps the decoded rows here.
     pub decoded: OnceLock<Opaque>,
-    pub(crate) ranges: crate::prune::RangeCache,
+    pub(crate) ranges: RangeCache,
 }
 
 impl InlinedRows {
+    /// A run without rows, under a new key. Fill it before it is shared: what is derived from its rows is kept.
     pub fn new(table_name: Arc<str>, columns: Arc<Vec<Column>>) -> Self {
         static NEXT_KEY: AtomicI64 = AtomicI64::new(-1);
         Self {
@@ -39,27 +45,31 @@ impl InlinedRows {
         }
     }
 
+    /// Appends a row. There must be one cell for each column.
     pub fn push(&mut self, row_id: i64, inserted_at: SnapshotId, cells: impl IntoIterator<Item = Value>) {
         self.row_ids.push(row_id);
         self.inserted_at.push(inserted_at);
-        self.cells
-            .iter_mut()
-            .zip(cells)
-            .for_each(|(column, cell)| column.push(cell));
+        for (column, cell) in self.cells.iter_mut().zip(cells) {
+            column.push(cell);
+        }
     }
 
+    /// Copies of a row's cells, in the order of the columns. The row must exist.
     pub fn row(&self, index: usize) -> impl Iterator<Item = Value> {
         self.cells.iter().map(move |column| column[index].clone())
     }
 
+    /// Whether the rows come from the catalog and not from the current transaction.
     pub fn is_committed(&self) -> bool {
-        self.inserted_at.first() != Some(&crate::spec::UNCOMMITTED)
+        self.inserted_at.first() != Some(&UNCOMMITTED)
     }
 
+    /// Deleted rows count too.
     pub fn len(&self) -> usize {
         self.row_ids.len()
     }
 
+    /// Whether it has no rows, deleted or not.
     pub fn is_empty(&self) -> bool {
         self.row_ids.is_empty()
     }
@@ -68,7 +78,9 @@ impl InlinedRows {
 /// Inlined rows and their deletions. A position is an index into the run.
 #[derive(Clone, Debug)]
 pub struct InlinedRun {
+    /// Runs of successive snapshots share them.
     pub rows: Arc<InlinedRows>,
+    /// They may include deletions after the snapshot that is being read.
     pub deletes: Arc<Deletes>,
 }
 

@@ -6,13 +6,20 @@ use super::{Contents, Range};
 use crate::spec::key::{self, Key};
 use crate::spec::{Column, PartitionKey, Transform, Type, bucket};
 
+/// How a value must relate to a constant. NULL satisfies none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
+    /// `=`
     Equal,
+    /// `<>`
     NotEqual,
+    /// `<`
     Less,
+    /// `<=`
     LessOrEqual,
+    /// `>`
     Greater,
+    /// `>=`
     GreaterOrEqual,
 }
 
@@ -32,42 +39,66 @@ impl Comparison {
 /// A leaf column, or a calendar field of one.
 #[derive(Clone, Debug)]
 pub struct Term {
+    /// In its present type, with its former ones.
     pub column: Column,
+    /// [`Transform::Identity`] for the column itself.
     pub transform: Transform,
 }
 
+/// What a term is compared with. It is never NULL.
 #[derive(Clone, Debug)]
 pub struct Constant {
+    /// In the term's type.
     pub key: Key,
+    /// The text form, from which its bucket is computed.
     pub text: String,
 }
 
+/// As much of a filter as statistics can test. It serves to pass over parts; rows are filtered by the engine.
 #[derive(Clone, Debug, Default)]
 pub enum Predicate {
     /// Anything that statistics cannot decide.
     #[default]
     Unknown,
+    /// With no parts, every row satisfies it.
     And(Vec<Predicate>),
+    /// With no parts, no row does.
     Or(Vec<Predicate>),
+    /// Of a leaf column.
     IsNull(Column),
+    /// Of a leaf column.
     IsNotNull(Column),
+    /// Made by [`Predicate::compare`].
     Compare(Term, Comparison, Constant),
 }
 
-/// What may be among a set of rows. A NULL result is a miss.
+/// What may be among a set of rows. Only `false` is a proof. A NULL result is a miss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Verdict {
+    /// Some row may satisfy the predicate.
     pub matches: bool,
+    /// Some row may fail it.
     pub misses: bool,
 }
 
-const UNDECIDED: Verdict = Verdict {
-    matches: true,
-    misses: true,
-};
+impl Verdict {
+    const UNDECIDED: Self = Self {
+        matches: true,
+        misses: true,
+    };
+    const NONE_MATCH: Self = Self {
+        matches: false,
+        misses: true,
+    };
+    const ALL_MATCH: Self = Self {
+        matches: true,
+        misses: false,
+    };
+}
 
 /// What is known about a set of rows.
 pub struct Facts<'a> {
+    /// What a column's values lie within, or `None` if nothing is known.
     pub range: &'a dyn Fn(&Column) -> Option<Range>,
     /// The keys that these very rows were partitioned by, and their values.
     pub partition: (&'a [PartitionKey], &'a [Option<String>]),
@@ -76,7 +107,8 @@ pub struct Facts<'a> {
 impl Facts<'_> {
     /// Partition values were computed from the type of their day, so they count only if there has been no other.
     fn partition_values<'a>(&'a self, column: &'a Column) -> impl Iterator<Item = (Transform, &'a str)> {
-        let pairs = self.partition.0.iter().zip(self.partition.1);
+        let (keys, values) = self.partition;
+        let pairs = keys.iter().zip(values);
         let usable = pairs.filter(|(key, _)| key.column == column.id && column.former_types.is_empty());
         usable.filter_map(|(key, value)| Some((key.transform, value.as_deref()?)))
     }
@@ -84,82 +116,54 @@ impl Facts<'_> {
     fn range_of(&self, term: &Term) -> Range {
         let column = &term.column;
         let range = (self.range)(column).unwrap_or_else(|| Range::unknown(column));
-        let value = self
+        let partition_value = self
             .partition_values(column)
             .find(|(transform, _)| *transform == term.transform)
             .map(|(_, value)| value);
-        let field = match term.transform {
-            // The partition value is sharper than bounds that were cut short.
-            Transform::Identity if column.ty.is_text() && !range.contents.null => {
-                let key = value.map(|value| Key::Bytes(value.into()));
-                let agrees = key.is_some() && range.min <= key && (range.max.is_none() || key <= range.max);
-                return if agrees { Range::point(key) } else { range };
-            }
-            Transform::Identity => return range,
-            Transform::Year => 0,
-            Transform::Month => 1,
-            Transform::Day => 2,
-            Transform::Hour | Transform::Bucket(_) => 3,
-        };
+        if term.transform == Transform::Identity {
+            return match partition_value {
+                Some(value) if column.ty.is_text() => sharpened(range, value),
+                _ => range,
+            };
+        }
         // The calendar fields of a TIMESTAMPTZ depend on the session's time zone.
-        if let Some(number) = value
-            .and_then(|value| value.parse().ok())
-            .filter(|_| column.ty != Type::TimestampTz)
+        if column.ty != Type::TimestampTz
+            && let Some(number) = partition_value.and_then(|value| value.parse().ok())
         {
             return Range::point(Some(Key::Int(number)));
         }
-        let fields = |bound: &Option<Key>| key::calendar_fields(column.ty, bound.as_ref()?);
-        match fields(&range.min).zip(fields(&range.max)) {
-            Some((low, high)) if low[..field] == high[..field] => Range {
-                min: Some(Key::Int(low[field].into())),
-                max: Some(Key::Int(high[field].into())),
-                ..range
-            },
-            _ => Range {
-                min: None,
-                max: None,
-                contents: Contents {
-                    null: true,
-                    ..range.contents
-                },
-                shape: None,
-            },
-        }
+        range_of_field(term, range)
     }
 
+    /// Whether the rows' bucket proves that none of them equals the constant.
     fn in_other_bucket(&self, column: &Column, constant: &Constant) -> bool {
-        self.partition_values(column).any(|(transform, value)| {
-            let Transform::Bucket(count) = transform else {
-                return false;
-            };
-            bucket::bucket_of(column.ty, &constant.text, count)
-                .zip(value.parse::<i64>().ok())
-                .is_some_and(|(wanted, actual)| wanted != actual)
-        })
+        for (transform, value) in self.partition_values(column) {
+            if let Transform::Bucket(count) = transform
+                && let Some(wanted) = bucket::bucket_of(column.ty, &constant.text, count)
+                && value.parse::<i64>().is_ok_and(|actual| actual != wanted)
+            {
+                return true;
+            }
+        }
+        false
     }
 }
 
 impl Predicate {
-    /// Compares with a constant in its text form.
+    /// Compares with a constant in its text form. The result is [`Self::Unknown`] unless the term's type holds it exactly.
     pub fn compare(term: Term, comparison: Comparison, text: &str) -> Self {
-        let ty = if term.transform == Transform::Identity {
-            term.column.ty
-        } else {
-            Type::Int64
+        let ty = match term.transform {
+            Transform::Identity => term.column.ty,
+            _ => Type::Int64,
         };
-        match key::parse_value(ty, text) {
-            Some(key) => Self::Compare(
-                term,
-                comparison,
-                Constant {
-                    key,
-                    text: text.to_owned(),
-                },
-            ),
-            None => Self::Unknown,
-        }
+        let Some(key) = key::parse_value(ty, text) else {
+            return Self::Unknown;
+        };
+        let text = text.to_owned();
+        Self::Compare(term, comparison, Constant { key, text })
     }
 
+    /// The parts that must all hold, none of them an `And`. There are none if it filters nothing.
     pub fn conjuncts(&self) -> Vec<&Self> {
         match self {
             Self::And(parts) => parts.iter().flat_map(Self::conjuncts).collect(),
@@ -179,90 +183,129 @@ impl Predicate {
         columns
     }
 
+    /// What the facts prove. It errs only toward "may", so it is safe to skip rows that cannot match, and to drop rows that
+    /// cannot miss.
     pub fn judge(&self, facts: &Facts<'_>) -> Verdict {
         match self {
-            Self::Unknown => UNDECIDED,
-            Self::And(parts) => {
-                let mut misses = false;
-                let matches = parts
-                    .iter()
-                    .map(|part| part.judge(facts))
-                    .inspect(|verdict| misses |= verdict.misses)
-                    .all(|verdict| verdict.matches);
+            Self::Unknown => Verdict::UNDECIDED,
+            Self::And(parts) => judge_all(parts, facts),
+            Self::Or(parts) => judge_any(parts, facts),
+            Self::IsNull(column) => judge_is_null(column, facts),
+            Self::IsNotNull(column) => {
+                let is_null = judge_is_null(column, facts);
                 Verdict {
-                    matches,
-                    misses: misses || !matches,
+                    matches: is_null.misses,
+                    misses: is_null.matches,
                 }
-            }
-            Self::Or(parts) => {
-                let mut matches = false;
-                let misses = parts
-                    .iter()
-                    .map(|part| part.judge(facts))
-                    .inspect(|verdict| matches |= verdict.matches)
-                    .all(|verdict| verdict.misses);
-                Verdict {
-                    matches: matches || !misses,
-                    misses,
-                }
-            }
-            Self::IsNull(column) | Self::IsNotNull(column) => {
-                (facts.range)(column).map_or(UNDECIDED, |Range { contents, .. }| {
-                    let (null, value) = (contents.null, contents.ordinary || contents.nan);
-                    if matches!(self, Self::IsNull(_)) {
-                        Verdict {
-                            matches: null,
-                            misses: value,
-                        }
-                    } else {
-                        Verdict {
-                            matches: value,
-                            misses: null,
-                        }
-                    }
-                })
             }
             Self::Compare(term, comparison, constant) => {
+                let verdict = judge_comparison(&facts.range_of(term), *comparison, &constant.key);
                 let is_lookup = *comparison == Comparison::Equal && term.transform == Transform::Identity;
-                match judge_comparison(&facts.range_of(term), *comparison, &constant.key) {
-                    UNDECIDED if is_lookup && facts.in_other_bucket(&term.column, constant) => Verdict {
-                        matches: false,
-                        misses: true,
-                    },
-                    verdict => verdict,
+                if verdict == Verdict::UNDECIDED && is_lookup && facts.in_other_bucket(&term.column, constant) {
+                    return Verdict::NONE_MATCH;
                 }
+                verdict
             }
         }
     }
 }
 
-/// Follows DuckDB, where NaN equals itself and is above every other number.
-fn judge_comparison(range: &Range, comparison: Comparison, constant: &Key) -> Verdict {
-    let Range { min, max, contents, .. } = range;
-    let constant_is_nan = matches!(constant, Key::Float(number) if number.is_nan());
-    let ordinary = contents.ordinary && !constant_is_nan;
-    let (low, high) = (
-        min.as_ref().and_then(|min| min.partial_cmp(constant)),
-        max.as_ref().and_then(|max| max.partial_cmp(constant)),
-    );
-    let possible = [
-        (Less, contents.ordinary && low.is_none_or(Ordering::is_lt)),
-        (
-            Equal,
-            (ordinary && low != Some(Greater) && high != Some(Less)) || (contents.nan && constant_is_nan),
-        ),
-        (
-            Greater,
-            (ordinary && high.is_none_or(Ordering::is_gt)) || (contents.nan && !constant_is_nan),
-        ),
-    ];
-    let any = |accepted| {
-        possible
-            .iter()
-            .any(|(ordering, possible)| *possible && comparison.accepts(*ordering) == accepted)
+/// The range of a text column, given its partition value, which is sharper than bounds that were cut short.
+fn sharpened(range: Range, partition_value: &str) -> Range {
+    if range.contents.null {
+        return range;
+    }
+    let key = Some(Key::Bytes(partition_value.into()));
+    let agrees = range.min <= key && (range.max.is_none() || key <= range.max);
+    if agrees { Range::point(key) } else { range }
+}
+
+/// The range of a calendar field, from that of its column. A month is bounded only within one year, and so on down.
+fn range_of_field(term: &Term, range: Range) -> Range {
+    let fields = |bound: &Option<Key>| key::calendar_fields(term.column.ty, bound.as_ref()?);
+    if let Some(field) = term.transform.calendar_field()
+        && let (Some(low), Some(high)) = (fields(&range.min), fields(&range.max))
+        && low[..field] == high[..field]
+    {
+        return Range {
+            min: Some(Key::Int(low[field].into())),
+            max: Some(Key::Int(high[field].into())),
+            ..range
+        };
+    }
+    // The fields of an infinity are NULL.
+    let contents = Contents {
+        null: true,
+        ..range.contents
+    };
+    Range {
+        min: None,
+        max: None,
+        contents,
+        shape: None,
+    }
+}
+
+fn judge_all(parts: &[Predicate], facts: &Facts<'_>) -> Verdict {
+    let mut all = Verdict::ALL_MATCH;
+    for part in parts {
+        let verdict = part.judge(facts);
+        if !verdict.matches {
+            return Verdict::NONE_MATCH;
+        }
+        all.misses |= verdict.misses;
+    }
+    all
+}
+
+fn judge_any(parts: &[Predicate], facts: &Facts<'_>) -> Verdict {
+    let mut any = Verdict::NONE_MATCH;
+    for part in parts {
+        let verdict = part.judge(facts);
+        if !verdict.misses {
+            return Verdict::ALL_MATCH;
+        }
+        any.matches |= verdict.matches;
+    }
+    any
+}
+
+fn judge_is_null(column: &Column, facts: &Facts<'_>) -> Verdict {
+    let Some(Range { contents, .. }) = (facts.range)(column) else {
+        return Verdict::UNDECIDED;
     };
     Verdict {
-        matches: any(true),
-        misses: contents.null || any(false),
+        matches: contents.null,
+        misses: contents.ordinary || contents.nan,
     }
+}
+
+/// Follows DuckDB, where NaN equals itself and is above every other number.
+fn judge_comparison(range: &Range, comparison: Comparison, constant: &Key) -> Verdict {
+    let contents = range.contents;
+    let low = range.min.as_ref().and_then(|min| min.partial_cmp(constant));
+    let high = range.max.as_ref().and_then(|max| max.partial_cmp(constant));
+    let may_be_less = contents.ordinary && low.is_none_or(Ordering::is_lt);
+    let (may_be_equal, may_be_greater) = if constant.is_nan() {
+        (contents.nan, false)
+    } else {
+        let is_within = low != Some(Greater) && high != Some(Less);
+        let reaches_above = high.is_none_or(Ordering::is_gt);
+        (
+            contents.ordinary && is_within,
+            contents.nan || (contents.ordinary && reaches_above),
+        )
+    };
+    let mut verdict = Verdict {
+        matches: false,
+        misses: contents.null,
+    };
+    for (ordering, is_possible) in [(Less, may_be_less), (Equal, may_be_equal), (Greater, may_be_greater)] {
+        if comparison.accepts(ordering) {
+            verdict.matches |= is_possible;
+        } else {
+            verdict.misses |= is_possible;
+        }
+    }
+    verdict
 }

@@ -9,16 +9,19 @@ use parking_lot::Mutex;
 
 use super::InlinedRows;
 use super::stats::{Rounding, Shape};
+use crate::Result;
 use crate::spec::key::{self, BoundSource, Key, Side};
 use crate::spec::{Column, ColumnId, ColumnStats, DataFile, SINGLE_ROW_GROUP, Type, Value, find_by_id};
 
 /// A leaf column, and the text forms of its values.
 pub type LeafTexts = (ColumnId, Vec<Option<String>>);
 
-/// Which kinds of value may be present.
+/// Which kinds of value may be present. `false` proves that there is none; `true` proves nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Contents {
+    /// NULL.
     pub null: bool,
+    /// NaN, which the bounds do not cover.
     pub nan: bool,
     /// Values other than NULL and NaN.
     pub ordinary: bool,
@@ -26,11 +29,25 @@ pub struct Contents {
     pub exact: bool,
 }
 
-/// The bounds cover the ordinary values. A missing bound is unknown.
+impl Contents {
+    fn union(self, other: Self) -> Self {
+        Self {
+            null: self.null || other.null,
+            nan: self.nan || other.nan,
+            ordinary: self.ordinary || other.ordinary,
+            exact: self.exact && other.exact,
+        }
+    }
+}
+
+/// What is known of one column's values in some rows, in the column's present type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Range {
+    /// No ordinary value is below it. `None` if that is unknown.
     pub min: Option<Key>,
+    /// No ordinary value is above it. `None` if that is unknown.
     pub max: Option<Key>,
+    /// The bounds mean nothing unless it allows ordinary values.
     pub contents: Contents,
     /// What a GEOMETRY or VARIANT has in place of bounds.
     pub shape: Option<Arc<Shape>>,
@@ -50,6 +67,7 @@ impl Range {
         },
     };
 
+    /// Allows every value of the column's type.
     pub fn unknown(column: &Column) -> Self {
         Self {
             min: None,
@@ -66,134 +84,133 @@ impl Range {
 
     /// The range of a single value, or of NULL.
     pub fn point(key: Option<Key>) -> Self {
-        let nan = matches!(key, Some(Key::Float(number)) if number.is_nan());
+        let nan = key.as_ref().is_some_and(Key::is_nan);
         let contents = Contents {
             null: key.is_none(),
             nan,
             ordinary: key.is_some() && !nan,
             exact: true,
         };
-        let key = key.filter(|_| !nan);
+        let bound = if nan { None } else { key };
         Self {
-            min: key.clone(),
-            max: key,
+            min: bound.clone(),
+            max: bound,
             contents,
             shape: None,
         }
     }
 
+    /// What a file's stored statistics prove, allowing for the known faults of other writers. A bound that cannot be read is
+    /// unknown.
     pub fn of_file(column: &Column, file: &DataFile, stats: &ColumnStats) -> Self {
-        let registered = file.mapping.is_some();
-        let source = if registered {
-            BoundSource::RegisteredFile
-        } else {
-            BoundSource::Lake
+        let source = match file.mapping {
+            Some(_) => BoundSource::RegisteredFile,
+            None => BoundSource::Lake,
         };
+        let bound = |text: &Option<String>, side| key::parse_bound(column, text.as_ref()?, side, source);
+        let min = bound(&stats.min, Side::Min);
+        let max = bound(&stats.max, Side::Max);
+
+        // For some types the official extension writes zero for both counts, whatever the file holds.
+        let is_counted = stats.value_count != Some(0) || stats.null_count != Some(0);
+        let has_values = !is_counted || stats.value_count != Some(0) || stats.min.is_some();
+        let nan_is_ruled_out =
+            stats.contains_nan == Some(false) && (file.is_ours || file.record_count <= SINGLE_ROW_GROUP);
+        // Any other bound may have been cut short, or widened when it was read.
+        let reads_as_written = column.ty.is_integer()
+            || (column.former_types.is_empty() && source == BoundSource::Lake && !column.ty.is_text());
+        // A VARIANT can hold a NULL of its own, which reads as SQL's.
+        let is_variant = column.ty == Type::Variant;
+        let contents = Contents {
+            null: is_variant || !is_counted || stats.null_count != Some(0),
+            nan: has_values && column.ty.is_float() && !nan_is_ruled_out,
+            ordinary: is_variant || has_values,
+            exact: !has_values || (reads_as_written && min.is_some() && max.is_some()),
+        };
+
         let rounding = if file.is_ours {
             Rounding::Outward
         } else {
             Rounding::Nearest
         };
-        let bound = |text: &Option<String>, side| key::parse_bound(column, text.as_ref()?, side, source);
-        // For some types the official extension writes zero for both counts, whatever the file holds.
-        let counted = stats.value_count != Some(0) || stats.null_count != Some(0);
-        let has_values = !counted || stats.value_count != Some(0) || stats.min.is_some();
-        let (min, max) = (bound(&stats.min, Side::Min), bound(&stats.max, Side::Max));
-        let as_written =
-            column.ty.is_integer() || (column.former_types.is_empty() && !registered && !column.ty.is_text());
-        // A VARIANT can hold a NULL of its own, which reads as SQL's.
-        let opaque = column.ty == Type::Variant;
-        let contents = Contents {
-            null: opaque || !counted || stats.null_count != Some(0),
-            nan: has_values
-                && column.ty.is_float()
-                && !((file.is_ours || file.record_count <= SINGLE_ROW_GROUP) && stats.contains_nan == Some(false)),
-            ordinary: opaque || has_values,
-            exact: !has_values || (as_written && min.is_some() && max.is_some()),
-        };
         let shape = stats
             .extra
             .as_ref()
-            .and_then(|json| Shape::parse(column.ty, json, rounding))
-            .map(Arc::new);
+            .and_then(|json| Shape::parse(column.ty, json, rounding));
         Self {
             min,
             max,
             contents,
-            shape,
+            shape: shape.map(Arc::new),
         }
     }
 
+    /// Covers the rows of both. [`Self::EMPTY`] adds nothing.
     pub fn union(self, other: &Self) -> Self {
-        let (left, right) = (self.contents, other.contents);
-        let contents = Contents {
-            null: left.null || right.null,
-            nan: left.nan || right.nan,
-            ordinary: left.ordinary || right.ordinary,
-            exact: left.exact && right.exact,
-        };
-        let pick = |mine: Option<Key>, theirs: &Option<Key>, outward| match (left.ordinary, right.ordinary) {
-            (_, false) => mine,
-            (false, true) => theirs.clone(),
-            (true, true) => mine.zip(theirs.as_ref()).map(|(mine, theirs)| {
-                if theirs.partial_cmp(&mine) == Some(outward) {
-                    theirs.clone()
-                } else {
-                    mine
-                }
-            }),
-        };
-        let shape = match (left.ordinary, right.ordinary) {
-            (_, false) => self.shape,
-            (false, true) => other.shape.clone(),
-            (true, true) => self
-                .shape
-                .zip(other.shape.as_ref())
-                .and_then(|(mine, theirs)| mine.union(theirs))
-                .map(Arc::new),
+        let contents = self.contents.union(other.contents);
+        if !other.contents.ordinary {
+            return Self { contents, ..self };
+        }
+        if !self.contents.ordinary {
+            return Self {
+                contents,
+                ..other.clone()
+            };
+        }
+        let shape = match (self.shape, &other.shape) {
+            (Some(mine), Some(theirs)) => mine.union(theirs).map(Arc::new),
+            _ => None,
         };
         Self {
-            shape,
-            min: pick(self.min, &other.min, Ordering::Less),
-            max: pick(self.max, &other.max, Ordering::Greater),
+            min: outer_bound(self.min, &other.min, Ordering::Less),
+            max: outer_bound(self.max, &other.max, Ordering::Greater),
             contents,
+            shape,
         }
     }
 
+    /// Computed from the cells when first asked for, and then kept with the rows.
     pub(crate) fn of_inlined(rows: &InlinedRows, column: &Column) -> Self {
-        let mut known = rows.ranges.0.lock();
-        known
-            .entry((column.id, column.ty))
-            .or_insert_with(|| Self::of_cells(rows, column).unwrap_or_else(|| Self::unknown(column)))
-            .clone()
+        let compute = || Self::of_cells(rows, column).unwrap_or_else(|| Self::unknown(column));
+        let mut known = rows.ranges.by_column.lock();
+        known.entry((column.id, column.ty)).or_insert_with(compute).clone()
     }
 
-    /// The fields of nested columns are known only once the engine has decoded the rows.
+    /// Lets [`Self::of_inlined`] answer for the fields of nested columns, which only the engine can decode. It decodes at most
+    /// once, and only if `column` is such a field.
     pub(crate) fn learn_fields(
         rows: &InlinedRows,
         column: &Column,
-        decode: impl FnOnce() -> crate::Result<Vec<LeafTexts>>,
-    ) -> crate::Result<()> {
+        decode: impl FnOnce() -> Result<Vec<LeafTexts>>,
+    ) -> Result<()> {
         let is_field = find_by_id(&rows.columns, column.id).is_some_and(|stored| stored.ty == column.ty)
             && !rows.columns.iter().any(|top| top.id == column.id);
-        if !is_field || !key::has_bounds(column.ty) || rows.ranges.1.swap(true, Relaxed) {
+        if !is_field || !key::has_bounds(column.ty) {
+            return Ok(());
+        }
+        if rows.ranges.has_decoded_fields.swap(true, Relaxed) {
             return Ok(());
         }
         for (id, values) in decode()? {
-            let Some(leaf) = find_by_id(&rows.columns, id) else {
-                continue;
-            };
-            let widen = |range: Self, text: &Option<String>| match text {
-                Some(text) => Some(range.union(&Self::point(Some(key::parse_value(leaf.ty, text)?)))),
-                None => Some(range.union(&Self::point(None))),
-            };
-            let known = values
-                .iter()
-                .try_fold(Self::EMPTY, widen)
-                .map(|range| ((id, leaf.ty), range));
-            rows.ranges.0.lock().extend(known);
+            if let Some(leaf) = find_by_id(&rows.columns, id)
+                && let Some(range) = Self::of_texts(leaf.ty, &values)
+            {
+                rows.ranges.by_column.lock().insert((id, leaf.ty), range);
+            }
         }
         Ok(())
+    }
+
+    fn of_texts(ty: Type, values: &[Option<String>]) -> Option<Self> {
+        let mut range = Self::EMPTY;
+        for value in values {
+            let key = match value {
+                Some(text) => Some(key::parse_value(ty, text)?),
+                None => None,
+            };
+            range = range.union(&Self::point(key));
+        }
+        Some(range)
     }
 
     fn of_cells(rows: &InlinedRows, column: &Column) -> Option<Self> {
@@ -202,7 +219,8 @@ impl Range {
         if !same_meaning(rows.columns[index].ty) || !key::has_bounds(column.ty) {
             return None;
         }
-        rows.cells[index].iter().try_fold(Self::EMPTY, |range, cell| {
+        let mut range = Self::EMPTY;
+        for cell in &rows.cells[index] {
             let key = match cell {
                 Value::Null => None,
                 Value::Bool(flag) => Some(Key::Int((*flag).into())),
@@ -210,10 +228,27 @@ impl Range {
                 Value::Text(text) => Some(key::parse_value(column.ty, text)?),
                 _ => return None,
             };
-            Some(range.union(&Self::point(key)))
-        })
+            range = range.union(&Self::point(key));
+        }
+        Some(range)
     }
 }
 
+/// The one that lies further `outward`. It is unknown if either is.
+fn outer_bound(mine: Option<Key>, theirs: &Option<Key>, outward: Ordering) -> Option<Key> {
+    let mine = mine?;
+    let theirs = theirs.as_ref()?;
+    if theirs.partial_cmp(&mine) == Some(outward) {
+        Some(theirs.clone())
+    } else {
+        Some(mine)
+    }
+}
+
+/// The ranges that have been computed for a run of inlined rows.
 #[derive(Debug, Default)]
-pub struct RangeCache(Mutex<HashMap<(ColumnId, Type), Range>>, AtomicBool);
+pub(crate) struct RangeCache {
+    /// By the type that the column is read in, since that can change while the rows stay.
+    by_column: Mutex<HashMap<(ColumnId, Type), Range>>,
+    has_decoded_fields: AtomicBool,
+}

@@ -32,10 +32,8 @@ pub fn are_reached<'a>(
             .clone()
             .filter(|part| part.range(column).is_some_and(reaches))
             .collect();
-        if claimants
-            .iter()
-            .any(|part| part.file().is_none_or(|file| has_tight_bounds(file)))
-        {
+        let is_trusted = |part: &&Part| part.file().is_none_or(|file| has_tight_bounds(file));
+        if claimants.iter().any(is_trusted) {
             continue;
         }
         let Some(file) = claimants.first().and_then(|part| part.file()) else {
@@ -59,11 +57,10 @@ fn bound(range: &Range, side: Side) -> Option<&Key> {
 fn range_in_footer(engine: &dyn Engine, table: &Table, column: &Column, file: &DataFile) -> Result<Option<Range>> {
     const TAIL_BYTES: u64 = 8;
     let stored = &file.stored;
-    let Some(length) = stored
-        .footer_size
-        .map(u64::from)
-        .filter(|_| stored.encryption_key.is_none())
-    else {
+    if stored.encryption_key.is_some() {
+        return Ok(None);
+    }
+    let Some(length) = stored.footer_size.map(u64::from) else {
         return Ok(None);
     };
     let size = u64::try_from(stored.size).unwrap_or(0);

@@ -3,19 +3,22 @@
 use std::sync::Arc;
 
 use crate::prune::{Facts, InlinedRun, Predicate, Range, Verdict};
-use crate::spec::{Column, DataFile, NewFile, Table};
+use crate::spec::{Column, DataFile, NewFile, PartitionKey, SnapshotId, Table};
 use crate::state::Segment;
 
+/// One data file or run of inlined rows. Within it a row is named by its position. Cloning copies no rows.
 #[derive(Clone, Debug)]
 pub enum Part {
     /// A committed file, by its slot in a segment.
     Stored(Arc<Segment>, usize),
     /// A file of the current transaction.
     New(Arc<NewFile>),
+    /// Rows in the catalog, or rows that the current transaction will put there.
     Inlined(InlinedRun),
 }
 
 impl Part {
+    /// `None` for inlined rows.
     pub fn file(&self) -> Option<&Arc<DataFile>> {
         match self {
             Self::Stored(segment, slot) => Some(&segment.files[*slot]),
@@ -40,6 +43,7 @@ impl Part {
         }
     }
 
+    /// How many of its rows are recorded as deleted, without reading a file. Zero proves that none is.
     pub fn estimated_deletes(&self) -> i64 {
         match self {
             Self::Inlined(run) => run.deletes.len(),
@@ -47,7 +51,14 @@ impl Part {
         }
     }
 
-    /// `None` if the statistics have not been read.
+    /// Whether it is a file that may hold rows which were inserted after the snapshot.
+    pub(super) fn has_rows_after(&self, snapshot: SnapshotId) -> bool {
+        self.file()
+            .and_then(|file| file.partial_max)
+            .is_some_and(|newest| newest > snapshot)
+    }
+
+    /// What a column's values lie within, deleted ones included. `None` if the statistics have not been read.
     pub fn range(&self, column: &Column) -> Option<Range> {
         Some(match self {
             Self::Stored(segment, slot) => segment.bounds(column)?.get(*slot),
@@ -59,6 +70,7 @@ impl Part {
         })
     }
 
+    /// What its statistics and partition values prove. A column whose bounds have not been read proves nothing.
     pub fn judge(&self, table: &Table, predicate: &Predicate) -> Verdict {
         predicate.judge(&Facts {
             range: &|column| self.range(column),
@@ -67,10 +79,11 @@ impl Part {
     }
 }
 
+/// The keys that a file was partitioned by, and its values. Both are empty if that is unknown.
 pub(super) fn partition_facts<'a>(
     table: &'a Table,
     file: Option<&'a Arc<DataFile>>,
-) -> (&'a [crate::spec::PartitionKey], &'a [Option<String>]) {
+) -> (&'a [PartitionKey], &'a [Option<String>]) {
     let partition = file.and_then(|file| file.partition.as_ref());
     partition
         .and_then(|partition| Some((table.partition_keys(partition.partitioning)?, &partition.values[..])))

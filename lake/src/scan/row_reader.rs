@@ -12,6 +12,7 @@ pub type EachRow<'a> = &'a mut dyn FnMut(&mut [Value]) -> Result<()>;
 
 /// What to compute from the rows of a part.
 pub struct Projection<'a> {
+    /// What to read, by id. Virtual columns may be among them.
     pub columns: &'a [Column],
     /// SQL over the names of `columns`.
     pub expressions: &'a [String],

@@ -17,6 +17,12 @@ pub enum Key {
     Bytes(Vec<u8>),
 }
 
+impl Key {
+    pub(crate) fn is_nan(&self) -> bool {
+        matches!(self, Self::Float(value) if value.is_nan())
+    }
+}
+
 /// One of the two bounds of a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {

@@ -8,6 +8,7 @@ use std::cmp::Ordering;
 /// Bytes that sort as the values do: one for each column, and a last one that differs in every row.
 pub type Keys = Vec<Vec<u8>>;
 
+/// Assigns rows to files, and orders them within each, so that each file is a box in the space of some columns.
 pub struct Clustering {
     /// SQL for each of a row's keys.
     pub keys: Vec<String>,
@@ -43,22 +44,24 @@ struct Builder {
 }
 
 impl Builder {
+    /// Divides a sample into `files` files or, if that is at most one, into `cells` cells. With no files, they continue
+    /// the last one.
     fn cut(&mut self, sample: &mut [Keys], files: usize, cells: usize, depth: usize) -> Node {
         let parts = if files > 1 { files } else { cells };
         let middle = sample.len() * (parts / 2) / parts;
         if middle == 0 {
             self.cells += 1;
-            self.files += i64::from(files > 0);
+            if files > 0 {
+                self.files += 1;
+            }
             return Node::Cell {
                 file: self.files,
                 place: self.cells,
             };
         }
         let column = depth % (sample[0].len() - 1);
-        let pivot = sample
-            .select_nth_unstable_by(middle, |left, right| compare(left, right, column))
-            .1
-            .clone();
+        sample.select_nth_unstable_by(middle, |left, right| compare(left, right, column));
+        let pivot = sample[middle].clone();
         let (low, high) = sample.split_at_mut(middle);
         // Within a file, only its first cell begins a new one.
         let [(low_files, low_cells), (high_files, high_cells)] = match files {
@@ -81,7 +84,8 @@ impl Builder {
 }
 
 impl Clustering {
-    /// The cells within a file order its row groups.
+    /// Cuts at the sample's quantiles, into at most `files` files. Each row of the sample has a value for each of
+    /// `keys`, of which there are at least two. The cells within a file order its row groups.
     pub fn new(keys: Vec<String>, mut sample: Vec<Keys>, files: usize, cells_per_file: usize) -> Self {
         let cells_per_file = cells_per_file.max(1);
         let mut builder = Builder {
@@ -95,13 +99,21 @@ impl Clustering {
         }
     }
 
-    /// A row's file, and its place in the order.
+    /// A row's file, and its place in the order of all cells. Both count from 1, and sorting by the place keeps each
+    /// file's rows together.
     pub fn locate(&self, keys: &[&[u8]]) -> (i64, i64) {
         let mut node = &self.root;
         loop {
             match node {
                 Node::Cell { file, place } => return (*file, *place),
-                Node::Cut { column, pivot, sides } => node = &sides[usize::from(compare(keys, pivot, *column).is_ge())],
+                Node::Cut { column, pivot, sides } => {
+                    let [low, high] = &**sides;
+                    node = if compare(keys, pivot, *column).is_lt() {
+                        low
+                    } else {
+                        high
+                    };
+                }
             }
         }
     }

@@ -57,11 +57,13 @@ impl Staging {
     }
 }
 
+/// Writes delete files into one table's directory. Each is removed again unless the transaction commits it.
 pub struct DeleteFileWriter<'a> {
     pub engine: &'a dyn Engine,
     pub pending: &'a PendingFiles,
     pub table: &'a Table,
     pub encrypted: bool,
+    /// Whether deletion vectors are wanted, where they can serve.
     pub vectors: bool,
 }
 
@@ -136,7 +138,8 @@ impl DeleteFileWriter<'_> {
         Ok(deletes)
     }
 
-    /// With `commit`, each position is stored with its snapshot.
+    /// With `commit`, each position is stored with its snapshot, and `commit` takes the place of [`UNCOMMITTED`]. Without it,
+    /// they all count from the commit that adds the file.
     pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
         let is_vector = self.writes_vectors() && commit.is_none();
         let uuid = self.engine.new_uuid();
@@ -146,46 +149,58 @@ impl DeleteFileWriter<'_> {
         } else {
             file_names::new_delete_file(uuid, mark)
         };
-        let path = StoredPath::relative(name);
         let mut stored = StoredFile {
-            path,
-            encryption_key: new_key(self.engine, self.encrypted)?,
+            path: StoredPath::relative(name),
+            encryption_key: self.encrypted.then(|| new_key(self.engine)).transpose()?,
             ..StoredFile::default()
         };
         let open = OpenFile::new(&self.table.directory, &stored)?;
         self.pending.announce(self.engine, &open.path)?;
-        let positions = deletes.entries().iter().map(|(position, _)| *position);
         let (size, footer_size) = if is_vector {
-            let bytes = deletion_vector::encode(&positions.map(|position| position as u64).collect());
-            self.engine.write_file(&open.path, &bytes)?;
-            (bytes.len() as i64, 0)
+            (self.write_vector(&open, deletes)?, 0)
         } else {
-            let stamp = |commit: SnapshotId| {
-                deletes
-                    .entries()
-                    .iter()
-                    .map(move |(_, snapshot)| if *snapshot == UNCOMMITTED { commit.0 } else { snapshot.0 })
-            };
-            let contents = Positions {
-                positions: positions.collect(),
-                snapshots: commit.into_iter().flat_map(stamp).collect(),
-            };
+            let data_file = file.stored.path.resolve(&self.table.directory);
             self.engine
-                .write_positions(&open, &file.stored.path.resolve(&self.table.directory), &contents)?
+                .write_positions(&open, &data_file, &to_positions(deletes, commit))?
         };
-        (stored.size, stored.footer_size) = (size, Some(footer_size));
-        let begin = commit.and(deletes.oldest()).unwrap_or(UNCOMMITTED);
-        let lifetime = Lifetime {
-            begin,
-            end: file.lifetime.end,
+        stored.size = size;
+        stored.footer_size = Some(footer_size);
+        let (oldest, newest) = match commit {
+            Some(_) => (deletes.oldest(), deletes.newest()),
+            None => (None, None),
         };
         Ok(DeleteFile {
             id: FileId(FIRST_LOCAL_ID),
-            lifetime,
+            lifetime: Lifetime {
+                begin: oldest.unwrap_or(UNCOMMITTED),
+                end: file.lifetime.end,
+            },
             stored,
             is_vector,
             count: deletes.len(),
-            partial_max: commit.and(deletes.newest()),
+            partial_max: newest,
         })
     }
+
+    /// Returns the file's size.
+    fn write_vector(&self, open: &OpenFile, deletes: &Deletes) -> Result<i64> {
+        let positions = deletes.entries().iter().map(|(position, _)| *position as u64).collect();
+        let bytes = deletion_vector::encode(&positions);
+        self.engine.write_file(&open.path, &bytes)?;
+        Ok(bytes.len() as i64)
+    }
+}
+
+fn to_positions(deletes: &Deletes, commit: Option<SnapshotId>) -> Positions {
+    let entries = deletes.entries();
+    let positions = entries.iter().map(|(position, _)| *position).collect();
+    let Some(commit) = commit else {
+        return Positions {
+            positions,
+            snapshots: Vec::new(),
+        };
+    };
+    let stored_id = |snapshot: SnapshotId| if snapshot == UNCOMMITTED { commit.0 } else { snapshot.0 };
+    let snapshots = entries.iter().map(|(_, snapshot)| stored_id(*snapshot)).collect();
+    Positions { positions, snapshots }
 }

@@ -7,117 +7,75 @@ use parking_lot::Mutex;
 
 use super::{Clustering, new_key};
 use crate::Result;
-use crate::catalog::inlined;
-use crate::engine::{Dialect, Engine, OpenFile};
-use crate::prune::stats::{self, WriterStats};
-use crate::prune::{InlinedRows, InlinedRun};
-use crate::spec::file_names::{self, Mark};
+use crate::engine::{Dialect, Engine};
+use crate::prune::InlinedRows;
+use crate::spec::file_names::Mark;
 use crate::spec::options::Options;
 use crate::spec::*;
 use crate::state::PendingFiles;
 
 const DEFAULT_ROW_GROUP: u64 = 122_880;
 
-/// Inlined rows that are not committed yet.
-#[derive(Clone, Debug)]
-pub struct NewRows {
-    pub run: InlinedRun,
-    pub origin: Origin,
-    pub stats: Vec<(ColumnId, ColumnStats)>,
-}
-
-/// What the engine reports about a file that it has closed.
-pub struct WrittenFile {
-    pub path: String,
-    pub size: i64,
-    pub footer_size: u32,
-    pub row_count: i64,
-    pub partition_values: Vec<Option<String>>,
-    pub stats: Vec<WriterStats>,
-    pub columns_with_nan: Vec<ColumnId>,
-    /// The positions at which [`DELETED_AT`] was not NULL.
-    pub deleted: Deletes,
-}
-
-/// Rows that the engine offers for inlining.
-pub struct InlineCells {
-    /// For each stored column, a cell per row.
-    pub cells: Vec<Vec<Value>>,
-    pub leaves: Vec<LeafValues>,
-}
-
-/// The text forms of one leaf's values.
-pub struct LeafValues {
-    pub id: ColumnId,
-    pub values: Vec<Option<String>>,
-    /// The least and the greatest, in the engine's order.
-    pub extremes: Option<(String, String)>,
-}
-
-impl LeafValues {
-    /// The bounds of inlined rows are plain text forms, also for types whose files have another form or none.
-    pub(crate) fn summary(&self, column: &Column) -> ColumnStats {
-        let mut stats = stats::from_values(column, &self.values);
-        let is_plain = stored_as_text(column.ty) || matches!(column.ty, Type::Boolean | Type::Blob);
-        if let Some((min, max)) = self
-            .extremes
-            .clone()
-            .filter(|(min, max)| is_plain && min.len().max(max.len()) <= 256)
-        {
-            // A BLOB's text form could be taken for the hex digits of another.
-            let is_ambiguous = column.ty == Type::Blob && [&min, &max].iter().any(|text| hex::decode(text).is_ok());
-            if !is_ambiguous {
-                (stats.min, stats.max) = (Some(min), Some(max));
-            }
-        }
-        stats
-    }
-}
-
+/// What a writer has stored so far, in order.
 #[derive(Default)]
 pub(crate) struct Output {
     pub files: Vec<NewFile>,
     pub inlined: Vec<(InlinedRows, Vec<(ColumnId, ColumnStats)>)>,
 }
 
+/// The instructions for storing one stream of rows, and the record of what was stored. Several threads may use it at
+/// once.
+///
+/// The engine either [inlines](Self::inline) the rows, or writes files between [`Self::begin_file`] and
+/// [`Self::end_file`]. Nothing is part of the table until the writer is handed back to its transaction.
 pub struct Writer {
+    /// The table that gets the rows.
     pub table: Arc<Table>,
     /// The name of the table's schema.
     pub schema: String,
+    /// Why they are written, which decides the internal columns that they bring.
     pub origin: Origin,
-    /// The columns of the stream. The first `stored_columns` are written; the rest serve expressions.
+    /// The columns of the stream: the table's, then internal ones, then any that only serve expressions.
     pub columns: Vec<Column>,
+    /// How many of `columns`, from the first, are written.
     pub stored_columns: usize,
     /// What expressions call each column, which may have been renamed since the rows were written.
     pub aliases: Vec<String>,
     /// SQL for each partition key.
     pub partition_by: Vec<String>,
+    /// The order of the rows within each partition. If it is empty, they keep the order in which they come.
     pub sort_by: Vec<SortKey>,
     /// Options of DuckDB's Parquet writer.
     pub parquet_options: Vec<(&'static str, String)>,
+    /// A row group ends at this many rows.
     pub row_group_rows: u64,
+    /// It also ends at this many bytes, before encoding.
     pub row_group_bytes: u64,
     /// The size at which a new file is begun.
     pub file_bytes: u64,
+    /// Whether each thread writes files of its own, in no common order.
     pub per_thread: bool,
     /// A stream of at most this many rows is offered for inlining.
     pub inline_limit: u64,
+    /// Whether `sort_by` also holds for rows that are inlined.
     pub sorts_inlined: bool,
+    /// That of the catalog, which decides the cells that inlined values become.
     pub dialect: Dialect,
     /// Takes the place of partition and sort keys.
     pub clustering: Option<Clustering>,
     /// The table that the rows are copied from, if its columns match those of `table` by position and not by id.
     pub source: Option<Arc<Table>>,
     met_row_ids: AtomicBool,
+    /// The table's columns as the rows have them, which may be as of an earlier snapshot.
     pub(crate) row_columns: Arc<Vec<Column>>,
     pub(crate) partitioning: Option<Partitioning>,
     /// The partition of all rows, and its directory, when files are compacted.
     pub(crate) destination: Option<(Option<Arc<Partition>>, String)>,
-    partition_directories: bool,
-    encryption_key: Option<Box<str>>,
-    mark: Option<Mark>,
-    pending: Arc<PendingFiles>,
-    output: Mutex<Output>,
+    pub(super) partition_directories: bool,
+    pub(super) encryption_key: Option<Box<str>>,
+    pub(super) mark: Option<Mark>,
+    pub(super) pending: Arc<PendingFiles>,
+    pub(super) output: Mutex<Output>,
 }
 
 /// What a writer takes from the lake and its transaction.
@@ -136,7 +94,7 @@ pub(crate) struct WriterSetup<'a> {
 }
 
 impl Writer {
-    /// Writes rows with the columns of `row_columns`, which may be those of an earlier snapshot, and then `internal`.
+    /// Writes rows with `row_columns` and then the `internal` ones. Fails if an option of the table cannot be read.
     pub(crate) fn new(
         setup: WriterSetup<'_>,
         table: &Arc<Table>,
@@ -144,54 +102,27 @@ impl Writer {
         row_columns: Arc<Vec<Column>>,
         internal: &[ColumnId],
     ) -> Result<Self> {
-        let WriterSetup {
-            options, inline_limit, ..
-        } = setup;
+        let options = setup.options;
         let flag = |name, default| Ok(options.parsed(name, table)?.unwrap_or(default));
+        let number = |name, default| Ok(options.parsed(name, table)?.unwrap_or(default));
         let sorts_inlined = flag("sort_on_insert", true)?;
         // Rows that overflow the inlining limit are flushed, in effect, and a flush always sorts.
-        let sort_by = if !origin.adds_rows() || sorts_inlined || inline_limit > 0 {
-            table.sort_keys.clone()
-        } else {
-            Vec::new()
-        };
+        let sorts = !origin.adds_rows() || sorts_inlined || setup.inline_limit > 0;
+        let sort_by = if sorts { table.sort_keys.clone() } else { Vec::new() };
+
         let mut columns = Vec::clone(&row_columns);
-        for id in internal {
-            columns.push(Column::new(
-                *id,
-                if *id == ROW_ID { ROW_ID_NAME } else { SNAPSHOT_ID_NAME },
-                Type::Int64,
-            ));
-        }
+        columns.extend(internal.iter().copied().map(internal_column));
         let stored_columns = columns.len();
         if origin == Origin::Flush {
             columns.push(Column::new(DELETED_AT, "", Type::Int64));
         }
         if !sort_by.is_empty() {
-            columns.extend(
-                table
-                    .columns
-                    .iter()
-                    .filter(|column| !row_columns.iter().any(|old| old.id == column.id))
-                    .cloned(),
-            );
+            // A sort key may mention a column that was added after the rows were written.
+            let is_newer = |column: &&Column| !row_columns.iter().any(|old| old.id == column.id);
+            columns.extend(table.columns.iter().filter(is_newer).cloned());
         }
-        let aliases: Vec<_> = columns.iter().map(|column| Self::alias(table, column.id)).collect();
+        let aliases = columns.iter().map(|column| Self::alias(table, column.id)).collect();
 
-        let mut parquet_options = Vec::new();
-        for (ours, theirs) in [
-            ("parquet_compression", "compression"),
-            ("parquet_version", "parquet_version"),
-        ] {
-            parquet_options.extend(options.get(ours, table).map(|value| (theirs, value.to_owned())));
-        }
-        if options.get("parquet_compression", table) == Some("zstd") {
-            parquet_options.extend(
-                options
-                    .get("parquet_compression_level", table)
-                    .map(|level| ("compression_level", level.to_owned())),
-            );
-        }
         let mut writer = Self {
             table: table.clone(),
             schema: setup.schema,
@@ -201,16 +132,12 @@ impl Writer {
             aliases,
             partition_by: Vec::new(),
             sort_by,
-            parquet_options,
-            row_group_rows: options
-                .parsed("parquet_row_group_size", table)?
-                .unwrap_or(DEFAULT_ROW_GROUP),
-            row_group_bytes: options
-                .parsed("parquet_row_group_size_bytes", table)?
-                .unwrap_or(u64::MAX),
+            parquet_options: parquet_options(options, table),
+            row_group_rows: number("parquet_row_group_size", DEFAULT_ROW_GROUP)?,
+            row_group_bytes: number("parquet_row_group_size_bytes", u64::MAX)?,
             file_bytes: setup.file_bytes,
             per_thread: origin.adds_rows() && flag("per_thread_output", false)?,
-            inline_limit,
+            inline_limit: setup.inline_limit,
             sorts_inlined,
             dialect: setup.dialect,
             clustering: None,
@@ -220,7 +147,7 @@ impl Writer {
             partitioning: None,
             destination: None,
             partition_directories: flag("hive_file_pattern", !setup.encrypted)?,
-            encryption_key: new_key(setup.engine, setup.encrypted)?,
+            encryption_key: setup.encrypted.then(|| new_key(setup.engine)).transpose()?,
             mark: setup.mark,
             pending: setup.pending,
             output: Mutex::default(),
@@ -231,6 +158,7 @@ impl Writer {
         Ok(writer)
     }
 
+    /// A column's present name, or a made-up one if the table does not have it.
     pub(crate) fn alias(table: &Table, id: ColumnId) -> String {
         let current = table.columns.iter().find(|current| current.id == id);
         current.map_or_else(|| format!("_ducklake_column_{id}"), |current| current.name.clone())
@@ -238,32 +166,15 @@ impl Writer {
 
     /// Has no effect unless the rows have every column of the keys.
     pub(crate) fn partition(&mut self, partitioning: Option<Partitioning>) {
-        let sql = |key: &PartitionKey| {
-            Some(
-                key.transform
-                    .sql(&self.aliases[self.row_columns.iter().position(|column| column.id == key.column)?]),
-            )
-        };
-        if let Some(partition_by) = partitioning
-            .iter()
-            .flat_map(|partitioning| &partitioning.keys)
-            .map(sql)
-            .collect()
-        {
-            (self.partition_by, self.partitioning) = (partition_by, partitioning);
+        let mut partition_by = Vec::new();
+        for key in partitioning.iter().flat_map(|partitioning| &partitioning.keys) {
+            let Some(index) = self.row_columns.iter().position(|column| column.id == key.column) else {
+                return;
+            };
+            partition_by.push(key.transform.sql(&self.aliases[index]));
         }
-    }
-
-    pub(crate) fn partition_directory(&self, keys: &[PartitionKey], values: &[Option<String>]) -> String {
-        if !self.partition_directories {
-            return String::new();
-        }
-        paths::partition_directory(
-            &directory_names(keys, &self.row_columns)
-                .into_iter()
-                .zip(values.iter().cloned())
-                .collect::<Vec<_>>(),
-        )
+        self.partition_by = partition_by;
+        self.partitioning = partitioning;
     }
 
     /// Whether the rows must keep the ids that their positions give them.
@@ -276,107 +187,9 @@ impl Writer {
         self.met_row_ids.store(true, Relaxed);
     }
 
+    /// Whether the files that were written are unusable, because ids that the rows carried were left out.
     pub(crate) fn lost_row_ids(&self) -> bool {
         self.relies_on_positions() && self.met_row_ids.load(Relaxed)
-    }
-
-    /// Names the next file, and prepares its directory.
-    pub fn begin_file(&self, engine: &dyn Engine, partition_values: &[Option<String>]) -> Result<OpenFile> {
-        let directory = match (&self.destination, &self.partitioning) {
-            (Some((_, directory)), _) => directory.clone(),
-            (None, Some(partitioning)) => self.partition_directory(&partitioning.keys, partition_values),
-            (None, None) => String::new(),
-        };
-        let path = StoredPath::relative(directory + &file_names::new_data_file(engine.new_uuid(), self.mark));
-        let open = OpenFile::new(
-            &self.table.directory,
-            &StoredFile {
-                path,
-                encryption_key: self.encryption_key.clone(),
-                ..StoredFile::default()
-            },
-        )?;
-        self.pending.announce(engine, &open.path)?;
-        Ok(open)
-    }
-
-    pub fn end_file(&self, written: WrittenFile) {
-        let stored_columns = &self.columns[..self.stored_columns];
-        let mut stats = stats::from_writer(stored_columns, &written.stats);
-        for (id, stats) in &mut stats {
-            if stats.contains_nan.is_some() || written.columns_with_nan.contains(id) {
-                stats.contains_nan = Some(written.columns_with_nan.contains(id));
-            }
-        }
-        let mut internal_bounds = |wanted| {
-            let (_, stats) = stats.remove(stats.iter().position(|(id, _)| *id == wanted)?);
-            Some((stats.min?.parse::<i64>().ok()?, stats.max?.parse::<i64>().ok()?))
-        };
-        let (row_ids, snapshots) = (internal_bounds(ROW_ID), internal_bounds(SNAPSHOT_ID));
-        // The official extension's merge takes a file with a first row id to have consecutive ones.
-        let in_order = self.origin == Origin::Flush && self.sort_by.is_empty() && written.deleted.is_empty();
-        let row_id_start = row_ids
-            .filter(|(lowest, highest)| in_order && highest - lowest + 1 == written.row_count)
-            .map(|(lowest, _)| lowest);
-        let partition = match (&self.destination, &self.partitioning) {
-            (Some((partition, _)), _) => partition.clone(),
-            (None, partitioning) => partitioning.as_ref().map(|by| {
-                Arc::new(Partition {
-                    partitioning: by.id,
-                    values: written.partition_values,
-                })
-            }),
-        };
-        let file = DataFile {
-            lifetime: Lifetime {
-                begin: snapshots.map_or(UNCOMMITTED, |(oldest, _)| SnapshotId(oldest)),
-                end: None,
-            },
-            stored: StoredFile {
-                path: StoredPath::under(&self.table.directory, &written.path),
-                size: written.size,
-                footer_size: Some(written.footer_size),
-                encryption_key: self.encryption_key.clone(),
-            },
-            record_count: written.row_count,
-            row_id_start,
-            partial_max: snapshots.map(|(_, newest)| SnapshotId(newest)),
-            partition,
-            is_ours: true,
-            ..DataFile::default()
-        };
-        self.output.lock().files.push(NewFile {
-            file: Arc::new(file),
-            origin: self.origin,
-            stats,
-            deleted: written.deleted,
-        });
-    }
-
-    /// Whether the catalog would give these rows back as they are.
-    pub fn accepts(&self, offer: &InlineCells) -> bool {
-        self.row_columns
-            .iter()
-            .zip(&offer.cells)
-            .all(|(column, cells)| cells.iter().all(|cell| inlined::can_store(self.dialect, column, cell)))
-    }
-
-    /// Takes at most [`RUN_LENGTH`] rows that it accepts.
-    pub fn inline(&self, mut offer: InlineCells) {
-        let row_ids = offer.cells.split_off(self.row_columns.len()).pop();
-        let mut rows = InlinedRows::new(
-            "__ducklake_inlined_transaction_local_data".into(),
-            self.row_columns.clone(),
-        );
-        let count = offer.cells.first().map_or(0, Vec::len);
-        let parse = |cell: Value| crate::catalog::FromValue::from_value(cell).unwrap_or(0);
-        rows.row_ids = row_ids.map_or_else(|| vec![0; count], |cells| cells.into_iter().map(parse).collect());
-        (rows.inserted_at, rows.cells) = (vec![UNCOMMITTED; count], offer.cells);
-        let summarize = |leaf: &LeafValues| Some((leaf.id, leaf.summary(find_by_id(&self.row_columns, leaf.id)?)));
-        self.output
-            .lock()
-            .inlined
-            .push((rows, offer.leaves.iter().filter_map(summarize).collect()));
     }
 
     pub(crate) fn written_bytes(&self) -> i64 {
@@ -386,4 +199,26 @@ impl Writer {
     pub(crate) fn take_output(&self) -> Output {
         std::mem::take(&mut self.output.lock())
     }
+}
+
+fn internal_column(id: ColumnId) -> Column {
+    let name = if id == ROW_ID { ROW_ID_NAME } else { SNAPSHOT_ID_NAME };
+    Column::new(id, name, Type::Int64)
+}
+
+fn parquet_options(options: &Options, table: &Table) -> Vec<(&'static str, String)> {
+    let codec = options.get("parquet_compression", table);
+    let mut chosen = Vec::new();
+    if let Some(codec) = codec {
+        chosen.push(("compression", codec.to_owned()));
+    }
+    if let Some(version) = options.get("parquet_version", table) {
+        chosen.push(("parquet_version", version.to_owned()));
+    }
+    if codec == Some("zstd")
+        && let Some(level) = options.get("parquet_compression_level", table)
+    {
+        chosen.push(("compression_level", level.to_owned()));
+    }
+    chosen
 }

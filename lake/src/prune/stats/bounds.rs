@@ -5,7 +5,8 @@ use crate::spec::key::{self, Key};
 
 const MAX_BOUND_BYTES: usize = 256;
 
-/// The `min_value` and `max_value` for values between two keys. The key of a BLOB is its bytes.
+/// The `min_value` and `max_value` for values between two keys. The key of a BLOB is its bytes. Long ones are cut so
+/// that they still hold, and the result is `None` where that cannot be done.
 pub fn to_stored(ty: Type, min: &Key, max: &Key) -> Option<(String, String)> {
     match (min, max) {
         (Key::Bytes(min), Key::Bytes(max)) if ty == Type::Blob => {
@@ -20,10 +21,8 @@ pub fn to_stored(ty: Type, min: &Key, max: &Key) -> Option<(String, String)> {
 
 /// The longest start of the bytes that every catalog can store as text. PostgreSQL cannot store NUL.
 fn storable_prefix(bytes: &[u8]) -> &str {
-    let valid = bytes[..bytes.len().min(MAX_BOUND_BYTES)]
-        .utf8_chunks()
-        .next()
-        .map_or("", |chunk| chunk.valid());
+    let start = &bytes[..bytes.len().min(MAX_BOUND_BYTES)];
+    let valid = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     valid.split_once('\0').map_or(valid, |(before, _)| before)
 }
 
@@ -31,6 +30,7 @@ fn text_min(bytes: &[u8]) -> String {
     storable_prefix(bytes).to_owned()
 }
 
+/// A text that is at or above these bytes, and that can be stored.
 fn text_max(bytes: &[u8]) -> Option<String> {
     let prefix = storable_prefix(bytes);
     match bytes.get(prefix.len()) {
@@ -47,6 +47,7 @@ fn blob_max(bytes: &[u8]) -> Option<Vec<u8>> {
     above_all_starting_with(&bytes[..MAX_BOUND_BYTES], u8::MAX)
 }
 
+/// The prefix up to its last byte that can be raised, with that raised.
 fn above_all_starting_with(prefix: &[u8], greatest_byte: u8) -> Option<Vec<u8>> {
     let raised = prefix.iter().rposition(|byte| *byte < greatest_byte)?;
     Some([&prefix[..raised], &[prefix[raised] + 1]].concat())
@@ -61,12 +62,18 @@ pub fn parse_stored(ty: Type, text: &str) -> Option<Key> {
     }
 }
 
-pub fn is_nan(key: &Key) -> bool {
-    matches!(key, Key::Float(value) if value.is_nan())
-}
-
 /// The least and the greatest of the keys, none of which may be NaN.
 pub fn extremes<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Option<(&'a Key, &'a Key)> {
-    let ranges = keys.into_iter().map(|key| (key, key));
-    ranges.reduce(|(min, max), (key, _)| (if key < min { key } else { min }, if key > max { key } else { max }))
+    let mut keys = keys.into_iter();
+    let mut min = keys.next()?;
+    let mut max = min;
+    for key in keys {
+        if key < min {
+            min = key;
+        }
+        if key > max {
+            max = key;
+        }
+    }
+    Some((min, max))
 }

@@ -6,6 +6,7 @@ use crate::spec::{MAX_NESTING, Type};
 /// Each level of a VARIANT takes two levels of Parquet groups.
 const MAX_DEPTH: usize = 2 * MAX_NESTING;
 
+/// The type in which a VARIANT, or a part of one, is stored.
 pub enum ParquetType {
     /// `None` for a type that the format has no name for.
     Scalar(Option<Type>),
@@ -16,7 +17,7 @@ pub enum ParquetType {
 impl ParquetType {
     /// Reads a name such as `STRUCT(metadata BLOB, "value" BLOB, typed_value DECIMAL(2,1))`.
     pub fn parse(mut name: &str) -> Option<Self> {
-        take_parquet_type(&mut name, 0).filter(|_| name.is_empty())
+        take_type(&mut name, 0).filter(|_| name.is_empty())
     }
 
     pub fn field(&self, name: &str) -> Option<&Self> {
@@ -28,32 +29,39 @@ impl ParquetType {
     }
 }
 
-fn take_parquet_type(rest: &mut &str, depth: usize) -> Option<ParquetType> {
+fn take_type(rest: &mut &str, depth: usize) -> Option<ParquetType> {
     if depth > MAX_DEPTH {
         return None;
     }
-    let parquet_type = if skip(rest, "STRUCT(") {
-        let mut fields = Vec::new();
-        while fields.is_empty() || skip(rest, ", ") {
-            fields.push((take_field_name(rest)?, take_parquet_type(rest, depth + 1)?));
-        }
-        skip(rest, ")").then_some(ParquetType::Struct(fields))?
+    let ty = if skip(rest, "STRUCT(") {
+        take_fields(rest, depth)?
     } else {
-        let end = rest.find(['(', ')', ',', '['])?;
-        let end = if rest[end..].starts_with('(') {
-            rest.find(')')? + 1
-        } else {
-            end
-        };
-        let name;
-        (name, *rest) = rest.split_at(end);
-        ParquetType::Scalar(Type::from_sql(name))
+        take_scalar(rest)?
     };
-    Some(if skip(rest, "[]") {
-        ParquetType::List(Box::new(parquet_type))
+    if skip(rest, "[]") {
+        Some(ParquetType::List(Box::new(ty)))
     } else {
-        parquet_type
-    })
+        Some(ty)
+    }
+}
+
+/// Takes the closing parenthesis too.
+fn take_fields(rest: &mut &str, depth: usize) -> Option<ParquetType> {
+    let mut fields = Vec::new();
+    while fields.is_empty() || skip(rest, ", ") {
+        fields.push((take_field_name(rest)?, take_type(rest, depth + 1)?));
+    }
+    skip(rest, ")").then_some(ParquetType::Struct(fields))
+}
+
+fn take_scalar(rest: &mut &str) -> Option<ParquetType> {
+    let mut end = rest.find(['(', ')', ',', '['])?;
+    if rest[end..].starts_with('(') {
+        end = rest.find(')')? + 1;
+    }
+    let (name, after) = rest.split_at(end);
+    *rest = after;
+    Some(ParquetType::Scalar(Type::from_sql(name)))
 }
 
 fn take_field_name(rest: &mut &str) -> Option<String> {
@@ -64,5 +72,9 @@ fn take_field_name(rest: &mut &str) -> Option<String> {
 }
 
 fn skip(rest: &mut &str, prefix: &str) -> bool {
-    rest.strip_prefix(prefix).map(|after| *rest = after).is_some()
+    let Some(after) = rest.strip_prefix(prefix) else {
+        return false;
+    };
+    *rest = after;
+    true
 }

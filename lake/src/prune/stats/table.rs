@@ -11,55 +11,90 @@ use crate::spec::{Column, ColumnStats, TableColumnStats, Type};
 
 /// The table's row after an insert, or `None` if it must be deleted. `table` is `None` for the table's first rows.
 pub fn widen(column: &Column, table: Option<&TableColumnStats>, added: &ColumnStats) -> Option<TableColumnStats> {
-    // For these types the official extension stores two zeros, whatever a file holds.
-    let uncounted = matches!(column.ty, Type::Interval | Type::TimeTz)
-        && (added.value_count, added.null_count) == (Some(0), Some(0));
-    let adds_values = uncounted || added.value_count != Some(0);
-    let adds_nulls = added.null_count.filter(|_| !uncounted).map(|nulls| nulls > 0);
-    let before = |flag: fn(&TableColumnStats) -> Option<bool>| table.map_or(Some(false), flag);
+    let had_nulls = table.map_or(Some(false), |table| table.contains_null);
+    let adds_nulls = if is_uncounted(column, added) {
+        None
+    } else {
+        added.null_count.map(|nulls| nulls > 0)
+    };
     let mut row = TableColumnStats {
-        contains_null: either(before(|table| table.contains_null), adds_nulls),
+        contains_null: either(had_nulls, adds_nulls),
         ..TableColumnStats::default()
     };
+
+    let adds_values = adds_values(column, added);
     if column.ty.is_float() {
+        let had_nan = table.map_or(Some(false), contains_nan);
         let adds_nan = if adds_values { added.contains_nan } else { Some(false) };
-        row.contains_nan = either(before(contains_nan), adds_nan);
+        row.contains_nan = either(had_nan, adds_nan);
     }
+
     if table.is_none() && column.former_types.is_empty() && added.min.is_some() && added.max.is_some() {
-        (row.min, row.max) = (added.min.clone(), added.max.clone());
+        row.min = added.min.clone();
+        row.max = added.max.clone();
+    } else if adds_values && can_have_bounds(column.ty) {
+        let (min, max) = widen_bounds(column, table, added)?;
+        row.min = Some(min);
+        row.max = Some(max);
     } else if adds_values {
-        (row.min, row.max) = widen_bounds(column, table, added)?.unzip();
-    } else if let Some(table) = table {
-        (row.min, row.max) = (table.min.clone(), table.max.clone());
-        // Adding NULLs must not make unknown bounds look like those of a column without values.
-        if key::has_bounds(column.ty) && row.min.is_none() && !has_no_values(table) {
+        // Bounds from a former type or from the official extension's inlined rows cannot be kept up.
+        if table.is_some_and(|table| table.min.is_some() || table.max.is_some()) {
             return None;
         }
-    }
-    row.extra = match (column.ty, table) {
-        (Type::Geometry, _) => {
-            let before = table.map_or(Some(Extent::default()), |table| Extent::parse(table.extra.as_ref()?))?;
-            let after = if adds_values {
-                before.union(Extent::parse(added.extra.as_ref()?)?)
-            } else {
-                before
-            };
-            Some(after.to_json())
+    } else if let Some(table) = table {
+        // Adding NULLs must not make unknown bounds look like those of a column without values.
+        if key::has_bounds(column.ty) && table.min.is_none() && !has_no_values(table) {
+            return None;
         }
-        (Type::Variant, None) => added.extra.clone(),
-        (Type::Variant, Some(table)) => table
-            .extra
-            .as_ref()
-            .zip(added.extra.as_ref())
-            .and_then(|(before, added)| variant::union(before, added)),
+        row.min = table.min.clone();
+        row.max = table.max.clone();
+    }
+
+    row.extra = match column.ty {
+        Type::Geometry => Some(widen_extent(column, table, added)?.to_json()),
+        Type::Variant => widen_shredding(table, added),
         _ => None,
     };
     Some(row)
 }
 
+/// For these types the official extension stores two zeros, whatever a file holds.
+fn is_uncounted(column: &Column, added: &ColumnStats) -> bool {
+    matches!(column.ty, Type::Interval | Type::TimeTz) && added.value_count == Some(0) && added.null_count == Some(0)
+}
+
+fn adds_values(column: &Column, added: &ColumnStats) -> bool {
+    is_uncounted(column, added) || added.value_count != Some(0)
+}
+
+/// Those of a BLOB are stored, though no filter is tested against them.
+fn can_have_bounds(ty: Type) -> bool {
+    key::has_bounds(ty) || ty == Type::Blob
+}
+
+/// `None` if the extent is unknown.
+fn widen_extent(column: &Column, table: Option<&TableColumnStats>, added: &ColumnStats) -> Option<Extent> {
+    let before = match table {
+        Some(table) => Extent::parse(table.extra.as_ref()?)?,
+        None => Extent::default(),
+    };
+    if !adds_values(column, added) {
+        return Some(before);
+    }
+    Some(before.union(Extent::parse(added.extra.as_ref()?)?))
+}
+
+/// `None` if no leaf is shredded alike in all rows.
+fn widen_shredding(table: Option<&TableColumnStats>, added: &ColumnStats) -> Option<String> {
+    match table {
+        Some(table) => variant::union(table.extra.as_ref()?, added.extra.as_ref()?),
+        None => added.extra.clone(),
+    }
+}
+
 /// Whether a stored row lacks bounds that its type could have. If the table has rows, new values cannot fill them in.
 pub fn may_be_unknown(column: &Column, table: &TableColumnStats) -> bool {
-    (key::has_bounds(column.ty) || column.ty == Type::Blob) && (table.min.is_none() || table.max.is_none())
+    can_have_bounds(column.ty) && (table.min.is_none() || table.max.is_none())
 }
 
 /// SQL's OR.
@@ -89,45 +124,43 @@ fn has_no_values(table: &TableColumnStats) -> bool {
     table.min.is_none() && table.max.is_none() && table.contains_null != Some(false) && table.contains_nan != Some(true)
 }
 
-/// `None` if the bounds are unknown, and `Some(None)` for a type that has none.
-fn widen_bounds(
-    column: &Column,
-    table: Option<&TableColumnStats>,
-    added: &ColumnStats,
-) -> Option<Option<(String, String)>> {
-    if !key::has_bounds(column.ty) && column.ty != Type::Blob {
-        // Bounds from a former type or from the official extension's inlined rows cannot be kept up.
-        return table
-            .is_none_or(|table| table.min.is_none() && table.max.is_none())
-            .then_some(None);
-    }
+/// `None` if the bounds are unknown.
+fn widen_bounds(column: &Column, table: Option<&TableColumnStats>, added: &ColumnStats) -> Option<(String, String)> {
     let mut ranges = vec![(added.min.as_deref()?, added.max.as_deref()?)];
     let mut nan_is_max = false;
     if let Some(table) = table.filter(|table| !has_no_values(table)) {
-        let (min, max) = (table.min.as_deref()?, table.max.as_deref()?);
+        let min = table.min.as_deref()?;
+        let max = table.max.as_deref()?;
         nan_is_max = column.ty.is_float() && is_nan(&table.max);
-        if !(nan_is_max && is_nan(&table.min)) {
-            ranges.push((min, if nan_is_max { min } else { max }));
+        if !nan_is_max {
+            ranges.push((min, max));
+        } else if !is_nan(&table.min) {
+            ranges.push((min, min));
         }
     }
     let min = exact_extreme(column, ranges.iter().map(|(min, _)| *min), Side::Min)?;
-    let max = match nan_is_max {
-        true => Key::Float(f64::NAN),
-        false => exact_extreme(column, ranges.iter().map(|(_, max)| *max), Side::Max)?,
+    let max = if nan_is_max {
+        Key::Float(f64::NAN)
+    } else {
+        exact_extreme(column, ranges.iter().map(|(_, max)| *max), Side::Max)?
     };
-    bounds::to_stored(column.ty, &min, &max).map(Some)
+    bounds::to_stored(column.ty, &min, &max)
 }
 
 /// The outermost of the bounds, provided that it is the same whichever type each was written in.
 fn exact_extreme<'a>(column: &Column, texts: impl Iterator<Item = &'a str> + Clone, side: Side) -> Option<Key> {
-    let [lowest, highest] = [Side::Min, Side::Max].map(|reading| {
-        let keys = texts
-            .clone()
-            .map(|text| read_bound(column, text, reading))
-            .collect::<Option<Vec<_>>>()?;
-        bounds::extremes(&keys).map(|(min, max)| if side == Side::Min { min } else { max }.clone())
-    });
-    lowest.filter(|lowest| Some(lowest) == highest.as_ref())
+    let outermost = |reading| {
+        let keys = texts.clone().map(|text| read_bound(column, text, reading));
+        let keys = keys.collect::<Option<Vec<_>>>()?;
+        let (min, max) = bounds::extremes(&keys)?;
+        Some(match side {
+            Side::Min => min.clone(),
+            Side::Max => max.clone(),
+        })
+    };
+    let read_low = outermost(Side::Min)?;
+    let read_high = outermost(Side::Max)?;
+    (read_low == read_high).then_some(read_low)
 }
 
 fn read_bound(column: &Column, text: &str, reading: Side) -> Option<Key> {

@@ -1,9 +1,11 @@
+//! Statistics computed from the values themselves.
+
 use super::bounds;
 use crate::spec::key::{self, Key};
 use crate::spec::text::blob;
 use crate::spec::{Column, ColumnStats, Type};
 
-/// The statistics of one leaf of inlined rows, from the text forms of its values.
+/// The statistics of one leaf, from the text forms of its values. If one cannot be read, only the counts are known.
 pub fn from_values(column: &Column, values: &[Option<String>]) -> ColumnStats {
     let present = values.iter().flatten();
     let value_count = present.clone().count();
@@ -12,7 +14,7 @@ pub fn from_values(column: &Column, values: &[Option<String>]) -> ColumnStats {
         ty => key::parse_value(ty, text),
     };
     let keys: Option<Vec<_>> = present.map(parse).collect();
-    let extremes = bounds::extremes(keys.iter().flatten().filter(|key| !bounds::is_nan(key)));
+    let extremes = bounds::extremes(keys.iter().flatten().filter(|key| !key.is_nan()));
     let (min, max) = extremes
         .and_then(|(min, max)| bounds::to_stored(column.ty, min, max))
         .unzip();
@@ -23,7 +25,7 @@ pub fn from_values(column: &Column, values: &[Option<String>]) -> ColumnStats {
         max,
         contains_nan: keys
             .filter(|_| column.ty.is_float())
-            .map(|keys| keys.iter().any(bounds::is_nan)),
+            .map(|keys| keys.iter().any(Key::is_nan)),
         ..ColumnStats::default()
     }
 }

@@ -9,8 +9,10 @@ use super::shredding::ParquetType;
 use super::writer::Reports;
 use crate::spec::{ColumnStats, ShreddedStats, Type, quote};
 
+/// The path of a value that is itself a scalar.
 pub const ROOT: &str = "root";
 
+/// The statistics of the VARIANT that the writer calls `path`, if it reported on it.
 pub fn from_writer(path: &str, reports: &Reports) -> Option<ColumnStats> {
     let metadata = reports.get(format!(r#"{path}."metadata""#).as_str())?;
     let mut shredded = Vec::new();
@@ -47,7 +49,7 @@ pub fn union(left: &str, right: &str) -> Option<String> {
     let common = parse(left)?.into_iter().filter_map(|leaf| {
         let other = right.get(&(&leaf.path, &leaf.shredded_type))?;
         Some(ShreddedStats {
-            stats: leaf_union(Type::parse(&leaf.shredded_type)?, [&leaf.stats, other])?,
+            stats: leaf_union(Type::parse(&leaf.shredded_type)?, &leaf.stats, other)?,
             ..leaf
         })
     });
@@ -73,16 +75,22 @@ fn collect_leaves(
     };
     match group.field("typed_value") {
         Some(ParquetType::List(element)) => descend(element, "element", "element"),
-        Some(ParquetType::Struct(fields)) => fields
-            .iter()
-            .for_each(|(name, field)| descend(field, name, &quote(name))),
+        Some(ParquetType::Struct(fields)) => {
+            for (name, field) in fields {
+                descend(field, name, &quote(name));
+            }
+        }
         Some(ParquetType::Scalar(Some(ty))) => {
             // The byte 00 is a VARIANT's own NULL, which the typed leaf counts as well.
             let leftovers = reports.get(format!(r#"{written_as}."value""#).as_str());
             let all_fit = leftovers
                 .is_some_and(|report| matches!(report.counts(), Some((0, _))) || report.text("max") == Some("00"));
             // No catalog may be given NUL in a text.
-            if let (true, Some(report), false) = (all_fit, reports.get(typed.as_str()), path.contains('\0')) {
+            let is_storable = !path.contains('\0');
+            if all_fit
+                && is_storable
+                && let Some(report) = reports.get(typed.as_str())
+            {
                 let path = if path.is_empty() { ROOT } else { path }.to_owned();
                 leaves.push(ShreddedStats {
                     path,
@@ -95,48 +103,65 @@ fn collect_leaves(
     }
 }
 
-fn leaf_union(ty: Type, both: [&ColumnStats; 2]) -> Option<ColumnStats> {
-    let sum = |count: fn(&ColumnStats) -> Option<i64>| count(both[0])?.checked_add(count(both[1])?);
-    let with_values = both.iter().filter(|stats| stats.value_count != Some(0));
-    let keys = with_values.flat_map(|stats| [&stats.min, &stats.max]);
-    let keys = keys.map(|text| bounds::parse_stored(ty, text.as_ref()?).filter(|key| !bounds::is_nan(key)));
-    let (min, max) = match bounds::extremes(&keys.collect::<Option<Vec<_>>>()?) {
-        Some((min, max)) => Some(bounds::to_stored(ty, min, max)?).unzip(),
-        None => (None, None),
-    };
-    Some(ColumnStats {
-        size_bytes: sum(|stats| stats.size_bytes),
-        value_count: sum(|stats| stats.value_count),
-        null_count: sum(|stats| stats.null_count),
-        min,
-        max,
-        contains_nan: both[0]
+/// `None` if either has values whose bounds are unknown.
+fn leaf_union(ty: Type, left: &ColumnStats, right: &ColumnStats) -> Option<ColumnStats> {
+    let mut keys = Vec::new();
+    for stats in [left, right] {
+        if stats.value_count == Some(0) {
+            continue;
+        }
+        for bound in [&stats.min, &stats.max] {
+            keys.push(bounds::parse_stored(ty, bound.as_ref()?).filter(|key| !key.is_nan())?);
+        }
+    }
+    let sum = |left: Option<i64>, right: Option<i64>| left?.checked_add(right?);
+    let mut union = ColumnStats {
+        size_bytes: sum(left.size_bytes, right.size_bytes),
+        value_count: sum(left.value_count, right.value_count),
+        null_count: sum(left.null_count, right.null_count),
+        contains_nan: left
             .contains_nan
-            .zip(both[1].contains_nan)
+            .zip(right.contains_nan)
             .map(|(left, right)| left || right),
         ..ColumnStats::default()
-    })
+    };
+    if let Some((min, max)) = bounds::extremes(&keys) {
+        let (min, max) = bounds::to_stored(ty, min, max)?;
+        union.min = Some(min);
+        union.max = Some(max);
+    }
+    Some(union)
 }
 
 fn to_json(leaves: &[ShreddedStats]) -> Option<String> {
-    let objects = leaves.iter().map(|ShreddedStats { path, shredded_type, stats }| {
-        let mut object = json!({
-            "field_name": path,
-            "shredded_type": shredded_type,
-            "null_count": stats.null_count,
-            "min": stats.min,
-            "max": stats.max,
-            "num_values": stats.value_count.zip(stats.null_count).and_then(|(values, nulls)| values.checked_add(nulls)),
-            "contains_nan": stats.contains_nan,
-            "column_size_bytes": stats.size_bytes,
-            "any_valid": true,
-        });
-        object.as_object_mut().into_iter().for_each(|members| members.retain(|_, member| !member.is_null()));
-        object
-    });
-    (!leaves.is_empty()).then(|| objects.collect::<Value>().to_string())
+    if leaves.is_empty() {
+        return None;
+    }
+    Some(leaves.iter().map(leaf_to_json).collect::<Value>().to_string())
 }
 
+/// What is unknown is left out.
+fn leaf_to_json(leaf: &ShreddedStats) -> Value {
+    let stats = &leaf.stats;
+    let counts = stats.value_count.zip(stats.null_count);
+    let mut object = json!({
+        "field_name": leaf.path,
+        "shredded_type": leaf.shredded_type,
+        "null_count": stats.null_count,
+        "min": stats.min,
+        "max": stats.max,
+        "num_values": counts.and_then(|(values, nulls)| values.checked_add(nulls)),
+        "contains_nan": stats.contains_nan,
+        "column_size_bytes": stats.size_bytes,
+        "any_valid": true,
+    });
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, member| !member.is_null());
+    }
+    object
+}
+
+/// Reads the `extra_stats` of a VARIANT. `None` if they have another form.
 pub fn parse(json: &str) -> Option<Vec<ShreddedStats>> {
     let leaves = serde_json::from_str::<Vec<Value>>(json).ok()?.into_iter().map(|leaf| {
         let text = |name: &str| leaf[name].as_str().map(str::to_owned);

@@ -10,10 +10,13 @@ use crate::spec::{Column, ColumnId, ColumnStats, Type, quote};
 /// The report on one Parquet leaf, such as `"point"."x"`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct WriterStats {
+    /// Quoted names with dots between them.
     pub path: String,
+    /// Names such as `min`, `max`, `null_count` and `num_values`, each with a text form. `num_values` counts NULLs too.
     pub entries: Vec<(String, String)>,
 }
 
+/// By path.
 pub(super) type Reports<'a> = BTreeMap<&'a str, &'a WriterStats>;
 
 /// The statistics of each leaf of `columns` that the writer reported on, in column order.
@@ -29,10 +32,8 @@ pub fn from_writer(columns: &[Column], written: &[WriterStats]) -> Vec<(ColumnId
 fn collect_leaves(column: &Column, path: &str, reports: &Reports, rows: &mut Vec<(ColumnId, ColumnStats)>) {
     let stats = match column.ty {
         Type::Variant => variant::from_writer(path, reports),
-        ty => reports
-            .get(path)
-            .filter(|_| !ty.is_nested())
-            .map(|report| report.to_stats(ty)),
+        ty if ty.is_nested() => None,
+        ty => reports.get(path).map(|report| report.to_stats(ty)),
     };
     rows.extend(stats.map(|stats| (column.id, stats)));
     for child in &column.children {
@@ -53,7 +54,7 @@ impl WriterStats {
     }
 
     pub(super) fn to_stats(&self, ty: Type) -> ColumnStats {
-        let bound = |name| bounds::parse_stored(ty, self.text(name)?).filter(|key| !bounds::is_nan(key));
+        let bound = |name| bounds::parse_stored(ty, self.text(name)?).filter(|key| !key.is_nan());
         let range = bound("min").zip(bound("max")).filter(|(min, max)| min <= max);
         let (min, max) = range.and_then(|(min, max)| bounds::to_stored(ty, &min, &max)).unzip();
         let (value_count, null_count) = self.counts().unzip();

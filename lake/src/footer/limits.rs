@@ -6,7 +6,7 @@
 //! Thrift's own readers skip a field of an unexpected wire type, and some writers have put their own fields under ids that
 //! Parquet assigned later. So the walk makes a copy without those, for the decoder.
 
-use Shape::*;
+use Expected::*;
 
 use crate::spec::MAX_NESTING;
 
@@ -18,7 +18,7 @@ const MAX_THRIFT_DEPTH: usize = 32;
 
 /// What the decoder takes a value for.
 #[derive(Clone, Copy)]
-enum Shape {
+enum Expected {
     /// It skips the value, by its wire type.
     Any,
     Bool,
@@ -26,16 +26,16 @@ enum Shape {
     Int,
     Double,
     Binary,
-    List(&'static Shape),
+    List(&'static Expected),
     /// The fields from id 1 up.
-    Struct(&'static [Shape]),
+    Struct(&'static [Expected]),
     /// The `num_children` of a schema element.
     ChildCount,
     SchemaElement,
     Encryption,
 }
 
-impl Shape {
+impl Expected {
     fn takes(self, wire_type: u8) -> bool {
         match self {
             Any => true,
@@ -50,22 +50,22 @@ impl Shape {
     }
 }
 
-const EMPTY: Shape = Struct(&[]);
-const TIME: Shape = Struct(&[Bool, Struct(&[EMPTY; 3])]);
+const EMPTY: Expected = Struct(&[]);
+const TIME: Expected = Struct(&[Bool, Struct(&[EMPTY; 3])]);
 #[rustfmt::skip]
-const LOGICAL_TYPE: Shape = Struct(&[
+const LOGICAL_TYPE: Expected = Struct(&[
     EMPTY, EMPTY, EMPTY, EMPTY, Struct(&[Int, Int]), EMPTY, TIME, TIME, Any, Struct(&[Byte, Bool]),
     EMPTY, EMPTY, EMPTY, EMPTY, EMPTY, Struct(&[Byte]), Struct(&[Binary]), Struct(&[Binary, Int]),
 ]);
-const SCHEMA_ELEMENT: &[Shape] = &[Int, Int, Int, Binary, ChildCount, Int, Int, Int, Int, LOGICAL_TYPE];
-const STATISTICS: Shape = Struct(&[Binary, Binary, Int, Int, Binary, Binary, Bool, Bool]);
+const SCHEMA_ELEMENT: &[Expected] = &[Int, Int, Int, Binary, ChildCount, Int, Int, Int, Int, LOGICAL_TYPE];
+const STATISTICS: Expected = Struct(&[Binary, Binary, Int, Int, Binary, Binary, Bool, Bool]);
 #[rustfmt::skip]
-const COLUMN_METADATA: Shape = Struct(&[
+const COLUMN_METADATA: Expected = Struct(&[
     Int, List(&Int), Any, Int, Int, Int, Int, Any, Int, Int, Int, STATISTICS, List(&Struct(&[Int; 3])), Int, Int,
     Struct(&[Int, List(&Int), List(&Int)]), Struct(&[Struct(&[Double; 8]), List(&Int)]),
 ]);
-const COLUMN_CHUNK: Shape = Struct(&[Binary, Int, COLUMN_METADATA, Int, Int, Int, Int]);
-const ROW_GROUP: Shape = Struct(&[
+const COLUMN_CHUNK: Expected = Struct(&[Binary, Int, COLUMN_METADATA, Int, Int, Int, Int]);
+const ROW_GROUP: Expected = Struct(&[
     List(&COLUMN_CHUNK),
     Int,
     Int,
@@ -75,7 +75,7 @@ const ROW_GROUP: Shape = Struct(&[
     Int,
 ]);
 #[rustfmt::skip]
-const FILE_METADATA: Shape = Struct(&[
+const FILE_METADATA: Expected = Struct(&[
     Int, List(&SchemaElement), Int, List(&ROW_GROUP), List(&Struct(&[Binary; 2])), Binary, List(&Struct(&[EMPTY])),
     Encryption,
 ]);
@@ -109,6 +109,7 @@ pub fn checked_copy(footer: &[u8]) -> Checked<Vec<u8>> {
     Ok(walk.copy)
 }
 
+/// Whatever it reads from `rest` it appends to `copy`, from which a field that is left out is cut again.
 struct Walk<'a> {
     rest: &'a [u8],
     copy: Vec<u8>,
@@ -118,26 +119,29 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn value(&mut self, shape: Shape, wire_type: u8, depth: usize) -> Checked {
-        match (shape, wire_type) {
+    fn value(&mut self, expected: Expected, wire_type: u8, depth: usize) -> Checked {
+        match (expected, wire_type) {
             _ if depth > MAX_THRIFT_DEPTH => Err(DAMAGED),
             (Any | Bool, wire::TRUE | wire::FALSE) => Ok(()),
-            (Any | Byte, wire::BYTE) => self.skip(1),
+            (Any | Byte, wire::BYTE) => self.copy_bytes(1),
             (Any | Int, wire::I16..=wire::I64) => self.varint().map(drop),
-            (Any | Double, wire::DOUBLE) => self.skip(8),
-            (Any | Binary, wire::BINARY) => self.varint().and_then(|length| self.skip(length)),
+            (Any | Double, wire::DOUBLE) => self.copy_bytes(8),
+            (Any | Binary, wire::BINARY) => self.varint().and_then(|length| self.copy_bytes(length)),
             (Any, wire::LIST) => self.list(Any, depth),
             (List(element), wire::LIST) => self.list(*element, depth),
             (Any, wire::STRUCT) => self.fields(&[], depth),
             (Struct(fields), wire::STRUCT) => self.fields(fields, depth),
-            (ChildCount, wire::I16..=wire::I64) => self.natural().map(|count| self.child_count = count),
+            (ChildCount, wire::I16..=wire::I64) => {
+                self.child_count = self.natural()?;
+                Ok(())
+            }
             (SchemaElement, wire::STRUCT) => self.schema_element(depth),
             (Encryption, wire::STRUCT) => Err("it is encrypted"),
             _ => Err(DAMAGED),
         }
     }
 
-    fn list(&mut self, element: Shape, depth: usize) -> Checked {
+    fn list(&mut self, element: Expected, depth: usize) -> Checked {
         let header = self.byte()?;
         let length = if header >> 4 == 15 {
             self.varint()?
@@ -148,12 +152,16 @@ impl Walk<'_> {
         if length > 0 && matches!(header & 15, wire::TRUE | wire::FALSE) {
             return Err(DAMAGED);
         }
-        (0..length).try_for_each(|_| self.value(element, header & 15, depth + 1))?;
-        let groups_complete = !matches!(element, SchemaElement) || self.awaited_children.is_empty();
-        groups_complete.then_some(()).ok_or(DAMAGED)
+        for _ in 0..length {
+            self.value(element, header & 15, depth + 1)?;
+        }
+        if matches!(element, SchemaElement) && !self.awaited_children.is_empty() {
+            return Err(DAMAGED);
+        }
+        Ok(())
     }
 
-    fn fields(&mut self, shapes: &[Shape], depth: usize) -> Checked {
+    fn fields(&mut self, known: &[Expected], depth: usize) -> Checked {
         let mut id = 0;
         loop {
             let start = self.copy.len();
@@ -171,11 +179,11 @@ impl Walk<'_> {
                 .ok()
                 .and_then(|id| usize::try_from(id - 1).ok())
                 .ok_or(DAMAGED)?;
-            let shape = shapes.get(index).copied().unwrap_or(Any);
-            if shape.takes(wire_type) {
+            let expected = known.get(index).copied().unwrap_or(Any);
+            if expected.takes(wire_type) {
                 self.copy.truncate(start);
                 self.write_field_header(id, wire_type);
-                self.value(shape, wire_type, depth + 1)?;
+                self.value(expected, wire_type, depth + 1)?;
             } else {
                 self.value(Any, wire_type, depth + 1)?;
                 self.copy.truncate(start);
@@ -215,7 +223,7 @@ impl Walk<'_> {
         Ok(byte)
     }
 
-    fn skip(&mut self, length: u64) -> Checked {
+    fn copy_bytes(&mut self, length: u64) -> Checked {
         let bytes = usize::try_from(length)
             .ok()
             .and_then(|length| self.rest.split_off(..length))
@@ -238,7 +246,7 @@ impl Walk<'_> {
 
     /// A signed integer that must not be negative.
     fn natural(&mut self) -> Checked<u64> {
-        self.varint()
-            .and_then(|zigzag| if zigzag & 1 == 0 { Ok(zigzag >> 1) } else { Err(DAMAGED) })
+        let zigzag = self.varint()?;
+        if zigzag & 1 == 0 { Ok(zigzag >> 1) } else { Err(DAMAGED) }
     }
 }
