@@ -24,12 +24,9 @@ impl VScalar for TextFits {
 
     fn invoke(_: &(), input: &mut DataChunkHandle, output: &mut dyn WritableVector) -> Result<(), Box<dyn Error>> {
         // SAFETY: DuckDB flattens both arguments before it calls a function of the C API.
-        let (texts, names) = unsafe {
-            (
-                ColumnView::new(input.get_ptr(), 0)?,
-                ColumnView::new(input.get_ptr(), 1)?,
-            )
-        };
+        let texts = unsafe { ColumnView::new(input.get_ptr(), 0) }?;
+        // SAFETY: as above.
+        let names = unsafe { ColumnView::new(input.get_ptr(), 1) }?;
         let mut output = output.flat_vector();
         // SAFETY: the result is a BOOLEAN vector as long as the input, and any byte is a valid `u8`.
         let verdicts = unsafe { output.as_mut_slice_with_len::<u8>(texts.len) };

@@ -103,7 +103,10 @@ impl ColumnView {
 
     /// The string that all rows are copies of, as they are of a constant.
     pub fn constant_bytes(&self) -> Option<&[u8]> {
-        let first = (self.len > 0 && self.validity.is_null()).then(|| self.bytes(0))??;
+        if self.len == 0 || !self.validity.is_null() {
+            return None;
+        }
+        let first = self.bytes(0)?;
         let size = size_of::<c::duckdb_string_t>();
         // SAFETY: `bytes` has found a column of strings, and no row is NULL, so each is written in full.
         let rows = unsafe { std::slice::from_raw_parts(self.data, self.len * size) };
@@ -147,9 +150,9 @@ unsafe fn each_row(chunk: usize, rows: EachRow<'_>) -> Result<()> {
     let mut row = Vec::new();
     for index in 0..columns.first().map_or(0, |column| column.len) {
         row.clear();
-        columns
-            .iter()
-            .try_for_each(|column| column.value(index).map(|value| row.push(value)))?;
+        for column in &columns {
+            row.push(column.value(index)?);
+        }
         rows(&mut row)?;
     }
     Ok(())

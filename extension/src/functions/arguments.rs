@@ -19,6 +19,10 @@ pub const TABLE: &[Typed] = &[&[("table", "VARCHAR")]];
 /// Each means what it would in `AT (…)`.
 pub const MOMENT: [(&str, &str); 2] = [("snapshot_version", "ANY"), ("snapshot_time", "ANY")];
 
+pub fn null_argument(name: &str) -> lake::Error {
+    error!(Binder, "The argument {name} cannot be NULL")
+}
+
 #[derive(Clone)]
 pub struct Arguments {
     pub lake: String,
@@ -42,8 +46,15 @@ impl Arguments {
     }
 
     pub fn required(&self, name: &str) -> Result<&str> {
-        self.text(name)
-            .ok_or_else(|| error!(Binder, "The argument {name} cannot be NULL"))
+        self.text(name).ok_or_else(|| null_argument(name))
+    }
+
+    /// `None` if the argument is left out. Fails if it is NULL.
+    pub fn unless_left_out(&self, name: &str) -> Result<Option<&str>> {
+        match self.find(name) {
+            Some(_) => self.required(name).map(Some),
+            None => Ok(None),
+        }
     }
 
     pub fn parsed<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
@@ -90,21 +101,21 @@ impl Arguments {
         context.require_table(&schema, &table, at)
     }
 
-    /// With its schema's.
+    /// The names of the schema and the table that the argument `table` stands for.
     pub fn table_name(&self, context: Context<'_>) -> Result<(String, String)> {
         history::split_table_name(context, &self.lake, self.schema(), self.required("table")?)
     }
 
-    /// Like [`Self::snapshot`], where NULL is a mistake: it would stand for the newest snapshot.
+    /// The snapshot that `snapshot_version` or `snapshot_time` names, if either is given. It fails for NULL, which
+    /// would stand for the newest snapshot.
     pub fn moment(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
-        MOMENT
-            .iter()
-            .filter(|(name, _)| self.find(name).is_some())
-            .try_for_each(|(name, _)| self.required(name).map(drop))?;
+        for (name, _) in MOMENT {
+            self.unless_left_out(name)?;
+        }
         self.snapshot(context)
     }
 
-    /// From `snapshot_version` or `snapshot_time`.
+    /// The snapshot that `snapshot_version` or `snapshot_time` names. NULL counts as left out.
     pub fn snapshot(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
         let (unit, value) = match (self.text("snapshot_version"), self.text("snapshot_time")) {
             (Some(_), Some(_)) => {

@@ -8,7 +8,7 @@ use lake::spec::Moment;
 use lake::spec::literal;
 use lake::transaction::Context;
 
-use super::arguments::{Arguments, TIME};
+use super::arguments::{Arguments, TIME, null_argument};
 use super::{Body, Function, Typed};
 
 const BOUNDS: &[Typed] = &[
@@ -64,24 +64,24 @@ fn is_time(arguments: &Arguments, name: &str) -> bool {
         .is_some_and(|argument| argument.type_name != "BIGINT")
 }
 
-fn scan(context: Context<'_>, arguments: &Arguments, side: FeedSide) -> Result<Scan> {
-    let bound = |name| -> Result<Moment> {
-        arguments.required(name)?;
-        let moment = if is_time(arguments, name) {
-            arguments.time(name)?.map(Moment::Time)
-        } else {
-            arguments.parsed(name)?.map(Moment::Version)
-        };
-        Ok(moment.unwrap_or(Moment::Version(-1)))
+fn moment(arguments: &Arguments, name: &str) -> Result<Moment> {
+    let moment = if is_time(arguments, name) {
+        arguments.time(name)?.map(Moment::Time)
+    } else {
+        arguments.parsed(name)?.map(Moment::Version)
     };
+    moment.ok_or_else(|| null_argument(name))
+}
+
+fn scan(context: Context<'_>, arguments: &Arguments, side: FeedSide) -> Result<Scan> {
     let (schema, table) = arguments.table_name(context)?;
     history::change_feed(
         context,
         &schema,
         &table,
         side,
-        &bound("start_snapshot")?,
-        &bound("end_snapshot")?,
+        &moment(arguments, "start_snapshot")?,
+        &moment(arguments, "end_snapshot")?,
     )
 }
 

@@ -81,19 +81,7 @@ pub const FUNCTIONS: &[Function] = &[
                 ("snapshot_time", TIME),
                 ("created_at", TIME),
             ],
-            |context, _| {
-                let tags = history::tags(context)?.into_iter();
-                Ok(tags
-                    .map(|tag| {
-                        values![
-                            tag.name,
-                            tag.snapshot,
-                            tag.snapshot_time.map(time::to_text),
-                            time::to_text(tag.created)
-                        ]
-                    })
-                    .collect())
-            },
+            list_tags,
         ),
     },
 ];
@@ -101,21 +89,34 @@ pub const FUNCTIONS: &[Function] = &[
 fn table_history(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let (schema, table) = arguments.table_name(context)?;
     let row = |entry: lake::operations::history::HistoryEntry| {
-        let (snapshot, message) = (entry.snapshot, entry.message);
         values![
-            snapshot.id,
-            time::to_text(snapshot.time),
+            entry.snapshot.id,
+            time::to_text(entry.snapshot.time),
             entry.operation,
             entry.rows_added,
             entry.rows_removed,
-            message.author,
-            message.message
+            entry.message.author,
+            entry.message.message
         ]
     };
     Ok(history::table_history(context, &schema, &table)?
         .into_iter()
         .map(row)
         .collect())
+}
+
+fn list_tags(context: Context<'_>, _: &Arguments) -> Result<Rows> {
+    let mut rows = Rows::new();
+    for tag in history::tags(context)? {
+        let snapshot_time = tag.snapshot_time.map(time::to_text);
+        rows.push(values![
+            tag.name,
+            tag.snapshot,
+            snapshot_time,
+            time::to_text(tag.created)
+        ]);
+    }
+    Ok(rows)
 }
 
 fn restore(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {

@@ -104,35 +104,29 @@ pub const FUNCTIONS: &[Function] = &[
 
 pub fn snapshot_rows(snapshots: Vec<SnapshotInfo>) -> Rows {
     let quote_name = |name: &str| ffi::QuoteIfNeeded(name).unwrap_or_else(|_| lake::spec::quote(name));
-    // The text form of a list, which is cast to the column's type.
-    let element = |text: &String| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
-    let entry = |(kind, items): &(&str, Vec<String>)| {
-        format!("{kind}=[{}]", items.iter().map(element).collect::<Vec<_>>().join(", "))
-    };
-    let row = |SnapshotInfo {
-                   snapshot,
-                   changes,
-                   message,
-               }| {
-        let changes = format!(
-            "{{{}}}",
-            changes::describe(&changes, &quote_name)
-                .iter()
-                .map(entry)
-                .collect::<Vec<_>>()
-                .join(", ")
-        );
+    let row = |info: SnapshotInfo| {
         values![
-            snapshot.id,
-            time::to_text(snapshot.time),
-            snapshot.schema_version,
-            changes,
-            message.author,
-            message.message,
-            message.extra_info
+            info.snapshot.id,
+            time::to_text(info.snapshot.time),
+            info.snapshot.schema_version,
+            map_text(&changes::describe(&info.changes, &quote_name)),
+            info.message.author,
+            info.message.message,
+            info.message.extra_info
         ]
     };
     snapshots.into_iter().map(row).collect()
+}
+
+/// The text form of a map of lists, which the adapter casts to the column's type.
+fn map_text(map: &[(&str, Vec<String>)]) -> String {
+    let element = |text: &String| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
+    let mut entries = Vec::new();
+    for (key, items) in map {
+        let items: Vec<_> = items.iter().map(element).collect();
+        entries.push(format!("{key}=[{}]", items.join(", ")));
+    }
+    format!("{{{}}}", entries.join(", "))
 }
 
 fn table_info(context: Context<'_>, _: &Arguments) -> Result<Rows> {

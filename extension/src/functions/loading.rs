@@ -4,7 +4,7 @@ use lake::operations::history;
 use lake::operations::import;
 use lake::operations::import::Registration;
 use lake::transaction::Context;
-use lake::{Result, error, values};
+use lake::{Result, bail, values};
 
 use super::arguments::{Arguments, TABLE};
 use super::{Body, Function, Rows, SUCCESS};
@@ -36,10 +36,9 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[],
         writes: true,
         body: Body::Rows(SUCCESS, |context, arguments| {
-            let (app, batch) = (arguments.text("app"), arguments.parsed("batch")?);
-            let (app, batch) = app
-                .zip(batch)
-                .ok_or_else(|| error!(InvalidInput, "The arguments of claim_batch cannot be NULL"))?;
+            let (Some(app), Some(batch)) = (arguments.text("app"), arguments.parsed("batch")?) else {
+                bail!(InvalidInput, "The arguments of claim_batch cannot be NULL");
+            };
             history::claim_batch(context, app, batch).map(|()| Vec::new())
         }),
     },

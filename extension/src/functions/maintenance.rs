@@ -7,9 +7,9 @@ use lake::operations::maintenance;
 use lake::operations::maintenance::{Compaction, Cutoff, Expiry, Goal};
 use lake::spec::Table;
 use lake::transaction::Context;
-use lake::{Result, bail, error, values};
+use lake::{Result, bail, values};
 
-use super::arguments::{Arguments, TABLE, TIME};
+use super::arguments::{Arguments, TABLE, TIME, null_argument};
 use super::listings::{SNAPSHOT_COLUMNS, snapshot_rows};
 use super::{Body, Function, Rows, Typed};
 
@@ -153,26 +153,25 @@ fn paths(paths: Vec<String>) -> Rows {
 }
 
 fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Arc<Table>)>> {
-    let table = arguments.text("table").or(arguments.text("table_name"));
     // `lake.f()` is found in the schema main, and still means the whole lake.
     let schema = arguments
         .text("schema")
         .or(arguments.text("schema_name"))
         .or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
-    let named = table
-        .map(|table| history::split_table_name(context, &arguments.lake, schema.unwrap_or("main"), table))
-        .transpose()?;
-    match &named {
-        Some((schema, table)) => maintenance::maintained_tables(context, Some(schema), Some(table)),
-        None => maintenance::maintained_tables(context, schema, None),
-    }
+    let Some(table) = arguments.text("table").or(arguments.text("table_name")) else {
+        return maintenance::maintained_tables(context, schema, None);
+    };
+    let (schema, table) = history::split_table_name(context, &arguments.lake, schema.unwrap_or("main"), table)?;
+    maintenance::maintained_tables(context, Some(&schema), Some(&table))
 }
 
 fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let (tables, mut rows) = (tables(context, arguments)?, Vec::new());
+    let tables = tables(context, arguments)?;
+    let mut rows = Vec::new();
     for (index, (schema, table)) in tables.iter().enumerate() {
         context.engine.report_progress(index as f64 / tables.len() as f64);
-        if let flushed @ 1.. = context.flush(table)? {
+        let flushed = context.flush(table)?;
+        if flushed > 0 {
             rows.push(values![schema, &table.name, flushed]);
         }
     }
@@ -209,22 +208,20 @@ fn compact(context: Context<'_>, arguments: &Arguments, goal: Goal) -> Result<Ro
 }
 
 fn merge(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let (min_size, max_size) = (
-        arguments.parsed("min_file_size")?,
-        positive(arguments, "max_file_size")?,
-    );
-    if min_size.zip(max_size).is_some_and(|(min, max)| min >= max) {
+    let min_size = arguments.parsed("min_file_size")?;
+    let max_size = positive(arguments, "max_file_size")?;
+    if let Some(min) = min_size
+        && let Some(max) = max_size
+        && min >= max
+    {
         bail!(Binder, "The min_file_size must be less than max_file_size");
     }
-    compact(
-        context,
-        arguments,
-        Goal::Merge {
-            min_size,
-            max_size,
-            max_outputs: positive(arguments, "max_compacted_files")?,
-        },
-    )
+    let goal = Goal::Merge {
+        min_size,
+        max_size,
+        max_outputs: positive(arguments, "max_compacted_files")?,
+    };
+    compact(context, arguments, goal)
 }
 
 fn rewrite(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -263,9 +260,7 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 }
 
 fn required_time(arguments: &Arguments) -> Result<i64> {
-    arguments
-        .time("older_than")?
-        .ok_or_else(|| error!(Binder, "The argument older_than cannot be NULL"))
+    arguments.time("older_than")?.ok_or_else(|| null_argument("older_than"))
 }
 
 fn cutoff(arguments: &Arguments) -> Result<Cutoff> {
@@ -281,7 +276,8 @@ fn cutoff(arguments: &Arguments) -> Result<Cutoff> {
 }
 
 fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let ((schema, table), filter) = (arguments.table_name(context)?, arguments.text("partition_filter"));
+    let (schema, table) = arguments.table_name(context)?;
+    let filter = arguments.text("partition_filter");
     let zorder_by = arguments.list("zorder_by")?;
     let done = maintenance::optimize(
         context,
@@ -299,10 +295,7 @@ fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 }
 
 fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let retain = arguments
-        .find("retain")
-        .map(|_| arguments.required("retain"))
-        .transpose()?;
+    let retain = arguments.unless_left_out("retain")?;
     let dry_run = arguments.flag("dry_run");
     if arguments.in_transaction && !dry_run {
         bail!(

@@ -55,9 +55,11 @@ pub fn may_hold_password(option: &Argument) -> Outcome<bool> {
 }
 
 pub fn check_size(text: &str) -> Outcome<()> {
-    guard(|| match text.is_empty() || options::parse_size(text)? > 0 {
-        true => Ok(()),
-        false => lake::bail!(InvalidInput, "The size cannot be 0"),
+    guard(|| {
+        if !text.is_empty() && options::parse_size(text)? == 0 {
+            lake::bail!(InvalidInput, "The size cannot be 0");
+        }
+        Ok(())
     })
 }
 

@@ -95,6 +95,11 @@ impl<'a> Tokens<'a> {
         found
     }
 
+    pub fn is_at_keywords(&self, words: &str) -> bool {
+        let mut ahead = *self;
+        ahead.keywords(words)
+    }
+
     pub fn identifier(&mut self) -> Option<String> {
         let name = match word_of(self.peek()) {
             "" => take_identifier(self.peek())?.0,
@@ -117,8 +122,11 @@ impl<'a> Tokens<'a> {
     pub fn skip(&mut self) {
         let mut depth = 0;
         while !self.is_at_end() {
-            depth += i32::from(self.peek().starts_with(['(', '[', '{']))
-                - i32::from(self.peek().starts_with([')', ']', '}']));
+            if self.peek().starts_with(['(', '[', '{']) {
+                depth += 1;
+            } else if self.peek().starts_with([')', ']', '}']) {
+                depth -= 1;
+            }
             self.next += 1;
             if depth <= 0 {
                 break;
@@ -148,12 +156,16 @@ impl<'a> Tokens<'a> {
     fn type_or_function(&mut self) -> Option<()> {
         self.path()?;
         self.parentheses();
-        _ = self.keywords("with time zone") || self.keywords("without time zone");
+        if !self.keywords("with time zone") {
+            self.keywords("without time zone");
+        }
         Some(())
     }
 
     fn operand(&mut self) -> Option<()> {
-        _ = self.symbol("-") || self.symbol("+");
+        if !self.symbol("-") {
+            self.symbol("+");
+        }
         let is_interval = self.keywords("interval");
         if !self.literal() && !self.parentheses() {
             self.type_or_function()?;
@@ -181,7 +193,8 @@ impl<'a> Tokens<'a> {
 
     /// The name that a table is given, with those of its columns. Empty if there is none.
     pub fn alias(&mut self) -> String {
-        let (first, word) = (self.next, word_of(self.peek()));
+        let first = self.next;
+        let word = word_of(self.peek());
         let is_bare = self.is_at("\"") || (!word.is_empty() && ffi::CanBeAlias(word).unwrap_or(false));
         if (self.keywords("as") || is_bare) && self.identifier().is_some() {
             self.parentheses();

@@ -1,0 +1,140 @@
+//! Recognizes our statements among tokens. Each function returns `None` for what is not one.
+
+use super::tokens::Tokens;
+use super::{Action, AsOf, NewColumn, Statement, Unit};
+
+pub fn statement(tokens: Tokens<'_>) -> Option<Statement> {
+    if let Some(statement) = aimed_at_table(tokens) {
+        return Some(statement);
+    }
+    Some(Statement {
+        target: Vec::new(),
+        action: Action::Rewritten(rewrite_as_of(tokens)?),
+    })
+}
+
+/// Takes no token unless the whole clause is there.
+fn as_of(tokens: &mut Tokens<'_>) -> Option<AsOf> {
+    let mut ahead = *tokens;
+    ahead.keywords("for");
+    let unit = if ahead.keywords("version as of") {
+        Unit::Version
+    } else if ahead.keywords("timestamp as of") {
+        Unit::Timestamp
+    } else {
+        return None;
+    };
+    let expression = ahead.expression()?;
+    *tokens = ahead;
+    Some(AsOf { unit, expression })
+}
+
+fn rewrite_as_of(mut tokens: Tokens<'_>) -> Option<String> {
+    let mut sql = String::new();
+    let mut copied = 0;
+    while !tokens.is_at_end() {
+        let first = tokens.next;
+        let Some(AsOf { unit, expression }) = as_of(&mut tokens) else {
+            tokens.next += 1;
+            continue;
+        };
+        let unit = match unit {
+            Unit::Version => "VERSION",
+            Unit::Timestamp => "TIMESTAMP",
+        };
+        // Delta Lake has the alias after the clause, and DuckDB before it.
+        let alias = tokens.alias();
+        sql += &format!("{}{alias}AT ({unit} => {expression}) ", tokens.text(copied, first));
+        copied = tokens.next;
+    }
+    if copied == 0 {
+        return None;
+    }
+    Some(sql + &tokens.text_from(copied))
+}
+
+fn aimed_at_table(mut tokens: Tokens<'_>) -> Option<Statement> {
+    let after_target = if tokens.keywords("describe history") || tokens.keywords("desc history") {
+        history
+    } else if tokens.keywords("restore table") || tokens.keywords("restore") {
+        restore
+    } else if tokens.keywords("optimize") {
+        optimize
+    } else if tokens.keywords("alter table") {
+        add_columns
+    } else {
+        return None;
+    };
+    let target = tokens.path().filter(|parts| parts.len() <= 3)?;
+    let action = after_target(&mut tokens)?;
+    tokens.is_at_end().then_some(Statement { target, action })
+}
+
+fn history(tokens: &mut Tokens<'_>) -> Option<Action> {
+    let mut limit = None;
+    if tokens.keywords("limit") {
+        limit = Some(tokens.expression()?);
+    }
+    Some(Action::History { limit })
+}
+
+fn restore(tokens: &mut Tokens<'_>) -> Option<Action> {
+    tokens.keywords("to");
+    as_of(tokens).map(Action::Restore)
+}
+
+fn optimize(tokens: &mut Tokens<'_>) -> Option<Action> {
+    let mut filter = None;
+    if tokens.keywords("where") {
+        let first = tokens.next;
+        while !tokens.is_at_end() && !tokens.is_at_keywords("zorder by") {
+            tokens.skip();
+        }
+        if tokens.next == first {
+            return None;
+        }
+        filter = Some(tokens.text_from(first));
+    }
+    let mut zorder_by = Vec::new();
+    if tokens.keywords("zorder by") {
+        let is_enclosed = tokens.symbol("(");
+        zorder_by.push(tokens.path()?);
+        while tokens.symbol(",") {
+            zorder_by.push(tokens.path()?);
+        }
+        if is_enclosed && !tokens.symbol(")") {
+            return None;
+        }
+    }
+    Some(Action::Optimize { filter, zorder_by })
+}
+
+fn add_columns(tokens: &mut Tokens<'_>) -> Option<Action> {
+    let adds = tokens.keywords("add columns") || tokens.keywords("add column");
+    if !adds || !tokens.symbol("(") {
+        return None;
+    }
+    let mut columns = vec![new_column(tokens)?];
+    while tokens.symbol(",") {
+        columns.push(new_column(tokens)?);
+    }
+    tokens.symbol(")").then_some(Action::AddColumns(columns))
+}
+
+fn new_column(tokens: &mut Tokens<'_>) -> Option<NewColumn> {
+    let first = tokens.next;
+    let name = tokens.path()?;
+    while !(tokens.is_at_end() || tokens.is_at(",") || tokens.is_at(")") || tokens.is_at_keywords("comment")) {
+        tokens.skip();
+    }
+    let definition = tokens.text_from(first);
+    let mut comment = None;
+    if tokens.keywords("comment") && name.len() == 1 {
+        comment = Some(tokens.expression()?);
+    }
+    Some(NewColumn {
+        name,
+        definition,
+        comment,
+    })
+}
