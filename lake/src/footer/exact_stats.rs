@@ -6,7 +6,7 @@ use crate::spec::{Column, ColumnStats, Mapping};
 
 /// A column's statistics from a footer. `None` unless the file stores the column at its top level and in its type, with
 /// exact bounds in every row group. Fails as [`inspect`](super::inspect) does for an unusable file.
-pub fn exact_stats(
+pub(crate) fn exact_stats(
     path: &str,
     file_size: u64,
     footer: &[u8],

@@ -12,7 +12,7 @@ mod partition;
 mod type_check;
 
 pub use decode::footer_length;
-pub use exact_stats::exact_stats;
+pub(crate) use exact_stats::exact_stats;
 pub use folders::hive_value;
 
 use crate::spec::{Column, ColumnId, ColumnStats, NameMapping, PartitionKey};

@@ -164,7 +164,7 @@ impl Predicate {
     }
 
     /// The parts that must all hold, none of them an `And`. There are none if it filters nothing.
-    pub fn conjuncts(&self) -> Vec<&Self> {
+    pub(crate) fn conjuncts(&self) -> Vec<&Self> {
         match self {
             Self::And(parts) => parts.iter().flat_map(Self::conjuncts).collect(),
             _ => vec![self],

@@ -102,7 +102,7 @@ impl Range {
 
     /// What a file's stored statistics prove, allowing for the known faults of other writers. A bound that cannot be read is
     /// unknown.
-    pub fn of_file(column: &Column, file: &DataFile, stats: &ColumnStats) -> Self {
+    pub(crate) fn of_file(column: &Column, file: &DataFile, stats: &ColumnStats) -> Self {
         let source = match file.mapping {
             Some(_) => BoundSource::RegisteredFile,
             None => BoundSource::Lake,

@@ -44,7 +44,7 @@ impl Part {
     }
 
     /// How many of its rows are recorded as deleted, without reading a file. Zero proves that none is.
-    pub fn estimated_deletes(&self) -> i64 {
+    pub(crate) fn estimated_deletes(&self) -> i64 {
         match self {
             Self::Inlined(run) => run.deletes.len(),
             _ => self.file().map_or(0, |file| file.estimated_deletes()),

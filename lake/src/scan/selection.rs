@@ -65,7 +65,7 @@ impl Selection {
     }
 
     /// Whether a row's `snapshot_id` is the snapshot that [`Self::apply`] gives for it.
-    pub fn gives_snapshot_id(&self) -> bool {
+    pub(crate) fn gives_snapshot_id(&self) -> bool {
         matches!(self.keep, Keep::Deleted(..)) || self.rows_by_snapshot.is_some()
     }
 

@@ -19,7 +19,7 @@ pub fn stored_deletes(engine: &dyn Engine, table: &Table, part: &Part) -> Result
 }
 
 /// The deletions from a data file, in delete files and inlined.
-pub fn file_deletes(engine: &dyn Engine, table: &Table, file: &DataFile) -> Result<Deletes> {
+fn file_deletes(engine: &dyn Engine, table: &Table, file: &DataFile) -> Result<Deletes> {
     let mut deletes = read_delete_files(engine, table, file.record_count, file.delete_files())?;
     deletes.extend(file.inlined_deletes().iter().copied());
     Ok(deletes)

@@ -63,7 +63,7 @@ impl Column {
     }
 
     /// The whole type in DuckDB's SQL.
-    pub fn sql_type(&self) -> String {
+    pub(crate) fn sql_type(&self) -> String {
         let children = self.children.iter();
         match self.ty {
             Type::Struct => {
@@ -80,7 +80,7 @@ impl Column {
 }
 
 /// Every column and field, depth first, parents before their children.
-pub fn walk(columns: &[Column]) -> impl Iterator<Item = &Column> {
+pub(crate) fn walk(columns: &[Column]) -> impl Iterator<Item = &Column> {
     let mut stack: Vec<_> = columns.iter().rev().collect();
     std::iter::from_fn(move || {
         let column = stack.pop()?;
@@ -100,7 +100,7 @@ pub fn find_by_id(columns: &[Column], id: ColumnId) -> Option<&Column> {
 }
 
 /// Whether a field lies, at any depth, in a list or map.
-pub fn is_within_list(columns: &[Column], id: ColumnId) -> bool {
+pub(crate) fn is_within_list(columns: &[Column], id: ColumnId) -> bool {
     walk(columns)
         .any(|parent| matches!(parent.ty, Type::List | Type::Map) && find_by_id(&parent.children, id).is_some())
 }
@@ -111,7 +111,7 @@ pub fn find_by_name<'a>(columns: &'a [Column], name: &str) -> Option<&'a Column>
 }
 
 /// Whether rows stored under one list of columns are also rows of the other: the same ids, names and types.
-pub fn same_row_type(left: &[Column], right: &[Column]) -> bool {
+pub(crate) fn same_row_type(left: &[Column], right: &[Column]) -> bool {
     left.len() == right.len()
         && left.iter().zip(right).all(|(left, right)| {
             (left.id, &left.name, left.ty) == (right.id, &right.name, right.ty)

@@ -73,7 +73,7 @@ impl Deletes {
     }
 
     /// Tells for each of a rising sequence of positions, starting at `first`, which snapshot deleted it.
-    pub fn lookup_from(&self, first: i64) -> impl FnMut(i64) -> Option<SnapshotId> {
+    pub(crate) fn lookup_from(&self, first: i64) -> impl FnMut(i64) -> Option<SnapshotId> {
         let mut next = self.count_below(first);
         move |wanted| {
             while self.entries.get(next).is_some_and(|(position, _)| *position < wanted) {

@@ -68,7 +68,7 @@ impl Author {
 }
 
 /// Whether a lake could keep rows or deletions in a file of this name.
-pub fn is_table_file(path: &str) -> bool {
+pub(crate) fn is_table_file(path: &str) -> bool {
     let name = super::paths::file_name(path);
     name.ends_with(DATA_FILE) || (name.starts_with(PREFIX) && name.ends_with(DELETION_VECTOR))
 }
@@ -82,16 +82,16 @@ fn new_name(mut uuid: Uuid, mark: Option<Mark>, ending: &str) -> String {
 }
 
 /// A name without a directory. With a mark, [`Author::of`] gives that back.
-pub fn new_data_file(uuid: Uuid, mark: Option<Mark>) -> String {
+pub(crate) fn new_data_file(uuid: Uuid, mark: Option<Mark>) -> String {
     new_name(uuid, mark, DATA_FILE)
 }
 
 /// The name of a Parquet delete file, marked as by [`new_data_file`].
-pub fn new_delete_file(uuid: Uuid, mark: Option<Mark>) -> String {
+pub(crate) fn new_delete_file(uuid: Uuid, mark: Option<Mark>) -> String {
     new_name(uuid, mark, DELETE_FILE)
 }
 
 /// The name of a deletion vector, marked as by [`new_data_file`].
-pub fn new_deletion_vector(uuid: Uuid, mark: Option<Mark>) -> String {
+pub(crate) fn new_deletion_vector(uuid: Uuid, mark: Option<Mark>) -> String {
     new_name(uuid, mark, DELETION_VECTOR)
 }

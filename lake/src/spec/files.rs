@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Column, ColumnId, FileId, Lifetime, NameMapping, ObjectId, RowsBySnapshot, SnapshotId, StoredPath, Type};
-use super::{ColumnStats, Deletes};
+use super::{
+    Column, ColumnId, ColumnStats, Deletes, FileId, Lifetime, NameMapping, ObjectId, RowsBySnapshot, SnapshotId,
+    StoredPath, Type,
+};
 
 /// The field id of row ids that a file carries.
 pub const ROW_ID: ColumnId = ColumnId(2_147_483_540);
@@ -13,9 +15,9 @@ pub const SNAPSHOT_ID: ColumnId = ColumnId(2_147_483_539);
 pub const DELETED_AT: ColumnId = ColumnId(-1);
 
 /// The name in a file of the column [`ROW_ID`].
-pub const ROW_ID_NAME: &str = "_ducklake_internal_row_id";
+pub(crate) const ROW_ID_NAME: &str = "_ducklake_internal_row_id";
 /// The name in a file of the column [`SNAPSHOT_ID`].
-pub const SNAPSHOT_ID_NAME: &str = "_ducklake_internal_snapshot_id";
+pub(crate) const SNAPSHOT_ID_NAME: &str = "_ducklake_internal_snapshot_id";
 
 /// The columns of a Parquet delete file. It may lack the last.
 pub fn delete_file_columns() -> [Column; 3] {
@@ -132,13 +134,13 @@ impl DataFile {
     }
 
     /// Exact for the newest snapshot of a sound lake.
-    pub fn estimated_deletes(&self) -> i64 {
+    pub(crate) fn estimated_deletes(&self) -> i64 {
         let in_files = self.delete_files().iter().map(|file| file.count).max().unwrap_or(0);
         in_files.saturating_add(self.inlined_deletes().len() as i64)
     }
 
     /// Copies them first if another `DataFile` shares them.
-    pub fn deletes_mut(&mut self) -> &mut StoredDeletes {
+    pub(crate) fn deletes_mut(&mut self) -> &mut StoredDeletes {
         Arc::make_mut(self.deletes.get_or_insert_default())
     }
 }

@@ -123,7 +123,7 @@ pub fn calendar_fields(ty: Type, key: &Key) -> Option<[i64; 4]> {
 
 /// A text to compare bounds with as text: a whole second that is a unit or more beyond the constant, since a bound may be
 /// finer than its column and is rounded outward.
-pub fn time_limit(ty: Type, side: Side, constant: i128) -> Option<String> {
+pub(crate) fn time_limit(ty: Type, side: Side, constant: i128) -> Option<String> {
     let unit = nanos_per_unit(ty)?;
     let seconds = match side {
         Side::Min => ((constant + 1) * unit + SECOND - 1).div_euclid(SECOND),

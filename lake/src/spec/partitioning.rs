@@ -91,7 +91,7 @@ pub struct Partitioning {
 }
 
 /// The `key` of each `key=value` directory.
-pub fn directory_names(keys: &[PartitionKey], columns: &[Column]) -> Vec<String> {
+pub(crate) fn directory_names(keys: &[PartitionKey], columns: &[Column]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for key in keys {
         let column = find_by_id(columns, key.column).map_or("", |column| &column.name);

@@ -25,7 +25,7 @@ pub fn file_name(path: &str) -> &str {
 }
 
 /// The directory that holds a file or directory, with a final slash. It is `.` if the path names none.
-pub fn parent_of(path: &str) -> &str {
+pub(crate) fn parent_of(path: &str) -> &str {
     path.trim_end_matches('/')
         .rfind('/')
         .map_or(".", |slash| &path[..=slash])
@@ -46,7 +46,7 @@ pub fn is_remote(path: &str) -> bool {
 }
 
 /// Whether the path's meaning depends on the working directory.
-pub fn is_relative(path: &str) -> bool {
+pub(crate) fn is_relative(path: &str) -> bool {
     !(path.starts_with(['/', '~']) || path.starts_with("file:/") || path.contains("://"))
 }
 
@@ -60,12 +60,12 @@ pub fn absolute(path: &str, working_directory: &str) -> String {
 }
 
 /// Whether a file is below a directory, going by their spellings alone.
-pub fn is_below(directory: &str, path: &str) -> bool {
+pub(crate) fn is_below(directory: &str, path: &str) -> bool {
     canonical(path, "/").starts_with(&canonical(directory, "/"))
 }
 
 /// Whether a directory is named `key=value`.
-pub fn is_partition_directory(directory: &str) -> bool {
+pub(crate) fn is_partition_directory(directory: &str) -> bool {
     file_name(directory.trim_end_matches('/')).contains('=')
 }
 
@@ -90,7 +90,7 @@ pub fn partition_directory(keys: &[(String, Option<String>)]) -> String {
 }
 
 /// Whether DuckDB reads the value of a `key=value` directory, before unescaping, as NULL.
-pub fn is_null_partition(value: &str) -> bool {
+pub(crate) fn is_null_partition(value: &str) -> bool {
     value == NULL_PARTITION || value.eq_ignore_ascii_case("null")
 }
 

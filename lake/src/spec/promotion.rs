@@ -26,7 +26,7 @@ pub fn can_promote(from: Type, to: Type) -> bool {
 }
 
 /// Whether a promotion keeps every value as it is, with its meaning.
-pub fn is_lossless(from: Type, to: Type) -> bool {
+pub(crate) fn is_lossless(from: Type, to: Type) -> bool {
     use Type::*;
     if !can_promote(from, to) {
         return false;

@@ -65,7 +65,7 @@ impl PartialEq for TableStorage {
 impl TableStorage {
     /// The table's columns at a snapshot, whether or not that has expired. Fails with `Damaged` unless the versions form a
     /// tree of at least one column.
-    pub fn columns_at(&self, snapshot: SnapshotId) -> Result<Vec<Column>> {
+    pub(crate) fn columns_at(&self, snapshot: SnapshotId) -> Result<Vec<Column>> {
         let columns = ColumnTree::at(&self.column_versions, snapshot).take_children(None, 0)?;
         if columns.is_empty() {
             bail!(Damaged, "it has no columns at snapshot {snapshot}");
@@ -74,7 +74,7 @@ impl TableStorage {
     }
 
     /// What files written at the snapshot were partitioned by. If several are alive then, the one made last counts.
-    pub fn partitioning_at(&self, snapshot: SnapshotId) -> Option<Partitioning> {
+    pub(crate) fn partitioning_at(&self, snapshot: SnapshotId) -> Option<Partitioning> {
         let (id, (_, keys)) = self
             .partitionings
             .iter()
@@ -86,7 +86,7 @@ impl TableStorage {
     }
 
     /// The newest inlined table, if it takes rows with these columns.
-    pub fn open_inlined_table(&self, columns: &[Column]) -> Result<Option<InlinedTable>> {
+    pub(crate) fn open_inlined_table(&self, columns: &[Column]) -> Result<Option<InlinedTable>> {
         let Some(newest) = self.inlined_tables.lock().last().cloned() else {
             return Ok(None);
         };
@@ -98,18 +98,18 @@ impl TableStorage {
 
     /// Whether an inlined table is known to have other column types than we would give it, so that it takes no rows of
     /// ours.
-    pub fn has_foreign_types(&self, inlined: &InlinedTable) -> bool {
+    pub(crate) fn has_foreign_types(&self, inlined: &InlinedTable) -> bool {
         self.has_usual_types.lock().get(&inlined.name) == Some(&false)
     }
 
     /// The columns that the rows of an inlined table have. Fails as [`Self::columns_at`] does.
-    pub fn columns_of(&self, inlined: &InlinedTable) -> Result<Vec<Column>> {
+    pub(crate) fn columns_of(&self, inlined: &InlinedTable) -> Result<Vec<Column>> {
         self.columns_at(self.snapshot_of(inlined))
     }
 
     /// A snapshot at which the table had the columns of an inlined table. Its version may lack a row, if the official
     /// extension made it for an insert.
-    pub fn snapshot_of(&self, inlined: &InlinedTable) -> SnapshotId {
+    pub(crate) fn snapshot_of(&self, inlined: &InlinedTable) -> SnapshotId {
         let changed = self
             .schema_versions
             .iter()
@@ -122,7 +122,7 @@ impl TableStorage {
     }
 
     /// Files that begin at snapshots with the same result here have the same columns.
-    pub fn version_at(&self, snapshot: SnapshotId) -> usize {
+    pub(crate) fn version_at(&self, snapshot: SnapshotId) -> usize {
         self.schema_versions.partition_point(|(_, begin)| *begin <= snapshot)
     }
 }

@@ -39,7 +39,7 @@ impl StoredPath {
     }
 
     /// The spelling whose `key=value` folders give an added file its values. Those above the base are none of its own.
-    pub fn with_folders(&self, directory: &str) -> String {
+    pub(crate) fn with_folders(&self, directory: &str) -> String {
         if self.is_relative {
             [directory, &self.text].concat()
         } else {

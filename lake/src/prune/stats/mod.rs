@@ -10,6 +10,7 @@ mod variant;
 mod writer;
 
 pub use shape::{Rounding, Shape};
-pub use table::{may_be_unknown, widen};
+pub(crate) use table::may_be_unknown;
+pub use table::widen;
 pub use values::from_values;
 pub use writer::{WriterStats, from_writer};

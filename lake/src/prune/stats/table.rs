@@ -93,7 +93,7 @@ fn widen_shredding(table: Option<&TableColumnStats>, added: &ColumnStats) -> Opt
 }
 
 /// Whether a stored row lacks bounds that its type could have. If the table has rows, new values cannot fill them in.
-pub fn may_be_unknown(column: &Column, table: &TableColumnStats) -> bool {
+pub(crate) fn may_be_unknown(column: &Column, table: &TableColumnStats) -> bool {
     can_have_bounds(column.ty) && (table.min.is_none() || table.max.is_none())
 }
 

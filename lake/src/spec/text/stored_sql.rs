@@ -43,7 +43,7 @@ pub fn mark(sql: &str, lake_name: &str, variables: &[&str]) -> String {
 }
 
 /// Restores the marks of `original`, which printing it anew has lost.
-pub fn mark_like(printed: &str, original: &str) -> String {
+pub(crate) fn mark_like(printed: &str, original: &str) -> String {
     let lake_name = tokens(original).find_map(|token| identifier(token.strip_prefix(MARK)?));
     lake_name.map_or_else(|| printed.to_owned(), |name| mark(printed, &name, &[]))
 }
