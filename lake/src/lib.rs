@@ -4,7 +4,7 @@
 
 #![forbid(unsafe_code)]
 
-pub mod catalog;
+mod catalog;
 mod commit;
 pub mod engine;
 mod error;
@@ -17,5 +17,6 @@ pub mod state;
 pub mod transaction;
 pub mod write;
 
+pub use catalog::{among, window};
 pub use error::{Error, ErrorKind, Result};
 pub use state::{AttachOptions, Lake};

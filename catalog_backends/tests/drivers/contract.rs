@@ -335,7 +335,7 @@ fn a_test_for_ids_selects_exactly_those(scratch: &Scratch) {
     // From one long range to many short ones, and from all ids to none.
     for (period, width) in [(100, 100), (100, 3), (40, 39), (13, 12), (11, 10), (2, 1), (1, 0)] {
         let ids = || (0..100_i64).filter(|id| id % period < width);
-        let test = lake::catalog::among("id", ids().rev().chain(ids().take(1)));
+        let test = lake::among("id", ids().rev().chain(ids().take(1)));
         let expected: Rows = ids().map(|id| values![id]).collect();
         assert_eq!(
             run(&database, &[select(&format!("{all} WHERE {test} ORDER BY id"))]).unwrap(),

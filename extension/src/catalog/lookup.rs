@@ -1,10 +1,10 @@
 //! Finds the snapshots, schemas, tables, views and macros that a statement names.
 
-use lake::catalog::window;
 use lake::operations::{history, listings};
 use lake::spec::{self, Moment, ObjectId, Snapshot};
 use lake::state::parse_moment;
 use lake::transaction::Proposal;
+use lake::window;
 
 use super::describe::{describe_macro, describe_relation};
 use super::stored_sql::Scope;

@@ -1,10 +1,10 @@
 //! Creating a new lake.
 
-use super::rows::{HomeRow, OWN_TABLES_OF_COMMITS, format_tables};
+use super::rows::{CatalogRow, HomeRow, MetadataRow, OWN_TABLES_OF_COMMITS, SchemaRow, Uuid, format_tables};
 use super::{Batch, Connection, home, indexes, snapshots};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
-use crate::spec::{CommitMessage, Snapshot, Value, quote};
+use crate::spec::{CommitMessage, ObjectId, Snapshot, quote};
 use crate::{Result, values};
 
 /// What a lake begins with.
@@ -16,52 +16,72 @@ pub struct NewLake {
     pub main_schema_uuid: String,
 }
 
-/// Creates the catalog's tables and first snapshot, unless another process has just done so.
+/// Creates the catalog's tables and first snapshot in one transaction, unless another process has just done so.
+///
+/// The lake gets the connection's format version.
 pub fn create(connection: &mut Connection<'_>, lake: &NewLake) -> Result<()> {
     connection.lock()?;
     let mut batch = Batch::default();
-    if !connection.has_table("ducklake_metadata")? {
+    if !connection.has_table(MetadataRow::TABLE.name)? {
         create_schema(connection, &mut batch)?;
-        for table in format_tables(connection.version) {
-            batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
-        }
-        if connection.dialect() == Dialect::Postgres {
-            for table in OWN_TABLES_OF_COMMITS {
-                batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
-            }
-        }
+        create_tables(connection, &mut batch);
         indexes::create(connection, &mut batch);
-        let created_by = format!("ducklake-rs {}", env!("CARGO_PKG_VERSION"));
-        let encrypted = lake.encrypted.to_string();
-        for (key, value) in [
-            ("version", connection.version.label()),
-            ("created_by", &created_by),
-            ("data_path", &lake.home.data_path),
-            ("encrypted", &encrypted),
-        ] {
-            batch.insert("ducklake_metadata", values![key, value, Value::Null, Value::Null]);
-        }
+        insert_options(connection, &mut batch, lake);
         home::store(connection, &mut batch, &lake.home)?;
-        let first = Snapshot {
-            time: lake.created_at,
-            next_catalog_id: 1,
-            ..Snapshot::default()
-        };
-        snapshots::insert(
-            connection,
-            &mut batch,
-            first,
-            &[Change::CreatedSchema("main".to_owned())],
-            CommitMessage::default(),
-        );
-        batch.insert(
-            "ducklake_schema",
-            values![0, &lake.main_schema_uuid, 0, Value::Null, "main", "main/", true],
-        );
+        insert_first_snapshot(connection, &mut batch, lake);
     }
     connection.commit(batch)
 }
 
+fn create_tables(connection: &Connection<'_>, batch: &mut Batch<'_>) {
+    let mut tables: Vec<_> = format_tables(connection.version).collect();
+    if connection.dialect() == Dialect::Postgres {
+        tables.extend(OWN_TABLES_OF_COMMITS);
+    }
+    for table in tables {
+        batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
+    }
+}
+
+fn insert_options(connection: &Connection<'_>, batch: &mut Batch<'_>, lake: &NewLake) {
+    for (key, value) in [
+        ("version", connection.version.to_string()),
+        ("created_by", format!("ducklake-rs {}", env!("CARGO_PKG_VERSION"))),
+        ("data_path", lake.home.data_path.clone()),
+        ("encrypted", lake.encrypted.to_string()),
+    ] {
+        let row = MetadataRow {
+            key: key.to_owned(),
+            value,
+            scope: None,
+            scope_id: None,
+        };
+        batch.insert_row(connection, row);
+    }
+}
+
+/// Snapshot 0 creates the schema `main`, with the id 0.
+fn insert_first_snapshot(connection: &Connection<'_>, batch: &mut Batch<'_>, lake: &NewLake) {
+    let first = Snapshot {
+        time: lake.created_at,
+        next_catalog_id: 1,
+        ..Snapshot::default()
+    };
+    let main = SchemaRow {
+        schema_id: ObjectId(0),
+        schema_uuid: Uuid(lake.main_schema_uuid.clone()),
+        begin_snapshot: first.id,
+        end_snapshot: None,
+        schema_name: "main".to_owned(),
+        path: Some("main/".to_owned()),
+        path_is_relative: Some(true),
+    };
+    let log = [Change::CreatedSchema(main.schema_name.clone())];
+    snapshots::insert(connection, batch, first, &log, CommitMessage::default());
+    batch.insert_row(connection, main);
+}
+
+/// Creates the database schema that is to hold the catalog's tables, unless it exists.
 pub fn create_schema(connection: &mut Connection<'_>, batch: &mut Batch<'_>) -> Result<()> {
     let schema = connection.database.schema();
     let name = match connection.dialect() {
@@ -70,7 +90,7 @@ pub fn create_schema(connection: &mut Connection<'_>, batch: &mut Batch<'_>) -> 
         Dialect::Postgres => {
             // Even with IF NOT EXISTS, the statement needs a privilege that the schema's owner may lack.
             let sql = "SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = CAST($1 AS text)".to_owned();
-            if !connection.rows(sql, values![schema], |_| Ok(()))?.is_empty() {
+            if connection.finds_row(sql, values![schema])? {
                 return Ok(());
             }
             quote(schema)

@@ -7,9 +7,13 @@ const CRS_TAG: &str = "ducklake_rs.crs.";
 
 /// The table's own tags, and those for its columns.
 pub fn stored_tags(table: &Table) -> Tags {
-    let declared =
-        walk(&table.columns).filter_map(|column| Some((format!("{CRS_TAG}{}", column.id), column.crs.clone()?)));
-    table.tags.clone().into_iter().chain(declared).collect()
+    let mut tags = table.tags.clone();
+    for column in walk(&table.columns) {
+        if let Some(crs) = &column.crs {
+            tags.insert(format!("{CRS_TAG}{}", column.id), crs.clone());
+        }
+    }
+    tags
 }
 
 /// Moves the declarations out of a table's stored tags, into every version of their columns.
@@ -17,12 +21,11 @@ pub fn apply(tags: &mut Tags, versions: &mut [ColumnVersion]) {
     if !tags.keys().any(|key| key.starts_with(CRS_TAG)) {
         return;
     }
-    for column in versions
-        .iter_mut()
-        .map(|version| &mut version.column)
-        .filter(|column| column.ty == Type::Geometry)
-    {
-        column.crs = tags.get(&format!("{CRS_TAG}{}", column.id)).cloned();
+    for version in versions {
+        let column = &mut version.column;
+        if column.ty == Type::Geometry {
+            column.crs = tags.get(&format!("{CRS_TAG}{}", column.id)).cloned();
+        }
     }
     tags.retain(|key, _| !key.starts_with(CRS_TAG));
 }

@@ -2,6 +2,7 @@
 
 use super::files::END;
 use super::relations::folded;
+use super::rows::*;
 use super::{Batch, Connection, postgres};
 use crate::Result;
 use crate::engine::Dialect;
@@ -10,86 +11,93 @@ use crate::spec::{Snapshot, quote};
 /// Made last, so that it stands for all of them.
 const LAST: &str = "ducklake_rs_data_file_by_end";
 
-/// Each index's name after `ducklake_rs_`, its table after `ducklake_`, and the rest of its definition.
-fn definitions(dialect: Dialect) -> Vec<(&'static str, &'static str, String)> {
-    // A B-tree entry in PostgreSQL cannot hold a long name.
-    let by_name = |column| match dialect {
-        Dialect::Postgres => format!("USING hash ({})", folded(dialect, column)),
-        _ => format!("({})", folded(dialect, column)),
-    };
-    let mut indexes = vec![
-        ("table_name", "table", by_name("table_name")),
-        ("view_name", "view", by_name("view_name")),
-    ];
-    let by_table = [
-        "table",
-        "column",
-        "column_tag",
-        "partition_info",
-        "partition_column",
-        "sort_info",
-        "sort_expression",
-        "inlined_data_tables",
-        "schema_versions",
-        "column_mapping",
-        "table_stats",
-    ];
-    indexes.extend(by_table.map(|table| (table, table, "(table_id)".to_owned())));
-    let others = [
-        ("view", "view", "(view_id)"),
-        ("tag", "tag", "(object_id)"),
-        ("name_mapping", "name_mapping", "(mapping_id)"),
-        ("table_column_stats", "table_column_stats", "(table_id, column_id)"),
-        ("data_file", "data_file", "(table_id, data_file_id)"),
-        ("delete_file", "delete_file", "(table_id, data_file_id)"),
-        (
-            "file_partition_value",
-            "file_partition_value",
-            "(table_id, data_file_id)",
-        ),
-        ("file_column_stats", "file_column_stats", "(data_file_id, column_id)"),
-    ];
-    indexes.extend(others.map(|(name, table, definition)| (name, table, definition.to_owned())));
-    // It holds all that a first query tests. PostgreSQL would refuse a row with long bounds, even from another writer.
-    let bounds = "(column_id, table_id, data_file_id, min_value, max_value)".to_owned();
-    indexes.extend((dialect == Dialect::Sqlite).then_some(("file_bounds", "file_column_stats", bounds)));
-    indexes.push((
-        "data_file_by_end",
-        "data_file",
-        format!("(table_id, ({END}), data_file_id)"),
-    ));
-    indexes
-}
+/// The small tables that are only ever asked for the rows of one table. Each index is named after its table.
+const BY_TABLE_ID: [CatalogTable; 11] = [
+    TableRow::TABLE,
+    ColumnRow::TABLE,
+    ColumnTagRow::TABLE,
+    PartitionInfoRow::TABLE,
+    PartitionColumnRow::TABLE,
+    SortInfoRow::TABLE,
+    SortExpressionRow::TABLE,
+    InlinedDataTableRow::TABLE,
+    SchemaVersionRow::TABLE,
+    ColumnMappingRow::TABLE,
+    TableStatsRow::TABLE,
+];
 
+/// These too are named after their tables.
+const BY_OTHER_KEYS: [(CatalogTable, &str); 8] = [
+    (ViewRow::TABLE, "(view_id)"),
+    (TagRow::TABLE, "(object_id)"),
+    (NameMappingRow::TABLE, "(mapping_id)"),
+    (TableColumnStatsRow::TABLE, "(table_id, column_id)"),
+    (DataFileRow::TABLE, "(table_id, data_file_id)"),
+    (DeleteFileRow::TABLE, "(table_id, data_file_id)"),
+    (FilePartitionValueRow::TABLE, "(table_id, data_file_id)"),
+    (FileColumnStatsRow::TABLE, "(data_file_id, column_id)"),
+];
+
+/// Creates the indexes that are missing.
+///
 /// DuckDB gets none: it prunes by zone maps, and an index there would block a later migration.
 pub fn create(connection: &Connection<'_>, batch: &mut Batch<'_>) {
-    if connection.dialect() == Dialect::DuckDb {
+    let dialect = connection.dialect();
+    if dialect == Dialect::DuckDb {
         return;
     }
-    let p = connection.prefix();
-    for (name, table, definition) in definitions(connection.dialect()) {
+    let mut index = |name: &str, table: CatalogTable, keys: &str| {
+        let p = connection.prefix();
         batch.execute(
-            format!("CREATE INDEX IF NOT EXISTS ducklake_rs_{name} ON {p}ducklake_{table} {definition}"),
+            format!("CREATE INDEX IF NOT EXISTS {name} ON {p}{} {keys}", table.name),
             Vec::new(),
         );
+    };
+    // A B-tree entry in PostgreSQL cannot hold a long name.
+    let method = if dialect == Dialect::Postgres {
+        "USING hash "
+    } else {
+        ""
+    };
+    for (table, column) in [(TableRow::TABLE, "table_name"), (ViewRow::TABLE, "view_name")] {
+        index(
+            &own_name(column),
+            table,
+            &format!("{method}({})", folded(dialect, column)),
+        );
     }
+    for table in BY_TABLE_ID {
+        index(&own_name(table.name), table, "(table_id)");
+    }
+    for (table, keys) in BY_OTHER_KEYS {
+        index(&own_name(table.name), table, keys);
+    }
+    // It holds all that a first query tests. PostgreSQL would refuse a row with long bounds, even from another writer.
+    if dialect == Dialect::Sqlite {
+        let keys = "(column_id, table_id, data_file_id, min_value, max_value)";
+        index(&own_name("file_bounds"), FileColumnStatsRow::TABLE, keys);
+    }
+    index(LAST, DataFileRow::TABLE, &format!("(table_id, ({END}), data_file_id)"));
+}
+
+fn own_name(subject: &str) -> String {
+    format!("ducklake_rs_{}", subject.trim_start_matches("ducklake_"))
 }
 
 /// For an inlined table that has grown long, so that commits and refreshes need not read all of it. Short ones get none,
 /// since SQLite parses every index whenever it opens the catalog.
+///
+/// It takes the write lock, and fails if the table is in use or the role does not own it.
 pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Result<()> {
+    if connection.dialect() == Dialect::DuckDb {
+        return Ok(());
+    }
     let mut batch = Batch::default();
     postgres::refuse_to_wait(connection, &mut batch);
-    for column in ["row_id", "begin_snapshot", "end_snapshot"]
-        .into_iter()
-        .filter(|_| connection.dialect() != Dialect::DuckDb)
-    {
-        let name = quote(&format!(
-            "ducklake_rs_{}_{column}",
-            table.trim_start_matches("ducklake_")
-        ));
+    for column in ["row_id", "begin_snapshot", "end_snapshot"] {
         let sql = format!(
-            "CREATE INDEX IF NOT EXISTS {name} ON {} ({column}) WHERE {column} IS NOT NULL",
+            "CREATE INDEX IF NOT EXISTS {} ON {} ({column}) WHERE {column} IS NOT NULL",
+            quote(&own_name(&format!("{table}_{column}"))),
             connection.table(table)
         );
         batch.execute(sql, Vec::new());
@@ -99,18 +107,21 @@ pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Resul
 
 /// Whether a catalog has grown enough, or is about to, to be worth the pause of building them.
 pub fn pay_off(newest: &Snapshot, new_files: usize) -> bool {
-    newest.next_file_id.saturating_add(new_files as i64) >= 1024
-        || newest.next_catalog_id.max(newest.schema_version) >= 64
+    const MANY_FILES: i64 = 1024;
+    const MANY_DEFINITIONS: i64 = 64;
+    let files = newest.next_file_id.saturating_add(new_files as i64);
+    let definitions = newest.next_catalog_id.max(newest.schema_version);
+    files >= MANY_FILES || definitions >= MANY_DEFINITIONS
 }
 
 /// Adds them to a lake that another implementation created.
+///
+/// It takes the write lock if any is missing, and fails if a table is in use or the role does not own it.
 pub fn ensure(connection: &mut Connection<'_>) -> Result<()> {
     let present = match connection.dialect() {
         Dialect::DuckDb => true,
         Dialect::Postgres => connection.has_table(LAST)?,
-        Dialect::Sqlite => !connection
-            .rows(format!("PRAGMA index_info({LAST})"), Vec::new(), |_| Ok(()))?
-            .is_empty(),
+        Dialect::Sqlite => connection.finds_row(format!("PRAGMA index_info({LAST})"), Vec::new())?,
     };
     if present {
         return Ok(());

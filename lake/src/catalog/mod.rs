@@ -1,22 +1,28 @@
-//! Reads from the catalog database. Each statement is written once, for all dialects.
+//! All SQL for the catalog database. Each statement is written once, for all dialects.
+//!
+//! [`rows`] declares the tables, and [`writes`] turns a commit's plan into statements. Of the other functions, one that
+//! takes a [`Batch`] only adds statements to it, so that several can share a round trip.
 
 mod batch;
 pub(crate) mod bootstrap;
-pub mod ddl;
+mod connection;
 pub(crate) mod declarations;
 pub(crate) mod file_filter;
 pub(crate) mod file_paths;
 pub(crate) mod files;
 pub(crate) mod home;
+mod id_lists;
 pub(crate) mod indexes;
 pub(crate) mod inlined;
+pub(crate) mod migration;
 pub(crate) mod namespace;
 pub(crate) mod old_partial_files;
 pub(crate) mod options;
 pub(crate) mod postgres;
 pub(crate) mod records;
 pub(crate) mod relations;
-pub mod rows;
+mod result_row;
+pub(crate) mod rows;
 pub(crate) mod since;
 pub(crate) mod snapshots;
 pub(crate) mod spent_tables;
@@ -26,8 +32,11 @@ pub(crate) mod version;
 pub mod window;
 pub(crate) mod writes;
 
-pub use batch::{Batch, Connection, FromValue, Row, among, id_list};
+pub use batch::Batch;
+pub use connection::Connection;
+pub use id_lists::{among, id_list};
 pub(crate) use relations::FEW_FILES;
+pub use result_row::{FromValue, Row};
 
 /// The rows that are visible in the snapshot given as `$1`.
 pub(crate) const VISIBLE: &str = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $1)";

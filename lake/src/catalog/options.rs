@@ -1,17 +1,20 @@
-//! `ducklake_metadata`.
+//! Reads and writes a lake's options, which are the rows of `ducklake_metadata`.
 
+use super::rows::MetadataRow;
 use super::{Batch, Connection};
 use crate::spec::ObjectId;
 use crate::spec::options::{OptionEntry, Options, Scope};
 use crate::{Result, values};
 
+/// Asks for all options. It works on a catalog of any version, and leaves out those of unknown scopes.
 pub(crate) fn query<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, options: &'a mut Options) {
     // Before format 0.2 there are only the first two columns.
     batch.query(
         format!("SELECT * FROM {}ducklake_metadata", connection.prefix()),
         Vec::new(),
         |row| {
-            let (name, value) = (row.get()?, row.get()?);
+            let name = row.get()?;
+            let value = row.get()?;
             let scope = match (row.get::<Option<String>>()?.as_deref(), row.get()?) {
                 (None, _) => Scope::Global,
                 (Some("schema"), Some(id)) => Scope::Schema(id),
@@ -24,6 +27,7 @@ pub(crate) fn query<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, opti
     );
 }
 
+/// Reads all options, as [`query`] does.
 pub(crate) fn load(connection: &mut Connection<'_>) -> Result<Options> {
     let mut options = Options::default();
     let mut batch = Batch::default();
@@ -32,25 +36,30 @@ pub(crate) fn load(connection: &mut Connection<'_>) -> Result<Options> {
     Ok(options)
 }
 
-pub(crate) fn store(connection: &Connection<'_>, batch: &mut Batch<'_>, settings: &[OptionEntry]) {
-    let scope = |setting: &OptionEntry| match setting.scope {
-        Scope::Global => (None, None),
-        Scope::Schema(id) => (Some("schema"), Some(id)),
-        Scope::Table(id) => (Some("table"), Some(id)),
-    };
-    for setting in settings {
-        let (kind, id) = scope(setting);
+/// Sets options, each in the place of any with its name and scope. The caller holds the write lock.
+pub(crate) fn store(connection: &Connection<'_>, batch: &mut Batch<'_>, options: &[OptionEntry]) {
+    let rows: Vec<MetadataRow> = options.iter().map(row_of).collect();
+    for row in &rows {
         let sql = format!(
             "DELETE FROM {}ducklake_metadata WHERE key = $1 AND coalesce(scope, '') = $2 AND coalesce(scope_id, -1) = $3",
             connection.prefix()
         );
-        batch.execute(
-            sql,
-            values![&setting.name, kind.unwrap_or(""), id.unwrap_or(ObjectId(-1))],
-        );
+        let scope = row.scope.as_deref().unwrap_or("");
+        batch.execute(sql, values![&row.key, scope, row.scope_id.unwrap_or(ObjectId(-1))]);
     }
-    for setting in settings {
-        let (kind, id) = scope(setting);
-        batch.insert("ducklake_metadata", values![&setting.name, &setting.value, kind, id]);
+    batch.insert_rows(connection, rows);
+}
+
+fn row_of(option: &OptionEntry) -> MetadataRow {
+    let (scope, scope_id) = match option.scope {
+        Scope::Global => (None, None),
+        Scope::Schema(id) => (Some("schema"), Some(id)),
+        Scope::Table(id) => (Some("table"), Some(id)),
+    };
+    MetadataRow {
+        key: option.name.clone(),
+        value: option.value.clone(),
+        scope: scope.map(str::to_owned),
+        scope_id,
     }
 }

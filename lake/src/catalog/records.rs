@@ -5,109 +5,115 @@ use std::ops::Range;
 
 use super::postgres::{self, Standing};
 use super::rows::{AddedFileRow, BatchRow, CatalogRow, CatalogTable, OperationRow, SnapshotTagRow};
-use super::{Batch, Connection, Row, among};
-use crate::spec::{ObjectId, SnapshotId, StoredPath};
+use super::{Batch, Connection, among};
+use crate::spec::{ObjectId, SnapshotId, StoredPath, Value};
 use crate::{Result, values};
 
+/// What a tag's name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag {
+    /// Expiry spares it.
     pub snapshot: SnapshotId,
     /// Microseconds since 1970.
     pub created: i64,
 }
 
+/// The last batch that an application has committed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CommittedBatch {
+    /// The application's own number for it.
     pub number: i64,
+    /// The newest snapshot once it was committed.
     pub snapshot: SnapshotId,
 }
 
+/// By application.
 pub type Batches = BTreeMap<String, CommittedBatch>;
 
+/// What a snapshot did to a table, where the format's log has no word for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
+    /// Made the table as it was at an earlier snapshot.
     Restore,
     /// Moved rows to other files, and changed none.
     Optimize,
 }
 
 impl Operation {
+    /// As it is stored and shown.
     pub fn name(self) -> &'static str {
         match self {
             Self::Restore => "RESTORE",
             Self::Optimize => "OPTIMIZE",
         }
     }
+
+    fn parse(name: &str) -> Option<Self> {
+        [Self::Restore, Self::Optimize]
+            .into_iter()
+            .find(|known| known.name() == name)
+    }
 }
 
-fn rows<T, C: FromIterator<T>>(
-    connection: &mut Connection<'_>,
-    table: CatalogTable,
-    read: impl FnMut(&mut Row<'_>) -> Result<T>,
-) -> Result<C> {
-    let sql = format!("SELECT * FROM {}{}", connection.prefix(), table.name);
-    let rows = if connection.has_table(table.name)? {
-        connection.rows(sql, Vec::new(), read)
-    } else {
-        Ok(Vec::new())
-    };
-    Ok(rows
-        .map_err(|error| error.context(format!("Catalog table {}", table.name)))?
-        .into_iter()
-        .collect())
-}
-
+/// Every tag, by name.
 pub fn tags(connection: &mut Connection<'_>) -> Result<BTreeMap<String, Tag>> {
-    rows(connection, SnapshotTagRow::TABLE, |row| {
-        Ok((
-            row.get()?,
-            Tag {
-                snapshot: row.get()?,
-                created: row.time()?,
-            },
-        ))
-    })
+    let mut tags = BTreeMap::new();
+    for row in all_rows::<SnapshotTagRow>(connection)? {
+        let tag = Tag {
+            snapshot: row.snapshot_id,
+            created: row.created_at.0,
+        };
+        tags.insert(row.name, tag);
+    }
+    Ok(tags)
 }
 
+/// The last batch of every application that has claimed one.
 pub fn batches(connection: &mut Connection<'_>) -> Result<Batches> {
-    rows(connection, BatchRow::TABLE, |row| {
-        Ok((
-            row.get()?,
-            CommittedBatch {
-                number: row.get()?,
-                snapshot: row.get()?,
-            },
-        ))
-    })
+    let mut batches = Batches::new();
+    for row in all_rows::<BatchRow>(connection)? {
+        let batch = CommittedBatch {
+            number: row.batch,
+            snapshot: row.snapshot_id,
+        };
+        batches.insert(row.app, batch);
+    }
+    Ok(batches)
 }
 
+/// A table's operations, in no order. There are none for a role that may not read them, and unknown kinds are left out.
 pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<(SnapshotId, Operation)>> {
     if !may_read_notes(connection, OperationRow::TABLE)? {
         return Ok(Vec::new());
     }
-    let sql = format!(
-        "SELECT * FROM {} WHERE table_id = $1",
-        connection.table(OperationRow::TABLE.name)
-    );
-    let found = connection.rows(sql, values![table], |row| {
-        let (snapshot, _, name): (_, ObjectId, String) = (row.get()?, row.get()?, row.get()?);
-        Ok([Operation::Restore, Operation::Optimize]
-            .into_iter()
-            .find(|known| known.name() == name)
-            .map(|known| (snapshot, known)))
-    });
-    let found = found.map_err(|error| error.context(format!("Catalog table {}", OperationRow::TABLE.name)))?;
-    Ok(found.into_iter().flatten().collect())
+    let rows: Vec<OperationRow> = select(connection, "WHERE table_id = $1", values![table])?;
+    let parse = |row: &OperationRow| Some((row.snapshot_id, Operation::parse(&row.operation)?));
+    Ok(rows.iter().filter_map(parse).collect())
+}
+
+/// A table that has not been created yet has no rows.
+fn all_rows<R: CatalogRow>(connection: &mut Connection<'_>) -> Result<Vec<R>> {
+    if !connection.has_table(R::TABLE.name)? {
+        return Ok(Vec::new());
+    }
+    select(connection, "", Vec::new())
+}
+
+/// An error names the table, which a user would not suspect.
+fn select<R: CatalogRow>(connection: &mut Connection<'_>, clauses: &str, parameters: Vec<Value>) -> Result<Vec<R>> {
+    let rows = connection.select(clauses, parameters);
+    rows.map_err(|error| error.context(format!("Catalog table {}", R::TABLE.name)))
 }
 
 /// A file that was given to `add_data_files`.
 pub struct AddedFile {
     pub path: StoredPath,
     pub size: i64,
+    /// The ids that its rows got.
     pub row_ids: Range<i64>,
 }
 
-/// Those that the table has or has had.
+/// The added files that a table has or has had. A role that may not read our notes gets only those with a row.
 pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<AddedFile>> {
     let p = connection.prefix();
     let select = |from: &str| {
@@ -116,9 +122,8 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
         )
     };
     let mut sql = select("ducklake_data_file") + " AND mapping_id IS NOT NULL AND row_id_start IS NOT NULL";
-    let former = select(AddedFileRow::TABLE.name);
     if may_read_notes(connection, AddedFileRow::TABLE)? {
-        sql += &format!(" UNION ALL {former}");
+        sql += &format!(" UNION ALL {}", select(AddedFileRow::TABLE.name));
     }
     connection.rows(sql, values![table], |row| {
         let path = row.path()?;
@@ -132,7 +137,7 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
     })
 }
 
-/// Removes the notes of added files that have one of the `ids` in a column.
+/// Removes the notes of added files that have one of the `ids` in a column, unless the role may not.
 pub fn forget_added_files(
     connection: &mut Connection<'_>,
     batch: &mut Batch<'_>,

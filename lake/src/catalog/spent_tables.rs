@@ -38,16 +38,15 @@ pub fn drop_unused(connection: &mut Connection<'_>) -> Result<()> {
 }
 
 /// Gets rid of a table's inlined tables that are empty and have a successor, so that nothing can fill them again.
+///
+/// Call it outside any transaction. It takes the write lock only if the table has a superseded one.
 pub fn drop_superseded(connection: &mut Connection<'_>, table: &Table) -> Result<()> {
     let p = connection.prefix();
     let superseded = format!(
         "SELECT table_name FROM {p}ducklake_inlined_data_tables WHERE table_id = $1
          AND schema_version < (SELECT max(schema_version) FROM {p}ducklake_inlined_data_tables WHERE table_id = $1)"
     );
-    if connection
-        .rows(superseded.clone(), values![table.id], |_| Ok(()))?
-        .is_empty()
-    {
+    if !connection.finds_row(superseded.clone(), values![table.id])? {
         return Ok(());
     }
     connection.lock_lake()?;
@@ -55,7 +54,7 @@ pub fn drop_superseded(connection: &mut Connection<'_>, table: &Table) -> Result
     let mut batch = Batch::default();
     for name in connection.rows(superseded, values![table.id], |row| row.get::<String>())? {
         let any_row = format!("SELECT 1 FROM {} LIMIT 1", connection.table(&name));
-        if connection.rows(any_row, Vec::new(), |_| Ok(()))?.is_empty() {
+        if !connection.finds_row(any_row, Vec::new())? {
             retire(connection, &mut batch, &name);
             batch.execute(
                 format!("DELETE FROM {p}ducklake_inlined_data_tables WHERE table_id = $1 AND table_name = $2"),
@@ -73,6 +72,7 @@ pub fn drop_superseded(connection: &mut Connection<'_>, table: &Table) -> Result
     drop_unused(connection)
 }
 
+/// An inlined table in PostgreSQL that nothing refers to.
 struct Unused {
     name: String,
     /// The lake's table has expired. Otherwise this one has only been superseded.

@@ -10,7 +10,7 @@ use super::home::Home;
 use super::{AttachOptions, no_lake_here};
 use super::{CommitMemo, Directories, Newest, PendingFiles};
 use crate::catalog;
-use crate::catalog::ddl::migrate;
+use crate::catalog::migration;
 use crate::catalog::old_partial_files::OldPartialFiles;
 use crate::catalog::{Connection, bootstrap};
 use crate::engine::Settings;
@@ -105,7 +105,7 @@ fn usable_version(
              Attach it once with AUTOMATIC_MIGRATION true and without READ_ONLY"
         );
     }
-    migrate::migrate(database, interrupt)?;
+    migration::migrate(database, interrupt)?;
     Ok(newest)
 }
 

@@ -8,7 +8,6 @@ mod encodings;
 mod footers;
 mod fuzz;
 mod keys;
-mod migration;
 mod paths;
 mod registration;
 mod statistics;

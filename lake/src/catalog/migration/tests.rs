@@ -1,12 +1,13 @@
 //! The order and the conditions of a migration's statements, seen through a database that records them.
 
-use lake::catalog::ddl::migrate::{OLD_PARTIAL_FILES, migrate};
-use lake::catalog::rows::format_tables;
-use lake::engine::{Database, Dialect, Interrupt, RowSink, Session, Step};
-use lake::spec::FormatVersion::V1_0;
-use lake::spec::Value;
-use lake::{ErrorKind, Result, values};
 use parking_lot::Mutex;
+
+use super::migrate;
+use crate::catalog::rows::format_tables;
+use crate::engine::{Database, Dialect, Interrupt, RowSink, Session, Step};
+use crate::spec::FormatVersion::V1_0;
+use crate::spec::Value;
+use crate::{ErrorKind, Result, values};
 
 /// Has the tables of 1.0, except that data files are as in 0.3.
 struct Recorder {
@@ -111,7 +112,7 @@ fn row_counts_of_old_merges_are_kept_aside() {
     let db = Recorder::new("0.3", "2:4|6:7");
     migrate(&db, &|| false).unwrap();
     assert!(db.ran(r#"[Int(8), Int(6), Text("2:4|6:7")]"#));
-    assert!(!db.ran(&format!("DROP TABLE {OLD_PARTIAL_FILES}")));
+    assert!(!db.ran("DROP TABLE ducklake_rs_old_partial_file"));
 }
 
 #[test]

@@ -1,14 +1,15 @@
-//! `ducklake_rs_home`, and what else a catalog can tell about where its files are.
+//! What ATTACH asks a catalog in order to find the lake's files.
 
-use super::rows::CatalogRow;
-pub use super::rows::HomeRow;
-use super::{Batch, Connection, Row, postgres};
+use super::{HomeRow, SERVER_IDENTITY};
+use crate::catalog::rows::CatalogRow;
+use crate::catalog::{Batch, Connection, Row};
 use crate::engine::{Database, Dialect, Interrupt};
-use crate::{ErrorKind, Result, values};
+use crate::{ErrorKind, Result};
 
 /// Of the oldest data files and of the newest, this many each stand for all.
 const SAMPLES: usize = 4;
 
+/// What a catalog says in `ducklake_rs_home`.
 #[derive(Clone, Debug, Default)]
 pub enum Recorded {
     /// The lake is another writer's or an older release's, and we have not written to it.
@@ -20,6 +21,7 @@ pub enum Recorded {
 }
 
 impl Recorded {
+    /// The row, if there is one and the role may read it.
     pub fn row(&self) -> Option<&HomeRow> {
         match self {
             Self::Row(row) => Some(row),
@@ -35,11 +37,13 @@ pub struct Sample {
     pub path: String,
 }
 
+/// All that a catalog can tell about where its files are, and whose.
 #[derive(Debug, Default)]
 pub struct Survey {
     pub recorded: Recorded,
-    /// See [`server_identity`].
+    /// See [`server_identity`](super::server_identity).
     pub server: Option<String>,
+    /// A few of the oldest data files and of the newest.
     pub samples: Vec<Sample>,
     /// The UUID of the oldest schema, which a lake without a row has in common with its copies.
     pub first_schema: Option<String>,
@@ -55,6 +59,7 @@ impl Survey {
             Err(error) if error.kind == ErrorKind::Permission => Recorded::Hidden,
             outcome => return outcome,
         };
+        // The failure has spent the session.
         drop(connection);
         Ok(Self {
             recorded,
@@ -63,7 +68,9 @@ impl Survey {
     }
 
     fn query(connection: &mut Connection<'_>, with_row: bool) -> Result<Self> {
-        let (mut rows, mut servers, mut samples) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut servers = Vec::new();
+        let mut samples = Vec::new();
         let mut schemas = Vec::new();
         let mut batch = Batch::default();
         if with_row {
@@ -92,19 +99,6 @@ impl Survey {
     }
 }
 
-const SERVER_IDENTITY: &str = "SELECT system_identifier::text || '/' || d.oid::text
-    FROM pg_catalog.pg_control_system(), pg_catalog.pg_database d WHERE datname = pg_catalog.current_database()";
-
-/// Names a PostgreSQL database. A standby gives the same, and a dump that is restored elsewhere another.
-pub fn server_identity(connection: &mut Connection<'_>) -> Result<Option<String>> {
-    if connection.dialect() != Dialect::Postgres {
-        return Ok(None);
-    }
-    Ok(connection
-        .rows(SERVER_IDENTITY.to_owned(), Vec::new(), |row| row.get())?
-        .pop())
-}
-
 fn select_samples(connection: &Connection<'_>) -> String {
     let p = connection.prefix();
     let few = |order| {
@@ -129,49 +123,4 @@ fn read_sample(row: &mut Row<'_>) -> Option<Sample> {
     let table_directory = table.resolve(&schema.text);
     let path = table_directory.clone() + &row.get::<String>().ok()?;
     Some(Sample { table_directory, path })
-}
-
-pub fn load(connection: &mut Connection<'_>) -> Result<Option<HomeRow>> {
-    if !connection.has_table(HomeRow::TABLE.name)? {
-        return Ok(None);
-    }
-    Ok(connection.select("", Vec::new())?.pop())
-}
-
-/// The paths of added files that start at the connection's base, each as it is stored and in full.
-pub fn paths_from_base(connection: &mut Connection<'_>) -> Result<Vec<(String, String)>> {
-    let p = connection.prefix();
-    let sql = format!("SELECT DISTINCT path, path_is_relative FROM {p}ducklake_data_file WHERE NOT path_is_relative");
-    let paths = connection.rows(sql, Vec::new(), |row| row.path())?;
-    let from_base = paths.into_iter().filter(|path| path.base.is_some());
-    Ok(from_base
-        .map(|path| (path.text.to_string(), path.resolve("")))
-        .collect())
-}
-
-/// Stores other spellings for the paths of added files.
-pub fn respell_paths(connection: &Connection<'_>, batch: &mut Batch<'_>, paths: &[(String, String)]) {
-    let p = connection.prefix();
-    for (old, new) in paths {
-        let sql = format!("UPDATE {p}ducklake_data_file SET path = $2 WHERE path = $1 AND NOT path_is_relative");
-        batch.execute(sql, values![old, new]);
-    }
-}
-
-/// Replaces the row. The caller holds the write lock.
-pub fn store(connection: &mut Connection<'_>, batch: &mut Batch<'_>, row: &HomeRow) -> Result<()> {
-    if connection.has_table(HomeRow::TABLE.name)? {
-        batch.execute(
-            format!("DELETE FROM {}", connection.table(HomeRow::TABLE.name)),
-            Vec::new(),
-        );
-    } else {
-        batch.execute(
-            HomeRow::TABLE.create_sql(connection.database, connection.version),
-            Vec::new(),
-        );
-        postgres::share_table(connection, batch, HomeRow::TABLE.name);
-    }
-    batch.insert_row(connection, row.clone());
-    Ok(())
 }

@@ -1,4 +1,0 @@
-//! The catalog's tables: what they are, and how those of older versions become them.
-
-pub mod migrate;
-mod survey;

@@ -1,0 +1,11 @@
+//! Rows and deletions that are kept in the catalog instead of in files.
+
+mod cells;
+mod deletes;
+mod rows;
+mod tables;
+
+pub use cells::{can_store, decode, encode};
+pub use deletes::*;
+pub use rows::*;
+pub use tables::*;

@@ -1,0 +1,131 @@
+//! Reads and writes the rows of an inlined table.
+
+use std::sync::Arc;
+
+use super::{decode, encode};
+use crate::catalog::{Batch, Connection, among, id_list};
+use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH};
+use crate::spec::{Column, Lifetime, SnapshotId, Value};
+use crate::{Result, bail, values};
+
+/// A row of an inlined table.
+#[derive(Debug, PartialEq)]
+pub struct StoredRow {
+    pub row_id: i64,
+    pub lifetime: Lifetime,
+    /// One for each of the user's columns.
+    pub cells: Vec<Value>,
+}
+
+/// Asks for the rows of an inlined table that meet a condition.
+pub fn query_rows<'a>(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'a>,
+    table: &str,
+    condition: &str,
+    parameters: Vec<Value>,
+    into: &'a mut Vec<StoredRow>,
+) {
+    let sql = format!("SELECT * FROM {} WHERE {condition}", connection.table(table));
+    batch.unless_empty(table).collect(sql, parameters, into, |row| {
+        Ok(StoredRow {
+            row_id: row.get()?,
+            lifetime: row.lifetime()?,
+            cells: row.rest().collect(),
+        })
+    });
+}
+
+/// Whether the inlined table has a row that meets a condition, in which `$1` is the snapshot.
+pub fn has_row(connection: &mut Connection<'_>, table: &str, condition: &str, snapshot: SnapshotId) -> Result<bool> {
+    let sql = format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", connection.table(table));
+    connection.finds_row(sql, values![snapshot])
+}
+
+/// Decodes the rows of an inlined table and cuts them into runs, in order of row id.
+///
+/// It fails with `Damaged` if the table does not have these columns.
+pub fn into_runs(name: &str, columns: Arc<Vec<Column>>, mut rows: Vec<StoredRow>) -> Result<Vec<InlinedRun>> {
+    rows.sort_by_key(|row| (row.row_id, row.lifetime.begin));
+    let name = Arc::<str>::from(name);
+    let chunks = rows.chunks_mut(RUN_LENGTH);
+    let runs: Result<_> = chunks.map(|rows| into_run(&name, &columns, rows)).collect();
+    runs.map_err(|error| error.context(format!("Catalog table {name} is damaged")))
+}
+
+/// Takes the rows' cells.
+fn into_run(name: &Arc<str>, columns: &Arc<Vec<Column>>, rows: &mut [StoredRow]) -> Result<InlinedRun> {
+    let mut run = InlinedRows::new(name.clone(), columns.clone());
+    let mut deleted = Vec::new();
+    for (position, row) in (0..).zip(rows) {
+        if row.cells.len() != columns.len() {
+            bail!(
+                Damaged,
+                "it has {} columns, and its schema version has {}",
+                row.cells.len(),
+                columns.len()
+            );
+        }
+        let cells = columns.iter().zip(row.cells.drain(..));
+        let decoded: Result<Vec<_>> = cells.map(|(column, cell)| decode(column, cell)).collect();
+        run.push(row.row_id, row.lifetime.begin, decoded?);
+        if let Some(end) = row.lifetime.end {
+            deleted.push((position, end));
+        }
+    }
+    Ok(InlinedRun {
+        rows: Arc::new(run),
+        deletes: Arc::new(deleted.into_iter().collect()),
+    })
+}
+
+/// Appends rows to an inlined table that has these columns, and the types that we would give them.
+pub fn insert_rows(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'_>,
+    table_name: &str,
+    columns: &[Column],
+    rows: Vec<StoredRow>,
+) {
+    let dialect = connection.dialect();
+    let into_cells = |row: StoredRow| {
+        let history = [row.row_id.into(), row.lifetime.begin.into(), row.lifetime.end.into()];
+        let cells = columns.iter().zip(row.cells);
+        let encoded = cells.map(|(column, cell)| encode(dialect, column, cell));
+        history.into_iter().chain(encoded).collect()
+    };
+    batch.insert_cells(table_name, rows.into_iter().map(into_cells).collect());
+}
+
+/// Deletes live rows as of a snapshot. A writer that sets `next_row_id` back can leave two rows with one id, so each is
+/// named by its id and the snapshot that inserted it.
+pub fn end_rows(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'_>,
+    table_name: &str,
+    rows: &[(i64, SnapshotId)],
+    snapshot: SnapshotId,
+) {
+    let mut parameters = values![snapshot];
+    let condition = if let [(id, begin)] = *rows {
+        // Bound, so that the commonest statement is prepared once.
+        parameters.extend(values![id, begin]);
+        "row_id = $2 AND begin_snapshot = $3".to_owned()
+    } else {
+        let ids = among("row_id", rows.iter().map(|(id, _)| *id));
+        let pairs = id_list(rows.iter().map(|(id, begin)| format!("'{id} {begin}'")));
+        format!("{ids} AND row_id || ' ' || begin_snapshot IN ({pairs})")
+    };
+    let table = connection.table(table_name);
+    let sql = format!("UPDATE {table} SET end_snapshot = $1 WHERE {condition} AND end_snapshot IS NULL");
+    batch.execute(sql, parameters);
+}
+
+/// Removes the rows, live or not, that were inserted up to a snapshot.
+pub fn remove_rows(connection: &Connection<'_>, batch: &mut Batch<'_>, table_name: &str, through: SnapshotId) {
+    let sql = format!(
+        "DELETE FROM {} WHERE begin_snapshot <= $1",
+        connection.table(table_name)
+    );
+    batch.execute(sql, values![through]);
+}

@@ -1,0 +1,117 @@
+//! The tables that hold inlined rows: their names, their columns and their register.
+
+use super::cells::declared_type;
+use crate::catalog::{Batch, Connection, postgres};
+use crate::engine::Dialect;
+use crate::spec::{Column, ObjectId, ROW_ID_NAME, SNAPSHOT_ID_NAME, Table, Type, quote, walk};
+use crate::{Result, values};
+
+const RESERVED_NAMES: [&str; 5] = [
+    "row_id",
+    "begin_snapshot",
+    "end_snapshot",
+    ROW_ID_NAME,
+    SNAPSHOT_ID_NAME,
+];
+
+/// PostgreSQL's own columns, which a table cannot declare.
+const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
+
+/// Whether an inlined table or a data file needs this column name for itself.
+pub fn is_reserved(name: &str) -> bool {
+    RESERVED_NAMES
+        .iter()
+        .any(|reserved| reserved.eq_ignore_ascii_case(name))
+}
+
+/// The inlined table that a lake's table gets at a schema version.
+pub fn data_table_name(table: ObjectId, schema_version: i64) -> String {
+    format!("ducklake_inlined_data_{table}_{schema_version}")
+}
+
+/// Whether the database can have a table with these columns.
+pub fn can_inline(dialect: Dialect, columns: &[Column]) -> bool {
+    let name_fits = |name: &str| match dialect {
+        _ if is_reserved(name) || name.is_empty() || name.contains('\0') => false,
+        Dialect::Postgres => name.len() <= 63 && !SYSTEM_COLUMNS.contains(&name),
+        _ => true,
+    };
+    let type_fits = |ty| ty != Type::Geometry && (ty != Type::Variant || dialect == Dialect::DuckDb);
+    let most_columns = match dialect {
+        Dialect::Postgres => 1590,
+        Dialect::Sqlite => 1990,
+        Dialect::DuckDb => usize::MAX,
+    };
+    columns.len() <= most_columns
+        && columns.iter().all(|column| name_fits(&column.name))
+        && walk(columns).all(|column| type_fits(column.ty))
+}
+
+/// Whether every possible row with these columns can be stored.
+///
+/// A row of PostgreSQL must fit a page of 8 kB, where a value that is moved out of line still takes up to 24 bytes.
+pub fn any_row_fits(dialect: Dialect, columns: &[Column]) -> bool {
+    dialect != Dialect::Postgres || columns.len() <= 320
+}
+
+/// Creates an inlined table for columns that [`can_inline`] allows. It does not register the table.
+pub fn create_data_table(connection: &Connection<'_>, batch: &mut Batch<'_>, name: &str, columns: &[Column]) {
+    let declare = |column: &Column| {
+        format!(
+            ", {} {}",
+            quote(&column.name),
+            declared_type(connection.dialect(), column)
+        )
+    };
+    let columns: String = columns.iter().map(declare).collect();
+    let sql = format!(
+        "CREATE TABLE {}(row_id BIGINT, begin_snapshot BIGINT, end_snapshot BIGINT{columns})",
+        connection.table(name)
+    );
+    batch.execute(sql, Vec::new());
+    postgres::share_table(connection, batch, name);
+}
+
+/// Unless it is known, finds out whether the newest inlined table has the types that [`encode`](super::encode) writes for. Other
+/// writers choose others, in which our cells would change: text sent as bytes would be stored in hex.
+pub fn query_types<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, table: &'a Table) {
+    let newest = table.storage.inlined_tables.lock().last().cloned();
+    let Some(newest) = newest else { return };
+    if table.storage.has_usual_types.lock().contains_key(&newest.name) {
+        return;
+    }
+    // Whoever needs the columns will report it.
+    let Ok(columns) = table.storage.columns_of(&newest) else {
+        return;
+    };
+    let name = newest.name;
+    let dialect = connection.dialect();
+    let declared: Vec<_> = columns.iter().map(|column| declared_type(dialect, column)).collect();
+    let (sql, subject) = match dialect {
+        Dialect::DuckDb => return,
+        Dialect::Sqlite => (
+            "SELECT group_concat(upper(type), ';' ORDER BY cid) = $2 FROM pragma_table_info($1) WHERE cid > 2",
+            name.clone(),
+        ),
+        Dialect::Postgres => (
+            "SELECT array_agg(atttypid ORDER BY attnum)
+                    = ARRAY(SELECT CAST(to_regtype(name) AS oid) FROM unnest(string_to_array($2, ';')) AS name)
+             FROM pg_catalog.pg_attribute WHERE attrelid = to_regclass(CAST($1 AS text)) AND attnum > 3 AND NOT attisdropped",
+            connection.table(&name),
+        ),
+    };
+    batch.query(sql.to_owned(), values![subject, declared.join(";")], move |row| {
+        let is_usual = row.get::<Option<bool>>()? == Some(true);
+        table.storage.has_usual_types.lock().insert(name.clone(), is_usual);
+        Ok(())
+    });
+}
+
+/// The names of the inlined tables that are registered now.
+pub fn registered(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<String>> {
+    let sql = format!(
+        "SELECT table_name FROM {}ducklake_inlined_data_tables WHERE table_id = $1",
+        connection.prefix()
+    );
+    connection.rows(sql, values![table], |row| row.get())
+}
