@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lake::operations::history;
 use lake::operations::maintenance;
-use lake::operations::maintenance::{Compaction, Cutoff, Expiry, Goal};
+use lake::operations::maintenance::{Compaction, Cutoff, Expiry, Goal, RunMode};
 use lake::spec::Table;
 use lake::transaction::Context;
 use lake::{Result, bail, values};
@@ -90,7 +90,7 @@ pub const FUNCTIONS: &[Function] = &[
             Ok(paths(maintenance::cleanup(
                 context,
                 cutoff(arguments)?,
-                arguments.flag("dry_run"),
+                run_mode(arguments),
             )?))
         }),
     },
@@ -105,7 +105,7 @@ pub const FUNCTIONS: &[Function] = &[
             Ok(paths(maintenance::delete_orphans(
                 context,
                 cutoff(arguments)?,
-                arguments.flag("dry_run"),
+                run_mode(arguments),
             )?))
         }),
     },
@@ -232,6 +232,14 @@ fn rewrite(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     compact(context, arguments, Goal::Rewrite { threshold })
 }
 
+fn run_mode(arguments: &Arguments) -> RunMode {
+    if arguments.flag("dry_run") {
+        RunMode::DryRun
+    } else {
+        RunMode::Apply
+    }
+}
+
 fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let expiry = match (arguments.find("versions"), arguments.find("older_than")) {
         (Some(_), Some(_)) => {
@@ -250,11 +258,11 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         (None, Some(_)) => Expiry::OlderThan(required_time(arguments)?),
         (None, None) => Expiry::ByOption,
     };
-    let dry_run = arguments.flag("dry_run");
-    let expired = if arguments.in_transaction && !dry_run {
+    let mode = run_mode(arguments);
+    let expired = if arguments.in_transaction && mode == RunMode::Apply {
         maintenance::expire_at_commit(context, &expiry)
     } else {
-        maintenance::expire(context, &expiry, dry_run).map(|expired| expired.snapshots)
+        maintenance::expire(context, &expiry, mode).map(|expired| expired.snapshots)
     };
     expired.map(snapshot_rows)
 }
@@ -296,14 +304,14 @@ fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 
 fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let retain = arguments.unless_left_out("retain")?;
-    let dry_run = arguments.flag("dry_run");
-    if arguments.in_transaction && !dry_run {
+    let mode = run_mode(arguments);
+    if arguments.in_transaction && mode == RunMode::Apply {
         bail!(
             Binder,
             "vacuum cannot run inside a transaction, since no rollback brings files back. Commit first"
         );
     }
-    let freed = maintenance::vacuum(context, retain, dry_run)?;
+    let freed = maintenance::vacuum(context, retain, mode)?;
     Ok(vec![values![
         freed.snapshots as i64,
         freed.files as i64,

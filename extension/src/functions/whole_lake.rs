@@ -22,7 +22,12 @@ pub const FUNCTIONS: &[Function] = &[
         body: Body::SlowRows(
             &[("object", "VARCHAR"), ("problem", "VARCHAR"), ("remedy", "VARCHAR")],
             |context, arguments| {
-                let problems = verify::verify(context, arguments.flag("deep"))?.into_iter();
+                let depth = if arguments.flag("deep") {
+                    verify::Depth::Deep
+                } else {
+                    verify::Depth::Shallow
+                };
+                let problems = verify::verify(context, depth)?.into_iter();
                 Ok(problems
                     .map(|found| values![found.object, found.problem, found.remedy])
                     .collect())

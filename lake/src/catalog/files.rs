@@ -1,103 +1,97 @@
-//! A table's data files, with their partitions, name mappings and deletions.
+//! A table's data files, with their partitions and name mappings.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::inlined::delete_table_name;
-use super::{Batch, Connection, Row, id_list};
-use crate::spec::*;
-use crate::{Result, bail, values};
+use super::condition::{Condition, END};
+use super::mappings::MappingRows;
+use super::{Batch, Connection, Row};
+use crate::spec::{DataFile, FileId, Mapping, ObjectId, Partition, SnapshotId, StoredFile, Table};
+use crate::{Result, error, values};
 
-/// The snapshot at which a row ends, as our index on data files has it.
-pub const END: &str = "coalesce(end_snapshot, 9223372036854775807)";
+/// The columns that [`read_stored_file`] takes.
+pub(super) const STORED_FILE: &str = "path, path_is_relative, file_size_bytes, footer_size, encryption_key";
 
-/// A condition on catalog rows. `$1` is the table's id.
-#[derive(Clone, Debug)]
-pub struct Condition {
-    pub sql: String,
-    pub parameters: Vec<Value>,
-}
-
-impl Condition {
-    pub fn on(table: ObjectId) -> Self {
-        Self {
-            sql: "table_id = $1".to_owned(),
-            parameters: values![table],
-        }
-    }
-
-    /// Returns the placeholder for a value.
-    pub fn bind(&mut self, value: impl Into<Value>) -> String {
-        self.parameters.push(value.into());
-        format!("${}", self.parameters.len())
-    }
-
-    pub fn and(mut self, sql: impl FnOnce(&mut Self) -> String) -> Self {
-        let added = sql(&mut self);
-        self.sql = format!("{} AND {added}", self.sql);
-        self
-    }
-
-    /// Like [`Self::alive`] for a whole table, spelt so that an index passes over the files that have ended.
-    pub fn all_alive(table: ObjectId, first: SnapshotId, last: SnapshotId) -> Self {
-        Self::on(table).and(|c| format!("begin_snapshot <= {} AND {END} > {}", c.bind(last), c.bind(first)))
-    }
-
-    /// Keeps the data files with rows of `first` or a later snapshot, and the `listed` ones.
-    pub fn inserted_since(self, first: SnapshotId, listed: &[FileId]) -> Self {
-        self.and(|c| {
-            let first = c.bind(first);
-            let listed = id_list(listed);
-            format!("(coalesce(partial_max, begin_snapshot) >= {first} OR data_file_id IN ({listed}))")
-        })
-    }
-
-    /// Keeps rows that are visible in some snapshot from `first` to `last`.
-    pub fn alive(self, first: SnapshotId, last: SnapshotId) -> Self {
-        self.and(|c| {
-            format!(
-                "begin_snapshot <= {} AND (end_snapshot IS NULL OR end_snapshot > {})",
-                c.bind(last),
-                c.bind(first)
-            )
-        })
-    }
-}
-
-struct MappingRow {
-    mapping: FileId,
-    id: i64,
-    parent: Option<i64>,
-    field: NameMapping,
-}
-
-/// The results of the queries for a set of files.
-#[derive(Default)]
-pub struct FileRows {
-    files: Vec<Arc<DataFile>>,
-    partition_values: Vec<(FileId, i64, Option<String>)>,
-    mappings: Vec<MappingRow>,
-}
-
-fn read_stored(row: &mut Row<'_>) -> Result<StoredFile> {
+pub(super) fn read_stored_file(row: &mut Row<'_>) -> Result<StoredFile> {
+    let path = row.path()?;
+    let size = row.get()?;
+    let footer_size: Option<i64> = row.get()?;
+    let encryption_key: Option<String> = row.get()?;
     Ok(StoredFile {
-        path: row.path()?,
-        size: row.get()?,
-        footer_size: row
-            .get::<Option<i64>>()?
+        path,
+        size,
+        footer_size: footer_size
             .and_then(|size| size.try_into().ok())
             .filter(|size| *size > 0),
-        encryption_key: row
-            .get::<Option<String>>()?
-            .filter(|key| !key.is_empty())
-            .map(Into::into),
+        encryption_key: encryption_key.filter(|key| !key.is_empty()).map(Into::into),
     })
 }
 
-const STORED: &str = "path, path_is_relative, file_size_bytes, footer_size, encryption_key";
+struct PartitionValue {
+    file: FileId,
+    key_index: i64,
+    value: Option<String>,
+}
+
+/// Partitions and mappings of which only the ids are known, until the other results are in. Files share them.
+#[derive(Default)]
+struct Placeholders {
+    partitions: HashMap<ObjectId, Arc<Partition>>,
+    mappings: HashMap<FileId, Arc<Mapping>>,
+}
+
+impl Placeholders {
+    fn partition(&mut self, partitioning: ObjectId) -> Arc<Partition> {
+        let empty = || {
+            Arc::new(Partition {
+                partitioning,
+                values: Vec::new(),
+            })
+        };
+        self.partitions.entry(partitioning).or_insert_with(empty).clone()
+    }
+
+    fn mapping(&mut self, id: FileId) -> Arc<Mapping> {
+        let empty = || Arc::new(Mapping { id, fields: Vec::new() });
+        self.mappings.entry(id).or_insert_with(empty).clone()
+    }
+}
+
+fn read_data_file(id: FileId, row: &mut Row<'_>, placeholders: &mut Placeholders) -> Result<DataFile> {
+    let lifetime = row.lifetime()?;
+    let stored = read_stored_file(row)?;
+    let record_count = row.get()?;
+    let row_id_start = row.get()?;
+    let partial_max = row.get()?;
+    let partitioning: Option<ObjectId> = row.get()?;
+    let mapping: Option<FileId> = row.get()?;
+    let file_order: Option<i64> = row.get()?;
+    Ok(DataFile {
+        id,
+        lifetime,
+        stored,
+        record_count,
+        row_id_start,
+        partial_max,
+        rows_by_snapshot: None,
+        partition: partitioning.map(|id| placeholders.partition(id)),
+        mapping: mapping.map(|id| placeholders.mapping(id)),
+        deletes: None,
+        is_ours: file_order.is_some(),
+    })
+}
+
+/// The results of the queries for a set of data files.
+#[derive(Default)]
+pub struct FileRows {
+    files: Vec<Arc<DataFile>>,
+    partition_values: Vec<PartitionValue>,
+    mappings: MappingRows,
+}
 
 impl FileRows {
-    /// Asks for the files of `ducklake_data_file f` that meet the condition.
+    /// Asks for the data files that meet the condition. The batch must see one state of the catalog.
     pub fn query<'a>(
         &'a mut self,
         connection: &Connection<'_>,
@@ -106,51 +100,19 @@ impl FileRows {
         condition: &Condition,
     ) {
         let p = connection.prefix();
+        // A condition may refer to the file as `f`.
         let from = format!("FROM {p}ducklake_data_file f WHERE {}", condition.sql);
         let sql = format!(
-            "SELECT data_file_id, begin_snapshot, end_snapshot, {STORED}, record_count, row_id_start, partial_max,
+            "SELECT data_file_id, begin_snapshot, end_snapshot, {STORED_FILE}, record_count, row_id_start, partial_max,
                     partition_id, mapping_id, file_order {from}"
         );
-        let (mut partitions, mut mappings) = (HashMap::new(), HashMap::new());
+        let mut placeholders = Placeholders::default();
         batch.collect(sql, condition.parameters.clone(), &mut self.files, move |row| {
             let id = row.get()?;
-            // Partitions and mappings have only their ids until the other results are in.
-            let mut read = |row: &mut Row<'_>| {
-                let (lifetime, stored, record_count) = (row.lifetime()?, read_stored(row)?, row.get()?);
-                let (row_id_start, partial_max) = (row.get()?, row.get()?);
-                let partition = row.get::<Option<ObjectId>>()?.map(|partitioning| {
-                    Arc::clone(partitions.entry(partitioning).or_insert_with(|| {
-                        Arc::new(Partition {
-                            partitioning,
-                            values: Vec::new(),
-                        })
-                    }))
-                });
-                let mapping = row.get::<Option<FileId>>()?.map(|id| {
-                    Arc::clone(
-                        mappings
-                            .entry(id)
-                            .or_insert_with(|| Arc::new(Mapping { id, fields: Vec::new() })),
-                    )
-                });
-                let is_ours = row.get::<Option<i64>>()?.is_some();
-                Ok(DataFile {
-                    id,
-                    lifetime,
-                    stored,
-                    record_count,
-                    row_id_start,
-                    partial_max,
-                    rows_by_snapshot: None,
-                    partition,
-                    mapping,
-                    deletes: None,
-                    is_ours,
-                })
-            };
-            read(row)
-                .map(Arc::new)
-                .map_err(|error: crate::Error| error.context(format!("Data file {id}")))
+            match read_data_file(id, row, &mut placeholders) {
+                Ok(file) => Ok(Arc::new(file)),
+                Err(error) => Err(error.context(format!("Data file {id}"))),
+            }
         });
         if !table.storage.partitionings.is_empty() {
             let sql = format!(
@@ -158,205 +120,128 @@ impl FileRows {
                  WHERE table_id = $1 AND data_file_id IN (SELECT data_file_id {from})"
             );
             batch.collect(sql, condition.parameters.clone(), &mut self.partition_values, |row| {
-                Ok((row.get()?, row.get()?, row.get()?))
+                Ok(PartitionValue {
+                    file: row.get()?,
+                    key_index: row.get()?,
+                    value: row.get()?,
+                })
             });
         }
-        query_mappings(connection, batch, table.id, &mut self.mappings);
+        self.mappings.query(connection, batch, table.id);
     }
 
+    /// The first snapshot in which one of the files is visible.
     pub fn oldest_begin(&self) -> Option<SnapshotId> {
         self.files.iter().map(|file| file.lifetime.begin).min()
     }
 
-    /// The files in order of id.
+    /// The files in order of id, without their deletions. It fails with `Damaged` if one has lost its name mapping.
     pub fn assemble(self, table: &Table) -> Result<Vec<Arc<DataFile>>> {
-        let Self {
-            mut files,
-            mut partition_values,
-            mappings,
-        } = self;
+        let mut files = self.files;
         files.sort_by_key(|file| file.id);
-        partition_values.sort_unstable_by_key(|(file, index, _)| (*file, *index));
-        let mappings = assemble_mappings(mappings);
-        let mut shared: HashSet<Arc<Partition>> = HashSet::new();
-        for file in files
-            .iter_mut()
-            .filter(|file| file.mapping.is_some() || file.partition.is_some())
-            .map(Arc::make_mut)
-        {
-            if let Some(mapping) = &mut file.mapping {
-                let Some(found) = mappings.iter().find(|found| found.id == mapping.id) else {
-                    bail!(
+        let mappings = self.mappings.assemble();
+        let mut partitions = Partitions::new(self.partition_values);
+        for file in &mut files {
+            if file.mapping.is_none() && file.partition.is_none() {
+                continue;
+            }
+            let file = Arc::make_mut(file);
+            if let Some(placeholder) = &file.mapping {
+                let found = mappings.iter().find(|mapping| mapping.id == placeholder.id);
+                let found = found.ok_or_else(|| {
+                    error!(
                         Damaged,
                         "Data file {} of table \"{}\" has lost its name mapping {}",
                         file.id,
                         table.name,
-                        mapping.id
-                    );
-                };
-                *mapping = found.clone();
+                        placeholder.id
+                    )
+                })?;
+                file.mapping = Some(found.clone());
             }
-            let Some(partitioning) = file.partition.take().map(|partition| partition.partitioning) else {
-                continue;
-            };
-            let first = partition_values.partition_point(|(id, ..)| *id < file.id);
-            let rows = partition_values[first..]
-                .iter_mut()
-                .take_while(|(id, ..)| *id == file.id);
-            let partition = Partition {
-                partitioning,
-                values: rows.map(|(.., value)| value.take()).collect(),
-            };
-            if table
-                .partition_keys(partitioning)
-                .is_some_and(|keys| keys.len() == partition.values.len())
-            {
-                let partition = shared.get(&partition).cloned().unwrap_or_else(|| Arc::new(partition));
-                shared.insert(partition.clone());
-                file.partition = Some(partition);
+            if let Some(placeholder) = &file.partition {
+                file.partition = partitions.take(table, file.id, placeholder.partitioning);
             }
         }
         Ok(files)
     }
 }
 
-fn query_mappings<'a>(
+/// Gives files their partitions, of which each exists once.
+struct Partitions {
+    /// In order of file and key.
+    values: Vec<PartitionValue>,
+    shared: HashSet<Arc<Partition>>,
+}
+
+impl Partitions {
+    fn new(mut values: Vec<PartitionValue>) -> Self {
+        values.sort_unstable_by_key(|row| (row.file, row.key_index));
+        Self {
+            values,
+            shared: HashSet::new(),
+        }
+    }
+
+    /// `None` if the file's values do not fit its partitioning, which only costs pruning.
+    fn take(&mut self, table: &Table, file: FileId, partitioning: ObjectId) -> Option<Arc<Partition>> {
+        let first = self.values.partition_point(|row| row.file < file);
+        let rows = self.values[first..].iter_mut().take_while(|row| row.file == file);
+        let partition = Partition {
+            partitioning,
+            values: rows.map(|row| row.value.take()).collect(),
+        };
+        if table.partition_keys(partitioning)?.len() != partition.values.len() {
+            return None;
+        }
+        if let Some(known) = self.shared.get(&partition) {
+            return Some(known.clone());
+        }
+        let partition = Arc::new(partition);
+        self.shared.insert(partition.clone());
+        Some(partition)
+    }
+}
+
+/// A data file, and the first snapshot without it.
+#[derive(Clone, Copy, Debug)]
+pub struct FileEnd {
+    pub file: FileId,
+    pub end: SnapshotId,
+}
+
+/// Asks for the table's data files that ended after one snapshot, through another.
+pub fn query_ends<'a>(
     connection: &Connection<'_>,
     batch: &mut Batch<'a>,
     table: ObjectId,
-    into: &'a mut Vec<MappingRow>,
+    after: SnapshotId,
+    through: SnapshotId,
+    into: &'a mut Vec<FileEnd>,
 ) {
     let p = connection.prefix();
     let sql = format!(
-        "SELECT mapping_id, column_id, parent_column, source_name, target_field_id, is_partition FROM {p}ducklake_name_mapping
-         WHERE mapping_id IN (SELECT mapping_id FROM {p}ducklake_column_mapping WHERE table_id = $1)"
+        "SELECT data_file_id, end_snapshot FROM {p}ducklake_data_file
+         WHERE table_id = $1 AND {END} > $2 AND {END} <= $3"
     );
-    batch
-        .unless_empty("ducklake_name_mapping")
-        .collect(sql, values![table], into, |row| {
-            let (mapping, id, parent, source_name, target) =
-                (row.get()?, row.get()?, row.get()?, row.get()?, row.get()?);
-            let is_partition = row.get::<Option<bool>>()?.unwrap_or(false);
-            Ok(MappingRow {
-                mapping,
-                id,
-                parent,
-                field: NameMapping {
-                    source_name,
-                    target,
-                    is_partition,
-                    children: Vec::new(),
-                },
-            })
-        });
-}
-
-pub fn mappings(connection: &mut Connection<'_>, table: ObjectId) -> Result<Vec<Arc<Mapping>>> {
-    let mut rows = Vec::new();
-    let mut batch = Batch::default();
-    query_mappings(connection, &mut batch, table, &mut rows);
-    connection.run(batch)?;
-    Ok(assemble_mappings(rows))
-}
-
-fn assemble_mappings(mut rows: Vec<MappingRow>) -> Vec<Arc<Mapping>> {
-    fn fields(
-        rows: &mut HashMap<Option<i64>, Vec<&MappingRow>>,
-        parent: Option<i64>,
-        depth: usize,
-    ) -> Vec<NameMapping> {
-        let children = rows
-            .remove(&parent)
-            .filter(|_| depth <= MAX_NESTING)
-            .unwrap_or_default();
-        children
-            .into_iter()
-            .map(|row| NameMapping {
-                children: fields(rows, Some(row.id), depth + 1),
-                ..row.field.clone()
-            })
-            .collect()
-    }
-    rows.sort_by_key(|row| (row.mapping, row.id));
-    let assemble = |rows: &[MappingRow]| {
-        let mut by_parent: HashMap<_, Vec<_>> = HashMap::new();
-        rows.iter()
-            .for_each(|row| by_parent.entry(row.parent).or_default().push(row));
-        Arc::new(Mapping {
-            id: rows[0].mapping,
-            fields: fields(&mut by_parent, None, 0),
+    batch.collect(sql, values![table, after, through], into, |row| {
+        Ok(FileEnd {
+            file: row.get()?,
+            end: row.get()?,
         })
-    };
-    rows.chunk_by(|left, right| left.mapping == right.mapping)
-        .map(assemble)
-        .collect()
-}
-
-/// The results of the queries for deletions.
-#[derive(Default)]
-pub struct DeleteRows {
-    pub files: Vec<(FileId, DeleteFile)>,
-    pub inlined: Vec<(FileId, i64, SnapshotId)>,
-}
-
-pub fn query_delete_files<'a>(
-    connection: &Connection<'_>,
-    batch: &mut Batch<'a>,
-    condition: &Condition,
-    into: &'a mut Vec<(FileId, DeleteFile)>,
-) {
-    let sql = format!(
-        "SELECT data_file_id, delete_file_id, begin_snapshot, end_snapshot, {STORED}, format, delete_count, partial_max
-         FROM {}ducklake_delete_file WHERE {}",
-        connection.prefix(),
-        condition.sql
-    );
-    batch
-        .unless_empty("ducklake_delete_file")
-        .collect(sql, condition.parameters.clone(), into, |row| {
-            let (data_file, id, lifetime, stored) = (row.get()?, row.get()?, row.lifetime()?, read_stored(row)?);
-            let is_vector = row.get::<Option<String>>()?.is_some_and(|format| format == "puffin");
-            Ok((
-                data_file,
-                DeleteFile {
-                    id,
-                    lifetime,
-                    stored,
-                    is_vector,
-                    count: row.get()?,
-                    partial_max: row.get()?,
-                },
-            ))
-        });
-}
-
-/// Asks for the inlined deletions of the snapshots in `(after, through]`.
-pub fn query_inlined_deletes<'a>(
-    connection: &Connection<'_>,
-    batch: &mut Batch<'a>,
-    table: ObjectId,
-    (after, through): (SnapshotId, SnapshotId),
-    into: &'a mut Vec<(FileId, i64, SnapshotId)>,
-) {
-    let name = connection.table(&delete_table_name(table));
-    let sql = format!(
-        "SELECT file_id, row_id, begin_snapshot FROM {name} WHERE begin_snapshot > $1 AND begin_snapshot <= $2"
-    );
-    batch.collect(sql, values![after, through], into, |row| {
-        Ok((row.get()?, row.get()?, row.get()?))
     });
 }
 
-impl DeleteRows {
-    pub fn by_file(mut self) -> HashMap<FileId, StoredDeletes> {
-        let mut deletes: HashMap<FileId, StoredDeletes> = HashMap::new();
-        self.files.sort_by_key(|(_, file)| file.id);
-        self.files
-            .into_iter()
-            .for_each(|(id, file)| deletes.entry(id).or_default().files.push(file));
-        self.inlined
-            .into_iter()
-            .for_each(|(id, position, snapshot)| deletes.entry(id).or_default().inlined.push((position, snapshot)));
-        deletes
-    }
+/// The ids in a range that have a row among the table's data files, visible or not, in order.
+pub fn registered_ids(
+    connection: &mut Connection<'_>,
+    table: ObjectId,
+    range: RangeInclusive<FileId>,
+) -> Result<Vec<FileId>> {
+    let p = connection.prefix();
+    let condition = Condition::of_files_between(table, range);
+    let sql = format!("SELECT data_file_id FROM {p}ducklake_data_file WHERE {}", condition.sql);
+    let mut ids: Vec<FileId> = connection.rows(sql, condition.parameters, |row| row.get())?;
+    ids.sort();
+    Ok(ids)
 }

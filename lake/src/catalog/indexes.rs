@@ -1,6 +1,6 @@
 //! Indexes of our own, which the official extension ignores.
 
-use super::files::END;
+use super::condition::END;
 use super::relations::folded;
 use super::rows::*;
 use super::{Batch, Connection, postgres};

@@ -4,63 +4,75 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::snapshots::Survivor;
-use super::{Batch, Connection, VISIBLE};
+use super::{Batch, Connection, Row, VISIBLE};
 use crate::spec::{Macro, MacroOverload, MacroParameter, ObjectId, Schema, Snapshot};
 use crate::{Result, values};
 
+/// The type of a macro's parameter that has none, and of a default that it lacks.
+const UNKNOWN_TYPE: &str = "unknown";
+
+/// The schemas and macros of one schema version.
 #[derive(Clone, Debug, Default)]
 pub struct Namespace {
     pub schemas: BTreeMap<ObjectId, Arc<Schema>>,
+    /// Those with an overload in DuckDB's dialect, in order of id.
     pub macros: Vec<Arc<Macro>>,
 }
 
+/// It fails with `Conflict` if the snapshot is lost, or has expired with all others of its schema version.
 pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: &str) -> Result<Namespace> {
     let p = connection.prefix();
-    let (mut schemas, mut macros, mut survivor) = (Vec::new(), Vec::new(), Survivor::default());
+    let mut survivor = Survivor::default();
+    let mut schemas = BTreeMap::new();
+    let mut macros = BTreeMap::new();
+
     let mut batch = Batch::default();
     survivor.query(connection, &mut batch, snapshot.id);
     let sql = format!(
         "SELECT schema_id, schema_uuid, schema_name, path, path_is_relative FROM {p}ducklake_schema WHERE {VISIBLE}"
     );
-    batch.collect(sql, values![snapshot.id], &mut schemas, |row| {
-        let (id, uuid, name, path) = (row.get()?, row.get()?, row.get()?, row.path()?);
-        Ok((
-            id,
-            Arc::new(Schema {
-                id,
-                uuid,
-                name,
-                directory: path.resolve(data_path),
-                path,
-            }),
-        ))
+    batch.query(sql, values![snapshot.id], |row| {
+        let schema = read_schema(row, data_path)?;
+        schemas.insert(schema.id, Arc::new(schema));
+        Ok(())
     });
     let sql = format!("SELECT macro_id, schema_id, macro_name FROM {p}ducklake_macro WHERE {VISIBLE}");
-    batch
-        .unless_empty("ducklake_macro")
-        .collect(sql, values![snapshot.id], &mut macros, |row| {
-            let id = row.get()?;
-            Ok((
-                id,
-                Macro {
-                    id,
-                    schema: row.get()?,
-                    name: row.get()?,
-                    returns_table: false,
-                    overloads: Vec::new(),
-                },
-            ))
-        });
+    batch.unless_empty("ducklake_macro");
+    batch.query(sql, values![snapshot.id], |row| {
+        let found = Macro {
+            id: row.get()?,
+            schema: row.get()?,
+            name: row.get()?,
+            returns_table: false,
+            overloads: Vec::new(),
+        };
+        macros.insert(found.id, found);
+        Ok(())
+    });
     connection.read(batch)?;
     survivor.require_definitions(snapshot)?;
-    let mut macros: BTreeMap<_, _> = macros.into_iter().collect();
+
     if !macros.is_empty() {
         load_overloads(connection, snapshot, &mut macros)?;
     }
     let callable = macros.into_values().filter(|found| !found.overloads.is_empty());
     Ok(Namespace {
-        schemas: schemas.into_iter().collect(),
+        schemas,
         macros: callable.map(Arc::new).collect(),
+    })
+}
+
+fn read_schema(row: &mut Row<'_>, data_path: &str) -> Result<Schema> {
+    let id = row.get()?;
+    let uuid = row.get()?;
+    let name = row.get()?;
+    let path = row.path()?;
+    Ok(Schema {
+        id,
+        uuid,
+        name,
+        directory: path.resolve(data_path),
+        path,
     })
 }
 
@@ -70,6 +82,7 @@ fn load_overloads(
     macros: &mut BTreeMap<ObjectId, Macro>,
 ) -> Result<()> {
     let p = connection.prefix();
+    // An overload has a row for each parameter, or one without any.
     let sql = format!(
         "SELECT i.macro_id, i.impl_id, i.sql, i.type, parameter_name, parameter_type, default_value, default_value_type
          FROM {p}ducklake_macro_impl i
@@ -77,29 +90,42 @@ fn load_overloads(
          WHERE i.dialect = 'duckdb' AND i.macro_id IN (SELECT macro_id FROM {p}ducklake_macro WHERE {VISIBLE})
          ORDER BY i.macro_id, i.impl_id, a.column_id"
     );
-    let mut previous = None;
+    let mut current_overload = None;
     let mut batch = Batch::default();
     batch.query(sql, values![snapshot.id], |row| {
-        let overload: (ObjectId, i64) = (row.get()?, row.get()?);
-        let Some(owner) = macros.get_mut(&overload.0) else {
+        let macro_id: ObjectId = row.get()?;
+        let impl_id: i64 = row.get()?;
+        let Some(owner) = macros.get_mut(&macro_id) else {
             return Ok(());
         };
-        let (sql, kind): (String, String) = (row.get()?, row.get()?);
-        if previous.replace(overload) != Some(overload) {
+        let sql: String = row.get()?;
+        let kind: String = row.get()?;
+        if current_overload != Some((macro_id, impl_id)) {
+            current_overload = Some((macro_id, impl_id));
             owner.returns_table = kind == "table";
             owner.overloads.push(MacroOverload {
                 sql,
                 parameters: Vec::new(),
             });
         }
-        if let (Some(name), Some(overload)) = (row.get()?, owner.overloads.last_mut()) {
-            let ty = row.get::<Option<String>>()?.unwrap_or_else(|| "unknown".to_owned());
-            let default = row
-                .get::<Option<String>>()?
-                .zip(row.get::<Option<String>>()?.filter(|ty| ty != "unknown"));
-            overload.parameters.push(MacroParameter { name, ty, default });
+        if let Some(overload) = owner.overloads.last_mut() {
+            overload.parameters.extend(read_parameter(row)?);
         }
         Ok(())
     });
     connection.run(batch)
+}
+
+fn read_parameter(row: &mut Row<'_>) -> Result<Option<MacroParameter>> {
+    let Some(name) = row.get()? else {
+        return Ok(None);
+    };
+    let ty: Option<String> = row.get()?;
+    let default_value: Option<String> = row.get()?;
+    let default_type: Option<String> = row.get()?;
+    Ok(Some(MacroParameter {
+        name,
+        ty: ty.unwrap_or_else(|| UNKNOWN_TYPE.to_owned()),
+        default: default_value.zip(default_type.filter(|ty| ty != UNKNOWN_TYPE)),
+    }))
 }

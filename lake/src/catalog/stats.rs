@@ -1,65 +1,15 @@
-//! Statistics of files and of whole tables.
+//! The statistics of whole tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::files::Condition;
-use super::{Batch, Connection, Row, id_list};
-use crate::spec::{ColumnId, ColumnStats, FIRST_LOCAL_ROW_ID, FileId, ObjectId, TableColumnStats};
-use crate::{Error, Result, error, values};
+use super::{Batch, Connection, Row};
+use crate::spec::{ColumnId, FIRST_LOCAL_ROW_ID, ObjectId, TableColumnStats};
+use crate::{Result, bail, values};
 
-/// A query for all columns stops here, in case the table has grown beyond what its caller believes.
-pub const MOST_EAGER_STATS: usize = 200_000;
-
-/// Asks for the statistics that meet a condition on `table_id` and `data_file_id`, for some or all columns.
-pub fn query_file_stats<'a>(
-    connection: &Connection<'_>,
-    batch: &mut Batch<'a>,
-    files: &Condition,
-    columns: Option<&[ColumnId]>,
-    mut each: impl FnMut(FileId, ColumnId, ColumnStats) + 'a,
-) {
-    let p = connection.prefix();
-    let (columns, limit) = match columns {
-        Some(ids) => (format!("column_id IN ({}) AND", id_list(ids)), String::new()),
-        None => (String::new(), format!("LIMIT {MOST_EAGER_STATS}")),
-    };
-    let sql = format!(
-        "SELECT data_file_id, column_id, value_count, null_count, min_value, max_value, contains_nan, extra_stats
-         FROM {p}ducklake_file_column_stats WHERE {columns} {} {limit}",
-        files.sql
-    );
-    batch.query(sql, files.parameters.clone(), move |row| {
-        let (Ok(file), Ok(column)) = (row.get(), row.get()) else {
-            return Ok(());
-        };
-        // What cannot be read is unknown, which only costs pruning.
-        let (value_count, null_count) = (row.get().unwrap_or(None), row.get().unwrap_or(None));
-        let (min, max, contains_nan) = (
-            row.get().unwrap_or(None),
-            row.get().unwrap_or(None),
-            row.get().unwrap_or(None),
-        );
-        let extra = row.get().unwrap_or(None);
-        each(
-            file,
-            column,
-            ColumnStats {
-                value_count,
-                null_count,
-                min,
-                max,
-                contains_nan,
-                extra,
-                ..ColumnStats::default()
-            },
-        );
-        Ok(())
-    });
-}
-
-/// A row of `ducklake_table_stats`.
+/// A table's counts, over all of its live files and inlined rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
+    /// Deleted rows may count until their whole file is gone.
     pub record_count: i64,
     pub next_row_id: i64,
     pub file_size_bytes: i64,
@@ -71,17 +21,15 @@ pub struct Totals {
 pub const SPARE_ROW: i64 = 1;
 
 impl Totals {
-    /// About how many rows the table has. A count below the number of row ids has been lowered.
+    /// About how many rows the table has.
     pub fn estimated_rows(self) -> i64 {
-        let spare = if self.record_count < self.next_row_id {
-            SPARE_ROW
-        } else {
-            0
-        };
+        let has_been_lowered = self.record_count < self.next_row_id;
+        let spare = if has_been_lowered { SPARE_ROW } else { 0 };
         self.record_count.saturating_sub(spare).max(0)
     }
 }
 
+/// The statistics of one table, as of the newest snapshot.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableStats {
     /// Absent before the first insert.
@@ -91,18 +39,17 @@ pub struct TableStats {
     pub newest_inlined_version: Option<i64>,
 }
 
-/// These only guide the optimizer.
-fn count(row: &mut Row<'_>) -> i64 {
-    row.get().unwrap_or(0)
-}
-
 impl TableStats {
+    /// It fails with `Damaged` if a commit could not build on them.
     pub fn load(connection: &mut Connection<'_>, table: ObjectId) -> Result<Self> {
-        let (mut stats, mut batch) = (Self::default(), Batch::default());
+        let mut stats = Self::default();
+        let mut batch = Batch::default();
         stats.query(connection, &mut batch, table);
         connection.read(batch)?;
         Ok(stats)
     }
+
+    /// Asks for what [`Self::load`] reads, along with other queries.
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, table: ObjectId) {
         let p = connection.prefix();
         let Self {
@@ -116,9 +63,7 @@ impl TableStats {
              FROM {p}ducklake_table_stats WHERE table_id = $1"
         );
         batch.query(sql, values![table], move |row| {
-            let (record_count, next_row_id) = (count(row), row.get().ok().filter(|id| (0..FIRST_LOCAL_ROW_ID).contains(id)));
-            let next_row_id = next_row_id.ok_or_else(|| error!(Damaged, "The row of table {table} in ducklake_table_stats has no valid next_row_id. Set it above every row id"))?;
-            *totals = Some(Totals { record_count, next_row_id, file_size_bytes: count(row) });
+            *totals = Some(read_totals(row, table)?);
             *newest_inlined_version = row.get()?;
             Ok(())
         });
@@ -126,26 +71,59 @@ impl TableStats {
             "SELECT column_id, contains_null, contains_nan, min_value, max_value, extra_stats
              FROM {p}ducklake_table_column_stats WHERE table_id = $1"
         );
-        let mut read = |row: &mut Row<'_>| {
-            let (id, contains_null, contains_nan) = (row.get()?, row.get()?, row.get()?);
-            columns.insert(
-                id,
-                TableColumnStats {
-                    contains_null,
-                    contains_nan,
-                    min: row.get()?,
-                    max: row.get()?,
-                    extra: row.get()?,
-                },
-            );
-            Ok(())
-        };
         batch.query(sql, values![table], move |row| {
-            read(row).map_err(|error: Error| {
+            let (column, stats) = read_column_stats(row).map_err(|error| {
                 error.context(format!(
                     "Delete the damaged row of table {table} from ducklake_table_column_stats"
                 ))
-            })
+            })?;
+            columns.insert(column, stats);
+            Ok(())
         });
     }
+}
+
+/// The counts only guide the optimizer, so they may be damaged.
+fn read_totals(row: &mut Row<'_>, table: ObjectId) -> Result<Totals> {
+    let record_count = row.get().unwrap_or(0);
+    let next_row_id = match row.get() {
+        Ok(id @ 0..FIRST_LOCAL_ROW_ID) => id,
+        _ => bail!(
+            Damaged,
+            "The row of table {table} in ducklake_table_stats has no valid next_row_id. Set it above every row id"
+        ),
+    };
+    Ok(Totals {
+        record_count,
+        next_row_id,
+        file_size_bytes: row.get().unwrap_or(0),
+    })
+}
+
+fn read_column_stats(row: &mut Row<'_>) -> Result<(ColumnId, TableColumnStats)> {
+    let column = row.get()?;
+    let stats = TableColumnStats {
+        contains_null: row.get()?,
+        contains_nan: row.get()?,
+        min: row.get()?,
+        max: row.get()?,
+        extra: row.get()?,
+    };
+    Ok((column, stats))
+}
+
+/// About how many rows each table has now, if it has ever had one. A damaged count is taken for 0.
+pub fn row_estimates(connection: &mut Connection<'_>) -> Result<HashMap<ObjectId, i64>> {
+    let p = connection.prefix();
+    let sql = format!("SELECT table_id, record_count, next_row_id FROM {p}ducklake_table_stats");
+    let estimates = connection.rows(sql, Vec::new(), |row| {
+        let table = row.get().unwrap_or_default();
+        let totals = Totals {
+            record_count: row.get().unwrap_or(0),
+            next_row_id: row.get().unwrap_or(0),
+            file_size_bytes: 0,
+        };
+        Ok((table, totals.estimated_rows()))
+    })?;
+    Ok(estimates.into_iter().collect())
 }

@@ -13,6 +13,7 @@ use crate::{Result, values};
 pub struct Succession {
     from: Snapshot,
     snapshots: Vec<Snapshot>,
+    /// Of those that follow.
     pub log: ChangeLog,
 }
 
@@ -34,6 +35,8 @@ impl Succession {
         }
     }
 
+    /// Asks for the snapshots and their log. The batch must see one state of the catalog.
+    ///
     /// With `most`, the oldest snapshots beyond that number may be left out, as if they had expired.
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, most: Option<usize>) {
         let limit = snapshots::newest(connection.dialect(), most);
@@ -43,23 +46,22 @@ impl Succession {
         self.log.query_limited(connection, batch, self.from.id, most);
     }
 
-    /// `None` if the catalog has gone back to before the first snapshot.
+    /// The newest snapshot, or `None` if the catalog has gone back to before the first snapshot.
     pub fn head(&self) -> Option<Snapshot> {
         self.snapshots.iter().max_by_key(|snapshot| snapshot.id).copied()
     }
 
+    /// Whether the catalog has this very snapshot, and not only one with its id.
     pub fn contains(&self, snapshot: &Snapshot) -> bool {
         self.snapshots.contains(snapshot)
     }
 
     /// The newest snapshot, or a conflict if the catalog has lost the first one in another way than by expiry.
     pub fn require_head(&self) -> Result<Snapshot> {
-        let is_replaced = self
-            .snapshots
-            .iter()
-            .any(|found| found.id == self.from.id && *found != self.from);
-        self.head()
-            .filter(|_| !is_replaced)
-            .ok_or_else(|| snapshots::lost(self.from.id))
+        let replaces_first = |found: &Snapshot| found.id == self.from.id && *found != self.from;
+        match self.head() {
+            Some(head) if !self.snapshots.iter().any(replaces_first) => Ok(head),
+            _ => Err(snapshots::lost(self.from.id)),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Batch, Connection};
 use crate::engine::Dialect;
 use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH};
-use crate::spec::*;
+use crate::spec::{Column, ColumnId, Relation, SnapshotId, Table, Type, Value, quote};
 use crate::{Result, values};
 
 /// The type that DuckDB's own scanner gives a column that was declared so.
@@ -23,10 +23,9 @@ fn engine_type(dialect: Dialect, declared: &str) -> Type {
     }
 }
 
-/// Each table in the catalog's schema, or the one named.
-pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec<Relation>> {
-    let dialect = connection.dialect();
-    let (sql, parameters) = match dialect {
+/// The query for the table, name and declared type of each column, in order.
+fn columns_query(connection: &Connection<'_>, name: Option<&str>) -> (&'static str, Vec<Value>) {
+    match connection.dialect() {
         Dialect::Sqlite => (
             "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
              WHERE t.type = 'table' AND ($1 IS NULL OR lower(t.name) = lower($1)) ORDER BY t.name, c.cid",
@@ -46,66 +45,74 @@ pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec
                AND (CAST($1 AS text) IS NULL OR lower(relname) = lower($1)) ORDER BY relname, attnum",
             values![name, connection.database.schema()],
         ),
-    };
-    let mut tables: Vec<(String, Vec<Column>)> = Vec::new();
-    for (table, name, declared) in connection.rows(sql.to_owned(), parameters, |row| {
-        Ok((row.get()?, row.get::<String>()?, row.get::<String>()?))
-    })? {
-        if tables.last().is_none_or(|(last, _)| *last != table) {
-            tables.push((table, Vec::new()));
-        }
-        if let Some((_, columns)) = tables.last_mut() {
-            columns.push(Column::new(
-                ColumnId(columns.len() as i64),
-                name,
-                engine_type(dialect, &declared),
-            ));
-        }
     }
-    let table = |(name, columns)| Table {
-        name,
-        columns,
-        ..Table::default()
-    };
-    Ok(tables
-        .into_iter()
-        .map(|found| Relation::Table(Arc::new(table(found))))
-        .collect())
 }
 
+struct DeclaredColumn {
+    table: String,
+    name: String,
+    declared_type: String,
+}
+
+/// Each table in the catalog's schema in order of name, or the one named in any case. They have only names and columns.
+pub fn tables(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Vec<Relation>> {
+    let (sql, parameters) = columns_query(connection, name);
+    let declared = connection.rows(sql.to_owned(), parameters, |row| {
+        Ok(DeclaredColumn {
+            table: row.get()?,
+            name: row.get()?,
+            declared_type: row.get()?,
+        })
+    })?;
+    let mut tables = Vec::new();
+    for of_table in declared.chunk_by(|left, right| left.table == right.table) {
+        let mut columns = Vec::new();
+        for (id, column) in (0..).zip(of_table) {
+            let ty = engine_type(connection.dialect(), &column.declared_type);
+            columns.push(Column::new(ColumnId(id), column.name.clone(), ty));
+        }
+        tables.push(Relation::Table(Arc::new(Table {
+            name: of_table[0].table.clone(),
+            columns,
+            ..Table::default()
+        })));
+    }
+    Ok(tables)
+}
+
+/// All rows that one of the [`tables`] has now, in memory. Their row ids count from 0.
 pub fn rows(connection: &mut Connection<'_>, table: &Table) -> Result<Vec<InlinedRun>> {
-    let empty = {
-        let (name, columns) = (Arc::<str>::from(table.name.as_str()), Arc::new(table.columns.clone()));
-        move || InlinedRows::new(name.clone(), columns.clone())
-    };
-    let (mut runs, mut count) = (Vec::<InlinedRows>::new(), 0);
-    let mut batch = Batch::default();
     // Other programs' tables in the schema may have types that only PostgreSQL can spell.
     let select = |column: &Column| match (connection.dialect(), column.ty) {
         (Dialect::Postgres, Type::Varchar) => format!("CAST({} AS text)", quote(&column.name)),
         _ => quote(&column.name),
     };
-    let columns = table.columns.iter().map(select).collect::<Vec<_>>().join(", ");
-    batch.query(
-        format!("SELECT {columns} FROM {}", connection.table(&table.name)),
-        Vec::new(),
-        |row| {
-            if runs.last().is_none_or(|run| run.len() == RUN_LENGTH) {
-                runs.push(empty());
-            }
-            if let Some(run) = runs.last_mut() {
-                run.push(count, SnapshotId(0), row.rest());
-            }
-            count += 1;
-            Ok(())
-        },
+    let select_list: Vec<_> = table.columns.iter().map(select).collect();
+    let sql = format!(
+        "SELECT {} FROM {}",
+        select_list.join(", "),
+        connection.table(&table.name)
     );
+
+    let name = Arc::<str>::from(table.name.as_str());
+    let columns = Arc::new(table.columns.clone());
+    let mut runs = Vec::<InlinedRows>::new();
+    let mut row_id = 0;
+    let mut batch = Batch::default();
+    batch.query(sql, Vec::new(), |row| {
+        if runs.last().is_none_or(|run| run.len() == RUN_LENGTH) {
+            runs.push(InlinedRows::new(name.clone(), columns.clone()));
+        }
+        if let Some(run) = runs.last_mut() {
+            run.push(row_id, SnapshotId(0), row.rest());
+        }
+        row_id += 1;
+        Ok(())
+    });
     connection.run(batch)?;
-    Ok(runs
-        .into_iter()
-        .map(|rows| InlinedRun {
-            rows: Arc::new(rows),
-            deletes: Arc::default(),
-        })
-        .collect())
+    let without_deletes = |rows| InlinedRun {
+        rows: Arc::new(rows),
+        deletes: Arc::default(),
+    };
+    Ok(runs.into_iter().map(without_deletes).collect())
 }

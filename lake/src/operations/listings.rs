@@ -3,31 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::Result;
+pub use crate::catalog::sizes::{FileTotals, TableSize};
 pub use crate::catalog::snapshots::SnapshotInfo;
-use crate::catalog::stats::Totals;
-use crate::catalog::{VISIBLE, snapshots};
+use crate::catalog::{sizes, snapshots, stats};
 use crate::engine::OpenFile;
 use crate::spec::options::{OptionEntry, Scope};
 use crate::spec::{ObjectId, Snapshot, Table};
 use crate::state::TableCache;
 use crate::transaction::Context;
-use crate::{Result, values};
 
-/// The live files of one kind in a table.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FileTotals {
-    pub count: i64,
-    pub bytes: i64,
-    pub rows: i64,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TableSize {
-    pub data: FileTotals,
-    pub deletes: FileTotals,
-}
-
-/// Up to the one that this transaction reads.
+/// The snapshots up to the one that this transaction reads, oldest first, without those that it has chosen to expire.
 pub fn snapshots(context: Context<'_>) -> Result<Vec<SnapshotInfo>> {
     let start = context.start()?.id;
     let mut all = snapshots::all(&mut context.access().connect()?)?;
@@ -35,59 +21,19 @@ pub fn snapshots(context: Context<'_>) -> Result<Vec<SnapshotInfo>> {
     Ok(all)
 }
 
-/// Of the committed tables that have files.
+/// The size of each table that has files in the transaction's snapshot. Its own changes do not count.
 pub fn table_sizes(context: Context<'_>) -> Result<HashMap<ObjectId, TableSize>> {
     let start = context.start()?.id;
-    let mut connection = context.access().connect()?;
-    let p = connection.prefix();
-    let totals = |kind, rows| {
-        format!(
-            "SELECT '{kind}', table_id, count(*), CAST(sum(file_size_bytes) AS BIGINT), CAST(sum({rows}) AS BIGINT) FROM {p}ducklake_{kind}_file WHERE {VISIBLE}"
-        )
-    };
-    let of_live_file = format!("data_file_id IN (SELECT data_file_id FROM {p}ducklake_data_file WHERE {VISIBLE})");
-    let sql = format!(
-        "{} GROUP BY table_id UNION ALL {} AND {of_live_file} GROUP BY table_id",
-        totals("data", "record_count"),
-        totals("delete", "delete_count")
-    );
-    let mut sizes: HashMap<ObjectId, TableSize> = HashMap::new();
-    connection.rows(sql, values![start], |row| {
-        let (kind, size): (String, _) = (row.get()?, sizes.entry(row.get()?).or_default());
-        *(if kind == "data" {
-            &mut size.data
-        } else {
-            &mut size.deletes
-        }) = FileTotals {
-            count: row.get()?,
-            bytes: row.get()?,
-            rows: row.get()?,
-        };
-        Ok(())
-    })?;
-    Ok(sizes)
+    sizes::of_tables(&mut context.access().connect()?, start)
 }
 
-/// About how many rows each committed table has. Deleted rows may count until their whole file is gone.
+/// About how many rows each committed table has now. Deleted rows may count until their whole file is gone.
 pub fn row_estimates(context: Context<'_>) -> Result<HashMap<ObjectId, i64>> {
-    let mut connection = context.access().connect()?;
-    let sql = format!(
-        "SELECT table_id, record_count, next_row_id FROM {}ducklake_table_stats",
-        connection.prefix()
-    );
-    let estimates = connection.rows(sql, Vec::new(), |row| {
-        let table = row.get().unwrap_or_default();
-        let totals = Totals {
-            record_count: row.get().unwrap_or(0),
-            next_row_id: row.get().unwrap_or(0),
-            file_size_bytes: 0,
-        };
-        Ok((table, totals.estimated_rows()))
-    })?;
-    Ok(estimates.into_iter().collect())
+    stats::row_estimates(&mut context.access().connect()?)
 }
 
-/// The committed data files of a table, each with its delete file.
+/// The committed data files of a table in order of id, each with its newest delete file, at a snapshot or else at the
+/// transaction's. It fails with `Conflict` if that has expired.
 pub fn list_files(
     context: Context<'_>,
     table: &Arc<Table>,
@@ -96,50 +42,52 @@ pub fn list_files(
     if table.id.is_local() {
         return Ok(Vec::new());
     }
-    let data = TableCache::read(context.access(), table, at.map_or_else(|| context.start(), Ok)?, None)?;
-    let open = |stored| OpenFile::new(&table.directory, stored);
-    data.files()
-        .map(|file| {
-            Ok((
-                open(&file.stored)?,
-                file.delete_files()
-                    .last()
-                    .map(|deletes| open(&deletes.stored))
-                    .transpose()?,
-            ))
-        })
-        .collect()
+    let snapshot = match at {
+        Some(snapshot) => snapshot,
+        None => context.start()?,
+    };
+    let data = TableCache::read(context.access(), table, snapshot, None)?;
+    let mut listed = Vec::new();
+    for file in data.files() {
+        let data_file = OpenFile::new(&table.directory, &file.stored)?;
+        let delete_file = match file.delete_files().last() {
+            Some(newest) => Some(OpenFile::new(&table.directory, &newest.stored)?),
+            None => None,
+        };
+        listed.push((data_file, delete_file));
+    }
+    Ok(listed)
 }
 
-/// The stored options by name, each with the name of its schema or table.
+/// The stored options by name, each with the name of its schema or table. Those of one that is dropped are left out.
 pub fn list_options(context: Context<'_>) -> Result<Vec<(OptionEntry, Option<String>)>> {
     let options = context.options()?;
-    let by_table = options.0.iter().any(|setting| matches!(setting.scope, Scope::Table(_)));
-    let relations = if by_table {
+    let has_table_option = options.0.iter().any(|entry| matches!(entry.scope, Scope::Table(_)));
+    let relations = if has_table_option {
         context.relations(None, None)?
     } else {
         Vec::new()
     };
     let schemas = context.schemas(None)?;
     let schema_name = |id| {
-        schemas
-            .iter()
-            .find(|schema| schema.id == id)
-            .map(|schema| schema.name.clone())
+        let schema = schemas.iter().find(|schema| schema.id == id)?;
+        Some(schema.name.clone())
     };
-    let entry = |setting: &OptionEntry| match setting.scope {
-        Scope::Global => Some(None),
-        Scope::Schema(id) => schema_name(id).map(Some),
-        Scope::Table(id) => relations
-            .iter()
-            .find(|table| table.id() == id)
-            .and_then(|table| Some(Some(format!("{}.{}", schema_name(table.schema())?, table.name())))),
+    let table_name = |id| {
+        let table = relations.iter().find(|table| table.id() == id)?;
+        Some(format!("{}.{}", schema_name(table.schema())?, table.name()))
     };
-    let mut listed: Vec<_> = options
-        .0
-        .iter()
-        .filter_map(|setting| Some((setting.clone(), entry(setting)?)))
-        .collect();
+    let mut listed = Vec::new();
+    for entry in &options.0 {
+        let owner = match entry.scope {
+            Scope::Global => None,
+            Scope::Schema(id) => schema_name(id),
+            Scope::Table(id) => table_name(id),
+        };
+        if owner.is_some() || entry.scope == Scope::Global {
+            listed.push((entry.clone(), owner));
+        }
+    }
     listed.sort_by(|(left, _), (right, _)| left.name.cmp(&right.name));
     Ok(listed)
 }

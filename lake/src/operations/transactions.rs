@@ -1,6 +1,6 @@
 //! Ends a transaction, and runs work in one of its own.
 
-use super::maintenance::{self, Expiry};
+use super::maintenance::{self, Expiry, RunMode};
 use crate::commit::{CommitOutcome, commit_transaction};
 use crate::transaction::{Context, Transaction};
 use crate::{ErrorKind, Result};
@@ -14,7 +14,7 @@ pub fn commit(context: Context<'_>) -> Result<CommitOutcome> {
     if to_expire.is_empty() {
         return Ok(outcome);
     }
-    let expire = || maintenance::expire(context, &Expiry::Versions(to_expire), false);
+    let expire = || maintenance::expire(context, &Expiry::Versions(to_expire), RunMode::Apply);
     match outcome {
         CommitOutcome::Conflict(_) | CommitOutcome::Unknown(_) => Ok(outcome),
         CommitOutcome::NothingToCommit => match expire() {

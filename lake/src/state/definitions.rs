@@ -1,6 +1,6 @@
 //! Schemas, tables, views and macros by schema version. Each table is read when it is first named.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -12,12 +12,74 @@ use crate::catalog::relations::{self, Wanted};
 use crate::spec::{ObjectId, Relation, Snapshot};
 
 const VERSIONS_KEPT: usize = 4;
+
 /// Bounds the names that were looked up in vain, such as those of files which are queried directly.
 const NAMES_KEPT: usize = 100_000;
-/// Keeps a commit's cost apart from the number of tables.
-const MOST_CARRIED_OVER: usize = 512;
+
+/// The schema versions that were last used.
+#[derive(Default)]
+pub struct DefinitionCache(Mutex<VecDeque<Arc<Definitions>>>);
+
+impl DefinitionCache {
+    /// The definitions of a snapshot's schema version. It fails with `Conflict` if they are not cached, and the catalog
+    /// has them no longer.
+    pub fn get(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Definitions>> {
+        if let Some(found) = self.find(snapshot.schema_version) {
+            return Ok(found);
+        }
+        let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
+        let loaded = Definitions::new(snapshot.schema_version, namespace, Relations::default());
+        Ok(self.insert(loaded))
+    }
+
+    /// Starts a version that our own commit made with what that commit left alone. The log of another writer's commit
+    /// would not do, since it does not say which table was renamed.
+    ///
+    /// The commit must have changed no schema or macro. This only saves reads: nothing relies on its being called.
+    pub fn carry_over(&self, from: i64, to: i64, is_changed: impl Fn(ObjectId) -> bool) {
+        /// Keeps a commit's cost apart from the number of tables.
+        const MOST_CARRIED_OVER: usize = 512;
+        let Some(old) = self.find(from) else {
+            return;
+        };
+        let mut carried = Relations::default();
+        for (name, relation) in old.relations.lock().by_name.iter().take(MOST_CARRIED_OVER) {
+            if let Some(relation @ (Relation::Table(_) | Relation::View(_))) = relation
+                && !is_changed(relation.id())
+            {
+                carried.by_name.insert(name.clone(), Some(relation.clone()));
+            }
+        }
+        self.insert(Definitions::new(to, old.namespace.clone(), carried));
+    }
+
+    /// It becomes the last one used.
+    fn find(&self, version: i64) -> Option<Arc<Definitions>> {
+        let mut versions = self.0.lock();
+        let found = take_version(&mut versions, version)?;
+        versions.push_front(found.clone());
+        Some(found)
+    }
+
+    /// Returns those that are kept, which are the earlier if two threads have loaded one version.
+    fn insert(&self, loaded: Definitions) -> Arc<Definitions> {
+        let mut versions = self.0.lock();
+        let kept = take_version(&mut versions, loaded.version).unwrap_or_else(|| Arc::new(loaded));
+        versions.push_front(kept.clone());
+        versions.truncate(VERSIONS_KEPT);
+        kept
+    }
+}
+
+fn take_version(versions: &mut VecDeque<Arc<Definitions>>, version: i64) -> Option<Arc<Definitions>> {
+    let position = versions.iter().position(|known| known.version == version)?;
+    versions.remove(position)
+}
 
 /// The definitions of one schema version.
+///
+/// Its methods take any snapshot of that version, and fail with `Conflict` if they have to read and the catalog has the
+/// version no longer. Each table or view is one object, however it was found.
 pub struct Definitions {
     version: i64,
     pub namespace: Namespace,
@@ -26,70 +88,34 @@ pub struct Definitions {
     loading_all: Mutex<()>,
 }
 
+/// A schema, and a name in lower case.
+type NameKey = (ObjectId, String);
+
+fn name_key(schema: ObjectId, name: &str) -> NameKey {
+    (schema, name.to_ascii_lowercase())
+}
+
+/// What has been read of the tables and views.
 #[derive(Default)]
 struct Relations {
-    by_name: HashMap<(ObjectId, String), Option<Relation>>,
+    /// `None` for a name that nothing has.
+    by_name: BTreeMap<NameKey, Option<Relation>>,
+    /// Once this is known, `by_name` has them all too.
     all: Option<Arc<Vec<Relation>>>,
     names: Option<Arc<Vec<(ObjectId, String)>>>,
 }
 
-#[derive(Default)]
-pub struct DefinitionCache(Mutex<VecDeque<Arc<Definitions>>>);
-
-impl DefinitionCache {
-    pub fn get(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Definitions>> {
-        if let Some(found) = self.touch(snapshot.schema_version, None) {
-            return Ok(found);
-        }
-        let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
-        let loaded = Definitions::new(snapshot.schema_version, namespace, Relations::default());
-        Ok(self
-            .touch(snapshot.schema_version, Some(loaded.clone()))
-            .unwrap_or(loaded))
-    }
-
-    /// Starts a version that our own commit made with what that commit left alone. The log of another writer's commit
-    /// would not do, since it does not say which table was renamed.
-    pub fn carry_over(&self, from: i64, to: i64, is_changed: impl Fn(ObjectId) -> bool) {
-        let Some(old) = self.touch(from, None) else { return };
-        let stands = |relation: &Relation| !matches!(relation, Relation::Damaged(_)) && !is_changed(relation.id());
-        let by_name = (old.relations.lock().by_name.iter().take(MOST_CARRIED_OVER))
-            .filter(|(_, relation)| relation.as_ref().is_some_and(stands))
-            .map(|(name, relation)| (name.clone(), relation.clone()))
-            .collect();
-        self.touch(
-            to,
-            Some(Definitions::new(
-                to,
-                old.namespace.clone(),
-                Relations {
-                    by_name,
-                    ..Relations::default()
-                },
-            )),
-        );
-    }
-
-    /// Makes a version the last one used. Of two threads that have loaded it, the first is kept.
-    fn touch(&self, version: i64, loaded: Option<Arc<Definitions>>) -> Option<Arc<Definitions>> {
-        let mut versions = self.0.lock();
-        let position = versions.iter().position(|known| known.version == version);
-        let found = position.and_then(|position| versions.remove(position)).or(loaded)?;
-        versions.push_front(found.clone());
-        versions.truncate(VERSIONS_KEPT);
-        Some(found)
-    }
-}
-
 impl Definitions {
-    fn new(version: i64, namespace: Namespace, relations: Relations) -> Arc<Self> {
-        Arc::new(Self {
+    fn new(version: i64, namespace: Namespace, relations: Relations) -> Self {
+        Self {
             version,
             namespace,
             relations: Mutex::new(relations),
             loading_all: Mutex::default(),
-        })
+        }
     }
+
+    /// The table or view that has a name, in any case.
     pub fn relation(
         &self,
         access: Access<'_>,
@@ -97,44 +123,44 @@ impl Definitions {
         schema: ObjectId,
         name: &str,
     ) -> Result<Option<Relation>> {
-        let key = (schema, name.to_ascii_lowercase());
+        let key = name_key(schema, name);
         {
-            let relations = self.relations.lock();
-            if relations.all.is_some() || relations.by_name.contains_key(&key) {
-                return Ok(relations.by_name.get(&key).cloned().flatten());
+            let known = self.relations.lock();
+            if let Some(answer) = known.by_name.get(&key) {
+                return Ok(answer.clone());
+            }
+            if known.all.is_some() {
+                return Ok(None);
             }
         }
-        let found = relations::load(
-            &mut access.connect()?,
-            snapshot,
-            &self.namespace,
-            Wanted::Named(schema, name),
-        )?
-        .pop();
-        let mut relations = self.relations.lock();
-        if found.is_some() || relations.by_name.len() < NAMES_KEPT {
-            return Ok(relations.by_name.entry(key).or_insert(found).clone());
+        let wanted = Wanted::Named(schema, name);
+        let found = relations::load(&mut access.connect()?, snapshot, &self.namespace, wanted)?.pop();
+        let mut known = self.relations.lock();
+        if found.is_none() && known.by_name.len() >= NAMES_KEPT {
+            return Ok(None);
         }
-        Ok(found)
+        Ok(known.by_name.entry(key).or_insert(found).clone())
     }
 
-    /// In order of schema and name.
+    /// Every table and view, in order of schema and name.
     pub fn all(&self, access: Access<'_>, snapshot: &Snapshot) -> Result<Arc<Vec<Relation>>> {
         let _loading = self.loading_all.lock();
         if let Some(all) = &self.relations.lock().all {
             return Ok(all.clone());
         }
         let mut all = relations::load(&mut access.connect()?, snapshot, &self.namespace, Wanted::All)?;
-        all.sort_by_cached_key(|relation| (relation.schema(), relation.name().to_ascii_lowercase()));
-        let mut relations = self.relations.lock();
+        all.sort_by_cached_key(|relation| name_key(relation.schema(), relation.name()));
+        let mut known = self.relations.lock();
         for relation in &mut all {
-            let known = relations
-                .by_name
-                .entry((relation.schema(), relation.name().to_ascii_lowercase()))
-                .or_default();
-            *relation = known.get_or_insert_with(|| relation.clone()).clone();
+            let key = name_key(relation.schema(), relation.name());
+            match known.by_name.entry(key).or_default() {
+                Some(earlier) => *relation = earlier.clone(),
+                unknown => *unknown = Some(relation.clone()),
+            }
         }
-        Ok(relations.all.insert(Arc::new(all)).clone())
+        let all = Arc::new(all);
+        known.all = Some(all.clone());
+        Ok(all)
     }
 
     /// The schema and name of every table and view, which costs far less than their definitions.
@@ -143,6 +169,7 @@ impl Definitions {
             return Ok(names.clone());
         }
         let names = Arc::new(relations::names(&mut access.connect()?, snapshot.id)?);
-        Ok(self.relations.lock().names.insert(names).clone())
+        self.relations.lock().names = Some(names.clone());
+        Ok(names)
     }
 }

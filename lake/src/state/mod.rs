@@ -1,6 +1,7 @@
 //! An attached lake: where its files are, what is kept in memory between transactions, and how it is brought up to date.
 
 mod attach_options;
+mod bounds;
 mod definitions;
 pub mod home;
 mod lake;
@@ -10,15 +11,18 @@ pub(crate) mod moment;
 mod newest;
 mod pending;
 mod refresh;
+mod retry;
 mod table_data;
 mod tables;
 mod timeline;
+mod touched;
 mod view;
 
 pub use attach_options::{AttachOptions, no_lake_here};
+pub(crate) use bounds::load_bounds;
 pub(crate) use definitions::{DefinitionCache, Definitions};
 pub use lake::{Access, Lake};
-pub(crate) use load::{Span, WantedFiles, load, load_bounds, load_files};
+pub(crate) use load::{Span, WantedFiles, load, load_files};
 pub(crate) use memo::CommitMemo;
 pub use moment::parse_moment;
 pub(crate) use newest::{Newest, Start};

@@ -1,6 +1,6 @@
 //! The newest known data of each table, valid for as long as the change log does not name the table.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,52 +8,23 @@ use parking_lot::Mutex;
 
 use super::Access;
 use super::load::{Span, WantedFiles, load};
-use super::refresh::refresh;
+use super::refresh::{Refresh, refresh};
 use super::table_data::TableData;
+use super::touched::{Touched, Validity, Writer, touched_table};
 use crate::Result;
 use crate::catalog::snapshots::LogEntry;
 use crate::prune::Predicate;
 use crate::spec::changes::Change;
 use crate::spec::{ObjectId, Snapshot, SnapshotId, Table};
 
+/// From here on, an inlined table is worth its indexes.
 const MANY_INLINED_ROWS: usize = 4096;
-
-/// The last snapshot that changed each of a table's stores.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Touched {
-    pub files: SnapshotId,
-    pub file_deletes: SnapshotId,
-    pub inlined_rows: SnapshotId,
-    pub inlined_deletes: SnapshotId,
-    /// Another writer may have added an inlined table without a new schema version.
-    pub inlined_tables: SnapshotId,
-    pub flush: SnapshotId,
-    pub merge: SnapshotId,
-    pub rewrite: SnapshotId,
-    /// Anything after which the table has to be read anew.
-    other: SnapshotId,
-}
-
-impl Touched {
-    /// The last snapshot that changed where older snapshots have their rows.
-    fn maintenance(&self) -> SnapshotId {
-        self.flush.max(self.merge).max(self.other)
-    }
-
-    fn last(&self) -> SnapshotId {
-        let rows = self
-            .files
-            .max(self.file_deletes)
-            .max(self.inlined_rows)
-            .max(self.inlined_deletes);
-        rows.max(self.rewrite).max(self.maintenance())
-    }
-}
 
 #[derive(Default)]
 struct Entry {
     /// Absent after a read that was narrowed by a predicate.
     data: Option<Arc<TableData>>,
+    /// What `data` counts against the limit.
     bytes: usize,
     last_use: u64,
     /// It took more than the whole cache, so every read is narrowed.
@@ -62,91 +33,100 @@ struct Entry {
     indexed: Option<Arc<str>>,
 }
 
+impl Entry {
+    fn is_newer_than(&self, snapshot: SnapshotId) -> bool {
+        self.data.as_ref().is_some_and(|data| data.snapshot.id > snapshot)
+    }
+}
+
 #[derive(Default)]
 struct State {
     /// The log is known from after this snapshot through the tip of the timeline.
     logged_from: SnapshotId,
     touched: HashMap<ObjectId, Touched>,
-    entries: HashMap<ObjectId, Entry>,
+    entries: BTreeMap<ObjectId, Entry>,
+    /// Those of all entries.
     bytes: usize,
+    /// Counts the uses of entries.
     clock: u64,
 }
 
+/// What the cache knows of a table.
+struct Lookup {
+    /// Only if the log tells how it relates to the wanted snapshot.
+    data: Option<Arc<TableData>>,
+    touched: Touched,
+    /// It has been read before, and is not known to be too large.
+    is_worth_keeping: bool,
+}
+
 impl State {
-    fn record(&mut self, snapshot: SnapshotId, changes: &[Change]) {
+    fn record(&mut self, snapshot: SnapshotId, changes: &[Change], writer: Writer) {
         for change in changes {
-            let (table, store): (_, fn(&mut Touched) -> &mut SnapshotId) = match change {
-                Change::Inserted(table) => (table, |touched| &mut touched.files),
-                Change::Deleted(table) => (table, |touched| &mut touched.file_deletes),
-                Change::InlinedInsert(table) => (table, |touched| &mut touched.inlined_rows),
-                Change::InlinedDelete(table) => (table, |touched| &mut touched.inlined_deletes),
-                Change::Flushed(table) => (table, |touched| &mut touched.flush),
-                Change::Merged(table) => (table, |touched| &mut touched.merge),
-                Change::Rewritten(table) => (table, |touched| &mut touched.rewrite),
-                Change::Compacted(table) | Change::DroppedTable(table) => (table, |touched| &mut touched.other),
-                _ => continue,
-            };
-            let last = store(self.touched.entry(*table).or_default());
-            *last = snapshot.max(*last);
+            if let Some(table) = touched_table(change) {
+                self.touched.entry(table).or_default().record(snapshot, change, writer);
+            }
         }
     }
 
-    /// The specification has no words for inlined changes, and some writers log an overwrite as an insert. So either
-    /// of its words for a change to the rows can mean any of them.
-    fn record_loosely(&mut self, snapshot: SnapshotId, changes: &[Change]) {
-        self.record(snapshot, changes);
-        for change in changes {
-            let (Change::Inserted(table) | Change::Deleted(table)) = *change else {
-                continue;
-            };
-            let kinds = [
-                Change::Inserted,
-                Change::Deleted,
-                Change::InlinedInsert,
-                Change::InlinedDelete,
-            ];
-            self.record(snapshot, &kinds.map(|kind| kind(table)));
-            let touched = self.touched.entry(table).or_default();
-            touched.inlined_tables = snapshot.max(touched.inlined_tables);
+    fn look_up(&self, table: ObjectId, wanted: SnapshotId) -> Lookup {
+        let entry = self.entries.get(&table);
+        let data = entry.and_then(|entry| entry.data.clone());
+        Lookup {
+            data: data.filter(|data| data.snapshot.id.min(wanted) >= self.logged_from),
+            touched: self.touched.get(&table).copied().unwrap_or_default(),
+            is_worth_keeping: entry.is_some_and(|entry| !entry.is_too_large),
         }
     }
 
-    /// Frees what a new read will replace.
-    fn forget(&mut self, table: ObjectId, through: SnapshotId) {
-        let is_older = |entry: &&mut Entry| entry.data.as_ref().is_some_and(|data| data.snapshot.id <= through);
-        if let Some(entry) = self.entries.get_mut(&table).filter(is_older) {
-            self.bytes -= std::mem::take(&mut entry.bytes);
+    /// Frees what a read at the snapshot will replace.
+    fn forget(&mut self, table: ObjectId, snapshot: SnapshotId) {
+        if let Some(entry) = self.entries.get_mut(&table)
+            && !entry.is_newer_than(snapshot)
+        {
+            self.bytes -= entry.bytes;
+            entry.bytes = 0;
             entry.data = None;
         }
     }
 
-    fn store(&mut self, table: ObjectId, data: Option<Arc<TableData>>, limit: usize) {
+    /// Notes a use of the table, and keeps its data unless that is narrowed, outdated or larger than the limit.
+    fn store(&mut self, table: ObjectId, data: &Arc<TableData>, limit: usize) {
         self.clock += 1;
         let entry = self.entries.entry(table).or_default();
         entry.last_use = self.clock;
-        let Some(data) = data.filter(|new| entry.data.as_ref().is_none_or(|old| old.snapshot.id <= new.snapshot.id))
-        else {
+        if data.is_narrowed || entry.is_newer_than(data.snapshot.id) {
             return;
-        };
-        let needed = data.bytes();
-        entry.is_too_large = needed > limit;
-        let bytes = if entry.is_too_large { 0 } else { needed };
-        self.bytes = self.bytes - std::mem::replace(&mut entry.bytes, bytes) + bytes;
-        entry.data = (!entry.is_too_large).then_some(data);
+        }
+        let bytes = data.bytes();
+        self.bytes -= entry.bytes;
+        entry.is_too_large = bytes > limit;
+        if entry.is_too_large {
+            entry.bytes = 0;
+            entry.data = None;
+        } else {
+            entry.bytes = bytes;
+            entry.data = Some(data.clone());
+        }
+        self.bytes += entry.bytes;
+        self.evict_down_to(limit);
+    }
+
+    fn evict_down_to(&mut self, limit: usize) {
         while self.bytes > limit {
-            let oldest = self
-                .entries
-                .iter()
-                .min_by_key(|(_, entry)| entry.last_use)
-                .map(|(table, _)| *table);
-            let Some(evicted) = oldest.and_then(|table| self.entries.remove(&table)) else {
+            let oldest = self.entries.iter().min_by_key(|(_, entry)| entry.last_use);
+            let Some((&table, entry)) = oldest else {
                 break;
             };
-            self.bytes -= evicted.bytes;
+            self.bytes -= entry.bytes;
+            self.entries.remove(&table);
         }
     }
 }
 
+/// The tables of one timeline, within `ducklake_metadata_cache_size`. The least recently used goes first.
+///
+/// Every snapshot after the one that it begins at must be recorded before data is asked for at that snapshot.
 #[derive(Default)]
 pub struct TableCache(Mutex<State>);
 
@@ -155,15 +135,17 @@ impl TableCache {
         self.0.lock().logged_from = snapshot;
     }
 
+    /// For a commit of this attachment, whose words can be taken exactly.
     pub(super) fn record_own(&self, snapshot: SnapshotId, changes: &[Change]) {
-        self.0.lock().record(snapshot, changes);
+        self.0.lock().record(snapshot, changes, Writer::ThisAttachment);
     }
 
     /// For entries that any writer may have made.
     pub(super) fn record_foreign(&self, log: &[LogEntry]) {
         let mut state = self.0.lock();
-        log.iter()
-            .for_each(|(snapshot, changes)| state.record_loosely(*snapshot, changes));
+        for (snapshot, changes) in log {
+            state.record(*snapshot, changes, Writer::Any);
+        }
     }
 
     /// Names the table's newest inlined table once, when that is seen to have many rows.
@@ -171,19 +153,21 @@ impl TableCache {
         let mut state = self.0.lock();
         let entry = state.entries.get_mut(&table)?;
         let runs = &entry.data.as_ref()?.inlined;
-        let name = runs
-            .last()
-            .map(|run| run.rows.table_name.clone())
-            .filter(|name| entry.indexed.as_ref() != Some(name))?;
-        let rows: usize = runs
-            .iter()
-            .filter(|run| run.rows.table_name == name)
-            .map(|run| run.rows.len())
-            .sum();
-        (rows >= MANY_INLINED_ROWS).then(|| entry.indexed.insert(name).clone())
+        let name = runs.last()?.rows.table_name.clone();
+        if entry.indexed.as_ref() == Some(&name) {
+            return None;
+        }
+        let its_runs = runs.iter().filter(|run| run.rows.table_name == name);
+        let rows: usize = its_runs.map(|run| run.rows.len()).sum();
+        if rows < MANY_INLINED_ROWS {
+            return None;
+        }
+        entry.indexed = Some(name.clone());
+        Some(name)
     }
 
-    /// A table's data at a snapshot that was the newest when a transaction of this timeline began.
+    /// A table's data for a snapshot that was the newest when a transaction of this timeline began. The data's own
+    /// snapshot may be another, in which the table is the same. It fails as [`load`] does.
     ///
     /// The first read of a large table takes only the files that the predicate leaves. A second shows that the table is
     /// worth keeping.
@@ -194,40 +178,23 @@ impl TableCache {
         snapshot: Snapshot,
         predicate: Option<&Predicate>,
     ) -> Result<Arc<TableData>> {
-        let (seen, cached, touched) = {
-            let state = self.0.lock();
-            let entry = state.entries.get(&table.id);
-            let logged = |data: &Arc<TableData>| data.snapshot.id.min(snapshot.id) >= state.logged_from;
-            (
-                entry.is_some_and(|entry| !entry.is_too_large),
-                entry.and_then(|entry| entry.data.clone()).filter(logged),
-                state.touched.get(&table.id).copied().unwrap_or_default(),
-            )
-        };
-        let reused = match cached {
-            Some(data) if data.snapshot.id == snapshot.id && touched.maintenance() <= snapshot.id => Some(data),
-            Some(data) if touched.last() <= data.snapshot.id.min(snapshot.id) => Some(data),
-            Some(data) if data.snapshot.id < snapshot.id && touched.other <= data.snapshot.id => {
-                refresh(access, table, &data, snapshot, &touched)?.map(Arc::new)
-            }
-            _ => None,
-        };
-        let data = match reused {
+        let known = self.0.lock().look_up(table.id, snapshot.id);
+        let predicate = if known.is_worth_keeping { None } else { predicate };
+        let data = match reuse(access, table, known, snapshot)? {
             Some(data) => data,
             None => {
                 self.0.lock().forget(table.id, snapshot.id);
-                Arc::new(Self::read(access, table, snapshot, predicate.filter(|_| !seen))?)
+                Arc::new(Self::read(access, table, snapshot, predicate)?)
             }
         };
-        self.0.lock().store(
-            table.id,
-            (!data.is_narrowed).then(|| data.clone()),
-            access.cache_limit()?,
-        );
+        let limit = access.cache_limit()?;
+        self.0.lock().store(table.id, &data, limit);
         Ok(data)
     }
 
     /// Reads past the cache. Maintenance changes which files serve an old snapshot, so those are never kept.
+    ///
+    /// With a predicate, a large table may lack the files that cannot satisfy it.
     pub fn read(
         access: Access<'_>,
         table: &Table,
@@ -240,4 +207,20 @@ impl TableCache {
         };
         load(access, table, Span::at(snapshot), wanted)
     }
+}
+
+/// The known data, as it is or refreshed. If that cannot serve, it is let go before the table is read anew.
+fn reuse(access: Access<'_>, table: &Table, known: Lookup, wanted: Snapshot) -> Result<Option<Arc<TableData>>> {
+    let Some(data) = known.data else {
+        return Ok(None);
+    };
+    let read_at = data.snapshot.id;
+    Ok(match known.touched.validity(read_at, wanted.id) {
+        Validity::Current => Some(data),
+        Validity::Behind => match refresh(access, table, &data, wanted, known.touched.since(read_at))? {
+            Refresh::Done(data) => Some(Arc::new(data)),
+            Refresh::ReloadAll => None,
+        },
+        Validity::Useless => None,
+    })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lake::operations::maintenance::{self, Compaction, Cutoff, Expiry, Goal};
+use lake::operations::maintenance::{self, Compaction, Cutoff, Expiry, Goal, RunMode};
 use lake::operations::{self, history, import, verify};
 use lake::prune::{Predicate, Term};
 use lake::scan::{PartRead, Purpose, Scan, Virtual};
@@ -161,19 +161,23 @@ impl Connection {
                 maintenance::expire_at_commit(context, &Expiry::Versions(versions.clone()))?;
             }
             Statement::Expire(versions) => {
-                maintenance::expire(context, &Expiry::Versions(versions.clone()), false)?;
+                maintenance::expire(context, &Expiry::Versions(versions.clone()), RunMode::Apply)?;
             }
             Statement::Vacuum { retain_hours } => {
-                maintenance::vacuum(context, Some(&format!("{retain_hours} hours")), false)?;
+                maintenance::vacuum(context, Some(&format!("{retain_hours} hours")), RunMode::Apply)?;
             }
             Statement::Cleanup { older_than } => {
-                maintenance::cleanup(context, Cutoff::OlderThan(*older_than), false)?;
+                maintenance::cleanup(context, Cutoff::OlderThan(*older_than), RunMode::Apply)?;
             }
             Statement::DeleteOrphans { older_than } => {
-                maintenance::delete_orphans(context, Cutoff::OlderThan(*older_than), false)?;
+                maintenance::delete_orphans(context, Cutoff::OlderThan(*older_than), RunMode::Apply)?;
             }
             Statement::Checkpoint => maintenance::checkpoint(context)?,
-            Statement::Verify => assert_eq!(verify::verify(context, false)?, [], "verify finds problems"),
+            Statement::Verify => assert_eq!(
+                verify::verify(context, verify::Depth::Shallow)?,
+                [],
+                "verify finds problems"
+            ),
         }
         Ok(Reply::Done)
     }

@@ -2,10 +2,12 @@
 
 mod cells;
 mod deletes;
+mod reads;
 mod rows;
 mod tables;
 
 pub use cells::{can_store, decode, encode};
 pub use deletes::*;
+pub use reads::*;
 pub use rows::*;
 pub use tables::*;

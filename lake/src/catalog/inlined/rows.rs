@@ -17,25 +17,6 @@ pub struct StoredRow {
     pub cells: Vec<Value>,
 }
 
-/// Asks for the rows of an inlined table that meet a condition.
-pub fn query_rows<'a>(
-    connection: &Connection<'_>,
-    batch: &mut Batch<'a>,
-    table: &str,
-    condition: &str,
-    parameters: Vec<Value>,
-    into: &'a mut Vec<StoredRow>,
-) {
-    let sql = format!("SELECT * FROM {} WHERE {condition}", connection.table(table));
-    batch.unless_empty(table).collect(sql, parameters, into, |row| {
-        Ok(StoredRow {
-            row_id: row.get()?,
-            lifetime: row.lifetime()?,
-            cells: row.rest().collect(),
-        })
-    });
-}
-
 /// Whether the inlined table has a row that meets a condition, in which `$1` is the snapshot.
 pub fn has_row(connection: &mut Connection<'_>, table: &str, condition: &str, snapshot: SnapshotId) -> Result<bool> {
     let sql = format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", connection.table(table));

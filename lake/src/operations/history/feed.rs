@@ -5,19 +5,21 @@ use std::sync::Arc;
 
 use super::lineage::bearers_through;
 use super::tags::resolve;
+use crate::catalog::namings;
 use crate::catalog::records::{self, Operation};
-use crate::catalog::snapshots::{self, ChangeLog, Gap};
+use crate::catalog::snapshots::{self, ChangeLog, Gap, LogEntry};
 use crate::scan::{Rows, Scan};
-use crate::spec::Moment;
 use crate::spec::changes::{self, Change};
-use crate::spec::*;
+use crate::spec::{Column, Lifetime, Moment, ObjectId, SnapshotId, Table, find_by_name, walk};
 use crate::transaction::Context;
-use crate::{Error, Result, error, values};
+use crate::{Error, Result, error};
 
 /// The half of the changes that a scan returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FeedSide {
+    /// New rows, and the new versions of updated ones.
     Insertions,
+    /// Deleted rows, and the old versions of updated ones.
     Deletions,
 }
 
@@ -36,7 +38,11 @@ struct Feed<'a> {
     operations: Vec<(SnapshotId, Operation)>,
 }
 
-/// The name and the columns are those at the end of the range, which includes both ends.
+/// A scan of the rows that the snapshots from one moment through another inserted or deleted. The table's name and
+/// columns are those at the end of the range.
+///
+/// It fails with `InvalidInput` if a reader could not follow the table by these changes: expiry has removed some, or
+/// another table or column has taken a name.
 pub fn change_feed(
     context: Context<'_>,
     schema: &str,
@@ -65,6 +71,7 @@ pub fn change_feed(
     }
     feed.require_one_table(schema)?;
     feed.require_same_columns()?;
+    feed.require_no_narrowed_column()?;
     scan.unlisted = feed.unlisted();
     if side == FeedSide::Deletions {
         feed.require_deleted_rows()?;
@@ -85,12 +92,8 @@ impl<'a> Feed<'a> {
         let gaps = snapshots::gaps(&mut connection, SnapshotId(first.0 - 1), last)?;
         let mut operations = records::operations(&mut connection, table.id)?;
         operations.retain(|(id, _)| (first..=last).contains(id));
-        let created = table
-            .storage
-            .column_versions
-            .iter()
-            .map(|version| version.lifetime.begin)
-            .min();
+        let column_versions = table.storage.column_versions.iter();
+        let created = column_versions.map(|version| version.lifetime.begin).min();
         Ok(Self {
             context,
             created: created.unwrap_or_default(),
@@ -103,13 +106,18 @@ impl<'a> Feed<'a> {
         })
     }
 
+    /// The snapshot that the changes apply to.
     fn before(&self) -> SnapshotId {
         SnapshotId(self.first.0 - 1)
     }
 
+    fn has_lost_predecessor(&self, snapshot: SnapshotId) -> bool {
+        self.gaps.iter().any(|gap| gap.next == snapshot)
+    }
+
     /// Whether the table existed in the snapshot before this one, and that has expired.
     fn follows_gap(&self, snapshot: SnapshotId) -> bool {
-        snapshot > self.created && self.gaps.iter().any(|gap| gap.next == snapshot)
+        snapshot > self.created && self.has_lost_predecessor(snapshot)
     }
 
     /// Whether an OPTIMIZE left the rows as they were. It did not if it dropped the values of a column that has since
@@ -132,7 +140,8 @@ impl<'a> Feed<'a> {
     fn refusal(&self, cause: String) -> Error {
         error!(
             InvalidInput,
-            "Cannot list the changes to table \"{}\" in snapshots {} to {}: {cause}. Read the whole table, and follow its changes from there",
+            "Cannot list the changes to table \"{}\" in snapshots {} to {}: {cause}. Read the whole table, and \
+             follow its changes from there",
             self.table.name,
             self.first,
             self.last
@@ -164,55 +173,46 @@ impl<'a> Feed<'a> {
 
     /// Whether the first snapshot dropped or renamed some other table, whose name before that has expired.
     fn may_have_freed_name(&self) -> Result<bool> {
-        if !self.gaps.iter().any(|gap| gap.next == self.first) {
+        if !self.has_lost_predecessor(self.first) {
             return Ok(false);
         }
         let may_drop_table = |change: &Change| matches!(change, Change::DroppedTable(_) | Change::Unknown(_));
-        if self
-            .log_of(&[self.first])?
-            .iter()
-            .flat_map(|(_, log)| log)
-            .any(may_drop_table)
-        {
-            return Ok(true);
+        for (_, changes) in self.log_of(&[self.first])? {
+            if changes.iter().any(may_drop_table) {
+                return Ok(true);
+            }
         }
-        let mut connection = self.context.access().connect()?;
-        let p = connection.prefix();
-        let renamed = format!(
-            "SELECT 1 FROM {p}ducklake_table WHERE begin_snapshot = $1 AND table_id <> $2
-             AND table_id IN (SELECT table_id FROM {p}ducklake_column WHERE begin_snapshot < $1)"
-        );
-        Ok(!connection
-            .rows(renamed, values![self.first, self.table.id], |_| Ok(()))?
-            .is_empty())
+        namings::renamed_another_table(&mut self.context.access().connect()?, self.first, self.table.id)
     }
 
     /// A column that takes the name of another changes the value of every row under that name, and no row is listed for it.
     fn require_same_columns(&self) -> Result<()> {
-        if self.before() >= self.created {
-            let before = self.table.storage.columns_at(self.before())?;
-            if let Some(column) = successor_of_namesake(&before, &self.table.columns) {
-                return Err(self.refusal(format!(
-                    "column \"{}\" has taken the place of another of that name",
-                    column.name
-                )));
-            }
+        if self.before() < self.created {
+            return Ok(());
         }
-        // A restore narrows a column by making it anew, so the rows that it deletes and all earlier ones lack it.
-        let lists_older_rows = |restore: SnapshotId| restore > self.first || self.side == FeedSide::Deletions;
-        for (restore, _) in self
-            .operations
-            .iter()
-            .filter(|(_, operation)| *operation == Operation::Restore)
-        {
-            let is_made_anew =
-                |column: &&Column| self.lifetimes_of(column).map(|lifetime| lifetime.begin).min() == Some(*restore);
-            let narrowed = self.table.columns.iter().find(is_made_anew);
-            if let Some(column) = narrowed.filter(|_| *restore > self.created && lists_older_rows(*restore)) {
-                let name = &column.name;
-                return Err(self.refusal(format!(
-                    "snapshot {restore} restored column \"{name}\" to a narrower type"
-                )));
+        let before = self.table.storage.columns_at(self.before())?;
+        match successor_of_namesake(&before, &self.table.columns) {
+            Some(Column { name, .. }) => {
+                Err(self.refusal(format!("column \"{name}\" has taken the place of another of that name")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A restore narrows a column by making it anew, so the rows that it deletes and all earlier ones lack it.
+    fn require_no_narrowed_column(&self) -> Result<()> {
+        for &(snapshot, operation) in &self.operations {
+            let lists_older_rows = snapshot > self.first || self.side == FeedSide::Deletions;
+            if operation != Operation::Restore || snapshot <= self.created || !lists_older_rows {
+                continue;
+            }
+            for column in &self.table.columns {
+                let made_at = self.lifetimes_of(column).map(|lifetime| lifetime.begin).min();
+                if made_at == Some(snapshot) {
+                    let name = &column.name;
+                    let cause = format!("snapshot {snapshot} restored column \"{name}\" to a narrower type");
+                    return Err(self.refusal(cause));
+                }
             }
         }
         Ok(())
@@ -236,13 +236,14 @@ impl<'a> Feed<'a> {
         Ok(())
     }
 
-    /// `snapshots` are in order.
-    fn log_of(&self, snapshots: &[SnapshotId]) -> Result<Vec<snapshots::LogEntry>> {
+    /// The log of some snapshots of the range, which are in order.
+    fn log_of(&self, snapshots: &[SnapshotId]) -> Result<Vec<LogEntry>> {
         let Some(oldest) = snapshots.first() else {
             return Ok(Vec::new());
         };
         let after = SnapshotId(oldest.0 - 1);
-        let (mut log, _) = ChangeLog::load(&mut self.context.access().connect()?, after)?.between(after, self.last);
+        let whole_log = ChangeLog::load(&mut self.context.access().connect()?, after)?;
+        let (mut log, _) = whole_log.between(after, self.last);
         log.retain(|(id, _)| snapshots.binary_search(id).is_ok());
         Ok(log)
     }

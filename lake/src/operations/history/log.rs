@@ -1,38 +1,66 @@
 //! What each snapshot did to one table.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use super::lineage::Naming;
-use super::lineage::bearers_of;
-use super::lineage::lineage;
-use super::lineage::present_table;
-use super::lineage::table_at;
-use crate::catalog::FromValue;
+use super::lineage::{bearers_of, lineage, present_table, table_at};
+use super::row_counts::{RowLifetime, count_rows};
+use crate::catalog::namings::Naming;
 use crate::catalog::records::{self, Operation};
 use crate::catalog::snapshots::SnapshotInfo;
-use crate::engine::parallel;
 use crate::operations::listings;
-use crate::scan::{Keep, Part, PartRead, Selection, stored_deletes};
 use crate::spec::changes::Change;
-use crate::spec::*;
-use crate::state::{Span, WantedFiles, load};
+use crate::spec::{CommitMessage, Relation, Snapshot, SnapshotId};
 use crate::transaction::Context;
 use crate::{Result, bail};
 
-type BeginAndEnd = (SnapshotId, Option<SnapshotId>);
-
+/// One snapshot that concerned a table.
 pub struct HistoryEntry {
+    /// Its id and time.
     pub snapshot: Snapshot,
+    /// The weightiest thing that it did to the table, such as `INSERT`.
     pub operation: &'static str,
+    /// With the new versions of updated rows, and without rows that were only moved.
     pub rows_added: i64,
     /// Unknown if expiry may have removed some of the rows.
     pub rows_removed: Option<i64>,
+    /// What its author gave it.
     pub message: CommitMessage,
 }
 
-/// How many rows one snapshot inserted that another, or none yet, deleted.
-type Lifetimes = HashMap<(SnapshotId, Option<SnapshotId>), i64>;
+/// The surviving snapshots that concerned a table under any of its names, newest first.
+///
+/// If no table has the name now, it means the last one that had it. It fails with `Catalog` if there is none.
+pub fn table_history(context: Context<'_>, schema: &str, name: &str) -> Result<Vec<HistoryEntry>> {
+    let lineage = lineage(context, &uuid_of(context, schema, name)?)?;
+    let snapshots = listings::snapshots(context)?;
+    let mut history = History::new(&lineage);
+    for namings in lineage.chunk_by(|left, right| left.id == right.id) {
+        history.add_table(context, namings, &snapshots)?;
+    }
+    let mut entries = Vec::new();
+    let mut previous = None;
+    for info in &snapshots {
+        entries.extend(history.entry(info, previous));
+        previous = Some(info.snapshot.id);
+    }
+    entries.reverse();
+    Ok(entries)
+}
+
+fn uuid_of(context: Context<'_>, schema: &str, name: &str) -> Result<String> {
+    match present_table(context, schema, name)? {
+        Some(Relation::Table(table)) => return Ok(table.uuid.clone()),
+        Some(Relation::Damaged(table)) => return Err(table.error()),
+        _ => {}
+    }
+    match bearers_of(context, schema, name)?.pop() {
+        Some(last) => Ok(last.uuid),
+        None => bail!(
+            Catalog,
+            "Table with name {name} does not exist in schema \"{schema}\", nor in its history"
+        ),
+    }
+}
 
 /// What one snapshot's log says about a table.
 #[derive(Default)]
@@ -46,7 +74,7 @@ struct Logged {
 }
 
 impl Logged {
-    fn of(changes: &[Change], is_ours: impl Fn(&ObjectId) -> bool) -> Self {
+    fn of(changes: &[Change], lineage: &[Naming]) -> Self {
         let mut logged = Self::default();
         for change in changes {
             let (table, flag) = match change {
@@ -60,164 +88,107 @@ impl Logged {
                 Change::DroppedTable(table) => (table, &mut logged.dropped),
                 _ => continue,
             };
-            *flag |= is_ours(table);
+            *flag |= lineage.iter().any(|naming| naming.id == *table);
         }
         logged
     }
 }
 
-/// Newest first. If no table has the name now, it means the last one that had it.
-pub fn table_history(context: Context<'_>, schema: &str, name: &str) -> Result<Vec<HistoryEntry>> {
-    let uuid = match present_table(context, schema, name)? {
-        Some(Relation::Table(table)) => table.uuid.clone(),
-        Some(Relation::Damaged(table)) => return Err(table.error()),
-        _ => match bearers_of(context, schema, name)?.pop() {
-            Some(last) => last.uuid,
-            None => {
-                bail!(
-                    Catalog,
-                    "Table with name {name} does not exist in schema \"{schema}\", nor in its history"
-                )
-            }
-        },
-    };
-    let (lineage, snapshots) = (lineage(context, &uuid)?, listings::snapshots(context)?);
-    let (mut added, mut removed) = (HashMap::<_, i64>::new(), HashMap::<_, i64>::new());
-    let (mut operations, mut created) = (HashMap::new(), Vec::new());
-    for namings in lineage.chunk_by(|left, right| left.id == right.id) {
-        let is_alive = |info: &&SnapshotInfo| namings.iter().any(|naming| naming.lifetime.contains(info.snapshot.id));
-        let Some(last) = snapshots.iter().rfind(is_alive) else {
-            continue;
-        };
-        let dropped = namings.last().and_then(|naming| naming.lifetime.end);
-        let table = table_at(context, namings[0].id, &last.snapshot)?;
-        // Expiry removes the rows of earlier names, and keeps those of earlier columns.
-        created.extend(
-            table
-                .storage
-                .column_versions
-                .first()
-                .map(|version| version.lifetime.begin),
-        );
-        for ((inserted, deleted), rows) in row_lifetimes(context, &table, last.snapshot)? {
-            if deleted != Some(inserted) {
-                *added.entry(inserted).or_default() += rows;
-                deleted
-                    .or(dropped)
-                    .into_iter()
-                    .for_each(|deleted| *removed.entry(deleted).or_default() += rows);
-            }
+/// What the catalog and the files tell of a table's past, beyond the log.
+struct History<'a> {
+    lineage: &'a [Naming],
+    /// The snapshots that gave it an id.
+    creations: Vec<SnapshotId>,
+    operations: HashMap<SnapshotId, Operation>,
+    /// How many rows begin in each snapshot, and how many end.
+    begun_rows: HashMap<SnapshotId, i64>,
+    ended_rows: HashMap<SnapshotId, i64>,
+}
+
+impl<'a> History<'a> {
+    fn new(lineage: &'a [Naming]) -> Self {
+        Self {
+            lineage,
+            creations: Vec::new(),
+            operations: HashMap::new(),
+            begun_rows: HashMap::new(),
+            ended_rows: HashMap::new(),
         }
-        operations.extend(records::operations(&mut context.access().connect()?, namings[0].id)?);
     }
-    let entry = |(index, info): (usize, &SnapshotInfo)| {
-        let id = info.snapshot.id;
-        let logged = Logged::of(&info.changes, |table| lineage.iter().any(|naming| naming.id == *table));
-        let (mut added, mut removed) = (
-            added.get(&id).copied().unwrap_or(0),
-            removed.get(&id).copied().unwrap_or(0),
-        );
-        // The rows that a rewrite moves end in one file and begin in another.
-        let deleted = logged.deleted && (removed > 0 || !logged.flushed);
-        match (logged.compacted, logged.inserted, deleted) {
-            (true, false, _) => (added, removed) = (0, (removed - added).max(0)),
-            (true, true, false) => (added, removed) = (added - removed, 0),
-            _ => {}
+
+    /// Adds the time in which the table had one id, unless all of that has expired.
+    fn add_table(&mut self, context: Context<'_>, namings: &[Naming], snapshots: &[SnapshotInfo]) -> Result<()> {
+        let is_alive = |info: &&SnapshotInfo| namings.iter().any(|naming| naming.lifetime.contains(info.snapshot.id));
+        let (Some(last_naming), Some(last)) = (namings.last(), snapshots.iter().rfind(is_alive)) else {
+            return Ok(());
+        };
+        let dropped = last_naming.lifetime.end;
+        let table = table_at(context, last_naming.id, &last.snapshot)?;
+        // Expiry removes the rows of earlier names, and keeps those of earlier columns.
+        if let Some(oldest) = table.storage.column_versions.first() {
+            self.creations.push(oldest.lifetime.begin);
         }
-        let follows_gap = index
-            .checked_sub(1)
-            .is_none_or(|before| snapshots[before].snapshot.id.0 + 1 != id.0);
-        let is_unknown = follows_gap && (deleted || logged.dropped);
+        for (RowLifetime { inserted, deleted }, rows) in count_rows(context, &table, last.snapshot)? {
+            if deleted == Some(inserted) {
+                continue;
+            }
+            *self.begun_rows.entry(inserted).or_default() += rows;
+            if let Some(end) = deleted.or(dropped) {
+                *self.ended_rows.entry(end).or_default() += rows;
+            }
+        }
+        let operations = records::operations(&mut context.access().connect()?, table.id)?;
+        self.operations.extend(operations);
+        Ok(())
+    }
+
+    /// `None` if the snapshot did nothing to the table. `previous` is the last one before it that survives.
+    fn entry(&self, info: &SnapshotInfo, previous: Option<SnapshotId>) -> Option<HistoryEntry> {
+        let id = info.snapshot.id;
+        let mut added = self.begun_rows.get(&id).copied().unwrap_or(0);
+        let mut removed = self.ended_rows.get(&id).copied().unwrap_or(0);
+        let mut logged = Logged::of(&info.changes, self.lineage);
+        // A flush that writes delete files may be logged as a deletion too.
+        if logged.flushed && removed <= 0 {
+            logged.deleted = false;
+        }
+        // The rows that a rewrite moves end in one file and begin in another.
+        if logged.compacted && !logged.inserted {
+            removed = (removed - added).max(0);
+            added = 0;
+        } else if logged.compacted && !logged.deleted {
+            added -= removed;
+            removed = 0;
+        }
+        let operation = match self.operations.get(&id) {
+            Some(noted) => noted.name(),
+            None => self.weightiest_operation(id, &logged)?,
+        };
+        let follows_gap = previous != Some(SnapshotId(id.0 - 1));
+        let may_lack_rows = follows_gap && (logged.deleted || logged.dropped);
         Some(HistoryEntry {
             snapshot: info.snapshot,
-            operation: operations
-                .get(&id)
-                .copied()
-                .map(Operation::name)
-                .or(operation(&lineage, &created, id, &logged, deleted))?,
+            operation,
             rows_added: added,
-            rows_removed: (!is_unknown).then_some(removed),
+            rows_removed: if may_lack_rows { None } else { Some(removed) },
             message: info.message.clone(),
         })
-    };
-    Ok(snapshots.iter().enumerate().rev().filter_map(entry).collect())
-}
-
-fn row_lifetimes(context: Context<'_>, table: &Arc<Table>, last: Snapshot) -> Result<Vec<(BeginAndEnd, i64)>> {
-    let data = load(context.access(), table, Span::through(last), WantedFiles::All)?;
-    let files = data
-        .segments
-        .iter()
-        .flat_map(|segment| (0..segment.files.len()).map(|slot| Part::Stored(segment.clone(), slot)));
-    let of_files = parallel::map(&files.collect::<Vec<_>>(), |part| {
-        lifetimes_in_file(context, table, part)
-    })?;
-    let inlined = data.inlined.iter().flat_map(|run| {
-        run.history()
-            .map(|(index, deleted)| ((run.rows.inserted_at[index], deleted), 1))
-    });
-    Ok(of_files.into_iter().flatten().chain(inlined).collect())
-}
-
-/// Only a file that holds the rows of several snapshots has to be read.
-fn lifetimes_in_file(context: Context<'_>, table: &Arc<Table>, part: &Part) -> Result<Lifetimes> {
-    context.access().check_interrupt()?;
-    let (mut counts, deletes) = (Lifetimes::new(), stored_deletes(context.engine, table, part)?);
-    let Some(file) = part.file() else { return Ok(counts) };
-    let Lifetime { begin, end } = file.lifetime;
-    if file.partial_max.is_none_or(|newest| newest == begin) {
-        counts.insert((begin, end), file.record_count - deletes.len());
-        deletes
-            .entries()
-            .iter()
-            .for_each(|(_, deleted)| *counts.entry((begin, Some(*deleted))).or_default() += 1);
-        return Ok(counts);
     }
-    if let Some(list) = &file.rows_by_snapshot {
-        let mut deleted_at = deletes.lookup_from(0);
-        for position in 0..file.record_count {
-            *counts
-                .entry((list.inserted_at(position), deleted_at(position).or(end)))
-                .or_default() += 1;
-        }
-        return Ok(counts);
-    }
-    let selection = Selection::new(Keep::All, deletes, file.lifetime);
-    let read = PartRead {
-        table: table.clone(),
-        part: part.clone(),
-        selection,
-        index: 0,
-    };
-    read.numbers(context.engine, &[SNAPSHOT_ID, DELETED_AT], &mut |row| {
-        let inserted = SnapshotId::from_value(std::mem::take(&mut row[0]))?;
-        *counts
-            .entry((inserted, FromValue::from_value(std::mem::take(&mut row[1]))?))
-            .or_default() += 1;
-        Ok(())
-    })?;
-    Ok(counts)
-}
 
-/// The weightiest thing that the snapshot did to the table, if it did any.
-fn operation(
-    lineage: &[Naming],
-    created: &[SnapshotId],
-    id: SnapshotId,
-    logged: &Logged,
-    deleted: bool,
-) -> Option<&'static str> {
-    let named = lineage.iter().find(|naming| naming.lifetime.begin == id);
-    let words = [
-        (named.is_some() && created.contains(&id), "CREATE"),
-        (logged.dropped, "DROP"),
-        (logged.inserted && deleted, "UPDATE"),
-        (logged.inserted, "INSERT"),
-        (deleted, "DELETE"),
-        (logged.altered, "ALTER"),
-        (named.is_some(), "RENAME"),
-        (logged.compacted, "OPTIMIZE"),
-        (logged.flushed, "FLUSH"),
-    ];
-    words.into_iter().find(|(applies, _)| *applies).map(|(_, word)| word)
+    fn weightiest_operation(&self, id: SnapshotId, logged: &Logged) -> Option<&'static str> {
+        let is_named = self.lineage.iter().any(|naming| naming.lifetime.begin == id);
+        let by_weight = [
+            (is_named && self.creations.contains(&id), "CREATE"),
+            (logged.dropped, "DROP"),
+            (logged.inserted && logged.deleted, "UPDATE"),
+            (logged.inserted, "INSERT"),
+            (logged.deleted, "DELETE"),
+            (logged.altered, "ALTER"),
+            (is_named, "RENAME"),
+            (logged.compacted, "OPTIMIZE"),
+            (logged.flushed, "FLUSH"),
+        ];
+        let (_, word) = by_weight.into_iter().find(|(applies, _)| *applies)?;
+        Some(word)
+    }
 }

@@ -6,6 +6,7 @@ mod feed;
 mod lineage;
 mod log;
 mod restore;
+mod row_counts;
 mod tags;
 
 pub use batches::batches;

@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::difference::Difference;
-use super::lineage::Naming;
 use super::lineage::bearers_of;
 use super::lineage::lineage;
 use super::lineage::present_table;
 use super::lineage::table_at;
+use crate::catalog::namings::Naming;
 use crate::catalog::records::Operation;
 use crate::catalog::snapshots;
 use crate::catalog::stats::TableStats;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::added_files::files_in_table;
-use crate::catalog::files;
+use crate::catalog::mappings;
 use crate::engine::parallel;
 use crate::footer::{self, Inspected, Request};
 use crate::operations::load::{refuse_delta_files, refuse_delta_folder};
@@ -76,7 +76,7 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
     let mut mappings = if table.id.is_local() {
         Vec::new()
     } else {
-        files::mappings(&mut context.access().connect()?, table.id)?
+        mappings::load(&mut context.access().connect()?, table.id)?
     };
     let local = context.changes_to(table.id);
     let own_files = local.iter().flat_map(|local| &local.files);

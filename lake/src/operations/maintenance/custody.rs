@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use super::RunMode;
 use super::inventory::Inventory;
 use crate::Result;
 use crate::engine::Engine;
@@ -34,40 +35,43 @@ pub(super) enum Reach {
     AllStrays,
 }
 
+/// What this attachment can prove about whose a file is.
 pub(super) struct Custody<'a> {
     engine: &'a dyn Engine,
     data_path: &'a str,
     ownership: Ownership,
 }
 
-/// Unless it is only to look, this fails if the lake's files are not where this attachment would delete.
-pub(super) fn custody<'a>(context: Context<'a>, dry_run: bool) -> Result<Custody<'a>> {
-    if !dry_run {
-        context.require_home()?;
+impl<'a> Custody<'a> {
+    /// Unless it is only to look, this fails if the lake's files are not where this attachment would delete.
+    pub fn take(context: Context<'a>, mode: RunMode) -> Result<Self> {
+        if mode == RunMode::Apply {
+            context.require_home()?;
+        }
+        Ok(Self {
+            engine: context.engine,
+            data_path: &context.lake().data_path,
+            ownership: data_path::ownership(context)?,
+        })
     }
-    Ok(Custody {
-        engine: context.engine,
-        data_path: &context.lake().data_path,
-        ownership: data_path::ownership(context)?,
-    })
-}
 
-impl Custody<'_> {
-    /// A verdict for each of the `due` files. `needed` are all that must stay.
+    /// A verdict for each of the `due` files, in order. `needed` are all that must stay.
     pub fn judge_scheduled(&self, due: &[&str], needed: &[&str]) -> Result<Vec<Verdict>> {
         let needed = Needed::among(self, needed, due)?;
-        let judge = |path: &&str| {
-            Ok(if needed.includes(path)? || !self.is_inside(path)? {
+        let mut verdicts = Vec::with_capacity(due.len());
+        for path in due {
+            verdicts.push(if needed.includes(path)? || !self.is_inside(path)? {
                 Verdict::Forget
             } else if self.ownership.covers(path) {
                 Verdict::Delete
             } else {
                 Verdict::Wait
-            })
-        };
-        let verdicts: Vec<_> = due.iter().map(judge).collect::<Result<_>>()?;
+            });
+        }
         let waiting = verdicts.iter().filter(|verdict| **verdict == Verdict::Wait).count();
-        if let Some(reason) = self.ownership.reason().filter(|_| waiting > 0) {
+        if waiting > 0
+            && let Some(reason) = self.ownership.reason()
+        {
             self.engine.warn(&format!(
                 "{waiting} files of the lake are not deleted, because {reason}. If no other catalog needs them, call take_ownership"
             ));
@@ -80,12 +84,9 @@ impl Custody<'_> {
         if Author::of(path) != Author::User && is_below(self.data_path, path) {
             return Ok(true);
         }
-        let real = |directory| {
-            self.engine
-                .canonical_path(directory)
-                .map(|path| paths::as_directory(&path))
-        };
-        Ok(real(parent_of(path))?.starts_with(&real(self.data_path)?))
+        let real_folder = paths::as_directory(&self.engine.canonical_path(parent_of(path))?);
+        let real_data_path = paths::as_directory(&self.engine.canonical_path(self.data_path)?);
+        Ok(real_folder.starts_with(&real_data_path))
     }
 
     /// Those of the `old` files that may go. `listed` are all files under the data path.
@@ -94,11 +95,12 @@ impl Custody<'_> {
         let has_neighbour = listed.iter().any(|path| is_foreign(Author::of(path)));
         let schemas = Folders::new(&inventory.schema_directories);
         let tables = Folders::new(&inventory.table_directories);
-        let is_ours = |path: &&str| match Author::of(path) {
+        // A lake from before format 0.2 has no folders, and so none for strays either.
+        let has_no_folders = schemas.has(self.data_path);
+        let is_ours = |path: &str| match Author::of(path) {
             author if is_foreign(author) => false,
-            // A lake from before format 0.2 has no folders, and so none for strays either.
-            Author::Catalog { .. } => schemas.hold(path) || schemas.has(self.data_path),
-            _ if reach == Reach::OwnFiles || schemas.has(self.data_path) => false,
+            Author::Catalog { .. } => has_no_folders || schemas.hold(path),
+            _ if reach == Reach::OwnFiles || has_no_folders => false,
             Author::UnknownLake => reach == Reach::AllStrays && tables.hold(path) && !has_neighbour,
             Author::User => schemas.hold(path) && (reach == Reach::AllStrays || !has_neighbour),
         };
@@ -123,18 +125,15 @@ struct Folders(HashSet<String>);
 
 impl Folders {
     fn new(directories: &[String]) -> Self {
-        Self(
-            directories
-                .iter()
-                .map(|directory| paths::canonical(directory, "/"))
-                .collect(),
-        )
+        let spellings = directories.iter().map(|directory| paths::canonical(directory, "/"));
+        Self(spellings.collect())
     }
 
     fn has(&self, directory: &str) -> bool {
         self.0.contains(&paths::canonical(directory, "/"))
     }
 
+    /// Whether a file lies in one of them, at any depth.
     fn hold(&self, path: &str) -> bool {
         let path = paths::canonical(path, "/");
         path.match_indices('/')
@@ -159,12 +158,11 @@ impl<'a> Needed<'a> {
             canonical: HashSet::new(),
         };
         let candidates: HashSet<_> = candidates.iter().map(|path| file_name(path)).collect();
-        for path in needed.iter().filter(|_| !candidates.is_empty()) {
-            let name = file_name(
-                path.split_once('?')
-                    .filter(|_| paths::is_remote(path))
-                    .map_or(path, |(url, _)| url),
-            );
+        if candidates.is_empty() {
+            return Ok(found);
+        }
+        for path in needed {
+            let name = file_name(without_query(path));
             let is_users = Author::of(name) == Author::User;
             // A lake's names are unique. And a store has more addresses than we can know to be the same.
             let is_elsewhere = || paths::is_remote(path) && (path.contains('?') || !is_below(custody.data_path, path));
@@ -180,7 +178,20 @@ impl<'a> Needed<'a> {
     }
 
     fn includes(&self, path: &str) -> Result<bool> {
-        Ok(self.names.contains(file_name(path))
-            || (!self.canonical.is_empty() && self.canonical.contains(&self.engine.canonical_path(path)?)))
+        if self.names.contains(file_name(path)) {
+            return Ok(true);
+        }
+        if self.canonical.is_empty() {
+            return Ok(false);
+        }
+        Ok(self.canonical.contains(&self.engine.canonical_path(path)?))
+    }
+}
+
+/// In a local path, `?` is part of a name.
+fn without_query(path: &str) -> &str {
+    match path.split_once('?') {
+        Some((url, _)) if paths::is_remote(path) => url,
+        _ => path,
     }
 }

@@ -8,6 +8,7 @@ mod expire;
 mod inventory;
 mod optimize;
 mod retention;
+mod run_mode;
 mod vacuum;
 mod zorder;
 
@@ -24,7 +25,7 @@ use std::sync::Arc;
 pub use cleanup::Cutoff;
 pub use compact::{Compacted, Compaction, Goal};
 pub use expire::Expiry;
-pub(crate) use inventory::Locations;
+pub use run_mode::RunMode;
 
 use crate::catalog::spent_tables;
 use crate::operations;
@@ -85,7 +86,7 @@ pub fn checkpoint(context: Context<'_>) -> Result<()> {
             .iter()
             .try_for_each(|(_, table)| context.flush(table).map(drop))
     })?;
-    operations::in_new_transaction(context, |context| expire(context, &Expiry::ByOption, false))?;
+    operations::in_new_transaction(context, |context| expire(context, &Expiry::ByOption, RunMode::Apply))?;
     spent_tables::drop_unused(&mut context.access().connect()?)?;
     for goal in [
         Goal::Merge {
@@ -105,6 +106,9 @@ pub fn checkpoint(context: Context<'_>) -> Result<()> {
             compact(context, &checkpointed_tables(context)?, &compaction)
         })?;
     }
-    operations::in_new_transaction(context, |context| cleanup(context, Cutoff::ByOption, false))?;
-    operations::in_new_transaction(context, |context| delete_orphans(context, Cutoff::ByOption, false)).map(drop)
+    operations::in_new_transaction(context, |context| cleanup(context, Cutoff::ByOption, RunMode::Apply))?;
+    operations::in_new_transaction(context, |context| {
+        delete_orphans(context, Cutoff::ByOption, RunMode::Apply)
+    })
+    .map(drop)
 }

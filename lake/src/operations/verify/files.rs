@@ -2,129 +2,100 @@
 
 use std::collections::HashSet;
 
-use super::{Problem, REPAIR_CATALOG, unless_damaged};
+use super::findings::{Fault, FileProblem, Findings, REPAIR_CATALOG, RESTORE_FILE, describe_file};
+use crate::catalog::locations::{self, Locations, RegisteredFile};
+use crate::catalog::schedule;
 use crate::engine::{decode_key, parallel};
-use crate::operations::maintenance::Locations;
-use crate::spec::ObjectId;
 use crate::state::Access;
 use crate::{ErrorKind, Result};
 
-pub const RESTORE_FILE: &str =
-    "Restore the file from a backup. Without one, restore_table to a version before it, or drop the table";
 const RESTORE_OLD_FILE: &str = "Restore the file from a backup, or expire the snapshots that need it";
+const KEEP_ONE_ROW: &str = "Delete all but one of the rows";
+const UNSCHEDULE: &str = "Delete its row from ducklake_files_scheduled_for_deletion before another extension cleans up";
 
-struct Registered {
-    path: String,
-    object: String,
-    size: Option<i64>,
-    key: Option<String>,
-    is_live: bool,
-    /// A user's file may be added many times.
-    is_users: bool,
-    may_be_plain: bool,
+/// The files that one state of the catalog names.
+struct Register {
+    locations: Locations,
+    files: Vec<RegisteredFile>,
+    /// The paths that are scheduled for deletion.
+    scheduled: HashSet<String>,
 }
 
-pub fn describe(kind: &str, path: &str, table: &str) -> String {
-    format!("{kind} file {path} of {table}")
-}
-
-/// With the paths that are scheduled for deletion.
-fn registered(access: Access<'_>) -> Result<(Vec<Registered>, HashSet<String>)> {
-    let (data_path, mut connection) = (&access.lake.data_path, access.connect()?);
-    connection.begin_read()?;
-    let (p, locations) = (connection.prefix(), Locations::load(&mut connection, data_path)?);
-    let mut files = Vec::new();
-    for (kind, is_users, may_be_plain) in [
-        ("data", "mapping_id IS NOT NULL", "1 = 0"),
-        ("delete", "1 = 0", "format = 'puffin'"),
-    ] {
-        let sql = format!(
-            "SELECT table_id, path, path_is_relative, file_size_bytes, encryption_key, end_snapshot IS NULL, {is_users}, {may_be_plain}
-             FROM {p}ducklake_{kind}_file"
-        );
-        files.extend(connection.rows(sql, Vec::new(), |row| {
-            let table: ObjectId = row.get()?;
-            let path = locations.resolve(table, &row.path()?);
-            Ok(Registered {
-                object: describe(kind, &path, &format!("table {}", locations.name(table))),
-                path,
-                size: row.get().unwrap_or(None),
-                key: row
-                    .get::<Option<String>>()
-                    .unwrap_or(None)
-                    .filter(|key| !key.is_empty()),
-                is_live: row.get()?,
-                is_users: row.get()?,
-                may_be_plain: row.get::<Option<bool>>()?.unwrap_or(false),
-            })
-        })?);
+impl Register {
+    fn load(access: Access<'_>) -> Result<Self> {
+        let data_path = &access.lake.data_path;
+        let mut connection = access.connect()?;
+        connection.begin_read()?;
+        let locations = Locations::load(&mut connection, data_path)?;
+        Ok(Self {
+            files: locations::registered_files(&mut connection, &locations)?,
+            scheduled: schedule::paths(&mut connection, data_path)?.into_iter().collect(),
+            locations,
+        })
     }
-    let sql = format!("SELECT path, path_is_relative FROM {p}ducklake_files_scheduled_for_deletion");
-    let scheduled = connection.rows(sql, Vec::new(), |row| Ok(row.path()?.resolve(data_path)))?;
-    Ok((files, scheduled.into_iter().collect()))
+
+    fn describe(&self, file: &RegisteredFile) -> String {
+        let table = format!("table {}", self.locations.name(file.table));
+        describe_file(file.kind, &file.path, &table)
+    }
 }
 
-pub fn registered_paths(access: Access<'_>) -> Result<HashSet<String>> {
-    Ok(registered(access)?.0.into_iter().map(|file| file.path).collect())
+/// The path of every data file and delete file that has a row now.
+pub(super) fn registered_paths(access: Access<'_>) -> Result<HashSet<String>> {
+    let files = Register::load(access)?.files;
+    Ok(files.into_iter().map(|file| file.path).collect())
 }
 
-fn check_size(access: Access<'_>, file: &Registered) -> Result<Option<(String, Problem)>> {
+/// Covers the files of all snapshots.
+pub(super) fn check(access: Access<'_>, findings: &mut Findings) -> Result<()> {
+    let Some(register) = findings.unless_damaged("the list of files", Register::load(access))? else {
+        return Ok(());
+    };
+    let mut seen = HashSet::new();
+    for file in &register.files {
+        let mut report = |problem, remedy| findings.report(&register.describe(file), problem, remedy);
+        let has_key = match &file.encryption_key {
+            Some(key) => decode_key(key).is_ok(),
+            None => !access.lake.encrypted || file.is_deletion_vector,
+        };
+        if !has_key {
+            report("its encryption key is missing or malformed", REPAIR_CATALOG);
+        }
+        // A user's file may be added many times.
+        if file.was_added {
+            continue;
+        }
+        if !seen.insert(&file.path) {
+            report("it has more than one row in the catalog", KEEP_ONE_ROW);
+        }
+        if register.scheduled.contains(&file.path) {
+            report("it is in use, and scheduled for deletion", UNSCHEDULE);
+        }
+    }
+    let faults = parallel::map(&register.files, |file| check_size(access, file))?;
+    for (file, fault) in register.files.iter().zip(faults) {
+        if let Some(fault) = fault {
+            findings.of_files.push(FileProblem {
+                path: file.path.clone(),
+                problem: fault.of(register.describe(file)),
+            });
+        }
+    }
+    Ok(())
+}
+
+fn check_size(access: Access<'_>, file: &RegisteredFile) -> Result<Option<Fault>> {
     access.check_interrupt()?;
     let problem = match access.engine.file_size(&file.path) {
         Ok(Some(size)) if file.size == Some(size as i64) => return Ok(None),
-        Ok(Some(size)) => format!(
-            "its size is {size} bytes, and the catalog records {}",
-            file.size.map_or("none".to_owned(), |size| size.to_string())
-        ),
+        Ok(Some(size)) => {
+            let recorded = file.size.map_or("none".to_owned(), |size| size.to_string());
+            format!("its size is {size} bytes, and the catalog records {recorded}")
+        }
         Ok(None) => "it is missing".to_owned(),
         Err(error) if error.kind == ErrorKind::Io => format!("it cannot be opened: {error}"),
         Err(error) => return Err(error),
     };
     let remedy = if file.is_live { RESTORE_FILE } else { RESTORE_OLD_FILE };
-    Ok(Some((
-        file.path.clone(),
-        Problem {
-            object: file.object.clone(),
-            problem,
-            remedy,
-        },
-    )))
-}
-
-/// Adds the problems of rows, and returns those of the files themselves, each with its path.
-pub fn check(access: Access<'_>, problems: &mut Vec<Problem>) -> Result<Vec<(String, Problem)>> {
-    let (files, scheduled) =
-        unless_damaged(registered(access), || "the list of files".to_owned(), problems)?.unwrap_or_default();
-    let mut seen = HashSet::new();
-    for file in &files {
-        let has_key = file
-            .key
-            .as_ref()
-            .map_or(!access.lake.encrypted || file.may_be_plain, |key| {
-                decode_key(key).is_ok()
-            });
-        let faults = [
-            (!has_key, "its encryption key is missing or malformed", REPAIR_CATALOG),
-            (
-                !file.is_users && !seen.insert(&file.path),
-                "it has more than one row in the catalog",
-                "Delete all but one of the rows",
-            ),
-            (
-                !file.is_users && scheduled.contains(&file.path),
-                "it is in use, and scheduled for deletion",
-                "Delete its row from ducklake_files_scheduled_for_deletion before another extension cleans up",
-            ),
-        ];
-        let found = faults.into_iter().filter(|(applies, ..)| *applies);
-        problems.extend(found.map(|(_, problem, remedy)| Problem {
-            object: file.object.clone(),
-            problem: problem.to_owned(),
-            remedy,
-        }));
-    }
-    Ok(parallel::map(&files, |file| check_size(access, file))?
-        .into_iter()
-        .flatten()
-        .collect())
+    Ok(Some(Fault::new(problem, remedy)))
 }

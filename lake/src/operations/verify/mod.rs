@@ -2,48 +2,40 @@
 
 mod contents;
 mod files;
+mod findings;
+mod inlined;
 mod invariants;
+mod row_tests;
 
+use std::sync::Arc;
+
+use findings::Findings;
+pub use findings::Problem;
+
+use crate::catalog::namespace::{self, Namespace};
 use crate::catalog::relations::{self, Wanted};
+use crate::catalog::snapshots;
 use crate::catalog::stats::TableStats;
-use crate::catalog::{namespace, snapshots};
-use crate::spec::{Relation, Snapshot, SnapshotId};
-use crate::state::{Span, WantedFiles, load};
+use crate::spec::{Relation, Snapshot, SnapshotId, Table};
+use crate::state::{Access, Span, WantedFiles, load};
 use crate::transaction::Context;
 use crate::{ErrorKind, Result};
 
-const REPAIR_CATALOG: &str = "Correct the row in the catalog, or restore the catalog from a backup";
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
-    pub object: String,
-    pub problem: String,
-    pub remedy: &'static str,
+/// How much is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// The catalog, and the size of each file.
+    Shallow,
+    /// Every live file too.
+    Deep,
 }
 
-/// Separates what is wrong with the thing that was read from what is wrong with the reading.
-fn unless_damaged<T>(
-    outcome: Result<T>,
-    object: impl FnOnce() -> String,
-    problems: &mut Vec<Problem>,
-) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::MissingTable) => {
-            problems.push(Problem {
-                object: object(),
-                problem: error.message,
-                remedy: REPAIR_CATALOG,
-            });
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
-}
-
-/// `deep` reads every live file.
-pub fn verify(context: Context<'_>, deep: bool) -> Result<Vec<Problem>> {
+/// Every problem once, in order. A sound lake has none, even while others write to it.
+///
+/// It changes nothing, and ignores the transaction's snapshot and its changes. It fails only if it cannot look.
+pub fn verify(context: Context<'_>, depth: Depth) -> Result<Vec<Problem>> {
     loop {
-        match find_problems(context, deep) {
+        match find_problems(context, depth) {
             // Others may expire the snapshot that was the newest.
             Err(error) if error.kind == ErrorKind::Conflict => context.access().check_interrupt()?,
             outcome => return outcome,
@@ -51,82 +43,75 @@ pub fn verify(context: Context<'_>, deep: bool) -> Result<Vec<Problem>> {
     }
 }
 
-fn find_problems(context: Context<'_>, deep: bool) -> Result<Vec<Problem>> {
-    let mut problems = invariants::check(context.access())?;
-    let mut of_files = files::check(context.access(), &mut problems)?;
-    let head = snapshots::head_from(&mut context.access().connect()?, SnapshotId(0));
-    if let Some(head) = unless_damaged(head, || "the newest snapshot".to_owned(), &mut problems)? {
-        check_relations(context, head, deep, &mut problems, &mut of_files)?;
+fn find_problems(context: Context<'_>, depth: Depth) -> Result<Vec<Problem>> {
+    let access = context.access();
+    let mut findings = Findings::default();
+    invariants::check(access, &mut findings)?;
+    files::check(access, &mut findings)?;
+    let head = snapshots::head_from(&mut access.connect()?, SnapshotId(0));
+    if let Some(head) = findings.unless_damaged("the newest snapshot", head)? {
+        check_relations(context, head, depth, &mut findings)?;
     }
     // Maintenance may have removed a file since its row was read.
-    if !of_files.is_empty() {
-        let registered = files::registered_paths(context.access())?;
-        problems.extend(
-            of_files
-                .into_iter()
-                .filter(|(path, _)| registered.contains(path))
-                .map(|(_, problem)| problem),
-        );
+    if !findings.of_files.is_empty() {
+        let registered = files::registered_paths(access)?;
+        findings.of_files.retain(|found| registered.contains(&found.path));
     }
-    problems.sort();
-    problems.dedup();
-    Ok(problems)
+    Ok(findings.into_problems())
 }
 
-fn check_relations(
-    context: Context<'_>,
-    head: Snapshot,
-    deep: bool,
-    problems: &mut Vec<Problem>,
-    of_files: &mut Vec<(String, Problem)>,
-) -> Result<()> {
-    let definitions = (|| {
-        let mut connection = context.access().connect()?;
-        let namespace = namespace::load(&mut connection, &head, &context.lake().data_path)?;
-        Ok((
-            relations::load(&mut connection, &head, &namespace, Wanted::All)?,
-            namespace,
-        ))
-    })();
-    let Some((relations, namespace)) = unless_damaged(definitions, || "the lake's definitions".to_owned(), problems)?
-    else {
+fn load_definitions(access: Access<'_>, head: &Snapshot) -> Result<(Namespace, Vec<Relation>)> {
+    let mut connection = access.connect()?;
+    let namespace = namespace::load(&mut connection, head, &access.lake.data_path)?;
+    let relations = relations::load(&mut connection, head, &namespace, Wanted::All)?;
+    Ok((namespace, relations))
+}
+
+fn check_relations(context: Context<'_>, head: Snapshot, depth: Depth, findings: &mut Findings) -> Result<()> {
+    let access = context.access();
+    let definitions = load_definitions(access, &head);
+    let Some((namespace, relations)) = findings.unless_damaged("the lake's definitions", definitions)? else {
         return Ok(());
     };
     for (index, relation) in relations.iter().enumerate() {
-        context.access().check_interrupt()?;
-        context.engine.report_progress(index as f64 / relations.len() as f64);
-        let schema = namespace
-            .schemas
-            .get(&relation.schema())
-            .map_or("?", |schema| &schema.name);
+        access.check_interrupt()?;
+        access.engine.report_progress(index as f64 / relations.len() as f64);
+        let schema = namespace.schemas.get(&relation.schema());
+        let schema = schema.map_or("?", |schema| &schema.name);
         let object = format!("{} {schema}.{}", relation.kind(), relation.name());
         match relation {
-            Relation::Damaged(table) => problems.push(Problem {
-                object,
-                problem: table.problem.clone(),
-                remedy: "Correct its rows in the catalog, or drop it",
-            }),
-            Relation::Table(table) => {
-                unless_damaged(
-                    TableStats::load(&mut context.access().connect()?, table.id),
-                    || object.clone(),
-                    problems,
-                )?;
-                let loaded = load(context.access(), table, Span::at(head), WantedFiles::All);
-                if let Some(data) = unless_damaged(loaded, || object.clone(), problems)? {
-                    contents::check_inlined(context.engine, table, &data, &object, problems)?;
-                    if deep {
-                        let found = contents::check_files(context, table, &data, &object, of_files)?;
-                        of_files.extend(found);
-                    }
+            Relation::Table(table) => check_table(context, table, &object, head, depth, findings)?,
+            Relation::Damaged(table) => {
+                findings.report(&object, &table.problem, "Correct its rows in the catalog, or drop it");
+            }
+            Relation::View(view) => {
+                if let Some(damage) = &view.damage {
+                    findings.report(&object, damage, "Replace the view");
                 }
             }
-            Relation::View(view) => problems.extend(view.damage.clone().map(|problem| Problem {
-                object,
-                problem,
-                remedy: "Replace the view",
-            })),
         }
+    }
+    Ok(())
+}
+
+fn check_table(
+    context: Context<'_>,
+    table: &Arc<Table>,
+    object: &str,
+    head: Snapshot,
+    depth: Depth,
+    findings: &mut Findings,
+) -> Result<()> {
+    let access = context.access();
+    let stats = TableStats::load(&mut access.connect()?, table.id);
+    findings.unless_damaged(object, stats)?;
+    let data = load(access, table, Span::at(head), WantedFiles::All);
+    let Some(data) = findings.unless_damaged(object, data)? else {
+        return Ok(());
+    };
+    inlined::check(context.engine, table, &data, object, findings)?;
+    if depth == Depth::Deep {
+        contents::check(context, table, &data, object, findings)?;
     }
     Ok(())
 }

@@ -1,0 +1,88 @@
+//! Asks for the inlined rows of a table, along with its files.
+
+use super::StoredRow;
+use crate::catalog::{Batch, Connection};
+use crate::spec::{InlinedTable, ObjectId, SnapshotId};
+use crate::values;
+
+/// Asks for a table's inlined tables, up to those of one schema version.
+pub fn query_tables<'a>(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'a>,
+    table: ObjectId,
+    last_version: i64,
+    into: &'a mut Vec<InlinedTable>,
+) {
+    let p = connection.prefix();
+    let sql = format!(
+        "SELECT table_name, schema_version FROM {p}ducklake_inlined_data_tables
+         WHERE table_id = $1 AND schema_version <= $2"
+    );
+    batch.collect(sql, values![table, last_version], into, |row| {
+        Ok(InlinedTable {
+            name: row.get()?,
+            schema_version: row.get()?,
+        })
+    });
+}
+
+/// Which rows of an inlined table to read.
+#[derive(Clone, Copy, Debug)]
+pub enum WantedRows {
+    /// Those that are visible in some snapshot of the range.
+    Alive {
+        first: SnapshotId,
+        last: SnapshotId,
+    },
+    Inserted {
+        after: SnapshotId,
+        through: SnapshotId,
+    },
+    InsertedOrDeleted {
+        after: SnapshotId,
+        through: SnapshotId,
+    },
+}
+
+/// One inlined table, and the rows that were read of it.
+pub struct InlinedRead {
+    pub table: InlinedTable,
+    pub rows: Vec<StoredRow>,
+}
+
+impl InlinedRead {
+    /// Empty until it is queried.
+    pub fn of(table: InlinedTable) -> Self {
+        Self {
+            table,
+            rows: Vec::new(),
+        }
+    }
+
+    /// The batch fails with `MissingTable` if the inlined table has been dropped.
+    pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, wanted: WantedRows) {
+        let (condition, parameters) = match wanted {
+            WantedRows::Alive { first, last } => (
+                "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $2)",
+                values![last, first],
+            ),
+            WantedRows::Inserted { after, through } => {
+                ("begin_snapshot > $1 AND begin_snapshot <= $2", values![after, through])
+            }
+            WantedRows::InsertedOrDeleted { after, through } => (
+                "(begin_snapshot > $1 AND begin_snapshot <= $2) OR (end_snapshot > $1 AND end_snapshot <= $2)",
+                values![after, through],
+            ),
+        };
+        let name = &self.table.name;
+        let sql = format!("SELECT * FROM {} WHERE {condition}", connection.table(name));
+        batch.unless_empty(name);
+        batch.collect(sql, parameters, &mut self.rows, |row| {
+            Ok(StoredRow {
+                row_id: row.get()?,
+                lifetime: row.lifetime()?,
+                cells: row.rest().collect(),
+            })
+        });
+    }
+}
