@@ -11,6 +11,8 @@ mod inlined;
 mod records;
 mod stats;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
