@@ -110,3 +110,19 @@ fn a_type_has_methods_only_in_its_own_layer() {
     }
     assert_eq!(faults, Vec::<String>::new());
 }
+
+/// Visibility keeps SQL away from a `Connection`. This closes the way around it, through the driver's public traits.
+#[test]
+fn only_the_catalog_layer_sends_statements() {
+    let use_of_driver = Regex::new(r"\bStep::\w+|\.session\(|\.prefix\(\)").unwrap();
+    let mut faults = Vec::new();
+    for file in source_files().unwrap() {
+        if rank(&file.layer) <= rank("catalog") {
+            continue;
+        }
+        for found in use_of_driver.find_iter(&file.text) {
+            faults.push(format!("{} has {}", file.path.display(), found.as_str()));
+        }
+    }
+    assert_eq!(faults, Vec::<String>::new());
+}

@@ -22,25 +22,30 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
+    /// Takes the write lock, so that the statements which follow share its round trip. They see all earlier commits.
+    pub fn lock(&mut self) {
+        self.step(Step::BeginWrite);
+    }
+
     /// Adds a step whose rows, if it has any, are ignored.
-    pub fn step(&mut self, step: Step) {
+    pub(super) fn step(&mut self, step: Step) {
         self.steps.push(step);
         self.handlers.push(None);
     }
 
     /// For the next statement, which must neither return nor change a row if the table has none.
-    pub fn unless_empty(&mut self, table: &str) -> &mut Self {
+    pub(super) fn unless_empty(&mut self, table: &str) -> &mut Self {
         self.step(Step::UnlessEmpty(table.to_owned()));
         self
     }
 
     /// Adds a statement that writes.
-    pub fn execute(&mut self, sql: String, parameters: Vec<Value>) {
+    pub(super) fn execute(&mut self, sql: String, parameters: Vec<Value>) {
         self.step(Step::Write(sql, parameters));
     }
 
     /// Appends a row by position. Rows for one table travel together, at the place of the first.
-    pub fn insert(&mut self, table: &str, row: Vec<Value>) {
+    pub(super) fn insert(&mut self, table: &str, row: Vec<Value>) {
         self.insert_cells(table, vec![row]);
     }
 
@@ -60,18 +65,18 @@ impl<'a> Batch<'a> {
     }
 
     /// Appends a row to its table, with the columns that the lake's version has.
-    pub fn insert_row<R: CatalogRow>(&mut self, connection: &Connection<'_>, row: R) {
+    pub(super) fn insert_row<R: CatalogRow>(&mut self, connection: &Connection<'_>, row: R) {
         self.insert(R::TABLE.name, row.into_cells(connection.version));
     }
 
     /// Appends rows to their table, with the columns that the lake's version has. No rows take no statement.
-    pub fn insert_rows<R: CatalogRow>(&mut self, connection: &Connection<'_>, rows: Vec<R>) {
+    pub(super) fn insert_rows<R: CatalogRow>(&mut self, connection: &Connection<'_>, rows: Vec<R>) {
         let cells = rows.into_iter().map(|row| row.into_cells(connection.version));
         self.insert_cells(R::TABLE.name, cells.collect());
     }
 
     /// Asks for whole rows of a table. `clauses` is what follows the table's name, such as `WHERE table_id = $1`.
-    pub fn select<R: CatalogRow + 'a>(
+    pub(super) fn select<R: CatalogRow + 'a>(
         &mut self,
         connection: &Connection<'_>,
         clauses: &str,
@@ -82,13 +87,18 @@ impl<'a> Batch<'a> {
     }
 
     /// Adds a statement that writes nothing, and calls `each` for every row of its result.
-    pub fn query(&mut self, sql: String, parameters: Vec<Value>, each: impl FnMut(&mut Row<'_>) -> Result<()> + 'a) {
+    pub(super) fn query(
+        &mut self,
+        sql: String,
+        parameters: Vec<Value>,
+        each: impl FnMut(&mut Row<'_>) -> Result<()> + 'a,
+    ) {
         self.steps.push(Step::Query(sql, parameters));
         self.handlers.push(Some(Box::new(each)));
     }
 
     /// Adds a query, and appends to `into` what `read` makes of each row.
-    pub fn collect<T: 'a>(
+    pub(super) fn collect<T: 'a>(
         &mut self,
         sql: String,
         parameters: Vec<Value>,
@@ -99,7 +109,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Adds the statements of another batch. Its inserts stay apart from this one's.
-    pub fn append(&mut self, mut other: Self) {
+    pub(super) fn append(&mut self, mut other: Self) {
         self.steps.append(&mut other.steps);
         self.handlers.append(&mut other.handlers);
     }

@@ -16,13 +16,18 @@ pub struct NewLake {
     pub main_schema_uuid: String,
 }
 
+/// Whether the database holds a lake, of any version.
+pub fn has_lake(connection: &mut Connection<'_>) -> Result<bool> {
+    connection.has(MetadataRow::TABLE)
+}
+
 /// Creates the catalog's tables and first snapshot in one transaction, unless another process has just done so.
 ///
 /// The lake gets the connection's format version.
 pub fn create(connection: &mut Connection<'_>, lake: &NewLake) -> Result<()> {
     connection.lock()?;
     let mut batch = Batch::default();
-    if !connection.has_table(MetadataRow::TABLE.name)? {
+    if !has_lake(connection)? {
         create_schema(connection, &mut batch)?;
         create_tables(connection, &mut batch);
         indexes::create(connection, &mut batch);

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::rows::CatalogRow;
+use super::rows::{CatalogRow, CatalogTable};
 use super::{Batch, Row};
 use crate::engine::{Database, Dialect, Interrupt, Session, Step};
 use crate::spec::{FormatVersion, Value, quote};
 use crate::{Result, values};
 
 /// A connection to the catalog. Dropping it rolls back what is not committed, and after any error it must be dropped.
+///
+/// Only this module can give it SQL. Others choose the functions that fill a batch, and the transaction that runs it.
 pub struct Connection<'a> {
     pub database: &'a dyn Database,
     session: Box<dyn Session + 'a>,
@@ -42,12 +44,12 @@ impl<'a> Connection<'a> {
     }
 
     /// What goes in front of a table's name in SQL.
-    pub fn prefix(&self) -> &'a str {
+    pub(super) fn prefix(&self) -> &'a str {
         self.database.prefix()
     }
 
     /// A table's name for SQL, where it is not a constant.
-    pub fn table(&self, name: &str) -> String {
+    pub(super) fn table(&self, name: &str) -> String {
         format!("{}{}", self.prefix(), quote(name))
     }
 
@@ -116,7 +118,7 @@ impl<'a> Connection<'a> {
     }
 
     /// Runs one query, and returns what `read` makes of each row.
-    pub fn rows<T>(
+    pub(super) fn rows<T>(
         &mut self,
         sql: String,
         parameters: Vec<Value>,
@@ -130,23 +132,23 @@ impl<'a> Connection<'a> {
     }
 
     /// Whether a query returns any row.
-    pub fn finds_row(&mut self, sql: String, parameters: Vec<Value>) -> Result<bool> {
+    pub(super) fn finds_row(&mut self, sql: String, parameters: Vec<Value>) -> Result<bool> {
         Ok(!self.rows(sql, parameters, |_| Ok(()))?.is_empty())
     }
 
     /// A query for whole rows of a table, which [`Row::read`] takes. `clauses` is what follows the table's name.
-    pub fn select_sql<R: CatalogRow>(&self, clauses: &str) -> String {
+    pub(super) fn select_sql<R: CatalogRow>(&self, clauses: &str) -> String {
         let columns = R::TABLE.select_list(self.version);
         format!("SELECT {columns} FROM {}{} {clauses}", self.prefix(), R::TABLE.name)
     }
 
     /// Reads whole rows of a table. `clauses` is what follows the table's name, such as `WHERE table_id = $1`.
-    pub fn select<R: CatalogRow>(&mut self, clauses: &str, parameters: Vec<Value>) -> Result<Vec<R>> {
+    pub(super) fn select<R: CatalogRow>(&mut self, clauses: &str, parameters: Vec<Value>) -> Result<Vec<R>> {
         self.rows(self.select_sql::<R>(clauses), parameters, |row| row.read())
     }
 
     /// A query that returns a row if the table exists.
-    pub fn exists_query(&self, table: &str) -> (String, Vec<Value>) {
+    pub(super) fn exists_query(&self, table: &str) -> (String, Vec<Value>) {
         match self.dialect() {
             Dialect::Sqlite => ("SELECT 1 FROM pragma_table_info($1) LIMIT 1".to_owned(), values![table]),
             // `to_regclass` would answer from a cache that a wait for the write lock does not refresh.
@@ -159,8 +161,13 @@ impl<'a> Connection<'a> {
         }
     }
 
+    /// Whether the catalog has one of the format's tables or ours.
+    pub fn has(&mut self, table: CatalogTable) -> Result<bool> {
+        self.has_table(table.name)
+    }
+
     /// Whether the catalog's schema has the table. Under the write lock the answer includes all earlier commits.
-    pub fn has_table(&mut self, table: &str) -> Result<bool> {
+    pub(super) fn has_table(&mut self, table: &str) -> Result<bool> {
         if let Some(known) = self.session.has_table(table) {
             return known;
         }

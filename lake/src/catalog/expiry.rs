@@ -208,7 +208,7 @@ pub fn remove_tables(connection: &mut Connection<'_>, batch: &mut Batch<'_>, tab
         spent_tables::retire(connection, batch, &inlined::delete_table_name(*table));
     }
     remove_by_id(connection, batch, &OF_TABLE, "table_id", tables.iter().map(|id| id.0));
-    records::forget_added_files(connection, batch, "table_id", tables.iter().map(|id| id.0).collect())
+    records::forget_files_added_to(connection, batch, tables)
 }
 
 /// Removes macros with their overloads.

@@ -47,9 +47,11 @@ pub(crate) mod writes;
 
 pub use batch::Batch;
 pub use connection::Connection;
-pub use id_lists::{among, id_list};
+pub use id_lists::among;
+use id_lists::id_list;
 pub(crate) use relations::FEW_FILES;
-pub use result_row::{FromValue, Row};
+pub use result_row::FromValue;
+use result_row::Row;
 
 /// The rows that are visible in the snapshot given as `$1`.
-pub(crate) const VISIBLE: &str = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $1)";
+const VISIBLE: &str = "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $1)";

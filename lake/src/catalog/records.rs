@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::postgres::{self, Standing};
 use super::rows::{AddedFileRow, BatchRow, CatalogRow, CatalogTable, OperationRow, SnapshotTagRow};
 use super::{Batch, Connection, among};
-use crate::spec::{ObjectId, SnapshotId, StoredPath, Value};
+use crate::spec::{FileId, ObjectId, SnapshotId, StoredPath, Value};
 use crate::{Result, values};
 
 /// What a tag's name stands for.
@@ -137,8 +137,23 @@ pub fn added_files(connection: &mut Connection<'_>, table: ObjectId) -> Result<V
     })
 }
 
-/// Removes the notes of added files that have one of the `ids` in a column, unless the role may not.
-pub fn forget_added_files(
+/// Removes the notes of added files that had these ids, unless the role may not.
+pub fn forget_added_files(connection: &mut Connection<'_>, batch: &mut Batch<'_>, files: &[FileId]) -> Result<()> {
+    let ids = files.iter().map(|id| id.0).collect();
+    remove_added_files(connection, batch, "data_file_id", ids)
+}
+
+/// Removes the notes of all files that were added to these tables, unless the role may not.
+pub(super) fn forget_files_added_to(
+    connection: &mut Connection<'_>,
+    batch: &mut Batch<'_>,
+    tables: &[ObjectId],
+) -> Result<()> {
+    let ids = tables.iter().map(|id| id.0).collect();
+    remove_added_files(connection, batch, "table_id", ids)
+}
+
+fn remove_added_files(
     connection: &mut Connection<'_>,
     batch: &mut Batch<'_>,
     column: &str,

@@ -16,7 +16,7 @@ pub fn has_table_with_uuid(connection: &mut Connection<'_>, since: &Snapshot, uu
 
 /// Whether a row of an inlined table has been deleted since.
 pub fn has_ended_inlined_row(connection: &mut Connection<'_>, since: &Snapshot, inlined_table: &str) -> Result<bool> {
-    inlined::has_row(connection, inlined_table, "end_snapshot > $1", since.id)
+    inlined::has_row_deleted_after(connection, inlined_table, since.id)
 }
 
 /// Whether one of the snapshots has ended a data file of the table.

@@ -163,7 +163,7 @@ impl<'a> Transfer<'a> {
 
 fn require_empty(target: &mut Connection<'_>) -> Result<()> {
     // DuckDB lists no tables of a catalog that a lake has attached.
-    let is_lake = target.has_table(MetadataRow::TABLE.name)?;
+    let is_lake = bootstrap::has_lake(target)?;
     let listed = window::tables(target, None)?;
     let table = match listed.first() {
         _ if is_lake => MetadataRow::TABLE.name,

@@ -164,7 +164,7 @@ fn require_vacated_inlined_tables(connection: &mut Connection<'_>, changes: &Cha
         for name in inlined::registered(connection, table.id)? {
             let is_flushed = flushed.is_some_and(|flushed| flushed.contains(&name));
             let moved_through = if is_flushed { start } else { SnapshotId(-1) };
-            if inlined::has_row(connection, &name, "begin_snapshot > $1", moved_through)? {
+            if inlined::has_row_inserted_after(connection, &name, moved_through)? {
                 let mine = format!(
                     "change the columns of table \"{}\" without the right to create tables",
                     table.name

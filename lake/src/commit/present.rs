@@ -6,7 +6,6 @@ use crate::Result;
 use crate::catalog::stats::TableStats;
 use crate::catalog::succession::Succession;
 use crate::catalog::{Batch, Connection, inlined, version};
-use crate::engine::Step;
 use crate::spec::{ObjectId, Snapshot};
 use crate::transaction::{Changes, Context};
 
@@ -30,7 +29,7 @@ pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, chan
     let mut known_head = None;
     let mut batch = Batch::default();
     if connection.is_remote() {
-        batch.step(Step::BeginWrite);
+        batch.lock();
         version::check(connection, &mut batch);
         succession.query(connection, &mut batch, None);
     } else {

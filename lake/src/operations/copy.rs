@@ -22,7 +22,7 @@ pub fn copy_catalog(context: Context<'_>, target: &dyn Database) -> Result<Copie
 
     let mut tables: Vec<_> = format_tables(context.lake().version).collect();
     for table in OWN_TABLES {
-        if transfer.source.has_table(table.name)? {
+        if transfer.source.has(table)? {
             tables.push(table);
         }
     }

@@ -114,7 +114,7 @@ impl Lake {
     pub fn open(database: Arc<dyn Database>, engine: &dyn Engine, attach: AttachOptions) -> Result<Self> {
         let interrupt = engine.interrupt();
         let connect = || Connection::open(&*database, interrupt);
-        let is_new = !connect()?.has_table("ducklake_metadata")?;
+        let is_new = !bootstrap::has_lake(&mut connect()?)?;
         if is_new {
             create(&mut connect()?, engine, &attach)?;
         }

@@ -215,7 +215,7 @@ fn attach_deletes(files: &mut [Arc<DataFile>], delete_files: DeleteFileRows, inl
 /// for them. The caller holds the write lock.
 pub fn load_files(connection: &mut Connection<'_>, table: &Table, ids: &[FileId]) -> Result<Vec<Arc<DataFile>>> {
     let wanted = Condition::of_files(table.id, ids.iter().copied());
-    let has_inlined_deletes = connection.has_table(&inlined::delete_table_name(table.id))?;
+    let has_inlined_deletes = inlined::has_delete_table(connection, table.id)?;
     let mut files = FileRows::default();
     let mut delete_files = DeleteFileRows::default();
     let mut inlined_deletes = InlinedDeleteRows::default();

@@ -2,7 +2,7 @@
 
 use crate::catalog::{Batch, Connection, id_list, postgres};
 use crate::spec::{FileId, ObjectId, SnapshotId};
-use crate::values;
+use crate::{Result, values};
 
 /// A row of a table of inlined deletions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,11 @@ pub struct InlinedDeleteRow {
 /// The table of inlined deletions from the files of a lake's table.
 pub fn delete_table_name(table: ObjectId) -> String {
     format!("ducklake_inlined_delete_{table}")
+}
+
+/// Whether a table has a table of inlined deletions. It is made without a new schema version.
+pub fn has_delete_table(connection: &mut Connection<'_>, table: ObjectId) -> Result<bool> {
+    connection.has_table(&delete_table_name(table))
 }
 
 /// Creates a table's table of inlined deletions, unless it exists.

@@ -116,8 +116,8 @@ fn unschedule(context: Context<'_>, files: &[Leaving<'_>]) -> Result<()> {
     schedule::remove(&connection, &mut batch, files.iter().map(|leaving| leaving.file.id));
     // The path of a file can hold values of its rows.
     let deleted = files.iter().filter(|leaving| leaving.is_deleted);
-    let deleted = deleted.map(|leaving| leaving.file.id.0).collect();
-    records::forget_added_files(&mut connection, &mut batch, "data_file_id", deleted)?;
+    let deleted: Vec<_> = deleted.map(|leaving| leaving.file.id).collect();
+    records::forget_added_files(&mut connection, &mut batch, &deleted)?;
     connection.write(batch)
 }
 

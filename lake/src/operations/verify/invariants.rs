@@ -13,7 +13,7 @@ const APPLY_DELETES: &str = "Rewrite the table's files with optimize, which appl
 
 pub(super) fn check(access: Access<'_>, findings: &mut Findings) -> Result<()> {
     for table in format_tables(access.lake.version) {
-        if !access.connect()?.has_table(table.name)? {
+        if !access.connect()?.has(table)? {
             let object = format!("catalog table {}", table.name);
             findings.report(&object, "it does not exist", "Restore the catalog from a backup");
         }
