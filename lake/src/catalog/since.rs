@@ -2,7 +2,7 @@
 //!
 //! Maintenance backdates files, so a file is new if its id is one that the snapshot had not given out.
 
-use super::{Connection, id_list, inlined};
+use super::{Connection, id_list};
 use crate::spec::{FileId, ObjectId, Snapshot, SnapshotId, StoredPath};
 use crate::{Result, values};
 
@@ -10,13 +10,20 @@ use crate::{Result, values};
 pub fn has_table_with_uuid(connection: &mut Connection<'_>, since: &Snapshot, uuid: &str) -> Result<bool> {
     let p = connection.prefix();
     let sql = format!("SELECT 1 FROM {p}ducklake_table WHERE table_uuid = $1 AND table_id >= $2");
-    let found = connection.rows(sql, values![uuid, since.next_catalog_id], |_| Ok(()))?;
-    Ok(!found.is_empty())
+    connection.finds_row(sql, values![uuid, since.next_catalog_id])
 }
 
 /// Whether a row of an inlined table has been deleted since.
 pub fn has_ended_inlined_row(connection: &mut Connection<'_>, since: &Snapshot, inlined_table: &str) -> Result<bool> {
-    inlined::has_row_deleted_after(connection, inlined_table, since.id)
+    let name = connection.table(inlined_table);
+    let sql = format!("SELECT 1 FROM {name} WHERE end_snapshot > $1 LIMIT 1");
+    connection.finds_row(sql, values![since.id])
+}
+
+/// The snapshot that inserted the newest row of an inlined table, live or not. `None` if it is empty.
+pub fn last_inlined_insert(connection: &mut Connection<'_>, inlined_table: &str) -> Result<Option<SnapshotId>> {
+    let sql = format!("SELECT max(begin_snapshot) FROM {}", connection.table(inlined_table));
+    Ok(connection.rows(sql, Vec::new(), |row| row.get())?.pop().flatten())
 }
 
 /// Whether one of the snapshots has ended a data file of the table.
@@ -24,8 +31,7 @@ pub fn has_file_ended_at(connection: &mut Connection<'_>, table: ObjectId, snaps
     let p = connection.prefix();
     let ends = id_list(snapshots);
     let sql = format!("SELECT 1 FROM {p}ducklake_data_file WHERE table_id = $1 AND end_snapshot IN ({ends}) LIMIT 1");
-    let found = connection.rows(sql, values![table], |_| Ok(()))?;
-    Ok(!found.is_empty())
+    connection.finds_row(sql, values![table])
 }
 
 /// The table's data files that have a new delete file.

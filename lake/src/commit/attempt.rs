@@ -7,7 +7,6 @@ use super::plan::{self, Facts};
 use crate::Result;
 use crate::catalog::stats::TableStats;
 use crate::catalog::{Batch, Connection, inlined};
-use crate::error::conflict;
 use crate::prune::InlinedRun;
 use crate::spec::changes::Change;
 use crate::spec::{DataFile, InlinedTable, ObjectId, Relation, Snapshot, SnapshotId};
@@ -31,14 +30,14 @@ impl Attempt {
     /// Prepares the snapshot after `head`, and writes nothing yet.
     ///
     /// The caller holds the write lock, and has checked the changes against the rivals'. `stats` are those at `head`,
-    /// for each committed table for which [`plan::changes_stats`] holds. It fails with `Conflict` if the plan would
-    /// give up an inlined table into which a rival has put rows.
+    /// for each committed table for which [`plan::changes_stats`] holds. `may_create_tables` is as the check took it.
     pub fn lay_out(
         context: Context<'_>,
         connection: &mut Connection<'_>,
         changes: &Changes,
         head: Snapshot,
         stats: impl IntoIterator<Item = (ObjectId, TableStats)>,
+        may_create_tables: bool,
     ) -> Result<Self> {
         let start = context.start()?.id;
         let facts = Facts {
@@ -47,7 +46,7 @@ impl Attempt {
             now: context.engine.now(),
             dialect: connection.dialect(),
             data_path: &context.lake().data_path,
-            may_create_tables: context.lake().may_create_tables(),
+            may_create_tables,
             stats: stats.into_iter().collect(),
             schema_names: schema_names(context, changes)?,
             inlining: inlining_tables(context, changes)?,
@@ -55,9 +54,6 @@ impl Attempt {
             with_inlined_deletes: tables_with_inlined_deletes(changes),
             emptied: emptied_tables(context, changes, start)?,
         };
-        if !facts.may_create_tables {
-            require_vacated_inlined_tables(connection, changes, start)?;
-        }
         let plan = plan::plan(changes, facts)?;
         let snapshot = plan.writes.snapshot;
         let log = plan.writes.log.clone();
@@ -155,26 +151,4 @@ fn keeps_rows(local: &TableChanges, run: &InlinedRun, start: SnapshotId) -> bool
     let live = run.history().filter(|(_, deleted)| deleted.is_none_or(|at| at > start));
     let deletion = local.deletions.get(&run.rows.key);
     live.count() > deletion.map_or(0, |deletion| deletion.positions.len())
-}
-
-/// The plan unregisters the inlined tables that can get no successor, so the transaction must have flushed all rows.
-fn require_vacated_inlined_tables(connection: &mut Connection<'_>, changes: &Changes, start: SnapshotId) -> Result<()> {
-    for table in plan::retyped_tables(changes) {
-        let flushed = changes.tables.get(&table.id).and_then(|local| local.flushed.as_ref());
-        for name in inlined::registered(connection, table.id)? {
-            let is_flushed = flushed.is_some_and(|flushed| flushed.contains(&name));
-            let moved_through = if is_flushed { start } else { SnapshotId(-1) };
-            if inlined::has_row_inserted_after(connection, &name, moved_through)? {
-                let mine = format!(
-                    "change the columns of table \"{}\" without the right to create tables",
-                    table.name
-                );
-                return Err(conflict(
-                    mine,
-                    "inlined rows into it, which flush_inlined_data can move",
-                ));
-            }
-        }
-    }
-    Ok(())
 }

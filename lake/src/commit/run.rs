@@ -40,10 +40,12 @@ pub(super) fn until_outcome(
     let mut storage = StorageFacts::default();
     let mut retries = Retries::default();
     loop {
+        let may_create_tables = context.lake().may_create_tables();
         let inputs = Inputs {
             context,
             changes,
-            requirements: recorded.of_commit(changes, isolation),
+            requirements: recorded.of_commit(changes, isolation, may_create_tables),
+            may_create_tables,
             storage: &storage,
         };
         match inputs.attempt()? {
@@ -63,6 +65,8 @@ struct Inputs<'a> {
     context: Context<'a>,
     changes: &'a Changes,
     requirements: Vec<Requirement>,
+    /// Another transaction can learn otherwise at any moment, and the requirements and the plan must agree.
+    may_create_tables: bool,
     storage: &'a StorageFacts,
 }
 
@@ -178,7 +182,14 @@ impl<'a> Inputs<'a> {
             return Ok(Prepared::Deferred(work));
         }
         let rebased = rebase::onto_definitions(changes, &rivals);
-        let attempt = Attempt::lay_out(context, connection, &rebased, present.head, present.stats)?;
+        let attempt = Attempt::lay_out(
+            context,
+            connection,
+            &rebased,
+            present.head,
+            present.stats,
+            self.may_create_tables,
+        )?;
         Ok(Prepared::ToSend(Box::new(attempt), present.succession))
     }
 }

@@ -196,6 +196,19 @@ impl Changes {
         all.filter(|local| !local.table.id.is_local())
     }
 
+    /// The committed tables whose rows would no longer fit their inlined tables, as the changes leave them.
+    pub fn retyped_tables(&self) -> Vec<&Table> {
+        let mut tables = Vec::new();
+        for edit in self.relations.0.values() {
+            if let (Some(Relation::Table(before)), Some(Relation::Table(after))) = (&edit.before, &edit.after)
+                && !same_row_type(&before.columns, &after.columns)
+            {
+                tables.push(&**after);
+            }
+        }
+        tables
+    }
+
     pub fn changes_definitions(&self) -> bool {
         !(self.schemas.0.is_empty() && self.relations.0.is_empty() && self.macros.0.is_empty())
     }

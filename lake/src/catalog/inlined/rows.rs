@@ -17,21 +17,6 @@ pub struct StoredRow {
     pub cells: Vec<Value>,
 }
 
-/// Whether an inlined table has a row, live or not, that was inserted after a snapshot.
-pub fn has_row_inserted_after(connection: &mut Connection<'_>, table: &str, snapshot: SnapshotId) -> Result<bool> {
-    has_row(connection, table, "begin_snapshot > $1", snapshot)
-}
-
-/// Whether an inlined table has a row that was deleted after a snapshot.
-pub fn has_row_deleted_after(connection: &mut Connection<'_>, table: &str, snapshot: SnapshotId) -> Result<bool> {
-    has_row(connection, table, "end_snapshot > $1", snapshot)
-}
-
-fn has_row(connection: &mut Connection<'_>, table: &str, condition: &str, snapshot: SnapshotId) -> Result<bool> {
-    let sql = format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", connection.table(table));
-    connection.finds_row(sql, values![snapshot])
-}
-
 /// Decodes the rows of an inlined table and cuts them into runs, in order of row id.
 ///
 /// It fails with `Damaged` if the table does not have these columns.

@@ -9,21 +9,8 @@ use crate::catalog::rows::InlinedDataTableRow;
 use crate::catalog::writes::{CatalogEdit, InlinedInsert};
 use crate::scan::{Overlay, Part};
 use crate::spec::changes::Change;
-use crate::spec::{FileId, Lifetime, ObjectId, Relation, SnapshotId, Table, same_row_type};
+use crate::spec::{FileId, Lifetime, ObjectId, SnapshotId, Table};
 use crate::transaction::{Changes, TableChanges};
-
-/// The committed tables whose rows would no longer fit their inlined tables, as the changes leave them.
-pub fn retyped_tables(changes: &Changes) -> Vec<&Table> {
-    let mut tables = Vec::new();
-    for edit in changes.relations.0.values() {
-        if let (Some(Relation::Table(before)), Some(Relation::Table(after))) = (&edit.before, &edit.after)
-            && !same_row_type(&before.columns, &after.columns)
-        {
-            tables.push(&**after);
-        }
-    }
-    tables
-}
 
 impl Planner<'_> {
     /// `first_row_id` is the real id of the first row that the transaction added.
@@ -71,7 +58,7 @@ impl Planner<'_> {
         if self.facts.may_create_tables {
             return;
         }
-        for table in retyped_tables(changes) {
+        for table in changes.retyped_tables() {
             self.edits.push(CatalogEdit::UnregisterInlinedTables(table.id));
         }
     }

@@ -18,7 +18,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use files::file_paths;
 use ids::Ids;
-pub use inlined::retyped_tables;
 pub use records::plan_records;
 pub use stats::{changes_stats, drops_files};
 

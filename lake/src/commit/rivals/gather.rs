@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{CatalogQuestion, DeletedRows, FlushedFile, Flushes, Presence, Rivals, StorageFacts, StorageQuestion};
 use crate::Result;
 use crate::catalog::relations::{self, Wanted};
-use crate::catalog::{Connection, namespace, records, since, snapshots};
+use crate::catalog::{Connection, inlined, namespace, records, since, snapshots};
 use crate::engine::{Engine, parallel};
 use crate::scan::read_delete_files;
 use crate::spec::{Relation, Snapshot, SnapshotId, Table};
@@ -49,6 +49,14 @@ pub(in crate::commit) fn ask_catalog(
         CatalogQuestion::LostInlinedRows(name) => {
             let has_lost_rows = since::has_ended_inlined_row(connection, &start, &name)?;
             facts.lost_inlined_rows.insert(name, has_lost_rows);
+        }
+        CatalogQuestion::LastInlinedInserts(table) => {
+            let mut inserts = BTreeMap::new();
+            for name in inlined::registered(connection, table)? {
+                let last = since::last_inlined_insert(connection, &name)?;
+                inserts.insert(name, last);
+            }
+            facts.last_inlined_inserts.insert(table, inserts);
         }
         CatalogQuestion::Files(table, ids) => {
             let present = load_files(connection, &table, &ids)?;

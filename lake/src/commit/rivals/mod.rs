@@ -58,6 +58,7 @@ pub(super) enum CatalogQuestion {
     RelationCounts,
     Restored(String),
     LostInlinedRows(String),
+    LastInlinedInserts(ObjectId),
     Files(Arc<Table>, Vec<FileId>),
     Flushes(Arc<Table>),
     AddedPaths(Arc<Table>),
@@ -88,6 +89,8 @@ pub(super) struct CatalogFacts {
     pub restored: BTreeMap<String, bool>,
     /// Whether rivals have deleted rows from an inlined table.
     pub lost_inlined_rows: BTreeMap<String, bool>,
+    /// For each of a table's inlined tables, the snapshot of its newest row.
+    pub last_inlined_inserts: BTreeMap<ObjectId, BTreeMap<String, Option<SnapshotId>>>,
     /// Each with all of its deletions. `None` for one whose row a merge or an expiry has removed.
     pub files: BTreeMap<FileId, Option<Arc<DataFile>>>,
     /// By table.
@@ -187,6 +190,11 @@ impl CatalogFacts {
     pub fn has_lost_inlined_rows(&self, inlined_table: &str) -> Result<bool, Question> {
         let fact = self.lost_inlined_rows.get(inlined_table).copied();
         known(fact, || CatalogQuestion::LostInlinedRows(inlined_table.to_owned()))
+    }
+
+    pub fn last_inlined_inserts(&self, table: ObjectId) -> Result<&BTreeMap<String, Option<SnapshotId>>, Question> {
+        let fact = self.last_inlined_inserts.get(&table);
+        known(fact, || CatalogQuestion::LastInlinedInserts(table))
     }
 
     /// In the order of the ids.

@@ -71,6 +71,7 @@ fn check(condition: &Condition, rivals: &Rivals<'_>) -> Check {
         }
         Condition::DefinitionUnchanged { seen, aspect, proof } => definitions::unchanged(rivals, seen, *aspect, *proof),
         Condition::NotRestored { uuid } => definitions::not_restored(rivals, uuid),
+        Condition::InlinedTablesVacated { table, flushed } => rows::inlined_tables_vacated(rivals, *table, flushed),
         Condition::NoRivalChange(table, change) => rows::no_rival_change(rivals, *table, *change),
         Condition::NotCompacted(table) => rows::not_compacted(rivals, *table),
         Condition::RowsUnchanged(table) => rows::unchanged(rivals, table),

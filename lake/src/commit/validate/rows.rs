@@ -85,6 +85,16 @@ pub(super) fn inlined_rows_live(rivals: &Rivals<'_>, table: ObjectId, inlined_ta
     Ok(())
 }
 
+pub(super) fn inlined_tables_vacated(rivals: &Rivals<'_>, table: ObjectId, flushed: &[String]) -> Check {
+    for (name, last_insert) in rivals.catalog.last_inlined_inserts(table)? {
+        let moved_through = flushed.contains(name).then_some(rivals.start.id);
+        if *last_insert > moved_through {
+            return rival_has("inlined rows into it, which flush_inlined_data can move");
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn file_rows_live(rivals: &Rivals<'_>, table: &Arc<Table>, files: &[(FileId, FileUse)]) -> Check {
     let may_differ = may_have_ended_rows_under_other_words(rivals, table.id)
         || [Logged::InlinedDelete, Logged::Flush, Logged::Compaction]

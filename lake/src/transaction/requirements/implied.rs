@@ -227,6 +227,22 @@ fn used_files(local: &TableChanges) -> Vec<(FileId, FileUse)> {
     files
 }
 
+/// Adds what new columns ask under a role that cannot give inlined tables a successor, and so gives them up.
+pub(super) fn by_giving_up_inlined_tables(changes: &Changes, all: &mut Vec<Requirement>) {
+    for table in changes.retyped_tables() {
+        let flushed = changes.tables.get(&table.id).and_then(|local| local.flushed.clone());
+        let condition = Condition::InlinedTablesVacated {
+            table: table.id,
+            flushed: flushed.unwrap_or_default(),
+        };
+        let action = format!(
+            "change the columns of table \"{}\" without the right to create tables",
+            table.name
+        );
+        all.push(Requirement::new(action, condition));
+    }
+}
+
 /// Adds what the transaction's tags and claims ask.
 pub(super) fn by_records(changes: &Changes, all: &mut Vec<Requirement>) {
     for (name, edit) in &changes.tags {

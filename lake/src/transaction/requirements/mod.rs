@@ -69,6 +69,8 @@ pub(crate) enum Condition {
     },
     /// No rival has brought back the dropped table with this UUID, under any name.
     NotRestored { uuid: String },
+    /// The table's inlined tables have no rows, but for those that the transaction has `flushed` out of some.
+    InlinedTablesVacated { table: ObjectId, flushed: Vec<String> },
     /// The log shows no change of this kind to the table.
     NoRivalChange(ObjectId, RivalChange),
     /// No rival can have merged or rewritten a file of the table.

@@ -1,1 +1,0 @@
-//! One or more cases for each rule.
