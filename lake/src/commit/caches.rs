@@ -1,4 +1,4 @@
-//! Tells the attachment's caches of its own commit. All of it only spares later reads.
+//! What a commit takes from the attachment's caches and leaves in them. All of it only spares reads.
 
 use std::collections::BTreeMap;
 
@@ -33,6 +33,15 @@ pub(super) fn advance(context: Context<'_>, changes: &Changes, head: &Snapshot, 
             .carry_over(head.schema_version, version, is_changed);
     }
     Ok(())
+}
+
+/// A table's statistics, if our own last commit wrote or kept them and is known to be the `head`.
+pub(super) fn remembered_stats(lake: &Lake, head: Option<Snapshot>, table: ObjectId) -> Option<TableStats> {
+    let memo = lake.memo.lock();
+    if head.is_none() || memo.snapshot != head {
+        return None;
+    }
+    memo.stats.get(&table).cloned()
 }
 
 /// Keeps the table statistics that `snapshot` has written. Those of `unchanged_since` stay too, if it is given.

@@ -1,7 +1,8 @@
 //! Takes the write lock, and reads what a commit builds on.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
+use super::{caches, plan};
 use crate::Result;
 use crate::catalog::stats::TableStats;
 use crate::catalog::succession::Succession;
@@ -14,17 +15,19 @@ pub struct Present {
     pub head: Snapshot,
     /// From the transaction's start.
     pub succession: Succession,
-    pub stats: HashMap<ObjectId, TableStats>,
+    /// Of the committed tables whose statistics the changes alter.
+    pub stats: BTreeMap<ObjectId, TableStats>,
 }
 
-/// It fails if the catalog has lost the transaction's start, or has been migrated.
+/// Waits for the write lock, which the connection then holds until it commits or is dropped. Fails if the catalog has
+/// lost the transaction's start, or has been migrated.
 pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, changes: &Changes) -> Result<Present> {
     let start = context.start()?;
     let counted = changes
         .tables
         .iter()
-        .filter(|(id, table)| !id.is_local() && super::plan::changes_stats(table));
-    let mut stats: HashMap<_, _> = counted.map(|(id, _)| (*id, TableStats::default())).collect();
+        .filter(|(id, table)| !id.is_local() && plan::changes_stats(table));
+    let mut stats: BTreeMap<_, _> = counted.map(|(id, _)| (*id, TableStats::default())).collect();
     let mut succession = Succession::of(start);
     let mut known_head = None;
     let mut batch = Batch::default();
@@ -39,13 +42,8 @@ pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, chan
         known_head = succession.head();
     }
     for (id, stats) in &mut stats {
-        let memo = context.lake().memo.lock();
-        match memo
-            .stats
-            .get(id)
-            .filter(|_| known_head.is_some() && memo.snapshot == known_head)
-        {
-            Some(remembered) => stats.clone_from(remembered),
+        match caches::remembered_stats(context.lake(), known_head, *id) {
+            Some(remembered) => *stats = remembered,
             None => stats.query(connection, &mut batch, *id),
         }
     }

@@ -9,11 +9,15 @@ use crate::{Result, bail};
 /// What a proposed table takes the place of.
 #[derive(Clone)]
 pub enum Predecessor {
+    /// No table has its name.
     Nothing,
+    /// The same table, with fewer or narrower columns.
     Table(Arc<Table>),
 }
 
+/// The table that an `append` will write to.
 pub struct Proposal {
+    /// With the columns that the rows need.
     pub table: Arc<Table>,
     /// `None` if the transaction has the table as it is.
     pub predecessor: Option<Predecessor>,
@@ -68,7 +72,8 @@ impl Context<'_> {
         })
     }
 
-    /// Makes a proposed table the transaction's own, as its rows are about to be written.
+    /// Makes a proposed table the transaction's own, as its rows are about to be written. Fails if the table has
+    /// changed in another way since it was proposed.
     pub fn evolve(self, predecessor: &Predecessor, table: &Arc<Table>) -> Result<()> {
         let present = self.relation(table.schema, &table.name, None)?;
         match (present.as_ref().map(Relation::table), predecessor) {

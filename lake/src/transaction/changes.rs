@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
 use crate::prune::InlinedRun;
-use crate::scan::Overlay;
-use crate::scan::Part;
+use crate::scan::{Overlay, Part};
 use crate::spec::options::OptionEntry;
 use crate::spec::*;
 use crate::write::{NewRows, StagedDeletes, Staging};
 
-/// `None` means that the object does not exist.
+/// An object's committed state, and its last in the transaction. `None` means that it does not exist.
 #[derive(Clone, Debug)]
 pub struct Edit<T> {
     pub before: Option<T>,
     pub after: Option<T>,
 }
 
+/// The edits to the objects of one kind, in the order of their ids. An object that is as it was has none.
 #[derive(Clone, Debug)]
 pub struct Edits<T>(pub BTreeMap<ObjectId, Edit<T>>);
 
@@ -28,6 +28,7 @@ impl<T> Default for Edits<T> {
 }
 
 impl<T: Clone + PartialEq> Edits<T> {
+    /// Records a new state. `before` counts only at the object's first change.
     pub fn record(&mut self, id: ObjectId, before: Option<&T>, after: Option<T>) {
         let edit = self.0.entry(id).or_insert_with(|| Edit {
             before: before.cloned(),
@@ -63,6 +64,7 @@ impl<T: Clone + PartialEq> Edits<T> {
     }
 }
 
+/// A batch that the transaction loads.
 #[derive(Clone, Copy, Debug)]
 pub struct Claim {
     pub number: i64,
@@ -85,6 +87,7 @@ pub struct Deletion {
 }
 
 impl Deletion {
+    /// Deletes nothing yet.
     pub fn of(part: Part) -> Self {
         Self {
             part,
@@ -99,12 +102,17 @@ impl Deletion {
         if self.folds { Staging::Fold } else { Staging::Extend }
     }
 
+    pub fn is_of_committed_inlined_rows(&self) -> bool {
+        matches!(&self.part, Part::Inlined(run) if run.rows.is_committed())
+    }
+
     /// Whether it is recorded as rows of the catalog.
     pub fn is_inlined(&self) -> bool {
         !self.is_whole && self.staged.is_none()
     }
 }
 
+/// What a transaction has done to one table's rows.
 #[derive(Clone, Debug)]
 pub struct TableChanges {
     /// The definition that the last change was made under.
@@ -119,14 +127,17 @@ pub struct TableChanges {
     pub compacted: BTreeMap<FileId, (Arc<DataFile>, Origin)>,
     /// The inlined tables whose committed rows have moved to files.
     pub flushed: Option<Vec<String>>,
+    /// What the table's history is to call the commit, where the log has no word for it.
     pub operation: Option<Operation>,
 }
 
 impl TableChanges {
+    /// Inserted or updated rows count, and those that maintenance moves do not.
     pub fn adds_rows(&self) -> bool {
         self.files.iter().any(|new| new.origin.adds_rows()) || !self.inlined.is_empty()
     }
 
+    /// Whether a flush has moved inlined rows or inlined deletions.
     pub fn moves_inlined(&self) -> bool {
         self.hides_inlined_rows() || self.deletions.values().any(|deletion| deletion.folds)
     }
@@ -141,6 +152,7 @@ impl TableChanges {
         self.adds_rows() || self.deletes_rows()
     }
 
+    /// Whether the commit has nothing to write for the rows, not even a move.
     pub fn is_empty(&self) -> bool {
         !self.changes_rows() && !self.moves_inlined() && self.compacted.is_empty()
     }
@@ -151,6 +163,7 @@ impl TableChanges {
     }
 }
 
+/// All that a transaction has changed. What it has created has local ids, which each attempt at a commit replaces.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
     pub schemas: Edits<Arc<Schema>>,
@@ -174,6 +187,7 @@ impl Changes {
         (FIRST_LOCAL_ID + self.local_ids).into()
     }
 
+    /// The changes to the table's rows, begun if there are none. They are copied first if a scan shares them.
     pub fn of_table(&mut self, table: &Arc<Table>) -> &mut TableChanges {
         let changes = self.tables.entry(table.id).or_insert_with(|| {
             Arc::new(TableChanges {

@@ -9,18 +9,34 @@ use crate::{Result, bail};
 /// What to do if the name is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnConflict {
+    /// The statement fails.
     Fail,
+    /// The old object stays, and nothing is created.
     Ignore,
+    /// The old object is dropped first.
     Replace,
 }
 
+/// What `CREATE TABLE` says.
 pub struct NewTable {
+    /// Unique among the tables and views of its schema, ignoring ASCII case.
     pub name: String,
     /// Their ids are assigned here.
     pub columns: Vec<Column>,
+    /// Empty for a table that is not partitioned.
     pub partition_by: Vec<PartitionExpression>,
+    /// Empty for a table that is not sorted.
     pub sort_by: Vec<SortKey>,
+    /// On the table itself.
     pub comment: Option<String>,
+}
+
+/// Whether a new table or view can have its name.
+enum NameClaim {
+    /// With the table or view that it replaces, if any.
+    Granted(Option<Relation>),
+    /// The name is taken, and the statement is to do nothing.
+    Ignored,
 }
 
 fn comment_tag(comment: Option<String>) -> Tags {
@@ -36,6 +52,7 @@ impl Context<'_> {
         self.transaction.changes.lock().new_id()
     }
 
+    /// Creates an empty schema. One that it replaces must be empty too.
     pub fn create_schema(self, name: &str, on_conflict: OnConflict) -> Result<()> {
         self.check_text("A schema name", name)?;
         match (self.schema(name, None)?, on_conflict) {
@@ -61,7 +78,9 @@ impl Context<'_> {
         Ok(())
     }
 
+    /// Fails if the schema holds anything, unless that is to go with it by `cascade`.
     pub fn drop_schema(self, schema: &Arc<Schema>, cascade: bool) -> Result<()> {
+        // The names cost less to read than the definitions, and most schemas that are dropped are empty.
         let has_relations = !self.relation_names(schema.id)?.is_empty();
         let relations = if has_relations {
             self.relations(Some(schema.id), None)?
@@ -84,8 +103,12 @@ impl Context<'_> {
                 schema.name
             );
         }
-        relations.iter().for_each(|relation| self.drop_relation(relation));
-        macros.iter().for_each(|found| self.drop_macro(found));
+        for relation in &relations {
+            self.drop_relation(relation);
+        }
+        for found in &macros {
+            self.drop_macro(found);
+        }
         self.transaction
             .changes
             .lock()
@@ -94,37 +117,29 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Checks that a new table or view may take the name. Returns `None` if it is not to be created, or else what it replaces.
-    fn claim_name(
-        self,
-        schema: ObjectId,
-        name: &str,
-        is_view: bool,
-        on_conflict: OnConflict,
-    ) -> Result<Option<Option<Relation>>> {
+    /// `new_kind` is `Table` or `View`.
+    fn claim_name(self, schema: ObjectId, name: &str, new_kind: &str, on_conflict: OnConflict) -> Result<NameClaim> {
         self.check_text("A name", name)?;
         let Some(old) = self.relation(schema, name, None)? else {
-            return Ok(Some(None));
+            return Ok(NameClaim::Granted(None));
         };
-        let (old_kind, new_kind) = (
-            if old.is_view() { "View" } else { "Table" },
-            if is_view { "View" } else { "Table" },
-        );
+        let old_kind = if old.is_view() { "View" } else { "Table" };
         match on_conflict {
-            OnConflict::Ignore => Ok(None),
+            OnConflict::Ignore => Ok(NameClaim::Ignored),
             OnConflict::Fail => bail!(Catalog, "{old_kind} with name \"{name}\" already exists!"),
-            OnConflict::Replace if old_kind == new_kind => Ok(Some(Some(old))),
-            OnConflict::Replace => {
-                bail!(
-                    Catalog,
-                    "Existing object {name} is of type {old_kind}, trying to replace with type {new_kind}"
-                )
-            }
+            OnConflict::Replace if old_kind == new_kind => Ok(NameClaim::Granted(Some(old))),
+            OnConflict::Replace => bail!(
+                Catalog,
+                "Existing object {name} is of type {old_kind}, trying to replace with type {new_kind}"
+            ),
         }
     }
 
+    /// Makes a new table or view part of the transaction, and drops the one whose place it takes. Checks nothing.
     pub(crate) fn add_relation(self, replaced: Option<Relation>, relation: Relation) {
-        replaced.iter().for_each(|old| self.drop_relation(old));
+        if let Some(old) = &replaced {
+            self.drop_relation(old);
+        }
         self.transaction
             .changes
             .lock()
@@ -132,9 +147,9 @@ impl Context<'_> {
             .record(relation.id(), None, Some(relation));
     }
 
-    /// Returns `None` if the name is taken and that is to be ignored.
+    /// Creates an empty table. Returns `None` if the name is taken and that is to be ignored. It cannot replace a view.
     pub fn create_table(self, schema: ObjectId, new: NewTable, on_conflict: OnConflict) -> Result<Option<Arc<Table>>> {
-        let Some(replaced) = self.claim_name(schema, &new.name, false, on_conflict)? else {
+        let NameClaim::Granted(replaced) = self.claim_name(schema, &new.name, "Table", on_conflict)? else {
             return Ok(None);
         };
         let table = self.define_table(schema, new)?;
@@ -170,6 +185,7 @@ impl Context<'_> {
         Ok(Arc::new(table))
     }
 
+    /// Creates a view whose query is `sql`, with a placeholder for the lake's name. It cannot replace a table.
     pub fn create_view(
         self,
         schema: ObjectId,
@@ -180,7 +196,7 @@ impl Context<'_> {
         on_conflict: OnConflict,
     ) -> Result<()> {
         self.check_text("A view", &sql)?;
-        if let Some(replaced) = self.claim_name(schema, name, true, on_conflict)? {
+        if let NameClaim::Granted(replaced) = self.claim_name(schema, name, "View", on_conflict)? {
             let view = View {
                 id: self.new_id(),
                 uuid: self.engine.new_uuid().to_string(),
@@ -196,20 +212,19 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Files that the transaction wrote for it stay until the end, since the running statement may be reading them.
+    /// Drops a table or view. Files that the transaction wrote for it stay until the end, since the running statement
+    /// may be reading them.
     pub fn drop_relation(self, relation: &Relation) {
         self.forget_changes_to(relation.id());
         let mut changes = self.transaction.changes.lock();
         changes.relations.record(relation.id(), Some(relation), None);
     }
 
-    /// Its id is assigned here.
+    /// Creates a macro, whose id is assigned here. A scalar macro and a table macro can share a name.
     pub fn create_macro(self, mut new: Macro, on_conflict: OnConflict) -> Result<()> {
         let namesakes = self.macros(new.schema, Some(&new.name), None)?;
-        match (
-            namesakes.iter().find(|old| old.returns_table == new.returns_table),
-            on_conflict,
-        ) {
+        let of_same_kind = namesakes.iter().find(|old| old.returns_table == new.returns_table);
+        match (of_same_kind, on_conflict) {
             (None, _) => {}
             (Some(_), OnConflict::Ignore) => return Ok(()),
             (Some(_), OnConflict::Fail) => bail!(Catalog, "Macro Function with name \"{}\" already exists!", new.name),
@@ -224,6 +239,7 @@ impl Context<'_> {
         Ok(())
     }
 
+    /// Drops a macro with all of its overloads.
     pub fn drop_macro(self, old: &Arc<Macro>) {
         self.transaction.changes.lock().macros.record(old.id, Some(old), None);
     }

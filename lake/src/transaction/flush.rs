@@ -6,16 +6,36 @@ use std::sync::Arc;
 use super::{Context, Deletion};
 use crate::Result;
 use crate::error::conflict;
-use crate::prune::InlinedRun;
-use crate::scan::Overlay;
-use crate::scan::{Keep, Part, Selection};
+use crate::prune::{InlinedRows, InlinedRun};
+use crate::scan::{Keep, Overlay, Part, Selection};
 use crate::spec::*;
 use crate::state::{Span, TableData, WantedFiles, load};
-use crate::write::Rewrite;
-use crate::write::Staging;
+use crate::write::{Rewrite, Staging, Writer};
+
+/// A row's id and the snapshot that inserted it. The flush reads the rows anew, so their positions may differ.
+type RowName = (i64, SnapshotId);
+
+fn row_name(rows: &InlinedRows, index: usize) -> RowName {
+    (rows.row_ids[index], rows.inserted_at[index])
+}
+
+/// Every row of the run, with its deletion up to `start` or by the transaction.
+fn all_rows(run: &InlinedRun, start: SnapshotId, own_deletes: &HashSet<RowName>) -> Selection {
+    let mut deletes = Deletes::clone(&run.deletes).as_of(start);
+    let own = (0..run.rows.len()).filter(|index| own_deletes.contains(&row_name(&run.rows, *index)));
+    deletes.extend(own.map(|index| (index as i64, UNCOMMITTED)));
+    let lifetime = Lifetime {
+        begin: start,
+        end: None,
+    };
+    Selection::new(Keep::All, deletes, lifetime)
+}
 
 impl Context<'_> {
-    /// Returns the number of rows moved. Rows that this transaction inlined stay inlined.
+    /// Moves the table's committed inlined rows and deletions into files, and returns the number of rows moved, deleted
+    /// ones included. Rows that this transaction inlined stay inlined, and a second call moves nothing.
+    ///
+    /// Fails with a conflict if a rival has flushed rows that the transaction has seen as inlined.
     pub fn flush(self, table: &Arc<Table>) -> Result<i64> {
         if self.transaction.changes.lock().of_table(table).flushed.is_some() {
             return Ok(0);
@@ -29,29 +49,30 @@ impl Context<'_> {
         self.require_same_inlined_rows(table, &history)?;
         let jobs = self.flush_jobs(table, &history)?;
         self.engine.rewrite(&jobs)?;
-        {
-            let mut changes = self.transaction.changes.lock();
-            let changes = changes.of_table(table);
-            let mut names: Vec<_> = history
-                .inlined
-                .iter()
-                .map(|run| run.rows.table_name.to_string())
-                .collect();
-            names.dedup();
-            changes.flushed = Some(names);
-            changes
-                .deletions
-                .retain(|_, deletion| !matches!(&deletion.part, Part::Inlined(run) if run.rows.is_committed()));
-        }
+        self.hide_inlined_rows(table, &history);
         for job in &jobs {
-            job.writer
-                .take_output()
-                .files
-                .into_iter()
-                .try_for_each(|new| self.add_flushed_file(table, new))?;
+            for new in job.writer.take_output().files {
+                self.add_flushed_file(table, new)?;
+            }
         }
         self.fold_inlined_deletes(table, &history)?;
         Ok(history.inlined.iter().map(|run| run.rows.len() as i64).sum())
+    }
+
+    /// The transaction's own deletions of those rows have gone into the files with them.
+    fn hide_inlined_rows(self, table: &Arc<Table>, history: &TableData) {
+        let mut names: Vec<_> = history
+            .inlined
+            .iter()
+            .map(|run| run.rows.table_name.to_string())
+            .collect();
+        names.dedup();
+        let mut changes = self.transaction.changes.lock();
+        let local = changes.of_table(table);
+        local.flushed = Some(names);
+        local
+            .deletions
+            .retain(|_, deletion| !deletion.is_of_committed_inlined_rows());
     }
 
     /// The flushed files take the place of the inlined rows in the transaction's view, so both must be the same rows.
@@ -78,62 +99,47 @@ impl Context<'_> {
 
     /// One job for each inlined table.
     fn flush_jobs(self, table: &Arc<Table>, history: &TableData) -> Result<Vec<Rewrite>> {
-        let mut own_deletes = HashSet::new();
-        for deletion in self.transaction.changes.lock().of_table(table).deletions.values() {
-            if let Part::Inlined(InlinedRun { rows, .. }) = &deletion.part {
-                own_deletes.extend(
-                    deletion
-                        .positions
-                        .iter()
-                        .map(|index| (rows.row_ids[*index as usize], rows.inserted_at[*index as usize])),
-                );
+        let own_deletes = self.deleted_inlined_rows(table);
+        let start = history.snapshot.id;
+        let in_same_table = |left: &InlinedRun, right: &InlinedRun| left.rows.table_name == right.rows.table_name;
+        let mut jobs = Vec::new();
+        for runs in history.inlined.chunk_by(in_same_table) {
+            let with_history = |run: &InlinedRun| (Part::Inlined(run.clone()), all_rows(run, start, &own_deletes));
+            jobs.push(Rewrite {
+                parts: runs.iter().map(with_history).collect(),
+                writer: Arc::new(self.flush_writer(table, &runs[0].rows)?),
+            });
+        }
+        Ok(jobs)
+    }
+
+    fn deleted_inlined_rows(self, table: &Table) -> HashSet<RowName> {
+        let mut deleted = HashSet::new();
+        let local = self.changes_to(table.id);
+        for deletion in local.iter().flat_map(|local| local.deletions.values()) {
+            if let Part::Inlined(run) = &deletion.part {
+                let indexes = deletion.positions.iter().map(|position| *position as usize);
+                deleted.extend(indexes.map(|index| row_name(&run.rows, index)));
             }
         }
-        let start = history.snapshot.id;
-        let select = |run: &InlinedRun| {
-            let mut deletes = Deletes::clone(&run.deletes).as_of(start);
-            let own = (0..run.rows.len())
-                .filter(|index| own_deletes.contains(&(run.rows.row_ids[*index], run.rows.inserted_at[*index])));
-            deletes.extend(own.map(|index| (index as i64, UNCOMMITTED)));
-            (
-                Part::Inlined(run.clone()),
-                Selection::new(
-                    Keep::All,
-                    deletes,
-                    Lifetime {
-                        begin: start,
-                        end: None,
-                    },
-                ),
-            )
-        };
-        let job = |runs: &[InlinedRun]| {
-            let rows = &runs[0].rows;
-            let mut writer =
-                self.writer_with_columns(table, Origin::Flush, rows.columns.clone(), &[ROW_ID, SNAPSHOT_ID])?;
-            let known = table
-                .storage
-                .inlined_tables
-                .lock()
-                .iter()
-                .find(|known| known.name == *rows.table_name)
-                .cloned();
-            writer.partition(known.and_then(|known| table.storage.partitioning_at(table.storage.snapshot_of(&known))));
-            Ok(Rewrite {
-                parts: runs.iter().map(select).collect(),
-                writer: Arc::new(writer),
-            })
-        };
-        history
-            .inlined
-            .chunk_by(|left, right| left.rows.table_name == right.rows.table_name)
-            .map(job)
-            .collect()
+        deleted
+    }
+
+    /// The files serve old snapshots too, so they get the columns and the partitioning of their rows' time.
+    fn flush_writer(self, table: &Arc<Table>, rows: &InlinedRows) -> Result<Writer> {
+        let mut writer =
+            self.writer_with_columns(table, Origin::Flush, rows.columns.clone(), &[ROW_ID, SNAPSHOT_ID])?;
+        let storage = &table.storage;
+        let inlined_tables = storage.inlined_tables.lock().clone();
+        let source = inlined_tables.iter().find(|known| known.name == *rows.table_name);
+        writer.partition(source.and_then(|source| storage.partitioning_at(storage.snapshot_of(source))));
+        Ok(writer)
     }
 
     /// The deleted positions are those at which the engine saw the rows go into the file.
     fn add_flushed_file(self, table: &Arc<Table>, mut new: NewFile) -> Result<()> {
-        let (start, writer) = (self.start()?.id, self.delete_file_writer(table)?);
+        let start = self.start()?.id;
+        let writer = self.delete_file_writer(table)?;
         let deleted = std::mem::take(&mut new.deleted);
         let own: Vec<i64> = deleted
             .entries()
@@ -165,33 +171,26 @@ impl Context<'_> {
         )
     }
 
+    /// Gives each file that has inlined deletions one delete file for all of its deletions, the transaction's included.
     fn fold_inlined_deletes(self, table: &Arc<Table>, history: &TableData) -> Result<()> {
         let writer = self.delete_file_writer(table)?;
         for segment in &history.segments {
-            for (slot, file) in segment
-                .files
-                .iter()
-                .enumerate()
-                .filter(|(_, file)| !file.inlined_deletes().is_empty())
-            {
-                let (is_gone, earlier) = {
-                    let mut changes = self.transaction.changes.lock();
-                    let changes = changes.of_table(table);
-                    (changes.hides(file.id.0), changes.deletions.get(&file.id.0).cloned())
-                };
-                if !is_gone {
-                    let positions = earlier.map(|deletion| deletion.positions.clone()).unwrap_or_default();
-                    let staged = Some(writer.stage(file, history.snapshot.id, &positions, Staging::Fold)?);
-                    self.record_deletion(
-                        table,
-                        Deletion {
-                            positions,
-                            folds: true,
-                            staged,
-                            ..Deletion::of(Part::Stored(segment.clone(), slot))
-                        },
-                    )?;
+            for (slot, file) in segment.files.iter().enumerate() {
+                if file.inlined_deletes().is_empty() {
+                    continue;
                 }
+                let positions = match self.changes_to(table.id) {
+                    Some(local) if local.hides(file.id.0) => continue,
+                    Some(local) => local.deleted_positions(file.id.0).to_vec(),
+                    None => Vec::new(),
+                };
+                let deletion = Deletion {
+                    staged: Some(writer.stage(file, history.snapshot.id, &positions, Staging::Fold)?),
+                    positions,
+                    folds: true,
+                    ..Deletion::of(Part::Stored(segment.clone(), slot))
+                };
+                self.record_deletion(table, deletion)?;
             }
         }
         Ok(())

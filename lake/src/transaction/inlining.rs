@@ -14,13 +14,16 @@ impl Context<'_> {
             return Ok(true);
         }
         let newest = table.storage.inlined_tables.lock().last().cloned();
-        let newest = newest.filter(|newest| !table.storage.has_foreign_types(newest));
-        newest.map_or(Ok(false), |newest| {
-            Ok(same_row_type(&table.storage.columns_of(&newest)?, columns))
-        })
+        match newest {
+            Some(newest) if !table.storage.has_foreign_types(&newest) => {
+                Ok(same_row_type(&table.storage.columns_of(&newest)?, columns))
+            }
+            _ => Ok(false),
+        }
     }
 
-    /// The same for deletions from the table's files, which must have been read.
+    /// Whether a catalog table for deletions from the table's files exists or can be made. The files must have been
+    /// read.
     pub(super) fn has_place_for_deletions(self, table: &Table) -> bool {
         self.lake().may_create_tables() || table.storage.has_inlined_deletes.load(Relaxed)
     }

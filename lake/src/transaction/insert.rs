@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Changes, Context};
+use super::{Changes, Context, TableChanges};
 use crate::Result;
 use crate::catalog::inlined;
 use crate::prune::InlinedRun;
-use crate::scan::{Keep, Part, Selection};
+use crate::scan::{Keep, Overlay, Part, Selection};
 use crate::spec::*;
-use crate::write::WriterSetup;
-use crate::write::{NewRows, Rewrite, Writer};
+use crate::write::{NewRows, Rewrite, Writer, WriterSetup};
 
 impl Changes {
     /// Gives the file an id, and its rows theirs if it has new ones.
@@ -31,7 +30,8 @@ impl Changes {
 }
 
 impl Context<'_> {
-    /// A writer for inserted rows, or for updated rows, each followed by its row id.
+    /// A writer for inserted rows, or for updated rows, each followed by its row id. What it stores is no part of the
+    /// transaction until [`Self::append`]. Fails if the attachment may not write files.
     pub fn writer(self, table: &Arc<Table>, origin: Origin) -> Result<Writer> {
         let internal: &[ColumnId] = if origin == Origin::Update { &[ROW_ID] } else { &[] };
         self.require_home()?;
@@ -79,7 +79,7 @@ impl Context<'_> {
         self.transaction.changes.lock().of_table(table).row_ids = first;
     }
 
-    /// Adds what a writer has stored, and returns the number of rows.
+    /// Inserts the rows that a writer has finished storing, and returns their number. The writer is then empty.
     pub fn append(self, writer: &Writer) -> i64 {
         let output = writer.take_output();
         let inlined = output.inlined.iter().map(|(rows, _)| rows.len() as i64);
@@ -114,57 +114,57 @@ impl Context<'_> {
 
     /// Stores the transaction's inlined rows again with the table's new columns, since they commit into those.
     pub(super) fn reshape_inlined(self, table: &Arc<Table>) -> Result<()> {
-        let Some(local) = self.transaction.changes.lock().tables.get(&table.id).cloned() else {
+        let Some(local) = self.changes_to(table.id) else {
             return Ok(());
         };
         let mut jobs = Vec::new();
         for origin in [Origin::Insert, Origin::Update] {
-            let select = |new: &NewRows| {
-                let positions = local
-                    .deletions
-                    .get(&new.run.rows.key)
-                    .into_iter()
-                    .flat_map(|deletion| &deletion.positions);
-                let deletes = positions.map(|position| (*position, UNCOMMITTED)).collect();
-                let lifetime = Lifetime {
-                    begin: UNCOMMITTED,
-                    end: None,
-                };
-                (
-                    Part::Inlined(new.run.clone()),
-                    Selection::new(Keep::Live(UNCOMMITTED), deletes, lifetime),
-                )
-            };
-            let parts: Vec<_> = local
-                .inlined
-                .iter()
-                .filter(|new| new.origin == origin)
-                .map(select)
-                .collect();
-            if !parts.is_empty() {
-                let mut writer = self.writer(table, origin)?;
-                writer.inline_limit = if writer.inline_limit > 0 { u64::MAX } else { 0 };
-                jobs.push(Rewrite {
-                    parts,
-                    writer: Arc::new(writer),
-                });
+            let runs = local.inlined.iter().filter(|new| new.origin == origin);
+            let parts: Vec<_> = runs.map(|new| live_rows(&local, &new.run)).collect();
+            if parts.is_empty() {
+                continue;
             }
+            // Several statements may have inlined more than one could. Their rows stay inlined if the new columns allow.
+            let mut writer = self.writer(table, origin)?;
+            if writer.inline_limit > 0 {
+                writer.inline_limit = u64::MAX;
+            }
+            let writer = Arc::new(writer);
+            jobs.push(Rewrite { parts, writer });
         }
         if jobs.is_empty() {
             return Ok(());
         }
         self.engine.rewrite(&jobs)?;
-        {
-            let mut changes = self.transaction.changes.lock();
-            let changes = changes.of_table(table);
-            for old in std::mem::take(&mut changes.inlined).into_iter().rev() {
-                changes.deletions.remove(&old.run.rows.key);
-                if old.run.rows.row_ids.last() == Some(&(FIRST_LOCAL_ROW_ID + changes.row_ids - 1)) {
-                    changes.row_ids -= old.run.rows.len() as i64;
-                }
-            }
+        self.forget_own_inlined_rows(table);
+        for job in &jobs {
+            self.append(&job.writer);
         }
-        jobs.iter().for_each(|job| _ = self.append(&job.writer));
         Ok(())
     }
+
+    /// Row ids that they were the last to take are given out again.
+    fn forget_own_inlined_rows(self, table: &Arc<Table>) {
+        let mut changes = self.transaction.changes.lock();
+        let local = changes.of_table(table);
+        while let Some(new) = local.inlined.pop() {
+            let rows = &new.run.rows;
+            local.deletions.remove(&rows.key);
+            if rows.row_ids.last() == Some(&(FIRST_LOCAL_ROW_ID + local.row_ids - 1)) {
+                local.row_ids -= rows.len() as i64;
+            }
+        }
+    }
+}
+
+/// The rows of one of the transaction's own runs that it has not deleted again.
+fn live_rows(local: &TableChanges, run: &InlinedRun) -> (Part, Selection) {
+    let deleted = local.deleted_positions(run.rows.key);
+    let deletes = deleted.iter().map(|position| (*position, UNCOMMITTED)).collect();
+    let lifetime = Lifetime {
+        begin: UNCOMMITTED,
+        end: None,
+    };
+    let selection = Selection::new(Keep::Live(UNCOMMITTED), deletes, lifetime);
+    (Part::Inlined(run.clone()), selection)
 }

@@ -1,4 +1,7 @@
 //! Finds objects by name: those of a past snapshot, or those of the start with the transaction's own changes.
+//!
+//! `at` names the past snapshot. Names match in any ASCII case. A lookup fails if the catalog cannot be read, or if the
+//! snapshot's definitions have expired.
 
 use std::sync::Arc;
 
@@ -7,6 +10,7 @@ use crate::spec::*;
 use crate::{Result, bail, error};
 
 impl DamagedTable {
+    /// What any use of its rows or columns fails with.
     pub fn error(&self) -> crate::Error {
         error!(
             Damaged,
@@ -18,40 +22,42 @@ impl DamagedTable {
 impl Context<'_> {
     fn schemas_where(self, at: Option<Snapshot>, wanted: impl Fn(&Schema) -> bool) -> Result<Vec<Arc<Schema>>> {
         let (definitions, _) = self.reader().definitions(at)?;
-        let changes = self.transaction.changes.lock();
-        let stored = definitions
-            .namespace
-            .schemas
-            .values()
-            .filter(|schema| at.is_some() || !changes.schemas.touches(schema.id));
-        Ok(stored
-            .chain(changes.schemas.current().filter(|_| at.is_none()))
-            .filter(|schema| wanted(schema))
-            .cloned()
-            .collect())
+        let stored = definitions.namespace.schemas.values();
+        let mut schemas: Vec<_> = stored.filter(|schema| wanted(schema)).cloned().collect();
+        if at.is_none() {
+            let edits = &self.transaction.changes.lock().schemas;
+            schemas.retain(|schema| !edits.touches(schema.id));
+            schemas.extend(edits.current().filter(|schema| wanted(schema)).cloned());
+        }
+        Ok(schemas)
     }
 
+    /// All schemas, as of `at` or as the transaction has left them.
     pub fn schemas(self, at: Option<Snapshot>) -> Result<Vec<Arc<Schema>>> {
         self.schemas_where(at, |_| true)
     }
 
+    /// The schema of that name, in any ASCII case, if there is one.
     pub fn schema(self, name: &str, at: Option<Snapshot>) -> Result<Option<Arc<Schema>>> {
         Ok(self
             .schemas_where(at, |schema| schema.name.eq_ignore_ascii_case(name))?
             .pop())
     }
 
+    /// Fails if the schema has been dropped.
     pub fn schema_by_id(self, id: ObjectId, at: Option<Snapshot>) -> Result<Arc<Schema>> {
         self.schemas_where(at, |schema| schema.id == id)?
             .pop()
             .ok_or_else(|| error!(Catalog, "The schema has been dropped"))
     }
 
+    /// Fails if no schema has the name.
     pub fn require_schema(self, name: &str, at: Option<Snapshot>) -> Result<Arc<Schema>> {
         self.schema(name, at)?
             .ok_or_else(|| error!(Binder, "Schema \"{name}\" not found in DuckLakeCatalog"))
     }
 
+    /// The table or view of that name, in any ASCII case, as of `at` or as the transaction has left it.
     pub fn relation(self, schema: ObjectId, name: &str, at: Option<Snapshot>) -> Result<Option<Relation>> {
         if at.is_none() {
             let changes = self.transaction.changes.lock();
@@ -65,9 +71,10 @@ impl Context<'_> {
         }
         let (definitions, snapshot) = self.reader().definitions(at)?;
         let stored = definitions.relation(self.access(), &snapshot, schema, name)?;
-        Ok(stored.filter(|stored| at.is_some() || !self.transaction.changes.lock().relations.touches(stored.id())))
+        Ok(stored.filter(|stored| at.is_some() || !self.has_edited(stored.id())))
     }
 
+    /// Fails unless the name is that of a table, and the table is not damaged.
     pub fn require_table(self, schema: &str, name: &str, at: Option<Snapshot>) -> Result<Arc<Table>> {
         match self.relation(self.require_schema(schema, at)?.id, name, at)? {
             Some(Relation::Table(table)) => Ok(table),
@@ -88,24 +95,21 @@ impl Context<'_> {
     pub fn relations(self, schema: Option<ObjectId>, at: Option<Snapshot>) -> Result<Vec<Relation>> {
         let (definitions, snapshot) = self.reader().definitions(at)?;
         let all = definitions.all(self.access(), &snapshot)?;
-        let stored = match schema {
+        let mut relations = match schema {
             Some(id) => {
-                &all[all.partition_point(|other| other.schema() < id)
-                    ..all.partition_point(|other| other.schema() <= id)]
+                let first = all.partition_point(|other| other.schema() < id);
+                let end = all.partition_point(|other| other.schema() <= id);
+                all[first..end].to_vec()
             }
-            None => &all[..],
+            None => all.to_vec(),
         };
-        let changes = self.transaction.changes.lock();
-        let own = changes
-            .relations
-            .current()
-            .filter(|own| at.is_none() && schema.is_none_or(|id| own.schema() == id));
-        Ok(stored
-            .iter()
-            .filter(|stored| at.is_some() || !changes.relations.touches(stored.id()))
-            .chain(own)
-            .cloned()
-            .collect())
+        if at.is_none() {
+            let edits = &self.transaction.changes.lock().relations;
+            relations.retain(|stored| !edits.touches(stored.id()));
+            let is_wanted = |own: &&Relation| schema.is_none_or(|id| own.schema() == id);
+            relations.extend(edits.current().filter(is_wanted).cloned());
+        }
+        Ok(relations)
     }
 
     /// Whether the transaction has created, changed or dropped a table or view.
@@ -155,19 +159,18 @@ impl Context<'_> {
             .collect())
     }
 
-    /// The macros of a schema, or the ones of that name.
+    /// The macros of a schema, or those of one name: a scalar macro, a table macro, or both.
     pub fn macros(self, schema: ObjectId, name: Option<&str>, at: Option<Snapshot>) -> Result<Vec<Arc<Macro>>> {
         let (definitions, _) = self.reader().definitions(at)?;
-        let changes = self.transaction.changes.lock();
-        let stored = definitions
-            .namespace
-            .macros
-            .iter()
-            .filter(|stored| at.is_some() || !changes.macros.touches(stored.id));
-        let all = stored.chain(changes.macros.current().filter(|_| at.is_none()));
-        Ok(all
-            .filter(|found| found.schema == schema && name.is_none_or(|name| found.name.eq_ignore_ascii_case(name)))
-            .cloned()
-            .collect())
+        let is_wanted = |found: &&Arc<Macro>| {
+            found.schema == schema && name.is_none_or(|name| found.name.eq_ignore_ascii_case(name))
+        };
+        let mut macros: Vec<_> = definitions.namespace.macros.iter().filter(is_wanted).cloned().collect();
+        if at.is_none() {
+            let edits = &self.transaction.changes.lock().macros;
+            macros.retain(|stored| !edits.touches(stored.id));
+            macros.extend(edits.current().filter(is_wanted).cloned());
+        }
+        Ok(macros)
     }
 }

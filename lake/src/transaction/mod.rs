@@ -13,6 +13,7 @@ mod flush;
 mod inlining;
 mod insert;
 mod lookup;
+mod names;
 mod option_values;
 mod records;
 mod requirements;

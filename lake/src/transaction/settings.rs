@@ -6,13 +6,14 @@ use super::Context;
 use crate::catalog::inlined;
 use crate::engine::Settings;
 use crate::spec::options::{OptionEntry, Options, Scope};
-use crate::spec::{CommitMessage, Table};
+use crate::spec::{CommitMessage, Relation, Table};
 use crate::{Result, bail};
 
 const INLINING_LIMIT: &str = "data_inlining_row_limit";
 const DEFAULT_FILE_SIZE: u64 = 1 << 29;
 
 impl Context<'_> {
+    /// The most rows that a statement inlines. The lake's option counts first, then that of ATTACH, then the setting.
     pub(crate) fn inlining_limit(self, table: &Table) -> Result<u64> {
         Ok(self
             .options()?
@@ -21,6 +22,7 @@ impl Context<'_> {
             .unwrap_or_else(|| Settings::of(self.engine).default_inlining_limit()))
     }
 
+    /// In bytes. The connection's setting counts before the lake's option.
     pub(crate) fn target_file_size(self, table: &Table) -> Result<u64> {
         match Settings::of(self.engine).target_file_size()? {
             Some(size) => Ok(size),
@@ -31,7 +33,10 @@ impl Context<'_> {
         }
     }
 
-    /// Takes effect in this transaction at once, and for others when it commits.
+    /// Sets an option of the lake, a schema or a table. It takes effect in this transaction at once, and for others
+    /// when it commits.
+    ///
+    /// Fails for a name or value that is not supported, and for a schema or table that the transaction has created.
     pub fn set_option(self, name: &str, value: &str, schema: Option<&str>, table: Option<&str>) -> Result<()> {
         self.require_writable()?;
         let name = name.to_ascii_lowercase();
@@ -57,24 +62,11 @@ impl Context<'_> {
         if enables_inlining {
             let tables = match table {
                 Some(table) => vec![table],
-                None => self
-                    .relations(None, None)?
-                    .iter()
-                    .filter_map(|relation| relation.table().cloned())
-                    .collect(),
+                None => self.tables_in(scope)?,
             };
-            let affected = |table: &&Arc<Table>| {
-                (scope == Scope::Global || scope == Scope::Schema(table.schema) || scope == Scope::Table(table.id))
-                    && options.get(INLINING_LIMIT, table) != Some("0")
-            };
-            for table in tables.iter().filter(affected) {
-                if let Some(column) = table.columns.iter().find(|column| inlined::is_reserved(&column.name)) {
-                    bail!(
-                        Binder,
-                        "Cannot enable data inlining for table \"{}\". Column \"{}\" has a name that inlining reserves: rename or drop it first",
-                        table.name,
-                        column.name
-                    );
+            for table in &tables {
+                if options.get(INLINING_LIMIT, table) != Some("0") {
+                    require_no_reserved_name(table)?;
                 }
             }
         }
@@ -87,6 +79,14 @@ impl Context<'_> {
         Ok(())
     }
 
+    fn tables_in(self, scope: Scope) -> Result<Vec<Arc<Table>>> {
+        let relations = self.relations(None, None)?;
+        let tables = relations.iter().filter_map(Relation::table);
+        let is_in_scope = |table: &&Arc<Table>| scope == Scope::Global || scope == Scope::Schema(table.schema);
+        Ok(tables.filter(is_in_scope).cloned().collect())
+    }
+
+    /// Replaces the message for the transaction's snapshot. Fails if the catalog cannot store its text.
     pub fn set_commit_message(self, message: CommitMessage) -> Result<()> {
         for text in [&message.author, &message.message, &message.extra_info]
             .into_iter()
@@ -97,4 +97,16 @@ impl Context<'_> {
         self.transaction.changes.lock().message = Some(message);
         Ok(())
     }
+}
+
+fn require_no_reserved_name(table: &Table) -> Result<()> {
+    if let Some(column) = table.columns.iter().find(|column| inlined::is_reserved(&column.name)) {
+        bail!(
+            Binder,
+            "Cannot enable data inlining for table \"{}\". Column \"{}\" has a name that inlining reserves: rename or drop it first",
+            table.name,
+            column.name
+        );
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! How a table's rows differ from those that it had at a snapshot.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use roaring::RoaringTreemap;
@@ -13,6 +14,7 @@ use crate::spec::changes::Change;
 use crate::spec::*;
 use crate::transaction::{Context, Marks};
 
+/// Between the committed rows at the transaction's start and those of an earlier snapshot.
 #[derive(Default)]
 pub(super) struct Difference {
     /// The rows that it had then and has no longer.
@@ -41,6 +43,7 @@ fn selected(
     })
 }
 
+/// Reads which rows the parts of a table hold, without their values.
 struct Reader<'a> {
     context: Context<'a>,
     table: &'a Arc<Table>,
@@ -88,27 +91,21 @@ impl Difference {
         Ok(difference)
     }
 
+    /// Reads only the parts that have changed since `at`. Rows that rewrites have merely moved are on neither side.
     pub fn between(context: Context<'_>, table: &Arc<Table>, then: &Table, at: Snapshot) -> Result<Self> {
-        let (start, reader) = (context.start()?, Reader { context, table });
+        let start = context.start()?;
+        let reader = Reader { context, table };
         let deleted = selected(context, table, Rows::Deleted(SnapshotId(at.id.0 + 1), start), |_| true)?;
-        let may_be_old = |part: &Part| part.file().is_none_or(|file| file.lifetime.begin <= at.id);
-        let as_lost = |(part, selection): &(Part, Selection)| {
-            (
-                part.clone(),
-                Selection {
-                    keep: Keep::Lost(at.id, start.id),
-                    ..selection.clone()
-                },
-            )
-        };
-        let mut lost: Vec<_> = deleted
-            .iter()
-            .filter(|(part, _)| may_be_old(part))
-            .map(as_lost)
-            .collect();
-        lost.retain(|(_, selection)| {
-            selection.ended.is_some_and(|end| end <= start.id) || selection.deletes.newest() > Some(at.id)
-        });
+        let mut lost = Vec::new();
+        for (part, selection) in &deleted {
+            let may_be_old = part.file().is_none_or(|file| file.lifetime.begin <= at.id);
+            let has_ended = selection.ended.is_some_and(|end| end <= start.id);
+            if may_be_old && (has_ended || selection.deletes.newest() > Some(at.id)) {
+                let mut selection = selection.clone();
+                selection.keep = Keep::Lost(at.id, start.id);
+                lost.push((part.clone(), selection));
+            }
+        }
         let may_be_new = |part: &Part| match (part, part.file()) {
             (Part::Inlined(run), _) => run.rows.inserted_at.iter().any(|inserted| *inserted > at.id),
             (_, file) => file.is_some_and(|file| file.lifetime.begin > at.id || file.partial_max > Some(at.id)),
@@ -116,12 +113,17 @@ impl Difference {
         let gained = selected(context, table, Rows::At(start), may_be_new)?;
 
         let moved = only_moved(&reader, then, at, &deleted, &lost, &gained)?;
-        for entry in lost.iter_mut().filter(|_| !moved.is_empty()) {
-            let mut staying = Vec::new();
-            reader.each(entry, |position, row_id, _| {
-                staying.extend(moved.contains(row_id).then_some((position, at.id)))
-            })?;
-            entry.1.deletes.extend(staying);
+        if !moved.is_empty() {
+            for entry in &mut lost {
+                // A row that counts as deleted at `at` is not among those lost since.
+                let mut staying = Vec::new();
+                reader.each(entry, |position, row_id, _| {
+                    if moved.contains(row_id) {
+                        staying.push((position, at.id));
+                    }
+                })?;
+                entry.1.deletes.extend(staying);
+            }
         }
         let mut difference = Self {
             lost,
@@ -131,6 +133,7 @@ impl Difference {
         Ok(difference)
     }
 
+    /// Marks the rows that were inserted after `at`, but for those that have only `moved`.
     fn mark_gained(
         &mut self,
         reader: &Reader<'_>,
@@ -138,13 +141,12 @@ impl Difference {
         at: SnapshotId,
         moved: &RoaringTreemap,
     ) -> Result<()> {
-        let (start, mut whole, mut marked) = (reader.context.start()?.id, Vec::new(), Vec::new());
+        let start = reader.context.start()?.id;
+        let mut whole = Vec::new();
+        let mut marked = BTreeMap::new();
         for entry @ (part, selection) in parts {
-            if moved.is_empty()
-                && part
-                    .file()
-                    .is_some_and(|file| file.lifetime.begin > at && file.partial_max <= Some(start))
-            {
+            let is_all_new = |file: &Arc<DataFile>| file.lifetime.begin > at && file.partial_max <= Some(start);
+            if moved.is_empty() && part.file().is_some_and(is_all_new) {
                 self.gained_rows += part.row_count() - selection.deletes.len();
                 whole.push(part.clone());
                 continue;
@@ -156,15 +158,11 @@ impl Difference {
                 }
             })?;
             self.gained_rows += positions.len() as i64;
-            marked.push((part.key(), positions));
+            if !positions.is_empty() {
+                marked.insert(part.key(), positions);
+            }
         }
-        self.gained = Marks::with_positions(
-            whole,
-            marked
-                .into_iter()
-                .filter(|(_, positions)| !positions.is_empty())
-                .collect(),
-        );
+        self.gained = Marks::with_positions(whole, marked);
         Ok(())
     }
 }
@@ -199,38 +197,44 @@ fn only_moved(
     lost: &[(Part, Selection)],
     gained: &[(Part, Selection)],
 ) -> Result<RoaringTreemap> {
-    let mut moved = RoaringTreemap::new();
-    let mut rewrites = if lost.is_empty() {
-        Vec::new()
-    } else {
-        pure_rewrites(reader.context, then.id, at.id)?
-    };
-    for rewrite in &rewrites.clone() {
-        let columns = reader.table.storage.columns_at(*rewrite)?;
-        if walk(&then.columns).any(|column| find_by_id(&columns, column.id).is_none()) {
-            rewrites.retain(|other| other != rewrite);
+    let none = RoaringTreemap::new();
+    if lost.is_empty() {
+        return Ok(none);
+    }
+    // A rewrite at a time when one of the columns was dropped has lost its values.
+    let mut rewrites = Vec::new();
+    for rewrite in pure_rewrites(reader.context, then.id, at.id)? {
+        let columns = reader.table.storage.columns_at(rewrite)?;
+        if walk(&then.columns).all(|column| find_by_id(&columns, column.id).is_some()) {
+            rewrites.push(rewrite);
         }
     }
     if rewrites.is_empty() {
-        return Ok(moved);
+        return Ok(none);
     }
-    let (mut is_sound, mut found) = (true, 0);
-    lost.iter()
-        .try_for_each(|entry| reader.each(entry, |_, row_id, _| is_sound &= moved.insert(row_id)))?;
+    let mut moved = RoaringTreemap::new();
+    let mut has_repeated_id = false;
+    for entry in lost {
+        reader.each(entry, |_, row_id, _| has_repeated_id |= !moved.insert(row_id))?;
+    }
     for entry in deleted {
-        reader.each(entry, |_, row_id, deleted| {
-            _ = !rewrites.contains(&deleted) && moved.remove(row_id)
+        reader.each(entry, |_, row_id, deleted_at| {
+            if !rewrites.contains(&deleted_at) {
+                moved.remove(row_id);
+            }
+        })?;
+    }
+    let mut found_again = 0;
+    for entry in gained {
+        reader.each(entry, |_, row_id, inserted| {
+            if inserted > at.id && moved.contains(row_id) {
+                found_again += 1;
+            }
         })?;
     }
     // The official extension's merge can renumber rows, and then ids do not tell which are the same.
-    gained.iter().try_for_each(|entry| {
-        reader.each(entry, |_, row_id, inserted| {
-            found += u64::from(inserted > at.id && moved.contains(row_id))
-        })
-    })?;
-    Ok(if is_sound && found == moved.len() {
-        moved
-    } else {
-        RoaringTreemap::new()
-    })
+    if has_repeated_id || found_again != moved.len() {
+        return Ok(none);
+    }
+    Ok(moved)
 }

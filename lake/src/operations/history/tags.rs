@@ -10,12 +10,15 @@ use crate::state::moment::resolve_moment;
 use crate::transaction::{Context, Edit};
 use crate::{Result, bail};
 
+/// A tag, as [`tags`] lists it.
 pub struct TagInfo {
+    /// Its case matters.
     pub name: String,
     /// Absent while it names the snapshot that this transaction will commit.
     pub snapshot: Option<SnapshotId>,
-    /// Absent too if the snapshot has expired.
+    /// Microseconds since 1970. Absent with the snapshot, or if that has expired.
     pub snapshot_time: Option<i64>,
+    /// Microseconds since 1970.
     pub created: i64,
 }
 
@@ -24,16 +27,16 @@ fn visible_tags(context: Context<'_>) -> Result<BTreeMap<String, Tag>> {
     Ok(context.with_own_tags(records::tags(&mut context.access().connect()?)?))
 }
 
-/// Without a snapshot, it names what the transaction sees: its start, or its own commit if it has made changes.
+/// Names a snapshot, which then does not expire. Without `at`, it names what the transaction sees: its start, or its
+/// own commit if it has made changes. Returns the snapshot, unless it is that commit.
+///
+/// Fails if the name is taken, empty or a number. The commit requires that it is still free, and the snapshot still
+/// there.
 pub fn create_tag(context: Context<'_>, name: &str, at: Option<Snapshot>) -> Result<Option<SnapshotId>> {
     context.require_writable()?;
     context.check_text("A tag", name)?;
-    if name.trim().is_empty()
-        || context
-            .engine
-            .cast(name, &Column::new(ColumnId(0), "", Type::Int64))
-            .is_ok()
-    {
+    let number = Column::new(ColumnId(0), "", Type::Int64);
+    if name.trim().is_empty() || context.engine.cast(name, &number).is_ok() {
         bail!(
             InvalidInput,
             "A tag cannot be empty or a number, which means a version. Choose a name such as 'v{name}'"
@@ -62,6 +65,7 @@ pub fn create_tag(context: Context<'_>, name: &str, at: Option<Snapshot>) -> Res
     Ok(Some(snapshot).filter(|id| *id != UNCOMMITTED))
 }
 
+/// Fails if there is no such tag. The commit requires that no rival has dropped or moved it.
 pub fn drop_tag(context: Context<'_>, name: &str) -> Result<()> {
     context.require_writable()?;
     let Some(tag) = visible_tags(context)?.remove(name) else {
@@ -75,6 +79,7 @@ pub fn drop_tag(context: Context<'_>, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// The newest tags, with the transaction's own changes, in the order of their names.
 pub fn tags(context: Context<'_>) -> Result<Vec<TagInfo>> {
     let tags = visible_tags(context)?;
     let times = snapshots::times(&mut context.access().connect()?, tags.values().map(|tag| tag.snapshot))?;
@@ -87,7 +92,8 @@ pub fn tags(context: Context<'_>) -> Result<Vec<TagInfo>> {
     Ok(tags.into_iter().map(describe).collect())
 }
 
-/// `or_later` takes the first snapshot at or after a time, instead of the last at or before it.
+/// The snapshot that a version, a time or a tag means. `or_later` takes the first snapshot at or after a time, instead
+/// of the last at or before it. Fails if there is none, or if the transaction has yet to commit it.
 pub fn resolve(context: Context<'_>, moment: &Moment, or_later: bool) -> Result<Snapshot> {
     let Moment::Tag(name) = moment else {
         return resolve_moment(moment, &mut context.access().connect()?, or_later);

@@ -9,13 +9,18 @@ use crate::engine::parallel;
 use crate::footer::{self, Inspected, Request};
 use crate::operations::load::{refuse_delta_files, refuse_delta_folder};
 use crate::spec::*;
+use crate::state::home::working_directory;
 use crate::transaction::Context;
 use crate::{Result, bail, error};
 
+/// How closely the files given to [`add_files`] must match their table.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Registration {
+    /// A column that a file lacks is no error, and has its default there.
     pub allow_missing: bool,
+    /// A column that the table lacks is no error, and is not read.
     pub ignore_extra_columns: bool,
+    /// Whether `key=value` folders give columns their values. `None` decides by the path.
     pub hive_partitioning: Option<bool>,
 }
 
@@ -29,7 +34,11 @@ struct Candidate {
 /// Most footers fit, so that one read is enough.
 const TAIL_BYTES: u64 = 32 * 1024;
 
-/// Adds all files that the patterns match and the table does not have yet, or none.
+/// Adds all files that the patterns match and the table does not have yet, or none. They stay where they are, also
+/// after a rollback.
+///
+/// Fails if a pattern matches nothing or names a file that the table has, if a file does not suit the table, and in an
+/// encrypted lake. The commit requires that no rival has added one of them.
 pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], options: Registration) -> Result<()> {
     context.require_home()?;
     if context.lake().encrypted {
@@ -39,10 +48,9 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
         );
     }
     let candidates = new_files(context, table, patterns)?;
-    let paths: Vec<_> = candidates.iter().map(|file| file.path.clone()).collect();
-    let working_directory = crate::state::home::working_directory();
-    let absolute = |path: &String| crate::spec::paths::absolute(path, &working_directory);
-    context.shield_files(&Vec::from_iter(paths.iter().map(absolute)));
+    let working_directory = working_directory();
+    let absolute = |file: &Candidate| paths::absolute(&file.path, &working_directory);
+    context.shield_files(&Vec::from_iter(candidates.iter().map(absolute)));
     let engine = context.engine;
     let request = Request {
         table_name: &table.name,
@@ -73,11 +81,27 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
         )
     })?;
 
-    let mut mappings = if table.id.is_local() {
-        Vec::new()
-    } else {
-        mappings::load(&mut context.access().connect()?, table.id)?
-    };
+    let mut mappings = known_mappings(context, table)?;
+    for (stored, found) in inspected {
+        if found.record_count == 0 {
+            continue;
+        }
+        let partition = table.partitioning.as_ref().zip(found.partition_values);
+        let file = DataFile {
+            mapping: Some(find_or_add_mapping(context, &mut mappings, found.mapping)),
+            ..super::existing_file(stored, found.record_count, partition)
+        };
+        context.add_existing_file(table, super::inserted(file, found.stats));
+    }
+    Ok(())
+}
+
+/// Those of the table's committed files, and of those that the transaction has added.
+fn known_mappings(context: Context<'_>, table: &Table) -> Result<Vec<Arc<Mapping>>> {
+    let mut mappings = Vec::new();
+    if !table.id.is_local() {
+        mappings = mappings::load(&mut context.access().connect()?, table.id)?;
+    }
     let local = context.changes_to(table.id);
     let own_files = local.iter().flat_map(|local| &local.files);
     for mapping in own_files.filter_map(|new| new.file.mapping.as_ref()) {
@@ -85,50 +109,17 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
             mappings.push(mapping.clone());
         }
     }
-    // The changes would be copied for each file while this shares them.
-    drop(local);
-    for (stored, found) in inspected.into_iter().filter(|(_, found)| found.record_count > 0) {
-        let mapping = mappings
-            .iter()
-            .find(|known| known.fields == found.mapping)
-            .cloned()
-            .unwrap_or_else(|| {
-                let mapping = Arc::new(Mapping {
-                    id: context.new_id(),
-                    fields: found.mapping,
-                });
-                mappings.push(mapping.clone());
-                mapping
-            });
-        let partition = table.partitioning.as_ref().zip(found.partition_values);
-        let file = DataFile {
-            lifetime: Lifetime {
-                begin: UNCOMMITTED,
-                end: None,
-            },
-            stored,
-            record_count: found.record_count,
-            partition: partition.map(|(by, values)| {
-                Arc::new(Partition {
-                    partitioning: by.id,
-                    values,
-                })
-            }),
-            mapping: Some(mapping),
-            is_ours: true,
-            ..DataFile::default()
-        };
-        context.add_existing_file(
-            table,
-            NewFile {
-                file: Arc::new(file),
-                origin: Origin::Insert,
-                stats: found.stats,
-                deleted: Deletes::default(),
-            },
-        );
+    Ok(mappings)
+}
+
+fn find_or_add_mapping(context: Context<'_>, known: &mut Vec<Arc<Mapping>>, fields: Vec<NameMapping>) -> Arc<Mapping> {
+    if let Some(equal) = known.iter().find(|mapping| mapping.fields == fields) {
+        return equal.clone();
     }
-    Ok(())
+    let id = context.new_id();
+    let mapping = Arc::new(Mapping { id, fields });
+    known.push(mapping.clone());
+    mapping
 }
 
 /// A glob passes over the files that the table has. To name such a file is an error.

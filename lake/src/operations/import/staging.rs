@@ -5,32 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
+use super::staged_text::{Staged, decode, encode, layout};
 use crate::catalog::file_paths;
 use crate::engine::parallel;
 use crate::spec::paths::file_name;
-use crate::spec::*;
+use crate::spec::{NewFile, Origin, Table, find_by_id};
 use crate::transaction::Context;
 use crate::{Result, bail, error};
-
-/// What a file relies on in its table.
-fn layout(table: &Table) -> Json {
-    let columns: Vec<_> = walk(&table.columns)
-        .map(|column| {
-            json!([
-                column.id.0,
-                column.name.to_ascii_lowercase(),
-                column.ty.to_string(),
-                column.nullable
-            ])
-        })
-        .collect();
-    let keys = table.partitioning.iter().flat_map(|partitioning| &partitioning.keys);
-    json!([
-        columns,
-        keys.map(|key| json!([key.column.0, key.transform.to_string()]))
-            .collect::<Vec<_>>()
-    ])
-}
 
 /// The two ways in which a staged file can name the table that it was written for.
 struct Identity {
@@ -39,146 +20,10 @@ struct Identity {
     name: Json,
 }
 
-fn encode_stats(stats: &ColumnStats) -> Json {
-    let ColumnStats {
-        size_bytes,
-        value_count,
-        null_count,
-        min,
-        max,
-        contains_nan,
-        extra,
-        shredded,
-    } = stats;
-    let shredded: Vec<_> = shredded
-        .iter()
-        .map(|leaf| json!([leaf.path, leaf.shredded_type, encode_stats(&leaf.stats)]))
-        .collect();
-    json!([
-        size_bytes,
-        value_count,
-        null_count,
-        min,
-        max,
-        contains_nan,
-        extra,
-        shredded
-    ])
-}
-
-fn decode_stats(json: Json) -> Option<ColumnStats> {
-    let (size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded): (_, _, _, _, _, _, _, Vec<_>) =
-        serde_json::from_value(json).ok()?;
-    let leaf = |(path, shredded_type, stats)| {
-        Some(ShreddedStats {
-            path,
-            shredded_type,
-            stats: decode_stats(stats)?,
-        })
-    };
-    let shredded = shredded.into_iter().map(leaf).collect::<Option<_>>()?;
-    Some(ColumnStats {
-        size_bytes,
-        value_count,
-        null_count,
-        min,
-        max,
-        contains_nan,
-        extra,
-        shredded,
-    })
-}
-
-fn encode(table: &Table, owner: &Json, data_path: &str, new: &NewFile) -> String {
-    let DataFile {
-        stored,
-        record_count,
-        partition,
-        ..
-    } = &*new.file;
-    let path = StoredPath::under(data_path, &stored.path.resolve(&table.directory));
-    let stats: Vec<_> = new
-        .stats
-        .iter()
-        .map(|(id, stats)| json!([id.0, encode_stats(stats)]))
-        .collect();
-    let values = partition.as_ref().map(|partition| &partition.values);
-    json!([
-        owner,
-        layout(table),
-        path.text,
-        stored.size,
-        stored.footer_size,
-        stored.encryption_key,
-        record_count,
-        values,
-        stats
-    ])
-    .to_string()
-}
-
-struct Staged {
-    /// One side of an [`Identity`].
-    owner: Json,
-    layout: Json,
-    new: NewFile,
-}
-
-fn decode(table: &Table, data_path: &str, text: &str) -> Option<Staged> {
-    type Fields = (
-        Json,
-        Json,
-        String,
-        i64,
-        Option<u32>,
-        Option<Box<str>>,
-        i64,
-        Option<Vec<Option<String>>>,
-        Vec<(i64, Json)>,
-    );
-    let (owner, layout, path, size, footer_size, encryption_key, record_count, values, stats): Fields =
-        serde_json::from_str(text).ok()?;
-    if path.split('/').any(|part| part == "..") {
-        return None;
-    }
-    let path = StoredPath::under(&table.directory, &StoredPath::relative(path).resolve(data_path));
-    let partition = table.partitioning.as_ref().zip(values);
-    let file = DataFile {
-        lifetime: Lifetime {
-            begin: UNCOMMITTED,
-            end: None,
-        },
-        stored: StoredFile {
-            path,
-            size,
-            footer_size,
-            encryption_key,
-        },
-        record_count,
-        partition: partition.map(|(by, values)| {
-            Arc::new(Partition {
-                partitioning: by.id,
-                values,
-            })
-        }),
-        is_ours: true,
-        ..DataFile::default()
-    };
-    let stats = stats
-        .into_iter()
-        .map(|(id, stats)| Some((ColumnId(id), decode_stats(stats)?)))
-        .collect::<Option<_>>()?;
-    let new = NewFile {
-        file: Arc::new(file),
-        origin: Origin::Insert,
-        stats,
-        deleted: Deletes::default(),
-    };
-    Some(Staged { owner, layout, new })
-}
-
-/// Takes the files that this transaction has inserted out of it, and leaves them on disk. Returns each one's path,
-/// and a text for [`Self::add_staged_files`].
+/// Takes the files that this transaction has inserted out of it, and leaves them durably on disk. Returns each one's
+/// path, and a text for [`add_staged_files`].
+///
+/// Fails if the transaction has done more to the table's rows than insert files under the data path.
 pub fn stage_files(context: Context<'_>, table: &Arc<Table>) -> Result<Vec<(String, String)>> {
     let Some(local) = context.changes_to(table.id) else {
         return Ok(Vec::new());
@@ -193,11 +38,9 @@ pub fn stage_files(context: Context<'_>, table: &Arc<Table>) -> Result<Vec<(Stri
         new.origin == Origin::Insert && new.file.mapping.is_none() && has_present_layout
     };
     let data_path = &context.lake().data_path;
-    if !(local.inlined.is_empty()
-        && local.deletions.is_empty()
-        && local.files.iter().all(is_plain)
-        && table.directory.starts_with(data_path))
-    {
+    let has_only_plain_files =
+        local.inlined.is_empty() && local.deletions.is_empty() && local.files.iter().all(is_plain);
+    if !has_only_plain_files || !table.directory.starts_with(data_path) {
         bail!(
             InvalidInput,
             "Only plain inserts into files under the data path can be staged, and this transaction has done more to table \"{}\". \
@@ -222,10 +65,14 @@ pub fn stage_files(context: Context<'_>, table: &Arc<Table>) -> Result<Vec<(Stri
     Ok(staged)
 }
 
-/// Inserts the files' rows. A rollback leaves the files, so that the call can be repeated.
+/// Inserts the rows of all of the files, or of none. A rollback leaves the files, so that the call can be repeated.
+///
+/// Fails for a file that is gone, is in the lake already, or was written for another table or other columns. The commit
+/// requires that no rival has added one of them.
 pub fn add_staged_files(context: Context<'_>, table: &Arc<Table>, staged: &[String]) -> Result<()> {
     context.require_home()?;
-    let (layout, mut files) = (layout(table), Vec::new());
+    let layout = layout(table);
+    let mut files = Vec::new();
     let mut taken = taken_file_names(context, table)?;
     let identity = identity(context, table)?;
     for text in staged {

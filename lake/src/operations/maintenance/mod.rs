@@ -1,5 +1,6 @@
 //! Work that changes where rows are kept, and never what a surviving snapshot returns.
 
+mod checkpoint;
 mod cleanup;
 mod compact;
 mod custody;
@@ -12,28 +13,23 @@ mod run_mode;
 mod vacuum;
 mod zorder;
 
-pub use cleanup::cleanup;
-pub use cleanup::delete_orphans;
-pub use compact::compact;
-pub use expire::expire;
-pub use expire::expire_at_commit;
-pub use optimize::optimize;
-pub use vacuum::vacuum;
-
 use std::sync::Arc;
 
-pub use cleanup::Cutoff;
-pub use compact::{Compacted, Compaction, Goal};
-pub use expire::Expiry;
+pub use checkpoint::checkpoint;
+pub use cleanup::{Cutoff, cleanup, delete_orphans};
+pub use compact::{Compacted, Compaction, Goal, compact};
+pub use expire::{Expiry, expire, expire_at_commit};
+pub use optimize::{Optimized, optimize};
 pub use run_mode::RunMode;
+pub use vacuum::vacuum;
 
-use crate::catalog::spent_tables;
-use crate::operations;
-use crate::spec::{SortKey, Table};
+use crate::Result;
+use crate::spec::Table;
 use crate::transaction::Context;
-use crate::{ErrorKind, Result};
 
-/// The committed tables that maintenance works on, each with its schema's name.
+/// The committed tables that maintenance works on, each after its schema's name: the named one, those of a schema, or
+/// all. Those whose option `auto_compact` is off are left out, even if named. Fails if a name is unknown, or the lake
+/// is read-only.
 pub fn maintained_tables(
     context: Context<'_>,
     schema: Option<&str>,
@@ -58,57 +54,4 @@ pub fn maintained_tables(
         }
     }
     Ok(maintained)
-}
-
-/// A sort order only speeds up reads, so one that has lost its macro is passed over and does not stop all upkeep.
-fn checkpointed_tables(context: Context<'_>) -> Result<Vec<(String, Arc<Table>)>> {
-    let mut tables = maintained_tables(context, None, None)?;
-    for (schema, table) in &mut tables {
-        let check = |key: &SortKey| context.engine.check_expression(&key.expression, &table.columns, schema);
-        match table.sort_keys.iter().try_for_each(check) {
-            Err(cause) if matches!(cause.kind, ErrorKind::Catalog | ErrorKind::Binder) => {
-                let name = &table.name;
-                context.engine.warn(&format!(
-                    "CHECKPOINT does not sort table \"{name}\". Set its sort order anew: {cause}"
-                ));
-                Arc::make_mut(table).sort_keys.clear();
-            }
-            outcome => outcome?,
-        }
-    }
-    Ok(tables)
-}
-
-/// All maintenance with its defaults, each step committed by itself.
-pub fn checkpoint(context: Context<'_>) -> Result<()> {
-    operations::in_new_transaction(context, |context| {
-        checkpointed_tables(context)?
-            .iter()
-            .try_for_each(|(_, table)| context.flush(table).map(drop))
-    })?;
-    operations::in_new_transaction(context, |context| expire(context, &Expiry::ByOption, RunMode::Apply))?;
-    spent_tables::drop_unused(&mut context.access().connect()?)?;
-    for goal in [
-        Goal::Merge {
-            min_size: None,
-            max_size: None,
-            max_outputs: None,
-        },
-        Goal::Rewrite { threshold: None },
-    ] {
-        let compaction = Compaction {
-            goal,
-            partition_filter: None,
-            max_input_files: None,
-            in_batches: true,
-        };
-        operations::in_new_transaction(context, |context| {
-            compact(context, &checkpointed_tables(context)?, &compaction)
-        })?;
-    }
-    operations::in_new_transaction(context, |context| cleanup(context, Cutoff::ByOption, RunMode::Apply))?;
-    operations::in_new_transaction(context, |context| {
-        delete_orphans(context, Cutoff::ByOption, RunMode::Apply)
-    })
-    .map(drop)
 }

@@ -1,21 +1,27 @@
 //! OPTIMIZE: a flush and a compaction that leave one table in few files without deletions.
 
-use super::compact::choose_partitions;
-use super::compact::compact;
+use super::compact::{FilterScope, choose_partitions, compact};
 use super::zorder::ZOrder;
 use super::{Compaction, Goal};
 use crate::Result;
 use crate::operations;
 use crate::transaction::Context;
 
+/// What [`optimize`] has done.
 #[derive(Default)]
 pub struct Optimized {
+    /// How many inlined rows were moved to files.
     pub rows_flushed: i64,
+    /// How many data files were replaced.
     pub files_processed: usize,
+    /// How many have taken their place.
     pub files_created: usize,
 }
 
-/// If it may commit by itself, the flush is committed first, so that its files are compacted too.
+/// Flushes and compacts a table. Its rows stay as they are, and one that the transaction has created is left alone.
+///
+/// If it `may_commit` by itself, the flush is committed first, so that its files are compacted too. It fails before any
+/// change if `zorder_by` or `partition_filter` does not suit the table.
 pub fn optimize(
     context: Context<'_>,
     schema: &str,
@@ -28,11 +34,12 @@ pub fn optimize(
     let find = |context: Context<'_>| context.require_table(schema, name, None);
     let table = find(context)?;
     ZOrder::new(&table, &zorder_by)?;
-    if let Some(filter) = partition_filter
-        .as_ref()
-        .filter(|_| table.partitioning.is_some() || table.storage.partitionings.is_empty())
+    // A table that is no longer partitioned may have files that the filter applies to, and only those tell.
+    let was_partitioned = table.partitioning.is_none() && !table.storage.partitionings.is_empty();
+    if let Some(filter) = &partition_filter
+        && !was_partitioned
     {
-        choose_partitions(context, &table, filter, &[], true)?;
+        choose_partitions(context, &table, filter, &[], FilterScope::OneTable)?;
     }
     if table.id.is_local() {
         return Ok(Optimized::default());

@@ -7,7 +7,7 @@ use crate::scan::{Part, PartRead, Projection, Selection};
 use crate::spec::text::names;
 use crate::spec::*;
 use crate::transaction::Context;
-use crate::write::{Clustering, Writer};
+use crate::write::{Clustering, Rewrite, Writer};
 use crate::{Result, bail, error};
 
 /// With this many, a file's share of the rows is right to about a sixteenth.
@@ -18,6 +18,8 @@ const MOST_SAMPLES: usize = 2_000_000;
 const LONGEST_KEY: usize = 256;
 /// A file that takes its row ids from their positions grows by about this much for each once it has to store them.
 const BYTES_PER_ROW_ID: f64 = 4.0;
+/// A job that is this small is written again if its files come out far from the target size.
+const RETRIED_BYTES: f64 = 1e9;
 
 /// The top-level column that a name or path lies in, and SQL for its values.
 fn resolve(table: &Table, text: &str) -> Result<(Column, String)> {
@@ -34,25 +36,47 @@ fn resolve(table: &Table, text: &str) -> Result<(Column, String)> {
     };
     let path = path.ok_or_else(missing)?;
     let top = find_by_name(&table.columns, &path[0]).ok_or_else(missing)?;
-    let field = |parent: &'_ Column, name: &String| {
-        find_by_name(&parent.children, name)
-            .filter(|_| parent.ty == Type::Struct)
-            .cloned()
-    };
-    let column = path[1..]
-        .iter()
-        .try_fold(top.clone(), |parent, name| field(&parent, name))
-        .ok_or_else(missing)?;
-    if walk(std::slice::from_ref(&column)).any(|part| matches!(part.ty, Type::Variant | Type::Geometry)) {
+    let mut column = top;
+    let mut sql = quote(&top.name);
+    for name in &path[1..] {
+        if column.ty != Type::Struct {
+            return Err(missing());
+        }
+        column = find_by_name(&column.children, name).ok_or_else(missing)?;
+        sql = format!("system.main.struct_extract({sql}, {})", literal(name));
+    }
+    if walk(std::slice::from_ref(column)).any(|part| matches!(part.ty, Type::Variant | Type::Geometry)) {
         bail!(
             Binder,
             "Cannot Z-order by {text}: its type {} has no order. Choose a column that has",
             column.sql_type()
         );
     }
-    let extract =
-        |sql: String, name: &String| format!("system.main.struct_extract({sql}, {})", crate::spec::literal(name));
-    Ok((top.clone(), path[1..].iter().fold(quote(&top.name), extract)))
+    Ok((top.clone(), sql))
+}
+
+/// How large the live rows of some files should be once they are rewritten.
+pub(super) fn estimate_bytes(parts: &[(Part, Selection)]) -> f64 {
+    let mut bytes = 0.0;
+    for (part, selection) in parts {
+        let Some(file) = part.file() else {
+            continue;
+        };
+        let mut per_row = file.stored.size as f64 / file.record_count.max(1) as f64;
+        if file.row_id_start.is_some() {
+            per_row += BYTES_PER_ROW_ID;
+        }
+        bytes += per_row * (file.record_count - selection.deletes.len()) as f64;
+    }
+    bytes
+}
+
+/// Whether a finished job's files are so far from the target size that a second write pays.
+pub(super) fn has_missed_target(context: Context<'_>, job: &Rewrite) -> Result<bool> {
+    let expected = estimate_bytes(&job.parts);
+    let written = job.writer.written_bytes() as f64;
+    let needs_several_files = expected.max(written) > context.target_file_size(&job.writer.table)? as f64;
+    Ok(needs_several_files && written < RETRIED_BYTES && !(0.75..1.25).contains(&(written / expected)))
 }
 
 /// The columns to order by.
@@ -63,8 +87,10 @@ pub(super) struct ZOrder {
 }
 
 impl ZOrder {
+    /// Fails if one of the names or paths is unknown, is given twice, or has a type without an order.
     pub fn new(table: &Table, columns: &[String]) -> Result<Self> {
-        let (mut inputs, mut values) = (Vec::<Column>::new(), Vec::<String>::new());
+        let mut inputs: Vec<Column> = Vec::new();
+        let mut values: Vec<String> = Vec::new();
         for text in columns {
             let (top, sql) = resolve(table, text)?;
             if values.iter().any(|other| other.eq_ignore_ascii_case(&sql)) {
@@ -85,22 +111,7 @@ impl ZOrder {
         })
     }
 
-    /// How large the live rows of some files should be once they are rewritten.
-    pub fn estimate_bytes(parts: &[(Part, Selection)]) -> f64 {
-        let bytes = |(part, selection): &(Part, Selection)| {
-            let file = part.file()?;
-            let per_row = file.stored.size as f64 / file.record_count.max(1) as f64;
-            let row_id = if file.row_id_start.is_some() {
-                BYTES_PER_ROW_ID
-            } else {
-                0.0
-            };
-            Some((per_row + row_id) * (file.record_count - selection.deletes.len()) as f64)
-        };
-        parts.iter().filter_map(bytes).sum()
-    }
-
-    /// Reads the columns once, and keeps a sample.
+    /// Cuts the rows of the parts into boxes for that many files. It reads the columns once, and keeps a sample.
     pub fn plan(
         &self,
         context: Context<'_>,

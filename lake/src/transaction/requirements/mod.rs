@@ -5,6 +5,8 @@
 
 mod implied;
 mod recorded;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

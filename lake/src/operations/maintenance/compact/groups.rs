@@ -1,0 +1,207 @@
+//! Chooses the files to compact, and which of them go together.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Compaction, FilterScope, Goal, choose_partitions};
+use crate::Result;
+use crate::scan::{Part, Scan};
+use crate::spec::{DataFile, Lifetime, Partition, Table, find_by_id};
+use crate::transaction::Context;
+
+const DEFAULT_REWRITE_THRESHOLD: f64 = 0.95;
+
+/// Files of one partition that become one, or with a Z-order several. It is never empty.
+pub(super) struct Group<'a> {
+    pub schema: &'a str,
+    pub scan: Arc<Scan>,
+    /// In the order of their rows.
+    pub parts: Vec<Part>,
+}
+
+impl Group<'_> {
+    pub fn files(&self) -> impl Iterator<Item = &Arc<DataFile>> {
+        self.parts.iter().filter_map(Part::file)
+    }
+
+    pub fn bytes(&self) -> i64 {
+        self.files().map(|file| file.stored.size).sum()
+    }
+
+    /// Whether each file's row ids go on where those of the one before end.
+    pub fn has_consecutive_row_ids(&self) -> bool {
+        let mut expected = None;
+        for file in self.files() {
+            let Some(start) = file.row_id_start else {
+                return false;
+            };
+            if expected.is_some_and(|expected| expected != start) {
+                return false;
+            }
+            expected = Some(start + file.record_count);
+        }
+        true
+    }
+}
+
+/// The groups of all tables, in their order.
+pub(super) fn plan<'a>(
+    context: Context<'_>,
+    tables: &'a [(String, Arc<Table>)],
+    compaction: &Compaction,
+) -> Result<Vec<Group<'a>>> {
+    let scope = match tables {
+        [_] => FilterScope::OneTable,
+        _ => FilterScope::ManyTables,
+    };
+    let mut files_left = compaction.max_input_files.map_or(usize::MAX, |most| most as usize);
+    let mut groups = Vec::new();
+    for (schema, table) in tables {
+        let scan = Arc::new(context.scan(table, None)?);
+        let criteria = Criteria::new(context, table, &compaction.goal)?;
+        let mut candidates = find_candidates(context, &scan, &criteria)?;
+        if let Some(filter) = &compaction.partition_filter {
+            let partitions: Vec<_> = candidates.keys().filter_map(|kind| kind.partition.as_deref()).collect();
+            let chosen = choose_partitions(context, table, filter, &partitions, scope)?;
+            let is_chosen = |partition: &Partition| chosen.binary_search(partition).is_ok();
+            candidates.retain(|kind, _| kind.partition.as_deref().is_some_and(is_chosen));
+        }
+        for parts in criteria.cut_into_groups(candidates, &mut files_left) {
+            let scan = scan.clone();
+            groups.push(Group { schema, scan, parts });
+        }
+    }
+    Ok(groups)
+}
+
+/// What the files of a group have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FileKind {
+    /// Of the table's columns. `None` for an OPTIMIZE, which mixes them.
+    version: Option<usize>,
+    partition: Option<Arc<Partition>>,
+}
+
+type Candidates = BTreeMap<FileKind, Vec<Part>>;
+
+fn find_candidates(context: Context<'_>, scan: &Scan, criteria: &Criteria<'_>) -> Result<Candidates> {
+    let start = context.start()?.id;
+    let local = context.changes_to(scan.table.id);
+    let mut candidates = Candidates::new();
+    for (_, part) in scan.parts(context.reader())? {
+        let Some(file) = part.file() else {
+            continue;
+        };
+        let has_own_deletion = local
+            .as_ref()
+            .is_some_and(|local| local.deletions.contains_key(&file.id.0));
+        // A file that later maintenance has filled holds rows which this transaction cannot see.
+        let has_later_rows = file.partial_max > Some(start);
+        if file.id.is_local() || has_own_deletion || has_later_rows || !criteria.takes(file) {
+            continue;
+        }
+        let version = match criteria.goal {
+            Goal::Optimize { .. } => None,
+            Goal::Merge { .. } | Goal::Rewrite { .. } => Some(scan.table.storage.version_at(file.lifetime.begin)),
+        };
+        let partition = file.partition.clone();
+        candidates
+            .entry(FileKind { version, partition })
+            .or_default()
+            .push(part.clone());
+    }
+    Ok(candidates)
+}
+
+/// A goal, with the options of one table.
+struct Criteria<'a> {
+    goal: &'a Goal,
+    target_bytes: u64,
+    default_threshold: f64,
+    /// When the columns and fields existed that the table no longer has.
+    dropped_columns: Vec<Lifetime>,
+}
+
+impl<'a> Criteria<'a> {
+    fn new(context: Context<'_>, table: &Table, goal: &'a Goal) -> Result<Self> {
+        let target_bytes = context.target_file_size(table)?;
+        let threshold = context.options()?.parsed("rewrite_delete_threshold", table)?;
+        let versions = table.storage.column_versions.iter();
+        let dropped = versions.filter(|version| find_by_id(&table.columns, version.column.id).is_none());
+        Ok(Self {
+            goal,
+            target_bytes,
+            default_threshold: threshold.unwrap_or(DEFAULT_REWRITE_THRESHOLD),
+            dropped_columns: dropped.map(|version| version.lifetime).collect(),
+        })
+    }
+
+    fn may_hold_dropped_column(&self, file: &DataFile) -> bool {
+        let written = file.lifetime.begin;
+        let existed_then = |column: &Lifetime| column.begin <= written && column.end >= Some(written);
+        self.dropped_columns.iter().any(existed_then)
+    }
+
+    fn takes(&self, file: &DataFile) -> bool {
+        let size = file.stored.size as u64;
+        match *self.goal {
+            Goal::Merge { min_size, max_size, .. } => {
+                let limit = max_size.unwrap_or(u64::MAX).min(self.target_bytes);
+                file.deletes.is_none() && (min_size.unwrap_or(0)..limit).contains(&size)
+            }
+            Goal::Rewrite { threshold } => {
+                let deleted = file.estimated_deletes();
+                let share = deleted as f64 / file.record_count as f64;
+                deleted > 0 && share >= threshold.unwrap_or(self.default_threshold)
+            }
+            Goal::Optimize { .. } => {
+                let is_small = size < self.target_bytes / 4 * 3;
+                self.goal.clusters() || is_small || file.deletes.is_some() || self.may_hold_dropped_column(file)
+            }
+        }
+    }
+
+    /// `files_left` is how many more the call may take.
+    fn cut_into_groups(&self, candidates: Candidates, files_left: &mut usize) -> Vec<Vec<Part>> {
+        let (fewest_files, most_groups) = match self.goal {
+            Goal::Merge { max_outputs, .. } => (2, max_outputs.map_or(usize::MAX, |most| most as usize)),
+            Goal::Rewrite { .. } | Goal::Optimize { .. } => (1, usize::MAX),
+        };
+        let row_order = |file: &Arc<DataFile>| (file.lifetime.begin, file.row_id_start.unwrap_or(i64::MAX), file.id);
+        let mut groups = Vec::new();
+        for mut parts in candidates.into_values() {
+            parts.sort_by_key(|part| part.file().map(row_order));
+            let mut rest = &parts[..];
+            while rest.len().min(*files_left) >= fewest_files && groups.len() < most_groups {
+                let (group, after) = rest.split_at(self.files_to_reach_target(rest).min(*files_left));
+                rest = after;
+                *files_left -= group.len();
+                if !self.is_optimal_already(group) {
+                    groups.push(group.to_vec());
+                }
+            }
+        }
+        groups
+    }
+
+    /// A Z-order takes all files of a partition, since it must see all of their rows.
+    fn files_to_reach_target(&self, parts: &[Part]) -> usize {
+        let mut bytes = 0;
+        for (index, part) in parts.iter().enumerate() {
+            bytes += part.file().map_or(0, |file| file.stored.size as u64);
+            if bytes >= self.target_bytes && !self.goal.clusters() {
+                return index + 1;
+            }
+        }
+        parts.len()
+    }
+
+    /// A small file that has no other to join would only be copied.
+    fn is_optimal_already(&self, group: &[Part]) -> bool {
+        let (Goal::Optimize { .. }, [only]) = (self.goal, group) else {
+            return false;
+        };
+        let may_hold_dropped_column = only.file().is_some_and(|file| self.may_hold_dropped_column(file));
+        !self.goal.clusters() && only.estimated_deletes() == 0 && !may_hold_dropped_column
+    }
+}

@@ -1,0 +1,126 @@
+//! How a table's new rows are partitioned and sorted.
+
+use crate::engine::Engine;
+use crate::spec::{PartitionKey, Partitioning, SortKey, Table, Transform, Type, find_by_id, find_by_name};
+use crate::transaction::Context;
+use crate::{Result, bail, error};
+
+/// A partition key as it was written: a column, or a function of one.
+#[derive(Clone, Debug)]
+pub struct PartitionExpression {
+    /// Empty for a plain column.
+    pub function: String,
+    /// The text of any arguments before the column.
+    pub constants: Vec<String>,
+    /// The name of a top-level column.
+    pub column: String,
+}
+
+/// The same keys as before keep their partitioning, so that its files can still be merged with new ones.
+pub(super) fn partition_by(context: Context<'_>, table: &mut Table, expressions: &[PartitionExpression]) -> Result<()> {
+    let mut keys = Vec::new();
+    for expression in expressions {
+        keys.push(partition_key(table, expression)?);
+    }
+    if keys.is_empty() {
+        table.partitioning = None;
+    } else if keys != partition_keys(table) {
+        let id = context.new_id();
+        table.partitioning = Some(Partitioning { id, keys });
+    }
+    Ok(())
+}
+
+/// Empty if the table is not partitioned.
+pub(super) fn partition_keys(table: &Table) -> &[PartitionKey] {
+    table
+        .partitioning
+        .as_ref()
+        .map_or(&[], |partitioning| &partitioning.keys)
+}
+
+fn partition_key(table: &Table, expression: &PartitionExpression) -> Result<PartitionKey> {
+    let PartitionExpression {
+        function,
+        constants,
+        column: name,
+    } = expression;
+    let column = find_by_name(&table.columns, name).ok_or_else(|| {
+        error!(
+            Binder,
+            "Partition column \"{name}\" does not exist in table \"{}\"", table.name
+        )
+    })?;
+    let transform = match (function.to_ascii_lowercase().as_str(), &constants[..]) {
+        ("", _) => Transform::Identity,
+        ("bucket", [count]) => match count.parse::<i32>() {
+            Ok(count @ 1..) => Transform::Bucket(count as u32),
+            _ => bail!(InvalidInput, "Bucket count must be a positive integer, not {count}"),
+        },
+        ("year", []) => Transform::Year,
+        ("month", []) => Transform::Month,
+        ("day", []) => Transform::Day,
+        ("hour", []) => Transform::Hour,
+        _ => bail!(
+            NotSupported,
+            "Unsupported partition function {function}. Use a column, year(c), month(c), day(c), hour(c) or bucket(count, c)"
+        ),
+    };
+    let fits = match transform {
+        Transform::Identity | Transform::Bucket(_) => true,
+        Transform::Hour if matches!(column.ty, Type::Time | Type::TimeTz | Type::TimeNs) => true,
+        _ => column.ty.is_timestamp() || matches!(column.ty, Type::Date | Type::Interval),
+    };
+    if !fits {
+        bail!(
+            Binder,
+            "Cannot partition by {transform}(\"{name}\"): it needs a date or timestamp, and the column is {}",
+            column.sql_type()
+        );
+    }
+    Ok(PartitionKey {
+        column: column.id,
+        transform,
+    })
+}
+
+/// Call after a change of type. A column that has become JSON or VARIANT has no calendar fields.
+pub(super) fn check_partitioning(table: &Table) -> Result<()> {
+    for key in partition_keys(table) {
+        if let Some(column) = find_by_id(&table.columns, key.column)
+            && matches!(column.ty, Type::Json | Type::Variant)
+            && !matches!(key.transform, Transform::Identity | Transform::Bucket(_))
+        {
+            bail!(
+                Catalog,
+                "The table is partitioned by {}(\"{}\"), which needs a date or timestamp. Change the partitioning first",
+                key.transform,
+                column.name
+            );
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn sort_by(engine: &dyn Engine, table: &mut Table, keys: Vec<SortKey>) -> Result<()> {
+    for key in &keys {
+        let mut missing = engine.columns_in(&key.expression)?;
+        missing.retain(|name| find_by_name(&table.columns, name).is_none());
+        if !missing.is_empty() {
+            bail!(
+                Binder,
+                "Columns in the SET SORTED BY statement were not found in table \"{}\": {}",
+                table.name,
+                missing.join(", ")
+            );
+        }
+    }
+    table.sort_keys = keys;
+    Ok(())
+}
+
+/// Whether the key's expression names the top-level column.
+pub(super) fn sorts_by(engine: &dyn Engine, key: &SortKey, column: &str) -> Result<bool> {
+    let named = engine.columns_in(&key.expression)?;
+    Ok(named.iter().any(|name| name.eq_ignore_ascii_case(column)))
+}

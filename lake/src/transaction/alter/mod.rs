@@ -1,0 +1,191 @@
+//! ALTER and COMMENT.
+
+mod column;
+mod layout;
+mod stored_rows;
+
+use std::sync::Arc;
+
+pub use layout::PartitionExpression;
+
+use super::{Context, columns};
+use crate::spec::{COMMENT_TAG, Column, DefaultValue, Relation, SortKey, Table, same_row_type};
+use crate::{Result, bail};
+
+/// One change to a table's definition. A path names a column, and then any fields within it, in any ASCII case.
+#[derive(Clone, Debug)]
+pub enum Alteration {
+    /// Adds a column, or a field to a struct. Existing rows have its default, which must be a constant.
+    Add {
+        /// The struct, or empty for the table itself.
+        parent: Vec<String>,
+        /// Its ids are assigned here.
+        column: Column,
+        /// A name that is taken is no error.
+        if_absent: bool,
+    },
+    /// Fails for the last member of a table or struct, and for a column that partitions or sorts the table.
+    Drop {
+        /// The column or field.
+        path: Vec<String>,
+        /// A path that names nothing is no error.
+        if_present: bool,
+    },
+    /// The sort keys follow.
+    RenameColumn {
+        /// The column or field.
+        path: Vec<String>,
+        /// Its new name.
+        name: String,
+    },
+    /// Fails unless the type widens. Struct fields are matched by name, and may be added or dropped.
+    Retype {
+        /// The column or field.
+        path: Vec<String>,
+        /// A column of the new type.
+        target: Column,
+    },
+    /// Leaves the existing rows as they are.
+    SetDefault {
+        /// The column or field.
+        path: Vec<String>,
+        /// For later inserts.
+        default: DefaultValue,
+        /// Whether an expression always has one value. A column that the transaction has added can take no other.
+        is_constant: bool,
+    },
+    /// Gives the existing rows a value in a column for which [`Context::can_fill`] holds.
+    Fill {
+        /// The column.
+        path: Vec<String>,
+        /// In its text form.
+        value: Option<String>,
+    },
+    /// Fails if that is so already. NOT NULL also fails if a row has NULL there.
+    SetNullable {
+        /// The column.
+        path: Vec<String>,
+        /// False means NOT NULL.
+        nullable: bool,
+    },
+    /// Replaces any earlier comment.
+    CommentOnColumn {
+        /// The column or field.
+        path: Vec<String>,
+        /// `None` removes it.
+        comment: Option<String>,
+    },
+    /// For later files. Without keys, they are not partitioned.
+    PartitionBy(Vec<PartitionExpression>),
+    /// For later files. Without keys, they are not sorted.
+    SortBy(Vec<SortKey>),
+}
+
+impl Context<'_> {
+    /// Renames a table or view within its schema. Fails if another has the name.
+    pub fn rename(self, relation: &Relation, name: &str) -> Result<()> {
+        self.check_text("A name", name)?;
+        if self
+            .relation(relation.schema(), name, None)?
+            .is_some_and(|other| other.id() != relation.id())
+        {
+            bail!(
+                Catalog,
+                "Could not rename \"{}\" to \"{name}\": another entry with this name already exists!",
+                relation.name()
+            );
+        }
+        self.replace(relation, relation.renamed(name));
+        Ok(())
+    }
+
+    /// Replaces the comment on a table or view. `None` removes it.
+    pub fn comment(self, relation: &Relation, comment: Option<String>) -> Result<()> {
+        self.check_text("A comment", comment.as_deref().unwrap_or_default())?;
+        let mut commented = relation.clone();
+        let tags = match &mut commented {
+            Relation::Table(table) => &mut Arc::make_mut(table).tags,
+            Relation::View(view) => &mut Arc::make_mut(view).tags,
+            Relation::Damaged(table) => return Err(table.error()),
+        };
+        match comment {
+            Some(comment) => tags.insert(COMMENT_TAG.to_owned(), comment),
+            None => tags.remove(COMMENT_TAG),
+        };
+        self.replace(relation, commented);
+        Ok(())
+    }
+
+    /// Gives a table or view a new definition under the same id, and checks nothing.
+    pub(crate) fn replace(self, old: &Relation, new: Relation) {
+        let mut changes = self.transaction.changes.lock();
+        if let Some(table) = new.table()
+            && changes.tables.contains_key(&table.id)
+        {
+            changes.of_table(table).table = table.clone();
+        }
+        changes.relations.record(old.id(), Some(old), Some(new));
+    }
+
+    /// Makes all of the changes, in order, or none. `old` is the table as the transaction has it now.
+    pub fn alter(self, old: &Arc<Table>, alterations: Vec<Alteration>) -> Result<()> {
+        let mut table = Table::clone(old);
+        for alteration in alterations {
+            self.apply(&mut table, alteration)?;
+        }
+        self.redefine(old, &Arc::new(table))
+    }
+
+    /// Gives a table a new definition, and fits its inlined rows to that.
+    pub(super) fn redefine(self, old: &Arc<Table>, table: &Arc<Table>) -> Result<()> {
+        if !same_row_type(&old.columns, &table.columns) {
+            stored_rows::require_json(self, old, table)?;
+            self.vacate_inlined_tables(old)?;
+            self.reshape_inlined(table)?;
+        }
+        self.replace(&Relation::Table(old.clone()), Relation::Table(table.clone()));
+        Ok(())
+    }
+
+    /// Changes a table that is not yet the transaction's.
+    pub(super) fn apply(self, table: &mut Table, alteration: Alteration) -> Result<()> {
+        match alteration {
+            Alteration::Add {
+                parent,
+                column,
+                if_absent,
+            } => {
+                if if_absent && column::is_taken(table, &parent, &column.name)? {
+                    return Ok(());
+                }
+                column::add(self, table, &parent, column)
+            }
+            Alteration::Drop { path, if_present } => {
+                if if_present && columns::find(&mut table.columns, &path).is_none() {
+                    return Ok(());
+                }
+                column::remove(self, table, &path)
+            }
+            Alteration::RenameColumn { path, name } => column::rename(self, table, &path, name),
+            Alteration::Retype { path, target } => column::retype(self, table, &path, target),
+            Alteration::SetDefault {
+                path,
+                default,
+                is_constant,
+            } => column::set_default(self, table, &path, default, is_constant),
+            Alteration::Fill { path, value } => {
+                columns::require(table, &path)?.initial_default = value;
+                Ok(())
+            }
+            Alteration::SetNullable { path, nullable: true } => column::drop_not_null(table, &path),
+            Alteration::SetNullable { path, nullable: false } => column::set_not_null(self, table, &path),
+            Alteration::CommentOnColumn { path, comment } => {
+                self.check_text("A comment", comment.as_deref().unwrap_or_default())?;
+                columns::require(table, &path)?.comment = comment;
+                Ok(())
+            }
+            Alteration::PartitionBy(expressions) => layout::partition_by(self, table, &expressions),
+            Alteration::SortBy(keys) => layout::sort_by(self.engine, table, keys),
+        }
+    }
+}
