@@ -3,7 +3,8 @@
 //! A standby that takes over may lack the last commits, and so may a restored backup. Their ids are then given out
 //! again, so a snapshot is known by its whole row, time included.
 
-use super::snapshots::{self, COLUMNS, ChangeLog};
+use super::rows::SnapshotRow;
+use super::snapshots::{self, ChangeLog};
 use super::{Batch, Connection};
 use crate::spec::Snapshot;
 use crate::{Result, values};
@@ -40,8 +41,7 @@ impl Succession {
     /// With `most`, the oldest snapshots beyond that number may be left out, as if they had expired.
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, most: Option<usize>) {
         let limit = snapshots::newest(connection.dialect(), most);
-        let p = connection.prefix();
-        let sql = format!("SELECT {COLUMNS} FROM {p}ducklake_snapshot WHERE snapshot_id >= $1 {limit}");
+        let sql = connection.select_sql::<SnapshotRow>(&format!("WHERE snapshot_id >= $1 {limit}"));
         batch.collect(sql, values![self.from.id], &mut self.snapshots, snapshots::read);
         self.log.query_limited(connection, batch, self.from.id, most);
     }

@@ -1,7 +1,6 @@
 //! Notices that another program has migrated an attached lake. A migration adds no snapshot, so nothing else tells.
 
 use super::{Batch, Connection};
-use crate::engine::Step;
 use crate::spec::FormatVersion;
 use crate::{Result, bail};
 
@@ -34,7 +33,7 @@ impl Connection<'_> {
     /// Takes the write lock of an attached lake, until [`Self::commit`]. It fails if the lake has been migrated.
     pub fn lock_lake(&mut self) -> Result<()> {
         let mut batch = Batch::default();
-        batch.step(Step::BeginWrite);
+        batch.lock();
         check(self, &mut batch);
         self.run(batch)
     }

@@ -16,8 +16,7 @@ use crate::spec::text::time;
 use crate::spec::{CommitMessage, Snapshot, SnapshotId};
 use crate::{Result, error, values};
 
-pub(super) const COLUMNS: &str = "snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id";
-
+/// Reads a whole row of `ducklake_snapshot`.
 pub(super) fn read(row: &mut Row<'_>) -> Result<Snapshot> {
     row.read::<SnapshotRow>().map(Snapshot::from)
 }
