@@ -23,9 +23,8 @@ pub fn has_lake(connection: &mut Connection<'_>) -> Result<bool> {
 
 /// Creates the catalog's tables and first snapshot in one transaction, unless another process has just done so.
 ///
-/// The lake gets the connection's format version.
+/// The caller holds the write lock, which this releases. The lake gets the connection's format version.
 pub fn create(connection: &mut Connection<'_>, lake: &NewLake) -> Result<()> {
-    connection.lock()?;
     let mut batch = Batch::default();
     if !has_lake(connection)? {
         create_schema(connection, &mut batch)?;

@@ -167,6 +167,8 @@ fn create(connection: &mut Connection<'_>, engine: &dyn Engine, attach: &AttachO
         _ => return Err(no_lake_here(attach)),
     };
     let lake_id = engine.new_uuid().to_string();
+    // A SQLite catalog has no file, and so no identity, until its first write lock.
+    connection.lock()?;
     let new_lake = bootstrap::NewLake {
         home: home::new_row(connection, lake_id, &data_path, attach.catalog_file.as_deref())?,
         encrypted: attach.encrypted == Some(true),
