@@ -39,7 +39,7 @@ def check_history(world):
 
 def check_some_change_feed(world):
     """Replays the feed between two snapshots with no expired one between them."""
-    end = start = world.draw.choice(sorted(world.history))
+    end = start = world.draw.choice(world.visible_versions)
     while start - 1 in world.history:
         start -= 1
     if start < end:

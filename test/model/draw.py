@@ -15,6 +15,7 @@ class Draw(random.Random):
         self.structs = not cautious or catalog_kind == "duckdb"
         self.types = Counter()
         self.operations = Counter()
+        self.transactions = Counter()
         self.numbers = count(1)
 
     def chance(self, probability):

@@ -4,6 +4,7 @@ from copy import deepcopy
 
 from model.checks import check_files
 from model.datatypes import quote_text
+from model.maintenance_steps import require_idle
 from model.steps import pick, require, step
 
 
@@ -27,35 +28,37 @@ def drop_tag(world, _table):
 
 @step(6, cautious=False, all_tables=True)
 def restore(world, _table):
-    version, then, copy = pick(world.draw, [entry for entry in world.remembered if entry[0] in world.history])
+    visible = world.visible_versions
+    version, then, copy = pick(world.draw, [entry for entry in world.remembered if entry[0] in visible])
     table = deepcopy(then)
-    present = next((other for other in world.tables if other.identity == then.identity), None)
+    present = world.state.find(then.identity)
     if present:
-        table.name, table.next_id = present.name, present.next_id
+        table.name = present.name
         world.plain(f"DROP TABLE {present.sql}")
         world.tables[world.tables.index(present)] = table
     else:
         # It comes back once, as a table whose change feed begins anew.
         require(not world.in_transaction and len(world.tables) < 3)
-        table.identity, table.next_id = next(world.draw.numbers), max([then.next_id, *world.row_ids[then.identity]]) + 1
+        table.identity = next(world.draw.numbers)
         world.row_ids[table.identity] = dict(world.row_ids[then.identity])
         world.remembered = [entry for entry in world.remembered if entry[1].identity != then.identity]
         world.tables.append(table)
-    world.plain(f"CREATE TABLE {table.definition}; INSERT INTO {table.sql} FROM {copy}")
+    world.copy_plain(table, f"{world.committed.schema}.{copy}", world.state)
     moment = quote_text(copy) if copy in world.tags else version
     world.on_lake(f"RESTORE TABLE {table.sql} TO VERSION AS OF {moment}")
-    world.restored_at[table.identity].add(world.newest + 1)
+    world.note_restore(table)
 
 
 @step(3, cautious=False, all_tables=True)
 def optimize(world, table):
     paths = ["id", *(path for path, _ in table.leaves(world.draw))]
     columns = world.draw.sample(paths, world.draw.randint(0, min(2, len(paths))))
-    world.on_lake(f"OPTIMIZE {table.sql}" + (f" ZORDER BY ({', '.join(columns)})" if columns else ""))
+    world.flush_on_lake(f"OPTIMIZE {table.sql}" + (f" ZORDER BY ({', '.join(columns)})" if columns else ""))
 
 
 @step(0.7, in_transaction=False, cautious=False, all_tables=True)
 def vacuum(world, _table):
+    require_idle(world)
     before = world.lake.files()
     [foreseen] = world.ask_lake("CALL lake.vacuum(retain => INTERVAL 0 DAYS, dry_run => true)")
     assert world.lake.files() == before, "a dry run deleted files"

@@ -39,6 +39,11 @@ def draw_probe(draw, table):
     return Probe(table.name, table.sql, [(column.name, column.type.sql) for column in table.columns], parts)
 
 
+def differing_ids(before, after):
+    """The ids that were inserted, deleted or updated between two `Probe.rows`."""
+    return {id_ for id_, _ in before.items() ^ after.items()}
+
+
 def by_part(rows):
     parts = {}
     for part, id_, text, _ in rows:

@@ -13,7 +13,8 @@ def require_ddl(world):
 
 def alter(world, table, change):
     require_ddl(world)
-    world.on_both(f"ALTER TABLE {table.sql} {change}")
+    world.alter_plain(table, change)
+    world.on_lake(f"ALTER TABLE {table.sql} {change}")
 
 
 @step(1, all_tables=True)
@@ -42,8 +43,9 @@ def drop_table(world, table):
 
 @step(1)
 def rename_table(world, table):
+    require_ddl(world)
     name = world.draw.name("t")
-    alter(world, table, f"RENAME TO {quote_name(name)}")
+    world.on_both(f"ALTER TABLE {table.sql} RENAME TO {quote_name(name)}")
     table.name = name
 
 
@@ -79,8 +81,7 @@ def widen_column(world, table):
     alter(world, table, f"ALTER {column.sql} TYPE {wider.sql}")
     column.type = wider
     if draw.cautious:  # the official extension would go on using its bounds of the old type
-        world.detach()
-        world.attach()
+        world.reattach()
 
 
 @step(2)
@@ -117,7 +118,7 @@ def alter_fields(world, table, column, change, fields):
     column.type = Struct(tuple((name, type_) for name, type_, _ in fields))
     values = ", ".join(f"{quote_name(name)}: {value}" for name, _, value in fields)
     rebuilt = f"CASE WHEN {column.sql} IS NOT NULL THEN {{{values}}} END"
-    world.plain(f"ALTER TABLE {table.sql} ALTER {column.sql} TYPE {column.type.sql} USING {rebuilt}")
+    world.alter_plain(table, f"ALTER {column.sql} TYPE {column.type.sql} USING {rebuilt}")
 
 
 @step(3)

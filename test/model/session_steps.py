@@ -3,14 +3,34 @@
 from model.steps import require, step
 
 
-@step(4, in_transaction=False)
+# It reads no table, so that rivals can move the rows before the transaction first sees them.
+@step(4, in_transaction=False, compares=False)
 def begin(world, _table):
+    world.begin()
+
+
+@step(12, in_transaction=False, cautious=False, compares=False)
+def begin_among_rivals(world, _table):
+    require(world.overlaps and not world.open_sessions)
+    world.begin()
+
+
+@step(50, in_transaction=False, cautious=False, compares=False)
+def begin_beside_another(world, _table):
+    require(1 <= len(world.open_sessions) <= 2)
     world.begin()
 
 
 @step(12, all_tables=True)
 def commit(world, _table):
     require(world.in_transaction)
+    world.commit()
+
+
+# Few transactions could commit if all of them waited for many rivals.
+@step(40, cautious=False, all_tables=True)
+def commit_after_rival(world, _table):
+    require(world.has_rival and world.transaction.has_written)
     world.commit()
 
 
@@ -22,15 +42,12 @@ def rollback(world, _table):
 
 @step(3, in_transaction=False, all_tables=True)
 def reattach(world, _table):
-    world.detach()
-    world.attach()
+    world.reattach()
 
 
 @step(8, in_transaction=False, all_tables=True)
 def hand_over(world, _table):
     """The other extension takes the lake."""
-    require(len(world.hosts) > 1)
+    require(world.takes_turns)
     world.detach()
-    world.hosts.reverse()
-    world.statements.append("-- The other extension goes on from here")
-    world.attach()
+    world.switch_to(next(session for session in world.sessions if session is not world.session))

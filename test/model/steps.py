@@ -15,6 +15,7 @@ class Step:
     in_transaction: bool
     cautious: bool
     all_tables: bool
+    compares: bool
 
     def allowed(self, world):
         if world.in_transaction and not self.in_transaction:
@@ -25,11 +26,14 @@ class Step:
 STEPS = []
 
 
-def step(weight, *, in_transaction=True, cautious=True, all_tables=False):
-    """`cautious=False` keeps a step from the official extension; `all_tables` says that it may change any table."""
+def step(weight, *, in_transaction=True, cautious=True, all_tables=False, compares=True):
+    """`cautious=False` keeps a step from the official extension, and `all_tables` says that it may change any table.
+
+    With `compares=False`, no table is read after it.
+    """
 
     def register(function):
-        STEPS.append(Step(function, weight, in_transaction, cautious, all_tables))
+        STEPS.append(Step(function, weight, in_transaction, cautious, all_tables, compares))
         return function
 
     return register

@@ -39,13 +39,32 @@ class Column:
 
 
 @dataclass
+class IdCounter:
+    """All copies of a table share one, so that overlapping transactions never insert the same id."""
+
+    next: int = 0
+
+    def __deepcopy__(self, _memo):
+        return self
+
+
+@dataclass
 class Table:
     identity: int
     name: str
     columns: list[Column]
     partitioned_by: list[Column] = field(default_factory=list)
     sorted_by: list[Column] = field(default_factory=list)
-    next_id: int = 0
+    ids: IdCounter = field(default_factory=IdCounter)
+
+    @property
+    def next_id(self):
+        return self.ids.next
+
+    @property
+    def shape(self):
+        """All that an ALTER can change, but for the name."""
+        return self.columns, self.partitioned_by, self.sorted_by
 
     @property
     def sql(self):
@@ -56,7 +75,7 @@ class Table:
         return f"{self.sql} (id BIGINT, {', '.join(column.definition for column in self.columns)})"
 
     def new_ids(self, count):
-        self.next_id += count
+        self.ids.next += count
         return f"range({self.next_id - count}, {self.next_id})"
 
     def leaves(self, draw):

@@ -3,19 +3,31 @@
 from collections import defaultdict
 from copy import deepcopy
 
-from model.probes import ALL_ROWS, by_part, draw_probe
+import duckdb
+
+from model.commits import apply_commit
+from model.probes import ALL_ROWS, by_part, differing_ids, draw_probe
+from model.sessions import State, Transaction
+from model.steps import require
+
+COMMITTED = "model"  # the schema of the plain tables that stand for the committed ones
 
 
 class World:
-    def __init__(self, draw, lake, hosts, plain):
-        """`hosts` and `plain` are functions from SQL to rows. Several hosts take turns at the lake."""
+    """Statements go to the current session. `tables`, and the names of plain tables, mean what that session sees."""
+
+    def __init__(self, draw, lake, sessions, plain):
+        """`plain` is a function from SQL to rows. In a cautious run, the sessions take turns at the lake."""
         self.draw = draw
         self.lake = lake
-        self.hosts = list(hosts)
+        self.sessions = sessions
+        self.session = sessions[0]
+        self.attached_hosts = set()
+        self.takes_turns = draw.cautious and len(sessions) > 1
+        # The other seeds keep their long transactions, and the steps that need an idle lake.
+        self.overlaps = not draw.cautious and draw.chance(0.6)
         self.plain = plain
-        self.tables = []
-        self.before_transaction = None
-        self.probes = {}  # by table identity
+        self.committed = State(COMMITTED)
         self.history = {}  # the probes of each surviving snapshot
         self.newest = -1
         self.row_ids = defaultdict(dict)  # by table identity, then by id
@@ -26,59 +38,186 @@ class World:
         self.last_check = None
 
     @property
+    def transaction(self):
+        return self.session.transaction
+
+    @property
     def in_transaction(self):
-        return self.before_transaction is not None
+        return self.transaction is not None
+
+    @property
+    def has_rival(self):
+        """Whether another session has committed since the current one's transaction began."""
+        return self.in_transaction and self.transaction.snapshot < self.newest
+
+    @property
+    def open_sessions(self):
+        return [session for session in self.sessions if session.transaction]
+
+    @property
+    def state(self):
+        return self.transaction.state if self.in_transaction else self.committed
+
+    @property
+    def tables(self):
+        return self.state.tables
+
+    @property
+    def visible_versions(self):
+        last = self.transaction.snapshot if self.in_transaction else self.newest
+        return sorted(version for version in self.history if version <= last)
 
     def on_lake(self, sql):
+        if self.in_transaction:
+            self.transaction.has_written = True
+        return self.send(sql)
+
+    def send(self, sql):
+        """Runs a statement that the replay needs."""
         self.statements.append(sql)
         self.last_check = None
-        return self.hosts[0](sql)
+        return self.session.run(sql)
 
     def ask_lake(self, sql):
         self.last_check = sql
-        return self.hosts[0](sql)
+        return self.session.run(sql)
 
     def on_both(self, sql):
         expected, actual = self.plain(sql), self.on_lake(sql)
         if sql.startswith(("INSERT", "UPDATE", "DELETE", "MERGE")):
             assert sorted(actual) == sorted(expected), f"the statement returned {actual}, not {expected}"
 
+    def flush_on_lake(self, sql):
+        """A flush that finds its rows flushed by a rival conflicts at once, and not at the commit."""
+        try:
+            self.on_lake(sql)
+        except duckdb.TransactionException as error:
+            self.check_conflict(error)
+            self.rollback(outcome="conflicted in a flush")
+
+    def alter_plain(self, table, change):
+        self.plain(f"ALTER TABLE {table.sql} {change}")
+        if self.in_transaction:
+            self.transaction.alterations[table.identity].append(change)
+
+    def copy_plain(self, table, source, state):
+        """Gives a state its plain table for `table`, with the rows of the plain table `source`."""
+        self.plain(f"CREATE TABLE {state.schema}.{table.definition}")
+        self.plain(f"INSERT INTO {state.schema}.{table.sql} FROM {source}")
+
+    def note_restore(self, table):
+        if self.in_transaction:
+            self.transaction.restored.add(table.identity)
+        else:
+            self.restored_at[table.identity].add(self.newest + 1)
+
+    def switch_to(self, session):
+        self.session = session
+        self.statements.append(f"-- In {session.name}")
+        self.plain(f"USE {self.state.schema}")
+        if session.host not in self.attached_hosts:
+            self.attach()
+
     def attach(self):
-        self.on_lake(f"{self.lake.attach()}; USE lake")
+        self.send(self.lake.attach())
+        self.attached_hosts.add(self.session.host)
+        self.use("lake")
 
     def detach(self):
-        self.on_lake("USE memory; DETACH lake")
+        self.use("memory")
+        self.send("DETACH lake")
+        self.attached_hosts.remove(self.session.host)
+
+    def reattach(self):
+        require(all(session.host != self.session.host for session in self.open_sessions))
+        self.detach()
+        self.attach()
+
+    def use(self, database):
+        self.statements.append(f"USE {database}")
+        for session in self.sessions:
+            if session.host == self.session.host:
+                session.run(f"USE {database}")
 
     def begin(self):
-        self.on_lake("BEGIN")
-        self.before_transaction = deepcopy(self.tables), dict(self.probes)
-        # Plain tables refuse some mixes of DDL and DML in one transaction, so they roll back from copies.
-        for table in self.tables:
-            self.plain(f"CREATE OR REPLACE TABLE saved_{table.identity} AS FROM {table.sql}")
+        # The first use of the lake fixes the snapshot.
+        [(snapshot,)] = self.send("BEGIN; FROM lake.current_snapshot()")
+        assert snapshot == self.newest, f"the transaction begins at snapshot {snapshot}, not {self.newest}"
+        if others := self.open_sessions:
+            is_shared = all(other.host == self.session.host for other in others)
+            self.draw.transactions[f"began beside one of {'the same' if is_shared else 'another'} attachment"] += 1
+        # Plain tables refuse some mixes of DDL and DML in one transaction, so each works on copies.
+        at_start = State(COMMITTED, deepcopy(self.tables), dict(self.committed.probes))
+        state = State(self.session.name, deepcopy(self.tables), dict(self.committed.probes))
+        self.plain(f"CREATE SCHEMA {state.schema}; USE {state.schema}")
+        for table in state.tables:
+            self.copy_plain(table, f"{COMMITTED}.{table.sql}", state)
+        self.session.transaction = Transaction(snapshot, at_start, state)
 
     def commit(self):
-        self.on_lake("COMMIT")
-        self.before_transaction = None
+        try:
+            self.send("COMMIT")
+        except duckdb.TransactionException as error:
+            self.check_conflict(error)
+            self.end_transaction("conflicted", most_snapshots=0)
+            return
+        for identity in self.transaction.restored:
+            self.restored_at[identity].add(self.newest + 1)
+        if apply_commit(self, self.transaction):
+            outcome = "committed after a rival's change to the same table"
+        elif self.has_rival:
+            outcome = (
+                "committed after some other commit" if self.transaction.has_written else "only read beside a rival"
+            )
+        else:
+            outcome = "committed without a rival"
+        self.end_transaction(outcome, most_snapshots=1)
 
-    def rollback(self):
-        self.on_lake("ROLLBACK")
-        for table in self.tables:
-            self.plain(f"DROP TABLE {table.sql}")
-        (self.tables, self.probes), self.before_transaction = self.before_transaction, None
-        for table in self.tables:
-            self.plain(f"CREATE TABLE {table.definition}; INSERT INTO {table.sql} FROM saved_{table.identity}")
+    def check_conflict(self, error):
+        if "Transaction conflict" not in str(error):
+            raise error
+        assert self.has_rival, "there is a conflict without a rival"
+        assert self.transaction.has_written, "a transaction that only read has a conflict"
+
+    def rollback(self, outcome="rolled back"):
+        self.send("ROLLBACK")
+        self.end_transaction(outcome, most_snapshots=0)
+
+    def end_transaction(self, outcome, most_snapshots):
+        self.draw.transactions[outcome] += 1
+        self.plain(f"USE {COMMITTED}; DROP SCHEMA {self.transaction.state.schema} CASCADE")
+        self.session.transaction = None
+        added = self.current_snapshot() - self.newest
+        assert 0 <= added <= most_snapshots, f"a transaction that {outcome} added {added} snapshots"
+
+    def current_snapshot(self):
+        [(snapshot,)] = self.ask_lake("FROM lake.current_snapshot()")
+        return snapshot
 
     def compare(self, tables):
-        """Checks these tables as they are now, and notes the state of any new snapshot."""
+        """Checks these tables as the session sees them now, and notes the state of any new snapshot."""
         for table in tables:
-            probe = self.probes[table.identity] = draw_probe(self.draw, table)
+            probe = draw_probe(self.draw, table)
             probe.expected = by_part(self.plain(probe.query(probe.parts)))
             self.check(table.identity, probe, probe.parts)
+            if self.in_transaction:
+                self.note_in_transaction(table.identity, probe)
+            self.state.probes[table.identity] = probe
         if not self.in_transaction:
-            [(newest,)] = self.ask_lake("FROM lake.current_snapshot()")
+            newest = self.current_snapshot()
             for version in range(self.newest + 1, newest + 1):
-                self.history[version] = {table.identity: self.probes[table.identity] for table in self.tables}
+                self.history[version] = {table.identity: self.committed.probes[table.identity] for table in self.tables}
             self.newest = newest
+
+    def note_in_transaction(self, identity, probe):
+        if identity not in self.transaction.read:
+            # A transaction keeps the view of its first read, so the replay needs that one.
+            self.transaction.read.add(identity)
+            self.statements.append(f"FROM {probe.table_sql}")
+        # A step changes rows or columns. Only a restore changes both, and it is noted apart.
+        earlier = self.state.probes.get(identity)
+        if earlier and earlier.layout == probe.layout:
+            self.transaction.changed_ids[identity] |= differing_ids(earlier.rows, probe.rows)
 
     def forget(self, versions):
         """Checks that these versions have expired unless they have a tag, and returns those that have."""
