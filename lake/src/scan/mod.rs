@@ -6,6 +6,7 @@ mod mapping;
 mod overlay;
 mod part;
 mod plan;
+pub mod pushdown;
 mod row_reader;
 mod selection;
 mod statistics;

@@ -1,8 +1,10 @@
 //! New data files, inlined rows and delete files.
 
 mod clustering;
+pub mod constraints;
 mod delete_file;
 mod files;
+pub mod form;
 mod inlining;
 mod rewrite;
 mod writer;
