@@ -89,7 +89,7 @@
 #include "duckdb/transaction/meta_transaction.hpp"
 #include "duckdb/transaction/transaction.hpp"
 
-#include "host_headers.hpp"
+#include "family_headers.hpp"
 
 #include <condition_variable>
 #include <deque>

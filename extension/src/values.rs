@@ -137,19 +137,11 @@ pub fn lake_type(name: &str) -> Result<Type> {
 }
 
 impl Field {
-    pub fn default_value(&self) -> DefaultValue {
-        match self.default_kind {
-            DefaultKind::Literal => DefaultValue::Literal(self.default_text.clone()),
-            DefaultKind::Expression => DefaultValue::Expression(self.default_text.clone()),
-            _ => DefaultValue::None,
-        }
-    }
-
+    /// Leaves out any default, which the adapter describes apart.
     pub fn to_column(&self) -> Result<Column> {
         Ok(Column {
             children: self.children.iter().map(Self::to_column).collect::<Result<_>>()?,
             nullable: self.nullable,
-            default: self.default_value(),
             comment: self.comment.owned(),
             crs: Type::crs_in(&self.type_name).map(str::to_owned),
             ..Column::new(ColumnId(self.id), &self.name, lake_type(&self.type_name)?)

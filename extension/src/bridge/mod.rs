@@ -1,18 +1,53 @@
 //! The border with C++ and with DuckDB's C API. All `unsafe` of the extension is here.
+//!
+//! Each subject has a bridge, which names the types of others by aliases. They build on each other in the order
+//! values, engine, scan, write, catalog, functions.
 
-mod entry;
+// These are about the code that `cxx` generates.
+#![allow(clippy::too_many_arguments, clippy::missing_safety_doc, clippy::panic)]
+
+mod catalog;
+mod engine;
+mod functions;
+mod scan;
+mod values;
+mod write;
+
+mod c_api;
 mod errors;
-mod frames;
-#[path = "ffi.rs"]
-mod interface;
-mod murmur;
-mod text_checks;
-pub mod vectors;
 mod writeback;
 
+pub use c_api::vectors;
 pub use errors::{EngineError, Outcome, from_engine, guard, parse_error};
-pub use interface::ffi;
 pub use writeback::start_writeback;
+
+/// Everything that crosses between Rust and the C++ adapter.
+pub mod ffi {
+    pub use super::catalog::ffi::{
+        Alter, AlterKind, AttachRequest, AttachmentInfo, ConstraintKind, DefaultClause, Definition, EntryKind,
+        MacroInfo, MacroOverload, MacroParameter, NewColumn, NewTable, NewView, OnConflict, PartitionExpression,
+        RelationInfo, SchemaInfo, Unsupported, WriteStream,
+    };
+    pub use super::engine::ffi::{
+        CanBeAlias, Engine, InterruptFlag, LinkedVersion, MetadataDatabase, MetadataTransaction, QuoteIfNeeded,
+        RegisterExtension,
+    };
+    pub use super::functions::ffi::{
+        FunctionDeclaration, FunctionKind, SettingDeclaration, SettingKind, Signature, SourceInspector,
+    };
+    pub use super::scan::ffi::{
+        Bound, BoundsEffort, ColumnFilter, ColumnRange, ContainsNull, Filter, FilterKind, FilterPlace, ReadPlan,
+        ReadRows, ScanPurpose, Source, SourceKind,
+    };
+    pub use super::values::ffi::{
+        Argument, Cell, CellAsNative, CellAsText, CellKind, ColumnTypeName, DecodeRows, DefaultKind, Field, LeafValues,
+        LeafValuesOf, Native, NativeAsText, OpenFile, Pair, SortKey, Text,
+    };
+    pub use super::write::ffi::{
+        ColumnSurvey, FileForm, InlineRows, Placement, RowGroupSurvey, RunJobs, StoredColumn, VariantPath, WriteSpec,
+        WriterStats, WrittenFile,
+    };
+}
 
 // SAFETY: the adapter's classes only forward to parts of DuckDB that its own worker threads share: a client context
 // during a query, an attached database, and immutable values.

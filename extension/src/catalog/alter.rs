@@ -1,16 +1,35 @@
 //! ALTER and COMMENT.
 
-use lake::spec::{self, Column};
+use lake::spec::{self, Column, find_by_name};
 use lake::transaction::Alteration;
 use lake::{Result, bail};
 
-use super::clauses::{partition_by, sort_by, stored_default};
+use super::clauses::{partition_by, sort_by};
+use super::refusals::refuse;
 use super::{Relation, Session};
-use crate::bridge::ffi::{Alter, AlterKind, Engine};
+use crate::bridge::ffi::{Alter, AlterKind, Engine, EntryKind, Unsupported};
 use crate::bridge::{Outcome, guard};
+
+/// Fails for a statement that the format has no place for, whatever the table.
+fn check_supported(kind: EntryKind, alters: &[Alter]) -> Result<()> {
+    if kind != EntryKind::Table && kind != EntryKind::View {
+        return Err(refuse(Unsupported::Comment));
+    }
+    for alter in alters {
+        match alter.kind {
+            AlterKind::RetypeUsing => return Err(refuse(Unsupported::Using)),
+            AlterKind::TableOptions => return Err(refuse(Unsupported::TableOptions)),
+            AlterKind::Constraint => return Err(refuse(Unsupported::Key)),
+            AlterKind::Other => return Err(refuse(Unsupported::Sequence)),
+            _ => alter.column.check_clauses()?,
+        }
+    }
+    Ok(())
+}
 
 fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alteration> {
     let path = alter.path.clone();
+    let default = &alter.column.default_clause;
     let takes_whole_column = [
         AlterKind::Retype,
         AlterKind::SetDefault,
@@ -25,24 +44,31 @@ fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alte
         );
     }
     Ok(match alter.kind {
-        AlterKind::AddColumn => Alteration::Add {
-            parent: path,
-            column: alter.field.to_column()?,
-            if_absent: alter.is_lenient,
-        },
+        AlterKind::AddColumn => {
+            let mut column = alter.column.field.to_column()?;
+            column.default = default.as_initial(column.ty);
+            Alteration::Add {
+                parent: path,
+                column,
+                if_absent: alter.is_conditional,
+            }
+        }
         AlterKind::DropColumn => Alteration::Drop {
             path,
-            if_present: alter.is_lenient,
+            if_present: alter.is_conditional,
         },
         AlterKind::Retype => Alteration::Retype {
             path,
-            target: alter.field.to_column()?,
+            target: alter.column.field.to_column()?,
         },
-        AlterKind::SetDefault => Alteration::SetDefault {
-            path,
-            default: stored_default(&alter.field, lake_name),
-            is_constant: alter.is_lenient,
-        },
+        AlterKind::SetDefault => {
+            let column = path.first().and_then(|name| find_by_name(columns, name));
+            Alteration::SetDefault {
+                default: default.as_written(column.map(|column| column.ty), lake_name),
+                is_constant: default.is_constant,
+                path,
+            }
+        }
         AlterKind::Fill => Alteration::Fill {
             path,
             value: alter.text.owned(),
@@ -55,12 +81,13 @@ fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alte
             path,
             comment: alter.text.owned(),
         },
-        AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)),
+        AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)?),
         AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by, columns, lake_name)),
-        _ => Alteration::RenameColumn {
+        AlterKind::RenameColumn => Alteration::RenameColumn {
             path,
             name: alter.text.value.clone(),
         },
+        _ => bail!(Internal, "A change to a whole table is among those to its columns"),
     })
 }
 
@@ -72,8 +99,10 @@ impl Session {
         })
     }
 
-    pub fn alter(&self, engine: &Engine, schema: i64, name: &str, is_view: bool, alters: &[Alter]) -> Outcome<()> {
+    pub fn alter(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind, alters: &[Alter]) -> Outcome<()> {
         guard(|| {
+            check_supported(kind, alters)?;
+            let is_view = kind == EntryKind::View;
             let context = self.context(engine);
             let relation = self.existing(engine, schema, name)?;
             let alter = &alters[0];

@@ -8,7 +8,7 @@ use lake::{Lake, bail};
 use super::Session;
 use super::attach_options::{Request, Window};
 use super::open::{DuckDbCatalog, Opened, release};
-use crate::bridge::ffi::{Argument, AttachmentInfo, Engine};
+use crate::bridge::ffi::{AttachRequest, AttachmentInfo, Engine};
 use crate::bridge::{Outcome, from_engine, guard};
 
 #[derive(Clone)]
@@ -29,17 +29,10 @@ pub enum Face {
     Window,
 }
 
-pub fn attach(
-    engine: &Engine,
-    name: &str,
-    target: &str,
-    options: &[Argument],
-    read_only: bool,
-    must_write: bool,
-) -> Outcome<Box<Attachment>> {
+pub fn attach(engine: &Engine, given: &AttachRequest) -> Outcome<Box<Attachment>> {
     guard(|| {
-        let mut request = Request::read(engine, name, target, options, read_only)?;
-        if must_write && request.lake.moment.is_some() {
+        let mut request = Request::read(engine, &given.name, &given.target, &given.options, given.is_read_only)?;
+        if given.insists_on_writing && request.lake.moment.is_some() {
             bail!(
                 InvalidInput,
                 "SNAPSHOT_VERSION and SNAPSHOT_TIME can only be used in read-only mode. Leave READ_WRITE out"

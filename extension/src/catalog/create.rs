@@ -1,13 +1,16 @@
 //! CREATE and DROP.
 
+use std::collections::HashSet;
+
 use lake::spec::text::stored_sql;
 use lake::spec::{Column, Macro, MacroOverload, MacroParameter, ObjectId, Relation};
 use lake::transaction::{NewTable, OnConflict};
 use lake::{Result, bail, error};
 
 use super::Session;
-use super::clauses::{partition_by, sort_by, stored_default};
-use crate::bridge::ffi::{self, Engine, Field, MacroInfo, RelationInfo};
+use super::clauses::{partition_by, sort_by};
+use super::refusals::refuse;
+use crate::bridge::ffi::{self, ConstraintKind, Engine, EntryKind, MacroInfo, NewView, Unsupported};
 use crate::bridge::{Outcome, guard};
 use crate::values::lake_type;
 
@@ -19,6 +22,29 @@ impl From<ffi::OnConflict> for OnConflict {
             _ => Self::Fail,
         }
     }
+}
+
+/// Fails for any constraint other than NOT NULL.
+fn new_columns(table: &ffi::NewTable, lake_name: &str) -> Result<Vec<Column>> {
+    for column in &table.columns {
+        column.check_clauses()?;
+    }
+    let mut required = HashSet::new();
+    for constraint in &table.constraints {
+        match constraint.kind {
+            ConstraintKind::NotNull => required.insert(constraint.column),
+            ConstraintKind::Check => return Err(refuse(Unsupported::Check)),
+            _ => return Err(refuse(Unsupported::Key)),
+        };
+    }
+    let mut columns = Vec::new();
+    for (index, new) in table.columns.iter().enumerate() {
+        let mut column = new.field.to_column()?;
+        column.nullable = !required.contains(&index);
+        column.default = new.default_clause.as_written(Some(column.ty), lake_name);
+        columns.push(column);
+    }
+    Ok(columns)
 }
 
 fn macro_parameter(parameter: &ffi::MacroParameter) -> Result<MacroParameter> {
@@ -73,16 +99,11 @@ impl Session {
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
-            let column = |field: &Field| {
-                Ok(Column {
-                    default: stored_default(field, &self.name),
-                    ..field.to_column()?
-                })
-            };
-            let columns = table.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
+            let partition_by = partition_by(&table.partition_by)?;
+            let columns = new_columns(table, &self.name)?;
             let table = NewTable {
                 name: table.name.clone(),
-                partition_by: partition_by(&table.partition_by),
+                partition_by,
                 sort_by: sort_by(&table.sort_by, &columns, &self.name),
                 columns,
                 comment: table.comment.owned(),
@@ -97,10 +118,13 @@ impl Session {
         &self,
         engine: &Engine,
         schema: i64,
-        view: &RelationInfo,
+        view: &NewView,
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
+            if view.is_secure {
+                return Err(refuse(Unsupported::SecureView));
+            }
             let sql = stored_sql::store_view(&view.sql, &self.name);
             self.context(engine).create_view(
                 ObjectId(schema),
@@ -151,33 +175,38 @@ impl Session {
             .ok_or_else(|| error!(Catalog, "Table with name {name} does not exist"))
     }
 
-    pub fn drop_relation(&self, engine: &Engine, schema: i64, name: &str, is_view: bool) -> Outcome<()> {
-        guard(|| {
-            let relation = self.existing(engine, schema, name)?;
-            if relation.is_view() != is_view {
-                let (actual, wanted) = if is_view { ("Table", "View") } else { ("View", "Table") };
-                bail!(
-                    Catalog,
-                    "Existing object {name} is of type {actual}, trying to drop type {wanted}"
-                );
-            }
-            self.context(engine).drop_relation(&relation);
-            Ok(())
+    pub fn drop_entry(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Outcome<()> {
+        guard(|| match kind {
+            EntryKind::Table | EntryKind::View => self.drop_relation(engine, schema, name, kind),
+            _ => self.drop_macro(engine, schema, name, kind),
         })
     }
 
-    pub fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, returns_table: bool) -> Outcome<()> {
-        guard(|| {
-            let context = self.context(engine);
-            let macros = context.macros(ObjectId(schema), Some(name), None)?;
-            let Some(found) = macros.iter().find(|found| found.returns_table == returns_table) else {
-                bail!(
-                    Catalog,
-                    "Macro with name {name} does not exist, and a built-in function cannot be dropped"
-                );
-            };
-            context.drop_macro(found);
-            Ok(())
-        })
+    fn drop_relation(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Result<()> {
+        let is_view = kind == EntryKind::View;
+        let relation = self.existing(engine, schema, name)?;
+        if relation.is_view() != is_view {
+            let (actual, wanted) = if is_view { ("Table", "View") } else { ("View", "Table") };
+            bail!(
+                Catalog,
+                "Existing object {name} is of type {actual}, trying to drop type {wanted}"
+            );
+        }
+        self.context(engine).drop_relation(&relation);
+        Ok(())
+    }
+
+    fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Result<()> {
+        let returns_table = kind == EntryKind::TableMacro;
+        let context = self.context(engine);
+        let macros = context.macros(ObjectId(schema), Some(name), None)?;
+        let Some(found) = macros.iter().find(|found| found.returns_table == returns_table) else {
+            bail!(
+                Catalog,
+                "Macro with name {name} does not exist, and a built-in function cannot be dropped"
+            );
+        };
+        context.drop_macro(found);
+        Ok(())
     }
 }

@@ -1,6 +1,13 @@
 //! What the format cannot hold, and what to do instead.
 
+use lake::{Error, ErrorKind};
+
 use crate::bridge::ffi::Unsupported;
+
+/// The error for a statement that asks for something unsupported.
+pub fn refuse(what: Unsupported) -> Error {
+    Error::new(ErrorKind::NotSupported, refusal(what))
+}
 
 pub fn refusal(what: Unsupported) -> String {
     let text = match what {

@@ -1,42 +1,105 @@
-//! DuckDB's filters as the lake's predicates.
+//! What DuckDB's filters prove, as the lake's predicates. Whatever is not understood is `Unknown`.
 
 use lake::prune::{Comparison, Predicate, Term};
-use lake::spec::{Column, Transform};
+use lake::spec::{Column, Transform, Type};
 
 use crate::bridge::ffi::{Filter, FilterKind};
 
+/// Holds for exactly the rows for which the filter is true.
 pub fn predicate(columns: &[Column], filter: &Filter) -> Predicate {
-    let children = || filter.children.iter().map(|child| predicate(columns, child)).collect();
+    understood(columns, filter).unwrap_or(Predicate::Unknown)
+}
 
-    let leaf = || {
-        let (first, rest) = filter.path.split_first()?;
-        rest.iter()
-            .try_fold(columns.get(*first)?, |column, index| column.children.get(*index))
-            .filter(|column| !column.ty.is_nested())
-            .cloned()
-    };
-    let comparison = match filter.kind {
-        FilterKind::And => return Predicate::And(children()),
-        FilterKind::Or => return Predicate::Or(children()),
-        FilterKind::IsNull if filter.function.is_empty() => return leaf().map(Predicate::IsNull).unwrap_or_default(),
-        FilterKind::IsNotNull if filter.function.is_empty() => {
-            return leaf().map(Predicate::IsNotNull).unwrap_or_default();
+fn understood(columns: &[Column], filter: &Filter) -> Option<Predicate> {
+    let each = |operands: &[Filter]| operands.iter().map(|operand| predicate(columns, operand)).collect();
+    match (filter.kind, &filter.operands[..]) {
+        (FilterKind::And, operands) => Some(Predicate::And(each(operands))),
+        (FilterKind::Or, operands) => Some(Predicate::Or(each(operands))),
+        (FilterKind::In, [tested, candidates @ ..]) => {
+            let equals =
+                |candidate| compare(columns, tested, Comparison::Equal, candidate).unwrap_or(Predicate::Unknown);
+            Some(Predicate::Or(candidates.iter().map(equals).collect()))
         }
-        FilterKind::Equal => Comparison::Equal,
+        (FilterKind::IsNull, [operand]) => Some(Predicate::IsNull(leaf(columns, operand)?)),
+        (FilterKind::IsNotNull, [operand]) => Some(Predicate::IsNotNull(leaf(columns, operand)?)),
+        (FilterKind::Not, [operand]) => flag_is(columns, operand, "false"),
+        (FilterKind::Column | FilterKind::Field, _) => flag_is(columns, filter, "true"),
+        (kind, [left, right]) => compare(columns, left, comparison(kind)?, right),
+        _ => None,
+    }
+}
+
+fn comparison(kind: FilterKind) -> Option<Comparison> {
+    Some(match kind {
+        // They differ only for a NULL constant, which is never understood.
+        FilterKind::Equal | FilterKind::NotDistinct => Comparison::Equal,
         FilterKind::NotEqual => Comparison::NotEqual,
         FilterKind::Less => Comparison::Less,
         FilterKind::LessOrEqual => Comparison::LessOrEqual,
         FilterKind::Greater => Comparison::Greater,
         FilterKind::GreaterOrEqual => Comparison::GreaterOrEqual,
-        _ => return Predicate::Unknown,
+        _ => return None,
+    })
+}
+
+/// The comparison that means the same with its sides exchanged.
+fn mirrored(comparison: Comparison) -> Comparison {
+    match comparison {
+        Comparison::Less => Comparison::Greater,
+        Comparison::LessOrEqual => Comparison::GreaterOrEqual,
+        Comparison::Greater => Comparison::Less,
+        Comparison::GreaterOrEqual => Comparison::LessOrEqual,
+        Comparison::Equal | Comparison::NotEqual => comparison,
+    }
+}
+
+/// `left` is the first operand of its operator.
+fn compare(columns: &[Column], left: &Filter, comparison: Comparison, right: &Filter) -> Option<Predicate> {
+    if !right.has_type_of_first {
+        return None;
+    }
+    match constant(left) {
+        Some(text) => Some(Predicate::compare(term(columns, right)?, mirrored(comparison), text)),
+        None => Some(Predicate::compare(term(columns, left)?, comparison, constant(right)?)),
+    }
+}
+
+fn flag_is(columns: &[Column], flag: &Filter, value: &str) -> Option<Predicate> {
+    let term = term(columns, flag)?;
+    if term.column.ty != Type::Boolean {
+        return None;
+    }
+    Some(Predicate::compare(term, Comparison::Equal, value))
+}
+
+/// The text form of a constant other than NULL.
+fn constant(filter: &Filter) -> Option<&str> {
+    match filter.kind {
+        FilterKind::Constant => filter.text.get(),
+        _ => None,
+    }
+}
+
+/// A leaf, or a function of one by which tables can be partitioned.
+fn term(columns: &[Column], filter: &Filter) -> Option<Term> {
+    let (transform, operand) = match (filter.kind, &filter.operands[..]) {
+        (FilterKind::Function, [operand]) => (Transform::parse(filter.text.get()?)?, operand),
+        _ => (Transform::Identity, filter),
     };
-    let transform = if filter.function.is_empty() {
-        Some(Transform::Identity)
-    } else {
-        Transform::parse(&filter.function)
-    };
-    leaf()
-        .zip(transform)
-        .map(|(column, transform)| Predicate::compare(Term { column, transform }, comparison, &filter.constant))
-        .unwrap_or_default()
+    Some(Term {
+        column: leaf(columns, operand)?,
+        transform,
+    })
+}
+
+fn leaf(columns: &[Column], filter: &Filter) -> Option<Column> {
+    column(columns, filter).filter(|column| !column.ty.is_nested()).cloned()
+}
+
+fn column<'a>(columns: &'a [Column], filter: &Filter) -> Option<&'a Column> {
+    match (filter.kind, &filter.operands[..]) {
+        (FilterKind::Column, _) => columns.get(filter.index),
+        (FilterKind::Field, [parent]) => column(columns, parent)?.children.get(filter.index),
+        _ => None,
+    }
 }

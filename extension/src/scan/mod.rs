@@ -19,7 +19,7 @@ use lake::spec::{Column, ColumnId, find_by_id};
 use lake::transaction::{Context, Transaction};
 use lake::{Result, bail};
 
-use crate::bridge::ffi::{ColumnRange, Engine, Field, Filter, Text};
+use crate::bridge::ffi::{BoundsEffort, ColumnRange, Engine, Field, Filter, ScanPurpose, Text};
 use crate::bridge::{Outcome, guard};
 use crate::catalog::Session;
 use crate::values::fields;
@@ -72,8 +72,12 @@ impl Scan {
         guard(|| Ok(self.scan.signature()))
     }
 
-    pub fn narrowed(&self, engine: &Engine, filter: &Filter, feeds_delete: bool) -> Outcome<Box<Self>> {
-        let purpose = if feeds_delete { Purpose::Delete } else { Purpose::Query };
+    pub fn narrowed(&self, engine: &Engine, filter: &Filter, purpose: ScanPurpose) -> Outcome<Box<Self>> {
+        let purpose = if purpose == ScanPurpose::Delete {
+            Purpose::Delete
+        } else {
+            Purpose::Query
+        };
         self.with(engine, |context| {
             let narrowed = self.scan.narrowed(context.reader(), self.predicate(filter), purpose)?;
             Ok(self.derived(narrowed))
@@ -115,8 +119,12 @@ impl Scan {
         self.with(engine, |context| Ok(self.scan.count(context.reader())?.unwrap_or(-1)))
     }
 
-    pub fn range(&self, engine: &Engine, column_id: i64, at_any_cost: bool) -> Outcome<ColumnRange> {
-        let effort = if at_any_cost { Effort::Exact } else { Effort::Cheap };
+    pub fn range(&self, engine: &Engine, column_id: i64, effort: BoundsEffort) -> Outcome<ColumnRange> {
+        let effort = if effort == BoundsEffort::Exact {
+            Effort::Exact
+        } else {
+            Effort::Cheap
+        };
         self.with(engine, |context| {
             let range = match find_by_id(&self.scan.table.columns, ColumnId(column_id)) {
                 Some(column) => self.scan.range(context.reader(), column, effort)?,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cxx::SharedPtr;
 use lake::engine::OpenFile;
 use lake::prune::InlinedRows;
+use lake::scan::pushdown::{self, ColumnFilter, FilterPlace, Visibility};
 use lake::scan::{FileColumn, Part, Source, VIRTUAL_COLUMNS};
 use lake::spec::{Column, ColumnId, DELETED_AT, ROW_ID, SNAPSHOT_ID, Type};
 use lake::write::Writer;
@@ -51,6 +52,16 @@ impl From<Source> for ffi::Source {
             },
             Source::Position(offset) => plain(SourceKind::Position, offset),
             Source::Deletion => plain(SourceKind::Deletion, 0),
+        }
+    }
+}
+
+impl From<FilterPlace> for ffi::FilterPlace {
+    fn from(place: FilterPlace) -> Self {
+        match place {
+            FilterPlace::Reader => Self::Reader,
+            FilterPlace::AfterReading => Self::AfterReading,
+            FilterPlace::Nowhere => Self::Nowhere,
         }
     }
 }
@@ -153,6 +164,38 @@ impl PartRead {
                 sources: sources.into_iter().map(Into::into).collect(),
             })
         })
+    }
+
+    pub fn place_filters(&self, plan: &ReadPlan, filters: &[ffi::ColumnFilter]) -> Outcome<Vec<ffi::FilterPlace>> {
+        guard(|| {
+            let filters: Vec<_> = filters.iter().map(|filter| self.column_filter(plan, filter)).collect();
+            let visibility = if plan.selects {
+                Visibility::SomeRows
+            } else {
+                Visibility::AllRows
+            };
+            let places = pushdown::place_filters(&filters, visibility);
+            Ok(places.into_iter().map(Into::into).collect())
+        })
+    }
+
+    fn column_filter(&self, plan: &ReadPlan, filter: &ffi::ColumnFilter) -> ColumnFilter<'_> {
+        let source = &plan.sources[filter.wanted];
+        let is_as_read = match source.kind {
+            SourceKind::Stored => filter.is_verbatim,
+            SourceKind::Position => source.number == 0,
+            _ => false,
+        };
+        ColumnFilter {
+            column: self.column(ColumnId(filter.column_id)),
+            // Inlined rows pass through no Parquet reader.
+            stored_as: (is_as_read && !self.is_inlined()).then_some(filter.slot),
+            is_optional: filter.is_optional,
+            can_fail: filter.test.can_fail,
+            tests_distinctness: filter.test.tests_distinctness,
+            has_float_zero: filter.test.has_float_zero,
+            has_nan: filter.test.has_nan,
+        }
     }
 
     pub fn select(

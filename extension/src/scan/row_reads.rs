@@ -7,7 +7,7 @@ use lake::scan::{EachRow, Part, Projection, RowReader, Selection};
 use lake::spec::{Column, Table};
 
 use super::PartRead;
-use crate::bridge::ffi::Engine;
+use crate::bridge::ffi::{self, Engine};
 use crate::bridge::{from_engine, vectors};
 use crate::values::fields;
 
@@ -19,14 +19,15 @@ impl RowReader for Engine {
             selection,
             index: 0,
         });
-        from_engine(self.ContainsNull(part, &column.into()))
+        from_engine(ffi::ContainsNull(self, part, &column.into()))
     }
 
     fn read_rows(&self, read: lake::scan::PartRead, projection: &Projection<'_>, each: EachRow<'_>) -> Result<()> {
         let columns = fields(projection.columns);
         let seed = read.part.key();
         let mut receiver = vectors::RowReceiver(each);
-        from_engine(self.ReadRows(
+        from_engine(ffi::ReadRows(
+            self,
             PartRead::new(read),
             &columns,
             projection.expressions,

@@ -4,7 +4,7 @@ use lake::Result;
 use lake::write::{Rewrite, RowCopier};
 
 use super::Writer;
-use crate::bridge::ffi::Engine;
+use crate::bridge::ffi::{self, Engine};
 use crate::bridge::{Outcome, from_engine, guard};
 use crate::scan::PartRead;
 
@@ -41,6 +41,6 @@ impl Jobs<'_> {
 
 impl RowCopier for Engine {
     fn rewrite(&self, jobs: &[Rewrite]) -> Result<()> {
-        from_engine(self.Rewrite(&Jobs(jobs)))
+        from_engine(ffi::RunJobs(self, &Jobs(jobs)))
     }
 }

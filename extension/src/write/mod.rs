@@ -1,9 +1,12 @@
 //! Writers, as the adapter uses them.
 
+mod form;
 mod jobs;
 mod statements;
 
+pub use form::FormChooser;
 pub use jobs::Jobs;
+pub use lake::write::form::default_dictionary_limit;
 
 use std::sync::Arc;
 
@@ -12,7 +15,7 @@ use lake::engine::Dialect;
 use lake::prune::stats::WriterStats;
 use lake::spec::paths::is_remote;
 use lake::spec::{ColumnId, DELETED_AT, SnapshotId, Value};
-use lake::write::{InlineCells, LeafValues, WrittenFile};
+use lake::write::{InlineCells, LeafValues, WrittenFile, constraints};
 
 use crate::bridge::ffi::{self, Engine, InlineRows, Text, WriteSpec};
 use crate::bridge::{Outcome, guard, start_writeback};
@@ -32,6 +35,7 @@ impl Writer {
             Ok(WriteSpec {
                 columns: fields(&writer.columns),
                 stored_columns: writer.stored_columns,
+                required_columns: constraints::required_columns(&writer.table).collect(),
                 aliases: writer.aliases.clone(),
                 deletions: deletions.map_or(-1, |index| index as i64),
                 partition_by: writer.partition_by.clone(),
@@ -52,6 +56,10 @@ impl Writer {
                 first_local_row_id: lake::spec::FIRST_LOCAL_ROW_ID,
             })
         })
+    }
+
+    pub fn fail_for_null(&self, column: usize) -> Outcome<()> {
+        guard(|| Err(constraints::null_violation(&self.0.table, column)))
     }
 
     pub fn begin_file(&self, engine: &Engine, partition_values: &[Text]) -> Outcome<ffi::OpenFile> {

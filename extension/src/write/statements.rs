@@ -5,14 +5,18 @@ use std::sync::Arc;
 use lake::spec::Origin;
 
 use super::Writer;
-use crate::bridge::ffi::Engine;
+use crate::bridge::ffi::{Engine, WriteStream};
 use crate::bridge::{Outcome, guard};
 use crate::catalog::{Relation, Session};
 use crate::scan::Marks;
 
 impl Session {
-    pub fn writer(&self, engine: &Engine, relation: &Relation, updates: bool, merges: bool) -> Outcome<Box<Writer>> {
-        let origin = if updates { Origin::Update } else { Origin::Insert };
+    pub fn writer(&self, engine: &Engine, relation: &Relation, stream: WriteStream) -> Outcome<Box<Writer>> {
+        let origin = if stream == WriteStream::Updated {
+            Origin::Update
+        } else {
+            Origin::Insert
+        };
         guard(|| {
             let context = self.context(engine);
             let table = relation.writable_table()?;
@@ -21,7 +25,7 @@ impl Session {
             }
             let mut writer = context.writer(table, origin)?;
             // As in the official extension, the rows that a MERGE inserts always make a file.
-            if merges && !updates {
+            if stream == WriteStream::InsertedByMerge {
                 writer.inline_limit = 0;
             }
             Ok(Box::new(Writer(Arc::new(writer))))

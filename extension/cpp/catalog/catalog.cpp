@@ -1,0 +1,96 @@
+#include "catalog/schema.hpp"
+
+namespace ducklake {
+
+void Refuse(Unsupported what) {
+	throw NotImplementedException("%s", Std(refusal(what)));
+}
+
+bool IsLake(Catalog &catalog) {
+	return catalog.GetCatalogType() == "ducklake";
+}
+
+OnConflict ToOnConflict(OnCreateConflict on_conflict) {
+	return on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT    ? OnConflict::Ignore
+	       : on_conflict == OnCreateConflict::REPLACE_ON_CONFLICT ? OnConflict::Replace
+	                                                              : OnConflict::Fail;
+}
+
+LakeCatalog::LakeCatalog(AttachedDatabase &db, rust::Box<Attachment> attachment_p)
+    : Catalog(db), attachment(std::move(attachment_p)), info(attachment->info()) {
+}
+
+string LakeCatalog::GetCatalogType() {
+	return info.is_window ? "ducklake_metadata" : "ducklake";
+}
+
+OptionalName LakeCatalog::GetDefaultSchema() const {
+	return ToName(info.default_schema);
+}
+
+optional_ptr<CatalogEntry> LakeCatalog::CreateSchema(CatalogTransaction catalog_transaction, CreateSchemaInfo &create) {
+	auto &transaction = LakeTransaction::Get(catalog_transaction.GetContext(), *this);
+	transaction.session->create_schema(transaction.engine, Std(NameOf(create)), ToOnConflict(create.on_conflict));
+	return GetSchema(catalog_transaction, NameOf(create), OnEntryNotFound::RETURN_NULL).get();
+}
+
+void LakeCatalog::DropSchema(ClientContext &context, DropInfo &drop) {
+	auto &transaction = LakeTransaction::Get(context, *this);
+	transaction.session->drop_schema(transaction.engine, Std(NameOf(drop)),
+	                                 drop.if_not_found == OnEntryNotFound::RETURN_NULL, drop.cascade);
+}
+
+optional_ptr<SchemaCatalogEntry> LakeCatalog::LookupSchema(CatalogTransaction catalog_transaction,
+                                                           const EntryLookupInfo &lookup,
+                                                           OnEntryNotFound if_not_found) {
+	auto &transaction = LakeTransaction::Get(catalog_transaction.GetContext(), *this);
+	auto name = lookup.GetEntryName().empty() ? Std(info.default_schema) : lookup.GetEntryName();
+	for (auto &schema : transaction.session->schemas(transaction.engine, SomeText(name), transaction.Resolve(lookup))) {
+		return &transaction.Entry(schema);
+	}
+	if (if_not_found == OnEntryNotFound::THROW_EXCEPTION) {
+		throw BinderException("Schema \"%s\" not found in DuckLakeCatalog \"%s\"", name, Std(GetName()));
+	}
+	return nullptr;
+}
+
+void LakeCatalog::ScanSchemas(ClientContext &context, std::function<void(SchemaCatalogEntry &)> callback) {
+	auto &transaction = LakeTransaction::Get(context, *this);
+	for (auto &schema : transaction.session->schemas(transaction.engine, NoText(), PRESENT)) {
+		callback(transaction.Entry(schema));
+	}
+}
+
+ErrorData LakeCatalog::SupportsCreateTable(BoundCreateTableInfo &create) {
+	return create.Base().options.empty()
+	           ? ErrorData()
+			   : ErrorData(ExceptionType::NOT_IMPLEMENTED, Std(refusal(Unsupported::TableOptions)));
+}
+
+unique_ptr<LogicalOperator> LakeCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,
+                                                         unique_ptr<LogicalOperator>) {
+	Refuse(Unsupported::Index);
+}
+
+unique_ptr<LogicalOperator> LakeCatalog::BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>,
+                                                           unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo>) {
+	Refuse(Unsupported::Key);
+}
+
+DatabaseSize LakeCatalog::GetDatabaseSize(ClientContext &context) {
+	auto &transaction = LakeTransaction::Get(context, *this);
+	DatabaseSize size;
+	size.bytes = NumericCast<idx_t>(transaction.session->database_size(transaction.engine));
+	return size;
+}
+
+void LakeCatalog::OnDetach(ClientContext &context) {
+	auto &manager = DatabaseManager::Get(context);
+	auto own_window = window.lock();
+	if (own_window && manager.GetDatabase(own_window->GetName()) == own_window) {
+		manager.DetachDatabase(context, own_window->GetName(), OnEntryNotFound::RETURN_NULL);
+	}
+	attachment->detach(Engine(context));
+}
+
+} // namespace ducklake

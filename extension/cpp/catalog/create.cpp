@@ -1,0 +1,79 @@
+// Describes CREATE and DROP statements to the lake.
+#include "catalog/clauses.hpp"
+#include "catalog/schema.hpp"
+
+namespace ducklake {
+
+static TableConstraint ConstraintOf(const Constraint &constraint) {
+	switch (constraint.type) {
+	case ConstraintType::NOT_NULL:
+		return {ConstraintKind::NotNull, constraint.Cast<NotNullConstraint>().index.index};
+	case ConstraintType::CHECK:
+		return {ConstraintKind::Check, 0};
+	default:
+		return {ConstraintKind::Key, 0};
+	}
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_transaction,
+                                                   BoundCreateTableInfo &bound) {
+	auto &info = bound.Base();
+	NewTable table {Std(NameOf(info)), {}, {}, PartitionKeys(info.partition_keys), {}, ToText(info.comment)};
+	for (auto &column : info.columns.Logical()) {
+		table.columns.push_back(ColumnOf(column));
+	}
+	for (auto &constraint : info.constraints) {
+		table.constraints.push_back(ConstraintOf(*constraint));
+	}
+	for (auto &key : info.sort_keys) {
+		table.sort_by.push_back({StoredText(*key), false, false});
+	}
+	transaction.session->create_table(transaction.engine, id, table, ToOnConflict(info.on_conflict));
+	return GetEntry(catalog_transaction, CatalogType::TABLE_ENTRY, NameOf(info));
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateView(CatalogTransaction catalog_transaction, CreateViewInfo &info) {
+	NewView view {Std(NameOf(info)), StoredText(*info.query->node), Texts(info.aliases), ToText(info.comment),
+	              IsSecure(info)};
+	transaction.session->create_view(transaction.engine, id, view, ToOnConflict(info.on_conflict));
+	return GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, NameOf(info));
+}
+
+static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &function) {
+	bool returns_table = function.type == MacroType::TABLE_MACRO;
+	MacroOverload overload {returns_table ? StoredText(*function.Cast<TableMacroFunction>().query_node)
+	                                      : StoredText(*function.Cast<ScalarMacroFunction>().expression),
+	                        {}};
+	for (idx_t i = 0; i < function.parameters.size(); i++) {
+		auto name = function.parameters[i]->Cast<ColumnRefExpression>().GetColumnName();
+		bool is_typed = i < function.types.size() && function.types[i].id() != LogicalTypeId::UNKNOWN;
+		MacroParameter parameter {Std(name), is_typed ? TypeName(function.types[i]) : "", NoText(), ""};
+		auto given = function.default_parameters.find(name);
+		if (given != function.default_parameters.end()) {
+			auto value = Fold(context, *given->second, LogicalType::INVALID).value_or(Value());
+			parameter.default_text = ToText(value);
+			parameter.default_type_name = TypeName(value.type());
+		}
+		overload.parameters.push_back(std::move(parameter));
+	}
+	return overload;
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateFunction(CatalogTransaction catalog_transaction,
+                                                      CreateFunctionInfo &info) {
+	if (info.type != CatalogType::MACRO_ENTRY && info.type != CatalogType::TABLE_MACRO_ENTRY) {
+		Refuse(Unsupported::Function);
+	}
+	MacroInfo macro {0, Std(NameOf(info)), info.type == CatalogType::TABLE_MACRO_ENTRY, {}};
+	for (auto &function : info.Cast<CreateMacroInfo>().macros) {
+		macro.overloads.push_back(OverloadOf(catalog_transaction.GetContext(), *function));
+	}
+	transaction.session->create_macro(transaction.engine, id, macro, ToOnConflict(info.on_conflict));
+	return GetEntry(catalog_transaction, info.type, NameOf(info));
+}
+
+void LakeSchema::DropEntry(ClientContext &, DropInfo &info) {
+	transaction.session->drop_entry(transaction.engine, id, Std(NameOf(info)), KindOf(info.type));
+}
+
+} // namespace ducklake

@@ -1,0 +1,131 @@
+#include "catalog/entries.hpp"
+
+namespace ducklake {
+
+static void Describe(CreateInfo &info, const RelationInfo &relation) {
+	info.comment = relation.comment.is_null ? Value() : FromText(relation.comment);
+	for (auto &tag : relation.tags) {
+		info.tags[Std(tag.name)] = Std(tag.value);
+	}
+}
+
+//! The catalog keeps only the text of a literal. A number must still be listed as one.
+static unique_ptr<ParsedExpression> LiteralDefault(const Field &field, const LogicalType &type) {
+	Value text(Std(field.default_text));
+	return ToLiteral(type.IsNumeric() ? TryCast(text, type).value_or(text) : text);
+}
+
+static unique_ptr<CreateTableInfo> TableInfoOf(LakeSchema &schema, const RelationInfo &table) {
+	auto result = make_uniq<CreateTableInfo>(schema, ToName(table.name));
+	auto &info = *result;
+	Describe(info, table);
+	for (auto &field : table.columns) {
+		ColumnDefinition column(ToName(field.name), TypeOf(field));
+		if (field.default_kind == DefaultKind::Literal) {
+			column.SetDefaultValue(LiteralDefault(field, column.Type()));
+		} else if (field.default_kind == DefaultKind::Expression) {
+			column.SetDefaultValue(ParseExpression(Std(field.default_text)));
+		}
+		if (!field.comment.is_null) {
+			column.SetComment(FromText(field.comment));
+		}
+		if (!field.nullable) {
+			info.constraints.push_back(make_uniq<NotNullConstraint>(LogicalIndex(info.columns.LogicalColumnCount())));
+		}
+		info.columns.AddColumn(std::move(column));
+	}
+	return result;
+}
+
+struct LakeView : ViewCatalogEntry {
+	LakeView(LakeSchema &schema, CreateViewInfo &info, rust::Box<Relation> relation)
+	    : ViewCatalogEntry(schema.catalog, schema, info), relation(std::move(relation)) {
+	}
+
+	//! A listing shows no columns for a view whose tables are gone.
+	void BindView(ClientContext &context, BindViewAction action) override {
+		try {
+			ViewCatalogEntry::BindView(context, action);
+		} catch (std::exception &) {
+			UpdateBinding({}, {});
+			throw;
+		}
+	}
+
+	//! Keeps the identity that this entry is remembered by from being reused.
+	rust::Box<Relation> relation;
+};
+
+static unique_ptr<CreateViewInfo> ViewInfoOf(LakeSchema &schema, const RelationInfo &view) {
+	auto result = make_uniq<CreateViewInfo>(schema, ToName(view.name));
+	auto &info = *result;
+	Describe(info, view);
+	info.sql = Std(view.sql);
+	try {
+		info.query = ParseSelect(info.sql);
+		info.aliases = ToNames(view.aliases);
+	} catch (std::exception &error) {
+		// It must fail when it is queried, and not in a listing or a DROP.
+		auto message =
+		    StringUtil::Format("View \"%s\" cannot be parsed: %s", Std(view.name), ErrorData(error).RawMessage());
+		info.query = ParseSelect("SELECT 1 WHERE system.main.error(" + Value(message).ToSQLString() + ")");
+	}
+	return result;
+}
+
+unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const Relation &relation) {
+	auto info = schema.transaction.session->describe(schema.transaction.engine, relation);
+	if (info.is_view) {
+		return make_uniq<LakeView>(schema, *ViewInfoOf(schema, info), relation.duplicate());
+	}
+	return make_uniq<LakeTable>(schema, *TableInfoOf(schema, info), relation.duplicate());
+}
+
+static unique_ptr<CreateMacroInfo> MacroInfoOf(LakeSchema &schema, const MacroInfo &macro) {
+	auto result =
+	    make_uniq<CreateMacroInfo>(macro.returns_table ? CatalogType::TABLE_MACRO_ENTRY : CatalogType::MACRO_ENTRY);
+	auto &info = *result;
+	SetName(info, schema.name, ToName(macro.name));
+	for (auto &overload : macro.overloads) {
+		unique_ptr<MacroFunction> function;
+		if (macro.returns_table) {
+			function = make_uniq<TableMacroFunction>(std::move(ParseSelect(Std(overload.sql))->node));
+		} else {
+			function = make_uniq<ScalarMacroFunction>(ParseExpression(Std(overload.sql)));
+		}
+		for (auto &parameter : overload.parameters) {
+			auto type_of = [](const rust::String &name, LogicalTypeId otherwise) {
+				return name.empty() ? LogicalType(otherwise) : NamedType(Std(name));
+			};
+			function->parameters.push_back(make_uniq<ColumnRefExpression>(ToName(parameter.name)));
+			function->types.push_back(type_of(parameter.type_name, LogicalTypeId::UNKNOWN));
+			if (!parameter.default_text.is_null) {
+				auto value =
+				    FromText(parameter.default_text, type_of(parameter.default_type_name, LogicalTypeId::VARCHAR));
+				function->default_parameters.insert(ToName(parameter.name), ToLiteral(value));
+			}
+		}
+		info.macros.push_back(std::move(function));
+	}
+	return result;
+}
+
+unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
+	auto info = MacroInfoOf(schema, macro);
+	if (macro.returns_table) {
+		return make_uniq<TableMacroCatalogEntry>(schema.catalog, schema, *info);
+	}
+	return make_uniq<ScalarMacroCatalogEntry>(schema.catalog, schema, *info);
+}
+
+unique_ptr<CreateInfo> InfoOf(LakeSchema &schema, const Definition &definition) {
+	if (definition.is_macro) {
+		return MacroInfoOf(schema, definition.macro_info);
+	}
+	if (definition.relation.is_view) {
+		return ViewInfoOf(schema, definition.relation);
+	}
+	return TableInfoOf(schema, definition.relation);
+}
+
+} // namespace ducklake

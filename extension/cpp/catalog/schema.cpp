@@ -1,0 +1,102 @@
+#include "catalog/schema.hpp"
+
+namespace ducklake {
+
+LakeSchema::LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, int64_t id)
+    : SchemaCatalogEntry(transaction.catalog, info), transaction(transaction), id(id) {
+}
+
+static bool IsRelation(CatalogType type) {
+	return type == CatalogType::TABLE_ENTRY || type == CatalogType::VIEW_ENTRY;
+}
+
+//! Whether the kind of entry is looked for among table macros or scalar ones, if either.
+static std::optional<bool> WantsTableMacro(CatalogType type) {
+	if (type == CatalogType::TABLE_FUNCTION_ENTRY || type == CatalogType::TABLE_MACRO_ENTRY) {
+		return true;
+	}
+	bool is_scalar = type == CatalogType::SCALAR_FUNCTION_ENTRY || type == CatalogType::MACRO_ENTRY ||
+	                 type == CatalogType::AGGREGATE_FUNCTION_ENTRY;
+	return is_scalar ? std::optional(false) : std::nullopt;
+}
+
+static void Find(LakeSchema &schema, CatalogType type, const Text &name, int64_t at,
+                 const std::function<void(CatalogEntry &)> &callback) {
+	auto &transaction = schema.transaction;
+	if (IsRelation(type)) {
+		for (auto &relation : transaction.session->relations(transaction.engine, schema.id, name, at)) {
+			callback(transaction.Entry(schema, relation, at));
+		}
+	} else if (auto returns_table = WantsTableMacro(type)) {
+		for (auto &macro : transaction.session->macros(transaction.engine, schema.id, name, at)) {
+			if (macro.returns_table == *returns_table) {
+				callback(transaction.Entry(schema, macro));
+			}
+		}
+	}
+}
+
+void LakeSchema::Scan(ClientContext &context, CatalogType type, const std::function<void(CatalogEntry &)> &callback) {
+	if (transaction.IsExporting(context)) {
+		return ScanForExport(type, callback);
+	}
+	Scan(type, callback);
+}
+
+void LakeSchema::Scan(CatalogType type, const std::function<void(CatalogEntry &)> &callback) {
+	Find(*this, type, NoText(), PRESENT, callback);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::LookupEntry(CatalogTransaction, const EntryLookupInfo &lookup) {
+	optional_ptr<CatalogEntry> found;
+	Find(*this, lookup.GetCatalogType(), SomeText(lookup.GetEntryName()), transaction.Resolve(lookup),
+	     [&](CatalogEntry &entry) { found = &entry; });
+	bool may_be_built_in =
+	    !found && lookup.GetCatalogType() == CatalogType::TABLE_FUNCTION_ENTRY && !transaction.catalog.info.is_window;
+	return may_be_built_in ? transaction.ShortForm(*this, lookup.GetEntryName()) : found;
+}
+
+SimilarCatalogEntry LakeSchema::GetSimilarEntry(CatalogTransaction catalog_transaction, const EntryLookupInfo &lookup) {
+	if (!IsRelation(lookup.GetCatalogType())) {
+		return SchemaCatalogEntry::GetSimilarEntry(catalog_transaction, lookup);
+	}
+	SimilarCatalogEntry best;
+	for (auto &name : transaction.session->relation_names(transaction.engine, id)) {
+		auto score = StringUtil::SimilarityRating(Std(name), lookup.GetEntryName());
+		if (score > best.score) {
+			best.score = score;
+			best.name = ToName(name);
+		}
+	}
+	return best;
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateIndex(CatalogTransaction, CreateIndexInfo &, TableCatalogEntry &) {
+	Refuse(Unsupported::Index);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateSequence(CatalogTransaction, CreateSequenceInfo &) {
+	Refuse(Unsupported::Sequence);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateType(CatalogTransaction, CreateTypeInfo &) {
+	Refuse(Unsupported::UserType);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateTableFunction(CatalogTransaction, CreateTableFunctionInfo &) {
+	Refuse(Unsupported::Function);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateCopyFunction(CatalogTransaction, CreateCopyFunctionInfo &) {
+	Refuse(Unsupported::Function);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreatePragmaFunction(CatalogTransaction, CreatePragmaFunctionInfo &) {
+	Refuse(Unsupported::Function);
+}
+
+optional_ptr<CatalogEntry> LakeSchema::CreateCollation(CatalogTransaction, CreateCollationInfo &) {
+	Refuse(Unsupported::Function);
+}
+
+} // namespace ducklake

@@ -1,0 +1,135 @@
+#include "catalog/transaction.hpp"
+
+#include "catalog/entries.hpp"
+#include "functions/functions.hpp"
+
+namespace ducklake {
+
+LakeTransaction::LakeTransaction(TransactionManager &manager, ClientContext &context, LakeCatalog &catalog)
+    : Transaction(manager, context), catalog(catalog), engine(context, Std(catalog.GetName())),
+      session(catalog.attachment->begin(Std(catalog.GetName()))),
+      serialized_scans(std::make_shared<map<string, unique_ptr<FunctionData>>>()) {
+}
+
+LakeTransaction::~LakeTransaction() = default;
+
+LakeTransaction &LakeTransaction::Get(ClientContext &context, Catalog &catalog) {
+	return Transaction::Get(context, catalog).Cast<LakeTransaction>();
+}
+
+LakeTransaction &LakeTransaction::Get(ClientContext &context, const string &lake) {
+	auto database = DatabaseManager::Get(context).GetDatabase(context, ToName(lake));
+	if (!database) {
+		throw BinderException("Failed to find attached database \"%s\"", lake);
+	}
+	if (!StringUtil::StartsWith(database->GetCatalog().GetCatalogType(), "ducklake")) {
+		throw BinderException("Attached database \"%s\" does not refer to a DuckLake database", lake);
+	}
+	return Get(context, database->GetCatalog());
+}
+
+int64_t LakeTransaction::Resolve(const EntryLookupInfo &lookup) {
+	auto at = lookup.GetAtClause();
+	return at ? session->resolve(engine, Std(at->Unit()), at->GetValue().ToString()) : PRESENT;
+}
+
+CatalogEntry &LakeTransaction::Remember(const string &key, const std::function<unique_ptr<CatalogEntry>()> &make) {
+	lock_guard<mutex> guard(lock);
+	auto &entry = entries[key];
+	if (!entry) {
+		entry = make();
+	}
+	return *entry;
+}
+
+LakeSchema &LakeTransaction::Entry(const SchemaInfo &schema) {
+	auto make = [&] {
+		CreateSchemaInfo info;
+		SetName(info, ToName(schema.name));
+		return make_uniq<LakeSchema>(*this, info, schema.id);
+	};
+	return Remember("schema " + std::to_string(schema.id), make).Cast<LakeSchema>();
+}
+
+CatalogEntry &LakeTransaction::Entry(LakeSchema &schema, const Relation &relation, int64_t at) {
+	return Remember(std::to_string(relation.identity()) + " " + std::to_string(at),
+	                [&] { return MakeEntry(schema, relation); });
+}
+
+CatalogEntry &LakeTransaction::Entry(LakeSchema &schema, const MacroInfo &macro) {
+	return Remember("macro " + std::to_string(macro.id), [&] { return MakeEntry(schema, macro); });
+}
+
+optional_ptr<CatalogEntry> LakeTransaction::ShortForm(LakeSchema &schema, const string &name) {
+	if (!HasShortForm(name)) {
+		return nullptr;
+	}
+	return Remember("function " + std::to_string(schema.id) + " " + name, [&] { return MakeShortForm(schema, name); });
+}
+
+shared_ptr<SideWork> LakeTransaction::StartSideWork(ClientContext &context, std::function<void()> work) {
+	lock_guard<mutex> guard(lock);
+	return side_work.emplace_back(make_shared_ptr<SideWork>(context, std::move(work)));
+}
+
+void LakeTransaction::StopSideWork() {
+	unique_lock<mutex> guard(lock);
+	auto started = std::move(side_work);
+	guard.unlock();
+	for (auto &work : started) {
+		work->Stop();
+	}
+}
+
+class LakeTransactionManager : public TransactionManager {
+public:
+	LakeTransactionManager(AttachedDatabase &db, LakeCatalog &catalog) : TransactionManager(db), catalog(catalog) {
+	}
+
+	Transaction &StartTransaction(ClientContext &context) override {
+		WatchForFailedStatements(context);
+		auto transaction = make_uniq<LakeTransaction>(*this, context, catalog);
+		transaction->session->begin(transaction->engine);
+		lock_guard<mutex> guard(lock);
+		auto &place = open[transaction.get()];
+		place = std::move(transaction);
+		return *place;
+	}
+
+	ErrorData CommitTransaction(ClientContext &, Transaction &transaction) override {
+		auto ended = Take(transaction);
+		try {
+			ended->session->commit(ended->engine);
+		} catch (std::exception &error) {
+			return ErrorData(error);
+		}
+		return ErrorData();
+	}
+
+	void RollbackTransaction(Transaction &transaction) override {
+		auto ended = Take(transaction);
+		ended->StopSideWork();
+		ended->session->rollback(ended->engine);
+	}
+
+	void Checkpoint(ClientContext &context, bool) override {
+		auto &transaction = LakeTransaction::Get(context, catalog);
+		transaction.session->checkpoint(transaction.engine);
+	}
+
+private:
+	unique_ptr<LakeTransaction> Take(Transaction &transaction) {
+		lock_guard<mutex> guard(lock);
+		return std::move(open.extract(&transaction).mapped());
+	}
+
+	LakeCatalog &catalog;
+	mutex lock;
+	unordered_map<Transaction *, unique_ptr<LakeTransaction>> open;
+};
+
+unique_ptr<TransactionManager> MakeTransactionManager(AttachedDatabase &db, LakeCatalog &catalog) {
+	return make_uniq<LakeTransactionManager>(db, catalog);
+}
+
+} // namespace ducklake

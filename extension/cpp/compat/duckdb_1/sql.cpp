@@ -1,0 +1,147 @@
+// Names and parsed SQL, in DuckDB 1.5.
+#include "compat/compat.hpp"
+
+namespace ducklake {
+
+SqlName NameOf(const CreateInfo &info) {
+	switch (info.type) {
+	case CatalogType::SCHEMA_ENTRY:
+		return info.schema;
+	case CatalogType::TABLE_ENTRY:
+		return info.Cast<CreateTableInfo>().table;
+	case CatalogType::VIEW_ENTRY:
+		return info.Cast<CreateViewInfo>().view_name;
+	default:
+		return info.Cast<CreateFunctionInfo>().name;
+	}
+}
+
+SqlName NameOf(const DropInfo &info) {
+	return info.name;
+}
+
+SqlName NameOf(const AlterInfo &info) {
+	return info.name;
+}
+
+void SetName(CreateSchemaInfo &info, const SqlName &name) {
+	info.schema = name;
+}
+
+void SetName(CreateMacroInfo &info, const SqlName &schema, const SqlName &name) {
+	info.schema = schema;
+	info.name = name;
+}
+
+FullName ParseName(const string &text) {
+	auto parsed = QualifiedName::Parse(text);
+	return {parsed.catalog, parsed.schema, parsed.name};
+}
+
+optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
+                                     OnEntryNotFound if_absent) {
+	return Catalog::GetEntry(context, name.catalog, name.schema, EntryLookupInfo(type, name.name), if_absent);
+}
+
+SqlName CurrentSchema(ClientContext &context) {
+	return ClientData::Get(context).catalog_search_path->GetDefault().schema;
+}
+
+Parser PlainParser() {
+	return Parser();
+}
+
+Parser SessionParser(ClientContext &context) {
+	return Parser(context.GetParserOptions());
+}
+
+unique_ptr<SelectStatement> ParseSelect(const string &sql) {
+	return CreateViewInfo::ParseSelect(sql);
+}
+
+vector<unique_ptr<ParsedExpression>> ParseExpressions(const string &sql) {
+	return Parser::ParseExpressionList(sql);
+}
+
+string StoredText(const QueryNode &query) {
+	return query.ToString();
+}
+
+string StoredText(const ParsedExpression &expression) {
+	return expression.ToString();
+}
+
+struct ReaderInfo : ParserExtensionInfo {
+	StatementReader read;
+};
+
+static atomic<idx_t> syntax_errors {0};
+
+idx_t UntracedSyntaxErrors() {
+	return syntax_errors;
+}
+
+void SetStatementReader(ParserExtension &extension, StatementReader read) {
+	auto reader = make_shared_ptr<ReaderInfo>();
+	reader->read = read;
+	extension.parser_info = std::move(reader);
+	extension.parse_function = [](ParserExtensionInfo *info, const string &text) {
+		try {
+			auto result = static_cast<ReaderInfo *>(info)->read(text);
+			syntax_errors += result.parse_data ? 0 : 1;
+			return result;
+		} catch (...) {
+			syntax_errors++;
+			throw;
+		}
+	};
+}
+
+string MatchName(MergeActionCondition match) {
+	return MergeIntoStatement::ActionConditionToString(match);
+}
+
+bool IsSecure(const CreateViewInfo &view) {
+	return false;
+}
+
+vector<SqlName> AlteredPath(const AlterTableInfo &info) {
+	switch (info.alter_table_type) {
+	case AlterTableType::SET_DEFAULT:
+		return {info.Cast<SetDefaultInfo>().column_name};
+	case AlterTableType::ALTER_COLUMN_TYPE:
+		return {info.Cast<ChangeColumnTypeInfo>().column_name};
+	case AlterTableType::SET_NOT_NULL:
+		return {info.Cast<SetNotNullInfo>().column_name};
+	default:
+		return {info.Cast<DropNotNullInfo>().column_name};
+	}
+}
+
+Value LiteralOf(const ConstantExpression &constant) {
+	return constant.value;
+}
+
+unique_ptr<ParsedExpression> ToLiteral(const Value &value) {
+	return make_uniq<ConstantExpression>(value);
+}
+
+const SqlName &NameOf(const FunctionExpression &call) {
+	return call.function_name;
+}
+
+const ParsedExpression &OperandOf(const CastExpression &cast) {
+	return *cast.child;
+}
+
+SqlName &FirstName(ColumnRefExpression &column) {
+	return column.column_names[0];
+}
+
+optional_ptr<ParsedExpression> ParametersOf(LambdaExpression &lambda) {
+	bool is_lambda = lambda.syntax_type == LambdaSyntaxType::LAMBDA_KEYWORD ||
+	                 lambda.expr->GetExpressionClass() != ExpressionClass::CONSTANT;
+	return is_lambda ? lambda.lhs.get() : nullptr;
+}
+
+} // namespace ducklake

@@ -1,0 +1,181 @@
+// Names and parsed SQL, in DuckDB 2.
+#include "compat/compat.hpp"
+
+namespace ducklake {
+
+SqlName NameOf(const CreateInfo &info) {
+	return info.type == CatalogType::SCHEMA_ENTRY ? info.Cast<CreateSchemaInfo>().SchemaName()
+	                                              : info.GetQualifiedName().Name();
+}
+
+SqlName NameOf(const DropInfo &info) {
+	return info.GetQualifiedName().Name();
+}
+
+SqlName NameOf(const AlterInfo &info) {
+	return info.GetQualifiedName().Name();
+}
+
+void SetName(CreateSchemaInfo &info, const SqlName &name) {
+	info.SetSchema(name);
+}
+
+void SetName(CreateMacroInfo &info, const SqlName &schema, const SqlName &name) {
+	info.SetQualifiedName(QualifiedName("", schema, name));
+}
+
+FullName ParseName(const string &text) {
+	auto parsed = QualifiedName::Parse(text);
+	if (parsed.Path().size() > 3) {
+		throw ParserException("A name has at most three parts: %s", text);
+	}
+	return {parsed.Catalog(), parsed.Schema(), parsed.Name()};
+}
+
+optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
+                                     OnEntryNotFound if_absent) {
+	return Catalog::GetEntry(context, EntryLookupInfo(type, QualifiedName(name.catalog, name.schema, name.name)),
+	                         if_absent);
+}
+
+SqlName CurrentSchema(ClientContext &context) {
+	return ClientData::Get(context).catalog_search_path->GetDefault().GetSchema();
+}
+
+Parser PlainParser() {
+	return Parser::GetBuiltinParser();
+}
+
+Parser SessionParser(ClientContext &context) {
+	return Parser(context);
+}
+
+//! Rewrites what DuckDB 1.5 and 2 would take differently.
+static void Reconcile(unique_ptr<ParsedExpression> &expression) {
+	ParsedExpressionIterator::EnumerateChildren(*expression, Reconcile);
+	if (expression->GetExpressionClass() == ExpressionClass::SUBQUERY) {
+		ParsedExpressionIterator::EnumerateQueryNodeChildren(*expression->Cast<SubqueryExpression>().Subquery()->node,
+		                                                     Reconcile);
+	} else if (expression->GetExpressionClass() == ExpressionClass::LAMBDA) {
+		// DuckDB 2 refuses `x -> x + 1`, unless an older version has stored it.
+		auto &syntax = expression->Cast<LambdaExpression>().GetLambdaSyntaxTypeMutable();
+		syntax = syntax == LambdaSyntaxType::SINGLE_ARROW ? LambdaSyntaxType::SINGLE_ARROW_STORAGE : syntax;
+	} else if (expression->GetExpressionClass() == ExpressionClass::CONSTANT) {
+		// DuckDB 1.5 takes X'41' and B'01' for the strings 'x41' and 'b01'.
+		auto &literal = expression->Cast<ConstantExpression>().GetLiteral();
+		if (literal.kind == LiteralKind::HEX || literal.kind == LiteralKind::BIT) {
+			auto value = literal.ToValue();
+			auto cast = make_uniq<CastExpression>(value.type(), ConstantExpression::String(value.ToString()));
+			cast->SetAlias(expression->GetAlias());
+			expression = std::move(cast);
+		}
+	}
+}
+
+unique_ptr<SelectStatement> ParseSelect(const string &sql) {
+	auto parser = PlainParser();
+	auto select = CreateViewInfo::ParseSelect(parser, sql);
+	ParsedExpressionIterator::EnumerateQueryNodeChildren(*select->node, Reconcile);
+	return select;
+}
+
+vector<unique_ptr<ParsedExpression>> ParseExpressions(const string &sql) {
+	auto expressions = PlainParser().ParseExpressionList(sql);
+	std::for_each(expressions.begin(), expressions.end(), Reconcile);
+	return expressions;
+}
+
+string StoredText(const QueryNode &query) {
+	auto copy = query.Copy();
+	ParsedExpressionIterator::EnumerateQueryNodeChildren(*copy, Reconcile);
+	return copy->ToString();
+}
+
+string StoredText(const ParsedExpression &expression) {
+	auto copy = expression.Copy();
+	Reconcile(copy);
+	return copy->ToString();
+}
+
+struct ReaderInfo : ParserExtensionInfo {
+	StatementReader read;
+};
+
+//! DuckDB gives the tokens of all that remains of the query, and no text.
+static ParserExtensionParseResult ReadTokens(ParserExtensionInfo *info, const vector<SimpleToken> &tokens) {
+	string text;
+	int64_t count = 0;
+	for (auto &token : tokens) {
+		if (token.type == TokenType::END_OF_INPUT) {
+			break;
+		}
+		count++;
+		if (token.type == TokenType::TERMINATOR) {
+			break;
+		}
+		text += token.type == TokenType::COMMENT ? "" : token.text + " ";
+	}
+	auto result = info->Cast<ReaderInfo>().read(text);
+	result.consumed_tokens = result.parse_data ? count : 0;
+	return result;
+}
+
+idx_t UntracedSyntaxErrors() {
+	return 0;
+}
+
+void SetStatementReader(ParserExtension &extension, StatementReader read) {
+	auto reader = make_shared_ptr<ReaderInfo>();
+	reader->read = read;
+	extension.parser_info = std::move(reader);
+	extension.parse_function = ReadTokens;
+}
+
+string MatchName(MergeActionCondition match) {
+	return MergeQueryNode::ActionConditionToString(match);
+}
+
+bool IsSecure(const CreateViewInfo &view) {
+	return view.security_type != ViewSecurityType::REGULAR_VIEW;
+}
+
+vector<SqlName> AlteredPath(const AlterTableInfo &info) {
+	switch (info.alter_table_type) {
+	case AlterTableType::SET_DEFAULT:
+		return info.Cast<SetDefaultInfo>().column_path;
+	case AlterTableType::ALTER_COLUMN_TYPE:
+		return info.Cast<ChangeColumnTypeInfo>().column_path;
+	case AlterTableType::SET_NOT_NULL:
+		return info.Cast<SetNotNullInfo>().column_path;
+	default:
+		return info.Cast<DropNotNullInfo>().column_path;
+	}
+}
+
+Value LiteralOf(const ConstantExpression &constant) {
+	return constant.GetLiteral().ToValue();
+}
+
+unique_ptr<ParsedExpression> ToLiteral(const Value &value) {
+	return ConstantExpression::FromValue(value);
+}
+
+const SqlName &NameOf(const FunctionExpression &call) {
+	return call.FunctionName();
+}
+
+const ParsedExpression &OperandOf(const CastExpression &cast) {
+	return cast.Child();
+}
+
+SqlName &FirstName(ColumnRefExpression &column) {
+	return column.ColumnNamesMutable()[0];
+}
+
+optional_ptr<ParsedExpression> ParametersOf(LambdaExpression &lambda) {
+	bool is_lambda = lambda.GetLambdaSyntaxType() == LambdaSyntaxType::LAMBDA_KEYWORD ||
+	                 lambda.Right().GetExpressionClass() != ExpressionClass::CONSTANT;
+	return is_lambda ? lambda.LeftMutable().get() : nullptr;
+}
+
+} // namespace ducklake

@@ -1,0 +1,53 @@
+// The values in each leaf of a few rows, from which Rust makes their statistics.
+#include "values/values.hpp"
+
+namespace ducklake {
+
+//! A NULL or empty parent counts as one NULL in each leaf, as it does in Parquet.
+static void CollectLeaves(const Field &field, const Value &value, map<int64_t, vector<Value>> &leaves) {
+	if (field.children.empty()) {
+		return leaves[field.id].push_back(value);
+	}
+	auto kind = value.type().id();
+	auto entries = value.IsNull()                  ? vector<Value>()
+	               : kind == LogicalTypeId::STRUCT ? vector<Value> {value}
+	                                               : ListValue::GetChildren(value);
+	for (idx_t i = 0; i < field.children.size(); i++) {
+		if (entries.empty()) {
+			CollectLeaves(field.children[i], Value(), leaves);
+		}
+		for (auto &entry : entries) {
+			CollectLeaves(field.children[i], kind == LogicalTypeId::LIST ? entry : StructValue::GetChildren(entry)[i],
+			              leaves);
+		}
+	}
+}
+
+rust::Vec<LeafValues> LeavesOf(rust::Slice<const Field> columns, const DataChunk &chunk) {
+	map<int64_t, vector<Value>> leaves;
+	for (idx_t column = 0; column < columns.size(); column++) {
+		for (idx_t row = 0; row < chunk.size(); row++) {
+			CollectLeaves(columns[column], chunk.GetValue(column, row), leaves);
+		}
+	}
+	rust::Vec<LeafValues> result;
+	for (auto &[id, values] : leaves) {
+		rust::Vec<Text> texts;
+		Value least, greatest;
+		for (auto &value : values) {
+			texts.push_back(ToText(value));
+			if (!value.IsNull() && !value.type().IsNested()) {
+				least = least.IsNull() || value < least ? value : least;
+				greatest = greatest.IsNull() || value > greatest ? value : greatest;
+			}
+		}
+		result.push_back({id, std::move(texts), ToText(least), ToText(greatest)});
+	}
+	return result;
+}
+
+rust::Vec<LeafValues> LeafValuesOf(rust::Slice<const Field> columns, const Native &rows) {
+	return LeavesOf(columns, rows.rows);
+}
+
+} // namespace ducklake

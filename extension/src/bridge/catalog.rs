@@ -1,0 +1,284 @@
+//! ATTACH, transactions, and the objects in a lake.
+
+use crate::catalog::{Attachment, Relation, Session, attach, refusal};
+
+#[cxx::bridge(namespace = "ducklake")]
+pub mod ffi {
+    unsafe extern "C++" {
+        include!("ducklake/src/bridge/write.rs.h");
+
+        type Engine = crate::bridge::engine::ffi::Engine;
+        type Marks = crate::scan::Marks;
+        type Scan = crate::scan::Scan;
+        type Argument = crate::bridge::values::ffi::Argument;
+        type DefaultKind = crate::bridge::values::ffi::DefaultKind;
+        type Field = crate::bridge::values::ffi::Field;
+        type Pair = crate::bridge::values::ffi::Pair;
+        type SortKey = crate::bridge::values::ffi::SortKey;
+        type Text = crate::bridge::values::ffi::Text;
+        type Writer = crate::write::Writer;
+    }
+
+    struct AttachRequest {
+        name: String,
+        /// What follows `ducklake:`.
+        target: String,
+        options: Vec<Argument>,
+        is_read_only: bool,
+        /// Whether the statement has the option READ_WRITE.
+        insists_on_writing: bool,
+    }
+
+    struct AttachmentInfo {
+        default_schema: String,
+        /// Without any password.
+        path: String,
+        data_path: String,
+        is_read_only: bool,
+        is_encrypted: bool,
+        is_window: bool,
+        /// The name under which a window onto the catalog is to be attached, if it needs one.
+        window_name: String,
+        window_is_hidden: bool,
+    }
+
+    #[derive(Default)]
+    struct SchemaInfo {
+        id: i64,
+        name: String,
+    }
+
+    #[derive(Default)]
+    struct RelationInfo {
+        is_view: bool,
+        name: String,
+        columns: Vec<Field>,
+        sql: String,
+        aliases: Vec<String>,
+        comment: Text,
+        tags: Vec<Pair>,
+    }
+
+    #[derive(Clone)]
+    struct MacroParameter {
+        name: String,
+        /// Empty if it takes any type.
+        type_name: String,
+        default_text: Text,
+        default_type_name: String,
+    }
+
+    #[derive(Clone)]
+    struct MacroOverload {
+        sql: String,
+        parameters: Vec<MacroParameter>,
+    }
+
+    #[derive(Default)]
+    struct MacroInfo {
+        id: i64,
+        name: String,
+        returns_table: bool,
+        overloads: Vec<MacroOverload>,
+    }
+
+    /// A table, view or macro.
+    #[derive(Default)]
+    struct Definition {
+        schema: SchemaInfo,
+        is_macro: bool,
+        relation: RelationInfo,
+        macro_info: MacroInfo,
+    }
+
+    enum OnConflict {
+        Fail,
+        Ignore,
+        Replace,
+    }
+
+    /// The kind of object that a statement names.
+    enum EntryKind {
+        Table,
+        View,
+        Macro,
+        TableMacro,
+        Other,
+    }
+
+    struct DefaultClause {
+        kind: DefaultKind,
+        sql: String,
+        /// Whether it is known to have one value always. CREATE TABLE finds that out only for a literal.
+        is_constant: bool,
+        /// The text form of that value.
+        value: Text,
+        /// Whether it is a literal number.
+        is_number: bool,
+    }
+
+    struct NewColumn {
+        /// Without its default.
+        field: Field,
+        default_clause: DefaultClause,
+        is_generated: bool,
+        has_compression: bool,
+    }
+
+    enum ConstraintKind {
+        NotNull,
+        Check,
+        /// Primary, unique or foreign.
+        Key,
+    }
+
+    struct TableConstraint {
+        kind: ConstraintKind,
+        /// The index of the column that is NOT NULL.
+        column: usize,
+    }
+
+    struct PartitionExpression {
+        /// Empty if the key is no call.
+        function: String,
+        /// The arguments before the last.
+        constants: Vec<String>,
+        /// NULL unless the key, or the call's last argument, is the plain name of a column.
+        column: Text,
+    }
+
+    struct NewTable {
+        name: String,
+        columns: Vec<NewColumn>,
+        constraints: Vec<TableConstraint>,
+        partition_by: Vec<PartitionExpression>,
+        sort_by: Vec<SortKey>,
+        comment: Text,
+    }
+
+    struct NewView {
+        name: String,
+        sql: String,
+        aliases: Vec<String>,
+        comment: Text,
+        is_secure: bool,
+    }
+
+    enum AlterKind {
+        Rename,
+        Comment,
+        AddColumn,
+        DropColumn,
+        RenameColumn,
+        Retype,
+        /// With an expression other than a cast of the column.
+        RetypeUsing,
+        SetDefault,
+        Fill,
+        SetNotNull,
+        DropNotNull,
+        CommentOnColumn,
+        PartitionBy,
+        SortBy,
+        TableOptions,
+        /// Any other form of ALTER TABLE.
+        Constraint,
+        /// Any other form of ALTER.
+        Other,
+    }
+
+    /// Each kind uses the fields that its statement has.
+    struct Alter {
+        kind: AlterKind,
+        path: Vec<String>,
+        /// The new name or comment, or the value to fill in.
+        text: Text,
+        /// The new column, type or default.
+        column: NewColumn,
+        /// IF EXISTS or IF NOT EXISTS.
+        is_conditional: bool,
+        partition_by: Vec<PartitionExpression>,
+        sort_by: Vec<SortKey>,
+    }
+
+    /// The rows that a writer is for.
+    enum WriteStream {
+        Inserted,
+        InsertedByMerge,
+        /// The new versions of rows, each followed by its row id.
+        Updated,
+    }
+
+    enum Unsupported {
+        Index,
+        Key,
+        Check,
+        Sequence,
+        UserType,
+        GeneratedColumn,
+        Compression,
+        TableOptions,
+        PartitionKey,
+        Using,
+        Comment,
+        SecureView,
+        ReturnedVirtualColumn,
+        OverlappingChanges,
+        Function,
+    }
+
+    extern "Rust" {
+        fn attach(engine: &Engine, request: &AttachRequest) -> Result<Box<Attachment>>;
+        /// The message that refuses something, and says what to do instead.
+        fn refusal(what: Unsupported) -> String;
+    }
+
+    extern "Rust" {
+        type Attachment;
+        fn info(&self) -> Result<AttachmentInfo>;
+        fn window(&self) -> Result<Box<Attachment>>;
+        fn detach(&self, engine: &Engine) -> Result<()>;
+        fn begin(&self, name: &str) -> Result<Box<Session>>;
+    }
+
+    // `at` is a snapshot that `resolve` has returned, or -1 for the transaction's own view.
+    extern "Rust" {
+        #[derive(ExternType)]
+        type Session;
+        fn begin(&self, engine: &Engine) -> Result<()>;
+        fn commit(&self, engine: &Engine) -> Result<()>;
+        fn rollback(&self, engine: &Engine) -> Result<()>;
+        fn checkpoint(&self, engine: &Engine) -> Result<()>;
+        fn database_size(&self, engine: &Engine) -> Result<i64>;
+        fn resolve(&self, engine: &Engine, unit: &str, value: &str) -> Result<i64>;
+        /// All of them if `name` is NULL.
+        fn schemas(&self, engine: &Engine, name: &Text, at: i64) -> Result<Vec<SchemaInfo>>;
+        fn relations(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Result<Vec<Relation>>;
+        fn macros(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Result<Vec<MacroInfo>>;
+        fn relation_names(&self, engine: &Engine, schema: i64) -> Result<Vec<String>>;
+        fn describe(&self, engine: &Engine, relation: &Relation) -> Result<RelationInfo>;
+        /// All of them, each after those that it uses, in SQL that does not name the lake.
+        fn exported_definitions(&self, engine: &Engine) -> Result<Vec<Definition>>;
+        fn estimate_rows(&self, engine: &Engine, relation: &Relation) -> Result<i64>;
+        fn create_schema(&self, engine: &Engine, name: &str, on_conflict: OnConflict) -> Result<()>;
+        fn drop_schema(&self, engine: &Engine, name: &str, if_exists: bool, cascade: bool) -> Result<()>;
+        fn create_table(&self, engine: &Engine, schema: i64, table: &NewTable, on_conflict: OnConflict) -> Result<()>;
+        fn create_view(&self, engine: &Engine, schema: i64, view: &NewView, on_conflict: OnConflict) -> Result<()>;
+        fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: OnConflict) -> Result<()>;
+        fn drop_entry(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Result<()>;
+        /// Makes all of the changes or none.
+        fn alter(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind, alters: &[Alter]) -> Result<()>;
+        fn scan(&self, engine: &Engine, relation: &Relation) -> Result<Box<Scan>>;
+        fn can_fill(&self, engine: &Engine, relation: &Relation, column: usize) -> Result<bool>;
+        fn writer(&self, engine: &Engine, relation: &Relation, stream: WriteStream) -> Result<Box<Writer>>;
+        fn append(&self, engine: &Engine, writer: &Writer) -> Result<()>;
+        fn delete_rows(&self, engine: &Engine, relation: &Relation, marks: &Marks) -> Result<()>;
+    }
+
+    extern "Rust" {
+        type Relation;
+        /// Differs between all definitions that are in memory.
+        fn identity(&self) -> usize;
+        fn duplicate(&self) -> Box<Relation>;
+    }
+}
