@@ -63,8 +63,11 @@ impl ChangeLog {
 /// A snapshot with its entry in the log, which is empty if it has none.
 #[derive(Clone, Debug)]
 pub struct SnapshotInfo {
+    /// Its row of `ducklake_snapshot`.
     pub snapshot: Snapshot,
+    /// What it did, in the order of the log.
     pub changes: Vec<Change>,
+    /// Who made it, and why.
     pub message: CommitMessage,
 }
 
