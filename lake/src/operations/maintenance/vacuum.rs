@@ -64,7 +64,7 @@ pub fn vacuum(context: Context<'_>, retain: Option<&str>, mode: RunMode) -> Resu
     for directory in &inventory.table_directories {
         erase_empty_partitions(context, directory)?;
     }
-    operations::in_new_transaction(context, |context| erase_table_bounds(context))?;
+    operations::in_new_transaction(context, erase_table_bounds)?;
     // A rebuild holds up the writers, so a routine call that has removed nothing does without.
     let retains_nothing = began <= cutoff;
     if retains_nothing || vacuumed.snapshots > 0 || vacuumed.files > 0 {
