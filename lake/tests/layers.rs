@@ -31,6 +31,12 @@ struct SourceFile {
     text: String,
 }
 
+/// Documentation may link to any layer.
+fn without_comments(text: &str) -> String {
+    let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    code.collect::<Vec<_>>().join("\n")
+}
+
 fn source_files() -> std::io::Result<Vec<SourceFile>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut files = Vec::new();
@@ -44,7 +50,7 @@ fn source_files() -> std::io::Result<Vec<SourceFile>> {
             let first = path.iter().next().unwrap_or_default().to_string_lossy();
             files.push(SourceFile {
                 layer: first.trim_end_matches(".rs").to_owned(),
-                text: fs::read_to_string(root.join(&path))?,
+                text: without_comments(&fs::read_to_string(root.join(&path))?),
                 path,
             });
         }
@@ -91,7 +97,7 @@ fn no_relative_path_leaves_its_layer() {
 /// Methods that a later layer added to an earlier one's type could be called there without an import.
 #[test]
 fn a_type_has_methods_only_in_its_own_layer() {
-    let definition = Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum) (\w+)").unwrap();
+    let definition = Regex::new(r"(?m)^(?:pub(?:\([^)]*\))? )?(?:struct|enum) (\w+)").unwrap();
     let inherent_impl = Regex::new(r"(?m)^impl(?:<[^>]*>)? (\w+)(?:<[^>]*>)? \{").unwrap();
     let files = source_files().unwrap();
     let mut defined = Vec::new();

@@ -110,6 +110,18 @@ pub struct DamagedTable {
     pub problem: String,
 }
 
+impl DamagedTable {
+    /// What any use of its rows or columns fails with.
+    pub fn error(&self) -> crate::Error {
+        crate::error!(
+            Damaged,
+            "Table \"{}\" is damaged in the catalog: {}. Repair its rows there, or drop it",
+            self.name,
+            self.problem
+        )
+    }
+}
+
 /// A table or view. They share one namespace. Cloning copies no definition.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Relation {

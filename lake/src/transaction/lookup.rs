@@ -9,16 +9,6 @@ use super::Context;
 use crate::spec::*;
 use crate::{Result, bail, error};
 
-impl DamagedTable {
-    /// What any use of its rows or columns fails with.
-    pub fn error(&self) -> crate::Error {
-        error!(
-            Damaged,
-            "Table \"{}\" is damaged in the catalog: {}. Repair its rows there, or drop it", self.name, self.problem
-        )
-    }
-}
-
 impl Context<'_> {
     fn schemas_where(self, at: Option<Snapshot>, wanted: impl Fn(&Schema) -> bool) -> Result<Vec<Arc<Schema>>> {
         let (definitions, _) = self.reader().definitions(at)?;
