@@ -87,9 +87,8 @@ fn directories_along(path: &str) -> impl Iterator<Item = &str> {
 
 impl MemoryEngine {
     fn disk(&self) -> MutexGuard<'_, Disk> {
-        if self.machine.is_catalog_locked.load(Relaxed) {
-            self.machine.count("file: call under the write lock");
-        }
+        let is_locked = self.machine.is_catalog_locked.load(Relaxed);
+        assert!(!is_locked, "files are touched under the catalog's write lock");
         self.machine.disk.lock()
     }
 
