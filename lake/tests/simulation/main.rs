@@ -15,6 +15,7 @@ mod draw;
 mod engine;
 mod judge;
 mod model;
+mod regressions;
 mod schedule;
 mod seeds;
 mod statement;
@@ -24,13 +25,16 @@ use seeds::Run;
 
 /// A run of this many seeds that lacks one of the [`ESSENTIALS`] no longer tests what it should.
 const SEEDS_FOR_COVERAGE: u64 = 100;
-const ESSENTIALS: [&str; 12] = [
+const ESSENTIALS: [&str; 15] = [
     "commit: after a rival",
     "failure: conflict",
     "failure: its snapshot has expired",
     "file: deletes",
     "file: deletes of several snapshots",
     "file: deletion vector",
+    "file: flushed rows",
+    "file: merged rows",
+    "file: rewritten rows",
     "file: rows of a partition",
     "rival: between two reads",
     "rival: just before the write lock",

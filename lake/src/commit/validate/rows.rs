@@ -96,7 +96,10 @@ pub(super) fn inlined_tables_vacated(rivals: &Rivals<'_>, table: ObjectId, flush
 }
 
 pub(super) fn file_rows_live(rivals: &Rivals<'_>, table: &Arc<Table>, files: &[(FileId, FileUse)]) -> Check {
-    let may_differ = may_have_ended_rows_under_other_words(rivals, table.id)
+    // Expiry adds no snapshot, so the log does not show it.
+    let may_have_expired = files.iter().any(|(_, usage)| matches!(usage, FileUse::FoldEnded));
+    let may_differ = may_have_expired
+        || may_have_ended_rows_under_other_words(rivals, table.id)
         || [Logged::InlinedDelete, Logged::Flush, Logged::Compaction]
             .into_iter()
             .any(|kind| rivals.log.may_have(table.id, kind));
@@ -107,10 +110,11 @@ pub(super) fn file_rows_live(rivals: &Rivals<'_>, table: &Arc<Table>, files: &[(
     let sets = present.iter().map(|file| delete_files_to_read(rivals, *file)).collect();
     let contents = rivals.storage.deleted_rows(table, sets)?;
     for (((_, usage), file), in_new_files) in files.iter().zip(present).zip(contents) {
-        let Some(file) = file else {
-            return rival_has("compacted it");
-        };
-        file_has_same_rows(rivals, file, usage, in_new_files)?;
+        match (file, usage) {
+            (Some(file), _) => file_has_same_rows(rivals, file, usage, in_new_files)?,
+            (None, FileUse::FoldEnded) => return rival_has("expired the snapshots of one of its files"),
+            (None, _) => return rival_has("compacted it"),
+        }
     }
     Ok(())
 }
@@ -141,7 +145,7 @@ fn file_has_same_rows(
 ) -> Check {
     // A flush also moves the deletions of files that ended before its start.
     if let Some(end) = file.lifetime.end
-        && (end > rivals.start.id || !matches!(usage, FileUse::Fold))
+        && (end > rivals.start.id || !matches!(usage, FileUse::FoldEnded))
     {
         return rival_has("deleted from it or compacted it");
     }
@@ -149,7 +153,7 @@ fn file_has_same_rows(
     let has_deletion_in_the_way = match usage {
         FileUse::Delete(deletion) => is_any_deleted(&deletion.positions, file, in_new_files),
         FileUse::Merge => file.deletes.is_some(),
-        FileUse::Fold | FileUse::Rewrite => false,
+        FileUse::Fold | FileUse::FoldEnded | FileUse::Rewrite => false,
     };
     if has_deletion_in_the_way || has_later_delete_file(rivals, file) || has_later_deletion(rivals, file, in_new_files)
     {

@@ -132,7 +132,7 @@ fn identity(context: Context<'_>, table: &Table) -> Result<Identity> {
 /// Of the files that the table has or has had, and that open transactions hold.
 fn taken_file_names(context: Context<'_>, table: &Table) -> Result<HashSet<String>> {
     let open = context.lake().pending_paths();
-    let paths = file_paths::of_table_or_scheduled(&mut context.access().connect()?, table.id)?;
+    let paths = file_paths::of_table_or_scheduled(&mut context.access().connect()?, &table.uuid)?;
     Ok(paths
         .iter()
         .chain(&open)

@@ -211,7 +211,10 @@ fn used_files(local: &TableChanges) -> Vec<(FileId, FileUse)> {
         let Some(file) = deletion.part.file().filter(|file| !file.id.is_local()) else {
             continue;
         };
-        if deletion.folds && deletion.positions.is_empty() {
+        let only_folds = deletion.folds && deletion.positions.is_empty();
+        if only_folds && file.lifetime.end.is_some() {
+            files.push((file.id, FileUse::FoldEnded));
+        } else if only_folds {
             files.push((file.id, FileUse::Fold));
         } else {
             files.push((file.id, FileUse::Delete(deletion.clone())));

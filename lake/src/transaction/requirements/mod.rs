@@ -139,6 +139,8 @@ pub(crate) enum FileUse {
     Delete(Arc<Deletion>),
     /// Moves its inlined deletions to a delete file, and deletes nothing.
     Fold,
+    /// The same for a file that only older snapshots have, and that expiry may therefore remove.
+    FoldEnded,
     Merge,
     Rewrite,
 }

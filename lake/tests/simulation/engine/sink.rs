@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lake::Result;
 use lake::prune::stats::WriterStats;
 use lake::scan::PartRead;
-use lake::spec::{Column, DELETED_AT, Deletes, ROW_ID, SnapshotId, quote};
+use lake::spec::{Column, DELETED_AT, Deletes, Origin, ROW_ID, SnapshotId, quote};
 use lake::write::{InlineCells, LeafValues, Rewrite, RowCopier, Writer, WrittenFile};
 
 use super::MemoryEngine;
@@ -128,11 +128,16 @@ impl MemoryEngine {
             columns_with_nan: Vec::new(),
             deleted: deletions(writer, rows),
         });
-        self.machine.count(if partition_values.is_empty() {
-            "file: rows"
-        } else {
-            "file: rows of a partition"
+        self.machine.count(match writer.origin {
+            Origin::Insert => "file: inserted rows",
+            Origin::Update => "file: updated or restored rows",
+            Origin::Flush => "file: flushed rows",
+            Origin::Merge => "file: merged rows",
+            Origin::Rewrite => "file: rewritten rows",
         });
+        if !partition_values.is_empty() {
+            self.machine.count("file: rows of a partition");
+        }
         Ok(())
     }
 

@@ -275,7 +275,8 @@ fn a_deletion_that_is_dated_early_counts_where_it_is_in_the_way() {
 fn only_a_flush_may_use_a_file_that_ended_before_the_start() {
     let ended = || now(INSERT, Some(ended_at(10)));
     assert_verdicts([
-        (live(FileUse::Fold), ended(), Holds),
+        (live(FileUse::FoldEnded), ended(), Holds),
+        (live(FileUse::FoldEnded), logged(&[ELSEWHERE]), AsksCatalog),
         (live(delete()), ended(), RivalHas("deleted from it or compacted it")),
     ]);
 }
