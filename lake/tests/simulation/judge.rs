@@ -116,7 +116,8 @@ impl World {
         if statement.past_snapshot().is_some_and(|id| history.is_expired(id)) {
             return Some("failure: the past snapshot has just expired");
         }
-        let is_overtaken = commits_by_itself(statement, open.connection.mode) && history.head() > open.draft.start;
+        let has_moved_on = history.head() > open.draft.start || history.has_rival(&open.draft);
+        let is_overtaken = commits_by_itself(statement, open.connection.mode) && has_moved_on;
         match (statement, error.kind) {
             (Statement::On(_, Command::AddStaged(_)), ErrorKind::InvalidInput | ErrorKind::Io) => {
                 Some("failure: staged files are refused")

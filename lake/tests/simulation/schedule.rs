@@ -12,7 +12,7 @@ use crate::model::Draft;
 use crate::statement::{Alter, Command, ID, Statement};
 use crate::world::{OpenTransaction, User, World};
 
-const STEPS: usize = 50;
+const STEPS: usize = 40;
 const ATTACHMENTS: usize = 3;
 /// With how often each acts. The last keeps its transactions open for long.
 const USERS: [(usize, User); 4] = [(4, 0), (4, 1), (3, 2), (1, 3)];
@@ -64,13 +64,21 @@ impl Simulation {
         self.begin_on(AUDITOR, 0, Mode::Explicit);
         let columns = self.world().draw(AUDITOR).new_columns();
         self.execute(AUDITOR, &Statement::On(name, Command::Create(columns)));
+        let table = self.world().open[&AUDITOR].draft.tables.named(name).unwrap().clone();
+        let insert = |count| {
+            let rows = self.world().draw(AUDITOR).rows(&table, count);
+            self.execute(AUDITOR, &Statement::On(name, Command::Insert(rows)));
+        };
+        for count in [5, 3] {
+            if self.one_in(2) {
+                insert(count);
+            }
+        }
         if self.one_in(200) {
             self.world().machine.count("table: with many files");
             let partition_by = |column| Statement::On(name, Command::Alter(Alter::PartitionBy(column)));
-            let table = self.world().open[&AUDITOR].draft.tables.named(name).unwrap().clone();
-            let rows = self.world().draw(AUDITOR).rows(&table, MANY_FILES);
             self.execute(AUDITOR, &partition_by(Some(ID)));
-            self.execute(AUDITOR, &Statement::On(name, Command::Insert(rows)));
+            insert(MANY_FILES);
             self.execute(AUDITOR, &partition_by(None));
         }
         self.commit(AUDITOR);
@@ -84,6 +92,10 @@ impl Simulation {
             1..4 => self.world().attach(attachment),
             4..12 => self.let_time_pass(),
             12..32 => self.audit(attachment),
+            32..44 => {
+                let user = self.world().dice.weighted(&USERS);
+                self.burst(user);
+            }
             _ => {
                 let user = self.world().dice.weighted(&USERS);
                 self.act(user);
@@ -172,6 +184,26 @@ impl Simulation {
         self.begin(user, Mode::Autocommit);
         self.execute_any(user);
         if self.is_open(user) {
+            self.commit(user);
+        }
+    }
+
+    /// Several commits that nobody else looks at. Expiry then often takes all but the last out of the log.
+    fn burst(&self, user: User) {
+        if self.is_open(user) {
+            self.commit(user);
+        }
+        let first = self.world().history.head() + 1;
+        for _ in 0..4 {
+            self.autocommit(user);
+        }
+        let mut hidden = self.world().history.surviving();
+        hidden.pop();
+        hidden.retain(|id| *id >= first);
+        if !hidden.is_empty() && !self.one_in(3) {
+            self.world().machine.count("upkeep: expire the newest but one");
+            self.begin(user, Mode::Autocommit);
+            self.execute(user, &Statement::Expire(hidden.into_iter().collect()));
             self.commit(user);
         }
     }
@@ -308,7 +340,9 @@ impl Simulation {
         world.paused = Some(user);
         let mishap = world.catalog.mishap.lock().take();
         drop(world);
-        if self.is_open(rival) {
+        if self.one_in(8) {
+            self.burst(rival);
+        } else if self.is_open(rival) {
             self.commit(rival);
         } else {
             self.autocommit(rival);
@@ -354,9 +388,7 @@ impl Simulation {
         self.execute(AUDITOR, &Statement::Cleanup { older_than });
         self.execute(AUDITOR, &Statement::DeleteOrphans { older_than });
         self.world().judge_disk();
-        if self.one_in(4) {
-            self.execute(AUDITOR, &Statement::Verify);
-        }
+        self.execute(AUDITOR, &Statement::Verify);
         self.audit_snapshot(None);
         let snapshots = self.world().history.surviving();
         for at in snapshots {

@@ -13,6 +13,8 @@ pub struct Draft {
     pub tables: Tables,
     pub footprint: Footprint,
     pub(super) is_serializable: bool,
+    /// How many snapshots had expired when it began.
+    pub(super) expired_before: usize,
     /// The tables whose present rows a statement has read.
     pub(super) read: BTreeSet<Key>,
     /// Those in which an UPDATE or DELETE has looked for rows.
@@ -29,6 +31,7 @@ impl Draft {
             tables: history.tables_at(start).clone(),
             footprint: Footprint::default(),
             is_serializable,
+            expired_before: history.expired_count(),
             read: BTreeSet::new(),
             searched: BTreeSet::new(),
             restored: BTreeSet::new(),
@@ -38,10 +41,11 @@ impl Draft {
 
     /// Call before a statement runs, since it may already fail for what it touches.
     pub fn note_intent(&mut self, statement: &Statement, history: &History) {
+        let footprint = &mut self.footprint;
         let Statement::On(name, command) = statement else {
+            footprint.moves_rows |= matches!(statement, Statement::Checkpoint);
             return;
         };
-        let footprint = &mut self.footprint;
         match command {
             Command::Select { at: Some(_), .. } | Command::Stage(_) => return,
             Command::Select { .. } => footprint.excludes_others |= self.is_serializable,

@@ -74,6 +74,10 @@ impl History {
         (0..=self.head()).filter(|id| !self.is_expired(*id)).collect()
     }
 
+    pub(super) fn expired_count(&self) -> usize {
+        self.0.iter().filter(|version| version.is_expired).count()
+    }
+
     fn since(&self, snapshot: i64) -> &[Version] {
         &self.0[snapshot as usize + 1..]
     }
@@ -92,7 +96,12 @@ impl History {
     /// Whether anything that has happened since a transaction began can excuse a conflict.
     pub fn has_rival(&self, draft: &Draft) -> bool {
         let clashes = |version: &Version| version.footprint.clashes_with(&draft.footprint);
-        self.is_expired(draft.start) || self.has_gap_since(draft.start) || self.since(draft.start).iter().any(clashes)
+        // A flush also works on files that only older snapshots have.
+        let may_have_lost_files = draft.footprint.moves_rows && self.expired_count() > draft.expired_before;
+        may_have_lost_files
+            || self.is_expired(draft.start)
+            || self.has_gap_since(draft.start)
+            || self.since(draft.start).iter().any(clashes)
     }
 
     /// Whether the log of the snapshots since this one tells each deletion from the work of a flush.
