@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use lake::spec::Value;
 use lake::{Error, ErrorKind, Result};
 
+use crate::catalog::Mishap;
 use crate::connection::Mode;
 use crate::draw::DEFAULT_GRACE;
 use crate::engine::{HOUR, SECOND};
@@ -139,10 +140,17 @@ impl World {
     }
 
     /// Ends the user's transaction.
-    pub fn judge_commit(&mut self, user: User, outcome: &Result<()>) {
+    pub fn judge_commit(&mut self, user: User, mishap: Option<Mishap>, outcome: &Result<()>) {
         let open = self.open.remove(&user).unwrap();
         if let Err(error) = outcome {
             self.note(format!("    failed: {error}"));
+            // Rivals may have taken its snapshot id and expired that before it looked. Its files then stay as orphans.
+            let may_be_unknown = mishap == Some(Mishap::LostRequest) && self.history.has_gap_since(open.draft.start);
+            if may_be_unknown && error.kind == ErrorKind::Io {
+                self.machine.count("failure: the outcome is unknown");
+                self.catch_up(false);
+                return;
+            }
             let excuse = self.excuse(&open, error);
             self.machine.count(excuse.unwrap_or_else(|| panic!("{error:?}")));
             self.judge_undone(&open);

@@ -257,24 +257,26 @@ impl Simulation {
         self.tick();
         self.world().note(format!("{user}: Commit"));
         let connection = self.world().open[&user].connection.clone();
-        self.prepare_mishap(user);
+        let mishap = self.draw_mishap(user);
+        *self.world().catalog.mishap.lock() = mishap;
         let outcome = self.among_rivals(user, Call::Commit, || connection.commit());
         let mut world = self.world();
         *world.catalog.mishap.lock() = None;
-        world.judge_commit(user, &outcome);
+        world.judge_commit(user, mishap, &outcome);
     }
 
     /// Only the commit of a snapshot is sure to get over one.
-    fn prepare_mishap(&self, user: User) {
+    fn draw_mishap(&self, user: User) -> Option<Mishap> {
         let mut world = self.world();
         let draft = &world.open[&user].draft;
-        if draft.tables != *world.history.tables_at(draft.start) && world.dice.one_in(10) {
-            let mishaps = [Mishap::Contention, Mishap::LostRequest, Mishap::LostReply];
-            let mishap = world.dice.choose(&mishaps);
-            world.note(format!("    {mishap:?}"));
-            world.machine.count("commit: with a mishap");
-            *world.catalog.mishap.lock() = Some(mishap);
+        if draft.tables == *world.history.tables_at(draft.start) || !world.dice.one_in(10) {
+            return None;
         }
+        let mishaps = [Mishap::Contention, Mishap::LostRequest, Mishap::LostReply];
+        let mishap = world.dice.choose(&mishaps);
+        world.note(format!("    {mishap:?}"));
+        world.machine.count("commit: with a mishap");
+        Some(mishap)
     }
 
     fn rollback(&self, user: User) {

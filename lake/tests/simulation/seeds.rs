@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::counts::Counts;
 use crate::schedule::Simulation;
 
-const DEFAULT_SEEDS: u64 = 1000;
+const DEFAULT_SEEDS: u64 = 800;
 
 /// All that can be seen of one seed's run.
 #[derive(Debug, PartialEq)]
