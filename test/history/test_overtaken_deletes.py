@@ -1,4 +1,4 @@
-"""A delete file names the snapshot that it expects. If another commit takes that, it is written again without dates."""
+"""A delete file names the snapshot that it expects. If another commit takes that, it is written again."""
 
 import pytest
 
@@ -80,6 +80,10 @@ def test_each_snapshot_keeps_its_rows_through_later_deletes_and_flushes(overtake
         assert sql("CALL lake.delete_orphaned_files(cleanup_all => true)") == []
 
 
+def test_it_leaves_no_chain_of_delete_files(overtaken, sql):
+    assert sql("FROM __ducklake_metadata_lake.ducklake_delete_file WHERE end_snapshot IS NOT NULL") == []
+
+
 def test_expiry_leaves_one_delete_file(overtaken, lake, sql):
     sql(FLUSH)
     sql("CALL lake.expire_snapshots(older_than => now() + INTERVAL 1 DAY)")
@@ -96,7 +100,9 @@ def test_the_official_extension_reads_it_and_goes_on(overtaken, lake, sql, offic
     official("DELETE FROM lake.t WHERE i < 80")
     overtaken.record(80)
     overtaken.check_rows(official)
-    official(f"{FLUSH}; DETACH lake")
+    official(FLUSH)
+    overtaken.check_rows(official)
+    official("DETACH lake")
     sql(lake.attach())
     overtaken.check_rows(sql)
     overtaken.check_deletions(sql)

@@ -44,10 +44,9 @@ class Overtaking(Proxy):
     [
         ("DELETE FROM t WHERE i < 500", INSERT),
         ("DELETE FROM t WHERE i < 500", "CALL lake.flush_inlined_data()"),
-        ("DELETE FROM t WHERE i < 500; CALL lake.flush_inlined_data()", INSERT),
         ("DELETE FROM t WHERE i < 500; SET ducklake_isolation = 'serializable'", "CALL lake.flush_inlined_data()"),
     ],
-    ids=["its snapshot is taken", "its delete file is replaced", "it also flushes", "it is serializable"],
+    ids=["its snapshot is taken", "its delete file is replaced", "it is serializable"],
 )
 def test_a_rival_commits_during_each_request_of_a_delete(lake, ours, theirs):
     with (
@@ -66,7 +65,47 @@ def test_a_rival_commits_during_each_request_of_a_delete(lake, ours, theirs):
 
         assert proxy.blocked == []
         assert {insert.result()[0] for insert in proxy.inserts} == {(1,)}
-        # A commit that both flushes and deletes needs a file for each.
-        assert [method for method, _ in requests].count("PUT") == (2 if "flush" in ours else 1)
+        assert [method for method, _ in requests].count("PUT") == 1
         assert rival("SELECT min(i), count(*) FROM t") == [(500, 500)]
+        check_no_stray_files(lake, rival)
+
+
+class OvertakingTwice(Proxy):
+    """Lets a rival commit during each of the first two uploads."""
+
+    def __init__(self, upstream):
+        super().__init__(upstream)
+        self.inserts = []
+
+    def note(self, method, path):
+        if method == "PUT" and self.inserts:
+            self.inserts.pop()()
+        return super().note(method, path)
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [
+        "DELETE FROM t WHERE i < 500; CALL lake.flush_inlined_data()",
+        "CALL lake.set_option('data_inlining_row_limit', 0, table_name => 't'); DELETE FROM t WHERE i < 500",
+    ],
+    ids=["it also flushes", "inlining is off"],
+)
+def test_a_delete_that_cannot_be_inlined_commits_with_its_third_rewrite(lake, ours):
+    with (
+        serving(OvertakingTwice(lake.s3_endpoint)) as proxy,
+        session(lake) as rival,
+        session(replace(lake, s3_endpoint=proxy.endpoint)) as sql,
+    ):
+        rival(SETUP)
+        sql(f"BEGIN; {ours}")
+        rival(INSERT)
+        proxy.inserts = [lambda: rival(INSERT)] * 2
+        with proxy.watching() as requests:
+            sql("COMMIT")
+
+        assert [method for method, _ in requests].count("PUT") == 3
+        [(version,)] = rival("FROM lake.current_snapshot()")
+        assert rival("SELECT min(i), count(*) FROM t") == [(500, 500)]
+        assert rival(f"SELECT min(i) FROM t AT (VERSION => {version - 1})") == [(101,)]
         check_no_stray_files(lake, rival)

@@ -1,6 +1,6 @@
 //! Has each requirement judged under the write lock, and sets aside the work on files for when it is let go.
 
-use super::rebase::{self, StaleDeleteFile};
+use super::overtaken::{self, StaleDeleteFile};
 use super::rivals::{self, Question, Rivals, StorageFacts, StorageQuestion};
 use super::validate::{Verdict, judge};
 use crate::Result;
@@ -13,26 +13,35 @@ use crate::transaction::{Changes, Context, Requirement};
 pub(super) struct FileWork {
     /// The newest snapshot when the work was found.
     pub head: SnapshotId,
-    questions: Vec<StorageQuestion>,
-    stale: Vec<StaleDeleteFile>,
+    pub task: FileTask,
+}
+
+#[derive(Debug)]
+pub(super) enum FileTask {
+    Answer(Vec<StorageQuestion>),
+    Rewrite(Vec<StaleDeleteFile>),
 }
 
 impl FileWork {
     /// The caller has let go of the write lock.
     pub fn run(self, context: Context<'_>, changes: &mut Changes, facts: &mut StorageFacts) -> Result<()> {
-        for question in self.questions {
-            rivals::ask_storage(context.engine, facts, self.head, question)?;
+        match self.task {
+            FileTask::Answer(questions) => {
+                for question in questions {
+                    rivals::ask_storage(context.engine, facts, self.head, question)?;
+                }
+                Ok(())
+            }
+            FileTask::Rewrite(stale) => overtaken::rewrite(context, changes, &stale, self.head),
         }
-        rebase::restage(context, changes, self.stale, self.head)
     }
 }
 
-/// Returns `None` if the changes can be committed as the snapshot after the rivals' head, or else the work that must
-/// come first. Fails with the conflict of the first requirement that is broken. The caller holds the write lock.
+/// Returns `None` if all requirements hold at the rivals' head, or else the work that must come first. Fails with the
+/// conflict of the first that is broken. The caller holds the write lock.
 pub(super) fn check(
     context: Context<'_>,
     connection: &mut Connection<'_>,
-    changes: &Changes,
     requirements: &[Requirement],
     rivals: &mut Rivals<'_>,
 ) -> Result<Option<FileWork>> {
@@ -46,15 +55,13 @@ pub(super) fn check(
             Err(_) => break,
         }
     }
-    let mut stale = Vec::new();
     if questions.is_empty() {
-        stale = rebase::stale_delete_files(changes, rivals);
-        if stale.is_empty() {
-            return Ok(None);
-        }
+        return Ok(None);
     }
-    let head = rivals.head.id;
-    Ok(Some(FileWork { head, questions, stale }))
+    Ok(Some(FileWork {
+        head: rivals.head.id,
+        task: FileTask::Answer(questions),
+    }))
 }
 
 /// Returns `None` if the requirement holds, or else what only storage can tell. Fails if it is broken.

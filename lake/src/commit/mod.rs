@@ -4,7 +4,8 @@
 //! `validate`) against what `rivals` have done, fits the changes to the head (`rebase`), plans the catalog's new rows and
 //! sends them. `run` repeats that until there is an outcome.
 //!
-//! The lock covers catalog statements only. An attempt that needs a file read or written lets go of it first.
+//! The lock covers catalog statements. An attempt that needs a file read or written lets go of it first, but for the
+//! last resort of `overtaken`.
 //!
 //! The official extension takes no lock, so an attempt can still lose the race for the snapshot id. Each attempt starts
 //! afresh from the transaction's changes.
@@ -13,6 +14,7 @@ mod attempt;
 mod caches;
 mod check;
 mod outcome;
+mod overtaken;
 mod plan;
 mod present;
 mod rebase;

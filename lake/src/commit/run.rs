@@ -1,9 +1,11 @@
 //! Makes attempts until one has an outcome. Each holds the write lock from its first read to its last write.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::attempt::Attempt;
-use super::check::{FileWork, check};
+use super::check::{FileTask, FileWork, check};
+use super::overtaken::{self, Remedy};
 use super::present::{Present, lock_and_read};
 use super::retry::Retries;
 use super::rivals::{CatalogFacts, RivalLog, Rivals, StorageFacts};
@@ -39,6 +41,7 @@ pub(super) fn until_outcome(
     let isolation = Settings::of(context.engine).isolation()?;
     let mut storage = StorageFacts::default();
     let mut retries = Retries::default();
+    let mut rewrites = 0;
     loop {
         let may_create_tables = context.lake().may_create_tables();
         let inputs = Inputs {
@@ -47,12 +50,16 @@ pub(super) fn until_outcome(
             requirements: recorded.of_commit(changes, isolation, may_create_tables),
             may_create_tables,
             storage: &storage,
+            rewrites,
         };
         match inputs.attempt()? {
             Ending::Final(outcome) => return Ok(outcome),
             Ending::Lost { cause, head } => retries.after_loss(context, cause, head)?,
             Ending::Deferred(work) => {
                 let head = work.head;
+                if matches!(work.task, FileTask::Rewrite(_)) {
+                    rewrites += 1;
+                }
                 let result = work.run(context, changes, &mut storage);
                 retries.after_file_work(context, result, head)?;
             }
@@ -68,12 +75,19 @@ struct Inputs<'a> {
     /// Another transaction can learn otherwise at any moment, and the requirements and the plan must agree.
     may_create_tables: bool,
     storage: &'a StorageFacts,
+    /// How often earlier attempts have written delete files again.
+    rewrites: u32,
 }
 
 /// How far an attempt has come under the write lock.
 enum Prepared {
-    /// With the snapshots from the transaction's start to the head.
-    ToSend(Box<Attempt>, Succession),
+    ToSend {
+        attempt: Box<Attempt>,
+        /// The snapshots from the transaction's start to the head.
+        earlier: Succession,
+        /// The new files that the attempt names.
+        paths: HashSet<String>,
+    },
     Deferred(FileWork),
 }
 
@@ -106,7 +120,7 @@ impl<'a> Inputs<'a> {
         let mut connection = context.access().connect()?;
         let present = lock_and_read(context, &mut connection, changes)?;
         let mut rivals = self.rivals(&present)?;
-        if let Some(work) = check(context, &mut connection, changes, &self.requirements, &mut rivals)? {
+        if let Some(work) = check(context, &mut connection, &self.requirements, &mut rivals)? {
             return Ok(Ending::Deferred(work));
         }
         let mut batch = Batch::default();
@@ -131,8 +145,12 @@ impl<'a> Inputs<'a> {
         let is_sending = AtomicBool::new(false);
         let interrupt = || !is_sending.load(Relaxed) && context.engine.interrupted();
         let mut connection = context.access().connect_with(&interrupt)?;
-        let (attempt, earlier) = match self.prepare(&mut connection) {
-            Ok(Prepared::ToSend(attempt, earlier)) => (attempt, earlier),
+        let (attempt, earlier, paths) = match self.prepare(&mut connection, paths) {
+            Ok(Prepared::ToSend {
+                attempt,
+                earlier,
+                paths,
+            }) => (attempt, earlier, paths),
             Ok(Prepared::Deferred(work)) => return Ok(Ending::Deferred(work)),
             Err(cause) if matches!(cause.kind, ErrorKind::Contended | ErrorKind::Disconnected) => {
                 return Ok(Ending::Lost { cause, head: None });
@@ -173,15 +191,29 @@ impl<'a> Inputs<'a> {
         Ok(ending)
     }
 
-    /// Takes the write lock, checks for conflicts and plans the writes.
-    fn prepare(&self, connection: &mut Connection<'_>) -> Result<Prepared> {
+    /// Takes the write lock, checks for conflicts and plans the writes. `paths` are the changes' files, all synced.
+    fn prepare(&self, connection: &mut Connection<'_>, mut paths: HashSet<String>) -> Result<Prepared> {
         let Self { context, changes, .. } = *self;
         let present = lock_and_read(context, connection, changes)?;
         let mut rivals = self.rivals(&present)?;
-        if let Some(work) = check(context, connection, changes, &self.requirements, &mut rivals)? {
+        if let Some(work) = check(context, connection, &self.requirements, &mut rivals)? {
             return Ok(Prepared::Deferred(work));
         }
-        let rebased = rebase::onto_definitions(changes, &rivals);
+        let mut rebased = rebase::onto_definitions(changes, &rivals);
+        let stale = overtaken::stale_files(changes, &rivals);
+        if !stale.is_empty() {
+            let head = present.head.id;
+            match overtaken::remedy(context, changes, &stale, self.rewrites)? {
+                Remedy::Rewrite => {
+                    let task = FileTask::Rewrite(stale);
+                    return Ok(Prepared::Deferred(FileWork { head, task }));
+                }
+                Remedy::Inline => overtaken::inline(rebased.to_mut(), &stale),
+                Remedy::RewriteUnderLock => overtaken::rewrite(context, rebased.to_mut(), &stale, head)?,
+            }
+            paths = plan::file_paths(&rebased);
+            context.sync_files(&paths)?;
+        }
         let attempt = Attempt::lay_out(
             context,
             connection,
@@ -190,7 +222,11 @@ impl<'a> Inputs<'a> {
             present.stats,
             self.may_create_tables,
         )?;
-        Ok(Prepared::ToSend(Box::new(attempt), present.succession))
+        Ok(Prepared::ToSend {
+            attempt: Box::new(attempt),
+            earlier: present.succession,
+            paths,
+        })
     }
 }
 

@@ -82,13 +82,15 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Removes delete files of the transaction that others have taken the place of.
-    pub(crate) fn discard_delete_files(self, table: &Table, staged: &StagedDeletes) -> Result<()> {
-        for file in staged.written() {
-            let path = file.stored.path.resolve(&table.directory);
-            self.transaction.pending.discard(self.engine, path)?;
-        }
-        Ok(())
+    /// Removes a delete file of the transaction that another has taken the place of.
+    fn discard_delete_file(self, table: &Table, staged: &StagedDeletes) -> Result<()> {
+        let path = staged.file.stored.path.resolve(&table.directory);
+        self.transaction.pending.discard(self.engine, path)
+    }
+
+    /// Whether the table's options and the role's rights let any deletion from a committed file be kept in the catalog.
+    pub(crate) fn inlines_deletions(self, table: &Table) -> Result<bool> {
+        Ok(self.inlining_limit(table)? > 0 && self.has_place_for_deletions(table))
     }
 
     /// Deletes the marked rows. Call it for every DELETE, UPDATE and MERGE, even if that marked nothing, since the commit
@@ -197,7 +199,7 @@ impl<'a> Context<'a> {
         if let Some(staged) = earlier.as_ref().and_then(|earlier| earlier.staged.as_ref())
             && Some(&staged.file.stored.path) != kept.as_ref()
         {
-            self.discard_delete_files(table, staged)?;
+            self.discard_delete_file(table, staged)?;
         }
         Ok(())
     }
@@ -213,7 +215,7 @@ impl<'a> Context<'a> {
             local.deletions.remove(&key)
         };
         if let Some(staged) = earlier.as_ref().and_then(|earlier| earlier.staged.as_ref()) {
-            self.discard_delete_files(table, staged)?;
+            self.discard_delete_file(table, staged)?;
         }
         if let Some(file) = part.file() {
             let path = file.stored.path.resolve(&table.directory);

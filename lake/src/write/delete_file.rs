@@ -12,8 +12,6 @@ use crate::state::PendingFiles;
 pub struct StagedDeletes {
     /// Has [`UNCOMMITTED`] where it means the snapshot of the commit.
     pub file: DeleteFile,
-    /// The earlier deletions with their dates, where `file` has none and a flush moves them too. It is among `ended`.
-    pub history: Option<DeleteFile>,
     /// The snapshot that the file itself names as that of the commit. If it turns out wrong, the file is written again.
     pub assumes: Option<SnapshotId>,
     /// Delete files whose whole history it holds.
@@ -23,11 +21,6 @@ pub struct StagedDeletes {
 }
 
 impl StagedDeletes {
-    /// The files that the commit records, in the order of their lifetimes.
-    pub fn written(&self) -> impl Iterator<Item = &DeleteFile> {
-        self.history.iter().chain([&self.file])
-    }
-
     /// Whether it takes the place of an earlier delete file.
     pub fn succeeds(&self, earlier: &DeleteFile) -> bool {
         self.absorbed
@@ -82,51 +75,23 @@ impl DeleteFileWriter<'_> {
         staging: Staging,
     ) -> Result<StagedDeletes> {
         let predecessors = staging.predecessors(file, base);
-        // A first deletion needs no dates, and a vector cannot hold any.
-        if staging == Staging::Extend && (predecessors.is_empty() || self.writes_vectors()) {
-            return self.stage_undated(file, base, positions, staging);
-        }
         let mut deletes = self.earlier_deletes(file, &predecessors, staging)?;
         deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
+        // A first deletion needs no dates. A vector cannot hold any, so its predecessors stay for the older snapshots.
+        if staging == Staging::Extend && (predecessors.is_empty() || self.writes_vectors()) {
+            return Ok(StagedDeletes {
+                file: self.write(file, &deletes, None)?,
+                assumes: None,
+                absorbed: Vec::new(),
+                ended: predecessors,
+            });
+        }
         let commit = SnapshotId(base.0 + 1);
         Ok(StagedDeletes {
             file: self.write(file, &deletes, Some(commit))?,
-            history: None,
             assumes: (!positions.is_empty()).then_some(commit),
             absorbed: predecessors,
             ended: Vec::new(),
-        })
-    }
-
-    /// Adds positions to the deletions that `file` has at `base`, for a commit as any later snapshot.
-    ///
-    /// The new file does not say when each row went, so its predecessors stay for the snapshots that they served.
-    pub fn stage_undated(
-        &self,
-        file: &DataFile,
-        base: SnapshotId,
-        positions: &[i64],
-        staging: Staging,
-    ) -> Result<StagedDeletes> {
-        if staging == Staging::Fold && positions.is_empty() {
-            return self.stage(file, base, positions, staging);
-        }
-        let predecessors = staging.predecessors(file, base);
-        let mut deletes = self.earlier_deletes(file, &predecessors, staging)?;
-        let (history, absorbed, ended) = match staging {
-            Staging::Extend => (None, Vec::new(), predecessors),
-            Staging::Fold => {
-                let history = self.write(file, &deletes, Some(base))?;
-                (Some(history.clone()), predecessors, vec![history])
-            }
-        };
-        deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
-        Ok(StagedDeletes {
-            file: self.write(file, &deletes, None)?,
-            history,
-            assumes: None,
-            absorbed,
-            ended,
         })
     }
 

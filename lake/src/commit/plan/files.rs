@@ -43,7 +43,7 @@ fn new_delete_files(changes: &TableChanges) -> Vec<(FileId, &DeleteFile)> {
     }
     for (key, deletion) in &changes.deletions {
         if let Some(staged) = &deletion.staged {
-            files.extend(staged.written().map(|file| (FileId(*key), file)));
+            files.push((FileId(*key), &staged.file));
         }
     }
     files

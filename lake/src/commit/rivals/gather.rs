@@ -74,6 +74,12 @@ pub(in crate::commit) fn ask_catalog(
             let paths = read_added_paths(context, connection, &start, &table)?;
             facts.added_paths.insert(table.id, paths);
         }
+        CatalogQuestion::CanonicalPaths(paths) => {
+            for path in paths {
+                let canonical = context.engine.canonical_path(&path)?;
+                facts.canonical_paths.insert(path, canonical);
+            }
+        }
         CatalogQuestion::Tags => facts.tags = Some(records::tags(connection)?),
         CatalogQuestion::Survives(id) => {
             let survives = snapshots::by_id(connection, id)?.is_some();
@@ -153,12 +159,6 @@ pub(in crate::commit) fn ask_storage(
                     newest: deletes.newest(),
                 };
                 facts.deleted_rows.insert(set.key(), rows);
-            }
-        }
-        StorageQuestion::CanonicalPaths(paths) => {
-            for path in paths {
-                let canonical = engine.canonical_path(&path)?;
-                facts.canonical_paths.insert(path, canonical);
             }
         }
         StorageQuestion::Presence(table, paths) => {

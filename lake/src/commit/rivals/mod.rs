@@ -62,6 +62,7 @@ pub(super) enum CatalogQuestion {
     Files(Arc<Table>, Vec<FileId>),
     Flushes(Arc<Table>),
     AddedPaths(Arc<Table>),
+    CanonicalPaths(BTreeSet<String>),
     Tags,
     Survives(SnapshotId),
     Batches,
@@ -71,7 +72,6 @@ pub(super) enum CatalogQuestion {
 #[derive(Debug)]
 pub(super) enum StorageQuestion {
     DeletedRows(Arc<Table>, Vec<DeleteFileSet>),
-    CanonicalPaths(BTreeSet<String>),
     Presence(ObjectId, Vec<String>),
 }
 
@@ -97,6 +97,9 @@ pub(super) struct CatalogFacts {
     pub flushes: BTreeMap<ObjectId, Flushes>,
     /// For each table, the full paths of the files that rivals may have added to it.
     pub added_paths: BTreeMap<ObjectId, Vec<String>>,
+    /// Local paths with their links resolved, which opens no file. Each rival can bring new ones, so a commit that let
+    /// go of the lock for them would starve.
+    pub canonical_paths: BTreeMap<String, String>,
     pub tags: Option<BTreeMap<String, Tag>>,
     pub survives: BTreeMap<SnapshotId, bool>,
     pub batches: Option<Batches>,
@@ -122,7 +125,6 @@ pub(super) struct FlushedFile {
 pub(super) struct StorageFacts {
     /// By [`DeleteFileSet::key`].
     pub deleted_rows: BTreeMap<Vec<Box<str>>, DeletedRows>,
-    pub canonical_paths: BTreeMap<String, String>,
     /// For each table, of the existing files that the transaction adds to it.
     pub presence: BTreeMap<ObjectId, Presence>,
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Check, Objection};
-use crate::commit::rivals::{Logged, Question, Rivals, StorageQuestion};
+use crate::commit::rivals::{CatalogQuestion, Logged, Question, Rivals, StorageQuestion};
 use crate::error::conflict;
 use crate::spec::paths::{self, file_name};
 use crate::spec::{ObjectId, SnapshotId, Table};
@@ -44,7 +44,7 @@ fn first_in_common<'a>(
     let all = suspects.iter().copied().chain(ours);
     let unresolved: BTreeSet<_> = all.filter(|path| canonical(rivals, path).is_none()).cloned().collect();
     if !unresolved.is_empty() {
-        return Err(Question::Storage(StorageQuestion::CanonicalPaths(unresolved)));
+        return Err(Question::Catalog(CatalogQuestion::CanonicalPaths(unresolved)));
     }
     let taken: BTreeSet<_> = suspects.iter().map(|path| canonical(rivals, path)).collect();
     Ok(ours.iter().find(|path| taken.contains(&canonical(rivals, path))))
@@ -55,7 +55,7 @@ fn canonical(rivals: &Rivals<'_>, path: &str) -> Option<String> {
     if paths::is_remote(path) {
         return Some(paths::canonical(path, "/"));
     }
-    rivals.storage.canonical_paths.get(path).cloned()
+    rivals.catalog.canonical_paths.get(path).cloned()
 }
 
 /// A file that was added, merged and cleaned up has left no trace in the catalog, but it is gone.

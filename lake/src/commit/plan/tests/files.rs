@@ -88,7 +88,6 @@ fn an_absorbed_delete_file_is_removed_and_one_that_is_only_succeeded_is_ended() 
             deletion.positions = vec![1];
             deletion.staged = Some(StagedDeletes {
                 file: delete_file(FIRST_LOCAL_ID, "new.parquet", UNCOMMITTED),
-                history: None,
                 assumes: None,
                 absorbed,
                 ended,

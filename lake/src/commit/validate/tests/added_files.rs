@@ -29,7 +29,7 @@ fn added(log: &[&'static str], theirs: &str) -> History {
 fn a_file_is_added_once_under_any_spelling() {
     let leading_to = |target: &str| {
         let mut history = added(&[INSERT], "/link.parquet");
-        let resolved = &mut history.storage.canonical_paths;
+        let resolved = &mut history.catalog.canonical_paths;
         resolved.insert(OURS.to_owned(), OURS.to_owned());
         resolved.insert("/link.parquet".to_owned(), target.to_owned());
         history
@@ -41,7 +41,7 @@ fn a_file_is_added_once_under_any_spelling() {
         (not_added(OURS), logged(&[INSERT]), AsksCatalog),
         (not_added(OURS), logged(&[EXPIRED, "altered_table:9"]), AsksCatalog),
         (not_added(OURS), added(&[INSERT], "/lake/ducklake-1.parquet"), Holds),
-        (not_added(OURS), added(&[INSERT], "/link.parquet"), AsksStorage),
+        (not_added(OURS), added(&[INSERT], "/link.parquet"), AsksCatalog),
         (not_added(OURS), leading_to("/in/b.parquet"), Holds),
         (not_added(OURS), leading_to(OURS), lost("added it")),
         (remote(), added(&[INSERT], "s3://bucket/b.parquet"), Holds),
