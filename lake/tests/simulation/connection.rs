@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use lake::operations::maintenance::{self, Compaction, Cutoff, Expiry, Goal, RunMode};
 use lake::operations::{self, history, import, verify};
@@ -134,6 +135,7 @@ impl Connection {
     }
 
     pub fn commit(&self) -> Result<()> {
+        self.engine.rewrites.store(0, Relaxed);
         operations::commit(self.context())?.into_result()?;
         Ok(())
     }

@@ -6,7 +6,7 @@ mod sink;
 mod storage;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use lake::Result;
@@ -64,6 +64,8 @@ pub struct MemoryEngine {
     machine: Arc<Machine>,
     settings: Vec<(&'static str, &'static str)>,
     written: Mutex<Vec<String>>,
+    /// How many files it has written since its commit began. Only an overtaken commit writes any.
+    pub rewrites: AtomicU32,
 }
 
 impl MemoryEngine {
@@ -72,6 +74,7 @@ impl MemoryEngine {
             machine,
             settings,
             written: Mutex::default(),
+            rewrites: 0.into(),
         }
     }
 
