@@ -40,7 +40,7 @@ mod tests {
         };
         Table {
             name: "orders".to_owned(),
-            columns: vec![address, required(3, "id")].into(),
+            columns: vec![address, required(3, "id")],
             ..Table::default()
         }
     }
