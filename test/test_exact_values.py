@@ -92,6 +92,27 @@ def test_the_extremes_of_every_type(sql, lake):
     check_through_maintenance(sql, lake, tables)
 
 
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_each_extreme_in_a_file_of_its_own(sql, lake):
+    """In a shared file, another value can get the column a safe form."""
+    sql(lake.attach("DATA_INLINING_ROW_LIMIT 0"))
+    for name, texts in EXTREMES.items():
+        sql(f'CREATE TABLE only_{name} AS SELECT "{name}" AS v FROM test_all_types()')
+        for text in texts:
+            sql(f"INSERT INTO only_{name} VALUES ('{text}')")
+        singly = [f"INSERT INTO lake.only_{name} FROM only_{name} WHERE rowid = {row}" for row in range(len(texts) + 3)]
+        sql(f"BEGIN; CREATE TABLE lake.only_{name} AS FROM only_{name} LIMIT 0; {'; '.join(singly)}; COMMIT")
+    check_through_maintenance(sql, lake, [f"only_{name}" for name in EXTREMES])
+
+
+@pytest.mark.parametrize("value", ["(1, 2)", "[(1, 2)]", "{'a': (1, 'b')}", "MAP {1: (1, 2)}"])
+def test_a_struct_without_field_names_is_refused(sql, lake, value):
+    sql(lake.attach())
+    with pytest.raises(duckdb.Error, match="unnamed struct"):
+        sql(f"CREATE TABLE lake.t AS SELECT {value} AS v")
+    assert sql("FROM lake.table_info()") == []
+
+
 def from_json(value):
     return f"'{json.dumps(value)}'::JSON::VARIANT"
 

@@ -55,8 +55,7 @@ struct ColumnSurveyor {
 		case LogicalTypeId::INTERVAL:
 			return AddIntervals(leaf, count);
 		case LogicalTypeId::TIME_TZ:
-			return ForEach<dtime_tz_t>(leaf, count,
-			                           [&](dtime_tz_t time) { found.has_time_offset |= time.offset() != 0; });
+			return AddZonedTimes(leaf, count);
 		case LogicalTypeId::VARIANT:
 			return variants.Add(leaf, count);
 		default:
@@ -68,6 +67,13 @@ struct ColumnSurveyor {
 		auto id = type.id();
 		return type.IsFloating() || id == LogicalTypeId::HUGEINT || id == LogicalTypeId::UHUGEINT ||
 		       id == LogicalTypeId::INTERVAL || id == LogicalTypeId::TIME_TZ || id == LogicalTypeId::VARIANT;
+	}
+
+	void AddZonedTimes(Vector &leaf, idx_t count) {
+		const dtime_tz_t end_of_day(dtime_t(Interval::MICROS_PER_DAY), 0);
+		ForEach<dtime_tz_t>(leaf, count, [&](dtime_tz_t time) {
+			found.changes_zoned_time |= time.offset() != 0 || time == end_of_day;
+		});
 	}
 
 	template <class T>

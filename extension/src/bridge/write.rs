@@ -104,7 +104,7 @@ pub mod ffi {
         has_negative_interval_part: bool,
         has_fraction_of_millisecond: bool,
         greatest_interval_micros: i64,
-        has_time_offset: bool,
+        changes_zoned_time: bool,
         has_signed_zero_or_nan: bool,
         /// A size that the column's dictionary would reach if it may take different values for one, or else the
         /// greatest `u64`.

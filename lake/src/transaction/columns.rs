@@ -24,6 +24,14 @@ fn number(column: &mut Column, next_id: &mut ColumnId, depth: usize) -> Result<(
     if depth > MAX_NESTING {
         bail!(NotSupported, "Types can nest at most {MAX_NESTING} deep");
     }
+    // `(1, 2)` is a struct whose fields have no names, and the catalog tells fields apart by those.
+    if column.children.len() > 1 && column.children.iter().all(|field| field.name.is_empty()) {
+        bail!(
+            InvalidInput,
+            "Column \"{}\" is an unnamed struct, which a table cannot hold. Name its fields, as in {{'a': 1, 'b': 2}}",
+            column.name
+        );
+    }
     column.id = std::mem::replace(next_id, ColumnId(next_id.0 + 1));
     column
         .children

@@ -30,8 +30,8 @@ pub struct ColumnSurvey {
     pub has_fraction_of_millisecond: bool,
     /// The longest time part of an interval.
     pub greatest_interval_micros: i64,
-    /// Whether a time with a zone has an offset other than zero.
-    pub has_time_offset: bool,
+    /// Whether a time with a zone is one that Parquet changes: it has an offset other than zero, or is `24:00:00`.
+    pub changes_zoned_time: bool,
     /// Whether a float is `-0.0`, or a NaN with its sign set.
     pub has_signed_zero_or_nan: bool,
     /// A dictionary has one entry for equal values, such as both zeros, or a month and 30 days. If the column may have
@@ -58,7 +58,7 @@ impl ColumnSurvey {
             || self.has_fraction_of_millisecond
             || self.greatest_interval_micros / 1000 > MOST_MILLISECONDS;
         let has_nanoseconds = leaves(slice::from_ref(column)).any(|leaf| leaf.ty == Type::TimeNs);
-        self.greatest_magnitude > EXACT_IN_DOUBLE || changes_interval || self.has_time_offset || has_nanoseconds
+        self.greatest_magnitude > EXACT_IN_DOUBLE || changes_interval || self.changes_zoned_time || has_nanoseconds
     }
 
     fn harmful_dictionary_size(&self) -> Option<u64> {

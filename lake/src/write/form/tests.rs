@@ -120,7 +120,7 @@ fn an_interval_is_text_unless_it_is_three_unsigned_counts() {
 
 #[test]
 fn a_time_is_text_if_it_has_an_offset_or_nanoseconds() {
-    let with_offset = seen(|values| values.has_time_offset = true);
+    let with_offset = seen(|values| values.changes_zoned_time = true);
     assert_eq!(stored(&column(Type::TimeTz), &ordinary()).column.ty, Type::TimeTz);
     assert_eq!(stored(&column(Type::TimeTz), &with_offset).column.ty, Type::Varchar);
     assert_eq!(
