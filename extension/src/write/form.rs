@@ -104,7 +104,7 @@ impl From<&ffi::ColumnSurvey> for ColumnSurvey {
             has_negative_interval_part: values.has_negative_interval_part,
             has_fraction_of_millisecond: values.has_fraction_of_millisecond,
             greatest_interval_micros: values.greatest_interval_micros,
-            changes_zoned_time: values.has_time_offset,
+            changes_zoned_time: values.changes_zoned_time,
             has_signed_zero_or_nan: values.has_signed_zero_or_nan,
             mixing_dictionary_size: Some(values.mixing_dictionary_size).filter(|size| *size != u64::MAX),
             variants: variant_shape(&values.variants),
