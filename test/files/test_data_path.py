@@ -199,6 +199,34 @@ def test_a_folder_above_the_working_directory_gives_no_values(lake, sql, reattac
     assert sql("FROM t ORDER BY i") == [(7, 2), (8, 3)]
 
 
+@in_a_file
+def test_a_folder_that_a_project_moves_into_gives_no_values(create, lake, sql, elsewhere):
+    create()
+    folder = lake.directory / "data" / "main" / "days" / "day=3"
+    folder.mkdir(parents=True)
+    sql(f"ATTACH 'ducklake:{lake.target}' AS lake; USE lake; COPY (SELECT 8 AS i) TO '{folder}/a.parquet'")
+    sql(f"CREATE TABLE days (i INT, day INT); CALL lake.add_data_files('days', '{folder}/a.parquet')")
+    sql("USE memory; DETACH lake")
+    moved = shutil.copytree(lake.directory, elsewhere / "day=1")
+    shutil.rmtree(lake.directory / "data")
+    sql(f"ATTACH 'ducklake:{moved_target(lake, moved)}' AS lake; USE lake")
+    assert sql("FROM days") == [(8, 3)]
+
+
+def test_a_folder_above_a_relative_data_path_gives_no_values(lake, sql, reattach, monkeypatch):
+    file = "data/main/t/day=3/a.parquet"
+    (lake.directory / "day=1" / file).parent.mkdir(parents=True)
+    monkeypatch.chdir(lake.directory / "day=1")
+    reattach("DATA_PATH 'data/'")
+    sql(f"COPY (SELECT 8 AS i) TO '{file}'; BEGIN; CREATE TABLE t (i INT, day INT)")
+    assert sql(f"CALL lake.add_data_files('t', '{file}'); FROM t") == [(8, 3)]
+    sql(f"COMMIT; COPY (SELECT 9 AS i) TO '{file}.2' (FORMAT parquet)")
+    with pytest.raises(duckdb.InvalidInputException, match='do not give "day" the same value'):
+        sql(f"CALL lake.add_data_files('t', '{lake.directory}/day=1/{file}.2')")
+    reattach()
+    assert sql("FROM t") == [(8, 3)]
+
+
 def test_set_data_path(create, lake, sql, reattach, elsewhere, official):
     create()
     new_place = elsewhere / "files"

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::snapshots::Survivor;
 use super::{Batch, Connection, Row, VISIBLE};
-use crate::spec::{Macro, MacroOverload, MacroParameter, ObjectId, Schema, Snapshot};
+use crate::spec::{DataPath, Macro, MacroOverload, MacroParameter, ObjectId, Schema, Snapshot};
 use crate::{Result, values};
 
 /// The type of a macro's parameter that has none, and of a default that it lacks.
@@ -20,7 +20,7 @@ pub struct Namespace {
 }
 
 /// It fails with `Conflict` if the snapshot is lost, or has expired with all others of its schema version.
-pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: &str) -> Result<Namespace> {
+pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: DataPath<'_>) -> Result<Namespace> {
     let p = connection.prefix();
     let mut survivor = Survivor::default();
     let mut schemas = BTreeMap::new();
@@ -62,7 +62,7 @@ pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: &st
     })
 }
 
-fn read_schema(row: &mut Row<'_>, data_path: &str) -> Result<Schema> {
+fn read_schema(row: &mut Row<'_>, data_path: DataPath<'_>) -> Result<Schema> {
     let id = row.get()?;
     let uuid = row.get()?;
     let name = row.get()?;
@@ -71,7 +71,8 @@ fn read_schema(row: &mut Row<'_>, data_path: &str) -> Result<Schema> {
         id,
         uuid,
         name,
-        directory: path.resolve(data_path),
+        directory: path.resolve(data_path.resolved),
+        directory_as_typed: path.with_folders(data_path.as_typed),
         path,
     })
 }

@@ -200,7 +200,12 @@ impl PartRead {
 
     /// An empty value is NULL, unless the column holds text.
     fn folder_value(&self, field: &NameMapping, wanted: &Column) -> Option<String> {
-        let path = self.part.file()?.stored.path.with_folders(&self.table.directory);
+        let path = self
+            .part
+            .file()?
+            .stored
+            .path
+            .with_folders(&self.table.directory_as_typed);
         let value = hive_value(&path, &field.source_name).flatten()?;
         (wanted.ty.is_text() || !value.is_empty()).then_some(value)
     }

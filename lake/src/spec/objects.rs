@@ -18,6 +18,8 @@ pub struct Schema {
     pub path: StoredPath,
     /// `path`, resolved.
     pub directory: String,
+    /// The same below the data path as it was typed, and so without the folders that a project happens to lie in.
+    pub directory_as_typed: String,
 }
 
 /// The keys and values that annotate a table or view. They are versioned like its definition.
@@ -52,6 +54,8 @@ pub struct Table {
     pub path: StoredPath,
     /// `path`, resolved.
     pub directory: String,
+    /// The same below the data path as it was typed, and so without the folders that a project happens to lie in.
+    pub directory_as_typed: String,
     /// The top-level columns in their order. There is at least one.
     pub columns: Vec<Column>,
     /// Above every id that a column of this table has ever had.

@@ -4,6 +4,15 @@ use std::sync::Arc;
 
 use super::paths;
 
+/// The lake's own directory, in both of its spellings.
+#[derive(Clone, Copy)]
+pub struct DataPath<'a> {
+    /// Absolute, with a final slash.
+    pub resolved: &'a str,
+    /// As it is stored, or as ATTACH has overridden it.
+    pub as_typed: &'a str,
+}
+
 /// A path that is either relative to its parent's directory or stands alone. The parent of a file is its table, that of
 /// a table its schema, and that of a schema the lake.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,7 +47,8 @@ impl StoredPath {
         }
     }
 
-    /// The spelling whose `key=value` folders give an added file its values. Those above the base are none of its own.
+    /// The spelling whose `key=value` folders give an added file its values. Those above the base are none of its own,
+    /// so `directory` is the parent's as typed.
     pub(crate) fn with_folders(&self, directory: &str) -> String {
         if self.is_relative {
             [directory, &self.text].concat()

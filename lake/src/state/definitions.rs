@@ -27,7 +27,7 @@ impl DefinitionCache {
         if let Some(found) = self.find(snapshot.schema_version) {
             return Ok(found);
         }
-        let namespace = namespace::load(&mut access.connect()?, snapshot, &access.lake.data_path)?;
+        let namespace = namespace::load(&mut access.connect()?, snapshot, access.lake.home.data_path())?;
         let loaded = Definitions::new(snapshot.schema_version, namespace, Relations::default());
         Ok(self.insert(loaded))
     }

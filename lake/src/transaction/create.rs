@@ -68,6 +68,7 @@ impl Context<'_> {
             uuid,
             name: name.to_owned(),
             directory: path.resolve(&self.lake().data_path),
+            directory_as_typed: path.with_folders(&self.lake().home.as_typed),
             path,
         };
         self.transaction
@@ -161,12 +162,14 @@ impl Context<'_> {
     pub(super) fn define_table(self, schema: ObjectId, new: NewTable) -> Result<Arc<Table>> {
         let uuid = self.engine.new_uuid().to_string();
         let path = StoredPath::relative(paths::directory_for(&new.name, &uuid));
+        let parent = self.schema_by_id(schema, None)?;
         let mut table = Table {
             id: self.new_id(),
             uuid,
             schema,
             name: new.name,
-            directory: path.resolve(&self.schema_by_id(schema, None)?.directory),
+            directory: path.resolve(&parent.directory),
+            directory_as_typed: path.with_folders(&parent.directory_as_typed),
             path,
             columns: Vec::new(),
             next_column_id: ColumnId(1),

@@ -129,6 +129,7 @@ impl Assembler<'_> {
             schema: schema.id,
             name: name.clone(),
             directory: path.resolve(&schema.directory),
+            directory_as_typed: path.with_folders(&schema.directory_as_typed),
             path,
             columns,
             next_column_id: ColumnId(highest_column_id.saturating_add(1)),

@@ -24,7 +24,7 @@ pub(in crate::commit) fn ask_catalog(
     let facts = &mut rivals.catalog;
     match question {
         CatalogQuestion::Namespace => {
-            facts.namespace = Some(namespace::load(connection, &head, &context.lake().data_path)?);
+            facts.namespace = Some(namespace::load(connection, &head, context.lake().home.data_path())?);
         }
         CatalogQuestion::Relation(id) => {
             let relation = find_relation(context, connection, rivals, Wanted::Id(id))?;
@@ -98,7 +98,11 @@ fn find_relation(
 ) -> Result<Option<Relation>> {
     let namespace = match &mut rivals.catalog.namespace {
         Some(namespace) => namespace,
-        unread => unread.insert(namespace::load(connection, &rivals.head, &context.lake().data_path)?),
+        unread => unread.insert(namespace::load(
+            connection,
+            &rivals.head,
+            context.lake().home.data_path(),
+        )?),
     };
     Ok(relations::load(connection, &rivals.head, namespace, wanted)?.pop())
 }

@@ -31,7 +31,7 @@ pub(super) fn lineage(context: Context<'_>, uuid: &str) -> Result<Vec<Naming>> {
 /// A table that existed at a snapshot, read past the caches. It fails with `Conflict` if that has expired since.
 pub(super) fn table_at(context: Context<'_>, id: ObjectId, snapshot: &Snapshot) -> Result<Arc<Table>> {
     let mut connection = context.access().connect()?;
-    let namespace = namespace::load(&mut connection, snapshot, &context.lake().data_path)?;
+    let namespace = namespace::load(&mut connection, snapshot, context.lake().home.data_path())?;
     match relations::load(&mut connection, snapshot, &namespace, Wanted::Id(id))?.pop() {
         Some(Relation::Table(table)) => Ok(table),
         Some(Relation::Damaged(table)) => Err(table.error()),

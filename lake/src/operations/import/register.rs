@@ -182,7 +182,7 @@ fn inspect(context: Context<'_>, table: &Table, request: &Request<'_>, path: &st
     let inspected = footer::inspect(request, path, size, footer)?;
     let given = path;
     let path = context.lake().home.path_to_store(&table.directory, given);
-    let as_read = path.with_folders(&table.directory);
+    let as_read = path.with_folders(&table.directory_as_typed);
     let mut keys = inspected
         .mapping
         .iter()
@@ -191,7 +191,8 @@ fn inspect(context: Context<'_>, table: &Table, request: &Request<'_>, path: &st
     if let Some(key) = keys.find(|key| footer::hive_value(given, key) != footer::hive_value(&as_read, key)) {
         bail!(
             InvalidInput,
-            "File \"{as_read}\" is in two folders with a value for \"{key}\". Move it, or pass hive_partitioning => false"
+            "File \"{given}\" would be read as \"{as_read}\", whose folders do not give \"{key}\" the same value. Move it, \
+             or pass hive_partitioning => false"
         );
     }
     Ok((

@@ -62,7 +62,7 @@ fn find_problems(context: Context<'_>, depth: Depth) -> Result<Vec<Problem>> {
 
 fn load_definitions(access: Access<'_>, head: &Snapshot) -> Result<(Namespace, Vec<Relation>)> {
     let mut connection = access.connect()?;
-    let namespace = namespace::load(&mut connection, head, &access.lake.data_path)?;
+    let namespace = namespace::load(&mut connection, head, access.lake.home.data_path())?;
     let relations = relations::load(&mut connection, head, &namespace, Wanted::All)?;
     Ok((namespace, relations))
 }

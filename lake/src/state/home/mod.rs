@@ -25,10 +25,10 @@ use super::AttachOptions;
 use crate::catalog::Connection;
 use crate::catalog::home::{self, HomeRow, Survey};
 use crate::engine::{Database, Engine};
-use crate::spec::StoredPath;
 use crate::spec::file_names::Mark;
 use crate::spec::options::Options;
 use crate::spec::paths::{self, as_directory, is_relative, is_remote};
+use crate::spec::{DataPath, StoredPath};
 use crate::{Result, bail};
 
 /// How an attachment came to its directory.
@@ -124,6 +124,13 @@ impl Home {
             working_directory,
             checked: Mutex::default(),
         })
+    }
+
+    pub(crate) fn data_path(&self) -> DataPath<'_> {
+        DataPath {
+            resolved: &self.directory,
+            as_typed: &self.as_typed,
+        }
     }
 
     /// The path of a file that a user adds, in a form that means the same in any working directory.

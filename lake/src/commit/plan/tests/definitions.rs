@@ -10,6 +10,7 @@ fn a_new_table_in_a_new_schema_refers_to_it_by_its_real_id() {
         name: "s".to_owned(),
         path: StoredPath::relative("s/"),
         directory: "/lake/s/".to_owned(),
+        directory_as_typed: "/lake/s/".to_owned(),
     };
     let new = Table {
         id: changes.new_id(),

@@ -43,6 +43,7 @@ fn with_namespace(schemas: &[(ObjectId, &str)], macros: &[Arc<Macro>]) -> Histor
             name: (*name).to_owned(),
             path: StoredPath::default(),
             directory: String::new(),
+            directory_as_typed: String::new(),
         };
         namespace.schemas.insert(*id, Arc::new(schema));
     }

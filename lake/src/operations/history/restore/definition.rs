@@ -101,6 +101,7 @@ pub(super) fn of_new_table(context: Context<'_>, schema: &Schema, name: &str, uu
         schema: schema.id,
         name: name.to_owned(),
         directory: path.resolve(&schema.directory),
+        directory_as_typed: path.with_folders(&schema.directory_as_typed),
         path,
         columns,
         next_column_id: renumbering.next_id,
