@@ -93,3 +93,11 @@ def test_other_programs_tables_in_the_schema_can_be_read(lake, sql):
     assert sql("SELECT COLUMNS(*)::VARCHAR FROM __ducklake_metadata_lake.theirs") == [
         ("calm", "{1,2}", "(1,2)", "1.50", "2020-02-29")
     ]
+
+
+def test_an_unordered_listing_of_the_catalog_has_a_definition_before_its_successor(lake, sql):
+    sql(
+        f"{lake.attach()}; USE lake; CREATE TABLE t (i INTEGER); ALTER TABLE t RENAME i TO j; ALTER TABLE t RENAME TO u"
+    )
+    assert lake.catalog_sql("SELECT column_name FROM ducklake_column") == [("i",), ("j",)]
+    assert lake.catalog_sql("SELECT table_name FROM ducklake_table") == [("t",), ("u",)]

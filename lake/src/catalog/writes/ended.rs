@@ -63,6 +63,14 @@ const PARTS_OF_A_TABLE: [CatalogTable; 7] = [
 ];
 
 impl Ended {
+    /// Whether it names files, among which may be backdated ones of the same commit. A dropped table gets none.
+    pub(super) fn names_files(&self) -> bool {
+        matches!(
+            self,
+            Self::DataFiles { .. } | Self::DeleteFiles { .. } | Self::DeleteFilesOf { .. }
+        )
+    }
+
     pub(super) fn queue(self, connection: &Connection<'_>, batch: &mut Batch<'_>, snapshot: SnapshotId) {
         let update = |table: CatalogTable, condition: &str| {
             format!(

@@ -14,7 +14,7 @@ use super::{Batch, Connection, snapshots};
 use crate::spec::changes::Change;
 use crate::spec::{CommitMessage, Snapshot};
 
-/// All that a snapshot changes in the format's tables. The parts take effect in the order of the fields.
+/// All that a snapshot changes in the format's tables.
 #[derive(Debug, Default, PartialEq)]
 pub struct SnapshotWrites {
     /// Its row goes first, so that a writer who has lost the race for the id fails on that, and on nothing else.
@@ -24,7 +24,7 @@ pub struct SnapshotWrites {
     /// In order. They touch none of the new rows.
     pub edits: Vec<CatalogEdit>,
     pub rows: NewRows,
-    /// Of the new rows, they can end only those that are backdated.
+    /// Of the new rows, they can end only those of backdated files.
     pub ended: Vec<Ended>,
 }
 
@@ -35,8 +35,13 @@ impl SnapshotWrites {
         for edit in self.edits {
             edit.queue(connection, batch, self.snapshot.id);
         }
+        // A definition ends before its successor is inserted, because PostgreSQL lists rows as they were last written.
+        let (of_files, of_definitions): (Vec<_>, Vec<_>) = self.ended.into_iter().partition(Ended::names_files);
+        for ended in of_definitions {
+            ended.queue(connection, batch, self.snapshot.id);
+        }
         self.rows.queue(connection, batch);
-        for ended in self.ended {
+        for ended in of_files {
             ended.queue(connection, batch, self.snapshot.id);
         }
     }
