@@ -350,6 +350,10 @@ impl Connection {
         self.engine.write_rows(&writer, rows.to_vec())?;
         context.append(&writer);
         let staged = import::stage_files(context, table)?;
+        // A rollback leaves staged files.
+        for (path, _) in &staged {
+            self.engine.hand_over(path);
+        }
         Ok(Reply::Staged(staged.into_iter().map(|(_, ticket)| ticket).collect()))
     }
 

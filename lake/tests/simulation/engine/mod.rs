@@ -85,6 +85,11 @@ impl MemoryEngine {
         paths.retain(|path| disk.has(path));
         paths
     }
+
+    /// Stops counting a file as this connection's.
+    pub fn hand_over(&self, path: &str) {
+        self.written.lock().retain(|written| written != path);
+    }
 }
 
 impl Client for MemoryEngine {
