@@ -53,6 +53,9 @@ ODD_BOUNDS = [
     ("DATE", "0500-01-01 (BC)", "0500-01-01 (BC)", "< '0100-01-01'"),
     ("BIGINT", "1000", "1e3", "= 1000"),
     ("BIGINT", "1000", "1000.0", "= 1000"),
+    ("BIGINT", "1000", "0001000", "= 1000"),
+    ("BIGINT", "1000", "+1000", "= 1000"),
+    ("BIGINT", "1000", "1000 ", "= 1000"),
     ("INTEGER", "1", "true", "= 1"),
     ("INTEGER", "1000", "", "= 1000"),
 ]
@@ -76,3 +79,15 @@ def test_the_catalog_keeps_every_file_that_a_later_read_keeps(lake, sql):
         for read in ["first", "second"]:
             assert sql(f"SELECT part FROM lake.t WHERE c{column} {test}") == [(-1,)], (ty, bound, read)
         sql("DETACH lake")
+
+
+def test_integer_bounds_of_any_sign_and_length_keep_their_files(lake, sql):
+    edges = [0, 1, 9, 10, 99, 100, 2**63 - 1, -1, -9, -10, -100, -(2**63)]
+    values = [*edges, *range(1000, 1000 + FILES)]
+    sql(f"{lake.attach()}; CREATE TABLE lake.t (part BIGINT, i BIGINT) PARTITIONED BY (part)")
+    sql(f"INSERT INTO lake.t SELECT i, i FROM unnest({values}::BIGINT[]) AS t(i)")
+    for edge in edges:
+        for test, holds in [("=", edge.__eq__), ("<=", edge.__ge__), (">=", edge.__le__)]:
+            sql(f"DETACH lake; {lake.attach()}")
+            found = sql(f"SELECT list(i ORDER BY i) FROM lake.t WHERE i {test} '{edge}'")
+            assert found == [(sorted(filter(holds, values)),)], (test, edge)

@@ -118,17 +118,31 @@ fn integer_test(dialect: Dialect, side: Side, number: &str) -> String {
     let cast = match dialect {
         Dialect::Sqlite => "CAST",
         Dialect::DuckDb => "TRY_CAST",
-        // Its cast fails on other text, and only CASE keeps the order of two tests.
-        Dialect::Postgres => {
-            return format!(
-                "CASE WHEN {bound} NOT IN ('', '-') AND ltrim({bound}, '-0123456789') = ''
-                           AND strpos(substr({bound}, 2), '-') = 0
-                 THEN CAST({bound} AS numeric) {beyond} CAST({number} AS bigint) END"
-            );
-        }
+        Dialect::Postgres => return postgres_integer_test(side, number),
     };
     let value = format!("{cast}({bound} AS BIGINT)");
     format!("({value} {beyond} {number} AND CAST({value} AS TEXT) = {bound})")
+}
+
+/// PostgreSQL's cast fails on text that is no integer, and guarding it triples the time of the pass. So a positive
+/// bound, the usual kind, is compared as text: by its length, and then by its digits.
+fn postgres_integer_test(side: Side, number: &str) -> String {
+    let (bound, beyond) = bound_and_operator(side);
+    let text = format!("{bound}{}", by_bytes(Dialect::Postgres));
+    let number = format!("CAST({number} AS bigint)");
+    // To a positive bound, zero and all numbers below it are alike.
+    let digits = format!("CAST(greatest({number}, 0) AS text)");
+    // Trimming bytes takes a third of the time of trimming characters.
+    let has_only_digits = format!("btrim(textsend({bound}), '0123456789') = ''");
+    let is_integer = format!(
+        "{bound} NOT IN ('', '-') AND ltrim({bound}, '-0123456789') = '' AND strpos(substr({bound}, 2), '-') = 0"
+    );
+    // Only CASE keeps a guard ahead of its cast.
+    format!(
+        "CASE WHEN {text} >= '1'
+              THEN (octet_length({bound}), {text}) {beyond} (octet_length({digits}), {digits}) AND {has_only_digits}
+              WHEN {is_integer} THEN CAST({bound} AS numeric) {beyond} {number} END"
+    )
 }
 
 /// `limit` is as [`key::time_limit`] gives it.
