@@ -70,6 +70,10 @@ class Lake:
         return f"{use_s3(self.s3_endpoint)}; {statement}" if self.s3_endpoint else statement
 
     def files(self) -> set[Path]:
+        """All but the one that names the catalog which has adopted the lake."""
+        return {path for path in self._all_files() if path.suffix != ".adopted"}
+
+    def _all_files(self) -> set[Path]:
         """On S3, these are the keys of the objects."""
         if self.s3_endpoint:
             return set(map(Path, s3.scratch_bucket().keys(f"{self.database}/")))
@@ -77,7 +81,7 @@ class Lake:
 
     def remove_objects(self) -> None:
         if self.s3_endpoint:
-            for key in self.files():
+            for key in self._all_files():
                 s3.scratch_bucket().request("DELETE", str(key))
 
     def empty(self) -> None:

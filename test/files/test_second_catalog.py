@@ -132,9 +132,50 @@ def test_a_copy_of_an_older_lake_makes_itself_known(lake, sql):
     assert (free_all(sql, "lake"), owners(sql)) == (0, (False, False))
 
 
+@pytest.fixture
+def without_record(lake, sql):
+    """As release 0.1.0 and the official extension leave a lake. It must precede `copy`."""
+    sql("DETACH lake")
+    lake.catalog_sql("DROP TABLE ducklake_rs_home")
+    sql(lake.attach())
+
+
+@pytest.mark.parametrize("copy", ["backup"], indirect=True)
+@pytest.mark.parametrize(("first", "second"), [("lake", "copy"), ("copy", "lake")])
+def test_of_two_catalogs_without_a_record_the_second_to_write_is_a_copy(without_record, copy, sql, first, second):
+    sql(f"INSERT INTO {first}.t VALUES (1)")
+    assert owners(sql) == (first == "lake", first == "copy")
+    sql(f"DROP TABLE {second}.t; DROP TABLE {first}.u")
+    assert (free_all(sql, second), free_all(sql, first)) == (0, 0)
+    assert sql(f"SELECT (SELECT sum(range) FROM {first}.t), sum(range) FROM {second}.u") == [(4951, 4950)]
+    sql(f"CALL {second}.take_ownership()")
+    assert free_all(sql, second) == 1
+
+
+def test_a_catalog_that_has_lost_its_record_again_stays_the_owner(without_record, lake, sql):
+    sql("INSERT INTO lake.t VALUES (1); DETACH lake")
+    lake.catalog_sql("DROP TABLE ducklake_rs_home")
+    sql(f"{lake.attach()}; DROP TABLE lake.u")
+    assert free_all(sql, "lake") == 1
+
+
+@in_a_file
+def test_a_copied_folder_of_an_adopted_lake_is_a_lake_of_its_own(without_record, lake, sql, tmp_path_factory):
+    sql("INSERT INTO lake.t VALUES (1); DETACH lake")
+    folder = shutil.copytree(lake.directory, tmp_path_factory.mktemp("copy") / "project")
+    sql(f"ATTACH 'ducklake:{lake.target.replace(str(lake.directory), str(folder))}' AS copy; DROP TABLE copy.u")
+    assert (free_all(sql, "copy"), len(lake.files())) == (1, 2)
+
+
 @pytest.mark.parametrize(("kind", "storage"), [("sqlite", "s3")])
 def test_two_catalogs_of_one_bucket(copy, sql):
     sql("INSERT INTO copy.t VALUES (1); DROP TABLE lake.t")
     assert free_all(sql, "lake") == 0
     sql("CALL lake.take_ownership()")
     assert free_all(sql, "lake") == 1
+
+
+@pytest.mark.parametrize(("kind", "storage", "copy"), [("sqlite", "s3", "backup")], indirect=["copy"])
+def test_two_catalogs_without_a_record_of_one_bucket(without_record, copy, sql):
+    sql("INSERT INTO lake.t VALUES (1); DROP TABLE copy.t")
+    assert (free_all(sql, "copy"), sql("SELECT sum(range) FROM lake.t")) == (0, [(4951,)])

@@ -3,6 +3,7 @@
 //! The format stores the data path as it was typed, and nothing else. `ducklake_rs_home` adds the directory that it led
 //! to, and the catalog that owns it.
 
+mod adoption;
 mod claims;
 mod identity;
 mod ownership;

@@ -1,5 +1,6 @@
 //! Which catalog may delete a lake's files, when several name them.
 
+use super::adoption::Adoption;
 use super::claims::Claims;
 use super::presence::{is_at_home, load_survey, not_at_home, places_of, stored_data_path};
 use super::{identity, places};
@@ -101,11 +102,13 @@ pub(super) fn find_standing(reader: Reader<'_>, data_path: &str, survey: &Survey
     let row = match recorded {
         Some(row) if row.owner == identity || has_own_directory(reader, row, &as_owner) => as_owner,
         Some(row) => row.clone(),
-        None if has_twin_directory(reader, data_path, survey)? => HomeRow {
-            owner: ANOTHER_CATALOG.to_owned(),
-            catalog_file: None,
-            ..as_owner
-        },
+        None if has_twin_directory(reader, data_path, survey)? || is_adopted_by_another(reader, &as_owner)? => {
+            HomeRow {
+                owner: ANOTHER_CATALOG.to_owned(),
+                catalog_file: None,
+                ..as_owner
+            }
+        }
         None => as_owner,
     };
     Ok(Standing { identity, row })
@@ -137,12 +140,27 @@ fn has_twin_directory(reader: Reader<'_>, data_path: &str, survey: &Survey) -> R
     Ok(places_of(reader, data_path, None).near_catalog().iter().any(is_twin))
 }
 
+fn adoption(reader: Reader<'_>, row: &HomeRow) -> Result<Adoption> {
+    Adoption::read(reader.engine, &reader.lake().home.directory, &row.lake_id)
+}
+
+fn is_adopted_by_another(reader: Reader<'_>, as_owner: &HomeRow) -> Result<bool> {
+    Ok(adoption(reader, as_owner)?.is_by_another(Mark::new(&as_owner.lake_id, &as_owner.owner)))
+}
+
 /// Brings the record up to date, makes a copy known to the original, and returns the mark for new files.
 pub(super) fn join_home(reader: Reader<'_>, data_path: &str, mut survey: Survey) -> Result<Option<Mark>> {
     if matches!(survey.recorded, Recorded::Hidden) {
         return Ok(None);
     }
     let mut standing = find_standing(reader, data_path, &survey)?;
+    if survey.recorded.row().is_none() && standing.is_original() && !survey.samples.is_empty() {
+        match adoption(reader, &standing.row)?.announce(reader.engine, standing.mark()) {
+            // Keys that may write only to some tables' folders leave the record to a writer that may do both.
+            Err(error) if matches!(error.kind, ErrorKind::Io | ErrorKind::Permission) => return Ok(None),
+            outcome => outcome?,
+        }
+    }
     if survey.recorded.row() != Some(&standing.row) {
         match replace_row(reader, survey.recorded.row(), &standing.row) {
             Ok(stored) => survey.recorded = Recorded::Row(stored),
