@@ -179,3 +179,9 @@ def test_two_catalogs_of_one_bucket(copy, sql):
 def test_two_catalogs_without_a_record_of_one_bucket(without_record, copy, sql):
     sql("INSERT INTO lake.t VALUES (1); DROP TABLE copy.t")
     assert (free_all(sql, "copy"), sql("SELECT sum(range) FROM lake.t")) == (0, [(4951,)])
+
+
+@pytest.mark.parametrize(("kind", "storage"), [("sqlite", "s3")])
+def test_an_adopted_lake_in_a_bucket_frees_its_files(without_record, sql):
+    sql("INSERT INTO lake.t VALUES (1); DROP TABLE lake.u")
+    assert free_all(sql, "lake") == 1

@@ -6,6 +6,7 @@
 mod adoption;
 mod claims;
 mod identity;
+mod notice;
 mod ownership;
 mod places;
 mod presence;

@@ -148,19 +148,28 @@ fn is_adopted_by_another(reader: Reader<'_>, as_owner: &HomeRow) -> Result<bool>
     Ok(adoption(reader, as_owner)?.is_by_another(Mark::new(&as_owner.lake_id, &as_owner.owner)))
 }
 
+/// For a catalog without a record.
+fn adopt_unless_taken(reader: Reader<'_>, data_path: &str, survey: &Survey) -> Result<Standing> {
+    let standing = find_standing(reader, data_path, survey)?;
+    if standing.is_original() && !survey.samples.is_empty() {
+        adoption(reader, &standing.row)?.announce(reader.engine, standing.mark())?;
+    }
+    Ok(standing)
+}
+
 /// Brings the record up to date, makes a copy known to the original, and returns the mark for new files.
 pub(super) fn join_home(reader: Reader<'_>, data_path: &str, mut survey: Survey) -> Result<Option<Mark>> {
     if matches!(survey.recorded, Recorded::Hidden) {
         return Ok(None);
     }
-    let mut standing = find_standing(reader, data_path, &survey)?;
-    if survey.recorded.row().is_none() && standing.is_original() && !survey.samples.is_empty() {
-        match adoption(reader, &standing.row)?.announce(reader.engine, standing.mark()) {
-            // Keys that may write only to some tables' folders leave the record to a writer that may do both.
+    let mut standing = match survey.recorded.row() {
+        Some(_) => find_standing(reader, data_path, &survey)?,
+        None => match adopt_unless_taken(reader, data_path, &survey) {
+            // Keys that reach only some tables' folders leave the record to a writer that may do both.
             Err(error) if matches!(error.kind, ErrorKind::Io | ErrorKind::Permission) => return Ok(None),
             outcome => outcome?,
-        }
-    }
+        },
+    };
     if survey.recorded.row() != Some(&standing.row) {
         match replace_row(reader, survey.recorded.row(), &standing.row) {
             Ok(stored) => survey.recorded = Recorded::Row(stored),
