@@ -18,6 +18,7 @@ from scripts import s3
 from scripts.hosts import official_extension, plain_connection
 
 KINDS = ["sqlite", "postgres", "duckdb"]
+FORMATS = ["1.0", "1.1"]
 LOCAL, S3 = "local", "s3"
 
 

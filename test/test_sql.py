@@ -1,10 +1,12 @@
-"""Every file of test/sql, on each catalog."""
+"""Every file of test/sql, on each catalog and in each format."""
 
 from pathlib import Path
 
 import pytest
 
 from harness.sqllogic_runner import Runner
+from scripts.catalogs import FORMATS
+from scripts.hosts import OFFICIAL
 
 ROOT = Path(__file__).parent / "sql"
 OURS_ONLY_FOLDERS = {"faults", "beyond_official"}
@@ -16,5 +18,10 @@ def as_parameter(path):
 
 
 @pytest.mark.parametrize("path", [as_parameter(path) for path in sorted(ROOT.rglob("*.test"))])
-def test_file(path, lake, host):
+@pytest.mark.parametrize("version", FORMATS)
+def test_file(path, version, lake, host, extension):
+    if version != FORMATS[0]:
+        if extension == OFFICIAL:
+            pytest.skip("the official extension for DuckDB 1.5 has one format")
+        host.execute(f"SET GLOBAL ducklake_default_version = '{version}'")
     Runner(host, lake.directory, {"DUCKLAKE_CONNECTION": lake.target}).run_file(path)

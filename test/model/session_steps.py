@@ -45,6 +45,11 @@ def reattach(world, _table):
     world.reattach()
 
 
+@step(5, in_transaction=False, cautious=False, all_tables=True)
+def migrate(world, _table):
+    world.migrate()
+
+
 @step(8, in_transaction=False, all_tables=True)
 def hand_over(world, _table):
     """The other extension takes the lake."""

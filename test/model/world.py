@@ -9,6 +9,7 @@ from model.commits import apply_commit
 from model.probes import ALL_ROWS, by_part, differing_ids, draw_probe
 from model.sessions import State, Transaction
 from model.steps import require
+from scripts.catalogs import FORMATS
 
 COMMITTED = "model"  # the schema of the plain tables that stand for the committed ones
 
@@ -26,6 +27,8 @@ class World:
         self.takes_turns = draw.cautious and len(sessions) > 1
         # The other seeds keep their long transactions, and the steps that need an idle lake.
         self.overlaps = not draw.cautious and draw.chance(0.6)
+        # The official extension knows only the first.
+        self.format = FORMATS[0] if draw.cautious else draw.choice(FORMATS)
         self.plain = plain
         self.committed = State(COMMITTED)
         self.history = {}  # the probes of each surviving snapshot
@@ -118,8 +121,10 @@ class World:
         if session.host not in self.attached_hosts:
             self.attach()
 
-    def attach(self):
-        self.send(self.lake.attach())
+    def attach(self, *options):
+        if self.format != FORMATS[0]:
+            options += (f"DUCKLAKE_VERSION '{self.format}'",)
+        self.send(self.lake.attach(*options))
         self.attached_hosts.add(self.session.host)
         self.use("lake")
 
@@ -132,6 +137,19 @@ class World:
         require(all(session.host != self.session.host for session in self.open_sessions))
         self.detach()
         self.attach()
+
+    def migrate(self):
+        """Every attachment has to be made anew for the newer format."""
+        require(self.format == FORMATS[0] and not self.open_sessions)
+        migrator = self.session
+        for session in self.sessions:
+            if session.host in self.attached_hosts:
+                self.switch_to(session)
+                self.detach()
+        self.session = migrator
+        self.statements.append(f"-- In {migrator.name}")
+        self.format = FORMATS[1]
+        self.attach("AUTOMATIC_MIGRATION true")
 
     def use(self, database):
         self.statements.append(f"USE {database}")

@@ -43,6 +43,12 @@ static void CheckIsolation(ClientContext &, SetScope, Value &value) {
 	check_isolation(value.ToString());
 }
 
+static void CheckVersion(ClientContext &, SetScope, Value &value) {
+	if (!value.IsNull()) {
+		check_version(value.ToString());
+	}
+}
+
 void RegisterSettings(DBConfig &config) {
 	for (auto &setting : setting_declarations()) {
 		set_option_callback_t check = nullptr;
@@ -52,6 +58,8 @@ void RegisterSettings(DBConfig &config) {
 			scope = SetScope::SESSION;
 		} else if (setting.kind == SettingKind::Size) {
 			check = CheckSize;
+		} else if (setting.kind == SettingKind::Version) {
+			check = CheckVersion;
 		}
 		auto type = NamedType(Std(setting.type_name));
 		config.AddExtensionOption(ToName(setting.name), Std(setting.description), type,

@@ -1,7 +1,9 @@
 //! The SQL functions, statements and settings.
 
 use crate::functions::{Call, ResultRows, Statement, function_declarations, recognize_statement, start_call};
-use crate::functions::{check_isolation, check_size, may_hold_password, secret_parameters, setting_declarations};
+use crate::functions::{
+    check_isolation, check_size, check_version, may_hold_password, secret_parameters, setting_declarations,
+};
 
 #[cxx::bridge(namespace = "ducklake")]
 pub mod ffi {
@@ -52,6 +54,7 @@ pub mod ffi {
         Size,
         /// Set for one connection.
         Isolation,
+        Version,
     }
 
     struct SettingDeclaration {
@@ -71,6 +74,7 @@ pub mod ffi {
         fn setting_declarations() -> Result<Vec<SettingDeclaration>>;
         fn check_size(text: &str) -> Result<()>;
         fn check_isolation(text: &str) -> Result<()>;
+        fn check_version(text: &str) -> Result<()>;
         fn secret_parameters() -> Result<Vec<Pair>>;
         fn may_hold_password(option: &Argument) -> Result<bool>;
     }

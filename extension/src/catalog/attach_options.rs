@@ -1,7 +1,7 @@
 //! The target and the options of ATTACH, with those of a secret.
 
 use lake::engine::{Evaluator, Settings};
-use lake::spec::{Column, ColumnId, Type};
+use lake::spec::{Column, ColumnId, FormatVersion, Type};
 use lake::state::parse_moment;
 use lake::{AttachOptions, Result, bail, error};
 
@@ -10,7 +10,7 @@ use crate::bridge::from_engine;
 
 const OPTIONS: &str = "DATA_PATH, OVERRIDE_DATA_PATH, METADATA_PATH, METADATA_SCHEMA, METADATA_CATALOG, METADATA_PARAMETERS, \
     META_<option>, ENCRYPTED, DATA_INLINING_ROW_LIMIT, WRITE_DELETION_VECTORS, SNAPSHOT_VERSION, SNAPSHOT_TIME, \
-    CREATE_IF_NOT_EXISTS, AUTOMATIC_MIGRATION, BUSY_TIMEOUT and READ_ONLY";
+    CREATE_IF_NOT_EXISTS, DUCKLAKE_VERSION, AUTOMATIC_MIGRATION, BUSY_TIMEOUT and READ_ONLY";
 
 /// The database through which users see the catalog.
 #[derive(Clone)]
@@ -124,6 +124,7 @@ impl Request {
             "snapshot_version" => self.lake.moment = Some(parse_moment(engine, "version", &value.text()?)?),
             "snapshot_time" => self.lake.moment = Some(parse_moment(engine, "timestamp", &value.text()?)?),
             "create_if_not_exists" => self.lake.create = value.flag()?,
+            "ducklake_version" => self.lake.version = Some(FormatVersion::requested(&value.text()?)?),
             "automatic_migration" => self.lake.migrate = value.flag()?,
             // Writers queue for the lock, so there is no busy error to wait out.
             "busy_timeout" => _ = value.number()?,

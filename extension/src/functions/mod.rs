@@ -19,7 +19,9 @@ use lake::transaction::Context;
 
 use arguments::Arguments;
 pub use call::{Call, ResultRows, start_call};
-pub use settings::{check_isolation, check_size, may_hold_password, secret_parameters, setting_declarations};
+pub use settings::{
+    check_isolation, check_size, check_version, may_hold_password, secret_parameters, setting_declarations,
+};
 pub use statements::{Statement, recognize_statement};
 
 use crate::bridge::ffi::{Engine, FunctionDeclaration, FunctionKind, Pair, Signature, SourceInspector};

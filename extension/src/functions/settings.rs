@@ -2,8 +2,8 @@
 
 use lake::engine::{Isolation, SETTINGS, Setting, SettingType};
 use lake::operations::listings;
-use lake::spec::CommitMessage;
 use lake::spec::options::{self, Scope};
+use lake::spec::{CommitMessage, FormatVersion};
 use lake::transaction::Context;
 use lake::{Result, values};
 
@@ -21,6 +21,7 @@ pub fn setting_declarations() -> Outcome<Vec<SettingDeclaration>> {
             SettingType::Factor => ("DOUBLE", SettingKind::Plain),
             SettingType::Size => ("VARCHAR", SettingKind::Size),
             SettingType::Isolation => ("VARCHAR", SettingKind::Isolation),
+            SettingType::Version => ("VARCHAR", SettingKind::Version),
         };
         SettingDeclaration {
             name: setting.name.to_owned(),
@@ -35,7 +36,14 @@ pub fn setting_declarations() -> Outcome<Vec<SettingDeclaration>> {
 
 /// The options of ATTACH that a secret can hold. The first is required.
 pub fn secret_parameters() -> Outcome<Vec<Pair>> {
-    let texts = ["metadata_path", "data_path", "metadata_schema", "metadata_catalog"].map(|name| pair(name, "VARCHAR"));
+    let texts = [
+        "metadata_path",
+        "data_path",
+        "metadata_schema",
+        "metadata_catalog",
+        "ducklake_version",
+    ]
+    .map(|name| pair(name, "VARCHAR"));
     guard(|| {
         Ok(texts
             .into_iter()
@@ -65,6 +73,10 @@ pub fn check_size(text: &str) -> Outcome<()> {
 
 pub fn check_isolation(text: &str) -> Outcome<()> {
     guard(|| Isolation::parse(text).map(drop))
+}
+
+pub fn check_version(text: &str) -> Outcome<()> {
+    guard(|| FormatVersion::requested(text).map(drop))
 }
 
 pub const FUNCTIONS: &[Function] = &[

@@ -79,6 +79,7 @@ fn insert_first_snapshot(connection: &Connection<'_>, batch: &mut Batch<'_>, lak
         schema_name: "main".to_owned(),
         path: Some("main/".to_owned()),
         path_is_relative: Some(true),
+        parent_schema_id: None,
     };
     let log = [Change::CreatedSchema(main.schema_name.clone())];
     snapshots::insert(connection, batch, first, &log, CommitMessage::default());

@@ -15,7 +15,7 @@ pub struct Connection<'a> {
     pub database: &'a dyn Database,
     session: Box<dyn Session + 'a>,
     in_transaction: bool,
-    /// Decides which columns the catalog's tables have. It is the newest unless the connection is an attached lake's.
+    /// Decides which columns the catalog's tables have. It is the default unless the connection is an attached lake's.
     pub(crate) version: FormatVersion,
     /// For the paths that it reads: see [`StoredPath::base`](crate::spec::StoredPath::base).
     pub(crate) base: Option<&'a Arc<String>>,
@@ -28,7 +28,7 @@ impl<'a> Connection<'a> {
             database,
             session: database.session(interrupt)?,
             in_transaction: false,
-            version: FormatVersion::NEWEST,
+            version: FormatVersion::DEFAULT,
             base: None,
         })
     }

@@ -1,12 +1,13 @@
 //! Indexes of our own, which the official extension ignores.
 
 use super::condition::END;
+use super::inlined::HistoryColumns;
 use super::relations::folded;
 use super::rows::*;
 use super::{Batch, Connection, postgres};
 use crate::Result;
 use crate::engine::Dialect;
-use crate::spec::{Snapshot, quote};
+use crate::spec::{FormatVersion, Snapshot, quote};
 
 /// Made last, so that it stands for all of them.
 const LAST: &str = "ducklake_rs_data_file_by_end";
@@ -94,10 +95,12 @@ pub fn ensure_for_inlined(connection: &mut Connection<'_>, table: &str) -> Resul
     }
     let mut batch = Batch::default();
     postgres::refuse_to_wait(connection, &mut batch);
-    for column in ["row_id", "begin_snapshot", "end_snapshot"] {
+    // An index has one name in every format, so that it is not made again after a migration.
+    let subjects = HistoryColumns::of(FormatVersion::V1_0).names();
+    for (subject, column) in subjects.into_iter().zip(HistoryColumns::of(connection.version).names()) {
         let sql = format!(
             "CREATE INDEX IF NOT EXISTS {} ON {} ({column}) WHERE {column} IS NOT NULL",
-            quote(&own_name(&format!("{table}_{column}"))),
+            quote(&own_name(&format!("{table}_{subject}"))),
             connection.table(table)
         );
         batch.execute(sql, Vec::new());

@@ -2,6 +2,7 @@
 //!
 //! Maintenance backdates files, so a file is new if its id is one that the snapshot had not given out.
 
+use super::inlined::HistoryColumns;
 use super::{Connection, id_list};
 use crate::spec::{FileId, ObjectId, Snapshot, SnapshotId, StoredPath};
 use crate::{Result, values};
@@ -16,13 +17,15 @@ pub fn has_table_with_uuid(connection: &mut Connection<'_>, since: &Snapshot, uu
 /// Whether a row of an inlined table has been deleted since.
 pub fn has_ended_inlined_row(connection: &mut Connection<'_>, since: &Snapshot, inlined_table: &str) -> Result<bool> {
     let name = connection.table(inlined_table);
-    let sql = format!("SELECT 1 FROM {name} WHERE end_snapshot > $1 LIMIT 1");
+    let end = HistoryColumns::of(connection.version).end;
+    let sql = format!("SELECT 1 FROM {name} WHERE {end} > $1 LIMIT 1");
     connection.finds_row(sql, values![since.id])
 }
 
 /// The snapshot that inserted the newest row of an inlined table, live or not. `None` if it is empty.
 pub fn last_inlined_insert(connection: &mut Connection<'_>, inlined_table: &str) -> Result<Option<SnapshotId>> {
-    let sql = format!("SELECT max(begin_snapshot) FROM {}", connection.table(inlined_table));
+    let begin = HistoryColumns::of(connection.version).begin;
+    let sql = format!("SELECT max({begin}) FROM {}", connection.table(inlined_table));
     Ok(connection.rows(sql, Vec::new(), |row| row.get())?.pop().flatten())
 }
 

@@ -10,7 +10,7 @@ pub fn require_unchanged(attached: FormatVersion, version: Option<&str>) -> Resu
         bail!(
             NotSupported,
             "DuckLake catalog version mismatch: since the lake was attached, its format has changed from {attached} to {}. \
-             Detach it, and use an extension that knows that version",
+             Detach it and attach it again",
             version.unwrap_or("(none)")
         );
     }
@@ -30,6 +30,13 @@ pub fn check(connection: &Connection<'_>, batch: &mut Batch<'_>) {
 }
 
 impl Connection<'_> {
+    /// Fails with `NotSupported` if the lake has been migrated.
+    pub fn require_same_version(&mut self) -> Result<()> {
+        let mut batch = Batch::default();
+        check(self, &mut batch);
+        self.run(batch)
+    }
+
     /// Takes the write lock of an attached lake, until [`Self::commit`]. It fails if the lake has been migrated.
     pub fn lock_lake(&mut self) -> Result<()> {
         let mut batch = Batch::default();

@@ -45,6 +45,7 @@ impl Attempt {
             start,
             now: context.engine.now(),
             dialect: connection.dialect(),
+            version: connection.version,
             data_path: &context.lake().data_path,
             may_create_tables,
             stats: stats.into_iter().collect(),

@@ -5,6 +5,7 @@
 use std::str::FromStr;
 
 use super::Client;
+use crate::spec::FormatVersion;
 use crate::spec::options::parse_size;
 use crate::{Result, bail};
 
@@ -21,6 +22,8 @@ pub enum SettingType {
     Size,
     /// A text that [`Isolation::parse`] reads.
     Isolation,
+    /// A text that [`FormatVersion::requested`] reads.
+    Version,
 }
 
 /// A setting that the engine must offer its users, and answer for in [`Client::setting`].
@@ -84,9 +87,15 @@ const METADATA_CACHE_SIZE: Setting = Setting {
     default: Some("1GB"),
     description: "How much memory each attached lake may keep file lists, bounds and inlined rows in",
 };
+const DEFAULT_VERSION: Setting = Setting {
+    name: "ducklake_default_version",
+    ty: SettingType::Version,
+    default: None,
+    description: "The format, '1.0' or '1.1', of lakes that are created or migrated without DUCKLAKE_VERSION",
+};
 
 /// Every setting that the lake reads.
-pub const SETTINGS: [Setting; 8] = [
+pub const SETTINGS: [Setting; 9] = [
     ISOLATION,
     MAX_RETRY_COUNT,
     RETRY_WAIT_MS,
@@ -95,6 +104,7 @@ pub const SETTINGS: [Setting; 8] = [
     TARGET_FILE_SIZE,
     WRITE_DELETION_VECTORS,
     METADATA_CACHE_SIZE,
+    DEFAULT_VERSION,
 ];
 
 /// Which changes of other transactions make a commit fail.
@@ -192,6 +202,12 @@ impl<'a> Settings<'a> {
     /// Whether a lake that is attached now stores deletes as vectors, where no option says. NULL means no.
     pub fn write_deletion_vectors(self) -> bool {
         self.parsed(WRITE_DELETION_VECTORS).unwrap_or(false)
+    }
+
+    /// The format for an ATTACH that names none. NULL asks for none either.
+    pub(crate) fn default_version(self) -> Result<Option<FormatVersion>> {
+        let label = self.text(DEFAULT_VERSION);
+        label.as_deref().map(FormatVersion::requested).transpose()
     }
 
     /// In bytes, for each attached lake. NULL means no limit.

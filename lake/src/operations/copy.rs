@@ -5,7 +5,7 @@ pub use crate::catalog::transfer::Copied;
 use crate::catalog::transfer::Transfer;
 use crate::catalog::{inlined, namings, relations};
 use crate::engine::{Database, Dialect, Engine};
-use crate::spec::{Column, Type, Value};
+use crate::spec::{Column, Value};
 use crate::state::home::home_for_copy;
 use crate::transaction::Context;
 use crate::{Error, Result, error};
@@ -48,7 +48,7 @@ fn copy_inlined_stores(engine: &dyn Engine, transfer: &mut Transfer<'_>) -> Resu
         let inlined_tables = storage.inlined_tables.lock().clone();
         for table in inlined_tables {
             let columns = storage.columns_of(&table)?;
-            if inlined::can_inline(dialect, &columns) {
+            if inlined::can_inline(dialect, transfer.source.version, &columns) {
                 let rows_fit = inlined::any_row_fits(dialect, &columns);
                 transfer.inlined_rows(&table.name, &columns, |column, cell| {
                     match translate(engine, dialect, column, cell)? {
@@ -74,9 +74,7 @@ fn translate(engine: &dyn Engine, target: Dialect, column: &Column, cell: Value)
             Some(text) => Value::Text(text),
             None => return Ok(None),
         },
-        Value::Int(number) if column.ty == Type::Boolean => Value::Bool(number != 0),
-        Value::Int(number) => Value::Text(number.to_string()),
-        other => other,
+        other => inlined::as_inserted(column, other),
     };
     if !inlined::can_store(target, column, &cell) {
         return Ok(None);

@@ -1,7 +1,7 @@
 //! What a user asks of an attachment.
 
 use crate::error;
-use crate::spec::Moment;
+use crate::spec::{FormatVersion, Moment};
 
 /// The options of ATTACH that concern the lake and not its catalog database.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct AttachOptions {
     pub moment: Option<Moment>,
     /// Whether a catalog without a lake gets one.
     pub create: bool,
+    /// The format that the lake must have, or get.
+    pub version: Option<FormatVersion>,
     /// Whether a lake of an older format is migrated.
     pub migrate: bool,
     /// Forbids every write, also those of `create` and `migrate`.

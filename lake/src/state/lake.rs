@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use super::format::{Opening, choose_opening};
 use super::home;
 use super::home::Home;
 use super::{AttachOptions, no_lake_here};
@@ -80,33 +81,18 @@ impl<'a> Access<'a> {
     }
 }
 
-/// The version of a lake whose option `version` is `label`, after a migration if it needs one and ATTACH allows it.
+/// The version of a lake whose option `version` is `label`, after a migration if ATTACH asks for one.
 fn usable_version(
     database: &dyn Database,
-    interrupt: Interrupt<'_>,
+    engine: &dyn Engine,
     label: Option<&str>,
     attach: &AttachOptions,
 ) -> Result<FormatVersion> {
-    let label = label.unwrap_or("(none)");
-    let newest = FormatVersion::NEWEST;
-    let Some(version) = FormatVersion::parse(label) else {
-        bail!(
-            NotSupported,
-            "The catalog has the unknown DuckLake format version {label}. This extension reads {newest}, and migrates from 0.1 to 0.4"
-        );
-    };
-    if !version.needs_migration() {
-        return Ok(version);
+    let default = Settings::of(engine).default_version()?;
+    match choose_opening(label.unwrap_or("(none)"), attach, default)? {
+        Opening::AsItIs(version) => Ok(version),
+        Opening::MigrateTo(target) => migration::migrate(database, engine.interrupt(), target),
     }
-    if !attach.migrate || attach.read_only {
-        bail!(
-            InvalidInput,
-            "DuckLake catalog version mismatch: the catalog has version {label}, and this extension needs {newest}. \
-             Attach it once with AUTOMATIC_MIGRATION true and without READ_ONLY"
-        );
-    }
-    migration::migrate(database, interrupt)?;
-    Ok(newest)
 }
 
 impl Lake {
@@ -120,7 +106,7 @@ impl Lake {
         }
         let options = catalog::options::load(&mut connect()?)?;
         let encrypted = is_encrypted(&options, &attach)?;
-        let version = usable_version(&*database, interrupt, options.global("version"), &attach)?;
+        let version = usable_version(&*database, engine, options.global("version"), &attach)?;
         let home = Home::find(&*database, engine, &attach, &options)?;
         let data_path = home.directory.clone();
         let fixed_snapshot = attach
@@ -166,6 +152,8 @@ fn create(connection: &mut Connection<'_>, engine: &dyn Engine, attach: &AttachO
         Some(path) if attach.create && !attach.read_only => path,
         _ => return Err(no_lake_here(attach)),
     };
+    let asked = attach.version.or(Settings::of(engine).default_version()?);
+    connection.version = asked.unwrap_or(FormatVersion::DEFAULT);
     let lake_id = engine.new_uuid().to_string();
     // A SQLite catalog has no file, and so no identity, until its first write lock.
     connection.lock()?;

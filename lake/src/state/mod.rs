@@ -3,6 +3,7 @@
 mod attach_options;
 mod bounds;
 mod definitions;
+mod format;
 pub mod home;
 mod lake;
 mod load;

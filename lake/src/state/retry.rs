@@ -10,7 +10,7 @@ use crate::catalog::deletes::InlinedDeleteRows;
 use crate::catalog::table_probe::TableProbe;
 use crate::catalog::{Batch, Connection, inlined};
 use crate::spec::{InlinedTable, Snapshot, SnapshotId, Table};
-use crate::{ErrorKind, Result, error};
+use crate::{Error, ErrorKind, Result, error};
 
 /// Each further attempt takes another flush, between two of our statements.
 const ATTEMPTS: usize = 20;
@@ -40,10 +40,24 @@ pub(super) fn retry_read<T>(
                 failure = error;
             }
             Err(error) if error.kind == ErrorKind::Damaged => return Err(error.context(action())),
-            Err(error) => return Err(error),
+            Err(error) => return Err(migration_or(access, error)),
         }
     }
     Err(failure.context(action()))
+}
+
+/// A migration renames the columns of inlined tables, so it explains the failure better than the database does.
+fn migration_or(access: Access<'_>, failure: Error) -> Error {
+    if matches!(failure.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) {
+        return failure;
+    }
+    match access
+        .connect()
+        .and_then(|mut connection| connection.require_same_version())
+    {
+        Err(mismatch) if mismatch.kind == ErrorKind::NotSupported => mismatch,
+        _ => failure,
+    }
 }
 
 fn forget_dropped_tables(access: Access<'_>, table: &Table) -> Result<()> {

@@ -53,7 +53,7 @@ impl Context<'_> {
         let options = self.options()?;
         let dialect = self.lake().database.dialect();
         let inlines = origin.adds_rows()
-            && inlined::can_inline(dialect, &columns)
+            && inlined::can_inline(dialect, self.lake().version, &columns)
             && inlined::any_row_fits(dialect, &columns)
             && self.has_place_for_rows(table, &columns)?;
         let setup = WriterSetup {

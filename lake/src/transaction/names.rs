@@ -3,8 +3,11 @@
 use super::Context;
 use crate::catalog::inlined;
 use crate::engine::Dialect;
-use crate::spec::{Column, DefaultValue, Table};
+use crate::spec::{Column, DefaultValue, FormatVersion, Table};
 use crate::{Result, bail};
+
+/// Since format 1.1, no new column may begin with it.
+const RESERVED_PREFIX: &str = "_ducklake_";
 
 impl Context<'_> {
     /// Fails if the catalog cannot store the text. `what` begins the message.
@@ -20,7 +23,15 @@ impl Context<'_> {
 
     /// Fails unless a top-level column of the table may have the name.
     pub(super) fn check_column_name(self, table: &Table, name: &str) -> Result<()> {
-        if inlined::is_reserved(name) && self.inlining_limit(table)? > 0 {
+        let version = self.lake().version;
+        if version >= FormatVersion::V1_1 && name.to_ascii_lowercase().starts_with(RESERVED_PREFIX) {
+            bail!(
+                Binder,
+                "Column name \"{name}\" is reserved by DuckLake for internal use, like all that begin with \
+                 {RESERVED_PREFIX}. Choose another"
+            );
+        }
+        if inlined::is_reserved(version, name) && self.inlining_limit(table)? > 0 {
             bail!(
                 Binder,
                 "Column name \"{name}\" is reserved by DuckLake for internal use when data inlining is enabled. Choose another, \

@@ -6,7 +6,7 @@ use super::Context;
 use crate::catalog::inlined;
 use crate::engine::Settings;
 use crate::spec::options::{OptionEntry, Options, Scope};
-use crate::spec::{CommitMessage, Relation, Table};
+use crate::spec::{CommitMessage, FormatVersion, Relation, Table};
 use crate::{Result, bail};
 
 const INLINING_LIMIT: &str = "data_inlining_row_limit";
@@ -66,7 +66,7 @@ impl Context<'_> {
             };
             for table in &tables {
                 if options.get(INLINING_LIMIT, table) != Some("0") {
-                    require_no_reserved_name(table)?;
+                    require_no_reserved_name(self.lake().version, table)?;
                 }
             }
         }
@@ -99,8 +99,12 @@ impl Context<'_> {
     }
 }
 
-fn require_no_reserved_name(table: &Table) -> Result<()> {
-    if let Some(column) = table.columns.iter().find(|column| inlined::is_reserved(&column.name)) {
+fn require_no_reserved_name(version: FormatVersion, table: &Table) -> Result<()> {
+    if let Some(column) = table
+        .columns
+        .iter()
+        .find(|column| inlined::is_reserved(version, &column.name))
+    {
         bail!(
             Binder,
             "Cannot enable data inlining for table \"{}\". Column \"{}\" has a name that inlining reserves: rename or drop it first",

@@ -71,6 +71,15 @@ pub fn encode(dialect: Dialect, column: &Column, cell: Value) -> Value {
     }
 }
 
+/// A cell that [`decode`] gave, in the form that [`encode`] takes for any database.
+pub fn as_inserted(column: &Column, cell: Value) -> Value {
+    match cell {
+        Value::Int(number) if column.ty == Type::Boolean => Value::Bool(number != 0),
+        Value::Int(number) => Value::Text(number.to_string()),
+        other => other,
+    }
+}
+
 /// A stored cell as the engine can cast it, whoever wrote it. It fails with `Damaged` on text that is not UTF-8.
 pub fn decode(column: &Column, cell: Value) -> Result<Value> {
     Ok(match cell {

@@ -1,6 +1,6 @@
 //! Asks for the inlined rows of a table, along with its files.
 
-use super::StoredRow;
+use super::{HistoryColumns, StoredRow};
 use crate::catalog::{Batch, Connection};
 use crate::spec::{InlinedTable, ObjectId, SnapshotId};
 use crate::values;
@@ -61,16 +61,17 @@ impl InlinedRead {
 
     /// The batch fails with `MissingTable` if the inlined table has been dropped.
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, wanted: WantedRows) {
+        let HistoryColumns { begin, end, .. } = HistoryColumns::of(connection.version);
         let (condition, parameters) = match wanted {
             WantedRows::Alive { first, last } => (
-                "begin_snapshot <= $1 AND (end_snapshot IS NULL OR end_snapshot > $2)",
+                format!("{begin} <= $1 AND ({end} IS NULL OR {end} > $2)"),
                 values![last, first],
             ),
             WantedRows::Inserted { after, through } => {
-                ("begin_snapshot > $1 AND begin_snapshot <= $2", values![after, through])
+                (format!("{begin} > $1 AND {begin} <= $2"), values![after, through])
             }
             WantedRows::InsertedOrDeleted { after, through } => (
-                "(begin_snapshot > $1 AND begin_snapshot <= $2) OR (end_snapshot > $1 AND end_snapshot <= $2)",
+                format!("({begin} > $1 AND {begin} <= $2) OR ({end} > $1 AND {end} <= $2)"),
                 values![after, through],
             ),
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{decode, encode};
+use super::{HistoryColumns, decode, encode};
 use crate::catalog::{Batch, Connection, among, id_list};
 use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH};
 use crate::spec::{Column, Lifetime, SnapshotId, Value};
@@ -81,26 +81,25 @@ pub fn end_rows(
     rows: &[(i64, SnapshotId)],
     snapshot: SnapshotId,
 ) {
+    let HistoryColumns { row_id, begin, end } = HistoryColumns::of(connection.version);
     let mut parameters = values![snapshot];
-    let condition = if let [(id, begin)] = *rows {
+    let condition = if let [(id, inserted)] = *rows {
         // Bound, so that the commonest statement is prepared once.
-        parameters.extend(values![id, begin]);
-        "row_id = $2 AND begin_snapshot = $3".to_owned()
+        parameters.extend(values![id, inserted]);
+        format!("{row_id} = $2 AND {begin} = $3")
     } else {
-        let ids = among("row_id", rows.iter().map(|(id, _)| *id));
-        let pairs = id_list(rows.iter().map(|(id, begin)| format!("'{id} {begin}'")));
-        format!("{ids} AND row_id || ' ' || begin_snapshot IN ({pairs})")
+        let ids = among(row_id, rows.iter().map(|(id, _)| *id));
+        let pairs = id_list(rows.iter().map(|(id, inserted)| format!("'{id} {inserted}'")));
+        format!("{ids} AND {row_id} || ' ' || {begin} IN ({pairs})")
     };
     let table = connection.table(table_name);
-    let sql = format!("UPDATE {table} SET end_snapshot = $1 WHERE {condition} AND end_snapshot IS NULL");
+    let sql = format!("UPDATE {table} SET {end} = $1 WHERE {condition} AND {end} IS NULL");
     batch.execute(sql, parameters);
 }
 
 /// Removes the rows, live or not, that were inserted up to a snapshot.
 pub fn remove_rows(connection: &Connection<'_>, batch: &mut Batch<'_>, table_name: &str, through: SnapshotId) {
-    let sql = format!(
-        "DELETE FROM {} WHERE begin_snapshot <= $1",
-        connection.table(table_name)
-    );
+    let begin = HistoryColumns::of(connection.version).begin;
+    let sql = format!("DELETE FROM {} WHERE {begin} <= $1", connection.table(table_name));
     batch.execute(sql, values![through]);
 }

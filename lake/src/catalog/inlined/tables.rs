@@ -1,28 +1,14 @@
 //! The tables that hold inlined rows: their names, their columns and their register.
 
 use super::cells::declared_type;
+use super::{HistoryColumns, is_reserved};
 use crate::catalog::{Batch, Connection, postgres};
 use crate::engine::Dialect;
-use crate::spec::{Column, ObjectId, ROW_ID_NAME, SNAPSHOT_ID_NAME, Table, Type, quote, walk};
+use crate::spec::{Column, FormatVersion, ObjectId, Table, Type, Value, quote, walk};
 use crate::{Result, values};
-
-const RESERVED_NAMES: [&str; 5] = [
-    "row_id",
-    "begin_snapshot",
-    "end_snapshot",
-    ROW_ID_NAME,
-    SNAPSHOT_ID_NAME,
-];
 
 /// PostgreSQL's own columns, which a table cannot declare.
 const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
-
-/// Whether an inlined table or a data file needs this column name for itself.
-pub fn is_reserved(name: &str) -> bool {
-    RESERVED_NAMES
-        .iter()
-        .any(|reserved| reserved.eq_ignore_ascii_case(name))
-}
 
 /// The inlined table that a lake's table gets at a schema version.
 pub fn data_table_name(table: ObjectId, schema_version: i64) -> String {
@@ -30,9 +16,9 @@ pub fn data_table_name(table: ObjectId, schema_version: i64) -> String {
 }
 
 /// Whether the database can have a table with these columns.
-pub fn can_inline(dialect: Dialect, columns: &[Column]) -> bool {
+pub fn can_inline(dialect: Dialect, version: FormatVersion, columns: &[Column]) -> bool {
     let name_fits = |name: &str| match dialect {
-        _ if is_reserved(name) || name.is_empty() || name.contains('\0') => false,
+        _ if is_reserved(version, name) || name.is_empty() || name.contains('\0') => false,
         Dialect::Postgres => name.len() <= 63 && !SYSTEM_COLUMNS.contains(&name),
         _ => true,
     };
@@ -64,8 +50,9 @@ pub fn create_data_table(connection: &Connection<'_>, batch: &mut Batch<'_>, nam
         )
     };
     let columns: String = columns.iter().map(declare).collect();
+    let HistoryColumns { row_id, begin, end } = HistoryColumns::of(connection.version);
     let sql = format!(
-        "CREATE TABLE {}(row_id BIGINT, begin_snapshot BIGINT, end_snapshot BIGINT{columns})",
+        "CREATE TABLE {}({row_id} BIGINT, {begin} BIGINT, {end} BIGINT{columns})",
         connection.table(name)
     );
     batch.execute(sql, Vec::new());
@@ -85,26 +72,42 @@ pub fn query_types<'a>(connection: &Connection<'_>, batch: &mut Batch<'a>, table
         return;
     };
     let name = newest.name;
+    let Some((sql, parameters)) = types_query(connection, &name, &columns) else {
+        return;
+    };
+    batch.query(sql, parameters, move |row| {
+        let is_usual = row.get::<Option<bool>>()? == Some(true);
+        table.storage.has_usual_types.lock().insert(name.clone(), is_usual);
+        Ok(())
+    });
+}
+
+/// Whether an inlined table has the types that we would give these columns.
+pub fn has_usual_types(connection: &mut Connection<'_>, name: &str, columns: &[Column]) -> Result<bool> {
+    let Some((sql, parameters)) = types_query(connection, name, columns) else {
+        return Ok(true);
+    };
+    Ok(connection.rows(sql, parameters, |row| row.get::<Option<bool>>())? == [Some(true)])
+}
+
+/// The query for [`has_usual_types`]. DuckDB needs none.
+fn types_query(connection: &Connection<'_>, name: &str, columns: &[Column]) -> Option<(String, Vec<Value>)> {
     let dialect = connection.dialect();
     let declared: Vec<_> = columns.iter().map(|column| declared_type(dialect, column)).collect();
     let (sql, subject) = match dialect {
-        Dialect::DuckDb => return,
+        Dialect::DuckDb => return None,
         Dialect::Sqlite => (
             "SELECT group_concat(upper(type), ';' ORDER BY cid) = $2 FROM pragma_table_info($1) WHERE cid > 2",
-            name.clone(),
+            name.to_owned(),
         ),
         Dialect::Postgres => (
             "SELECT array_agg(atttypid ORDER BY attnum)
                     = ARRAY(SELECT CAST(to_regtype(name) AS oid) FROM unnest(string_to_array($2, ';')) AS name)
              FROM pg_catalog.pg_attribute WHERE attrelid = to_regclass(CAST($1 AS text)) AND attnum > 3 AND NOT attisdropped",
-            connection.table(&name),
+            connection.table(name),
         ),
     };
-    batch.query(sql.to_owned(), values![subject, declared.join(";")], move |row| {
-        let is_usual = row.get::<Option<bool>>()? == Some(true);
-        table.storage.has_usual_types.lock().insert(name.clone(), is_usual);
-        Ok(())
-    });
+    Some((sql.to_owned(), values![subject, declared.join(";")]))
 }
 
 /// The names of the inlined tables that are registered now.

@@ -1,12 +1,15 @@
 //! The statements of a migration.
 
-use super::layout::{Layout, OLD_FILE_STATS};
-use super::{TARGET, partial_files};
+use super::layout::columns_of;
+use super::{inlined_tables, partial_files};
 use crate::catalog::rows::*;
-use crate::catalog::{Batch, Connection};
+use crate::catalog::{Batch, Connection, postgres};
 use crate::engine::Database;
 use crate::spec::{FormatVersion, quote};
 use crate::{Result, bail, values};
+
+/// What `ducklake_file_column_stats` was called before format 0.3.
+const OLD_FILE_STATS: &str = "ducklake_file_column_statistics";
 
 /// The added columns that are not NULL in old rows, with their values as SQL. SQLite reads `true` and `false` as 1 and 0.
 const FILLED_COLUMNS: [(CatalogTable, &str, &str); 6] = [
@@ -20,39 +23,46 @@ const FILLED_COLUMNS: [(CatalogTable, &str, &str); 6] = [
 
 pub struct Steps<'a> {
     database: &'a dyn Database,
+    target: FormatVersion,
     /// These come first, because DuckDB cannot alter a table after its transaction has changed rows there.
     alterations: Batch<'static>,
     pub updates: Batch<'static>,
 }
 
 impl<'a> Steps<'a> {
-    /// The steps for a catalog with this version and layout. The caller holds the write lock.
-    pub fn plan(connection: &mut Connection<'a>, version: FormatVersion, layout: &Layout) -> Result<Self> {
+    /// The steps from `source` to the connection's version. The caller holds the write lock.
+    pub fn plan(connection: &mut Connection<'a>, source: FormatVersion) -> Result<Self> {
         let p = connection.prefix();
+        let target = connection.version;
         let mut steps = Self {
             database: connection.database,
+            target,
             alterations: Batch::default(),
             updates: Batch::default(),
         };
-        for table in format_tables(TARGET) {
-            let mut found = layout.columns(table.name);
-            let old_stats = layout.columns(OLD_FILE_STATS);
-            if table.name == FileColumnStatsRow::TABLE.name && found.is_empty() && !old_stats.is_empty() {
-                steps.alter(format!("ALTER TABLE {p}{OLD_FILE_STATS} RENAME TO {}", table.name));
-                found = old_stats;
+        for table in format_tables(target) {
+            let mut found = columns_of(connection, table.name)?;
+            if table.name == FileColumnStatsRow::TABLE.name && found.is_empty() {
+                found = columns_of(connection, OLD_FILE_STATS)?;
+                if !found.is_empty() {
+                    steps.alter(format!("ALTER TABLE {p}{OLD_FILE_STATS} RENAME TO {}", table.name));
+                }
             }
             if found.is_empty() {
-                steps.create(table);
+                steps.create(connection, table);
             } else {
-                steps.complete(connection, table, found)?;
+                steps.complete(connection, table, &found)?;
             }
         }
+        if target >= FormatVersion::V1_1 {
+            inlined_tables::rename_history_columns(connection, &mut steps)?;
+        }
         steps.give_schema_versions_to_tables();
-        if version == FormatVersion::V0_1 {
+        if source == FormatVersion::V0_1 {
             steps.turn_partition_positions_into_ids();
         }
         let set_version = format!("UPDATE {p}ducklake_metadata SET value = $1 WHERE key = 'version'");
-        steps.updates.execute(set_version, values![TARGET.label()]);
+        steps.updates.execute(set_version, values![target.label()]);
         Ok(steps)
     }
 
@@ -70,8 +80,9 @@ impl<'a> Steps<'a> {
         self.updates.execute(sql, Vec::new());
     }
 
-    fn create(&mut self, table: CatalogTable) {
-        self.alter(table.create_sql(self.database, TARGET));
+    fn create(&mut self, connection: &Connection<'_>, table: CatalogTable) {
+        self.alter(table.create_sql(self.database, self.target));
+        postgres::share_table(connection, &mut self.alterations, table.name);
         if table.name == SchemaVersionRow::TABLE.name {
             let p = self.database.prefix();
             self.update(format!(
@@ -90,7 +101,7 @@ impl<'a> Steps<'a> {
             .map(String::as_str)
             .filter(|column| !is_dropped(column))
             .collect();
-        let wanted: Vec<&str> = table.columns(TARGET).map(|column| column.name).collect();
+        let wanted: Vec<&str> = table.columns(self.target).map(|column| column.name).collect();
         if !wanted.starts_with(&kept) {
             let columns = found.join(", ");
             bail!(
@@ -101,7 +112,7 @@ impl<'a> Steps<'a> {
         if kept.len() < found.len() {
             partial_files::carry_over(connection, self)?;
         }
-        for column in table.columns(TARGET).skip(kept.len()) {
+        for column in table.columns(self.target).skip(kept.len()) {
             self.add_column(table, column);
         }
         Ok(())
@@ -151,6 +162,7 @@ impl<'a> Steps<'a> {
     }
 }
 
+/// The condition that a row is visible in a snapshot.
 fn visible(row: &str, snapshot: &str) -> String {
     format!("{row}.begin_snapshot <= {snapshot} AND ({row}.end_snapshot IS NULL OR {snapshot} < {row}.end_snapshot)")
 }

@@ -48,14 +48,12 @@ impl Recorder {
         }
     }
 
-    /// The first word of each step, from the one that takes the write lock.
+    /// The first word of each step, except those that list columns.
     fn verbs(&self) -> String {
         let log = self.log.lock();
-        let verbs = log.iter().filter_map(|step| step.split(' ').next());
-        verbs
-            .skip_while(|verb| *verb != "BeginWrite")
-            .collect::<Vec<_>>()
-            .join(" ")
+        let steps = log.iter().filter(|step| !step.contains("pragma_table_info"));
+        let verbs: Vec<_> = steps.filter_map(|step| step.split(' ').next()).collect();
+        verbs.join(" ")
     }
 
     fn ran(&self, part: &str) -> bool {
@@ -100,7 +98,7 @@ impl Session for &Recorder {
 #[test]
 fn tables_are_altered_before_rows_change_in_one_transaction() {
     let db = Recorder::new("0.3", "partial_max:9");
-    migrate(&db, &|| false).unwrap();
+    migrate(&db, &|| false, V1_0).unwrap();
     assert_eq!(
         db.verbs(),
         "BeginWrite SELECT SELECT ALTER ALTER CREATE Insert UPDATE DROP INSERT DELETE UPDATE Commit"
@@ -110,7 +108,7 @@ fn tables_are_altered_before_rows_change_in_one_transaction() {
 #[test]
 fn row_counts_of_old_merges_are_kept_aside() {
     let db = Recorder::new("0.3", "2:4|6:7");
-    migrate(&db, &|| false).unwrap();
+    migrate(&db, &|| false, V1_0).unwrap();
     assert!(db.ran(r#"[Int(8), Int(6), Text("2:4|6:7")]"#));
     assert!(!db.ran("DROP TABLE ducklake_rs_old_partial_file"));
 }
@@ -118,7 +116,7 @@ fn row_counts_of_old_merges_are_kept_aside() {
 #[test]
 fn the_loser_of_a_race_changes_nothing() {
     let db = Recorder::new("1.0", "");
-    migrate(&db, &|| false).unwrap();
+    migrate(&db, &|| false, V1_0).unwrap();
     assert_eq!(db.verbs(), "BeginWrite SELECT");
 }
 
@@ -129,11 +127,11 @@ fn what_is_not_understood_is_not_touched() {
         ..Recorder::new("0.3", "")
     };
     for (db, kind) in [
-        (Recorder::new("1.1", ""), ErrorKind::NotSupported),
+        (Recorder::new("2.0", ""), ErrorKind::NotSupported),
         (Recorder::new("0.3", "2|x"), ErrorKind::Damaged),
         (edited, ErrorKind::Damaged),
     ] {
-        assert_eq!(migrate(&db, &|| false).unwrap_err().kind, kind);
+        assert_eq!(migrate(&db, &|| false, V1_0).unwrap_err().kind, kind);
         assert!(!db.ran("ALTER") && !db.ran("Commit"));
     }
 }

@@ -14,6 +14,8 @@ catalog_table! {
         schema_name: String,
         path: Option<String> [since V0_2],
         path_is_relative: Option<bool> [since V0_2],
+        /// None at the top level.
+        parent_schema_id: Option<ObjectId> [since V1_1],
     }
 }
 
@@ -86,6 +88,19 @@ catalog_table! {
     ColumnTagRow in "ducklake_column_tag" {
         table_id: ObjectId,
         column_id: ColumnId,
+        begin_snapshot: SnapshotId,
+        end_snapshot: Option<SnapshotId>,
+        key: String,
+        value: Option<String>,
+    }
+}
+
+catalog_table! {
+    /// A tag of a view's column, such as its comment.
+    ViewColumnTagRow in "ducklake_view_column_tag" [since V1_1] {
+        view_id: ObjectId,
+        /// As the view's query names it, whatever alias the view gives it.
+        column_name: String,
         begin_snapshot: SnapshotId,
         end_snapshot: Option<SnapshotId>,
         key: String,

@@ -26,6 +26,7 @@ catalog_table! {
         mapping_id: Option<FileId> [since V0_2],
         /// The newest snapshot whose rows it holds, if it holds those of several.
         partial_max: Option<SnapshotId> [since V0_4],
+        row_group_count: Option<i64> [since V1_1],
     }
 }
 
@@ -47,6 +48,7 @@ catalog_table! {
         encryption_key: Option<String>,
         /// The newest snapshot whose deletions it holds, if it holds those of several.
         partial_max: Option<SnapshotId> [since V0_4],
+        row_group_count: Option<i64> [since V1_1],
     }
 }
 

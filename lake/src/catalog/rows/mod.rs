@@ -29,7 +29,7 @@ pub fn format_tables(version: FormatVersion) -> impl Iterator<Item = CatalogTabl
     FORMAT_TABLES.into_iter().filter(move |table| table.since <= version)
 }
 
-const FORMAT_TABLES: [CatalogTable; 28] = [
+const FORMAT_TABLES: [CatalogTable; 29] = [
     MetadataRow::TABLE,
     SnapshotRow::TABLE,
     SnapshotChangesRow::TABLE,
@@ -58,6 +58,7 @@ const FORMAT_TABLES: [CatalogTable; 28] = [
     MacroRow::TABLE,
     MacroImplRow::TABLE,
     MacroParameterRow::TABLE,
+    ViewColumnTagRow::TABLE,
 ];
 
 /// Our own tables that commits write. A new PostgreSQL catalog has them from the start, for the roles that may not

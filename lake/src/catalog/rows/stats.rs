@@ -16,6 +16,9 @@ catalog_table! {
         max_value: Option<String>,
         contains_nan: Option<bool>,
         extra_stats: Option<String>,
+        /// Whether the bound is a value in the data, and not a cut string.
+        min_is_exact: Option<bool> [since V1_1],
+        max_is_exact: Option<bool> [since V1_1],
     }
 }
 
@@ -57,5 +60,8 @@ catalog_table! {
         min_value: Option<String>,
         max_value: Option<String>,
         extra_stats: Option<String> [since V0_3],
+        /// Whether the bound is a value in the data, and not a cut string.
+        min_is_exact: Option<bool> [since V1_1],
+        max_is_exact: Option<bool> [since V1_1],
     }
 }

@@ -40,6 +40,7 @@ fn an_older_version_lacks_a_newer_table() {
     assert!(!has_macros(V0_3));
     assert!(has_macros(V1_0));
     assert_eq!(format_tables(V1_0).count(), 28);
+    assert_eq!(format_tables(FormatVersion::V1_1).count(), 29);
 }
 
 /// A migration can only append columns, and must give the layout of a new lake.

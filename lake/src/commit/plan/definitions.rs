@@ -58,6 +58,7 @@ impl Planner<'_> {
             schema_name: schema.name.clone(),
             path: Some(schema.path.text.to_string()),
             path_is_relative: Some(schema.path.is_relative),
+            parent_schema_id: None,
         });
         self.log.push(Change::CreatedSchema(schema.name.clone()));
     }

@@ -110,6 +110,7 @@ impl Planner<'_> {
             encryption_key: file.stored.encryption_key.as_deref().map(str::to_owned),
             mapping_id,
             partial_max: file.partial_max,
+            row_group_count: None,
         });
         if let Some(partition) = partition {
             for (partition_key_index, value) in (0..).zip(&partition.values) {
@@ -149,6 +150,8 @@ impl Planner<'_> {
             max_value: stats.max.clone(),
             contains_nan: stats.contains_nan,
             extra_stats: stats.extra.clone(),
+            min_is_exact: None,
+            max_is_exact: None,
         });
         for leaf in &stats.shredded {
             self.rows.file_variant_stats.push(FileVariantStatsRow {
@@ -232,6 +235,7 @@ impl Planner<'_> {
                 footer_size: file.stored.footer_size.map(i64::from),
                 encryption_key: file.stored.encryption_key.as_deref().map(str::to_owned),
                 partial_max: file.partial_max.map(|newest| self.real_snapshot(newest)),
+                row_group_count: None,
             });
         }
     }

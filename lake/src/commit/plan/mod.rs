@@ -27,7 +27,7 @@ use crate::catalog::stats::TableStats;
 use crate::catalog::writes::{CatalogEdit, Ended, NewRows, RecordWrites, SnapshotWrites};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
-use crate::spec::{InlinedTable, ObjectId, Snapshot, SnapshotId};
+use crate::spec::{FormatVersion, InlinedTable, ObjectId, Snapshot, SnapshotId};
 use crate::transaction::Changes;
 
 /// The dialect in which we write views, macros, defaults and sort keys.
@@ -44,6 +44,7 @@ pub struct Facts<'a> {
     pub now: i64,
     /// Decides which tables can be inlined, and which text can be stored.
     pub dialect: Dialect,
+    pub version: FormatVersion,
     pub data_path: &'a str,
     /// Whether the role may add tables to the catalog.
     pub may_create_tables: bool,

@@ -146,6 +146,8 @@ fn column_stats_row(table: ObjectId, column: ColumnId, stats: &TableColumnStats)
         min_value: stats.min.clone(),
         max_value: stats.max.clone(),
         extra_stats: stats.extra.clone(),
+        min_is_exact: None,
+        max_is_exact: None,
     }
 }
 

@@ -49,7 +49,7 @@ impl Planner<'_> {
     }
 
     fn can_create_inlined_table(&self, table: &Table) -> bool {
-        self.facts.may_create_tables && inlined::can_inline(self.facts.dialect, &table.columns)
+        self.facts.may_create_tables && inlined::can_inline(self.facts.dialect, self.facts.version, &table.columns)
     }
 
     /// Returns whether it changed.

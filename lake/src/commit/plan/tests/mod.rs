@@ -35,6 +35,7 @@ fn facts() -> Facts<'static> {
         start: START,
         now: 2_000,
         dialect: Dialect::Sqlite,
+        version: FormatVersion::V1_0,
         data_path: "/lake/",
         may_create_tables: true,
         stats: BTreeMap::new(),
