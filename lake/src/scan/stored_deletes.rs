@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use roaring::RoaringTreemap;
-
 use super::Part;
 use crate::engine::{Engine, OpenFile};
-use crate::spec::{DataFile, DeleteFile, Deletes, SnapshotId, Table, deletion_vector};
+use crate::spec::{DataFile, DeleteFile, Deletes, SnapshotId, Table, puffin};
 use crate::{ErrorKind, Result, bail};
 
 /// Every deletion from a part that is recorded, in any store.
@@ -68,16 +66,14 @@ fn read_delete_file(
     positions: Option<Range<i64>>,
 ) -> Result<Vec<(i64, SnapshotId)>> {
     let begin = file.lifetime.begin;
-    let entries: Vec<_> = if file.is_vector {
-        let bitmap = read_vector(engine, open, row_count)?;
-        bitmap.iter().map(|position| (position as i64, begin)).collect()
-    } else {
-        let read = engine.read_positions(open, positions)?;
-        // No deletion counts before its file begins, and one without a snapshot counts from then.
-        let own_snapshots = read.snapshots.into_iter().map(|id| SnapshotId(id).max(begin));
-        let snapshots = own_snapshots.chain(std::iter::repeat(begin));
-        read.positions.into_iter().zip(snapshots).collect()
-    };
+    if file.is_vector {
+        return read_vectors(engine, open, file, row_count).map(Deletes::into_entries);
+    }
+    let read = engine.read_positions(open, positions)?;
+    // No deletion counts before its file begins, and one without a snapshot counts from then.
+    let own_snapshots = read.snapshots.into_iter().map(|id| SnapshotId(id).max(begin));
+    let snapshots = own_snapshots.chain(std::iter::repeat(begin));
+    let entries: Vec<_> = read.positions.into_iter().zip(snapshots).collect();
     if let Some((position, _)) = entries.iter().find(|(position, _)| !(0..row_count).contains(position)) {
         bail!(
             Damaged,
@@ -87,16 +83,35 @@ fn read_delete_file(
     Ok(entries)
 }
 
-fn read_vector(engine: &dyn Engine, open: &OpenFile, row_count: i64) -> Result<RoaringTreemap> {
-    // No encoding of a set of positions takes more, so a damaged size cannot exhaust memory.
-    let most = row_count.saturating_mul(4).saturating_add(1 << 20).min(u32::MAX.into());
-    if !(0..=most).contains(&open.size) {
-        bail!(Damaged, "the catalog records {} as its size", open.size);
-    }
+fn read_vectors(engine: &dyn Engine, open: &OpenFile, file: &DeleteFile, row_count: i64) -> Result<Deletes> {
+    let row_count = row_count.max(0) as u64;
     let size = open.size as u64;
-    let bitmap = deletion_vector::decode(&engine.read_range(&open.path, size, 0, size)?)?;
-    if bitmap.max().is_some_and(|last| last >= row_count as u64) {
-        bail!(Damaged, "it deletes a position beyond the data file's {row_count} rows");
+    // One request fetches most files. A long history is read vector by vector.
+    let whole = if size <= puffin::most_vector_bytes(row_count) {
+        Some(engine.read_range(&open.path, size, 0, size)?)
+    } else if engine.file_size(&open.path)? == Some(size) {
+        None
+    } else {
+        bail!(Damaged, "the catalog records {} as its size", open.size);
+    };
+    let read = |range: Range<u64>| {
+        let fetched = whole.as_ref();
+        match fetched.and_then(|whole| whole.get(range.start as usize..range.end as usize)) {
+            Some(bytes) => Ok(bytes.to_vec()),
+            None => engine.read_range(&open.path, size, range.start, range.end - range.start),
+        }
+    };
+    let source = puffin::Source {
+        size,
+        read: &read,
+        row_count,
+    };
+    let deletes = source.decode(file.lifetime.begin)?;
+    // A footer has no checksum, so only this shows that it has lost a vector.
+    let has_footer = file.stored.footer_size.is_some_and(|size| size > 0);
+    if has_footer && deletes.len() < file.count {
+        let (found, recorded) = (deletes.len(), file.count);
+        bail!(Damaged, "it deletes {found} rows, and the catalog records {recorded}");
     }
-    Ok(bitmap)
+    Ok(deletes)
 }

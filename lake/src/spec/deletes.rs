@@ -36,6 +36,11 @@ impl Deletes {
         &self.entries
     }
 
+    /// As [`Self::entries`], without a copy.
+    pub(crate) fn into_entries(self) -> Vec<(i64, SnapshotId)> {
+        self.entries
+    }
+
     /// The entries whose positions lie in the range, found by binary search.
     pub fn within(&self, positions: &Range<i64>) -> &[(i64, SnapshotId)] {
         &self.entries[self.count_below(positions.start)..self.count_below(positions.end)]

@@ -1,4 +1,4 @@
-//! The contents of a `puffin` delete file: one deletion-vector blob, with no Puffin header or footer around it.
+//! One deletion vector, as Iceberg encodes it.
 
 use roaring::RoaringTreemap;
 
@@ -6,7 +6,7 @@ use crate::{Result, error};
 
 const MAGIC: [u8; 4] = [0xD1, 0xD3, 0x39, 0x64];
 
-/// The whole file: a length, the magic, the bitmaps, and a checksum of the latter two.
+/// A length, the magic, the bitmaps, and a checksum of the latter two.
 pub fn encode(positions: &RoaringTreemap) -> Vec<u8> {
     let mut checked = MAGIC.to_vec();
     // Writing to a vector cannot fail.
@@ -16,7 +16,7 @@ pub fn encode(positions: &RoaringTreemap) -> Vec<u8> {
     [&length, checked.as_slice(), &checksum].concat()
 }
 
-/// Takes the whole file. Fails with `Damaged` if any part of it is wrong; the caller checks the positions against the
+/// Takes the whole blob. Fails with `Damaged` if any part of it is wrong; the caller checks the positions against the
 /// data file.
 pub fn decode(blob: &[u8]) -> Result<RoaringTreemap> {
     let damaged = |cause: &str| {

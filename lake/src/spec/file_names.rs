@@ -70,7 +70,7 @@ impl Author {
 /// Whether a lake could keep rows or deletions in a file of this name.
 pub(crate) fn is_table_file(path: &str) -> bool {
     let name = super::paths::file_name(path);
-    name.ends_with(DATA_FILE) || (name.starts_with(PREFIX) && name.ends_with(DELETION_VECTOR))
+    name.ends_with(DATA_FILE) || name.ends_with(".puffin")
 }
 
 fn new_name(mut uuid: Uuid, mark: Option<Mark>, ending: &str) -> String {

@@ -105,7 +105,7 @@ pub struct DeleteFile {
     pub lifetime: Lifetime,
     /// Where it is, and how to open it.
     pub stored: StoredFile,
-    /// A deletion vector, not Parquet.
+    /// One or several deletion vectors, not Parquet.
     pub is_vector: bool,
     /// How many positions it holds, of all snapshots.
     pub count: i64,

@@ -8,6 +8,7 @@ pub mod key;
 pub mod options;
 pub mod paths;
 pub mod promotion;
+pub mod puffin;
 pub mod text;
 
 mod column;

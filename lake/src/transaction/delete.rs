@@ -79,6 +79,7 @@ impl<'a> Context<'a> {
             table,
             encrypted: self.lake().encrypted,
             vectors,
+            version: self.lake().version,
         })
     }
 

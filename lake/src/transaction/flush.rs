@@ -149,11 +149,11 @@ impl Context<'_> {
             .collect();
         let committed = deleted.as_of(start);
         if !committed.is_empty() {
+            let mut delete_file = writer.write(&new.file, &committed, Some(start))?;
             // The official extension records no `partial_max` for these, and the two should list a lake alike.
-            let delete_file = DeleteFile {
-                partial_max: None,
-                ..writer.write(&new.file, &committed, Some(start))?
-            };
+            if !delete_file.is_vector {
+                delete_file.partial_max = None;
+            }
             Arc::make_mut(&mut new.file).deletes_mut().files.push(delete_file);
         }
         let new = self.transaction.changes.lock().add_file(table, new);

@@ -58,12 +58,19 @@ pub struct DeleteFileWriter<'a> {
     pub encrypted: bool,
     /// Whether deletion vectors are wanted, where they can serve.
     pub vectors: bool,
+    /// That of the lake.
+    pub version: FormatVersion,
 }
 
 impl DeleteFileWriter<'_> {
     /// The format has no encrypted form of a vector.
     fn writes_vectors(&self) -> bool {
         self.vectors && !self.encrypted
+    }
+
+    /// Whether a file may hold the vectors of several snapshots. The official extension for 1.0 reads only a bare one.
+    fn dates_vectors(&self) -> bool {
+        self.version >= FormatVersion::V1_1
     }
 
     /// Adds positions to the deletions that `file` has at `base`, for a commit as the snapshot after it.
@@ -77,8 +84,10 @@ impl DeleteFileWriter<'_> {
         let predecessors = staging.predecessors(file, base);
         let mut deletes = self.earlier_deletes(file, &predecessors, staging)?;
         deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
-        // A first deletion needs no dates. A vector cannot hold any, so its predecessors stay for the older snapshots.
-        if staging == Staging::Extend && (predecessors.is_empty() || self.writes_vectors()) {
+        // A first deletion needs no dates. A bare vector cannot hold any, so its predecessors stay for the older
+        // snapshots.
+        let needs_bare_vector = self.writes_vectors() && !self.dates_vectors();
+        if staging == Staging::Extend && (predecessors.is_empty() || needs_bare_vector) {
             return Ok(StagedDeletes {
                 file: self.write(file, &deletes, None)?,
                 assumes: None,
@@ -106,7 +115,9 @@ impl DeleteFileWriter<'_> {
     /// With `commit`, each position is stored with its snapshot, and `commit` takes the place of [`UNCOMMITTED`]. Without it,
     /// they all count from the commit that adds the file.
     pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
-        let is_vector = self.writes_vectors() && commit.is_none();
+        let data_file = file.stored.path.resolve(&self.table.directory);
+        let vectors = self.encode_vectors(&data_file, deletes, commit);
+        let is_vector = vectors.is_some();
         let uuid = self.engine.new_uuid();
         let mark = self.pending.mark.get().copied().flatten();
         let name = if is_vector {
@@ -121,10 +132,10 @@ impl DeleteFileWriter<'_> {
         };
         let open = OpenFile::new(&self.table.directory, &stored)?;
         self.pending.announce(self.engine, &open.path)?;
-        let (size, footer_size) = if is_vector {
-            (self.write_vector(&open, deletes)?, 0)
+        let (size, footer_size) = if let Some(vectors) = vectors {
+            self.engine.write_file(&open.path, &vectors.bytes)?;
+            (vectors.bytes.len() as i64, vectors.footer_size)
         } else {
-            let data_file = file.stored.path.resolve(&self.table.directory);
             self.engine
                 .write_positions(&open, &data_file, &to_positions(deletes, commit))?
         };
@@ -143,16 +154,18 @@ impl DeleteFileWriter<'_> {
             stored,
             is_vector,
             count: deletes.len(),
-            partial_max: newest,
+            partial_max: newest.filter(|_| !is_vector || footer_size > 0),
         })
     }
 
-    /// Returns the file's size.
-    fn write_vector(&self, open: &OpenFile, deletes: &Deletes) -> Result<i64> {
-        let positions = deletes.entries().iter().map(|(position, _)| *position as u64).collect();
-        let bytes = deletion_vector::encode(&positions);
-        self.engine.write_file(&open.path, &bytes)?;
-        Ok(bytes.len() as i64)
+    /// `None` if the deletions must go to a Parquet file.
+    fn encode_vectors(&self, data_file: &str, deletes: &Deletes, commit: Option<SnapshotId>) -> Option<puffin::Encoded> {
+        match commit {
+            _ if !self.writes_vectors() => None,
+            None => Some(puffin::encode_bare(deletes)),
+            Some(commit) if self.dates_vectors() => puffin::encode(deletes, commit, data_file),
+            Some(_) => None,
+        }
     }
 }
 

@@ -4,11 +4,12 @@
 use lake::prune::stats::{Rounding, Shape};
 use lake::spec::key::{self, BoundSource, Side};
 use lake::spec::text::{blob, names, struct_text, time};
-use lake::spec::{Transform, Type, changes, deletion_vector};
+use lake::spec::{Deletes, SnapshotId, Transform, Type, changes, deletion_vector, puffin};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::Config;
 
+use crate::puffin_files::{ROWS, read, with_footer};
 use crate::support::{column, nested, seeded};
 
 const SCALARS: [&str; 12] = [
@@ -164,6 +165,35 @@ proptest! {
         edits.iter().for_each(|(place, byte)| *place.get_mut(&mut bitmaps) = *byte);
         if let Ok(read) = deletion_vector::decode(&framed(&bitmaps)) {
             prop_assert!(deletion_vector::decode(&deletion_vector::encode(&read)).unwrap().iter().eq(read.iter()));
+        }
+    }
+
+    #[test]
+    fn puffin_files(
+        entries in prop::collection::vec((0..ROWS as i64, (1..6i64).prop_map(SnapshotId)), 0..20),
+        edits in prop::collection::vec((any::<Index>(), any::<u8>()), 1..4),
+        cut in prop::option::weighted(0.2, any::<Index>()),
+    ) {
+        let deletes = Deletes::from_iter(entries);
+        let mut file = puffin::encode(&deletes, SnapshotId(9), "a.parquet").unwrap().bytes;
+        if deletes.oldest() != deletes.newest() {
+            prop_assert_eq!(&read(&file).unwrap(), &deletes);
+        }
+        edits.iter().for_each(|(place, byte)| *place.get_mut(&mut file) = *byte);
+        file.truncate(cut.map_or(usize::MAX, |cut| cut.index(file.len())));
+        match read(&file) {
+            Ok(found) => prop_assert!(found.entries().iter().all(|(at, _)| deletes.within(&(*at..at + 1)).len() == 1)),
+            Err(error) => prop_assert_eq!(error.kind, lake::ErrorKind::Damaged),
+        }
+    }
+
+    #[test]
+    fn puffin_footers(
+        footer in mutated(&[r#"{"blobs":[{"type":"deletion-vector-v1","offset":4,"length":42,"properties":{"ducklake-snapshot-id":"3"}}]}"#]),
+    ) {
+        match read(&with_footer(&[&[7]], &footer)) {
+            Ok(found) => prop_assert!(matches!(found.entries(), [(7, _)])),
+            Err(error) => prop_assert_eq!(error.kind, lake::ErrorKind::Damaged),
         }
     }
 }

@@ -9,6 +9,7 @@ mod footers;
 mod fuzz;
 mod keys;
 mod paths;
+mod puffin_files;
 mod registration;
 mod statistics;
 mod struct_text;
