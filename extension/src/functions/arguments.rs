@@ -18,6 +18,8 @@ pub const TIME: &str = "TIMESTAMP WITH TIME ZONE";
 pub const TABLE: &[Typed] = &[&[("table", "VARCHAR")]];
 /// Each means what it would in `AT (…)`.
 pub const MOMENT: [(&str, &str); 2] = [("snapshot_version", "ANY"), ("snapshot_time", "ANY")];
+/// The same, under the names that the official extension's draft of tags has.
+pub const SHORT_MOMENT: [(&str, &str); 2] = [("version", "ANY"), ("timestamp", "ANY")];
 
 pub fn null_argument(name: &str) -> lake::Error {
     error!(Binder, "The argument {name} cannot be NULL")
@@ -109,25 +111,23 @@ impl Arguments {
     /// The snapshot that `snapshot_version` or `snapshot_time` names, if either is given. It fails for NULL, which
     /// would stand for the newest snapshot.
     pub fn moment(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
-        for (name, _) in MOMENT {
+        for (name, _) in MOMENT.iter().chain(&SHORT_MOMENT) {
             self.unless_left_out(name)?;
         }
         self.snapshot(context)
     }
 
-    /// The snapshot that `snapshot_version` or `snapshot_time` names. NULL counts as left out.
+    /// The snapshot that `snapshot_version` or `snapshot_time` names, in either spelling. NULL counts as left out.
     pub fn snapshot(&self, context: Context<'_>) -> Result<Option<Snapshot>> {
-        let (unit, value) = match (self.text("snapshot_version"), self.text("snapshot_time")) {
-            (Some(_), Some(_)) => {
-                bail!(
-                    InvalidInput,
-                    "Either snapshot_version OR snapshot_time must be specified - not both"
-                )
-            }
-            (Some(version), None) => ("version", version),
-            (None, Some(time)) => ("timestamp", time),
-            (None, None) => return Ok(None),
+        let names = MOMENT.iter().chain(&SHORT_MOMENT).map(|(name, _)| *name);
+        let units = ["version", "timestamp"].into_iter().cycle();
+        let mut given = (names.zip(units)).filter_map(|(name, unit)| Some((name, unit, self.text(name)?)));
+        let Some((name, unit, value)) = given.next() else {
+            return Ok(None);
         };
+        if let Some((other, ..)) = given.next() {
+            bail!(InvalidInput, "Either {name} OR {other} must be specified - not both");
+        }
         history::resolve(context, &parse_moment(context.engine, unit, value)?, false).map(Some)
     }
 }

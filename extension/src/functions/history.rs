@@ -5,7 +5,7 @@ use lake::spec::text::time;
 use lake::transaction::Context;
 use lake::{Result, error, values};
 
-use super::arguments::{Arguments, MOMENT, TABLE, TIME};
+use super::arguments::{Arguments, MOMENT, SHORT_MOMENT, TABLE, TIME};
 use super::{Body, Function, Rows};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -43,7 +43,7 @@ pub const FUNCTIONS: &[Function] = &[
         description: "Names a snapshot, and keeps it from expiring",
         example: "'year_end', snapshot_version => 3",
         positional: &[&[("name", "VARCHAR")]],
-        named: &MOMENT,
+        named: &[MOMENT[0], MOMENT[1], SHORT_MOMENT[0], SHORT_MOMENT[1]],
         writes: true,
         body: Body::Rows(
             &[("name", "VARCHAR"), ("snapshot_id", "BIGINT")],
