@@ -105,13 +105,6 @@ void CheckConstraints(const Writer &writer, const WriteSpec &spec, DataChunk &ro
 	}
 }
 
-WriteStream PurposeOf(Stream stream, bool is_merged_insert) {
-	if (stream == UPDATED) {
-		return WriteStream::Updated;
-	}
-	return is_merged_insert ? WriteStream::InsertedByMerge : WriteStream::Inserted;
-}
-
 //! A row that has no committed id yet is inserted anew.
 void ModifyThread::WriteUpdated(DataChunk &rows, Vector &row_ids) {
 	SelectionVector selections[STREAMS] = {SelectionVector(rows.size()), SelectionVector(rows.size())};
@@ -223,7 +216,7 @@ unique_ptr<GlobalSinkState> LakeModify::GetGlobalSinkState(ClientContext &contex
 				bool is_needed = action.type == MergeActionType::MERGE_UPDATE ||
 				                 (action.type == MergeActionType::MERGE_INSERT && stream == INSERTED);
 				if (is_needed && !state->sinks[stream]) {
-					auto purpose = PurposeOf(stream, is_merge && action.type == MergeActionType::MERGE_INSERT);
+					auto purpose = stream == UPDATED ? WriteStream::Updated : WriteStream::Inserted;
 					state->writers[stream] =
 					    transaction.session->writer(transaction.engine, *target->relation, purpose);
 					state->sinks[stream] = MakeSink(transaction.engine, **state->writers[stream]);

@@ -204,7 +204,6 @@ pub mod ffi {
     /// The rows that a writer is for.
     enum WriteStream {
         Inserted,
-        InsertedByMerge,
         /// The new versions of rows, each followed by its row id.
         Updated,
     }

@@ -23,12 +23,7 @@ impl Session {
             if let Some(old) = &relation.succeeds {
                 context.evolve(old, table)?;
             }
-            let mut writer = context.writer(table, origin)?;
-            // As in the official extension, the rows that a MERGE inserts always make a file.
-            if stream == WriteStream::InsertedByMerge {
-                writer.inline_limit = 0;
-            }
-            Ok(Box::new(Writer(Arc::new(writer))))
+            Ok(Box::new(Writer(Arc::new(context.writer(table, origin)?))))
         })
     }
 
