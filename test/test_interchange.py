@@ -103,6 +103,16 @@ def test_deletion_vectors(turns):
         assert run("SELECT count(i), max(i) FROM t") == [(35000, 69999)]
 
 
+def test_compaction_by_both_keeps_an_added_column(turns):
+    """The official extension would drop its values from a file that begins before the column does."""
+    with turns() as run:
+        run("CREATE TABLE t AS FROM range(20); ALTER TABLE t ADD n INTEGER; INSERT INTO t SELECT range, 1 FROM t")
+        run("CALL ducklake_merge_adjacent_files('lake')")
+    with turns() as run:
+        run("DELETE FROM t WHERE range < 15; CALL ducklake_rewrite_data_files('lake', delete_threshold => 0)")
+        assert run("SELECT count(*), sum(n) FROM t") == [(10, 5)]
+
+
 def test_altered_tables(turns):
     with turns() as run:
         run("CREATE TABLE t AS SELECT 1::TINYINT AS i, {a: 1} AS s, 'x' AS gone FROM range(20)")

@@ -3,6 +3,8 @@
 A second attachment or the official extension writes, and the test then changes the catalog's rows to the other form.
 """
 
+from pathlib import Path
+
 import duckdb
 import pytest
 
@@ -116,6 +118,22 @@ def test_a_definition_that_changes_without_a_new_schema_version(lake, rival, sql
 
 
 @shared_catalogs
+def test_a_file_that_another_writer_merged_across_an_added_column(lake, sql):
+    """It begins before the column does, in a 1.0 lake, beside a file that lacks the column."""
+    sql(f"""{lake.attach("DUCKLAKE_VERSION '1.0'")}; USE lake; CREATE TABLE t AS FROM range(20)""")
+    sql("INSERT INTO t FROM range(20, 40); ALTER TABLE t ADD n INTEGER; INSERT INTO t SELECT range, 1 FROM range(40)")
+    [(path,)] = sql("SELECT DISTINCT filename FROM t WHERE n = 1")
+    rows = "SELECT range, CASE WHEN range >= 20 THEN 1 END AS n, if(range < 20, 2, 4)::BIGINT AS s FROM range(40)"
+    sql(f"COPY ({rows}) TO '{path}' (FIELD_IDS {{range: 1, n: 2, s: 2147483539}}); USE memory; DETACH lake")
+    size = Path(path).stat().st_size
+    changes = f"begin_snapshot = 2, partial_max = 4, file_size_bytes = {size}, footer_size = NULL"
+    lake.catalog_sql(f"UPDATE ducklake_data_file SET {changes} WHERE begin_snapshot = 4")
+    sql(f"{lake.attach()}; USE lake")
+    assert sql("SELECT files_processed FROM lake.merge_adjacent_files()") == [(2,)]
+    assert sql("SELECT count(*), sum(n) FROM t") == [(80, 20)]
+    assert sql("SELECT count(*) FROM t AT (VERSION => 2)") == [(60,)]
+
+
 def test_an_unknown_change_is_listed_and_can_expire(rival, sql):
     rival("INSERT INTO t VALUES (22)", 'inlined_insert:1,polished:"a,b"')
     listed = sql("SELECT changes FROM snapshots() ORDER BY snapshot_id DESC LIMIT 1")

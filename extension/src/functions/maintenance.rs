@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lake::operations::history;
 use lake::operations::maintenance;
-use lake::operations::maintenance::{Compaction, Cutoff, Expiry, Goal, RunMode};
+use lake::operations::maintenance::{Compaction, Cutoff, Expiry, Goal, MergeFilter, RunMode};
 use lake::spec::Table;
 use lake::transaction::Context;
 use lake::{Result, bail, values};
@@ -49,6 +49,8 @@ pub const FUNCTIONS: &[Function] = &[
             ("schema", "VARCHAR"),
             ("min_file_size", "UBIGINT"),
             ("max_file_size", "UBIGINT"),
+            ("newer_than", TIME),
+            ("older_than", TIME),
             ("max_compacted_files", "UBIGINT"),
             ("partition_filter", "VARCHAR"),
             ("max_input_files", "UBIGINT"),
@@ -64,6 +66,7 @@ pub const FUNCTIONS: &[Function] = &[
         named: &[
             ("schema", "VARCHAR"),
             ("delete_threshold", "DOUBLE"),
+            ("max_compacted_files", "UBIGINT"),
             ("partition_filter", "VARCHAR"),
             ("max_input_files", "UBIGINT"),
         ],
@@ -191,6 +194,7 @@ fn compact(context: Context<'_>, arguments: &Arguments, goal: Goal) -> Result<Ro
         goal,
         partition_filter: arguments.text("partition_filter").map(str::to_owned),
         max_input_files: positive(arguments, "max_input_files")?,
+        max_groups: positive(arguments, "max_compacted_files")?,
         in_batches: !arguments.in_transaction,
     };
     let done = maintenance::compact(context, &tables(context, arguments)?, &compaction)?;
@@ -216,12 +220,19 @@ fn merge(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     {
         bail!(Binder, "The min_file_size must be less than max_file_size");
     }
-    let goal = Goal::Merge {
+    let filter = MergeFilter {
         min_size,
         max_size,
-        max_outputs: positive(arguments, "max_compacted_files")?,
+        newer_than: given_time(arguments, "newer_than")?,
+        older_than: given_time(arguments, "older_than")?,
     };
-    compact(context, arguments, goal)
+    if let Some(from) = filter.newer_than
+        && let Some(until) = filter.older_than
+        && from >= until
+    {
+        bail!(Binder, "The newer_than time must be before the older_than time");
+    }
+    compact(context, arguments, Goal::Merge(filter))
 }
 
 fn rewrite(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -265,6 +276,12 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         maintenance::expire(context, &expiry, mode).map(|expired| expired.snapshots)
     };
     expired.map(snapshot_rows)
+}
+
+/// `None` if the argument is left out. Fails if it is NULL.
+fn given_time(arguments: &Arguments, name: &str) -> Result<Option<i64>> {
+    arguments.unless_left_out(name)?;
+    arguments.time(name)
 }
 
 fn required_time(arguments: &Arguments) -> Result<i64> {

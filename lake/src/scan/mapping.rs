@@ -276,10 +276,11 @@ impl PartRead {
         if column.former_types.is_empty() {
             return false;
         }
-        self.table.storage.column_versions.iter().any(|version| {
-            version.column.id == column.id
-                && version.lifetime.contains(file.lifetime.begin)
-                && matches!(version.column.ty, Type::Int128 | Type::UInt128 | Type::Float32)
-        })
+        // A merge can give a file columns that the table got after the file's beginning.
+        let is_in_force = |version: &&ColumnVersion| {
+            version.column.id == column.id && version.lifetime.end.is_none_or(|end| end > file.lifetime.begin)
+        };
+        let first = self.table.storage.column_versions.iter().find(is_in_force);
+        first.is_some_and(|version| matches!(version.column.ty, Type::Int128 | Type::UInt128 | Type::Float32))
     }
 }

@@ -123,6 +123,12 @@ pub struct StoredDeletes {
 }
 
 impl DataFile {
+    /// The last snapshot that inserted one of its rows. It has no values of columns that were added after that.
+    pub(crate) fn newest_snapshot(&self) -> SnapshotId {
+        let begin = self.lifetime.begin;
+        self.partial_max.map_or(begin, |newest| newest.max(begin))
+    }
+
     /// They may hold deletions of later snapshots than the one being read, and may overlap.
     pub fn delete_files(&self) -> &[DeleteFile] {
         self.deletes.as_ref().map_or(&[], |deletes| &deletes.files)

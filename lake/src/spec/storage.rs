@@ -121,7 +121,7 @@ impl TableStorage {
             .unwrap_or_default()
     }
 
-    /// Files that begin at snapshots with the same result here have the same columns.
+    /// The table has the same definition at all snapshots with the same result here.
     pub(crate) fn version_at(&self, snapshot: SnapshotId) -> usize {
         self.schema_versions.partition_point(|(_, begin)| *begin <= snapshot)
     }

@@ -63,11 +63,7 @@ impl Context<'_> {
             dialect,
             encrypted: self.lake().encrypted,
             inline_limit: if inlines { self.inlining_limit(table)? } else { 0 },
-            file_bytes: if origin == Origin::Merge {
-                u64::MAX
-            } else {
-                self.target_file_size(table)?
-            },
+            file_bytes: self.target_file_size(table)?,
             mark: self.require_home()?,
             pending: self.transaction.pending.clone(),
         };

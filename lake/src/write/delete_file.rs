@@ -159,7 +159,12 @@ impl DeleteFileWriter<'_> {
     }
 
     /// `None` if the deletions must go to a Parquet file.
-    fn encode_vectors(&self, data_file: &str, deletes: &Deletes, commit: Option<SnapshotId>) -> Option<puffin::Encoded> {
+    fn encode_vectors(
+        &self,
+        data_file: &str,
+        deletes: &Deletes,
+        commit: Option<SnapshotId>,
+    ) -> Option<puffin::Encoded> {
         match commit {
             _ if !self.writes_vectors() => None,
             None => Some(puffin::encode_bare(deletes)),

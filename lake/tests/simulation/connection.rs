@@ -211,14 +211,7 @@ impl Connection {
                     context.flush(&table)?;
                 }
             }
-            Command::Merge => {
-                let goal = Goal::Merge {
-                    min_size: None,
-                    max_size: None,
-                    max_outputs: None,
-                };
-                self.compact(name, goal)?;
-            }
+            Command::Merge => self.compact(name, Goal::Merge(maintenance::MergeFilter::default()))?,
             Command::Rewrite { threshold } => {
                 let threshold = Some(*threshold);
                 self.compact(name, Goal::Rewrite { threshold })?;
@@ -377,6 +370,7 @@ impl Connection {
             goal,
             partition_filter: None,
             max_input_files: None,
+            max_groups: None,
             in_batches: self.mode == Mode::Autocommit,
         };
         maintenance::compact(context, &tables, &compaction)?;

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Compaction, Cutoff, Expiry, Goal, RunMode, cleanup, compact, delete_orphans, expire, maintained_tables};
+use super::{
+    Compaction, Cutoff, Expiry, Goal, MergeFilter, RunMode, cleanup, compact, delete_orphans, expire, maintained_tables,
+};
 use crate::catalog::spent_tables;
 use crate::operations::in_new_transaction;
 use crate::spec::{SortKey, Table};
@@ -16,11 +18,7 @@ pub fn checkpoint(context: Context<'_>) -> Result<()> {
     in_new_transaction(context, flush_all)?;
     in_new_transaction(context, |context| expire(context, &Expiry::ByOption, RunMode::Apply))?;
     spent_tables::drop_unused(&mut context.access().connect()?)?;
-    let merge = Goal::Merge {
-        min_size: None,
-        max_size: None,
-        max_outputs: None,
-    };
+    let merge = Goal::Merge(MergeFilter::default());
     in_new_transaction(context, |context| compact_all(context, merge))?;
     in_new_transaction(context, |context| {
         compact_all(context, Goal::Rewrite { threshold: None })
@@ -44,6 +42,7 @@ fn compact_all(context: Context<'_>, goal: Goal) -> Result<()> {
         goal,
         partition_filter: None,
         max_input_files: None,
+        max_groups: None,
         in_batches: true,
     };
     compact(context, &checkpointed_tables(context)?, &compaction)?;

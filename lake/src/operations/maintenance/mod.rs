@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use checkpoint::checkpoint;
 pub use cleanup::{Cutoff, cleanup, delete_orphans};
-pub use compact::{Compacted, Compaction, Goal, compact};
+pub use compact::{Compacted, Compaction, Goal, MergeFilter, compact};
 pub use expire::{Expiry, expire, expire_at_commit};
 pub use optimize::{Optimized, optimize};
 pub use run_mode::RunMode;

@@ -48,6 +48,7 @@ pub fn optimize(
         goal: Goal::Optimize { zorder_by },
         partition_filter,
         max_input_files: None,
+        max_groups: None,
         in_batches: may_commit,
     };
     let flush = |context: Context<'_>| context.flush(&find(context)?);

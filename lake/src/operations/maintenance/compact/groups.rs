@@ -1,17 +1,21 @@
 //! Chooses the files to compact, and which of them go together.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Compaction, FilterScope, Goal, choose_partitions};
+use super::column_sets::{ColumnSets, Family};
+use super::{Compaction, FilterScope, Goal, MergeFilter, choose_partitions};
 use crate::Result;
+use crate::catalog::snapshots;
 use crate::scan::{Part, Scan};
-use crate::spec::{DataFile, Lifetime, Partition, Table, find_by_id};
+use crate::spec::{DataFile, Lifetime, Partition, SnapshotId, Table, UNCOMMITTED, find_by_id};
 use crate::transaction::Context;
 
 const DEFAULT_REWRITE_THRESHOLD: f64 = 0.95;
+const ALL_SNAPSHOTS: Range<SnapshotId> = SnapshotId(0)..UNCOMMITTED;
 
-/// Files of one partition that become one, or with a Z-order several. It is never empty.
+/// Files of one partition that are written anew together. It is never empty.
 pub(super) struct Group<'a> {
     pub schema: &'a str,
     pub scan: Arc<Scan>,
@@ -55,10 +59,14 @@ pub(super) fn plan<'a>(
         _ => FilterScope::ManyTables,
     };
     let mut files_left = compaction.max_input_files.map_or(usize::MAX, |most| most as usize);
+    let period = match compaction.goal {
+        Goal::Merge(filter) => snapshots_between(context, filter.newer_than, filter.older_than)?,
+        Goal::Rewrite { .. } | Goal::Optimize { .. } => ALL_SNAPSHOTS,
+    };
     let mut groups = Vec::new();
     for (schema, table) in tables {
         let scan = Arc::new(context.scan(table, None)?);
-        let criteria = Criteria::new(context, table, &compaction.goal)?;
+        let criteria = Criteria::new(context, table, compaction, period.clone())?;
         let mut candidates = find_candidates(context, &scan, &criteria)?;
         if let Some(filter) = &compaction.partition_filter {
             let partitions: Vec<_> = candidates.keys().filter_map(|kind| kind.partition.as_deref()).collect();
@@ -74,11 +82,21 @@ pub(super) fn plan<'a>(
     Ok(groups)
 }
 
+/// The snapshots from one time up to another. One that has expired counts as being as old as the survivor before it.
+fn snapshots_between(context: Context<'_>, from: Option<i64>, until: Option<i64>) -> Result<Range<SnapshotId>> {
+    let first_since = |time| -> Result<SnapshotId> {
+        let first = snapshots::by_time(&mut context.access().connect()?, time, true)?;
+        Ok(first.map_or(UNCOMMITTED, |first| first.id))
+    };
+    let start = from.map_or(Ok(ALL_SNAPSHOTS.start), first_since)?;
+    let end = until.map_or(Ok(ALL_SNAPSHOTS.end), first_since)?;
+    Ok(start..end)
+}
+
 /// What the files of a group have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct FileKind {
-    /// Of the table's columns. `None` for an OPTIMIZE, which mixes them.
-    version: Option<usize>,
+    family: Family,
     partition: Option<Arc<Partition>>,
 }
 
@@ -87,7 +105,7 @@ type Candidates = BTreeMap<FileKind, Vec<Part>>;
 fn find_candidates(context: Context<'_>, scan: &Scan, criteria: &Criteria<'_>) -> Result<Candidates> {
     let start = context.start()?.id;
     let local = context.changes_to(scan.table.id);
-    let mut candidates = Candidates::new();
+    let mut chosen = Vec::new();
     for (_, part) in scan.parts(context.reader())? {
         let Some(file) = part.file() else {
             continue;
@@ -97,18 +115,31 @@ fn find_candidates(context: Context<'_>, scan: &Scan, criteria: &Criteria<'_>) -
             .is_some_and(|local| local.deletions.contains_key(&file.id.0));
         // A file that later maintenance has filled holds rows which this transaction cannot see.
         let has_later_rows = file.partial_max > Some(start);
-        if file.id.is_local() || has_own_deletion || has_later_rows || !criteria.takes(file) {
-            continue;
+        if !file.id.is_local() && !has_own_deletion && !has_later_rows && criteria.takes(file) {
+            chosen.push((part, &**file));
         }
-        let version = match criteria.goal {
-            Goal::Optimize { .. } => None,
-            Goal::Merge { .. } | Goal::Rewrite { .. } => Some(scan.table.storage.version_at(file.lifetime.begin)),
-        };
-        let partition = file.partition.clone();
-        candidates
-            .entry(FileKind { version, partition })
-            .or_default()
-            .push(part.clone());
+    }
+    let storage = &scan.table.storage;
+    let files: Vec<&DataFile> = chosen.iter().map(|(_, file)| *file).collect();
+    let families: Vec<Option<Family>> = match criteria.goal {
+        Goal::Merge(_) => {
+            let sets = ColumnSets::of(storage, &files)?;
+            let format = context.lake().version;
+            files.iter().map(|file| sets.family(file, format)).collect()
+        }
+        Goal::Rewrite { .. } => files
+            .iter()
+            .map(|file| Some(Family::by_version(storage, file)))
+            .collect(),
+        Goal::Optimize { .. } => vec![Some(Family::default()); files.len()],
+    };
+    let mut candidates = Candidates::new();
+    for ((part, file), family) in chosen.into_iter().zip(families) {
+        if let Some(family) = family {
+            let partition = file.partition.clone();
+            let of_kind = candidates.entry(FileKind { family, partition }).or_default();
+            of_kind.push(part.clone());
+        }
     }
     Ok(candidates)
 }
@@ -116,6 +147,9 @@ fn find_candidates(context: Context<'_>, scan: &Scan, criteria: &Criteria<'_>) -
 /// A goal, with the options of one table.
 struct Criteria<'a> {
     goal: &'a Goal,
+    most_groups: usize,
+    /// It takes only files that begin at one of these.
+    period: Range<SnapshotId>,
     target_bytes: u64,
     default_threshold: f64,
     /// When the columns and fields existed that the table no longer has.
@@ -123,13 +157,15 @@ struct Criteria<'a> {
 }
 
 impl<'a> Criteria<'a> {
-    fn new(context: Context<'_>, table: &Table, goal: &'a Goal) -> Result<Self> {
+    fn new(context: Context<'_>, table: &Table, compaction: &'a Compaction, period: Range<SnapshotId>) -> Result<Self> {
         let target_bytes = context.target_file_size(table)?;
         let threshold = context.options()?.parsed("rewrite_delete_threshold", table)?;
         let versions = table.storage.column_versions.iter();
         let dropped = versions.filter(|version| find_by_id(&table.columns, version.column.id).is_none());
         Ok(Self {
-            goal,
+            goal: &compaction.goal,
+            most_groups: compaction.max_groups.map_or(usize::MAX, |most| most as usize),
+            period,
             target_bytes,
             default_threshold: threshold.unwrap_or(DEFAULT_REWRITE_THRESHOLD),
             dropped_columns: dropped.map(|version| version.lifetime).collect(),
@@ -137,17 +173,18 @@ impl<'a> Criteria<'a> {
     }
 
     fn may_hold_dropped_column(&self, file: &DataFile) -> bool {
-        let written = file.lifetime.begin;
-        let existed_then = |column: &Lifetime| column.begin <= written && column.end >= Some(written);
+        let existed_then =
+            |column: &Lifetime| column.begin <= file.newest_snapshot() && column.end >= Some(file.lifetime.begin);
         self.dropped_columns.iter().any(existed_then)
     }
 
     fn takes(&self, file: &DataFile) -> bool {
         let size = file.stored.size as u64;
         match *self.goal {
-            Goal::Merge { min_size, max_size, .. } => {
+            Goal::Merge(MergeFilter { min_size, max_size, .. }) => {
                 let limit = max_size.unwrap_or(u64::MAX).min(self.target_bytes);
-                file.deletes.is_none() && (min_size.unwrap_or(0)..limit).contains(&size)
+                let is_small = (min_size.unwrap_or(0)..limit).contains(&size);
+                is_small && file.deletes.is_none() && self.period.contains(&file.lifetime.begin)
             }
             Goal::Rewrite { threshold } => {
                 let deleted = file.estimated_deletes();
@@ -163,16 +200,13 @@ impl<'a> Criteria<'a> {
 
     /// `files_left` is how many more the call may take.
     fn cut_into_groups(&self, candidates: Candidates, files_left: &mut usize) -> Vec<Vec<Part>> {
-        let (fewest_files, most_groups) = match self.goal {
-            Goal::Merge { max_outputs, .. } => (2, max_outputs.map_or(usize::MAX, |most| most as usize)),
-            Goal::Rewrite { .. } | Goal::Optimize { .. } => (1, usize::MAX),
-        };
+        let fewest_files = if matches!(self.goal, Goal::Merge(_)) { 2 } else { 1 };
         let row_order = |file: &Arc<DataFile>| (file.lifetime.begin, file.row_id_start.unwrap_or(i64::MAX), file.id);
         let mut groups = Vec::new();
         for mut parts in candidates.into_values() {
             parts.sort_by_key(|part| part.file().map(row_order));
             let mut rest = &parts[..];
-            while rest.len().min(*files_left) >= fewest_files && groups.len() < most_groups {
+            while rest.len().min(*files_left) >= fewest_files && groups.len() < self.most_groups {
                 let (group, after) = rest.split_at(self.files_to_reach_target(rest).min(*files_left));
                 rest = after;
                 *files_left -= group.len();
@@ -186,12 +220,24 @@ impl<'a> Criteria<'a> {
 
     /// A Z-order takes all files of a partition, since it must see all of their rows.
     fn files_to_reach_target(&self, parts: &[Part]) -> usize {
-        let mut bytes = 0;
-        for (index, part) in parts.iter().enumerate() {
-            bytes += part.file().map_or(0, |file| file.stored.size as u64);
-            if bytes >= self.target_bytes && !self.goal.clusters() {
-                return index + 1;
+        if self.goal.clusters() {
+            return parts.len();
+        }
+        let is_rewrite = matches!(self.goal, Goal::Rewrite { .. });
+        let mut bytes = 0_u64;
+        for (index, file) in parts.iter().filter_map(Part::file).enumerate() {
+            let more = if is_rewrite {
+                live_bytes(file)
+            } else {
+                file.stored.size as u64
+            };
+            let lacking = self.target_bytes - bytes;
+            if more >= lacking {
+                // A rewrite needs no second file, so it stops short where that is nearer to the target.
+                let stops_short = is_rewrite && index > 0 && more - lacking > lacking;
+                return if stops_short { index } else { index + 1 };
             }
+            bytes += more;
         }
         parts.len()
     }
@@ -204,4 +250,10 @@ impl<'a> Criteria<'a> {
         let may_hold_dropped_column = only.file().is_some_and(|file| self.may_hold_dropped_column(file));
         !self.goal.clusters() && only.estimated_deletes() == 0 && !may_hold_dropped_column
     }
+}
+
+/// About what a file would take without its deleted rows.
+fn live_bytes(file: &DataFile) -> u64 {
+    let deleted_share = file.estimated_deletes() as f64 / file.record_count as f64;
+    (file.stored.size as f64 * (1.0 - deleted_share)).ceil() as u64
 }

@@ -1,5 +1,6 @@
 //! Merges small files, and rewrites files that are mostly deleted.
 
+mod column_sets;
 mod groups;
 mod partition_filter;
 mod replace;
@@ -22,14 +23,7 @@ const BATCH_BYTES: i64 = 8 << 30;
 #[derive(Clone, Debug)]
 pub enum Goal {
     /// Joins small files without deletions. The new files serve the old snapshots too.
-    Merge {
-        /// It takes no file of fewer bytes.
-        min_size: Option<u64>,
-        /// It takes only files of fewer bytes than this, and than the target size.
-        max_size: Option<u64>,
-        /// The most files that it makes for each table.
-        max_outputs: Option<u64>,
-    },
+    Merge(MergeFilter),
     /// Writes files again without their deleted rows.
     Rewrite {
         /// The share of a file's rows that must be deleted. Without it, the option `rewrite_delete_threshold` counts.
@@ -40,6 +34,19 @@ pub enum Goal {
         /// With columns to order by, it rewrites all files.
         zorder_by: Vec<String>,
     },
+}
+
+/// Which small files a merge takes. The default takes all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MergeFilter {
+    /// It takes no file of fewer bytes.
+    pub min_size: Option<u64>,
+    /// It takes only files of fewer bytes than this, and than the target size.
+    pub max_size: Option<u64>,
+    /// It takes only files that began at this time or later, in microseconds since 1970.
+    pub newer_than: Option<i64>,
+    /// It takes only files that began before this time.
+    pub older_than: Option<i64>,
 }
 
 impl Goal {
@@ -57,6 +64,8 @@ pub struct Compaction {
     pub partition_filter: Option<String>,
     /// For the whole call.
     pub max_input_files: Option<u64>,
+    /// The most groups of files that it replaces in each table.
+    pub max_groups: Option<u64>,
     /// Whether a large job may commit in several snapshots of its own, which a rollback does not undo.
     pub in_batches: bool,
 }

@@ -53,15 +53,16 @@ fn job_for(context: Context<'_>, group: &Group<'_>, goal: &Goal, first_try: Opti
     let Some(first) = group.files().next() else {
         bail!(Internal, "A compaction has no files")
     };
-    let mut writer = if matches!(goal, Goal::Merge { .. }) {
+    let mut writer = if matches!(goal, Goal::Merge(_)) {
         let has_ids_by_position = first_try.is_none() && table.sort_keys.is_empty() && group.has_consecutive_row_ids();
         let internal: &[ColumnId] = if has_ids_by_position {
             &[SNAPSHOT_ID]
         } else {
             &[ROW_ID, SNAPSHOT_ID]
         };
-        // A merged file serves old snapshots too, so it keeps the columns of their time.
-        let columns = table.storage.columns_at(first.lifetime.begin)?;
+        // A merged file serves old snapshots too, so it keeps the columns of its rows' time.
+        let newest = group.files().map(|file| file.newest_snapshot()).max();
+        let columns = table.storage.columns_at(newest.unwrap_or(first.lifetime.begin))?;
         context.writer_with_columns(table, Origin::Merge, Arc::new(columns), internal)?
     } else {
         context.writer_with_columns(table, Origin::Rewrite, Arc::new(table.columns.clone()), &[ROW_ID])?
@@ -85,7 +86,9 @@ fn job_for(context: Context<'_>, group: &Group<'_>, goal: &Goal, first_try: Opti
         }
         // A group ends once it reaches the target, and cutting it there would leave a small file again.
         Goal::Optimize { .. } => writer.file_bytes = writer.file_bytes.saturating_mul(2),
-        Goal::Merge { .. } | Goal::Rewrite { .. } => {}
+        // As in the official extension, rows whose ids follow from their positions stay together.
+        Goal::Merge(_) if writer.relies_on_positions() => writer.file_bytes = u64::MAX,
+        Goal::Merge(_) | Goal::Rewrite { .. } => {}
     }
     let writer = Arc::new(writer);
     Ok(Rewrite { parts, writer })
