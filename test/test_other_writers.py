@@ -204,6 +204,6 @@ def test_a_lake_that_is_migrated_while_attached_is_left_alone(lake, host, sql, s
     sql(f"{lake.attach()}; USE lake; CREATE TABLE t AS SELECT 1 AS i; BEGIN; {statement}")
     on_catalog("UPDATE ducklake_metadata SET value = '2.0' WHERE key = 'version'")
     for attempt in ["COMMIT", "FROM t", statement]:
-        with pytest.raises(duckdb.Error, match="its format has changed from 1.0 to 1.1"):
+        with pytest.raises(duckdb.Error, match="its format has changed from 1.0 to 2.0"):
             sql(attempt)
     assert on_catalog("SELECT snapshot_id FROM ducklake_snapshot ORDER BY 1") == [(0,), (1,)]

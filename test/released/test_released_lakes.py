@@ -5,28 +5,30 @@ import tarfile
 
 import pytest
 
+from scripts.catalogs import FORMATS
 from scripts.store_fixtures import ANSWERS, DUMP, FIXTURES, answer
 
-pytestmark = pytest.mark.ours_only
+pytestmark = [pytest.mark.ours_only, pytest.mark.parametrize("version", FORMATS)]
 
 
 @pytest.fixture(params=sorted(path.parent.name for path in FIXTURES.glob("*/sqlite.tar.xz")))
-def answers(request, lake, sql, monkeypatch):
-    """Unpacks and attaches a release's lake, and gives what the release read from it."""
+def answers(request, version, lake, sql, monkeypatch):
+    """Unpacks a release's lake, attaches it in a format, and gives what the release read from it."""
     with tarfile.open(FIXTURES / request.param / f"{lake.kind}.tar.xz") as archive:
         archive.extractall(lake.directory, filter="data")
     if lake.kind == "postgres":
         lake.catalog_sql((lake.directory / DUMP).read_text())
         # Nothing else tells where the relative data path of such a lake starts.
         monkeypatch.chdir(lake.directory)
-    sql(f"ATTACH 'ducklake:{lake.target}' AS lake; USE lake")
+    sql(f"ATTACH 'ducklake:{lake.target}' AS lake (DUCKLAKE_VERSION '{version}', AUTOMATIC_MIGRATION); USE lake")
     return json.loads((lake.directory / ANSWERS).read_text())
 
 
-def test_every_snapshot_reads_as_it_did(answers, host, sql):
+def test_every_snapshot_reads_as_it_did(answers, version, host, sql):
     assert len(answers) > 100
     for query, rows in answers.items():
-        assert answer(host, query) == rows, query
+        migrated = [row.replace("version, 'value': 1.0", f"version, 'value': {version}") for row in rows]
+        assert answer(host, query) == migrated, query
     assert sql("FROM lake.verify(deep => true)") == []
 
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lake::spec::FormatVersion;
 use lake::{AttachOptions, Lake};
 
 use crate::catalog::Catalog;
@@ -39,8 +40,8 @@ pub struct Attachment {
 }
 
 impl Attachment {
-    /// Creates the lake if the catalog is empty.
-    pub fn new(catalog: &Arc<Catalog>, machine: &Arc<Machine>, settings: Settings) -> Self {
+    /// Creates the lake if the catalog is empty, and migrates it if its format is older.
+    pub fn new(catalog: &Arc<Catalog>, machine: &Arc<Machine>, format: FormatVersion, settings: Settings) -> Self {
         let is_new = catalog.commits() == 0;
         let options = AttachOptions {
             data_path: Some("/lake/".to_owned()),
@@ -48,6 +49,8 @@ impl Attachment {
             write_deletion_vectors: settings.deletion_vectors,
             encrypted: is_new.then_some(settings.encrypts),
             create: true,
+            version: Some(format),
+            migrate: true,
             ..AttachOptions::default()
         };
         let engine = MemoryEngine::new(machine.clone(), Vec::new());

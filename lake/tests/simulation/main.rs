@@ -25,7 +25,7 @@ use seeds::Run;
 
 /// A run of this many seeds that lacks one of the [`ESSENTIALS`] no longer tests what it should.
 const SEEDS_FOR_COVERAGE: u64 = 100;
-const ESSENTIALS: [&str; 15] = [
+const ESSENTIALS: [&str; 16] = [
     "commit: after a rival",
     "failure: conflict",
     "failure: its snapshot has expired",
@@ -36,6 +36,7 @@ const ESSENTIALS: [&str; 15] = [
     "file: merged rows",
     "file: rewritten rows",
     "file: rows of a partition",
+    "migrate",
     "rival: between two reads",
     "rival: just before the write lock",
     "rows: add staged files",

@@ -3,6 +3,8 @@
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
+use lake::spec::FormatVersion;
+
 use crate::catalog::{self, Mishap, Pause};
 use crate::connection::Mode;
 use crate::draw::TABLE_NAMES;
@@ -92,6 +94,7 @@ impl Simulation {
             1..4 => self.world().attach(attachment),
             4..12 => self.let_time_pass(),
             12..32 => self.audit(attachment),
+            44..47 if self.world().format == FormatVersion::V1_0 => self.migrate(),
             32..44 => {
                 let user = self.world().dice.weighted(&USERS);
                 self.burst(user);
@@ -134,6 +137,21 @@ impl Simulation {
         world.machine.disk.lock().lose_unsynced_files();
         for index in 0..ATTACHMENTS {
             world.attach(index);
+        }
+    }
+
+    /// Transactions that are open meanwhile can add no snapshot any more.
+    fn migrate(&self) {
+        let mut world = self.world();
+        world.machine.count("migrate");
+        world.format = FormatVersion::V1_1;
+        for index in 0..ATTACHMENTS {
+            world.attach(index);
+        }
+        for (user, open) in std::mem::take(&mut world.open) {
+            let outcome = open.connection.commit();
+            world.note(format!("{user}: Commit after the migration: {outcome:?}"));
+            world.judge_undone(&open);
         }
     }
 

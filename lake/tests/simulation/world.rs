@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use lake::spec::FormatVersion;
+
 use crate::attachment::{Attachment, Settings};
 use crate::catalog::Catalog;
 use crate::connection::Connection;
@@ -31,6 +33,7 @@ pub struct World {
     pub mix: Rc<Mix>,
     pub machine: Arc<Machine>,
     pub catalog: Arc<Catalog>,
+    pub format: FormatVersion,
     pub attachments: Vec<Rc<Attachment>>,
     pub open: BTreeMap<User, OpenTransaction>,
     pub history: History,
@@ -55,7 +58,9 @@ impl World {
         let mut dice = Dice::new(seed);
         let machine = Arc::new(Machine::new(dice.bits()));
         let has_commit_counter = dice.one_in(2);
+        let format = dice.choose(&[FormatVersion::V1_0, FormatVersion::V1_0, FormatVersion::V1_1]);
         Self {
+            format,
             mix: Rc::new(Mix::new(&mut dice)),
             catalog: Arc::new(Catalog::new(machine.clone(), has_commit_counter)),
             dice,
@@ -82,8 +87,8 @@ impl World {
     /// Adds an attachment, or replaces one. Open transactions keep the old one.
     pub fn attach(&mut self, index: usize) {
         let settings = Settings::draw(&mut self.dice);
-        self.note(format!("attachment {index}: {settings:?}"));
-        let attachment = Rc::new(Attachment::new(&self.catalog, &self.machine, settings));
+        self.note(format!("attachment {index} in format {}: {settings:?}", self.format));
+        let attachment = Rc::new(Attachment::new(&self.catalog, &self.machine, self.format, settings));
         if index == self.attachments.len() {
             self.attachments.push(attachment);
         } else {
