@@ -15,6 +15,7 @@ void RegisterExtension(size_t database) {
 	auto &db = *reinterpret_cast<DatabaseWrapper *>(database)->database->instance;
 	auto &config = DBConfig::GetConfig(db);
 	RegisterStorage(config);
+	RegisterTextExtremes(config);
 
 	PlannerExtension planner;
 	planner.post_bind_function = [](PlannerExtensionInput &input, BoundStatement &statement) {

@@ -89,8 +89,10 @@ void SetDescription(ScalarFunctionCatalogEntry &entry, const FunctionDescription
 //! Lets DuckDB see the table that a scan reads, and the count of files for EXPLAIN ANALYZE.
 void AddScanReports(TableFunction &function);
 void AddGeometryType(BaseStatistics &statistics, int32_t wkb_type);
-//! The bounds need not be values of the column.
-void SetStringBounds(BaseStatistics &statistics, string_t least, string_t greatest);
+//! `is_exact` says that both are values of the column.
+void SetStringBounds(BaseStatistics &statistics, string_t least, string_t greatest, bool is_exact);
+//! Has MIN and MAX of text answered from a scan's exact bounds, where DuckDB would not do so itself.
+void RegisterTextExtremes(DBConfig &config);
 
 // data.cpp: vectors, queries and Parquet. From DuckDB 2 on, each vector has a size, which must be right.
 

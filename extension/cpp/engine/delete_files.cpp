@@ -44,8 +44,8 @@ Positions Engine::ReadPositions(const OpenFile &file, rust::Slice<const Field> e
 	return result;
 }
 
-void Engine::WritePositions(OpenFile &file, rust::Slice<const Field> columns, rust::Str data_file,
-                            rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const {
+uint32_t Engine::WritePositions(OpenFile &file, rust::Slice<const Field> columns, rust::Str data_file,
+                                rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const {
 	auto &context = Context();
 	auto types = TypesOf(columns);
 	ParquetOutput output(context, file, columns, types, {});
@@ -70,6 +70,7 @@ void Engine::WritePositions(OpenFile &file, rust::Slice<const Field> columns, ru
 	auto &statistics = output.Close();
 	file.size = NumericCast<int64_t>(statistics.file_size_bytes);
 	file.footer_size = statistics.footer_size_bytes.GetValue<uint32_t>();
+	return output.RowGroupCount();
 }
 
 } // namespace ducklake

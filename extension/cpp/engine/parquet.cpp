@@ -152,6 +152,7 @@ unique_ptr<PreparedBatchData> ParquetOutput::Encode(unique_ptr<ColumnDataCollect
 
 void ParquetOutput::Write(PreparedBatchData &row_group) {
 	function.flush_batch(context, *bound, *state, row_group);
+	row_group_count++;
 }
 
 bool ParquetOutput::IsLargerThan(idx_t bytes) {

@@ -48,6 +48,9 @@ public:
 	//! Encodes a row group. Several threads may do so at once.
 	unique_ptr<PreparedBatchData> Encode(unique_ptr<ColumnDataCollection> rows);
 	void Write(PreparedBatchData &row_group);
+	uint32_t RowGroupCount() const {
+		return row_group_count;
+	}
 	bool IsLargerThan(idx_t bytes);
 	const CopyFunctionFileStatistics &Close();
 
@@ -57,6 +60,7 @@ private:
 	CopyFunctionFileStatistics statistics;
 	unique_ptr<FunctionData> bound;
 	unique_ptr<GlobalFunctionData> state;
+	uint32_t row_group_count = 0;
 };
 
 } // namespace ducklake

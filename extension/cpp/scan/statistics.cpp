@@ -4,6 +4,9 @@
 namespace ducklake {
 
 static Value ValueOf(const Bound &bound, const LogicalType &type) {
+	if (type.id() == LogicalTypeId::VARCHAR) {
+		return Value(string(bound.bytes.begin(), bound.bytes.end()));
+	}
 	if (type.IsFloating()) {
 		return Value::DOUBLE(bound.number).DefaultCastAs(type);
 	}
@@ -35,7 +38,8 @@ static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const
 		auto text = [](const Bound &bound) {
 			return string_t(const_char_ptr_cast(bound.bytes.data()), NumericCast<uint32_t>(bound.bytes.size()));
 		};
-		SetStringBounds(statistics, text(range.min), text(range.max));
+		SetStringBounds(statistics, text(range.min), text(range.max), range.is_exact);
+		is_exact = range.is_exact;
 	}
 	if (!range.extent.empty()) {
 		auto &extent = range.extent;
@@ -120,6 +124,19 @@ static vector<PartitionStatistics> Partitions(ClientContext &context, GetPartiti
 	whole.count_type = CountType::COUNT_EXACT;
 	whole.partition_row_group = make_shared_ptr<WholeScan>(context, data);
 	return {whole};
+}
+
+optional_ptr<const ScanData> ScanOf(const LogicalGet &get) {
+	return get.function.get_partition_stats == Partitions ? &get.bind_data->Cast<ScanData>() : nullptr;
+}
+
+std::optional<pair<Value, Value>> ExtremesOf(ClientContext &context, const ScanData &data, column_t column) {
+	auto &field = data.FieldAt(column);
+	auto range = data.Plan().range(Engine(context), field.id, BoundsEffort::Exact);
+	if (!range.has_bounds || !range.is_exact) {
+		return {};
+	}
+	return make_pair(ValueOf(range.min, TypeOf(field)), ValueOf(range.max, TypeOf(field)));
 }
 
 void AddStatisticsCallbacks(TableFunction &function) {

@@ -55,6 +55,7 @@ shared_ptr<FileSeries::File> FileSeries::FileFor(const RowGroup &group, const Ro
 		NoteDeletions(*group.rows, NumericCast<column_t>(spec.deletions), written.row_count, written.deleted);
 	}
 	written.row_count += NumericCast<int64_t>(group.rows->Count());
+	std::copy(survey.long_values.begin(), survey.long_values.end(), std::back_inserter(written.long_values));
 	current->with_nan.insert(survey.columns_with_nan.begin(), survey.columns_with_nan.end());
 	return current;
 }
@@ -144,6 +145,7 @@ void FileSeries::Finish(File &file) {
 	auto &written = file.written;
 	written.size = NumericCast<int64_t>(statistics.file_size_bytes);
 	written.footer_size = statistics.footer_size_bytes.GetValue<uint32_t>();
+	written.row_group_count = file.output->RowGroupCount();
 	for (auto &[path, entries] : statistics.column_statistics) {
 		WriterStats stats {path, {}};
 		for (auto &[name, value] : entries) {

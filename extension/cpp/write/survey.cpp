@@ -15,6 +15,9 @@ static void ForEach(Vector &vector, idx_t count, VISIT visit) {
 	}
 }
 
+//! The Parquet writer cuts bounds that are longer.
+constexpr idx_t WRITER_BOUND_BYTES = 256;
+
 namespace {
 
 //! The entries that the Parquet writer would put in a dictionary.
@@ -56,6 +59,9 @@ struct ColumnSurveyor {
 			return AddIntervals(leaf, count);
 		case LogicalTypeId::TIME_TZ:
 			return AddZonedTimes(leaf, count);
+		case LogicalTypeId::VARCHAR:
+		case LogicalTypeId::BLOB:
+			return AddStrings(field, leaf, count);
 		case LogicalTypeId::VARIANT:
 			return variants.Add(leaf, count);
 		default:
@@ -66,7 +72,20 @@ struct ColumnSurveyor {
 	static bool LooksAt(const LogicalType &type) {
 		auto id = type.id();
 		return type.IsFloating() || id == LogicalTypeId::HUGEINT || id == LogicalTypeId::UHUGEINT ||
-		       id == LogicalTypeId::INTERVAL || id == LogicalTypeId::TIME_TZ || id == LogicalTypeId::VARIANT;
+		       id == LogicalTypeId::INTERVAL || id == LogicalTypeId::TIME_TZ || id == LogicalTypeId::VARIANT ||
+		       id == LogicalTypeId::VARCHAR || id == LogicalTypeId::BLOB;
+	}
+
+	void AddStrings(const Field &field, Vector &leaf, idx_t count) {
+		std::string_view greatest;
+		ForEach<string_t>(leaf, count, [&](const string_t &value) {
+			if (value.GetSize() > WRITER_BOUND_BYTES) {
+				greatest = std::max(greatest, std::string_view(value.GetData(), WRITER_BOUND_BYTES));
+			}
+		});
+		if (!greatest.empty() && greatest > greatest_long[field.id]) {
+			greatest_long[field.id] = greatest;
+		}
 	}
 
 	void AddZonedTimes(Vector &leaf, idx_t count) {
@@ -121,6 +140,7 @@ struct ColumnSurveyor {
 	ColumnSurvey found {};
 	VariantTally variants;
 	set<int64_t> with_nan;
+	map<int64_t, string> greatest_long;
 	//! Whether a value is not in the normal form of those that equal it, as -0.0 is not, or 30 days, which equal a
 	//! month.
 	bool has_unusual_form = false;
@@ -178,6 +198,11 @@ RowGroupSurvey SurveyOf(const WriteSpec &spec, const ColumnDataCollection &rows)
 		    surveyor.has_unusual_form ? MixingDictionarySize(column, rows, index) : NEVER_MIXES;
 		survey.columns.push_back(std::move(found));
 		std::copy(surveyor.with_nan.begin(), surveyor.with_nan.end(), std::back_inserter(survey.columns_with_nan));
+		for (auto &[leaf, start] : surveyor.greatest_long) {
+			LongValue value {leaf, {}};
+			std::copy(start.begin(), start.end(), std::back_inserter(value.start));
+			survey.long_values.push_back(std::move(value));
+		}
 	}
 	return survey;
 }

@@ -87,7 +87,7 @@ pub mod ffi {
         fn ListFiles(&self, directory: &str) -> Result<Vec<ListedFile>>;
         /// An empty range stands for all positions.
         fn ReadPositions(&self, file: &OpenFile, expected: &[Field], first: i64, end: i64) -> Result<Positions>;
-        /// Fills in the file's sizes.
+        /// Fills in the file's sizes, and returns how many row groups it has.
         fn WritePositions(
             &self,
             file: &mut OpenFile,
@@ -95,7 +95,7 @@ pub mod ffi {
             data_file: &str,
             positions: &[i64],
             snapshots: &[i64],
-        ) -> Result<()>;
+        ) -> Result<u32>;
         fn AttachMetadata(&self, name: &str, path: &str, options: &[Pair]) -> Result<UniquePtr<MetadataDatabase>>;
     }
 

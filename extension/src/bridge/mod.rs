@@ -44,8 +44,8 @@ pub mod ffi {
         LeafValuesOf, Native, NativeAsText, OpenFile, Pair, SortKey, Text,
     };
     pub use super::write::ffi::{
-        ColumnSurvey, FileForm, InlineRows, Placement, RowGroupSurvey, RunJobs, StoredColumn, VariantPath, WriteSpec,
-        WriterStats, WrittenFile,
+        ColumnSurvey, FileForm, InlineRows, LongValue, Placement, RowGroupSurvey, RunJobs, StoredColumn, VariantPath,
+        WriteSpec, WriterStats, WrittenFile,
     };
 }
 

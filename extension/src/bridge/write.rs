@@ -50,14 +50,22 @@ pub mod ffi {
         entries: Vec<Pair>,
     }
 
+    /// The start of the greatest among one leaf's texts or BLOBs that are too long to be a bound.
+    struct LongValue {
+        column: i64,
+        start: Vec<u8>,
+    }
+
     struct WrittenFile {
         path: String,
         size: i64,
         footer_size: u32,
+        row_group_count: u32,
         row_count: i64,
         partition_values: Vec<Text>,
         stats: Vec<WriterStats>,
         columns_with_nan: Vec<i64>,
+        long_values: Vec<LongValue>,
         deleted: Positions,
     }
 
@@ -118,6 +126,7 @@ pub mod ffi {
         columns: Vec<ColumnSurvey>,
         /// The ids of leaves.
         columns_with_nan: Vec<i64>,
+        long_values: Vec<LongValue>,
     }
 
     enum Placement {

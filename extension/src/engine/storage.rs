@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lake::engine::{ListedFile, OpenFile, Positions, Storage};
+use lake::engine::{ListedFile, OpenFile, ParquetSizes, Positions, Storage};
 use lake::spec::delete_file_columns;
 use lake::spec::paths::is_remote;
 use lake::{ErrorKind, Result};
@@ -124,11 +124,15 @@ impl Storage for Engine {
         })
     }
 
-    fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<(i64, u32)> {
+    fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<ParquetSizes> {
         let mut file = file.into();
         let column_count = if contents.snapshots.is_empty() { 2 } else { 3 };
         let columns = fields(&delete_file_columns()[..column_count]);
-        from_engine(self.WritePositions(&mut file, &columns, data_file, &contents.positions, &contents.snapshots))?;
-        Ok((file.size, file.footer_size))
+        let written = self.WritePositions(&mut file, &columns, data_file, &contents.positions, &contents.snapshots);
+        Ok(ParquetSizes {
+            row_group_count: from_engine(written)?,
+            size: file.size,
+            footer_size: file.footer_size,
+        })
     }
 }

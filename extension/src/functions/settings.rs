@@ -173,11 +173,6 @@ fn set_option(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     } else {
         arguments.text("schema")
     };
-    context.set_option(
-        arguments.required("option")?,
-        arguments.required("value")?,
-        schema,
-        table,
-    )?;
+    context.set_option(arguments.required("option")?, &arguments.list("value")?, schema, table)?;
     Ok(Vec::new())
 }

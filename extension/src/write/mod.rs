@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use lake::bail;
 use lake::engine::Dialect;
-use lake::prune::stats::WriterStats;
+use lake::prune::stats::{LongValue, WriterStats};
 use lake::spec::paths::is_remote;
 use lake::spec::{ColumnId, DELETED_AT, SnapshotId, Value};
 use lake::write::{InlineCells, LeafValues, WrittenFile, constraints};
@@ -74,15 +74,21 @@ impl Writer {
 
     pub fn end_file(&self, file: ffi::WrittenFile) -> Outcome<()> {
         guard(|| {
+            let long_value = |value: ffi::LongValue| LongValue {
+                column: ColumnId(value.column),
+                start: value.start,
+            };
             let snapshots = file.deleted.snapshots.into_iter().map(SnapshotId);
             self.0.end_file(WrittenFile {
                 path: file.path,
                 size: file.size,
                 footer_size: file.footer_size,
+                row_group_count: file.row_group_count,
                 row_count: file.row_count,
                 partition_values: texts(&file.partition_values),
                 stats: file.stats.into_iter().map(writer_stats).collect(),
                 columns_with_nan: file.columns_with_nan.into_iter().map(ColumnId).collect(),
+                long_values: file.long_values.into_iter().map(long_value).collect(),
                 deleted: file.deleted.positions.into_iter().zip(snapshots).collect(),
             });
             Ok(())

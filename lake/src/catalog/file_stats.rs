@@ -1,6 +1,7 @@
 //! The statistics of data files.
 
 use super::condition::Condition;
+use super::stats::{exactness_columns, read_exactness};
 use super::{Batch, Connection, Row, id_list};
 use crate::spec::{ColumnId, ColumnStats, FileId};
 
@@ -38,8 +39,9 @@ pub fn query<'a>(
         Columns::All => format!("{} LIMIT {MOST_EAGER_STATS}", files.sql),
         Columns::Only(ids) => format!("column_id IN ({}) AND {}", id_list(ids), files.sql),
     };
+    let exactness = exactness_columns(connection);
     let sql = format!(
-        "SELECT data_file_id, column_id, value_count, null_count, min_value, max_value, contains_nan, extra_stats
+        "SELECT data_file_id, column_id, value_count, null_count, min_value, max_value, contains_nan, extra_stats{exactness}
          FROM {p}ducklake_file_column_stats WHERE {clauses}"
     );
     batch.query(sql, files.parameters.clone(), move |row| {
@@ -61,6 +63,7 @@ fn read(row: &mut Row<'_>) -> Option<FileStats> {
             max: row.get().unwrap_or(None),
             contains_nan: row.get().unwrap_or(None),
             extra: row.get().unwrap_or(None),
+            exact: read_exactness(row),
             ..ColumnStats::default()
         },
     })

@@ -21,6 +21,7 @@ pub(super) fn read_stored_file(row: &mut Row<'_>) -> Result<StoredFile> {
     Ok(StoredFile {
         path,
         size,
+        row_group_count: None,
         footer_size: footer_size
             .and_then(|size| size.try_into().ok())
             .filter(|size| *size > 0),

@@ -3,28 +3,33 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Batch, Connection, Row};
-use crate::spec::{ColumnId, FIRST_LOCAL_ROW_ID, ObjectId, TableColumnStats};
+use crate::spec::{ColumnId, Exactness, FIRST_LOCAL_ROW_ID, FormatVersion, ObjectId, TableColumnStats};
 use crate::{Result, bail, values};
 
 /// A table's counts, over all of its live files and inlined rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// Deleted rows may count until their whole file is gone.
+    /// Deleted rows may count until their whole file is gone. It must cover every row that is in a file or that a flush
+    /// would put there, or the official extension fails when it drops that file.
     pub record_count: i64,
     pub next_row_id: i64,
     pub file_size_bytes: i64,
 }
 
-/// What a commit that drops files leaves in `record_count` beyond the rows. When that count equals the live rows, the
-/// official extension answers `min()` and `max()` from the table's bounds. Those cannot be narrowed, since it also
-/// applies them to older snapshots.
-pub const SPARE_ROW: i64 = 1;
+/// What a commit that drops files leaves in `record_count` beyond the rows.
+///
+/// When that count equals the live rows, the official extension answers `min()` and `max()` from the table's bounds. In
+/// a 1.0 lake those cannot be narrowed, since the extension for DuckDB 1.5 also applies them to older snapshots, nor
+/// removed without costing it `SET NOT NULL`.
+pub fn spare_rows(version: FormatVersion) -> i64 {
+    (version < FormatVersion::V1_1).into()
+}
 
 impl Totals {
     /// About how many rows the table has.
-    pub fn estimated_rows(self) -> i64 {
+    pub fn estimated_rows(self, version: FormatVersion) -> i64 {
         let has_been_lowered = self.record_count < self.next_row_id;
-        let spare = if has_been_lowered { SPARE_ROW } else { 0 };
+        let spare = if has_been_lowered { spare_rows(version) } else { 0 };
         self.record_count.saturating_sub(spare).max(0)
     }
 }
@@ -67,8 +72,9 @@ impl TableStats {
             *newest_inlined_version = row.get()?;
             Ok(())
         });
+        let exactness = exactness_columns(connection);
         let sql = format!(
-            "SELECT column_id, contains_null, contains_nan, min_value, max_value, extra_stats
+            "SELECT column_id, contains_null, contains_nan, min_value, max_value, extra_stats{exactness}
              FROM {p}ducklake_table_column_stats WHERE table_id = $1"
         );
         batch.query(sql, values![table], move |row| {
@@ -108,14 +114,34 @@ fn read_column_stats(row: &mut Row<'_>) -> Result<(ColumnId, TableColumnStats)> 
         min: row.get()?,
         max: row.get()?,
         extra: row.get()?,
+        exact: read_exactness(row),
     };
     Ok((column, stats))
+}
+
+/// What a query selects last, for [`read_exactness`].
+pub(super) fn exactness_columns(connection: &Connection<'_>) -> &'static str {
+    if connection.version >= FormatVersion::V1_1 {
+        ", min_is_exact, max_is_exact"
+    } else {
+        ""
+    }
+}
+
+/// A flag that is absent, NULL or damaged is false.
+pub(super) fn read_exactness(row: &mut Row<'_>) -> Exactness {
+    let mut flag = || matches!(row.get(), Ok(Some(true)));
+    Exactness {
+        min: flag(),
+        max: flag(),
+    }
 }
 
 /// About how many rows each table has now, if it has ever had one. A damaged count is taken for 0.
 pub fn row_estimates(connection: &mut Connection<'_>) -> Result<HashMap<ObjectId, i64>> {
     let p = connection.prefix();
     let sql = format!("SELECT table_id, record_count, next_row_id FROM {p}ducklake_table_stats");
+    let version = connection.version;
     let estimates = connection.rows(sql, Vec::new(), |row| {
         let table = row.get().unwrap_or_default();
         let totals = Totals {
@@ -123,7 +149,7 @@ pub fn row_estimates(connection: &mut Connection<'_>) -> Result<HashMap<ObjectId
             next_row_id: row.get().unwrap_or(0),
             file_size_bytes: 0,
         };
-        Ok((table, totals.estimated_rows()))
+        Ok((table, totals.estimated_rows(version)))
     })?;
     Ok(estimates.into_iter().collect())
 }

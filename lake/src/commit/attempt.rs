@@ -9,7 +9,7 @@ use crate::catalog::stats::TableStats;
 use crate::catalog::{Batch, Connection, inlined};
 use crate::prune::InlinedRun;
 use crate::spec::changes::Change;
-use crate::spec::{DataFile, InlinedTable, ObjectId, Relation, Snapshot, SnapshotId};
+use crate::spec::{ColumnId, DataFile, InlinedTable, ObjectId, Relation, Snapshot, SnapshotId, skipped_stats};
 use crate::transaction::{Changes, Context, TableChanges};
 
 /// A snapshot that is ready to be sent. Nothing of it carries over to another attempt.
@@ -30,7 +30,7 @@ impl Attempt {
     /// Prepares the snapshot after `head`, and writes nothing yet.
     ///
     /// The caller holds the write lock, and has checked the changes against the rivals'. `stats` are those at `head`,
-    /// for each committed table for which [`plan::changes_stats`] holds. `may_create_tables` is as the check took it.
+    /// for each of [`plan::tables_with_new_stats`]. `may_create_tables` is as the check took it.
     pub fn lay_out(
         context: Context<'_>,
         connection: &mut Connection<'_>,
@@ -53,7 +53,8 @@ impl Attempt {
             inlining: inlining_tables(context, changes)?,
             open_inlined_tables: open_inlined_tables(connection, changes)?,
             with_inlined_deletes: tables_with_inlined_deletes(changes),
-            emptied: emptied_tables(context, changes, start)?,
+            emptied: emptied_tables(context, connection, changes, start)?,
+            unbounded: unbounded_leaves(context, changes)?,
         };
         let plan = plan::plan(changes, facts)?;
         let snapshot = plan.writes.snapshot;
@@ -128,16 +129,28 @@ fn tables_with_inlined_deletes(changes: &Changes) -> BTreeSet<ObjectId> {
     known.map(|table| table.id).collect()
 }
 
+fn unbounded_leaves(context: Context<'_>, changes: &Changes) -> Result<BTreeMap<ObjectId, BTreeSet<ColumnId>>> {
+    let options = context.options()?;
+    let leaves_of = |local: &TableChanges| (local.table.id, skipped_stats::unbounded_leaves(&options, &local.table));
+    Ok(changes.tables.values().map(|local| leaves_of(local)).collect())
+}
+
 /// A transaction that deletes from a table conflicts with any rival's insert, so its view is whole.
-fn emptied_tables(context: Context<'_>, changes: &Changes, start: SnapshotId) -> Result<BTreeSet<ObjectId>> {
-    let mut emptied = BTreeSet::new();
+fn emptied_tables(
+    context: Context<'_>,
+    connection: &mut Connection<'_>,
+    changes: &Changes,
+    start: SnapshotId,
+) -> Result<BTreeMap<ObjectId, i64>> {
+    let mut emptied = BTreeMap::new();
     for local in changes.tables.values() {
         if plan::drops_files(local)
             && let Some(view) = context.reader().view_of(&local.table)?
             && !view.files().any(|file| keeps_file(local, file, start))
             && !view.inlined.iter().any(|run| keeps_rows(local, run, start))
         {
-            emptied.insert(local.table.id);
+            let table = local.table.id;
+            emptied.insert(table, inlined::count_stored_rows(connection, table)?);
         }
     }
     Ok(emptied)

@@ -23,11 +23,8 @@ pub struct Present {
 /// lost the transaction's start, or has been migrated.
 pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, changes: &Changes) -> Result<Present> {
     let start = context.start()?;
-    let counted = changes
-        .tables
-        .iter()
-        .filter(|(id, table)| !id.is_local() && plan::changes_stats(table));
-    let mut stats: BTreeMap<_, _> = counted.map(|(id, _)| (*id, TableStats::default())).collect();
+    let counted = plan::tables_with_new_stats(changes, connection.version);
+    let mut stats: BTreeMap<_, _> = counted.map(|id| (id, TableStats::default())).collect();
     let mut succession = Succession::of(start);
     let mut known_head = None;
     let mut batch = Batch::default();

@@ -47,6 +47,17 @@ pub struct Positions {
     pub snapshots: Vec<i64>,
 }
 
+/// What the catalog records of a Parquet file that has been written.
+#[derive(Clone, Copy, Debug)]
+pub struct ParquetSizes {
+    /// In bytes.
+    pub size: i64,
+    /// In bytes, without the file's last eight.
+    pub footer_size: u32,
+    /// Zero for a file without rows.
+    pub row_group_count: u32,
+}
+
 /// A file that a listing found.
 #[derive(Clone, Debug)]
 pub struct ListedFile {
@@ -107,6 +118,6 @@ pub trait Storage {
     /// Reads a Parquet delete file: all positions, or at least those `within` a range.
     fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions>;
 
-    /// Writes a Parquet delete file and returns its size and the size of its footer.
-    fn write_positions(&self, file: &OpenFile, data_file: &str, positions: &Positions) -> Result<(i64, u32)>;
+    /// Writes a Parquet delete file.
+    fn write_positions(&self, file: &OpenFile, data_file: &str, positions: &Positions) -> Result<ParquetSizes>;
 }

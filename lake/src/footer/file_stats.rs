@@ -10,7 +10,7 @@ use super::file_schema::Field;
 use crate::prune::stats::bounds;
 use crate::prune::stats::geometry::{self, Extent};
 use crate::spec::key::{self, Key};
-use crate::spec::{ColumnStats, Type};
+use crate::spec::{ColumnStats, Exactness, Type};
 
 /// The statistics of a scalar field that is read as `column_type`.
 pub fn of_field(file: &File, field: &Field, column_type: Type) -> ColumnStats {
@@ -46,7 +46,10 @@ pub fn of_field(file: &File, field: &Field, column_type: Type) -> ColumnStats {
             .try_fold(Extent::default(), |all, chunk| Some(all.union(extent_of(chunk)?)));
         stats.extra = extent.as_ref().map(Extent::to_json);
     } else if key::has_bounds(column_type) || column_type == Type::Blob {
-        (stats.min, stats.max) = stored_bounds(&with_values, found, column_type).unzip();
+        let bounds = stored_bounds(&with_values, found, column_type).unwrap_or_default();
+        stats.min = bounds.min;
+        stats.max = bounds.max;
+        stats.exact = bounds.exact;
     }
     // Parquet's bounds leave NaN out and say nothing of it, but DuckDB writes none for a row group that has one.
     let by_duckdb = file
@@ -94,13 +97,18 @@ fn nulls_in(chunk: &ColumnChunkMetaData) -> Option<i64> {
 }
 
 /// Times keep the file's unit, because the column's type may later become finer than it is now.
-fn stored_bounds(chunks: &[&ColumnChunkMetaData], found: Type, column_type: Type) -> Option<(String, String)> {
+fn stored_bounds(chunks: &[&ColumnChunkMetaData], found: Type, column_type: Type) -> Option<ColumnStats> {
     let descriptor = chunks.first()?.column_descr();
     let ranges = chunks
         .iter()
         .map(|chunk| range_of(chunk.statistics()?, found).filter(|[min, max]| min <= max));
     let ranges = ranges.collect::<Option<Vec<_>>>()?;
     let (min, max) = bounds::extremes(ranges.iter().flatten())?;
+    let mut reached = Exactness::default();
+    for (chunk, [least, greatest]) in chunks.iter().zip(&ranges) {
+        reached.min |= least == min && chunk.statistics()?.min_is_exact();
+        reached.max |= greatest == max && chunk.statistics()?.max_is_exact();
+    }
     let ty = match (found, time_unit(descriptor)) {
         (Type::Float32, _) => column_type,
         (Type::Time, TimeUnit::NANOS) => return None,
@@ -108,7 +116,12 @@ fn stored_bounds(chunks: &[&ColumnChunkMetaData], found: Type, column_type: Type
             let (Key::Int(min), Key::Int(max)) = (min, max) else {
                 return None;
             };
-            return bounds::to_stored(found, &Key::Int(min * 1000), &Key::Int(max * 1000));
+            return Some(bounds::between(
+                found,
+                &Key::Int(min * 1000),
+                &Key::Int(max * 1000),
+                reached,
+            ));
         }
         (_, TimeUnit::MILLIS) => Type::TimestampMs,
         (_, TimeUnit::NANOS) => Type::TimestampNs,
@@ -116,7 +129,10 @@ fn stored_bounds(chunks: &[&ColumnChunkMetaData], found: Type, column_type: Type
     };
     let lacks_zone = |text: &str| found == Type::TimestampTz && ty != found && !text.ends_with("infinity");
     let with_zone = |text: String| if lacks_zone(&text) { text + "+00" } else { text };
-    bounds::to_stored(ty, min, max).map(|(min, max)| (with_zone(min), with_zone(max)))
+    let mut stats = bounds::between(ty, min, max, reached);
+    stats.min = stats.min.map(with_zone);
+    stats.max = stats.max.map(with_zone);
+    Some(stats)
 }
 
 fn time_unit(descriptor: &ColumnDescriptor) -> TimeUnit {

@@ -7,7 +7,7 @@ use super::folders::Folder;
 use super::partition::{self, Claim};
 use super::{File, Request, file_stats, geometry, type_check};
 use crate::prune::stats::from_values;
-use crate::spec::{Column, ColumnId, ColumnStats, NameMapping, Transform, Type, leaves};
+use crate::spec::{Column, ColumnId, ColumnStats, Exactness, NameMapping, Transform, Type, leaves};
 use crate::{Result, bail};
 
 pub struct Matched {
@@ -190,6 +190,7 @@ impl<'a> Matcher<'a> {
                 let stats = ColumnStats {
                     value_count: None,
                     null_count: None,
+                    exact: Exactness::default(),
                     ..from_values(leaf, &[value])
                 };
                 self.stats.push((leaf.id, stats));

@@ -2,6 +2,7 @@
 
 mod decode;
 mod exact_stats;
+mod field_ids;
 mod file_schema;
 mod file_stats;
 mod folders;
@@ -25,6 +26,8 @@ pub struct Request<'a> {
     pub table_name: &'a str,
     /// The table's present ones.
     pub columns: &'a [Column],
+    /// Above every id that the table has ever given to a column or field.
+    pub next_column_id: ColumnId,
     /// Empty if the table is not partitioned.
     pub partition_keys: &'a [PartitionKey],
     /// A column or field that a file lacks reads as its initial default, instead of failing.
@@ -44,6 +47,8 @@ pub struct Request<'a> {
 pub struct Inspected {
     /// The sum of its row groups, whatever count the file itself states.
     pub record_count: i64,
+    /// Empty ones count too.
+    pub row_group_count: usize,
     /// The source of each column. One that is not here reads as its initial default.
     pub mapping: Vec<NameMapping>,
     /// One for each leaf of the table, in column order, whether its values come from the file, a folder or a default.
@@ -59,11 +64,13 @@ pub struct Inspected {
 /// Fails with `InvalidInput` if the file is unusable or does not fit, and with `Constraint` if it may break a NOT NULL.
 pub fn inspect(request: &Request, path: &str, file_size: u64, footer: &[u8]) -> Result<Inspected> {
     let file = File::decode(path, file_size, footer)?;
+    field_ids::require_none_dropped(request, &file)?;
     let claims = partition::claims(request, path)?;
     let matched = matching::match_columns(request, &file, &claims)?;
     let partition_values = partition::proved_values(request, &file, &claims, &matched.stats)?;
     Ok(Inspected {
         record_count: file.record_count,
+        row_group_count: file.metadata.num_row_groups(),
         mapping: matched.mapping,
         stats: matched.stats,
         partition_values,

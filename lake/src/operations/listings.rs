@@ -9,7 +9,7 @@ pub use crate::catalog::snapshots::SnapshotInfo;
 use crate::catalog::{sizes, snapshots, stats};
 use crate::engine::OpenFile;
 use crate::spec::options::{OptionEntry, Scope};
-use crate::spec::{ObjectId, Snapshot, Table};
+use crate::spec::{ObjectId, Relation, Snapshot, Table, skipped_stats};
 use crate::state::TableCache;
 use crate::transaction::Context;
 
@@ -85,9 +85,21 @@ pub fn list_options(context: Context<'_>) -> Result<Vec<(OptionEntry, Option<Str
             Scope::Table(id) => table_name(id),
         };
         if owner.is_some() || entry.scope == Scope::Global {
-            listed.push((entry.clone(), owner));
+            listed.push((as_shown(entry, &relations), owner));
         }
     }
     listed.sort_by(|(left, _), (right, _)| left.name.cmp(&right.name));
     Ok(listed)
+}
+
+/// Gives names in the place of stored ids.
+fn as_shown(entry: &OptionEntry, relations: &[Relation]) -> OptionEntry {
+    let mut shown = entry.clone();
+    let mut tables = relations.iter().filter_map(Relation::table);
+    if entry.name == skipped_stats::OPTION
+        && let Some(table) = tables.find(|table| entry.scope == Scope::Table(table.id))
+    {
+        shown.value = skipped_stats::to_names(table, &entry.value);
+    }
+    shown
 }

@@ -11,7 +11,7 @@ use super::InlinedRows;
 use super::stats::{Rounding, Shape};
 use crate::Result;
 use crate::spec::key::{self, BoundSource, Key, Side};
-use crate::spec::{Column, ColumnId, ColumnStats, DataFile, SINGLE_ROW_GROUP, Type, Value, find_by_id};
+use crate::spec::{Column, ColumnId, ColumnStats, DataFile, Exactness, SINGLE_ROW_GROUP, Type, Value, find_by_id};
 
 /// A leaf column, and the text forms of its values.
 pub type LeafTexts = (ColumnId, Vec<Option<String>>);
@@ -117,8 +117,11 @@ impl Range {
         let nan_is_ruled_out =
             stats.contains_nan == Some(false) && (file.is_ours || file.record_count <= SINGLE_ROW_GROUP);
         // Any other bound may have been cut short, or widened when it was read.
-        let reads_as_written = column.ty.is_integer()
-            || (column.former_types.is_empty() && source == BoundSource::Lake && !column.ty.is_text());
+        let reads_as_written = if column.ty.is_text() {
+            stats.exact == Exactness::BOTH
+        } else {
+            column.ty.is_integer() || (column.former_types.is_empty() && source == BoundSource::Lake)
+        };
         // A VARIANT can hold a NULL of its own, which reads as SQL's.
         let is_variant = column.ty == Type::Variant;
         let contents = Contents {

@@ -8,9 +8,11 @@ use crate::spec::key::{Key, Side};
 use crate::spec::{Column, DataFile, Table};
 use crate::{ErrorKind, Result, footer};
 
-/// Whether we computed the file's statistics from its rows.
-pub fn has_tight_bounds(file: &DataFile) -> bool {
-    file.mapping.is_none() && matches!(Author::of(&file.stored.path.text), Author::Catalog { .. })
+/// Whether a range of the file that seems exact can be believed: we computed it from the rows, or it is of text, which
+/// seems so only if its writer has vouched for that.
+pub fn has_tight_bounds(file: &DataFile, column: &Column) -> bool {
+    let is_written_by_us = matches!(Author::of(&file.stored.path.text), Author::Catalog { .. });
+    column.ty.is_text() || (file.mapping.is_none() && is_written_by_us)
 }
 
 /// Whether each bound of the range is a value in one of the parts, all of whose rows the scan returns.
@@ -32,7 +34,7 @@ pub fn are_reached<'a>(
             .clone()
             .filter(|part| part.range(column).is_some_and(reaches))
             .collect();
-        let is_trusted = |part: &&Part| part.file().is_none_or(|file| has_tight_bounds(file));
+        let is_trusted = |part: &&Part| part.file().is_none_or(|file| has_tight_bounds(file, column));
         if claimants.iter().any(is_trusted) {
             continue;
         }

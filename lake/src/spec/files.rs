@@ -40,6 +40,8 @@ pub struct StoredFile {
     pub size: i64,
     /// In bytes, without the file's last eight. Other writers may leave it out.
     pub footer_size: Option<u32>,
+    /// Of a Parquet file that is not committed yet. We record it for other readers, and do not read it back.
+    pub row_group_count: Option<u32>,
     /// In base64.
     pub encryption_key: Option<Box<str>>,
 }

@@ -9,6 +9,7 @@ pub mod options;
 pub mod paths;
 pub mod promotion;
 pub mod puffin;
+pub mod skipped_stats;
 pub mod text;
 
 mod column;

@@ -30,16 +30,20 @@ pub struct OptionEntry {
 pub(crate) enum Kind {
     Fixed,
     Flag,
-    Count { least: u64 },
+    Count {
+        least: u64,
+    },
     Size,
     Codec,
     ParquetVersion,
     Fraction,
     Interval,
+    /// See [`skipped_stats`](super::skipped_stats).
+    Columns,
 }
 
 /// Each known option's name, kind and description.
-pub(crate) const OPTIONS: [(&str, Kind, &str); 20] = [
+pub(crate) const OPTIONS: [(&str, Kind, &str); 21] = [
     (
         "auto_compact",
         Kind::Flag,
@@ -99,6 +103,11 @@ pub(crate) const OPTIONS: [(&str, Kind, &str); 20] = [
         "rewrite_delete_threshold",
         Kind::Fraction,
         "The share of deleted rows at which a file is rewritten",
+    ),
+    (
+        super::skipped_stats::OPTION,
+        Kind::Columns,
+        "The columns of a table whose least and greatest values are not recorded",
     ),
     (
         "sort_on_insert",
@@ -166,7 +175,7 @@ impl Options {
         self.0.push(setting);
     }
 
-    fn in_scope(&self, name: &str, scope: Scope) -> Option<&str> {
+    pub(super) fn in_scope(&self, name: &str, scope: Scope) -> Option<&str> {
         self.0
             .iter()
             .find(|setting| setting.scope == scope && setting.name == name)

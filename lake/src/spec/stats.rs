@@ -13,12 +13,47 @@ pub struct ColumnStats {
     pub min: Option<String>,
     /// No value but NaN is above it, and none need equal it.
     pub max: Option<String>,
+    /// Format 1.0 does not store it.
+    pub exact: Exactness,
     /// Only for floats. See [`SINGLE_ROW_GROUP`](super::SINGLE_ROW_GROUP) on when a `false` holds.
     pub contains_nan: Option<bool>,
     /// JSON, for GEOMETRY and VARIANT.
     pub extra: Option<String>,
     /// The fully shredded leaves of a VARIANT.
     pub shredded: Vec<ShreddedStats>,
+}
+
+impl ColumnStats {
+    pub(crate) fn without_bounds(&self) -> Self {
+        Self {
+            min: None,
+            max: None,
+            exact: Exactness::default(),
+            ..self.clone()
+        }
+    }
+}
+
+/// Which bounds are known to be values in the data. A long text, for one, is cut short.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Exactness {
+    /// Some value equals the lower bound.
+    pub min: bool,
+    /// Some value equals the upper bound.
+    pub max: bool,
+}
+
+impl Exactness {
+    /// The bounds are the least and the greatest value.
+    pub const BOTH: Self = Self { min: true, max: true };
+
+    /// What holds by both.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            min: self.min && other.min,
+            max: self.max && other.max,
+        }
+    }
 }
 
 /// A row of `ducklake_file_variant_stats`.
@@ -44,6 +79,8 @@ pub struct TableColumnStats {
     pub min: Option<String>,
     /// No value is above it, except perhaps NaN.
     pub max: Option<String>,
+    /// Of all rows that the table's `record_count` counts, which can include deleted ones.
+    pub exact: Exactness,
     /// JSON, for GEOMETRY and VARIANT.
     pub extra: Option<String>,
 }

@@ -2,22 +2,29 @@
 
 use crate::engine::{Engine, start_of_period};
 use crate::spec::options::{Kind, OPTIONS, parse_size};
-use crate::spec::{Column, ColumnId, Type};
+use crate::spec::{Column, ColumnId, Table, Type, skipped_stats};
 use crate::{Result, bail};
 
 const CODECS: [&str; 7] = ["uncompressed", "snappy", "gzip", "zstd", "brotli", "lz4", "lz4_raw"];
 
 /// Checks an option that a user sets, and returns the text to store.
-pub fn normalize(engine: &dyn Engine, name: &str, value: &str) -> Result<String> {
+///
+/// `values` are the elements of a list, or else the one value. `table` is the option's scope, if that is a table.
+pub fn normalize(engine: &dyn Engine, name: &str, values: &[String], table: Option<&Table>) -> Result<String> {
+    let kind = OPTIONS
+        .iter()
+        .find(|(known, ..)| *known == name)
+        .map(|(_, kind, _)| *kind);
+    let value = match values {
+        [value] => value.as_str(),
+        _ if matches!(kind, None | Some(Kind::Fixed | Kind::Columns)) => "",
+        _ => bail!(InvalidInput, "Option {name} takes one value, not a list"),
+    };
     let cast = |ty| {
         engine
             .cast(value, &Column::new(ColumnId(0), name, ty))
             .map_err(|error| error.context(format!("Option {name}")))
     };
-    let kind = OPTIONS
-        .iter()
-        .find(|(known, ..)| *known == name)
-        .map(|(_, kind, _)| *kind);
     Ok(match kind {
         None | Some(Kind::Fixed) => {
             let settable = OPTIONS
@@ -30,6 +37,13 @@ pub fn normalize(engine: &dyn Engine, name: &str, value: &str) -> Result<String>
                 settable.collect::<Vec<_>>().join(", ")
             )
         }
+        Some(Kind::Columns) => match table {
+            Some(table) => skipped_stats::to_stored(table, values)?,
+            None => bail!(
+                InvalidInput,
+                "Option {name} can only be set for a table. Pass table_name"
+            ),
+        },
         Some(Kind::Flag) => cast(Type::Boolean)?,
         Some(Kind::Count { least }) => match cast(Type::UInt64)? {
             count if count.parse().is_ok_and(|count: u64| count < least) => {

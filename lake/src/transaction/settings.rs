@@ -37,13 +37,13 @@ impl Context<'_> {
     /// when it commits.
     ///
     /// Fails for a name or value that is not supported, and for a schema or table that the transaction has created.
-    pub fn set_option(self, name: &str, value: &str, schema: Option<&str>, table: Option<&str>) -> Result<()> {
+    pub fn set_option(self, name: &str, values: &[String], schema: Option<&str>, table: Option<&str>) -> Result<()> {
         self.require_writable()?;
         let name = name.to_ascii_lowercase();
-        let value = super::option_values::normalize(self.engine, &name, value)?;
         let table = table
             .map(|table| self.require_table(schema.unwrap_or("main"), table, None))
             .transpose()?;
+        let value = super::option_values::normalize(self.engine, &name, values, table.as_deref())?;
         let scope = match (&table, schema) {
             (Some(table), _) => Scope::Table(table.id),
             (None, Some(schema)) => Scope::Schema(self.require_schema(schema, None)?.id),
@@ -70,6 +70,13 @@ impl Context<'_> {
                 }
             }
         }
+        self.store_option(setting)
+    }
+
+    /// Checks nothing.
+    pub(crate) fn store_option(self, setting: OptionEntry) -> Result<()> {
+        let mut options = Options::clone(&*self.options()?);
+        options.set(setting.clone());
         self.transaction.view.replace_options(options);
         let mut changes = self.transaction.changes.lock();
         changes

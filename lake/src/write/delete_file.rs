@@ -136,8 +136,10 @@ impl DeleteFileWriter<'_> {
             self.engine.write_file(&open.path, &vectors.bytes)?;
             (vectors.bytes.len() as i64, vectors.footer_size)
         } else {
-            self.engine
-                .write_positions(&open, &data_file, &to_positions(deletes, commit))?
+            let positions = to_positions(deletes, commit);
+            let written = self.engine.write_positions(&open, &data_file, &positions)?;
+            stored.row_group_count = Some(written.row_group_count);
+            (written.size, written.footer_size)
         };
         stored.size = size;
         stored.footer_size = Some(footer_size);

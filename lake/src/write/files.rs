@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Writer;
 use crate::Result;
 use crate::engine::{Engine, OpenFile};
-use crate::prune::stats::{self, WriterStats};
+use crate::prune::stats::{self, LongValue, WriterStats};
 use crate::spec::{
     ColumnId, ColumnStats, DataFile, Deletes, Lifetime, NewFile, Origin, Partition, PartitionKey, ROW_ID, SNAPSHOT_ID,
     SnapshotId, StoredFile, StoredPath, UNCOMMITTED, directory_names, file_names, paths,
@@ -19,6 +19,8 @@ pub struct WrittenFile {
     pub size: i64,
     /// In bytes, without the file's last eight.
     pub footer_size: u32,
+    /// At least one.
+    pub row_group_count: u32,
     /// Those in `deleted` count too.
     pub row_count: i64,
     /// The text form of each of [`Writer::partition_by`], which all of its rows share.
@@ -27,6 +29,8 @@ pub struct WrittenFile {
     pub stats: Vec<WriterStats>,
     /// The leaves in which the engine saw a NaN, since the Parquet writer's report covers only the last row group.
     pub columns_with_nan: Vec<ColumnId>,
+    /// Of all row groups. Without any, the reported bounds are taken for values.
+    pub long_values: Vec<LongValue>,
     /// The positions at which [`DELETED_AT`](crate::spec::DELETED_AT) was not NULL.
     pub deleted: Deletes,
 }
@@ -74,6 +78,7 @@ impl Writer {
                 path: StoredPath::under(&self.table.directory, &written.path),
                 size: written.size,
                 footer_size: Some(written.footer_size),
+                row_group_count: Some(written.row_group_count),
                 encryption_key: self.encryption_key.clone(),
             },
             record_count: written.row_count,
@@ -93,7 +98,8 @@ impl Writer {
     }
 
     fn column_stats(&self, written: &WrittenFile) -> Vec<(ColumnId, ColumnStats)> {
-        let mut all = stats::from_writer(&self.columns[..self.stored_columns], &written.stats);
+        let columns = &self.columns[..self.stored_columns];
+        let mut all = stats::from_writer(columns, &written.stats, &written.long_values);
         for (id, stats) in &mut all {
             let has_nan = written.columns_with_nan.contains(id);
             if has_nan || stats.contains_nan.is_some() {

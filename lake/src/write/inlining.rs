@@ -3,11 +3,12 @@
 use super::Writer;
 use crate::catalog::{FromValue, inlined};
 use crate::prune::{InlinedRows, InlinedRun, stats};
-use crate::spec::{Column, ColumnId, ColumnStats, Origin, Type, UNCOMMITTED, Value, find_by_id, stored_as_text};
+use crate::spec::{
+    Column, ColumnId, ColumnStats, Exactness, Origin, Type, UNCOMMITTED, Value, find_by_id, stored_as_text,
+};
 
 /// What a scan shows as the `filename` of inlined rows that are not committed.
 const LOCAL_TABLE_NAME: &str = "__ducklake_inlined_transaction_local_data";
-const MAX_TEXT_BOUND_BYTES: usize = 256;
 
 impl Writer {
     /// Whether the catalog would give these rows back as they are. If not, they must go to a file.
@@ -62,12 +63,13 @@ impl LeafValues {
         let mut stats = stats::from_values(column, &self.values);
         let has_text_bounds = stored_as_text(column.ty) || matches!(column.ty, Type::Boolean | Type::Blob);
         if has_text_bounds && let Some((min, max)) = &self.extremes {
-            let is_short = min.len().max(max.len()) <= MAX_TEXT_BOUND_BYTES;
+            let is_short = min.len().max(max.len()) <= stats::MAX_BOUND_BYTES;
             // A BLOB's text form could be taken for the hex digits of another.
             let is_ambiguous = |text: &str| column.ty == Type::Blob && hex::decode(text).is_ok();
             if is_short && !is_ambiguous(min) && !is_ambiguous(max) {
                 stats.min = Some(min.clone());
                 stats.max = Some(max.clone());
+                stats.exact = Exactness::BOTH;
             }
         }
         stats

@@ -75,6 +75,7 @@ pub fn request<'a>(columns: &'a [Column], partition_keys: &'a [PartitionKey]) ->
     Request {
         table_name: "t",
         columns,
+        next_column_id: lake::spec::ColumnId(1),
         partition_keys,
         allow_missing,
         ignore_extra_columns,

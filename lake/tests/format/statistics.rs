@@ -1,5 +1,5 @@
 use lake::prune::stats::{WriterStats, from_values, from_writer, widen};
-use lake::spec::{Column, ColumnStats, TableColumnStats};
+use lake::spec::{Column, ColumnStats, Exactness, TableColumnStats};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -15,7 +15,7 @@ fn report(path: &str, entries: &str) -> WriterStats {
 }
 
 fn written(type_name: &str, reports: &[WriterStats]) -> ColumnStats {
-    from_writer(&[column(1, "c", type_name)], reports).remove(0).1
+    from_writer(&[column(1, "c", type_name)], reports, &[]).remove(0).1
 }
 
 fn row(min: &str, max: &str) -> TableColumnStats {
@@ -23,6 +23,7 @@ fn row(min: &str, max: &str) -> TableColumnStats {
         contains_null: Some(false),
         min: text(min),
         max: text(max),
+        exact: Exactness::BOTH,
         ..TableColumnStats::default()
     }
 }
@@ -70,7 +71,7 @@ fn reports_become_rows_in_column_order() {
             "column_size_bytes=35;num_values=5;null_count=2;min=0;max=1",
         ),
     ];
-    let rows = from_writer(&columns, &reports).into_iter();
+    let rows = from_writer(&columns, &reports, &[]).into_iter();
     let rows: Vec<_> = rows
         .map(|(id, stats)| (id.0, stats.value_count, stats.null_count, stats.max))
         .collect();

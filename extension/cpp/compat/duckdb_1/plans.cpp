@@ -127,7 +127,7 @@ void AddGeometryType(BaseStatistics &statistics, int32_t wkb_type) {
 	GeometryStats::GetTypes(statistics).AddWKBType(wkb_type);
 }
 
-void SetStringBounds(BaseStatistics &statistics, string_t least, string_t greatest) {
+void SetStringBounds(BaseStatistics &statistics, string_t least, string_t greatest, bool) {
 	StringStats::SetMin(statistics, least);
 	StringStats::SetMax(statistics, greatest);
 }

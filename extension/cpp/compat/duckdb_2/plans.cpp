@@ -164,9 +164,14 @@ void AddGeometryType(BaseStatistics &statistics, int32_t wkb_type) {
 	}
 }
 
-void SetStringBounds(BaseStatistics &statistics, string_t least, string_t greatest) {
-	StringStats::SetMin(statistics, least, StringStatsType::TRUNCATED_STATS);
-	StringStats::SetMax(statistics, greatest, StringStatsType::TRUNCATED_STATS);
+void SetStringBounds(BaseStatistics &statistics, string_t least, string_t greatest, bool is_exact) {
+	auto kind = is_exact ? StringStatsType::EXACT_STATS : StringStatsType::TRUNCATED_STATS;
+	StringStats::SetMin(statistics, least, kind);
+	StringStats::SetMax(statistics, greatest, kind);
+}
+
+//! Statistics hold whole texts here, and DuckDB answers from them.
+void RegisterTextExtremes(DBConfig &) {
 }
 
 } // namespace ducklake

@@ -3,7 +3,10 @@
 use super::{HistoryColumns, StoredRow};
 use crate::catalog::{Batch, Connection};
 use crate::spec::{InlinedTable, ObjectId, SnapshotId};
-use crate::values;
+use crate::{Result, values};
+
+/// SQLite joins at most 500 queries into one.
+const TABLES_PER_COUNT: usize = 100;
 
 /// Asks for a table's inlined tables, up to those of one schema version.
 pub fn query_tables<'a>(
@@ -86,4 +89,23 @@ impl InlinedRead {
             })
         });
     }
+}
+
+/// How many rows a table's inlined tables hold, deleted ones included. The caller holds the write lock.
+pub fn count_stored_rows(connection: &mut Connection<'_>, table: ObjectId) -> Result<i64> {
+    let mut tables = Vec::new();
+    let mut batch = Batch::default();
+    query_tables(connection, &mut batch, table, i64::MAX, &mut tables);
+    connection.run(batch)?;
+    if tables.is_empty() {
+        return Ok(0);
+    }
+    let count_of = |inlined: &InlinedTable| format!("SELECT count(*) FROM {}", connection.table(&inlined.name));
+    let counts: Vec<_> = tables.iter().map(count_of).collect();
+    let mut sum = 0;
+    for some in counts.chunks(TABLES_PER_COUNT) {
+        let rows: Vec<i64> = connection.rows(some.join(" UNION ALL "), Vec::new(), |row| row.get())?;
+        sum += rows.iter().sum::<i64>();
+    }
+    Ok(sum)
 }

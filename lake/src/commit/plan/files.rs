@@ -66,7 +66,14 @@ impl Planner<'_> {
         let table = self.ids.object(changes.table.id);
         for new in &changes.files {
             let end = changes.hides(new.file.id.0).then_some(self.snapshot);
-            self.add_data_file(table, new, first_row_id, end);
+            let file = self.add_data_file(table, new, first_row_id, end);
+            for (column, stats) in &new.stats {
+                if self.skips_bounds(changes.table.id, *column) {
+                    self.add_file_stats(table, file, *column, &stats.without_bounds());
+                } else {
+                    self.add_file_stats(table, file, *column, stats);
+                }
+            }
         }
         if changes.files.iter().any(|new| new.origin.adds_rows()) {
             self.log.push(Change::Inserted(table));
@@ -86,7 +93,8 @@ impl Planner<'_> {
         id.min(self.snapshot)
     }
 
-    fn add_data_file(&mut self, table: ObjectId, new: &NewFile, first_row_id: i64, end: Option<SnapshotId>) {
+    /// Returns the file's real id.
+    fn add_data_file(&mut self, table: ObjectId, new: &NewFile, first_row_id: i64, end: Option<SnapshotId>) -> FileId {
         let file = &new.file;
         let mapping_id = file.mapping.as_ref().map(|mapping| self.add_mapping(table, mapping));
         let id = self.ids.file(file.id);
@@ -110,7 +118,7 @@ impl Planner<'_> {
             encryption_key: file.stored.encryption_key.as_deref().map(str::to_owned),
             mapping_id,
             partial_max: file.partial_max,
-            row_group_count: None,
+            row_group_count: file.stored.row_group_count.map(i64::from),
         });
         if let Some(partition) = partition {
             for (partition_key_index, value) in (0..).zip(&partition.values) {
@@ -122,9 +130,7 @@ impl Planner<'_> {
                 });
             }
         }
-        for (column, stats) in &new.stats {
-            self.add_file_stats(table, id, *column, stats);
-        }
+        id
     }
 
     /// A file that is recorded without its partition is only pruned less.
@@ -150,8 +156,8 @@ impl Planner<'_> {
             max_value: stats.max.clone(),
             contains_nan: stats.contains_nan,
             extra_stats: stats.extra.clone(),
-            min_is_exact: None,
-            max_is_exact: None,
+            min_is_exact: stats.min.as_ref().map(|_| stats.exact.min),
+            max_is_exact: stats.max.as_ref().map(|_| stats.exact.max),
         });
         for leaf in &stats.shredded {
             self.rows.file_variant_stats.push(FileVariantStatsRow {
@@ -235,7 +241,7 @@ impl Planner<'_> {
                 footer_size: file.stored.footer_size.map(i64::from),
                 encryption_key: file.stored.encryption_key.as_deref().map(str::to_owned),
                 partial_max: file.partial_max.map(|newest| self.real_snapshot(newest)),
-                row_group_count: None,
+                row_group_count: file.stored.row_group_count.map(i64::from),
             });
         }
     }

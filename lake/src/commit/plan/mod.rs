@@ -3,6 +3,7 @@
 //! This is a pure function: it sends no statement, opens no file and reads no clock. Equal inputs give equal plans,
 //! down to the order of the rows. What it must know of the lake comes in as [`Facts`].
 
+mod column_stats;
 mod columns;
 mod definitions;
 mod files;
@@ -19,7 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use files::file_paths;
 use ids::Ids;
 pub use records::plan_records;
-pub use stats::{changes_stats, drops_files};
+pub use stats::{drops_files, tables_with_new_stats};
 
 use crate::Result;
 use crate::catalog::rows::SchemaVersionRow;
@@ -27,7 +28,7 @@ use crate::catalog::stats::TableStats;
 use crate::catalog::writes::{CatalogEdit, Ended, NewRows, RecordWrites, SnapshotWrites};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
-use crate::spec::{FormatVersion, InlinedTable, ObjectId, Snapshot, SnapshotId};
+use crate::spec::{ColumnId, FormatVersion, InlinedTable, ObjectId, Snapshot, SnapshotId};
 use crate::transaction::Changes;
 
 /// The dialect in which we write views, macros, defaults and sort keys.
@@ -48,7 +49,7 @@ pub struct Facts<'a> {
     pub data_path: &'a str,
     /// Whether the role may add tables to the catalog.
     pub may_create_tables: bool,
-    /// As of `head`, for each committed table for which [`changes_stats`] holds.
+    /// As of `head`, for each of [`tables_with_new_stats`].
     pub stats: BTreeMap<ObjectId, TableStats>,
     /// The name of each schema in which something is created or renamed.
     pub schema_names: BTreeMap<ObjectId, String>,
@@ -58,8 +59,11 @@ pub struct Facts<'a> {
     pub open_inlined_tables: BTreeMap<ObjectId, InlinedTable>,
     /// The tables that are known to have a table of inlined deletions.
     pub with_inlined_deletes: BTreeSet<ObjectId>,
-    /// Of the tables for which [`drops_files`] holds, those known to keep no committed row.
-    pub emptied: BTreeSet<ObjectId>,
+    /// Of the tables for which [`drops_files`] holds, those known to keep no committed row. Each has the number of deleted
+    /// rows in its inlined tables, which a flush would still put in a file.
+    pub emptied: BTreeMap<ObjectId, i64>,
+    /// For the tables that get rows or files, the leaves whose bounds are not to be recorded.
+    pub unbounded: BTreeMap<ObjectId, BTreeSet<ColumnId>>,
 }
 
 /// One snapshot, ready to be written. All ids in it are real.

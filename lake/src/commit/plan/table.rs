@@ -22,6 +22,7 @@ impl Planner<'_> {
             self.record_passing_columns(before, table);
         }
         self.forget_unsound_stats(before, table);
+        self.plan_stats_of_added_columns(before, table, changes);
         let partitioning_changed = self.plan_partitioning(before, table);
         let sort_order_changed = self.plan_sort_order(before, table);
         let comments_changed = self.plan_column_comments(before, table);

@@ -55,6 +55,7 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
     let request = Request {
         table_name: &table.name,
         columns: &table.columns,
+        next_column_id: table.next_column_id,
         partition_keys: table
             .partitioning
             .as_ref()
@@ -200,6 +201,7 @@ fn inspect(context: Context<'_>, table: &Table, request: &Request<'_>, path: &st
             path,
             size: size as i64,
             footer_size: footer_size.try_into().ok(),
+            row_group_count: inspected.row_group_count.try_into().ok(),
             encryption_key: None,
         },
         inspected,

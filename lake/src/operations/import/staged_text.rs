@@ -2,7 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::spec::{ColumnId, ColumnStats, DataFile, NewFile, ShreddedStats, StoredFile, StoredPath, Table, walk};
+use crate::spec::{
+    ColumnId, ColumnStats, DataFile, Exactness, NewFile, ShreddedStats, StoredFile, StoredPath, Table, walk,
+};
 
 /// What a file relies on in its table.
 pub(super) fn layout(table: &Table) -> Json {
@@ -31,6 +33,7 @@ fn encode_stats(stats: &ColumnStats) -> Json {
         null_count,
         min,
         max,
+        exact,
         contains_nan,
         extra,
         shredded,
@@ -45,6 +48,7 @@ fn encode_stats(stats: &ColumnStats) -> Json {
         null_count,
         min,
         max,
+        [exact.min, exact.max],
         contains_nan,
         extra,
         shredded
@@ -52,8 +56,8 @@ fn encode_stats(stats: &ColumnStats) -> Json {
 }
 
 fn decode_stats(json: Json) -> Option<ColumnStats> {
-    let (size_bytes, value_count, null_count, min, max, contains_nan, extra, shredded): (_, _, _, _, _, _, _, Vec<_>) =
-        serde_json::from_value(json).ok()?;
+    let (size_bytes, value_count, null_count, min, max, exact, contains_nan, extra, shredded) =
+        serde_json::from_value::<(_, _, _, _, _, [bool; 2], _, _, Vec<_>)>(json).ok()?;
     let leaf = |(path, shredded_type, stats)| {
         Some(ShreddedStats {
             path,
@@ -68,6 +72,10 @@ fn decode_stats(json: Json) -> Option<ColumnStats> {
         null_count,
         min,
         max,
+        exact: Exactness {
+            min: exact[0],
+            max: exact[1],
+        },
         contains_nan,
         extra,
         shredded,
@@ -94,6 +102,7 @@ pub(super) fn encode(table: &Table, owner: &Json, data_path: &str, new: &NewFile
         path.text,
         stored.size,
         stored.footer_size,
+        stored.row_group_count,
         stored.encryption_key,
         record_count,
         values,
@@ -117,12 +126,13 @@ pub(super) fn decode(table: &Table, data_path: &str, text: &str) -> Option<Stage
         String,
         i64,
         Option<u32>,
+        Option<u32>,
         Option<Box<str>>,
         i64,
         Option<Vec<Option<String>>>,
         Vec<(i64, Json)>,
     );
-    let (owner, layout, path, size, footer_size, encryption_key, record_count, values, stats): Fields =
+    let (owner, layout, path, size, footer_size, row_group_count, encryption_key, record_count, values, stats): Fields =
         serde_json::from_str(text).ok()?;
     if path.split('/').any(|part| part == "..") {
         return None;
@@ -133,6 +143,7 @@ pub(super) fn decode(table: &Table, data_path: &str, text: &str) -> Option<Stage
         path,
         size,
         footer_size,
+        row_group_count,
         encryption_key,
     };
     let stats = stats

@@ -118,7 +118,7 @@ impl<'a> Field<'a> {
             "true".to_owned()
         };
         let reaches_bounds =
-            range.contents.exact && has_tight_bounds(file) && !range.contents.nan && !self.is_in_list();
+            range.contents.exact && has_tight_bounds(file, self.column) && !range.contents.nan && !self.is_in_list();
         let mut tests = Vec::new();
         for (key, beyond, which) in [(&range.min, "<", "least"), (&range.max, ">", "greatest")] {
             let Some(Bound { sql, text }) = key.as_ref().and_then(|key| Bound::of(ty, key)) else {

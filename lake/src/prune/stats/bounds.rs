@@ -1,9 +1,10 @@
 //! How a pair of bounds is stored.
 
-use crate::spec::Type;
 use crate::spec::key::{self, Key};
+use crate::spec::{ColumnStats, Exactness, Type};
 
-const MAX_BOUND_BYTES: usize = 256;
+/// DuckDB's Parquet writer cuts its bounds at the same length.
+pub const MAX_BOUND_BYTES: usize = 256;
 
 /// The `min_value` and `max_value` for values between two keys. The key of a BLOB is its bytes. Long ones are cut so
 /// that they still hold, and the result is `None` where that cannot be done.
@@ -16,6 +17,32 @@ pub fn to_stored(ty: Type, min: &Key, max: &Key) -> Option<(String, String)> {
         (Key::Bytes(min), Key::Bytes(max)) => Some((text_min(min), text_max(max)?)),
         (Key::Int(min), Key::Int(max)) if ty == Type::Boolean => Some((min.to_string(), max.to_string())),
         _ => key::to_text(ty, min).zip(key::to_text(ty, max)),
+    }
+}
+
+/// Which of the two keys [`to_stored`] leaves uncut.
+fn kept_whole(ty: Type, min: &Key, max: &Key) -> Exactness {
+    let is_whole = |key: &Key| match key {
+        Key::Bytes(bytes) if ty == Type::Blob => bytes.len() <= MAX_BOUND_BYTES,
+        Key::Bytes(bytes) => storable_prefix(bytes).len() == bytes.len(),
+        _ => true,
+    };
+    Exactness {
+        min: is_whole(min),
+        max: is_whole(max),
+    }
+}
+
+/// Statistics that hold only the bounds for values between two keys. `reached` says which of those are values.
+pub fn between(ty: Type, min: &Key, max: &Key, reached: Exactness) -> ColumnStats {
+    let Some((stored_min, stored_max)) = to_stored(ty, min, max) else {
+        return ColumnStats::default();
+    };
+    ColumnStats {
+        min: Some(stored_min),
+        max: Some(stored_max),
+        exact: reached.and(kept_whole(ty, min, max)),
+        ..ColumnStats::default()
     }
 }
 

@@ -9,8 +9,9 @@ mod values;
 mod variant;
 mod writer;
 
+pub use bounds::MAX_BOUND_BYTES;
 pub use shape::{Rounding, Shape};
 pub(crate) use table::may_be_unknown;
 pub use table::widen;
 pub use values::from_values;
-pub use writer::{WriterStats, from_writer};
+pub use writer::{LongValue, WriterStats, from_writer};

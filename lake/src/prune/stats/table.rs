@@ -7,7 +7,7 @@ use super::geometry::Extent;
 use super::{bounds, variant};
 use crate::spec::key::{self, BoundSource, Key, Side};
 use crate::spec::text::blob;
-use crate::spec::{Column, ColumnStats, TableColumnStats, Type};
+use crate::spec::{Column, ColumnStats, Exactness, TableColumnStats, Type};
 
 /// The table's row after an insert, or `None` if it must be deleted. `table` is `None` for the table's first rows.
 pub fn widen(column: &Column, table: Option<&TableColumnStats>, added: &ColumnStats) -> Option<TableColumnStats> {
@@ -32,10 +32,12 @@ pub fn widen(column: &Column, table: Option<&TableColumnStats>, added: &ColumnSt
     if table.is_none() && column.former_types.is_empty() && added.min.is_some() && added.max.is_some() {
         row.min = added.min.clone();
         row.max = added.max.clone();
+        row.exact = added.exact;
     } else if adds_values && can_have_bounds(column.ty) {
-        let (min, max) = widen_bounds(column, table, added)?;
-        row.min = Some(min);
-        row.max = Some(max);
+        let widened = widen_bounds(column, table, added)?;
+        row.min = Some(widened.min?);
+        row.max = Some(widened.max?);
+        row.exact = widened.exact;
     } else if adds_values {
         // Bounds from a former type or from the official extension's inlined rows cannot be kept up.
         if table.is_some_and(|table| table.min.is_some() || table.max.is_some()) {
@@ -48,6 +50,7 @@ pub fn widen(column: &Column, table: Option<&TableColumnStats>, added: &ColumnSt
         }
         row.min = table.min.clone();
         row.max = table.max.clone();
+        row.exact = table.exact;
     }
 
     row.extra = match column.ty {
@@ -124,43 +127,50 @@ fn has_no_values(table: &TableColumnStats) -> bool {
     table.min.is_none() && table.max.is_none() && table.contains_null != Some(false) && table.contains_nan != Some(true)
 }
 
-/// `None` if the bounds are unknown.
-fn widen_bounds(column: &Column, table: Option<&TableColumnStats>, added: &ColumnStats) -> Option<(String, String)> {
-    let mut ranges = vec![(added.min.as_deref()?, added.max.as_deref()?)];
+/// A stored bound, and whether some value equals it.
+type Bound<'a> = (&'a str, bool);
+
+/// The result holds only bounds. If they are unknown, it lacks them or is `None`.
+fn widen_bounds(column: &Column, table: Option<&TableColumnStats>, added: &ColumnStats) -> Option<ColumnStats> {
+    let mut lower: Vec<Bound<'_>> = vec![(added.min.as_deref()?, added.exact.min)];
+    let mut upper: Vec<Bound<'_>> = vec![(added.max.as_deref()?, added.exact.max)];
     let mut nan_is_max = false;
     if let Some(table) = table.filter(|table| !has_no_values(table)) {
         let min = table.min.as_deref()?;
-        let max = table.max.as_deref()?;
+        upper.push((table.max.as_deref()?, table.exact.max));
         nan_is_max = column.ty.is_float() && is_nan(&table.max);
-        if !nan_is_max {
-            ranges.push((min, max));
-        } else if !is_nan(&table.min) {
-            ranges.push((min, min));
+        if !nan_is_max || !is_nan(&table.min) {
+            lower.push((min, table.exact.min));
         }
     }
-    let min = exact_extreme(column, ranges.iter().map(|(min, _)| *min), Side::Min)?;
-    let max = if nan_is_max {
-        Key::Float(f64::NAN)
+    let (min, reaches_min) = outermost(column, &lower, Side::Min)?;
+    let (max, reaches_max) = if nan_is_max {
+        (Key::Float(f64::NAN), true)
     } else {
-        exact_extreme(column, ranges.iter().map(|(_, max)| *max), Side::Max)?
+        outermost(column, &upper, Side::Max)?
     };
-    bounds::to_stored(column.ty, &min, &max)
+    let reached = Exactness {
+        min: reaches_min,
+        max: reaches_max,
+    };
+    Some(bounds::between(column.ty, &min, &max, reached))
 }
 
-/// The outermost of the bounds, provided that it is the same whichever type each was written in.
-fn exact_extreme<'a>(column: &Column, texts: impl Iterator<Item = &'a str> + Clone, side: Side) -> Option<Key> {
-    let outermost = |reading| {
-        let keys = texts.clone().map(|text| read_bound(column, text, reading));
+/// The outermost of the bounds, provided that it is the same whichever type each was written in, and whether some value
+/// equals it.
+fn outermost(column: &Column, candidates: &[Bound<'_>], side: Side) -> Option<(Key, bool)> {
+    let read_toward = |reading| {
+        let keys = candidates.iter().map(|(text, _)| read_bound(column, text, reading));
         let keys = keys.collect::<Option<Vec<_>>>()?;
         let (min, max) = bounds::extremes(&keys)?;
-        Some(match side {
-            Side::Min => min.clone(),
-            Side::Max => max.clone(),
-        })
+        let outer = if side == Side::Min { min } else { max };
+        let mut with_flags = keys.iter().zip(candidates);
+        let is_reached = with_flags.any(|(key, (_, is_exact))| key == outer && *is_exact);
+        Some((outer.clone(), is_reached))
     };
-    let read_low = outermost(Side::Min)?;
-    let read_high = outermost(Side::Max)?;
-    (read_low == read_high).then_some(read_low)
+    let (read_low, is_reached) = read_toward(Side::Min)?;
+    let (read_high, _) = read_toward(Side::Max)?;
+    (read_low == read_high).then_some((read_low, is_reached))
 }
 
 fn read_bound(column: &Column, text: &str, reading: Side) -> Option<Key> {

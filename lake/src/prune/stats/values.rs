@@ -3,7 +3,7 @@
 use super::bounds;
 use crate::spec::key::{self, Key};
 use crate::spec::text::blob;
-use crate::spec::{Column, ColumnStats, Type};
+use crate::spec::{Column, ColumnStats, Exactness, Type};
 
 /// The statistics of one leaf, from the text forms of its values. If one cannot be read, only the counts are known.
 pub fn from_values(column: &Column, values: &[Option<String>]) -> ColumnStats {
@@ -15,17 +15,13 @@ pub fn from_values(column: &Column, values: &[Option<String>]) -> ColumnStats {
     };
     let keys: Option<Vec<_>> = present.map(parse).collect();
     let extremes = bounds::extremes(keys.iter().flatten().filter(|key| !key.is_nan()));
-    let (min, max) = extremes
-        .and_then(|(min, max)| bounds::to_stored(column.ty, min, max))
-        .unzip();
+    let bounds = extremes.map(|(min, max)| bounds::between(column.ty, min, max, Exactness::BOTH));
     ColumnStats {
         value_count: Some(value_count as i64),
         null_count: Some((values.len() - value_count) as i64),
-        min,
-        max,
         contains_nan: keys
             .filter(|_| column.ty.is_float())
             .map(|keys| keys.iter().any(Key::is_nan)),
-        ..ColumnStats::default()
+        ..bounds.unwrap_or_default()
     }
 }

@@ -95,7 +95,7 @@ fn collect_leaves(
                 leaves.push(ShreddedStats {
                     path,
                     shredded_type: ty.to_string(),
-                    stats: report.to_stats(*ty),
+                    stats: report.to_stats(*ty, |_, _| Default::default()),
                 });
             }
         }

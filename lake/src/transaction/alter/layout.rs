@@ -1,7 +1,9 @@
 //! How a table's new rows are partitioned and sorted.
 
 use crate::engine::Engine;
-use crate::spec::{PartitionKey, Partitioning, SortKey, Table, Transform, Type, find_by_id, find_by_name};
+use crate::spec::{
+    PartitionKey, Partitioning, SortKey, Table, Transform, Type, find_by_id, find_by_name, skipped_stats,
+};
 use crate::transaction::Context;
 use crate::{Result, bail, error};
 
@@ -20,7 +22,17 @@ pub struct PartitionExpression {
 pub(super) fn partition_by(context: Context<'_>, table: &mut Table, expressions: &[PartitionExpression]) -> Result<()> {
     let mut keys = Vec::new();
     for expression in expressions {
-        keys.push(partition_key(table, expression)?);
+        let key = partition_key(table, expression)?;
+        if skipped_stats::listed(&*context.options()?, table).contains(&key.column) {
+            bail!(
+                NotSupported,
+                "Cannot partition table \"{}\" by column \"{}\", whose statistics are skipped. Take it out of \
+                 skip_stats_columns first",
+                table.name,
+                expression.column
+            );
+        }
+        keys.push(key);
     }
     if keys.is_empty() {
         table.partitioning = None;

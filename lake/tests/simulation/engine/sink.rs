@@ -122,10 +122,12 @@ impl MemoryEngine {
             path: open.path,
             size,
             footer_size: FOOTER_BYTES,
+            row_group_count: 1,
             row_count: rows.len() as i64,
             partition_values: partition_values.to_vec(),
             stats: stats.map(|(index, column)| statistics(rows, index, column)).collect(),
             columns_with_nan: Vec::new(),
+            long_values: Vec::new(),
             deleted: deletions(writer, rows),
         });
         self.machine.count(match writer.origin {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lake::engine::{Clock, ListedFile, OpenFile, Positions, Storage};
+use lake::engine::{Clock, ListedFile, OpenFile, ParquetSizes, Positions, Storage};
 use lake::scan::FileColumn;
 use lake::{Result, bail, error};
 use parking_lot::MutexGuard;
@@ -230,7 +230,7 @@ impl Storage for MemoryEngine {
         Ok(wanted)
     }
 
-    fn write_positions(&self, file: &OpenFile, _data_file: &str, positions: &Positions) -> Result<(i64, u32)> {
+    fn write_positions(&self, file: &OpenFile, _data_file: &str, positions: &Positions) -> Result<ParquetSizes> {
         if self.machine.is_catalog_locked.load(Relaxed) {
             self.machine.count("commit: delete file written under the lock");
         }
@@ -240,6 +240,10 @@ impl Storage for MemoryEngine {
             "file: deletes of several snapshots"
         });
         let size = self.store(file, Contents::Positions(positions.clone()))?;
-        Ok((size, FOOTER_BYTES))
+        Ok(ParquetSizes {
+            size,
+            footer_size: FOOTER_BYTES,
+            row_group_count: 1,
+        })
     }
 }

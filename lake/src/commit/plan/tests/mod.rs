@@ -43,7 +43,8 @@ fn facts() -> Facts<'static> {
         inlining: BTreeSet::new(),
         open_inlined_tables: BTreeMap::new(),
         with_inlined_deletes: BTreeSet::new(),
-        emptied: BTreeSet::new(),
+        emptied: BTreeMap::new(),
+        unbounded: BTreeMap::new(),
     }
 }
 

@@ -1,5 +1,4 @@
 use super::*;
-use crate::catalog::stats::SPARE_ROW;
 
 fn inserting(stats: Vec<(ColumnId, ColumnStats)>) -> Changes {
     let mut changes = Changes::default();
@@ -60,7 +59,7 @@ fn dropping_files_lowers_the_totals_but_never_to_the_true_count() {
     delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
         deletion.is_whole = true
     });
-    assert_eq!(totals_after(&changes, facts_with_rows()), (90 + SPARE_ROW, 100, 4_500));
+    assert_eq!(totals_after(&changes, facts_with_rows()), (91, 100, 4_500));
     assert_eq!(
         writes(&changes, facts_with_rows()).ended,
         [Ended::DataFiles {
@@ -70,8 +69,29 @@ fn dropping_files_lowers_the_totals_but_never_to_the_true_count() {
     );
 
     let mut emptied = facts_with_rows();
-    emptied.emptied.insert(T);
-    assert_eq!(totals_after(&changes, emptied), (SPARE_ROW, 100, 0));
+    emptied.emptied.insert(T, 0);
+    assert_eq!(totals_after(&changes, emptied), (1, 100, 0));
+}
+
+#[test]
+fn dropping_files_in_1_1_gives_the_true_count_and_takes_the_bounds() {
+    let mut changes = Changes::default();
+    delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
+        deletion.is_whole = true
+    });
+    let outcome = |deleted_inlined_rows: Option<i64>| {
+        let facts = Facts {
+            version: FormatVersion::V1_1,
+            emptied: deleted_inlined_rows.map(|rows| (T, rows)).into_iter().collect(),
+            ..facts_with_rows()
+        };
+        let stats = plan(&changes, facts).unwrap().stats.remove(&T).unwrap();
+        let least = stats.columns.get(&A).map(|column| column.min.clone());
+        (stats.totals.unwrap().record_count, least)
+    };
+    assert_eq!(outcome(None), (90, None));
+    assert_eq!(outcome(Some(0)), (0, Some(None)));
+    assert_eq!(outcome(Some(3)), (3, None));
 }
 
 #[test]

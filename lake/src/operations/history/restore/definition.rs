@@ -3,7 +3,11 @@
 use std::collections::HashMap;
 use std::slice;
 
-use crate::spec::{Column, ColumnId, PartitionKey, Partitioning, Schema, StoredPath, Table, paths, walk};
+use crate::Result;
+use crate::spec::options::{OptionEntry, Scope};
+use crate::spec::{
+    Column, ColumnId, PartitionKey, Partitioning, Schema, StoredPath, Table, paths, skipped_stats, walk,
+};
 use crate::transaction::Context;
 
 /// Gives columns new ids, and remembers which.
@@ -79,6 +83,22 @@ pub(super) fn in_place(context: Context<'_>, committed: &Table, then: &Table, na
         tags: then.tags.clone(),
         ..committed.clone()
     }
+}
+
+/// Lists the new id of each column whose old one is in `skip_stats_columns`. The old ones stay for other restores.
+pub(super) fn keep_skipping_stats(context: Context<'_>, then: &Table, restored: &Table) -> Result<()> {
+    let listed = skipped_stats::listed(&*context.options()?, then);
+    let pairs = then.columns.iter().zip(&restored.columns);
+    let renumbered = pairs.filter(|(old, new)| old.id != new.id && listed.contains(&old.id));
+    let new_ids: Vec<_> = renumbered.map(|(_, new)| new.id).collect();
+    if new_ids.is_empty() {
+        return Ok(());
+    }
+    context.store_option(OptionEntry {
+        name: skipped_stats::OPTION.to_owned(),
+        value: skipped_stats::join(&[listed, new_ids].concat()),
+        scope: Scope::Table(restored.id),
+    })
 }
 
 /// A new table with the definition that a dropped one had `then`.

@@ -65,6 +65,7 @@ fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table
     };
     let writer = write_again(context, &table, then, &difference, at)?;
 
+    definition::keep_skipping_stats(context, then, &table)?;
     context.forget_changes_to(present.id);
     context.replace(&Relation::Table(present.clone()), Relation::Table(table.clone()));
     context.delete(&table, &difference.gained)?;
