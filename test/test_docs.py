@@ -134,7 +134,11 @@ def test_the_reference_names_every_function_and_setting(sql):
     settings = sql("SELECT name FROM duckdb_settings() WHERE name ^@ 'ducklake_'")
     names = {name.removeprefix("ducklake_") for (name,) in functions} - {"scan"} | {name for (name,) in settings}
     documented = set(re.findall(r"`(\w+)", prose(PAGES["sql"]) + prose(PAGES["maintenance"])))
-    documented |= {name.removeprefix("ducklake_") for name in documented if name.startswith("ducklake_text_")}
+    documented |= {
+        name.removeprefix("ducklake_")
+        for name in documented
+        if name.startswith(("ducklake_text_", "ducklake_unreadable_"))
+    }
     assert functions and settings and names - documented == set()
 
 

@@ -145,6 +145,11 @@ void LakeSchema::AlterTable(ClientContext &context, const vector<unique_ptr<Alte
 
 void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) {
 	auto alteration = AlterationOf(catalog_transaction.GetContext(), info);
+	if (alteration.kind == AlterKind::CommentOnColumn && info.GetCatalogType() == CatalogType::VIEW_ENTRY) {
+		auto &view = GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, NameOf(info))->Cast<ViewCatalogEntry>();
+		view.BindView(catalog_transaction.GetContext(), BindViewAction::FORCE_REBIND);
+		alteration.query_columns = Texts(view.GetColumnInfo()->names);
+	}
 	transaction.has_added_placeholder = AddsColumnWithDefaultNull(alteration);
 	transaction.session->alter(transaction.engine, id, Std(NameOf(info)), KindOf(info.GetCatalogType()),
 	                           {&alteration, 1});

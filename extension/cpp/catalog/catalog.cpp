@@ -17,7 +17,7 @@ OnConflict ToOnConflict(OnCreateConflict on_conflict) {
 }
 
 LakeCatalog::LakeCatalog(AttachedDatabase &db, rust::Box<Attachment> attachment_p)
-    : Catalog(db), attachment(std::move(attachment_p)), info(attachment->info()) {
+    : CatalogBase(db), attachment(std::move(attachment_p)), info(attachment->info()) {
 }
 
 string LakeCatalog::GetCatalogType() {
@@ -30,13 +30,14 @@ OptionalName LakeCatalog::GetDefaultSchema() const {
 
 optional_ptr<CatalogEntry> LakeCatalog::CreateSchema(CatalogTransaction catalog_transaction, CreateSchemaInfo &create) {
 	auto &transaction = LakeTransaction::Get(catalog_transaction.GetContext(), *this);
-	transaction.session->create_schema(transaction.engine, Std(NameOf(create)), ToOnConflict(create.on_conflict));
-	return GetSchema(catalog_transaction, NameOf(create), OnEntryNotFound::RETURN_NULL).get();
+	auto path = SchemaPathOf(create);
+	transaction.session->create_schema(transaction.engine, Slice(Texts(path)), ToOnConflict(create.on_conflict));
+	return transaction.FindSchema(path, PRESENT, OnEntryNotFound::RETURN_NULL).get();
 }
 
 void LakeCatalog::DropSchema(ClientContext &context, DropInfo &drop) {
 	auto &transaction = LakeTransaction::Get(context, *this);
-	transaction.session->drop_schema(transaction.engine, Std(NameOf(drop)),
+	transaction.session->drop_schema(transaction.engine, Slice(Texts(SchemaPathOf(drop))),
 	                                 drop.if_not_found == OnEntryNotFound::RETURN_NULL, drop.cascade);
 }
 
@@ -44,19 +45,12 @@ optional_ptr<SchemaCatalogEntry> LakeCatalog::LookupSchema(CatalogTransaction ca
                                                            const EntryLookupInfo &lookup,
                                                            OnEntryNotFound if_not_found) {
 	auto &transaction = LakeTransaction::Get(catalog_transaction.GetContext(), *this);
-	auto name = lookup.GetEntryName().empty() ? Std(info.default_schema) : lookup.GetEntryName();
-	for (auto &schema : transaction.session->schemas(transaction.engine, SomeText(name), transaction.Resolve(lookup))) {
-		return &transaction.Entry(schema);
-	}
-	if (if_not_found == OnEntryNotFound::THROW_EXCEPTION) {
-		throw BinderException("Schema \"%s\" not found in DuckLakeCatalog \"%s\"", name, Std(GetName()));
-	}
-	return nullptr;
+	return transaction.FindSchema(SchemaPathOf(lookup), transaction.Resolve(lookup), if_not_found).get();
 }
 
 void LakeCatalog::ScanSchemas(ClientContext &context, std::function<void(SchemaCatalogEntry &)> callback) {
 	auto &transaction = LakeTransaction::Get(context, *this);
-	for (auto &schema : transaction.session->schemas(transaction.engine, NoText(), PRESENT)) {
+	for (auto &schema : transaction.session->schemas(transaction.engine)) {
 		callback(transaction.Entry(schema));
 	}
 }

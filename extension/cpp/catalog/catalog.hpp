@@ -8,7 +8,7 @@ namespace ducklake {
 //! Stands for the transaction's own view, in place of a snapshot id.
 constexpr int64_t PRESENT = -1;
 
-class LakeCatalog : public Catalog {
+class LakeCatalog : public CatalogBase {
 public:
 	LakeCatalog(AttachedDatabase &db, rust::Box<Attachment> attachment);
 
@@ -47,6 +47,9 @@ public:
 		return Std(info.path);
 	}
 	bool SupportsTimeTravel() const override {
+		return !info.is_window;
+	}
+	bool SupportsNestedSchemas() const override {
 		return !info.is_window;
 	}
 	bool IsEncrypted() const override {

@@ -4,6 +4,8 @@ namespace ducklake {
 
 std::optional<Value> Fold(ClientContext &context, const ParsedExpression &expression, const LogicalType &type) {
 	auto binder = Binder::CreateBinder(context);
+	// Otherwise a NULL of no type becomes an INTEGER.
+	binder->SetCanContainNulls(true);
 	ConstantBinder constants(*binder, context, "DEFAULT value");
 	constants.target_type = type;
 	auto copy = expression.Copy();
@@ -35,14 +37,6 @@ NewColumn ColumnOf(const ColumnDefinition &column) {
 		described.default_clause = DefaultOf(column.DefaultValue());
 	}
 	return described;
-}
-
-rust::Vec<rust::String> Texts(const vector<SqlName> &names) {
-	rust::Vec<rust::String> texts;
-	for (auto &name : names) {
-		texts.push_back(Std(name));
-	}
-	return texts;
 }
 
 rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<ParsedExpression>> &expressions) {

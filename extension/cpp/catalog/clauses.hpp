@@ -10,7 +10,6 @@ std::optional<Value> Fold(ClientContext &context, const ParsedExpression &expres
 //! Does not find out whether an expression is a constant.
 DefaultClause DefaultOf(const ParsedExpression &expression);
 NewColumn ColumnOf(const ColumnDefinition &column);
-rust::Vec<rust::String> Texts(const vector<SqlName> &names);
 rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<ParsedExpression>> &expressions);
 EntryKind KindOf(CatalogType type);
 

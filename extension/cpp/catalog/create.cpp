@@ -1,6 +1,6 @@
 // Describes CREATE and DROP statements to the lake.
 #include "catalog/clauses.hpp"
-#include "catalog/schema.hpp"
+#include "catalog/macros.hpp"
 
 namespace ducklake {
 
@@ -33,30 +33,15 @@ optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_tr
 }
 
 optional_ptr<CatalogEntry> LakeSchema::CreateView(CatalogTransaction catalog_transaction, CreateViewInfo &info) {
-	NewView view {Std(NameOf(info)), StoredText(*info.query->node), Texts(info.aliases), ToText(info.comment),
+	NewView view {Std(NameOf(info)), StoredText(*info.query->node), Texts(info.aliases), ToText(info.comment), {},
 	              IsSecure(info)};
+	for (auto &[column, comment] : info.column_comments_map) {
+		if (!comment.IsNull()) {
+			view.column_comments.push_back({Std(column), comment.ToString()});
+		}
+	}
 	transaction.session->create_view(transaction.engine, id, view, ToOnConflict(info.on_conflict));
 	return GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, NameOf(info));
-}
-
-static MacroOverload OverloadOf(ClientContext &context, const MacroFunction &function) {
-	bool returns_table = function.type == MacroType::TABLE_MACRO;
-	MacroOverload overload {returns_table ? StoredText(*function.Cast<TableMacroFunction>().query_node)
-	                                      : StoredText(*function.Cast<ScalarMacroFunction>().expression),
-	                        {}};
-	for (idx_t i = 0; i < function.parameters.size(); i++) {
-		auto name = function.parameters[i]->Cast<ColumnRefExpression>().GetColumnName();
-		bool is_typed = i < function.types.size() && function.types[i].id() != LogicalTypeId::UNKNOWN;
-		MacroParameter parameter {Std(name), is_typed ? TypeName(function.types[i]) : "", NoText(), ""};
-		auto given = function.default_parameters.find(name);
-		if (given != function.default_parameters.end()) {
-			auto value = Fold(context, *given->second, LogicalType::INVALID).value_or(Value());
-			parameter.default_text = ToText(value);
-			parameter.default_type_name = TypeName(value.type());
-		}
-		overload.parameters.push_back(std::move(parameter));
-	}
-	return overload;
 }
 
 optional_ptr<CatalogEntry> LakeSchema::CreateFunction(CatalogTransaction catalog_transaction,

@@ -1,5 +1,7 @@
 #include "catalog/entries.hpp"
 
+#include "catalog/macros.hpp"
+
 namespace ducklake {
 
 static void Describe(CreateInfo &info, const RelationInfo &relation) {
@@ -60,6 +62,9 @@ static unique_ptr<CreateViewInfo> ViewInfoOf(LakeSchema &schema, const RelationI
 	auto result = make_uniq<CreateViewInfo>(schema, ToName(view.name));
 	auto &info = *result;
 	Describe(info, view);
+	for (auto &comment : view.column_comments) {
+		info.column_comments_map[ToName(comment.name)] = Value(Std(comment.value));
+	}
 	info.sql = Std(view.sql);
 	try {
 		info.query = ParseSelect(info.sql);
@@ -79,35 +84,6 @@ unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const Relation &relation)
 		return make_uniq<LakeView>(schema, *ViewInfoOf(schema, info), relation.duplicate());
 	}
 	return make_uniq<LakeTable>(schema, *TableInfoOf(schema, info), relation.duplicate());
-}
-
-static unique_ptr<CreateMacroInfo> MacroInfoOf(LakeSchema &schema, const MacroInfo &macro) {
-	auto result =
-	    make_uniq<CreateMacroInfo>(macro.returns_table ? CatalogType::TABLE_MACRO_ENTRY : CatalogType::MACRO_ENTRY);
-	auto &info = *result;
-	SetName(info, schema.name, ToName(macro.name));
-	for (auto &overload : macro.overloads) {
-		unique_ptr<MacroFunction> function;
-		if (macro.returns_table) {
-			function = make_uniq<TableMacroFunction>(std::move(ParseSelect(Std(overload.sql))->node));
-		} else {
-			function = make_uniq<ScalarMacroFunction>(ParseExpression(Std(overload.sql)));
-		}
-		for (auto &parameter : overload.parameters) {
-			auto type_of = [](const rust::String &name, LogicalTypeId otherwise) {
-				return name.empty() ? LogicalType(otherwise) : NamedType(Std(name));
-			};
-			function->parameters.push_back(make_uniq<ColumnRefExpression>(ToName(parameter.name)));
-			function->types.push_back(type_of(parameter.type_name, LogicalTypeId::UNKNOWN));
-			if (!parameter.default_text.is_null) {
-				auto value =
-				    FromText(parameter.default_text, type_of(parameter.default_type_name, LogicalTypeId::VARCHAR));
-				function->default_parameters.insert(ToName(parameter.name), ToLiteral(value));
-			}
-		}
-		info.macros.push_back(std::move(function));
-	}
-	return result;
 }
 
 unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {

@@ -66,6 +66,7 @@ void LakeSchema::ScanForExport(CatalogType type, const std::function<void(Catalo
 }
 
 unique_ptr<CreateInfo> LakeSchema::GetInfo() const {
+	transaction.session->require_copyable(transaction.engine, id);
 	auto info = SchemaCatalogEntry::GetInfo();
 	if (StringUtil::CIEquals(Std(name), DEFAULT_SCHEMA)) {
 		info->on_conflict = OnCreateConflict::IGNORE_ON_CONFLICT;

@@ -2,8 +2,8 @@
 
 namespace ducklake {
 
-LakeSchema::LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, int64_t id)
-    : SchemaCatalogEntry(transaction.catalog, info), transaction(transaction), id(id) {
+LakeSchema::LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, LakeSchema *parent, int64_t id)
+    : SchemaBase(transaction.catalog, info, parent), transaction(transaction), id(id) {
 }
 
 static bool IsRelation(CatalogType type) {
@@ -20,10 +20,30 @@ static std::optional<bool> WantsTableMacro(CatalogType type) {
 	return is_scalar ? std::optional(false) : std::nullopt;
 }
 
+static void FindChildren(LakeSchema &parent, const Text &name, int64_t at,
+                         const std::function<void(CatalogEntry &)> &callback) {
+	auto &transaction = parent.transaction;
+	if (!name.is_null) {
+		auto path = SchemaPathOf(parent);
+		path.push_back(ToName(name.value));
+		if (auto child = transaction.FindSchema(path, at, OnEntryNotFound::RETURN_NULL)) {
+			callback(*child);
+		}
+		return;
+	}
+	for (auto &other : transaction.session->schemas(transaction.engine)) {
+		if (other.ids.size() > 1 && other.ids[other.ids.size() - 2] == parent.id) {
+			callback(transaction.Entry(other));
+		}
+	}
+}
+
 static void Find(LakeSchema &schema, CatalogType type, const Text &name, int64_t at,
                  const std::function<void(CatalogEntry &)> &callback) {
 	auto &transaction = schema.transaction;
-	if (IsRelation(type)) {
+	if (type == CatalogType::SCHEMA_ENTRY) {
+		FindChildren(schema, name, at, callback);
+	} else if (IsRelation(type)) {
 		for (auto &relation : transaction.session->relations(transaction.engine, schema.id, name, at)) {
 			callback(transaction.Entry(schema, relation, at));
 		}

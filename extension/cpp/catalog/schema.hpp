@@ -5,14 +5,14 @@
 
 namespace ducklake {
 
-class LakeSchema : public SchemaCatalogEntry {
+class LakeSchema : public SchemaBase {
 public:
-	LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, int64_t id);
+	LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, LakeSchema *parent, int64_t id);
 
 	void Scan(ClientContext &context, CatalogType type, const std::function<void(CatalogEntry &)> &callback) override;
 	void Scan(CatalogType type, const std::function<void(CatalogEntry &)> &callback) override;
 	void ScanForExport(CatalogType type, const std::function<void(CatalogEntry &)> &callback);
-	//! Allows for `main` to exist where it is imported.
+	//! For EXPORT and COPY FROM DATABASE. Allows for `main` to exist where it is imported.
 	unique_ptr<CreateInfo> GetInfo() const override;
 	optional_ptr<CatalogEntry> LookupEntry(CatalogTransaction, const EntryLookupInfo &lookup) override;
 	SimilarCatalogEntry GetSimilarEntry(CatalogTransaction, const EntryLookupInfo &lookup) override;

@@ -34,21 +34,41 @@ int64_t LakeTransaction::Resolve(const EntryLookupInfo &lookup) {
 }
 
 CatalogEntry &LakeTransaction::Remember(const string &key, const std::function<unique_ptr<CatalogEntry>()> &make) {
-	lock_guard<mutex> guard(lock);
-	auto &entry = entries[key];
-	if (!entry) {
-		entry = make();
+	unique_lock<mutex> guard(lock);
+	if (auto known = entries.find(key); known != entries.end()) {
+		return *known->second;
 	}
-	return *entry;
+	// Making an entry can bind a type, which looks up others.
+	guard.unlock();
+	auto made = make();
+	guard.lock();
+	return *entries.try_emplace(key, std::move(made)).first->second;
+}
+
+optional_ptr<LakeSchema> LakeTransaction::FindSchema(const SchemaPath &path, int64_t at, OnEntryNotFound if_not_found) {
+	auto name = Texts(path.empty() ? SchemaPath {ToName(catalog.info.default_schema)} : path);
+	bool must_exist = if_not_found == OnEntryNotFound::THROW_EXCEPTION;
+	for (auto &schema : session->schema(engine, Slice(name), at, must_exist)) {
+		return &Entry(schema);
+	}
+	if (must_exist) {
+		throw BinderException("Schema \"%s\" not found in DuckLakeCatalog \"%s\"", Dotted(name),
+		                      Std(catalog.GetName()));
+	}
+	return nullptr;
 }
 
 LakeSchema &LakeTransaction::Entry(const SchemaInfo &schema) {
-	auto make = [&] {
-		CreateSchemaInfo info;
-		SetName(info, ToName(schema.name));
-		return make_uniq<LakeSchema>(*this, info, schema.id);
-	};
-	return Remember("schema " + std::to_string(schema.id), make).Cast<LakeSchema>();
+	LakeSchema *entry = nullptr;
+	for (idx_t depth = 0; depth < schema.ids.size(); depth++) {
+		auto make = [&, parent = entry] {
+			CreateSchemaInfo info;
+			SetName(info, ToName(schema.names[depth]));
+			return make_uniq<LakeSchema>(*this, info, parent, schema.ids[depth]);
+		};
+		entry = &Remember("schema " + std::to_string(schema.ids[depth]), make).Cast<LakeSchema>();
+	}
+	return *entry;
 }
 
 CatalogEntry &LakeTransaction::Entry(LakeSchema &schema, const Relation &relation, int64_t at) {

@@ -18,6 +18,8 @@ public:
 	static LakeTransaction &Get(ClientContext &context, const string &lake);
 
 	int64_t Resolve(const EntryLookupInfo &lookup);
+	//! An empty path stands for the default schema.
+	optional_ptr<LakeSchema> FindSchema(const SchemaPath &path, int64_t at, OnEntryNotFound if_not_found);
 	LakeSchema &Entry(const SchemaInfo &schema);
 	CatalogEntry &Entry(LakeSchema &schema, const Relation &relation, int64_t at);
 	CatalogEntry &Entry(LakeSchema &schema, const MacroInfo &macro);

@@ -7,21 +7,36 @@ namespace ducklake {
 
 // sql.cpp: names and parsed SQL.
 
+//! The names of the schemas above one, outermost first, and then its own.
+using SchemaPath = vector<SqlName>;
+
 //! The catalog and the schema may be empty.
 struct FullName {
-	SqlName catalog, schema, name;
+	SqlName catalog;
+	SchemaPath schema;
+	SqlName name;
 };
+
+bool HasNestedSchemas();
+SchemaPath SchemaPathOf(const CreateSchemaInfo &info);
+SchemaPath SchemaPathOf(const DropInfo &info);
+//! Empty for the default schema.
+SchemaPath SchemaPathOf(const EntryLookupInfo &lookup);
+SchemaPath SchemaPathOf(const SchemaCatalogEntry &schema);
+CatalogSearchEntry SearchEntry(const SqlName &catalog, const SchemaPath &schema);
 
 SqlName NameOf(const CreateInfo &info);
 SqlName NameOf(const DropInfo &info);
 SqlName NameOf(const AlterInfo &info);
 void SetName(CreateSchemaInfo &info, const SqlName &name);
-void SetName(CreateMacroInfo &info, const SqlName &schema, const SqlName &name);
-//! Throws a ParserException unless the text is a name of up to three parts.
-FullName ParseName(const string &text);
+void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlName &name);
+//! Throws a ParserException unless the text is a name.
+vector<SqlName> ParseName(const string &text);
+//! Tells a database from a schema as a query would. Throws a ParserException if there are too many parts.
+FullName Qualify(ClientContext &context, vector<SqlName> parts);
 optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
                                      OnEntryNotFound if_absent);
-SqlName CurrentSchema(ClientContext &context);
+SchemaPath CurrentSchema(ClientContext &context);
 
 //! Knows no extension's statements and no session's settings, as befits what the lake stores.
 Parser PlainParser();

@@ -48,6 +48,10 @@ bool Engine::IsReadOnly() const {
 	return context && context->transaction.HasActiveTransaction() && MetaTransaction::Get(*context).IsReadOnly();
 }
 
+bool Engine::HasDatabase(rust::Str name) const {
+	return DatabaseManager::Get(db).GetDatabase(ToName(name)) != nullptr;
+}
+
 void Engine::Warn(rust::Str message) const {
 	DUCKDB_LOG_WARNING(db, Std(message));
 }

@@ -32,6 +32,7 @@ public:
 	bool IsReadOnly() const;
 	bool HasFailedStatement() const;
 	void AbortOnAnyError() const;
+	bool HasDatabase(rust::Str name) const;
 	void Warn(rust::Str message) const;
 	void ReportProgress(double done) const;
 	Text Setting(rust::Str name) const;
@@ -40,7 +41,8 @@ public:
 	rust::String Convert(rust::Str text, const Field &from, const Field &to) const;
 	int64_t TimeBeforeNow(rust::Str interval) const;
 	rust::Vec<rust::String> ColumnsIn(rust::Str expression) const;
-	void CheckExpression(rust::Str expression, rust::Slice<const Field> columns, rust::Str schema) const;
+	void CheckExpression(rust::Str expression, rust::Slice<const Field> columns,
+	                     rust::Slice<const rust::String> schema) const;
 	rust::String RenameColumnIn(rust::Str expression, rust::Str from, rust::Str to) const;
 	rust::Vec<uint8_t> TestRows(rust::Str condition, rust::Slice<const Field> columns,
 	                            rust::Slice<const rust::String> synonyms, rust::Slice<const Cell> cells) const;
@@ -48,7 +50,7 @@ public:
 	unique_ptr<ParsedExpression> ParseSortKey(rust::Str expression) const;
 	//! Binds an expression over the columns of a chunk. Macros are found in the lake's schema too.
 	unique_ptr<Expression> BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<SqlName> &names,
-	                                       const vector<LogicalType> &types, const string &schema = "") const;
+	                                       const vector<LogicalType> &types, const SchemaPath &schema = {}) const;
 
 	void RequireExternalAccess() const;
 	rust::String ExpandPath(rust::Str path) const;

@@ -54,11 +54,11 @@ unique_ptr<ParsedExpression> Engine::ParseSortKey(rust::Str expression) const {
 }
 
 unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<SqlName> &names,
-                                               const vector<LogicalType> &types, const string &schema) const {
+                                               const vector<LogicalType> &types, const SchemaPath &schema) const {
 	auto &context = Context();
 	auto binder = Binder::CreateBinder(context);
 	if (!schema.empty() && !lake_name.empty()) {
-		binder->EntryRetriever().SetSearchPath({CatalogSearchEntry(ToName(lake_name), ToName(schema))});
+		binder->EntryRetriever().SetSearchPath({SearchEntry(ToName(lake_name), schema)});
 	}
 	binder->bind_context.AddGenericBinding(TableIndex(0), "_ducklake_rows", names, types);
 	auto bound = ExpressionBinder(*binder, context).Bind(expression);
@@ -72,8 +72,9 @@ unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expr
 	return bound;
 }
 
-void Engine::CheckExpression(rust::Str expression, rust::Slice<const Field> columns, rust::Str schema) const {
-	BindOverColumns(ParseSortKey(expression), NamesOf(columns), TypesOf(columns), Std(schema));
+void Engine::CheckExpression(rust::Str expression, rust::Slice<const Field> columns,
+                             rust::Slice<const rust::String> schema) const {
+	BindOverColumns(ParseSortKey(expression), NamesOf(columns), TypesOf(columns), ToNames(schema));
 }
 
 static void Substitute(unique_ptr<ParsedExpression> &expression, const ParsedExpression &synonym,

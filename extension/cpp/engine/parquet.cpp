@@ -6,8 +6,9 @@ static CatalogEntry &ParquetEntry(ClientContext &context, CatalogType type, cons
 	auto transaction = CatalogTransaction::GetSystemTransaction(*context.db);
 	auto &schema = Catalog::GetSystemCatalog(context).GetSchema(transaction, DEFAULT_SCHEMA);
 	auto entry = schema.GetEntry(transaction, type, name);
-	return entry ? *entry
-	             : *FindEntry(context, type, {SYSTEM_CATALOG, DEFAULT_SCHEMA, name}, OnEntryNotFound::THROW_EXCEPTION);
+	return entry
+	           ? *entry
+			   : *FindEntry(context, type, {SYSTEM_CATALOG, {DEFAULT_SCHEMA}, name}, OnEntryNotFound::THROW_EXCEPTION);
 }
 
 //! Lets `parquet_scan` bind without a file.

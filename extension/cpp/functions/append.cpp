@@ -7,19 +7,19 @@
 namespace ducklake {
 
 rust::Vec<rust::String> SourceInspector::FindRelation(rust::Str text) const {
-	vector<FullName> readings {{"", "", ToName(text)}};
+	auto exists = [&](const FullName &name) {
+		return FindEntry(binder.context, CatalogType::TABLE_ENTRY, name, OnEntryNotFound::RETURN_NULL) != nullptr;
+	};
+	if (exists({"", {}, ToName(text)})) {
+		return {Std(text)};
+	}
 	try {
-		readings.push_back(ParseName(Std(text)));
+		auto parts = ParseName(Std(text));
+		return !parts.empty() && exists(Qualify(binder.context, parts)) ? Texts(parts) : Texts({});
 	} catch (ParserException &) {
 		// A path need not be a valid name.
+		return {};
 	}
-	for (auto name : readings) {
-		Binder::BindSchemaOrCatalog(binder.context, name.catalog, name.schema);
-		if (FindEntry(binder.context, CatalogType::TABLE_ENTRY, name, OnEntryNotFound::RETURN_NULL)) {
-			return {Std(name.catalog), Std(name.schema), Std(name.name)};
-		}
-	}
-	return {};
 }
 
 BoundStatement SourceInspector::Bind(SelectStatement &select) const {

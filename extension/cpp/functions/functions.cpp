@@ -1,6 +1,7 @@
 // One table function of each kind serves all that Rust declares.
 #include "functions/functions.hpp"
 
+#include "catalog/macros.hpp"
 #include "functions/call.hpp"
 #include "scan/scan.hpp"
 
@@ -12,7 +13,7 @@ struct FunctionInfo : TableFunctionInfo {
 	string name;
 	//! Known in advance for a short form.
 	string lake;
-	Text schema = NoText();
+	rust::Vec<rust::String> schema;
 	bool is_slow = false, writes = false;
 };
 
@@ -27,7 +28,7 @@ unique_ptr<CallData> StartCall(ClientContext &context, TableFunctionBindInput &i
 	}
 	auto lake = info.lake.empty() ? input.inputs[0].ToString() : info.lake;
 	LakeTransaction::Get(context, lake);
-	return make_uniq<CallData>(lake, start_call(info.name, lake, info.schema, Slice(arguments)), info.is_slow);
+	return make_uniq<CallData>(lake, start_call(info.name, lake, Slice(info.schema), Slice(arguments)), info.is_slow);
 }
 
 void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector<SqlName> &names) {
@@ -142,6 +143,11 @@ void RegisterFunctions(ExtensionLoader &loader) {
 	scan.descriptions = {
 	    Describe({}, "Reads a table of a lake. Plans name it, and it cannot be called", "EXPLAIN FROM lake.orders")};
 	loader.RegisterFunction(std::move(scan));
+	loader.RegisterFunction(UnreadableFunction());
+	SetDescription(
+	    loader.GetFunction("ducklake_unreadable_macro_default"),
+	    Describe({"message"}, "Fails as it is bound. It stands in for a part of a stored macro that cannot be read",
+		         "FROM duckdb_functions() WHERE macro_definition LIKE '%ducklake_unreadable_macro_default%'"));
 	SetDescription(loader.GetFunction("murmur3_32"),
 	               Describe({"value"}, "The hash behind the partition key bucket(count, value)", "murmur3_32('eu')"));
 	SetDescription(loader.GetFunction("ducklake_text_fits"),
@@ -168,7 +174,7 @@ unique_ptr<CatalogEntry> MakeShortForm(LakeSchema &schema, const string &name) {
 	auto &declared = Declarations().at(name);
 	auto info = make_shared_ptr<FunctionInfo>();
 	info->lake = Std(schema.catalog.GetName());
-	info->schema = SomeText(Std(schema.name));
+	info->schema = Texts(SchemaPathOf(schema));
 	auto create = Overloads(declared, ToName(declared.name), declared.short_signatures, info);
 	return make_uniq<TableFunctionCatalogEntry>(schema.catalog, schema, create);
 }

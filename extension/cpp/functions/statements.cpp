@@ -42,14 +42,15 @@ vector<unique_ptr<SQLStatement>> ParseSql(const rust::String &sql, Parser parser
 ParserExtensionParseResult Parse(const string &text) {
 	std::shared_ptr<rust::Box<Statement>> statement;
 	vector<unique_ptr<SQLStatement>> parsed;
+	vector<size_t> tokens;
 	try {
-		vector<size_t> tokens;
 		for (auto &token : Parser::Tokenize(text)) {
 			tokens.push_back(token.start);
 		}
 		statement = std::make_shared<rust::Box<Statement>>(recognize_statement(text, Slice(tokens)));
-		parsed = ParseSql((*statement)->to_sql("lake", DEFAULT_SCHEMA), PlainParser());
+		parsed = ParseSql((*statement)->to_sql("lake", Slice(Texts({DEFAULT_SCHEMA}))), PlainParser());
 	} catch (std::exception &) {
+		refuse_nested_names(text, Slice(tokens));
 		return ParserExtensionParseResult();
 	}
 	if (!parsed[0]->named_param_map.empty() && parsed[0]->type != StatementType::PREPARE_STATEMENT) {
@@ -82,19 +83,15 @@ ParserExtensionPlanResult Plan(ParserExtensionInfo *, ClientContext &, unique_pt
 
 //! The database and schema in which DuckDB finds the name, or would create it.
 FullName Locate(ClientContext &context, const Statement &statement) {
-	auto parts = ToNames(statement.target());
-	parts.insert(parts.begin(), 3 - parts.size(), SqlName());
-	FullName name {parts[0], parts[1], parts[2]};
-	Binder::BindSchemaOrCatalog(context, name.catalog, name.schema);
+	auto name = Qualify(context, ToNames(statement.target()));
 	auto if_absent = statement.takes_dropped_table() ? OnEntryNotFound::RETURN_NULL : OnEntryNotFound::THROW_EXCEPTION;
 	if (auto entry = FindEntry(context, CatalogType::TABLE_ENTRY, name, if_absent)) {
-		return {entry->ParentCatalog().GetName(), entry->ParentSchema().name, name.name};
+		return {entry->ParentCatalog().GetName(), SchemaPathOf(entry->ParentSchema()), name.name};
 	}
-	if (name.catalog.empty() && name.schema.empty()) {
-		name.schema = CurrentSchema(context);
+	if (name.schema.empty()) {
+		name.schema = name.catalog.empty() ? CurrentSchema(context) : SchemaPath {DEFAULT_SCHEMA};
 	}
-	return {Catalog::GetCatalog(context, name.catalog).GetName(), name.schema.empty() ? DEFAULT_SCHEMA : name.schema,
-	        name.name};
+	return {Catalog::GetCatalog(context, name.catalog).GetName(), name.schema, name.name};
 }
 
 //! DuckDB spells ADD COLUMN with a computed default as ADD, UPDATE and SET DEFAULT. Constraints may follow.
@@ -124,7 +121,7 @@ void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 	auto &context = binder.context;
 	auto &placeholder = bound.plan->Cast<LogicalGet>();
 	auto &statement = **static_cast<Parsed &>(*placeholder.function.function_info).statement;
-	FullName place {"", DEFAULT_SCHEMA, ""};
+	FullName place {"", {DEFAULT_SCHEMA}, ""};
 	bool has_target = !statement.target().empty();
 	if (has_target) {
 		place = Locate(context, statement);
@@ -132,7 +129,7 @@ void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 			throw BinderException("%s", Std(statement.outside_lake(Std(place.catalog))));
 		}
 	}
-	auto parsed = ParseSql(statement.to_sql(Std(place.catalog), Std(place.schema)), SessionParser(context));
+	auto parsed = ParseSql(statement.to_sql(Std(place.catalog), Slice(Texts(place.schema))), SessionParser(context));
 	binder.bind_context.RemoveContext(binder.bind_context.GetBindingAliases());
 	binder.GetStatementProperties().always_require_rebind = true;
 	if (!has_target || parsed[0]->type == StatementType::CALL_STATEMENT ||
@@ -141,7 +138,8 @@ void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 		return;
 	}
 	auto &alterations = placeholder.bind_data->Cast<Alterations>();
-	alterations.schema = &Catalog::GetSchema(context, place.catalog, place.schema).Cast<LakeSchema>();
+	alterations.schema = LakeTransaction::Get(context, Std(place.catalog))
+	                         .FindSchema(place.schema, PRESENT, OnEntryNotFound::THROW_EXCEPTION);
 	for (auto &step : parsed) {
 		for (auto &alter : WithoutUpdate(std::move(step))) {
 			alterations.steps.push_back(TakeAlteration(*binder.Bind(*alter).plan));

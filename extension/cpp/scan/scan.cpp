@@ -32,6 +32,8 @@ virtual_column_map_t VirtualColumns() {
 ScanData::ScanData(LakeTransaction &transaction, rust::Box<Scan> scan_p, optional_ptr<TableCatalogEntry> table)
     : lake(Std(transaction.catalog.GetName())), table(table),
       fields(std::make_shared<rust::Vec<Field>>(scan_p->columns())), serialized(transaction.serialized_scans) {
+	shown_name =
+	    table ? lake + "." + Dotted(SchemaPathOf(table->schema)) + "." + Std(table->name) : Std(scan_p->table_name());
 	Replace(std::move(scan_p));
 }
 
@@ -237,7 +239,7 @@ void MakeScan(TableFunction &function) {
 	};
 	function.to_string = [](TableFunctionToStringInput &input) {
 		InsertionOrderPreservingMap<string> lines;
-		lines["Table"] = Std(input.bind_data->Cast<ScanData>().Plan().table_name());
+		lines["Table"] = input.bind_data->Cast<ScanData>().shown_name;
 		return lines;
 	};
 	AddScanReports(function);

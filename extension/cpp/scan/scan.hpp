@@ -25,6 +25,8 @@ struct ScanData : FunctionData {
 	const Field &FieldAt(column_t column) const;
 
 	string lake;
+	//! For EXPLAIN, which may come after the table's entry is gone.
+	string shown_name;
 	SharedScan scan;
 	bool hides_statistics = false;
 	//! Of the geometries that the filters mention.

@@ -11,6 +11,14 @@ Text NoText() {
 	return {true, {}};
 }
 
+rust::Vec<rust::String> Texts(const vector<SqlName> &names) {
+	rust::Vec<rust::String> texts;
+	for (auto &name : names) {
+		texts.push_back(Std(name));
+	}
+	return texts;
+}
+
 static std::optional<string> Respelled(std::string_view interval) {
 	constexpr size_t READABLE_HOUR_DIGITS = 9;
 	auto colon = interval.find(':');

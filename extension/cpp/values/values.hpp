@@ -25,6 +25,16 @@ vector<SqlName> ToNames(const LIST &texts) {
 	return names;
 }
 
+//! For messages. Nothing is quoted.
+template <class LIST>
+string Dotted(const LIST &names) {
+	string text;
+	for (auto &name : names) {
+		text += (text.empty() ? "" : ".") + Std(name);
+	}
+	return text;
+}
+
 template <class LIST>
 rust::Slice<const typename LIST::value_type> Slice(const LIST &list) {
 	return {list.data(), list.size()};
@@ -44,6 +54,7 @@ T *Writable(Vector &vector) {
 
 Text SomeText(const string &text);
 Text NoText();
+rust::Vec<rust::String> Texts(const vector<SqlName> &names);
 //! The text form, with times in UTC.
 Text ToText(const Value &value);
 Value FromText(const Text &text, const LogicalType &type = LogicalType::VARCHAR);

@@ -92,8 +92,14 @@ PhysicalOperator &LakeCatalog::PlanUpdate(ClientContext &context, PhysicalPlanGe
 		auto &modify = MakeModify(context, planner, "FILL_COLUMN", op, plan, optional_idx());
 		auto column = op.columns[0];
 		auto value = ExpressionExecutor::EvaluateScalar(context, *op.bound_defaults[column.index]);
-		modify.fill = ducklake::Alter {
-		    AlterKind::Fill, {Std(op.table.GetColumns().GetColumn(column).Name())}, ToText(value), {}, false, {}, {}};
+		modify.fill = ducklake::Alter {AlterKind::Fill,
+		                               {Std(op.table.GetColumns().GetColumn(column).Name())},
+		                               ToText(value),
+		                               {},
+		                               false,
+		                               {},
+		                               {},
+		                               {}};
 		SetAction(modify, MergeActionType::MERGE_DO_NOTHING, {});
 		return modify;
 	}

@@ -19,7 +19,8 @@ RowSorter::RowSorter(const Engine &engine, const Writer &writer, const WriteSpec
 		order_by(TypeOf(*keys.back()), false, false);
 	}
 	for (auto &key : spec.sort_by) {
-		keys.push_back(engine.BindOverColumns(engine.ParseSortKey(key.expression), names, row_types, Std(spec.schema)));
+		keys.push_back(
+		    engine.BindOverColumns(engine.ParseSortKey(key.expression), names, row_types, ToNames(spec.schema)));
 		ExpressionBinder::PushCollation(context, keys.back(), TypeOf(*keys.back()));
 		order_by(TypeOf(*keys.back()), key.descending, key.nulls_first);
 	}

@@ -42,10 +42,11 @@ pub mod ffi {
         window_is_hidden: bool,
     }
 
-    #[derive(Default)]
+    /// The schemas above one, outermost first, and then that schema.
+    #[derive(Clone, Default)]
     struct SchemaInfo {
-        id: i64,
-        name: String,
+        ids: Vec<i64>,
+        names: Vec<String>,
     }
 
     #[derive(Default)]
@@ -57,15 +58,28 @@ pub mod ffi {
         aliases: Vec<String>,
         comment: Text,
         tags: Vec<Pair>,
+        /// Of a view, by the names that its query gives.
+        column_comments: Vec<Pair>,
+    }
+
+    /// Both fields are empty for no type.
+    #[derive(Clone, Default)]
+    struct ParameterType {
+        /// The name of a scalar type. A new nested type has those of the scalars within it.
+        leaves: Vec<String>,
+        nested_sql: String,
     }
 
     #[derive(Clone)]
     struct MacroParameter {
         name: String,
-        /// Empty if it takes any type.
-        type_name: String,
+        ty: ParameterType,
+        has_default: bool,
+        /// The default's text form. A stored one that has neither SQL nor a type cannot be read.
         default_text: Text,
-        default_type_name: String,
+        default_type: ParameterType,
+        /// SQL that gives a NULL or nested default exactly, if there is any.
+        default_sql: Text,
     }
 
     #[derive(Clone)]
@@ -161,6 +175,7 @@ pub mod ffi {
         sql: String,
         aliases: Vec<String>,
         comment: Text,
+        column_comments: Vec<Pair>,
         is_secure: bool,
     }
 
@@ -197,6 +212,8 @@ pub mod ffi {
         column: NewColumn,
         /// IF EXISTS or IF NOT EXISTS.
         is_conditional: bool,
+        /// For a comment on the column of a view, the names that its query gives.
+        query_columns: Vec<String>,
         partition_by: Vec<PartitionExpression>,
         sort_by: Vec<SortKey>,
     }
@@ -250,8 +267,13 @@ pub mod ffi {
         fn checkpoint(&self, engine: &Engine) -> Result<()>;
         fn database_size(&self, engine: &Engine) -> Result<i64>;
         fn resolve(&self, engine: &Engine, unit: &str, value: &str) -> Result<i64>;
+        /// Those that the host can express, each after its parent.
+        fn schemas(&self, engine: &Engine) -> Result<Vec<SchemaInfo>>;
+        /// One or none. `must_exist` allows an error that says why there is none.
+        fn schema(&self, engine: &Engine, name: &[String], at: i64, must_exist: bool) -> Result<Vec<SchemaInfo>>;
+        /// Fails if a copy of the schema would lack what the host does not list.
+        fn require_copyable(&self, engine: &Engine, schema: i64) -> Result<()>;
         /// All of them if `name` is NULL.
-        fn schemas(&self, engine: &Engine, name: &Text, at: i64) -> Result<Vec<SchemaInfo>>;
         fn relations(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Result<Vec<Relation>>;
         fn macros(&self, engine: &Engine, schema: i64, name: &Text, at: i64) -> Result<Vec<MacroInfo>>;
         fn relation_names(&self, engine: &Engine, schema: i64) -> Result<Vec<String>>;
@@ -259,8 +281,8 @@ pub mod ffi {
         /// All of them, each after those that it uses, in SQL that does not name the lake.
         fn exported_definitions(&self, engine: &Engine) -> Result<Vec<Definition>>;
         fn estimate_rows(&self, engine: &Engine, relation: &Relation) -> Result<i64>;
-        fn create_schema(&self, engine: &Engine, name: &str, on_conflict: OnConflict) -> Result<()>;
-        fn drop_schema(&self, engine: &Engine, name: &str, if_exists: bool, cascade: bool) -> Result<()>;
+        fn create_schema(&self, engine: &Engine, name: &[String], on_conflict: OnConflict) -> Result<()>;
+        fn drop_schema(&self, engine: &Engine, name: &[String], if_exists: bool, cascade: bool) -> Result<()>;
         fn create_table(&self, engine: &Engine, schema: i64, table: &NewTable, on_conflict: OnConflict) -> Result<()>;
         fn create_view(&self, engine: &Engine, schema: i64, view: &NewView, on_conflict: OnConflict) -> Result<()>;
         fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: OnConflict) -> Result<()>;

@@ -39,6 +39,7 @@ pub mod ffi {
         fn LinkedVersion() -> Result<String>;
         /// Takes a `duckdb_database`.
         unsafe fn RegisterExtension(database: usize) -> Result<()>;
+        fn HasNestedSchemas() -> bool;
         fn CanBeAlias(word: &str) -> Result<bool>;
         fn QuoteIfNeeded(identifier: &str) -> Result<String>;
     }
@@ -58,6 +59,7 @@ pub mod ffi {
         fn HasFailedStatement(&self) -> bool;
         /// Lets any further error end the transaction, also one in preparing a statement.
         fn AbortOnAnyError(&self);
+        fn HasDatabase(&self, name: &str) -> Result<bool>;
         fn Warn(&self, message: &str) -> Result<()>;
         fn ReportProgress(&self, done: f64);
         fn Setting(&self, name: &str) -> Result<Text>;
@@ -67,7 +69,7 @@ pub mod ffi {
         fn TimeBeforeNow(&self, interval: &str) -> Result<i64>;
         fn ColumnsIn(&self, expression: &str) -> Result<Vec<String>>;
         /// Fails unless the expression can be evaluated over these columns, with the macros of the lake's schema.
-        fn CheckExpression(&self, expression: &str, columns: &[Field], schema: &str) -> Result<()>;
+        fn CheckExpression(&self, expression: &str, columns: &[Field], schema: &[String]) -> Result<()>;
         fn RenameColumnIn(&self, expression: &str, from: &str, to: &str) -> Result<String>;
         /// `cells` go column after column.
         fn TestRows(&self, condition: &str, columns: &[Field], synonyms: &[String], cells: &[Cell]) -> Result<Vec<u8>>;

@@ -1,6 +1,8 @@
 //! The SQL functions, statements and settings.
 
-use crate::functions::{Call, ResultRows, Statement, function_declarations, recognize_statement, start_call};
+use crate::functions::{
+    Call, ResultRows, Statement, function_declarations, recognize_statement, refuse_nested_names, start_call,
+};
 use crate::functions::{
     check_isolation, check_size, check_version, may_hold_password, secret_parameters, setting_declarations,
 };
@@ -67,10 +69,12 @@ pub mod ffi {
 
     extern "Rust" {
         fn function_declarations() -> Result<Vec<FunctionDeclaration>>;
-        /// `schema` is that of a short form, and the lake's name is not among the arguments.
-        fn start_call(name: &str, lake: &str, schema: &Text, arguments: &[Argument]) -> Result<Box<Call>>;
+        /// `schema` is that of a short form, or empty, and the lake's name is not among the arguments.
+        fn start_call(name: &str, lake: &str, schema: &[String], arguments: &[Argument]) -> Result<Box<Call>>;
         /// `tokens` are the offsets at which DuckDB's tokens begin. Fails unless the text is one of our statements.
         fn recognize_statement(sql: &str, tokens: &[usize]) -> Result<Box<Statement>>;
+        /// For a statement that could not be parsed. Fails if it names a table in a nested schema, and the host has none.
+        fn refuse_nested_names(sql: &str, tokens: &[usize]) -> Result<()>;
         fn setting_declarations() -> Result<Vec<SettingDeclaration>>;
         fn check_size(text: &str) -> Result<()>;
         fn check_isolation(text: &str) -> Result<()>;
@@ -104,12 +108,12 @@ pub mod ffi {
         /// What to say if the target is in no lake.
         fn outside_lake(&self, database: &str) -> String;
         /// DuckDB's SQL for it: one statement, or several that alter the target.
-        fn to_sql(&self, lake: &str, schema: &str) -> Result<String>;
+        fn to_sql(&self, lake: &str, schema: &[String]) -> Result<String>;
     }
 
     unsafe extern "C++" {
         type SourceInspector;
-        /// The catalog, schema and name of the table or view that a text names, or nothing.
+        /// The parts of the name of the table or view that a text names, or nothing.
         fn FindRelation(&self, name: &str) -> Result<Vec<String>>;
         fn Describe(&self, query: &str) -> Result<Vec<Field>>;
         /// The table functions that a query would read, and "cte" for each use of a common table expression.

@@ -25,12 +25,12 @@ pub use writeback::start_writeback;
 pub mod ffi {
     pub use super::catalog::ffi::{
         Alter, AlterKind, AttachRequest, AttachmentInfo, ConstraintKind, DefaultClause, Definition, EntryKind,
-        MacroInfo, MacroOverload, MacroParameter, NewColumn, NewTable, NewView, OnConflict, PartitionExpression,
-        RelationInfo, SchemaInfo, Unsupported, WriteStream,
+        MacroInfo, MacroOverload, MacroParameter, NewColumn, NewTable, NewView, OnConflict, ParameterType,
+        PartitionExpression, RelationInfo, SchemaInfo, Unsupported, WriteStream,
     };
     pub use super::engine::ffi::{
-        CanBeAlias, Engine, InterruptFlag, LinkedVersion, MetadataDatabase, MetadataTransaction, QuoteIfNeeded,
-        RegisterExtension,
+        CanBeAlias, Engine, HasNestedSchemas, InterruptFlag, LinkedVersion, MetadataDatabase, MetadataTransaction,
+        QuoteIfNeeded, RegisterExtension,
     };
     pub use super::functions::ffi::{
         FunctionDeclaration, FunctionKind, SettingDeclaration, SettingKind, Signature, SourceInspector,

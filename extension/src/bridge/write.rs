@@ -41,7 +41,7 @@ pub mod ffi {
         inlines_natively: bool,
         sorts_inlined: bool,
         /// Where the macros of sort keys are found.
-        schema: String,
+        schema: Vec<String>,
         first_local_row_id: i64,
     }
 

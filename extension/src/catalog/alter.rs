@@ -131,9 +131,12 @@ impl Session {
                     context.alter(table, alterations.collect::<Result<_>>()?)
                 }
                 spec::Relation::Damaged(table) => Err(table.error()),
+                spec::Relation::View(view) if alter.kind == AlterKind::CommentOnColumn => {
+                    context.comment_on_view_column(view, &alter.query_columns, &alter.path[0], alter.text.owned())
+                }
                 spec::Relation::View(_) => bail!(
                     NotSupported,
-                    "A DuckLake view can only be renamed or commented on as a whole. Replace \"{name}\" to change it"
+                    "A DuckLake view can only be renamed or commented on. Replace \"{name}\" to change it"
                 ),
             }
         })

@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 
 use lake::spec::text::stored_sql;
-use lake::spec::{Column, Macro, MacroOverload, MacroParameter, ObjectId, Relation};
-use lake::transaction::{NewTable, OnConflict};
+use lake::spec::{Column, ObjectId, Relation};
+use lake::transaction::{NewTable, NewView, OnConflict};
 use lake::{Result, bail, error};
 
 use super::Session;
 use super::clauses::{partition_by, sort_by};
+use super::macros::new_macro;
 use super::refusals::refuse;
-use crate::bridge::ffi::{self, ConstraintKind, Engine, EntryKind, MacroInfo, NewView, Unsupported};
+use crate::bridge::ffi::{self, ConstraintKind, Engine, EntryKind, MacroInfo, Unsupported};
 use crate::bridge::{Outcome, guard};
-use crate::values::lake_type;
 
 impl From<ffi::OnConflict> for OnConflict {
     fn from(on_conflict: ffi::OnConflict) -> Self {
@@ -47,50 +47,7 @@ fn new_columns(table: &ffi::NewTable, lake_name: &str) -> Result<Vec<Column>> {
     Ok(columns)
 }
 
-fn macro_parameter(parameter: &ffi::MacroParameter) -> Result<MacroParameter> {
-    let name = &parameter.name;
-    let stored_name = |type_name: &str| match lake_type(type_name)? {
-        ty if ty.is_nested() => bail!(
-            NotSupported,
-            "Macro parameter \"{name}\" has a nested type or default, which DuckLake cannot store. Leave it out, and cast in the body"
-        ),
-        ty => Ok(ty.to_string()),
-    };
-    let default = match parameter.default_text.owned() {
-        Some(text) => Some((text, stored_name(&parameter.default_type_name)?)),
-        None if parameter.default_type_name.is_empty() => None,
-        None => bail!(
-            NotSupported,
-            "Macro parameter \"{name}\" has a default that is NULL or no constant, which DuckLake cannot store. Use another constant"
-        ),
-    };
-    let ty = if parameter.type_name.is_empty() {
-        "unknown".to_owned()
-    } else {
-        stored_name(&parameter.type_name)?
-    };
-    Ok(MacroParameter {
-        name: name.clone(),
-        ty,
-        default,
-    })
-}
-
 impl Session {
-    pub fn create_schema(&self, engine: &Engine, name: &str, on_conflict: ffi::OnConflict) -> Outcome<()> {
-        guard(|| self.context(engine).create_schema(name, on_conflict.into()))
-    }
-
-    pub fn drop_schema(&self, engine: &Engine, name: &str, if_exists: bool, cascade: bool) -> Outcome<()> {
-        guard(|| {
-            let context = self.context(engine);
-            if if_exists && context.schema(name, None)?.is_none() {
-                return Ok(());
-            }
-            context.drop_schema(&context.require_schema(name, None)?, cascade)
-        })
-    }
-
     pub fn create_table(
         &self,
         engine: &Engine,
@@ -118,22 +75,23 @@ impl Session {
         &self,
         engine: &Engine,
         schema: i64,
-        view: &NewView,
+        view: &ffi::NewView,
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
             if view.is_secure {
                 return Err(refuse(Unsupported::SecureView));
             }
-            let sql = stored_sql::store_view(&view.sql, &self.name);
-            self.context(engine).create_view(
-                ObjectId(schema),
-                &view.name,
-                sql,
-                view.aliases.clone(),
-                view.comment.owned(),
-                on_conflict.into(),
-            )
+            let comments = view.column_comments.iter();
+            let view = NewView {
+                name: view.name.clone(),
+                sql: stored_sql::store_view(&view.sql, &self.name),
+                aliases: view.aliases.clone(),
+                comment: view.comment.owned(),
+                column_comments: comments.map(|pair| (pair.name.clone(), pair.value.clone())).collect(),
+            };
+            self.context(engine)
+                .create_view(ObjectId(schema), view, on_conflict.into())
         })
     }
 
@@ -145,25 +103,7 @@ impl Session {
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
-            let overload = |overload: &ffi::MacroOverload| {
-                let names: Vec<_> = overload
-                    .parameters
-                    .iter()
-                    .map(|parameter| parameter.name.as_str())
-                    .collect();
-                Ok(MacroOverload {
-                    sql: stored_sql::mark(&overload.sql, &self.name, &names),
-                    parameters: overload.parameters.iter().map(macro_parameter).collect::<Result<_>>()?,
-                })
-            };
-            let overloads = info.overloads.iter().map(overload).collect::<Result<_>>()?;
-            let new = Macro {
-                id: ObjectId::default(),
-                schema: ObjectId(schema),
-                name: info.name.clone(),
-                returns_table: info.returns_table,
-                overloads,
-            };
+            let new = new_macro(info, ObjectId(schema), &self.name)?;
             self.context(engine).create_macro(new, on_conflict.into())
         })
     }

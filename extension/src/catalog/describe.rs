@@ -1,8 +1,8 @@
-//! The lake's tables, views and macros, as the bridge's structs.
+//! The lake's tables and views, as the bridge's structs.
 
-use lake::spec::{self, COMMENT_TAG, Column, ColumnId, Macro, MacroOverload, MacroParameter, Type};
+use lake::spec::{self, COMMENT_TAG, Column, ColumnId, Type};
 
-use crate::bridge::ffi::{self, MacroInfo, RelationInfo};
+use crate::bridge::ffi::RelationInfo;
 use crate::values::{fields, pair};
 
 /// Its SQL is as the lake stores it.
@@ -26,6 +26,8 @@ pub fn describe_relation(relation: &spec::Relation) -> RelationInfo {
                 info.sql.clone_from(&view.sql);
                 info.aliases.clone_from(&view.aliases);
             }
+            let comments = view.column_comments.iter();
+            info.column_comments = comments.map(|(column, text)| pair(column, text)).collect();
             &view.tags
         }
         spec::Relation::Damaged(_) => {
@@ -42,34 +44,4 @@ pub fn describe_relation(relation: &spec::Relation) -> RelationInfo {
         .map(|(key, value)| pair(key, value))
         .collect();
     info
-}
-
-/// Its SQL is as the lake stores it.
-pub fn describe_macro(found: &Macro) -> MacroInfo {
-    let sql_name = |name: &str| {
-        Type::parse(name)
-            .filter(|ty| !ty.is_nested())
-            .map(Type::sql)
-            .unwrap_or_default()
-    };
-    let parameter = |parameter: &MacroParameter| ffi::MacroParameter {
-        name: parameter.name.clone(),
-        type_name: sql_name(&parameter.ty),
-        default_text: parameter.default.as_ref().map(|(text, _)| text).into(),
-        default_type_name: parameter
-            .default
-            .as_ref()
-            .map(|(_, ty)| sql_name(ty))
-            .unwrap_or_default(),
-    };
-    let overload = |overload: &MacroOverload| ffi::MacroOverload {
-        sql: overload.sql.clone(),
-        parameters: overload.parameters.iter().map(parameter).collect(),
-    };
-    MacroInfo {
-        id: found.id.0,
-        name: found.name.clone(),
-        returns_table: found.returns_table,
-        overloads: found.overloads.iter().map(overload).collect(),
-    }
 }

@@ -7,16 +7,19 @@ use lake::spec::text::stored_sql::{self, Role};
 use lake::spec::{ObjectId, Relation};
 
 use super::Session;
-use super::describe::{describe_macro, describe_relation};
-use super::stored_sql::{Scope, as_sql};
-use crate::bridge::ffi::{Definition, Engine, SchemaInfo};
+use super::describe::describe_relation;
+use super::macros::describe_macro;
+use super::schemas::{describe_schema, is_expressible, out_of_reach};
+use super::stored_sql::{Scope, schema_as_sql};
+use crate::bridge::ffi::{Definition, Engine};
 use crate::bridge::{Outcome, guard};
 
-/// A schema's name and an object's, in lower case, and how SQL refers to such an object.
-type Key = (String, String, Role);
+/// The parts of a schema's name and an object's name, in lower case, and how SQL refers to such an object.
+type Key = (Vec<String>, String, Role);
 
-fn key(schema: &str, name: &str, role: Role) -> Key {
-    (schema.to_ascii_lowercase(), name.to_ascii_lowercase(), role)
+fn key(schema: &[String], name: &str, role: Role) -> Key {
+    let schema = schema.iter().map(|part| part.to_ascii_lowercase()).collect();
+    (schema, name.to_ascii_lowercase(), role)
 }
 
 struct Entry {
@@ -34,18 +37,18 @@ fn make_portable<'a>(scope: Scope<'_>, texts: impl Iterator<Item = &'a mut Strin
             _ if reference.role == Role::Other => Ok(String::new()),
             [name] => {
                 let schema = scope.schema_of(reference)?;
-                uses.push(key(&schema, name, reference.role));
+                uses.push(key(schema.parts(), name, reference.role));
                 Ok::<_, lake::Error>(if reference.is_in_lake {
-                    as_sql(&schema)? + "."
+                    schema_as_sql(&schema)? + "."
                 } else {
                     String::new()
                 })
             }
-            [schema, name] => {
+            [schema @ .., name] => {
                 uses.push(key(schema, name, reference.role));
                 Ok(String::new())
             }
-            _ => Ok(String::new()),
+            [] => Ok(String::new()),
         })?;
     }
     Ok(uses)
@@ -97,16 +100,18 @@ impl Session {
             let context = self.context(engine);
             let mut entries = Vec::new();
             for schema in context.schemas(None)? {
+                if !is_expressible(&schema.name) {
+                    return Err(out_of_reach(&schema.name));
+                }
+                let described = describe_schema(context, &schema, None)?;
                 let scope = Scope {
                     context,
+                    engine,
                     schema: schema.id,
                     at: None,
                 };
                 let in_schema = || Definition {
-                    schema: SchemaInfo {
-                        id: schema.id.0,
-                        name: schema.name.clone(),
-                    },
+                    schema: described.clone(),
                     ..Definition::default()
                 };
                 for relation in context.relations(Some(schema.id), None)? {
@@ -116,7 +121,7 @@ impl Session {
                     let mut info = describe_relation(&relation);
                     entries.push(Entry {
                         id: relation.id(),
-                        key: key(&schema.name, relation.name(), Role::Relation),
+                        key: key(schema.name.parts(), relation.name(), Role::Relation),
                         uses: make_portable(scope, info.sql_mut())?,
                         definition: Definition {
                             relation: info,
@@ -133,7 +138,7 @@ impl Session {
                     let mut info = describe_macro(&found);
                     entries.push(Entry {
                         id: found.id,
-                        key: key(&schema.name, &found.name, role),
+                        key: key(schema.name.parts(), &found.name, role),
                         uses: make_portable(scope, info.sql_mut())?,
                         definition: Definition {
                             is_macro: true,

@@ -1,4 +1,4 @@
-//! Finds the snapshots, schemas, tables, views and macros that a statement names.
+//! Finds the snapshots, tables, views and macros that a statement names.
 
 use lake::operations::{history, listings};
 use lake::spec::{self, Moment, ObjectId, Snapshot};
@@ -6,10 +6,11 @@ use lake::state::parse_moment;
 use lake::transaction::Proposal;
 use lake::window;
 
-use super::describe::{describe_macro, describe_relation};
+use super::describe::describe_relation;
+use super::macros::describe_macro;
 use super::stored_sql::Scope;
 use super::{Relation, Session};
-use crate::bridge::ffi::{Engine, MacroInfo, RelationInfo, SchemaInfo, Text};
+use crate::bridge::ffi::{Engine, MacroInfo, RelationInfo, Text};
 use crate::bridge::{Outcome, guard};
 use crate::scan::Scan;
 
@@ -32,7 +33,7 @@ impl Session {
     }
 
     /// `None` stands for the transaction's own view.
-    fn snapshot(&self, at: i64) -> Option<Snapshot> {
+    pub(super) fn snapshot(&self, at: i64) -> Option<Snapshot> {
         self.snapshots
             .lock()
             .values()
@@ -65,36 +66,6 @@ impl Session {
                 key
             };
             Ok(self.snapshots.lock().entry(key).or_insert(snapshot).id.0)
-        })
-    }
-
-    pub fn schemas(&self, engine: &Engine, name: &Text, at: i64) -> Outcome<Vec<SchemaInfo>> {
-        guard(|| {
-            let context = self.context(engine);
-            if self.is_window() {
-                let own = context.lake().database.schema();
-                let is_wanted = name
-                    .get()
-                    .is_none_or(|name| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("main"));
-                if !is_wanted {
-                    return Ok(Vec::new());
-                }
-                return Ok(vec![SchemaInfo {
-                    id: 0,
-                    name: own.to_owned(),
-                }]);
-            }
-            let schemas = match name.get() {
-                Some(name) => context.schema(name, self.snapshot(at))?.into_iter().collect(),
-                None => context.schemas(self.snapshot(at))?,
-            };
-            Ok(schemas
-                .iter()
-                .map(|schema| SchemaInfo {
-                    id: schema.id.0,
-                    name: schema.name.clone(),
-                })
-                .collect())
         })
     }
 
@@ -157,6 +128,7 @@ impl Session {
             }
             let scope = Scope {
                 context,
+                engine,
                 schema: ObjectId(schema),
                 at,
             };
@@ -172,6 +144,7 @@ impl Session {
         guard(|| {
             let scope = Scope {
                 context: self.context(engine),
+                engine,
                 schema: relation.relation.schema(),
                 at: relation.at,
             };

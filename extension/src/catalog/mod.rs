@@ -8,9 +8,11 @@ mod create;
 mod describe;
 mod export;
 mod lookup;
+mod macros;
 mod open;
 mod refusals;
 mod relation;
+pub mod schemas;
 mod session;
 mod stored_sql;
 

@@ -39,7 +39,7 @@ pub fn refusal(what: Unsupported) -> String {
         Unsupported::Using => {
             "Column type cannot be modified using an expression in DuckLake. Add a new column and fill it with UPDATE"
         }
-        Unsupported::Comment => "DuckLake supports comments only on tables, views and the columns of tables",
+        Unsupported::Comment => "DuckLake supports comments only on tables, views and their columns",
         Unsupported::SecureView => "DuckLake cannot store that a view is secure. Use CREATE VIEW",
         Unsupported::ReturnedVirtualColumn => {
             "RETURNING gives only the table's own columns in DuckLake. Select virtual columns before the DELETE"

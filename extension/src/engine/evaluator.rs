@@ -6,10 +6,11 @@ use cxx::SharedPtr;
 use lake::Result;
 use lake::engine::Evaluator;
 use lake::prune::{InlinedRows, RUN_LENGTH};
-use lake::spec::{Column, ColumnId, Opaque};
+use lake::spec::{Column, ColumnId, Opaque, SchemaName};
 
 use crate::bridge::ffi::{self, Cell, Engine, Field};
 use crate::bridge::from_engine;
+use crate::catalog::schemas;
 use crate::scan::decoded;
 use crate::values::{fields, texts};
 
@@ -26,8 +27,8 @@ impl Evaluator for Engine {
         from_engine(self.ColumnsIn(expression))
     }
 
-    fn check_expression(&self, expression: &str, columns: &[Column], schema: &str) -> Result<()> {
-        from_engine(self.CheckExpression(expression, &fields(columns), schema))
+    fn check_expression(&self, expression: &str, columns: &[Column], schema: &SchemaName) -> Result<()> {
+        from_engine(self.CheckExpression(expression, &fields(columns), &schemas::to_host(schema)))
     }
 
     fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String> {

@@ -12,7 +12,7 @@ use super::{Body, Function};
 use crate::bridge::ffi::{Field, SourceInspector};
 use crate::bridge::from_engine;
 use crate::bridge::vectors::RowReceiver;
-use crate::catalog::Session;
+use crate::catalog::{Session, schemas};
 use crate::values::lake_type;
 
 const NAMED: [(&str, &str); OPTIONS.len() + 2] = {
@@ -56,9 +56,10 @@ fn append(context: Context<'_>, arguments: &Arguments, session: &Session, source
         return Ok("SELECT 0::BIGINT".to_owned());
     };
     let schema = context.schema_by_id(insertion.target.table.schema, None)?;
-    let target = [&session.name, &schema.name, &session.propose(insertion.target)]
-        .map(|name| quote(name))
-        .join(".");
+    let mut target = vec![session.name.clone()];
+    target.extend(schemas::to_host(&schema.name));
+    target.push(session.propose(insertion.target));
+    let target = target.iter().map(|name| quote(name)).collect::<Vec<_>>().join(".");
     Ok(format!("INSERT INTO {target} {}", insertion.rows))
 }
 

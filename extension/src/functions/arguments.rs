@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lake::operations::history;
 use lake::spec::text::time;
-use lake::spec::{Snapshot, Table};
+use lake::spec::{SchemaName, Snapshot, Table};
 use lake::state::parse_moment;
 use lake::transaction::Context;
 use lake::{Result, bail, error};
@@ -29,7 +29,7 @@ pub fn null_argument(name: &str) -> lake::Error {
 pub struct Arguments {
     pub lake: String,
     /// The schema through which a short form was called.
-    pub own_schema: Option<String>,
+    pub own_schema: Option<SchemaName>,
     pub given: Vec<Argument>,
     /// Whether the user has begun a transaction, which the call must then stay within.
     pub in_transaction: bool,
@@ -89,13 +89,13 @@ impl Arguments {
             .collect()
     }
 
-    /// The schema of a table that is named.
-    pub fn schema(&self) -> &str {
-        self.text("schema")
-            .or(self.text("schema_name"))
-            .or(self.own_schema.as_deref())
-            .filter(|name| !name.is_empty())
-            .unwrap_or("main")
+    /// The text that names the schema of a table.
+    pub fn schema(&self) -> String {
+        match (self.text("schema").or(self.text("schema_name")), &self.own_schema) {
+            (Some(""), _) | (None, None) => "main".to_owned(),
+            (Some(text), _) => text.to_owned(),
+            (None, Some(own)) => own.as_argument(),
+        }
     }
 
     pub fn table(&self, context: Context<'_>, at: Option<Snapshot>) -> Result<Arc<Table>> {
@@ -104,8 +104,8 @@ impl Arguments {
     }
 
     /// The names of the schema and the table that the argument `table` stands for.
-    pub fn table_name(&self, context: Context<'_>) -> Result<(String, String)> {
-        history::split_table_name(context, &self.lake, self.schema(), self.required("table")?)
+    pub fn table_name(&self, context: Context<'_>) -> Result<(SchemaName, String)> {
+        history::split_table_name(context, &self.lake, &self.schema(), self.required("table")?)
     }
 
     /// The snapshot that `snapshot_version` or `snapshot_time` names, if either is given. It fails for NULL, which

@@ -5,9 +5,9 @@ use lake::{Result, bail, error};
 
 use super::arguments::Arguments;
 use super::{Body, Function, Rows, functions, without_schema};
-use crate::bridge::ffi::{Argument, Cell, Engine, Field, SourceInspector, Text};
+use crate::bridge::ffi::{Argument, Cell, Engine, Field, SourceInspector};
 use crate::bridge::{Outcome, guard};
-use crate::catalog::Session;
+use crate::catalog::{Session, schemas};
 use crate::scan::Scan;
 use crate::values::{fields, lake_type};
 
@@ -20,16 +20,19 @@ pub struct Call {
     arguments: Arguments,
 }
 
-pub fn start_call(name: &str, lake: &str, schema: &Text, arguments: &[Argument]) -> Outcome<Box<Call>> {
+pub fn start_call(name: &str, lake: &str, schema: &[String], arguments: &[Argument]) -> Outcome<Box<Call>> {
     guard(|| {
         let function = functions()
             .find(|function| function.name == name)
             .ok_or_else(|| error!(Internal, "There is no function {name}"))?;
         let count = arguments.iter().filter(|argument| argument.name.is_empty()).count();
-        let mut overloads = function
-            .positional
-            .iter()
-            .map(|typed| if schema.is_null { *typed } else { without_schema(typed) });
+        let mut overloads = function.positional.iter().map(|typed| {
+            if schema.is_empty() {
+                *typed
+            } else {
+                without_schema(typed)
+            }
+        });
         let parameters = overloads.find(|typed| typed.len() == count).unwrap_or_default();
         let mut given = arguments.to_vec();
         let positional = given.iter_mut().filter(|argument| argument.name.is_empty());
@@ -40,7 +43,7 @@ pub fn start_call(name: &str, lake: &str, schema: &Text, arguments: &[Argument])
             function,
             arguments: Arguments {
                 lake: lake.to_owned(),
-                own_schema: schema.owned(),
+                own_schema: (!schema.is_empty()).then(|| schemas::from_host(schema)),
                 given,
                 in_transaction: false,
             },

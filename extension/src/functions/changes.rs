@@ -97,7 +97,7 @@ fn table_changes(arguments: &Arguments) -> Result<String> {
     };
     let call = [
         literal(&arguments.lake),
-        literal(arguments.schema()),
+        literal(&arguments.schema()),
         literal(arguments.required("table")?),
         bound("start_snapshot")?,
         bound("end_snapshot")?,

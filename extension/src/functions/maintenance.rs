@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lake::operations::history;
 use lake::operations::maintenance;
 use lake::operations::maintenance::{Compaction, Cutoff, Expiry, Goal, MergeFilter, RunMode};
-use lake::spec::Table;
+use lake::spec::{SchemaName, Table};
 use lake::transaction::Context;
 use lake::{Result, bail, values};
 
@@ -155,17 +155,17 @@ fn paths(paths: Vec<String>) -> Rows {
     paths.into_iter().map(|path| values![path]).collect()
 }
 
-fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(String, Arc<Table>)>> {
-    // `lake.f()` is found in the schema main, and still means the whole lake.
-    let schema = arguments
-        .text("schema")
-        .or(arguments.text("schema_name"))
-        .or(arguments.own_schema.as_deref().filter(|own| *own != "main"));
-    let Some(table) = arguments.text("table").or(arguments.text("table_name")) else {
-        return maintenance::maintained_tables(context, schema, None);
+fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(SchemaName, Arc<Table>)>> {
+    if let Some(table) = arguments.text("table").or(arguments.text("table_name")) {
+        let (schema, table) = history::split_table_name(context, &arguments.lake, &arguments.schema(), table)?;
+        return maintenance::maintained_tables(context, Some(&schema), Some(&table));
+    }
+    let schema = match arguments.text("schema").or(arguments.text("schema_name")) {
+        Some(text) => Some(context.schema_meant(text)?),
+        // `lake.f()` is found in the schema main, and still means the whole lake.
+        None => arguments.own_schema.clone().filter(|own| *own != SchemaName::main()),
     };
-    let (schema, table) = history::split_table_name(context, &arguments.lake, schema.unwrap_or("main"), table)?;
-    maintenance::maintained_tables(context, Some(&schema), Some(&table))
+    maintenance::maintained_tables(context, schema.as_ref(), None)
 }
 
 fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -175,7 +175,7 @@ fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         context.engine.report_progress(index as f64 / tables.len() as f64);
         let flushed = context.flush(table)?;
         if flushed > 0 {
-            rows.push(values![schema, &table.name, flushed]);
+            rows.push(values![schema.to_string(), &table.name, flushed]);
         }
     }
     Ok(rows)
@@ -202,7 +202,7 @@ fn compact(context: Context<'_>, arguments: &Arguments, goal: Goal) -> Result<Ro
         .into_iter()
         .map(|done| {
             values![
-                done.schema,
+                done.schema.to_string(),
                 done.table,
                 done.files_processed as i64,
                 done.files_created as i64

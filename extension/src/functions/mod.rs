@@ -22,7 +22,7 @@ pub use call::{Call, ResultRows, start_call};
 pub use settings::{
     check_isolation, check_size, check_version, may_hold_password, secret_parameters, setting_declarations,
 };
-pub use statements::{Statement, recognize_statement};
+pub use statements::{Statement, recognize_statement, refuse_nested_names};
 
 use crate::bridge::ffi::{Engine, FunctionDeclaration, FunctionKind, Pair, Signature, SourceInspector};
 use crate::bridge::{Outcome, guard};

@@ -1,7 +1,7 @@
 //! Settings, lake options, commit messages and secrets.
 
 use lake::engine::{Isolation, SETTINGS, Setting, SettingType};
-use lake::operations::listings;
+use lake::operations::{history, listings};
 use lake::spec::options::{self, Scope};
 use lake::spec::{CommitMessage, FormatVersion};
 use lake::transaction::Context;
@@ -168,11 +168,16 @@ fn list_options(context: Context<'_>, _: &Arguments) -> Result<Rows> {
 
 fn set_option(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let table = arguments.text("table_name");
-    let schema = if table.is_some() {
-        Some(arguments.schema())
-    } else {
-        arguments.text("schema")
+    let schema = match (table, arguments.text("schema")) {
+        (Some(table), _) => Some(history::schema_of_table(context, &arguments.schema(), table)?),
+        (None, Some(text)) => Some(context.schema_meant(text)?),
+        (None, None) => None,
     };
-    context.set_option(arguments.required("option")?, &arguments.list("value")?, schema, table)?;
+    context.set_option(
+        arguments.required("option")?,
+        &arguments.list("value")?,
+        schema.as_ref(),
+        table,
+    )?;
     Ok(Vec::new())
 }

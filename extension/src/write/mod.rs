@@ -19,6 +19,7 @@ use lake::write::{InlineCells, LeafValues, WrittenFile, constraints};
 
 use crate::bridge::ffi::{self, Engine, InlineRows, Text, WriteSpec};
 use crate::bridge::{Outcome, guard, start_writeback};
+use crate::catalog::schemas;
 use crate::values::{fields, pair, texts};
 
 const ROWS_WORTH_WRITEBACK: usize = 16_384;
@@ -52,7 +53,7 @@ impl Writer {
                 inline_limit: writer.inline_limit,
                 inlines_natively: writer.dialect == Dialect::DuckDb,
                 sorts_inlined: writer.sorts_inlined,
-                schema: writer.schema.clone(),
+                schema: schemas::to_host(&writer.schema),
                 first_local_row_id: lake::spec::FIRST_LOCAL_ROW_ID,
             })
         })

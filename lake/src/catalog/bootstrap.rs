@@ -4,7 +4,7 @@ use super::rows::{CatalogRow, HomeRow, MetadataRow, OWN_TABLES_OF_COMMITS, Schem
 use super::{Batch, Connection, home, indexes, snapshots};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
-use crate::spec::{CommitMessage, ObjectId, Snapshot, quote};
+use crate::spec::{CommitMessage, ObjectId, SchemaName, Snapshot, quote};
 use crate::{Result, values};
 
 /// What a lake begins with.
@@ -81,7 +81,7 @@ fn insert_first_snapshot(connection: &Connection<'_>, batch: &mut Batch<'_>, lak
         path_is_relative: Some(true),
         parent_schema_id: None,
     };
-    let log = [Change::CreatedSchema(main.schema_name.clone())];
+    let log = [Change::CreatedSchema(SchemaName::top_level(&main.schema_name))];
     snapshots::insert(connection, batch, first, &log, CommitMessage::default());
     batch.insert_row(connection, main);
 }

@@ -2,7 +2,7 @@
 //!
 //! A removal only adds statements to a batch, which must be sent under the write lock that the rows were read under.
 
-use super::rows::{CatalogRow, OperationRow};
+use super::rows::{CatalogRow, OperationRow, ViewColumnTagRow};
 use super::{Batch, Connection, among, id_list, inlined, records, spent_tables};
 use crate::spec::{FileId, Lifetime, ObjectId, SnapshotId, StoredPath};
 use crate::{Result, values};
@@ -236,5 +236,8 @@ pub fn remove_invisible_definitions(connection: &Connection<'_>, batch: &mut Bat
     );
     for table in ["schema", "table", "view", "tag", "column_tag"] {
         remove(connection, batch, table, &is_invisible);
+    }
+    if connection.version >= ViewColumnTagRow::TABLE.since {
+        remove(connection, batch, "view_column_tag", &is_invisible);
     }
 }

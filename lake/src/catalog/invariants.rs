@@ -1,8 +1,9 @@
 //! The rules that the catalog's rows keep among themselves. Each is a query for the rows that break it.
 
 use super::relations::folded;
-use super::{Connection, Row};
+use super::{Connection, Row, schemas};
 use crate::engine::Database;
+use crate::spec::FormatVersion;
 use crate::{Error, Result};
 
 /// Rows that break a rule. They may hold anything, so each value is the text of its cell, or `NULL`.
@@ -49,6 +50,14 @@ pub enum Breach {
     },
     ViewWithoutSchema {
         view: String,
+    },
+    /// No chain of current parents leads from a schema to the top level.
+    SchemaWithoutParent {
+        schema: String,
+    },
+    SharedSchemaName {
+        name: String,
+        count: String,
     },
     /// A table with files has not exactly one row of totals.
     WrongNumberOfTotals {
@@ -118,7 +127,7 @@ fn text(row: &mut Row<'_>) -> String {
 }
 
 /// Every rule, spelt for one database.
-pub fn all(database: &dyn Database) -> Vec<Invariant> {
+pub fn all(database: &dyn Database, version: FormatVersion) -> Vec<Invariant> {
     let p = database.prefix();
     let mut rules = Vec::new();
     for table in VERSIONED {
@@ -132,6 +141,12 @@ pub fn all(database: &dyn Database) -> Vec<Invariant> {
     }
     rules.extend(of_snapshots(p));
     rules.extend(of_definitions(database));
+    rules.push(distinct_schema_names(database, version));
+    if version >= FormatVersion::V1_1 {
+        rules.push(Versioned::new("view_column_tag", "view_id", None).possible_lifetimes(p));
+        rules.push(has_owner(p, "view_column_tag", "view"));
+        rules.push(schemas_have_parents(p));
+    }
     rules.extend(of_row_ids(p));
     rules.extend(of_files(p));
     rules
@@ -279,6 +294,32 @@ fn of_definitions(database: &dyn Database) -> [Invariant; 3] {
         }),
         Invariant::new(without_schema, |row| Breach::ViewWithoutSchema { view: text(row) }),
     ]
+}
+
+fn distinct_schema_names(database: &dyn Database, version: FormatVersion) -> Invariant {
+    let p = database.prefix();
+    let parent = schemas::parent_column(version);
+    let folded_name = folded(database.dialect(), "schema_name");
+    let sql = format!(
+        "SELECT min(schema_name), count(*) FROM {p}ducklake_schema WHERE end_snapshot IS NULL
+         GROUP BY {parent}, {folded_name} HAVING count(*) > 1"
+    );
+    Invariant::new(sql, |row| Breach::SharedSchemaName {
+        name: text(row),
+        count: text(row),
+    })
+}
+
+fn schemas_have_parents(p: &str) -> Invariant {
+    let sql = format!(
+        "WITH RECURSIVE rooted(id) AS (
+             SELECT schema_id FROM {p}ducklake_schema WHERE end_snapshot IS NULL AND parent_schema_id IS NULL
+             UNION SELECT schema_id FROM {p}ducklake_schema JOIN rooted ON parent_schema_id = id
+                   WHERE end_snapshot IS NULL)
+         SELECT schema_name FROM {p}ducklake_schema
+         WHERE end_snapshot IS NULL AND schema_id NOT IN (SELECT id FROM rooted)"
+    );
+    Invariant::new(sql, |row| Breach::SchemaWithoutParent { schema: text(row) })
 }
 
 /// Each live data file `f` with its table `t`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::Connection;
+use super::{Connection, schemas};
 use crate::Result;
 use crate::spec::{ObjectId, StoredPath};
 
@@ -39,19 +39,22 @@ impl Locations {
     /// Read them in one transaction with the rows whose paths they are to resolve.
     pub fn load(connection: &mut Connection<'_>, data_path: &str) -> Result<Self> {
         let p = connection.prefix();
+        let schemas = schemas::all_places(connection)?;
         let sql = format!(
-            "SELECT table_id, s.path, s.path_is_relative, t.path, t.path_is_relative, schema_name || '.' || table_name
+            "SELECT table_id, s.path, s.path_is_relative, t.path, t.path_is_relative, t.schema_id, table_name
              FROM {p}ducklake_table t LEFT JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id
              ORDER BY t.begin_snapshot"
         );
         let rows = connection.rows(sql, Vec::new(), |row| {
             let table: ObjectId = row.get()?;
             let schema_directory = row.path()?.resolve(data_path);
-            let location = TableLocation {
-                directory: row.path()?.resolve(&schema_directory),
-                name: row.get().unwrap_or_default(),
+            let directory = row.path()?.resolve(&schema_directory);
+            let schema = row.get::<ObjectId>().ok().and_then(|id| schemas.get(&id));
+            let name = match (schema, row.get::<String>()) {
+                (Some(schema), Ok(name)) => format!("{}.{name}", schema.name),
+                _ => String::new(),
             };
-            Ok((table, location))
+            Ok((table, TableLocation { directory, name }))
         })?;
         let mut tables = BTreeMap::new();
         for (table, location) in rows {

@@ -33,6 +33,7 @@ pub(crate) mod relations;
 mod result_row;
 pub(crate) mod rows;
 pub(crate) mod schedule;
+mod schemas;
 pub(crate) mod since;
 pub(crate) mod sizes;
 pub(crate) mod snapshots;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::schemas::{self, Link};
 use super::snapshots::Survivor;
 use super::{Batch, Connection, Row, VISIBLE};
-use crate::spec::{DataPath, Macro, MacroOverload, MacroParameter, ObjectId, Schema, Snapshot};
+use crate::spec::{
+    DataPath, Macro, MacroDefault, MacroOverload, MacroParameter, ObjectId, ParameterType, Schema, Snapshot, StoredPath,
+};
 use crate::{Result, values};
-
-/// The type of a macro's parameter that has none, and of a default that it lacks.
-const UNKNOWN_TYPE: &str = "unknown";
 
 /// The schemas and macros of one schema version.
 #[derive(Clone, Debug, Default)]
@@ -23,18 +23,19 @@ pub struct Namespace {
 pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: DataPath<'_>) -> Result<Namespace> {
     let p = connection.prefix();
     let mut survivor = Survivor::default();
-    let mut schemas = BTreeMap::new();
+    let mut schema_rows = Vec::new();
     let mut macros = BTreeMap::new();
 
     let mut batch = Batch::default();
     survivor.query(connection, &mut batch, snapshot.id);
-    let sql = format!(
-        "SELECT schema_id, schema_uuid, schema_name, path, path_is_relative FROM {p}ducklake_schema WHERE {VISIBLE}"
-    );
-    batch.query(sql, values![snapshot.id], |row| {
-        let schema = read_schema(row, data_path)?;
-        schemas.insert(schema.id, Arc::new(schema));
-        Ok(())
+    let link = Link::columns(connection);
+    let sql = format!("SELECT {link}, schema_uuid, path, path_is_relative FROM {p}ducklake_schema WHERE {VISIBLE}");
+    batch.collect(sql, values![snapshot.id], &mut schema_rows, |row| {
+        Ok(StoredSchema {
+            link: Link::read(row)?,
+            uuid: row.get()?,
+            path: row.path()?,
+        })
     });
     let sql = format!("SELECT macro_id, schema_id, macro_name FROM {p}ducklake_macro WHERE {VISIBLE}");
     batch.unless_empty("ducklake_macro");
@@ -57,24 +58,33 @@ pub fn load(connection: &mut Connection<'_>, snapshot: &Snapshot, data_path: Dat
     }
     let callable = macros.into_values().filter(|found| !found.overloads.is_empty());
     Ok(Namespace {
-        schemas,
+        schemas: assemble_schemas(schema_rows, data_path),
         macros: callable.map(Arc::new).collect(),
     })
 }
 
-fn read_schema(row: &mut Row<'_>, data_path: DataPath<'_>) -> Result<Schema> {
-    let id = row.get()?;
-    let uuid = row.get()?;
-    let name = row.get()?;
-    let path = row.path()?;
-    Ok(Schema {
-        id,
-        uuid,
-        name,
-        directory: path.resolve(data_path.resolved),
-        directory_as_typed: path.with_folders(data_path.as_typed),
-        path,
-    })
+struct StoredSchema {
+    link: Link,
+    uuid: String,
+    path: StoredPath,
+}
+
+fn assemble_schemas(rows: Vec<StoredSchema>, data_path: DataPath<'_>) -> BTreeMap<ObjectId, Arc<Schema>> {
+    let mut places = schemas::places(rows.iter().map(|row| row.link.clone()).collect());
+    let assemble = |StoredSchema { link, uuid, path }| {
+        let place = places.remove(&link.id)?;
+        let schema = Schema {
+            id: link.id,
+            uuid,
+            parent: place.parent,
+            name: place.name,
+            directory: path.resolve(data_path.resolved),
+            directory_as_typed: path.with_folders(data_path.as_typed),
+            path,
+        };
+        Some((schema.id, Arc::new(schema)))
+    };
+    rows.into_iter().filter_map(assemble).collect()
 }
 
 fn load_overloads(
@@ -122,11 +132,9 @@ fn read_parameter(row: &mut Row<'_>) -> Result<Option<MacroParameter>> {
         return Ok(None);
     };
     let ty: Option<String> = row.get()?;
-    let default_value: Option<String> = row.get()?;
-    let default_type: Option<String> = row.get()?;
     Ok(Some(MacroParameter {
         name,
-        ty: ty.unwrap_or_else(|| UNKNOWN_TYPE.to_owned()),
-        default: default_value.zip(default_type.filter(|ty| ty != UNKNOWN_TYPE)),
+        ty: ty.as_deref().map_or(ParameterType::Any, ParameterType::parse),
+        default: MacroDefault::parse(row.get()?, row.get()?),
     }))
 }

@@ -1,8 +1,8 @@
 //! The names that tables have had, as far as expiry has left their rows.
 
-use super::Connection;
 use super::relations::has_name;
-use crate::spec::{Lifetime, ObjectId, SnapshotId, Value};
+use super::{Connection, schemas};
+use crate::spec::{Lifetime, ObjectId, SchemaName, SnapshotId, Value};
 use crate::{Result, values};
 
 /// A table, for as long as it had one name.
@@ -31,15 +31,18 @@ fn select(connection: &mut Connection<'_>, condition: &str, parameters: Vec<Valu
 }
 
 /// Every time through the snapshot `last` that a table has had this name, in any case, in order of time.
-pub fn of_name(connection: &mut Connection<'_>, schema: &str, name: &str, last: SnapshotId) -> Result<Vec<Naming>> {
-    let p = connection.prefix();
-    let is_schema = has_name(connection.dialect(), "schema_name", "$1");
-    let is_table = has_name(connection.dialect(), "table_name", "$2");
-    let condition = format!(
-        "{is_table} AND begin_snapshot <= $3
-         AND schema_id IN (SELECT schema_id FROM {p}ducklake_schema WHERE {is_schema})"
-    );
-    let mut found = select(connection, &condition, values![schema, name, last])?;
+pub fn of_name(
+    connection: &mut Connection<'_>,
+    schema: &SchemaName,
+    name: &str,
+    last: SnapshotId,
+) -> Result<Vec<Naming>> {
+    let is_table = has_name(connection.dialect(), "table_name", "$1");
+    let schema_ids = schemas::ids_of_name(connection, schema, 3);
+    let condition = format!("{is_table} AND begin_snapshot <= $2 AND schema_id IN ({schema_ids})");
+    let mut parameters = values![name, last];
+    parameters.extend(schema.parts().iter().map(Value::from));
+    let mut found = select(connection, &condition, parameters)?;
     // A DuckDB catalog folds other letters too.
     found.retain(|naming| naming.name.eq_ignore_ascii_case(name));
     Ok(found)

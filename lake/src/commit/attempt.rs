@@ -9,7 +9,9 @@ use crate::catalog::stats::TableStats;
 use crate::catalog::{Batch, Connection, inlined};
 use crate::prune::InlinedRun;
 use crate::spec::changes::Change;
-use crate::spec::{ColumnId, DataFile, InlinedTable, ObjectId, Relation, Snapshot, SnapshotId, skipped_stats};
+use crate::spec::{
+    ColumnId, DataFile, InlinedTable, ObjectId, Relation, SchemaName, Snapshot, SnapshotId, skipped_stats,
+};
 use crate::transaction::{Changes, Context, TableChanges};
 
 /// A snapshot that is ready to be sent. Nothing of it carries over to another attempt.
@@ -73,7 +75,7 @@ impl Attempt {
     }
 }
 
-fn schema_names(context: Context<'_>, changes: &Changes) -> Result<BTreeMap<ObjectId, String>> {
+fn schema_names(context: Context<'_>, changes: &Changes) -> Result<BTreeMap<ObjectId, SchemaName>> {
     let mut wanted: BTreeSet<ObjectId> = changes.macros.current().map(|created| created.schema).collect();
     for edit in changes.relations.0.values() {
         let old_name = edit.before.as_ref().map(Relation::name);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::prune::{InlinedRows, LeafTexts};
-use crate::spec::{Column, Opaque};
+use crate::spec::{Column, Opaque, SchemaName};
 
 /// Casts values and evaluates expressions.
 pub trait Evaluator {
@@ -24,7 +24,7 @@ pub trait Evaluator {
     fn columns_in(&self, expression: &str) -> Result<Vec<String>>;
 
     /// Fails unless an SQL expression can be evaluated over these columns, with the macros of a schema of the lake.
-    fn check_expression(&self, expression: &str, columns: &[Column], schema: &str) -> Result<()>;
+    fn check_expression(&self, expression: &str, columns: &[Column], schema: &SchemaName) -> Result<()>;
 
     /// The expression with each mention of one column replaced. It may be printed anew, which loses comments.
     fn rename_column_in(&self, expression: &str, from: &str, to: &str) -> Result<String>;

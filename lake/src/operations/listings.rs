@@ -71,7 +71,7 @@ pub fn list_options(context: Context<'_>) -> Result<Vec<(OptionEntry, Option<Str
     let schemas = context.schemas(None)?;
     let schema_name = |id| {
         let schema = schemas.iter().find(|schema| schema.id == id)?;
-        Some(schema.name.clone())
+        Some(schema.name.to_string())
     };
     let table_name = |id| {
         let table = relations.iter().find(|table| table.id() == id)?;

@@ -1,7 +1,7 @@
 //! The `changes_made` of a snapshot.
 
 use super::text::names::{split_list, take_quoted};
-use super::{ObjectId, quote};
+use super::{ObjectId, SchemaName, quote};
 
 /// One item of a snapshot's log entry. An id is that of the object named or, for changes to rows and files, the table.
 ///
@@ -15,15 +15,15 @@ pub enum Change {
     /// `dropped_view`.
     DroppedView(ObjectId),
     /// `created_schema`.
-    CreatedSchema(String),
+    CreatedSchema(SchemaName),
     /// `created_table`, which also stands for a rename to this name.
-    CreatedTable(String, String),
+    CreatedTable(SchemaName, String),
     /// `created_view`, which also stands for a rename to this name.
-    CreatedView(String, String),
+    CreatedView(SchemaName, String),
     /// `created_scalar_macro`.
-    CreatedScalarMacro(String, String),
+    CreatedScalarMacro(SchemaName, String),
     /// `created_table_macro`.
-    CreatedTableMacro(String, String),
+    CreatedTableMacro(SchemaName, String),
     /// `dropped_scalar_macro`.
     DroppedScalarMacro(ObjectId),
     /// `dropped_table_macro`.
@@ -54,8 +54,8 @@ pub enum Change {
 
 enum Subject<'a> {
     Id(ObjectId),
-    Schema(&'a str),
-    Entry(&'a str, &'a str),
+    Schema(&'a SchemaName),
+    Entry(&'a SchemaName, &'a str),
     Item(&'a str),
 }
 
@@ -114,15 +114,16 @@ impl Change {
     fn parse(item: &str) -> Option<Self> {
         let (kind, value) = item.split_once(':')?;
         let id = || value.parse().ok().map(ObjectId);
-        let entry = |change: fn(String, String) -> Self| {
-            let (schema, rest) = take_quoted(value, '"')?;
-            Some(change(schema, whole_name(rest.strip_prefix('.')?)?))
+        let entry = |change: fn(SchemaName, String) -> Self| {
+            let mut parts = quoted_parts(value)?;
+            let name = parts.pop()?;
+            Some(change(SchemaName::from_parts(&parts)?, name))
         };
         match kind.to_ascii_lowercase().as_str() {
             "dropped_schema" => id().map(Self::DroppedSchema),
             "dropped_table" => id().map(Self::DroppedTable),
             "dropped_view" => id().map(Self::DroppedView),
-            "created_schema" => whole_name(value).map(Self::CreatedSchema),
+            "created_schema" => SchemaName::from_parts(&quoted_parts(value)?).map(Self::CreatedSchema),
             "created_table" => entry(Self::CreatedTable),
             "created_view" => entry(Self::CreatedView),
             "created_scalar_macro" => entry(Self::CreatedScalarMacro),
@@ -160,8 +161,8 @@ pub fn tell_all(changes: &[Change]) -> bool {
 pub fn to_text(changes: &[Change]) -> String {
     let items = in_order(changes).map(|(kind, subject)| match subject {
         Subject::Id(id) => format!("{kind}:{id}"),
-        Subject::Schema(name) => format!("{kind}:{}", quote(name)),
-        Subject::Entry(schema, name) => format!("{kind}:{}.{}", quote(schema), quote(name)),
+        Subject::Schema(name) => format!("{kind}:{}", name.quoted()),
+        Subject::Entry(schema, name) => format!("{kind}:{}.{}", schema.quoted(), quote(name)),
         Subject::Item(item) => item.to_owned(),
     });
     items.collect::<Vec<_>>().join(",")
@@ -171,8 +172,10 @@ pub fn to_text(changes: &[Change]) -> String {
 pub fn describe(changes: &[Change], quote_if_needed: &dyn Fn(&str) -> String) -> Vec<(&'static str, Vec<String>)> {
     let show = |subject: &Subject<'_>| match subject {
         Subject::Id(id) => id.to_string(),
-        Subject::Schema(name) | Subject::Item(name) => (*name).to_owned(),
-        Subject::Entry(schema, name) => format!("{}.{}", quote_if_needed(schema), quote_if_needed(name)),
+        Subject::Item(item) => (*item).to_owned(),
+        Subject::Schema(name) if name.is_nested() => name.dotted(quote_if_needed),
+        Subject::Schema(name) => name.to_string(),
+        Subject::Entry(schema, name) => format!("{}.{}", schema.dotted(quote_if_needed), quote_if_needed(name)),
     };
     let changes: Vec<_> = in_order(changes).collect();
     let mut entries = Vec::new();
@@ -194,8 +197,15 @@ fn in_order(changes: &[Change]) -> impl Iterator<Item = (&'static str, Subject<'
         .map(Change::kind_and_subject)
 }
 
-fn whole_name(text: &str) -> Option<String> {
-    take_quoted(text, '"')
-        .filter(|(_, rest)| rest.is_empty())
-        .map(|(name, _)| name)
+/// Reads any number of names, each in double quotes, with dots between them.
+fn quoted_parts(mut text: &str) -> Option<Vec<String>> {
+    let mut parts = Vec::new();
+    loop {
+        let (part, rest) = take_quoted(text, '"')?;
+        parts.push(part);
+        if rest.is_empty() {
+            return Some(parts);
+        }
+        text = rest.strip_prefix('.')?;
+    }
 }

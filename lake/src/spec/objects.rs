@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Column, ColumnId, ObjectId, PartitionKey, Partitioning, StoredPath, TableStorage};
+use super::{Column, ColumnId, ObjectId, PartitionKey, Partitioning, SchemaName, StoredPath, TableStorage};
 
-/// A namespace for tables, views and macros.
+/// A namespace for tables, views, macros and other schemas.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
     /// Local until the schema is committed.
     pub id: ObjectId,
     /// In its text form. Unlike the id, it is final from the start.
     pub uuid: String,
+    /// The schema that holds it, unless it is at the top level.
+    pub parent: Option<ObjectId>,
     /// Unique in the lake, ignoring ASCII case.
-    pub name: String,
-    /// Its parent is the lake's data path.
+    pub name: SchemaName,
+    /// Its parent is the lake's data path, even if the schema is nested.
     pub path: StoredPath,
     /// `path`, resolved.
     pub directory: String,
@@ -97,6 +99,8 @@ pub struct View {
     pub aliases: Vec<String>,
     /// Among them the comment.
     pub tags: Tags,
+    /// By the name that the query gives a column, whatever its alias.
+    pub column_comments: BTreeMap<String, String>,
     /// What is wrong with its row in the catalog, if anything.
     pub damage: Option<String>,
 }

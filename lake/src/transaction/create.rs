@@ -1,5 +1,6 @@
-//! CREATE and DROP.
+//! CREATE and DROP of tables, views and macros.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Alteration, Context, PartitionExpression, columns};
@@ -31,6 +32,20 @@ pub struct NewTable {
     pub comment: Option<String>,
 }
 
+/// What `CREATE VIEW` says.
+pub struct NewView {
+    /// Unique among the tables and views of its schema, ignoring ASCII case.
+    pub name: String,
+    /// The query, with a placeholder for the lake's name.
+    pub sql: String,
+    /// Names for the query's first columns.
+    pub aliases: Vec<String>,
+    /// On the view itself.
+    pub comment: Option<String>,
+    /// Those of a view that is copied from another database. A lake of format 1.0 takes the view without them.
+    pub column_comments: BTreeMap<String, String>,
+}
+
 /// Whether a new table or view can have its name.
 enum NameClaim {
     /// With the table or view that it replaces, if any.
@@ -50,72 +65,6 @@ impl Context<'_> {
     /// An id that stands for a new object, file or mapping until the commit gives it its real one.
     pub(crate) fn new_id<T: From<i64>>(self) -> T {
         self.transaction.changes.lock().new_id()
-    }
-
-    /// Creates an empty schema. One that it replaces must be empty too.
-    pub fn create_schema(self, name: &str, on_conflict: OnConflict) -> Result<()> {
-        self.check_text("A schema name", name)?;
-        match (self.schema(name, None)?, on_conflict) {
-            (None, _) => {}
-            (Some(_), OnConflict::Ignore) => return Ok(()),
-            (Some(_), OnConflict::Fail) => bail!(Catalog, "Schema with name \"{name}\" already exists!"),
-            (Some(old), OnConflict::Replace) => self.drop_schema(&old, false)?,
-        }
-        let uuid = self.engine.new_uuid().to_string();
-        let path = StoredPath::relative(paths::directory_for(name, &uuid));
-        let schema = Schema {
-            id: self.new_id(),
-            uuid,
-            name: name.to_owned(),
-            directory: path.resolve(&self.lake().data_path),
-            directory_as_typed: path.with_folders(&self.lake().home.as_typed),
-            path,
-        };
-        self.transaction
-            .changes
-            .lock()
-            .schemas
-            .record(schema.id, None, Some(Arc::new(schema)));
-        Ok(())
-    }
-
-    /// Fails if the schema holds anything, unless that is to go with it by `cascade`.
-    pub fn drop_schema(self, schema: &Arc<Schema>, cascade: bool) -> Result<()> {
-        // The names cost less to read than the definitions, and most schemas that are dropped are empty.
-        let has_relations = !self.relation_names(schema.id)?.is_empty();
-        let relations = if has_relations {
-            self.relations(Some(schema.id), None)?
-        } else {
-            Vec::new()
-        };
-        let macros = self.macros(schema.id, None, None)?;
-        let dependents = relations
-            .iter()
-            .map(|relation| (relation.kind(), relation.name()))
-            .chain(macros.iter().map(|found| ("macro", found.name.as_str())));
-        let list: String = dependents
-            .take(20)
-            .map(|(kind, name)| format!("\n{kind} \"{name}\" depends on schema \"{}\".", schema.name))
-            .collect();
-        if !cascade && !list.is_empty() {
-            bail!(
-                Catalog,
-                "Cannot drop schema \"{}\" because there are entries that depend on it.{list}\nUse DROP...CASCADE to drop all dependents.",
-                schema.name
-            );
-        }
-        for relation in &relations {
-            self.drop_relation(relation);
-        }
-        for found in &macros {
-            self.drop_macro(found);
-        }
-        self.transaction
-            .changes
-            .lock()
-            .schemas
-            .record(schema.id, Some(schema), None);
-        Ok(())
     }
 
     /// `new_kind` is `Table` or `View`.
@@ -188,26 +137,25 @@ impl Context<'_> {
         Ok(Arc::new(table))
     }
 
-    /// Creates a view whose query is `sql`, with a placeholder for the lake's name. It cannot replace a table.
-    pub fn create_view(
-        self,
-        schema: ObjectId,
-        name: &str,
-        sql: String,
-        aliases: Vec<String>,
-        comment: Option<String>,
-        on_conflict: OnConflict,
-    ) -> Result<()> {
-        self.check_text("A view", &sql)?;
-        if let NameClaim::Granted(replaced) = self.claim_name(schema, name, "View", on_conflict)? {
+    /// Creates a view. It cannot replace a table.
+    pub fn create_view(self, schema: ObjectId, mut new: NewView, on_conflict: OnConflict) -> Result<()> {
+        self.check_text("A view", &new.sql)?;
+        if self.lake().version < FormatVersion::V1_1 {
+            new.column_comments.clear();
+        }
+        for comment in new.column_comments.values() {
+            self.check_text("A comment", comment)?;
+        }
+        if let NameClaim::Granted(replaced) = self.claim_name(schema, &new.name, "View", on_conflict)? {
             let view = View {
                 id: self.new_id(),
                 uuid: self.engine.new_uuid().to_string(),
                 schema,
-                name: name.to_owned(),
-                sql,
-                aliases,
-                tags: comment_tag(comment),
+                name: new.name,
+                sql: new.sql,
+                aliases: new.aliases,
+                tags: comment_tag(new.comment),
+                column_comments: new.column_comments,
                 damage: None,
             };
             self.add_relation(replaced, Relation::View(Arc::new(view)));
@@ -225,6 +173,12 @@ impl Context<'_> {
 
     /// Creates a macro, whose id is assigned here. A scalar macro and a table macro can share a name.
     pub fn create_macro(self, mut new: Macro, on_conflict: OnConflict) -> Result<()> {
+        for parameter in new.overloads.iter().flat_map(|overload| &overload.parameters) {
+            if let Some(feature) = parameter.feature_of_1_1() {
+                let feature = format!("{feature} for macro parameters, such as \"{}\"", parameter.name);
+                self.lake().version.require_1_1(&feature)?;
+            }
+        }
         let namesakes = self.macros(new.schema, Some(&new.name), None)?;
         let of_same_kind = namesakes.iter().find(|old| old.returns_table == new.returns_table);
         match (of_same_kind, on_conflict) {

@@ -28,10 +28,25 @@ impl Context<'_> {
     }
 
     /// The schema of that name, in any ASCII case, if there is one.
-    pub fn schema(self, name: &str, at: Option<Snapshot>) -> Result<Option<Arc<Schema>>> {
-        Ok(self
-            .schemas_where(at, |schema| schema.name.eq_ignore_ascii_case(name))?
-            .pop())
+    pub fn schema(self, name: &SchemaName, at: Option<Snapshot>) -> Result<Option<Arc<Schema>>> {
+        Ok(self.schemas_where(at, |schema| schema.name.matches(name))?.pop())
+    }
+
+    /// The schemas directly inside one, as the transaction has left them.
+    pub fn child_schemas(self, parent: ObjectId) -> Result<Vec<Arc<Schema>>> {
+        self.schemas_where(None, |schema| schema.parent == Some(parent))
+    }
+
+    /// What a function's argument means: the first of its [readings](SchemaName::readings) that exists, or else the
+    /// first.
+    pub fn schema_meant(self, text: &str) -> Result<SchemaName> {
+        let mut readings = SchemaName::readings(text);
+        for reading in &readings {
+            if self.schema(reading, None)?.is_some() {
+                return Ok(reading.clone());
+            }
+        }
+        Ok(readings.swap_remove(0))
     }
 
     /// Fails if the schema has been dropped.
@@ -42,7 +57,7 @@ impl Context<'_> {
     }
 
     /// Fails if no schema has the name.
-    pub fn require_schema(self, name: &str, at: Option<Snapshot>) -> Result<Arc<Schema>> {
+    pub fn require_schema(self, name: &SchemaName, at: Option<Snapshot>) -> Result<Arc<Schema>> {
         self.schema(name, at)?
             .ok_or_else(|| error!(Binder, "Schema \"{name}\" not found in DuckLakeCatalog"))
     }
@@ -65,7 +80,7 @@ impl Context<'_> {
     }
 
     /// Fails unless the name is that of a table, and the table is not damaged.
-    pub fn require_table(self, schema: &str, name: &str, at: Option<Snapshot>) -> Result<Arc<Table>> {
+    pub fn require_table(self, schema: &SchemaName, name: &str, at: Option<Snapshot>) -> Result<Arc<Table>> {
         match self.relation(self.require_schema(schema, at)?.id, name, at)? {
             Some(Relation::Table(table)) => Ok(table),
             Some(Relation::Damaged(table)) => Err(table.error()),

@@ -17,6 +17,7 @@ mod names;
 mod option_values;
 mod records;
 mod requirements;
+mod schemas;
 mod settings;
 
 use std::sync::{Arc, OnceLock};
@@ -26,7 +27,7 @@ use parking_lot::Mutex;
 pub use alter::{Alteration, PartitionExpression};
 pub use append::{Predecessor, Proposal};
 pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
-pub use create::{NewTable, OnConflict};
+pub use create::{NewTable, NewView, OnConflict};
 pub(crate) use definitions::{revives_column, same_but_for_name};
 pub use delete::Marks;
 pub(crate) use requirements::{Aspect, Condition, FileUse, Proof, Requirement, Requirements, RivalChange};

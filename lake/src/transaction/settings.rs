@@ -6,7 +6,7 @@ use super::Context;
 use crate::catalog::inlined;
 use crate::engine::Settings;
 use crate::spec::options::{OptionEntry, Options, Scope};
-use crate::spec::{CommitMessage, FormatVersion, Relation, Table};
+use crate::spec::{CommitMessage, FormatVersion, Relation, SchemaName, Table};
 use crate::{Result, bail};
 
 const INLINING_LIMIT: &str = "data_inlining_row_limit";
@@ -37,11 +37,17 @@ impl Context<'_> {
     /// when it commits.
     ///
     /// Fails for a name or value that is not supported, and for a schema or table that the transaction has created.
-    pub fn set_option(self, name: &str, values: &[String], schema: Option<&str>, table: Option<&str>) -> Result<()> {
+    pub fn set_option(
+        self,
+        name: &str,
+        values: &[String],
+        schema: Option<&SchemaName>,
+        table: Option<&str>,
+    ) -> Result<()> {
         self.require_writable()?;
         let name = name.to_ascii_lowercase();
         let table = table
-            .map(|table| self.require_table(schema.unwrap_or("main"), table, None))
+            .map(|table| self.require_table(schema.unwrap_or(&SchemaName::main()), table, None))
             .transpose()?;
         let value = super::option_values::normalize(self.engine, &name, values, table.as_deref())?;
         let scope = match (&table, schema) {

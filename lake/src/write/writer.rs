@@ -32,7 +32,7 @@ pub struct Writer {
     /// The table that gets the rows.
     pub table: Arc<Table>,
     /// The name of the table's schema.
-    pub schema: String,
+    pub schema: SchemaName,
     /// Why they are written, which decides the internal columns that they bring.
     pub origin: Origin,
     /// The columns of the stream: the table's, then internal ones, then any that only serve expressions.
@@ -83,7 +83,7 @@ pub(crate) struct WriterSetup<'a> {
     pub engine: &'a dyn Engine,
     pub options: &'a Options,
     /// The name of the table's schema.
-    pub schema: String,
+    pub schema: SchemaName,
     pub dialect: Dialect,
     pub encrypted: bool,
     /// Zero if the rows cannot be inlined.

@@ -1,7 +1,7 @@
 use lake::ErrorKind;
 use lake::spec::changes::{self, Change};
 use lake::spec::text::{names, stored_sql};
-use lake::spec::{ObjectId, deletion_vector};
+use lake::spec::{ObjectId, SchemaName, deletion_vector};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use roaring::RoaringTreemap;
@@ -108,7 +108,15 @@ proptest! {
     fn names_survive_in_changes_and_lists(schema in AWKWARD_NAME, name in AWKWARD_NAME, id: i64) {
         let list = [schema.clone(), name.clone()];
         prop_assert_eq!(names::parse_quoted_list(&names::quoted_list(&list)).unwrap(), list);
-        let made = [Change::CreatedSchema(name.clone()), Change::CreatedView(schema, name), Change::Merged(ObjectId(id))];
+        let outer = SchemaName::top_level(&schema);
+        let inner = outer.child(&name).child(&schema);
+        let made = [
+            Change::CreatedSchema(outer.clone()),
+            Change::CreatedSchema(inner.clone()),
+            Change::CreatedTable(inner, name.clone()),
+            Change::CreatedView(outer, name),
+            Change::Merged(ObjectId(id)),
+        ];
         prop_assert_eq!(changes::parse(&changes::to_text(&made)), made);
     }
 

@@ -9,8 +9,8 @@ use lake::operations::{self, history, import, verify};
 use lake::prune::{Predicate, Term};
 use lake::scan::{PartRead, Purpose, Scan, Virtual};
 use lake::spec::{
-    Column, ColumnId, DefaultValue, FIRST_LOCAL_ROW_ID, Moment, Origin, ROW_ID, Relation, Snapshot, SortKey, Table,
-    Transform, Type, quote,
+    Column, ColumnId, DefaultValue, FIRST_LOCAL_ROW_ID, Moment, Origin, ROW_ID, Relation, SchemaName, Snapshot,
+    SortKey, Table, Transform, Type, quote,
 };
 use lake::transaction::{Alteration, Context, Marks, NewTable, OnConflict, PartitionExpression, Transaction};
 use lake::{Lake, Result};
@@ -19,8 +19,6 @@ use parking_lot::Mutex;
 use crate::cell::{Cell, Row};
 use crate::engine::MemoryEngine;
 use crate::statement::{Alter, Command, Filter, NewColumn, Reply, Selected, Statement, Test};
-
-const SCHEMA: &str = "main";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -186,7 +184,7 @@ impl Connection {
 
     fn execute_on(&self, name: &str, command: &Command) -> Result<Reply> {
         let context = self.context();
-        let table = || context.require_table(SCHEMA, name, None);
+        let table = || context.require_table(&SchemaName::main(), name, None);
         match command {
             Command::Select { filter, at } => return self.select(name, filter, *at),
             Command::Update { filter, column, value } => return self.update(&table()?, filter, column, value),
@@ -204,10 +202,10 @@ impl Connection {
             Command::Alter(alter) => context.alter(&table()?, vec![alteration(alter)])?,
             Command::Restore(at) => {
                 let at = history::resolve(context, &Moment::Version(*at), false)?;
-                history::restore(context, SCHEMA, name, at)?;
+                history::restore(context, &SchemaName::main(), name, at)?;
             }
             Command::Flush => {
-                for (_, table) in maintenance::maintained_tables(context, Some(SCHEMA), Some(name))? {
+                for (_, table) in maintenance::maintained_tables(context, Some(&SchemaName::main()), Some(name))? {
                     context.flush(&table)?;
                 }
             }
@@ -217,7 +215,14 @@ impl Connection {
                 self.compact(name, Goal::Rewrite { threshold })?;
             }
             Command::Optimize => {
-                maintenance::optimize(context, SCHEMA, name, Vec::new(), None, self.mode == Mode::Autocommit)?;
+                maintenance::optimize(
+                    context,
+                    &SchemaName::main(),
+                    name,
+                    Vec::new(),
+                    None,
+                    self.mode == Mode::Autocommit,
+                )?;
             }
         }
         Ok(Reply::Done)
@@ -274,7 +279,7 @@ impl Connection {
     fn select(&self, name: &str, filter: &Filter, at: Option<i64>) -> Result<Reply> {
         let context = self.context();
         let at = self.resolve(at)?;
-        let table = context.require_table(SCHEMA, name, at)?;
+        let table = context.require_table(&SchemaName::main(), name, at)?;
         let scan = self.scan(&table, at)?;
         let scan = scan.narrowed(context.reader(), predicate(&table, filter), Purpose::Query)?;
         let found = self.read(&scan, filter)?;
@@ -359,13 +364,17 @@ impl Connection {
             sort_by: Vec::new(),
             comment: None,
         };
-        context.create_table(context.require_schema(SCHEMA, None)?.id, table, OnConflict::Replace)?;
+        context.create_table(
+            context.require_schema(&SchemaName::main(), None)?.id,
+            table,
+            OnConflict::Replace,
+        )?;
         Ok(())
     }
 
     fn compact(&self, name: &str, goal: Goal) -> Result<()> {
         let context = self.context();
-        let tables = maintenance::maintained_tables(context, Some(SCHEMA), Some(name))?;
+        let tables = maintenance::maintained_tables(context, Some(&SchemaName::main()), Some(name))?;
         let compaction = Compaction {
             goal,
             partition_filter: None,

@@ -14,6 +14,19 @@ using ProjectionIndex = idx_t;
 using BoundTableFunction = TableFunction;
 using TableBase = TableCatalogEntry;
 
+struct CatalogBase : Catalog {
+	using Catalog::Catalog;
+
+	//! This version never asks.
+	virtual bool SupportsNestedSchemas() const = 0;
+};
+
+struct SchemaBase : SchemaCatalogEntry {
+	SchemaBase(Catalog &catalog, CreateSchemaInfo &info, optional_ptr<SchemaCatalogEntry> parent)
+	    : SchemaCatalogEntry(catalog, info) {
+	}
+};
+
 struct PartitionBase : PartitionRowGroup {
 	virtual bool HasExactBounds(const StorageIndex &column) = 0;
 

@@ -3,10 +3,32 @@
 
 namespace ducklake {
 
+bool HasNestedSchemas() {
+	return false;
+}
+
+SchemaPath SchemaPathOf(const CreateSchemaInfo &info) {
+	return {info.schema};
+}
+
+SchemaPath SchemaPathOf(const DropInfo &info) {
+	return {info.name};
+}
+
+SchemaPath SchemaPathOf(const EntryLookupInfo &lookup) {
+	return lookup.GetEntryName().empty() ? SchemaPath() : SchemaPath {lookup.GetEntryName()};
+}
+
+SchemaPath SchemaPathOf(const SchemaCatalogEntry &schema) {
+	return {schema.name};
+}
+
+CatalogSearchEntry SearchEntry(const SqlName &catalog, const SchemaPath &schema) {
+	return CatalogSearchEntry(catalog, schema.back());
+}
+
 SqlName NameOf(const CreateInfo &info) {
 	switch (info.type) {
-	case CatalogType::SCHEMA_ENTRY:
-		return info.schema;
 	case CatalogType::TABLE_ENTRY:
 		return info.Cast<CreateTableInfo>().table;
 	case CatalogType::VIEW_ENTRY:
@@ -28,23 +50,32 @@ void SetName(CreateSchemaInfo &info, const SqlName &name) {
 	info.schema = name;
 }
 
-void SetName(CreateMacroInfo &info, const SqlName &schema, const SqlName &name) {
-	info.schema = schema;
+void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
+	info.schema = schema.name;
 	info.name = name;
 }
 
-FullName ParseName(const string &text) {
-	auto parsed = QualifiedName::Parse(text);
-	return {parsed.catalog, parsed.schema, parsed.name};
+vector<SqlName> ParseName(const string &text) {
+	return QualifiedName::ParseComponents(text);
+}
+
+FullName Qualify(ClientContext &context, vector<SqlName> parts) {
+	if (parts.size() > 3) {
+		throw ParserException("A name has at most three parts: %s", StringUtil::Join(parts, "."));
+	}
+	parts.insert(parts.begin(), 3 - parts.size(), SqlName());
+	Binder::BindSchemaOrCatalog(context, parts[0], parts[1]);
+	return {parts[0], parts[1].empty() ? SchemaPath() : SchemaPath {parts[1]}, parts[2]};
 }
 
 optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
                                      OnEntryNotFound if_absent) {
-	return Catalog::GetEntry(context, name.catalog, name.schema, EntryLookupInfo(type, name.name), if_absent);
+	auto schema = name.schema.empty() ? SqlName() : name.schema.back();
+	return Catalog::GetEntry(context, name.catalog, schema, EntryLookupInfo(type, name.name), if_absent);
 }
 
-SqlName CurrentSchema(ClientContext &context) {
-	return ClientData::Get(context).catalog_search_path->GetDefault().schema;
+SchemaPath CurrentSchema(ClientContext &context) {
+	return {ClientData::Get(context).catalog_search_path->GetDefault().schema};
 }
 
 Parser PlainParser() {

@@ -9,6 +9,8 @@ using OptionalName = optional<Identifier>;
 template <class T>
 using NameMap = identifier_map_t<T>;
 using NamedArguments = named_argument_map_t;
+using CatalogBase = Catalog;
+using SchemaBase = SchemaCatalogEntry;
 
 inline string Std(const Identifier &name) {
 	return name.GetIdentifierName();

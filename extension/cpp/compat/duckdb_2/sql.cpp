@@ -3,9 +3,44 @@
 
 namespace ducklake {
 
+bool HasNestedSchemas() {
+	return true;
+}
+
+//! A schema's name begins with its catalog unless it has only one part. Empty parts stand for nothing.
+static SchemaPath WithoutCatalog(const QualifiedName &name) {
+	auto &parts = name.Path();
+	SchemaPath path;
+	for (idx_t i = parts.size() > 1 ? 1 : 0; i < parts.size(); i++) {
+		if (!parts[i].empty()) {
+			path.push_back(parts[i]);
+		}
+	}
+	return path;
+}
+
+SchemaPath SchemaPathOf(const CreateSchemaInfo &info) {
+	return WithoutCatalog(info.GetQualifiedName().Parent());
+}
+
+SchemaPath SchemaPathOf(const DropInfo &info) {
+	return WithoutCatalog(info.GetQualifiedName());
+}
+
+SchemaPath SchemaPathOf(const EntryLookupInfo &lookup) {
+	return WithoutCatalog(lookup.GetQualifiedName());
+}
+
+SchemaPath SchemaPathOf(const SchemaCatalogEntry &schema) {
+	return schema.GetSchemaPath();
+}
+
+CatalogSearchEntry SearchEntry(const SqlName &catalog, const SchemaPath &schema) {
+	return CatalogSearchEntry::FromSchemaPath(catalog, schema);
+}
+
 SqlName NameOf(const CreateInfo &info) {
-	return info.type == CatalogType::SCHEMA_ENTRY ? info.Cast<CreateSchemaInfo>().SchemaName()
-	                                              : info.GetQualifiedName().Name();
+	return info.GetQualifiedName().Name();
 }
 
 SqlName NameOf(const DropInfo &info) {
@@ -20,26 +55,37 @@ void SetName(CreateSchemaInfo &info, const SqlName &name) {
 	info.SetSchema(name);
 }
 
-void SetName(CreateMacroInfo &info, const SqlName &schema, const SqlName &name) {
-	info.SetQualifiedName(QualifiedName("", schema, name));
+void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
+	info.SetQualifiedName(schema.GetQualifiedName(name));
 }
 
-FullName ParseName(const string &text) {
-	auto parsed = QualifiedName::Parse(text);
-	if (parsed.Path().size() > 3) {
-		throw ParserException("A name has at most three parts: %s", text);
+vector<SqlName> ParseName(const string &text) {
+	return QualifiedName::ParseComponents(text);
+}
+
+FullName Qualify(ClientContext &context, vector<SqlName> parts) {
+	CatalogEntryRetriever retriever(context);
+	auto name = QualifiedName::FromPath(std::move(parts));
+	try {
+		name = Binder::BindTableName(retriever, name);
+	} catch (BinderException &error) {
+		if (name.Path().size() < 3) {
+			throw;
+		}
+		// The database has no nested schemas.
+		throw ParserException("%s", ErrorData(error).RawMessage());
 	}
-	return {parsed.Catalog(), parsed.Schema(), parsed.Name()};
+	return {name.Catalog(), name.SchemaPath(), name.Name()};
 }
 
 optional_ptr<CatalogEntry> FindEntry(ClientContext &context, CatalogType type, const FullName &name,
                                      OnEntryNotFound if_absent) {
-	return Catalog::GetEntry(context, EntryLookupInfo(type, QualifiedName(name.catalog, name.schema, name.name)),
-	                         if_absent);
+	auto qualified = QualifiedName::FromCatalogSchema(name.catalog, name.schema, name.name);
+	return Catalog::GetEntry(context, EntryLookupInfo(type, qualified), if_absent);
 }
 
-SqlName CurrentSchema(ClientContext &context) {
-	return ClientData::Get(context).catalog_search_path->GetDefault().GetSchema();
+SchemaPath CurrentSchema(ClientContext &context) {
+	return ClientData::Get(context).catalog_search_path->GetDefault().GetSchemaPath();
 }
 
 Parser PlainParser() {

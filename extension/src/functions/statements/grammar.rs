@@ -2,6 +2,26 @@
 
 use super::tokens::Tokens;
 use super::{Action, AsOf, NewColumn, Statement, Unit};
+use crate::bridge::ffi::HasNestedSchemas;
+
+/// The words that the name of a table or view follows.
+const BEFORE_TABLE: [&str; 15] = [
+    "from",
+    "join",
+    "into",
+    "update",
+    "table",
+    "view",
+    "exists",
+    "using",
+    "copy",
+    "truncate",
+    "describe",
+    "summarize",
+    "history",
+    "restore",
+    "optimize",
+];
 
 pub fn statement(tokens: Tokens<'_>) -> Option<Statement> {
     if let Some(statement) = aimed_at_table(tokens) {
@@ -11,6 +31,25 @@ pub fn statement(tokens: Tokens<'_>) -> Option<Statement> {
         target: Vec::new(),
         action: Action::Rewritten(rewrite_as_of(tokens)?),
     })
+}
+
+/// The first name that stands where a table does, and has more parts than a database, a schema and a table.
+pub fn table_in_nested_schema(mut tokens: Tokens<'_>) -> Option<Vec<String>> {
+    while !tokens.is_at_end() {
+        if tokens.keywords("distinct from") {
+            continue;
+        }
+        let precedes_table = BEFORE_TABLE.iter().any(|word| tokens.is_at_keywords(word));
+        tokens.next += 1;
+        let mut ahead = tokens;
+        if precedes_table
+            && let Some(name) = ahead.path()
+            && name.len() > 3
+        {
+            return Some(name);
+        }
+    }
+    None
 }
 
 /// Takes no token unless the whole clause is there.
@@ -65,7 +104,7 @@ fn aimed_at_table(mut tokens: Tokens<'_>) -> Option<Statement> {
     } else {
         return None;
     };
-    let target = tokens.path().filter(|parts| parts.len() <= 3)?;
+    let target = tokens.path().filter(|parts| parts.len() <= 3 || HasNestedSchemas())?;
     let action = after_target(&mut tokens)?;
     tokens.is_at_end().then_some(Statement { target, action })
 }

@@ -7,7 +7,9 @@ use lake::error;
 use lake::spec::{literal, quote};
 use tokens::Tokens;
 
+use crate::bridge::ffi::HasNestedSchemas;
 use crate::bridge::{Outcome, guard};
+use crate::catalog::schemas;
 
 pub struct Statement {
     target: Vec<String>,
@@ -53,6 +55,17 @@ pub fn recognize_statement(sql: &str, tokens: &[usize]) -> Outcome<Box<Statement
     })
 }
 
+pub fn refuse_nested_names(sql: &str, tokens: &[usize]) -> Outcome<()> {
+    guard(|| match grammar::table_in_nested_schema(Tokens::new(sql, tokens)) {
+        Some(name) if !HasNestedSchemas() => Err(error!(
+            NotSupported,
+            "{} would be in a nested schema, and this version of DuckDB has none. Use DuckDB 2 to work with it",
+            name.join(".")
+        )),
+        _ => Ok(()),
+    })
+}
+
 fn dotted(parts: &[String]) -> String {
     parts.iter().map(|part| quote(part)).collect::<Vec<_>>().join(".")
 }
@@ -81,13 +94,14 @@ impl Statement {
         )
     }
 
-    pub fn to_sql(&self, lake: &str, schema: &str) -> Outcome<String> {
+    pub fn to_sql(&self, lake: &str, schema: &[String]) -> Outcome<String> {
         guard(|| Ok(self.sql(lake, schema)))
     }
 
-    fn sql(&self, lake: &str, schema: &str) -> String {
+    fn sql(&self, lake: &str, schema: &[String]) -> String {
         let name = self.target.last().map_or("", String::as_str);
-        let table = format!("{}, {}, schema => {}", literal(lake), literal(name), literal(schema));
+        let schema_argument = literal(&schemas::from_host(schema).as_argument());
+        let table = format!("{}, {}, schema => {schema_argument}", literal(lake), literal(name));
         match &self.action {
             Action::Rewritten(sql) => sql.clone(),
             Action::History { limit } => {
@@ -108,7 +122,7 @@ impl Statement {
                 format!("CALL system.main.ducklake_optimize({table}, {arguments})")
             }
             Action::AddColumns(columns) => {
-                let table = dotted(&[lake, schema, name].map(str::to_owned));
+                let table = format!("{}.{}.{}", quote(lake), dotted(schema), quote(name));
                 let mut sql = String::new();
                 for column in columns {
                     sql += &format!("ALTER TABLE {table} ADD COLUMN {};", column.definition);

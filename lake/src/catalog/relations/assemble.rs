@@ -10,7 +10,6 @@ use crate::catalog::declarations;
 use crate::catalog::namespace::Namespace;
 use crate::spec::{
     ColumnId, DamagedTable, ObjectId, PartitionKey, Relation, Snapshot, SortKey, Table, TableStorage, Tags, Transform,
-    View,
 };
 use crate::{Result, error};
 
@@ -88,9 +87,14 @@ pub(super) fn relations(heads: Heads, details: Details, snapshot: &Snapshot, nam
             })),
         });
     }
-    for view in heads.views {
-        let tags = assembler.tags(view.id);
-        relations.push(Relation::View(Arc::new(View { tags, ..view })));
+    let mut view_comments = details.view_comments;
+    for mut view in heads.views {
+        view.tags = assembler.tags(view.id);
+        let comments = view_comments.take(view.id).into_iter();
+        view.column_comments = comments
+            .filter_map(|comment| Some((comment.column, comment.text?)))
+            .collect();
+        relations.push(Relation::View(Arc::new(view)));
     }
     relations
 }

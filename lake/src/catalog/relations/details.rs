@@ -8,8 +8,8 @@ use crate::catalog::condition::END;
 use crate::catalog::snapshots::Survivor;
 use crate::catalog::{Batch, Connection, Row, VISIBLE, id_list};
 use crate::spec::{
-    COMMENT_TAG, Column, ColumnId, ColumnVersion, DefaultValue, InlinedTable, Lifetime, ObjectId, SnapshotId, SortKey,
-    Type,
+    COMMENT_TAG, Column, ColumnId, ColumnVersion, DefaultValue, FormatVersion, InlinedTable, Lifetime, ObjectId,
+    SnapshotId, SortKey, Type,
 };
 use crate::{Error, Result, error, values};
 
@@ -19,7 +19,7 @@ pub(super) enum Owners<'a> {
     /// Those that a subquery selects, in which `$1` is the snapshot.
     Selected(&'a str),
     /// Those of one name or id. Their files are counted too.
-    Listed(&'a [ObjectId]),
+    Listed { ids: &'a [ObjectId], has_view: bool },
 }
 
 /// Rows, by the table or view that they describe.
@@ -78,6 +78,11 @@ pub(super) struct ColumnComment {
     pub text: Option<String>,
 }
 
+pub(super) struct ViewColumnComment {
+    pub column: String,
+    pub text: Option<String>,
+}
+
 /// One key of a partitioning, present or former.
 pub(super) struct StoredPartitionKey {
     pub partitioning: ObjectId,
@@ -101,6 +106,7 @@ pub(super) struct Details {
     pub storage: StorageRows,
     pub tags: ByOwner<Tag>,
     pub comments: ByOwner<ColumnComment>,
+    pub view_comments: ByOwner<ViewColumnComment>,
     /// In order of their index.
     pub partition_keys: ByOwner<StoredPartitionKey>,
     /// In order of their index.
@@ -124,8 +130,8 @@ impl Details {
         let (ids, parameters) = match owners {
             Owners::Selected(subquery) => (subquery.to_owned(), values![snapshot]),
             // With a parameter, one prepared statement serves every table.
-            Owners::Listed([only]) => ("$2".to_owned(), values![snapshot, *only]),
-            Owners::Listed(ids) => (id_list(ids), values![snapshot]),
+            Owners::Listed { ids: [only], .. } => ("$2".to_owned(), values![snapshot, *only]),
+            Owners::Listed { ids, .. } => (id_list(ids), values![snapshot]),
         };
         let damage = &self.damage;
 
@@ -149,6 +155,17 @@ impl Details {
         let handler = damage.catch("ducklake_column_tag", &mut self.comments, read_comment);
         batch.unless_empty("ducklake_column_tag");
         batch.query(sql, parameters.clone(), handler);
+
+        let may_have_view = !matches!(owners, Owners::Listed { has_view: false, .. });
+        if may_have_view && connection.version >= FormatVersion::V1_1 {
+            let sql = format!(
+                "SELECT view_id, column_name, value FROM {p}ducklake_view_column_tag
+                 WHERE view_id IN ({ids}) AND key = '{COMMENT_TAG}' AND {VISIBLE}"
+            );
+            let handler = damage.catch("ducklake_view_column_tag", &mut self.view_comments, read_view_comment);
+            batch.unless_empty("ducklake_view_column_tag");
+            batch.query(sql, parameters.clone(), handler);
+        }
 
         let sql = format!(
             "SELECT i.table_id, i.partition_id, begin_snapshot, end_snapshot, column_id, transform
@@ -187,7 +204,7 @@ impl Details {
         let handler = damage.catch(source, &mut self.storage.schema_versions, read_schema_version);
         batch.query(sql, parameters.clone(), handler);
 
-        if let Owners::Listed(_) = owners {
+        if let Owners::Listed { .. } = owners {
             let sql = format!(
                 "SELECT count(*) FROM (SELECT 1 FROM {p}ducklake_data_file
                  WHERE table_id IN ({ids}) AND begin_snapshot <= $1 AND {END} > $1 LIMIT {FEW_FILES}) AS files"
@@ -243,6 +260,13 @@ fn read_tag(row: &mut Row<'_>) -> Result<Tag> {
 
 fn read_comment(row: &mut Row<'_>) -> Result<ColumnComment> {
     Ok(ColumnComment {
+        column: row.get()?,
+        text: row.get()?,
+    })
+}
+
+fn read_view_comment(row: &mut Row<'_>) -> Result<ViewColumnComment> {
+    Ok(ViewColumnComment {
         column: row.get()?,
         text: row.get()?,
     })

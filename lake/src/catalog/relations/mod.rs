@@ -5,6 +5,8 @@
 mod assemble;
 mod details;
 
+use std::collections::BTreeMap;
+
 pub use assemble::Storages;
 
 use details::{Details, Owners};
@@ -88,7 +90,7 @@ struct TableHead {
 #[derive(Default)]
 struct Heads {
     tables: Vec<TableHead>,
-    /// Without their tags.
+    /// Without their tags and comments.
     views: Vec<View>,
 }
 
@@ -155,6 +157,7 @@ fn read_view(row: &mut Row<'_>) -> Result<View> {
         sql: sql.unwrap_or_default(),
         aliases: aliases.unwrap_or_default(),
         tags: Tags::new(),
+        column_comments: BTreeMap::new(),
         damage,
     })
 }
@@ -220,7 +223,11 @@ fn load_one(
     }
     let mut details = Details::default();
     let mut batch = Batch::default();
-    details.query(connection, &mut batch, snapshot.id, Owners::Listed(&ids));
+    let owners = Owners::Listed {
+        ids: &ids,
+        has_view: !heads.views.is_empty(),
+    };
+    details.query(connection, &mut batch, snapshot.id, owners);
     connection.read(batch)?;
     details.survivor.require_definitions(snapshot)?;
     Ok(assemble::relations(heads, details, snapshot, namespace))

@@ -12,7 +12,7 @@ pub enum Ended {
     Macro(ObjectId),
     /// A table with all that belongs to it: its tags, columns, files, partitioning and sort order.
     Table(ObjectId),
-    /// A view with its tags.
+    /// A view with its tags and its columns'.
     View(ObjectId),
     /// Only the row that names a table.
     TableName(ObjectId),
@@ -36,6 +36,10 @@ pub enum Ended {
     ColumnComment {
         table: ObjectId,
         column: ColumnId,
+    },
+    ViewColumnComment {
+        view: ObjectId,
+        column: String,
     },
     DataFiles {
         table: ObjectId,
@@ -94,6 +98,9 @@ impl Ended {
             Self::View(id) => {
                 end(TagRow::TABLE, "object_id = $2", id);
                 end(ViewRow::TABLE, "view_id = $2", id);
+                if connection.version >= ViewColumnTagRow::TABLE.since {
+                    end(ViewColumnTagRow::TABLE, "view_id = $2", id);
+                }
             }
             Self::TableName(id) => end(TableRow::TABLE, "table_id = $2", id),
             Self::ViewName(id) => end(ViewRow::TABLE, "view_id = $2", id),
@@ -114,6 +121,13 @@ impl Ended {
             Self::ColumnComment { table, column } => {
                 let condition = format!("table_id = $2 AND column_id = {column} AND key = '{COMMENT_TAG}'");
                 end(ColumnTagRow::TABLE, &condition, table);
+            }
+            Self::ViewColumnComment { view, column } => {
+                let condition = format!("view_id = $2 AND column_name = $3 AND key = '{COMMENT_TAG}'");
+                batch.execute(
+                    update(ViewColumnTagRow::TABLE, &condition),
+                    values![snapshot, view, column],
+                );
             }
             Self::DataFiles { table, files } => end(DataFileRow::TABLE, &of_files("data_file_id", &files), table),
             Self::DeleteFiles { table, files } => end(DeleteFileRow::TABLE, &of_files("delete_file_id", &files), table),

@@ -17,6 +17,7 @@ pub struct NewRows {
     pub columns: Vec<ColumnRow>,
     pub tags: Vec<TagRow>,
     pub column_tags: Vec<ColumnTagRow>,
+    pub view_column_tags: Vec<ViewColumnTagRow>,
     pub partitionings: Vec<PartitionInfoRow>,
     pub partition_keys: Vec<PartitionColumnRow>,
     pub sort_orders: Vec<SortInfoRow>,
@@ -61,6 +62,7 @@ impl NewRows {
             columns,
             tags,
             column_tags,
+            view_column_tags,
             partitionings,
             partition_keys,
             sort_orders,
@@ -89,6 +91,7 @@ impl NewRows {
         batch.insert_rows(connection, columns);
         batch.insert_rows(connection, tags);
         batch.insert_rows(connection, column_tags);
+        batch.insert_rows(connection, view_column_tags);
         batch.insert_rows(connection, partitionings);
         batch.insert_rows(connection, partition_keys);
         batch.insert_rows(connection, sort_orders);

@@ -1,15 +1,22 @@
 //! Schemas, names, tags and macros: the difference between each object's first and last state.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Planner, SQL_DIALECT};
-use crate::catalog::rows::{MacroImplRow, MacroParameterRow, MacroRow, SchemaRow, TableRow, TagRow, Uuid, ViewRow};
+use crate::catalog::rows::{
+    MacroImplRow, MacroParameterRow, MacroRow, SchemaRow, TableRow, TagRow, Uuid, ViewColumnTagRow, ViewRow,
+};
 use crate::catalog::writes::Ended;
 use crate::spec::changes::Change;
 use crate::spec::text::names;
-use crate::spec::{Macro, ObjectId, Relation, Schema, Table, Tags, View};
+use crate::spec::{COMMENT_TAG, Macro, MacroDefault, ObjectId, Relation, Schema, SchemaName, Table, Tags, View};
 use crate::transaction::Changes;
 use crate::{Result, bail, error};
+
+fn changed_keys<'a>(before: &'a BTreeMap<String, String>, after: &'a BTreeMap<String, String>) -> BTreeSet<&'a String> {
+    let keys = before.keys().chain(after.keys());
+    keys.filter(|key| before.get(*key) != after.get(*key)).collect()
+}
 
 impl Planner<'_> {
     pub(super) fn plan_definitions(&mut self, changes: &Changes) -> Result<()> {
@@ -44,7 +51,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn schema_name(&self, schema: ObjectId) -> Result<String> {
+    fn schema_name(&self, schema: ObjectId) -> Result<SchemaName> {
         let name = self.facts.schema_names.get(&schema).cloned();
         name.ok_or_else(|| error!(Internal, "The commit was not told the name of schema {schema}"))
     }
@@ -55,10 +62,10 @@ impl Planner<'_> {
             schema_uuid: Uuid(schema.uuid.clone()),
             begin_snapshot: self.snapshot,
             end_snapshot: None,
-            schema_name: schema.name.clone(),
+            schema_name: schema.name.own().to_owned(),
             path: Some(schema.path.text.to_string()),
             path_is_relative: Some(schema.path.is_relative),
-            parent_schema_id: None,
+            parent_schema_id: schema.parent.map(|parent| self.ids.object(parent)),
         });
         self.log.push(Change::CreatedSchema(schema.name.clone()));
     }
@@ -97,12 +104,13 @@ impl Planner<'_> {
                 if needs_name {
                     self.name_view(view)?;
                 }
-                let old_tags = match before {
-                    Some(Relation::View(before)) => &before.tags,
-                    _ => &Tags::new(),
+                let (old_tags, old_comments) = match before {
+                    Some(Relation::View(before)) => (&before.tags, &before.column_comments),
+                    _ => (&Tags::new(), &BTreeMap::new()),
                 };
-                if *old_tags != view.tags {
+                if *old_tags != view.tags || *old_comments != view.column_comments {
                     self.plan_tags(id, old_tags, &view.tags);
+                    self.plan_view_column_comments(id, old_comments, &view.column_comments);
                     self.log.push(Change::AlteredView(id));
                 }
             }
@@ -155,11 +163,7 @@ impl Planner<'_> {
 
     /// Writes the tags that differ, for an object with a real id. One that is removed gets a row without a value.
     pub(super) fn plan_tags(&mut self, object: ObjectId, before: &Tags, after: &Tags) {
-        let keys: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
-        for key in keys {
-            if before.get(key) == after.get(key) {
-                continue;
-            }
+        for key in changed_keys(before, after) {
             self.ended.push(Ended::Tag {
                 object,
                 key: key.clone(),
@@ -170,6 +174,28 @@ impl Planner<'_> {
                 end_snapshot: None,
                 key: key.clone(),
                 value: after.get(key).cloned(),
+            });
+        }
+    }
+
+    fn plan_view_column_comments(
+        &mut self,
+        view: ObjectId,
+        before: &BTreeMap<String, String>,
+        after: &BTreeMap<String, String>,
+    ) {
+        for column in changed_keys(before, after) {
+            self.ended.push(Ended::ViewColumnComment {
+                view,
+                column: column.clone(),
+            });
+            self.rows.view_column_tags.push(ViewColumnTagRow {
+                view_id: view,
+                column_name: column.clone(),
+                begin_snapshot: self.snapshot,
+                end_snapshot: None,
+                key: COMMENT_TAG.to_owned(),
+                value: after.get(column).cloned(),
             });
         }
     }
@@ -202,14 +228,13 @@ impl Planner<'_> {
                 r#type: kind.to_owned(),
             });
             for (position, parameter) in (0..).zip(&overload.parameters) {
-                let no_default = || ("NULL".to_owned(), "unknown".to_owned());
-                let (default, default_type) = parameter.default.clone().unwrap_or_else(no_default);
+                let (default, default_type) = MacroDefault::to_stored(parameter.default.as_ref());
                 self.rows.macro_parameters.push(MacroParameterRow {
                     macro_id,
                     impl_id,
                     column_id: position,
                     parameter_name: parameter.name.clone(),
-                    parameter_type: Some(parameter.ty.clone()),
+                    parameter_type: Some(parameter.ty.to_stored()),
                     default_value: Some(default),
                     default_value_type: Some(default_type),
                 });

@@ -28,7 +28,7 @@ use crate::catalog::stats::TableStats;
 use crate::catalog::writes::{CatalogEdit, Ended, NewRows, RecordWrites, SnapshotWrites};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
-use crate::spec::{ColumnId, FormatVersion, InlinedTable, ObjectId, Snapshot, SnapshotId};
+use crate::spec::{ColumnId, FormatVersion, InlinedTable, ObjectId, SchemaName, Snapshot, SnapshotId};
 use crate::transaction::Changes;
 
 /// The dialect in which we write views, macros, defaults and sort keys.
@@ -52,7 +52,7 @@ pub struct Facts<'a> {
     /// As of `head`, for each of [`tables_with_new_stats`].
     pub stats: BTreeMap<ObjectId, TableStats>,
     /// The name of each schema in which something is created or renamed.
-    pub schema_names: BTreeMap<ObjectId, String>,
+    pub schema_names: BTreeMap<ObjectId, SchemaName>,
     /// Of the created and altered tables, those that have an inlined table or a limit that allows one.
     pub inlining: BTreeSet<ObjectId>,
     /// For each table that gets inlined rows, its newest inlined table, if that can take them.

@@ -122,7 +122,8 @@ impl Planner<'_> {
         let table_id = self.ids.object(table.id);
         let old_columns = before.map_or(&[][..], |before| &before.columns);
         for old in old_columns {
-            if old.comment.is_some() && find_by_id(&table.columns, old.id).is_none() {
+            // A comment that was cleared still has a row, and other writers have other keys.
+            if find_by_id(&table.columns, old.id).is_none() {
                 self.ended.push(Ended::ColumnTags {
                     table: table_id,
                     column: old.id,

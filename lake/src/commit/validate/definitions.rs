@@ -7,12 +7,20 @@ use crate::commit::rivals::{Logged, Rivals};
 use crate::spec::{Macro, ObjectId, Relation};
 use crate::transaction::{Aspect, Proof, revives_column, same_but_for_name};
 
-pub(super) fn schema_name_free(rivals: &Rivals<'_>, name: &str, dropped: &BTreeSet<ObjectId>) -> Check {
+pub(super) fn schema_name_free(
+    rivals: &Rivals<'_>,
+    parent: Option<ObjectId>,
+    name: &str,
+    dropped: &BTreeSet<ObjectId>,
+) -> Check {
     if !rivals.may_have_changed_definitions() {
         return Ok(());
     }
+    if let Some(parent) = parent {
+        parent_exists(rivals, parent)?;
+    }
     for other in rivals.catalog.namespace()?.schemas.values() {
-        if other.name.eq_ignore_ascii_case(name) && !dropped.contains(&other.id) {
+        if other.parent == parent && other.name.own().eq_ignore_ascii_case(name) && !dropped.contains(&other.id) {
             return rival_has("created a schema with this name");
         }
     }
@@ -24,6 +32,7 @@ pub(super) fn schema_emptied(
     schema: ObjectId,
     dropped_relations: usize,
     dropped_macros: &BTreeSet<ObjectId>,
+    dropped_schemas: &BTreeSet<ObjectId>,
 ) -> Check {
     if !rivals.may_have_changed_definitions() {
         return Ok(());
@@ -36,7 +45,11 @@ pub(super) fn schema_emptied(
         .macros
         .iter()
         .any(|other| other.schema == schema && !dropped_macros.contains(&other.id));
-    if has_other_macro || rivals.catalog.relation_count(schema)? > dropped_relations {
+    let has_other_schema = namespace
+        .schemas
+        .values()
+        .any(|other| other.parent == Some(schema) && !dropped_schemas.contains(&other.id));
+    if has_other_macro || has_other_schema || rivals.catalog.relation_count(schema)? > dropped_relations {
         return rival_has("created an entry in this schema");
     }
     Ok(())

@@ -56,12 +56,15 @@ fn rival_has(done: impl Into<String>) -> Check {
 
 fn check(condition: &Condition, rivals: &Rivals<'_>) -> Check {
     match condition {
-        Condition::SchemaNameFree { name, dropped } => definitions::schema_name_free(rivals, name, dropped),
+        Condition::SchemaNameFree { parent, name, dropped } => {
+            definitions::schema_name_free(rivals, *parent, name, dropped)
+        }
         Condition::SchemaEmptied {
             schema,
             dropped_relations,
             dropped_macros,
-        } => definitions::schema_emptied(rivals, *schema, *dropped_relations, dropped_macros),
+            dropped_schemas,
+        } => definitions::schema_emptied(rivals, *schema, *dropped_relations, dropped_macros, dropped_schemas),
         Condition::MacroExists(id) => definitions::macro_exists(rivals, *id, "dropped it"),
         // A macro that replaces another has a new id.
         Condition::MacroUnchanged(id) => definitions::macro_exists(rivals, *id, "dropped or replaced it"),

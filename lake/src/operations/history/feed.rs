@@ -10,7 +10,7 @@ use crate::catalog::records::{self, Operation};
 use crate::catalog::snapshots::{self, ChangeLog, Gap, LogEntry};
 use crate::scan::{Rows, Scan};
 use crate::spec::changes::{self, Change};
-use crate::spec::{Column, Lifetime, Moment, ObjectId, SnapshotId, Table, find_by_name, walk};
+use crate::spec::{Column, Lifetime, Moment, ObjectId, SchemaName, SnapshotId, Table, find_by_name, walk};
 use crate::transaction::Context;
 use crate::{Error, Result, error};
 
@@ -45,7 +45,7 @@ struct Feed<'a> {
 /// another table or column has taken a name.
 pub fn change_feed(
     context: Context<'_>,
-    schema: &str,
+    schema: &SchemaName,
     name: &str,
     side: FeedSide,
     from: &Moment,
@@ -158,7 +158,7 @@ impl<'a> Feed<'a> {
     }
 
     /// The rows of another table that had the name before the range would never be reported as deleted.
-    fn require_one_table(&self, schema: &str) -> Result<()> {
+    fn require_one_table(&self, schema: &SchemaName) -> Result<()> {
         let bearers = bearers_through(self.context, schema, &self.table.name, self.before())?;
         let cause = match bearers.iter().find(|naming| naming.lifetime.contains(self.before())) {
             Some(naming) if naming.id == self.table.id => return Ok(()),

@@ -6,18 +6,23 @@ use crate::catalog::namings::{self, Naming};
 use crate::catalog::relations::{self, Wanted};
 use crate::catalog::{namespace, snapshots};
 use crate::spec::text::names;
-use crate::spec::{ObjectId, Relation, Snapshot, SnapshotId, Table};
+use crate::spec::{ObjectId, Relation, SchemaName, Snapshot, SnapshotId, Table};
 use crate::transaction::Context;
 use crate::{Result, bail};
 
 /// Every time that a table has had this name, up to the transaction's snapshot, in order of time.
-pub(super) fn bearers_of(context: Context<'_>, schema: &str, name: &str) -> Result<Vec<Naming>> {
+pub(super) fn bearers_of(context: Context<'_>, schema: &SchemaName, name: &str) -> Result<Vec<Naming>> {
     bearers_through(context, schema, name, context.start()?.id)
 }
 
 /// Every time that a table has had this name, up to the snapshot `last`, in order of time. It fails for a name that the
 /// catalog cannot hold.
-pub(super) fn bearers_through(context: Context<'_>, schema: &str, name: &str, last: SnapshotId) -> Result<Vec<Naming>> {
+pub(super) fn bearers_through(
+    context: Context<'_>,
+    schema: &SchemaName,
+    name: &str,
+    last: SnapshotId,
+) -> Result<Vec<Naming>> {
     context.check_text("A name", &format!("{schema}{name}"))?;
     namings::of_name(&mut context.access().connect()?, schema, name, last)
 }
@@ -40,7 +45,7 @@ pub(super) fn table_at(context: Context<'_>, id: ObjectId, snapshot: &Snapshot) 
 }
 
 /// The table, sound or damaged, that has the name now. It fails with `Binder` if a view has.
-pub(super) fn present_table(context: Context<'_>, schema: &str, name: &str) -> Result<Option<Relation>> {
+pub(super) fn present_table(context: Context<'_>, schema: &SchemaName, name: &str) -> Result<Option<Relation>> {
     let Some(schema) = context.schema(schema, None)? else {
         return Ok(None);
     };
@@ -50,28 +55,57 @@ pub(super) fn present_table(context: Context<'_>, schema: &str, name: &str) -> R
     }
 }
 
-/// The schema and the table that a function's argument means. Neither need exist.
+/// The schema and the table that a function's arguments mean. Neither need exist.
 ///
-/// The text is read as `table`, `schema.table`, `lake.table` or `lake.schema.table`, unless a table in `schema`, the
-/// default one, has had that very text as its name.
-pub fn split_table_name(context: Context<'_>, lake: &str, schema: &str, text: &str) -> Result<(String, String)> {
-    let as_given = || (schema.to_owned(), text.to_owned());
+/// `text` is read as `table`, `schema.table`, `lake.table` or `lake.schema.table`, where the schema may be nested,
+/// unless a table in `schema`, the default one, has had that very text as its name.
+pub fn split_table_name(context: Context<'_>, lake: &str, schema: &str, text: &str) -> Result<(SchemaName, String)> {
+    let in_default_schema =
+        |table: &str| schema_of_table(context, schema, table).map(|schema| (schema, table.to_owned()));
+    let as_given = in_default_schema(text)?;
     let path = names::parse_path(text).unwrap_or_default();
-    let (named_schema, table) = match &path[..] {
-        [table] => (schema, table),
-        [schema, table] => (schema.as_str(), table),
-        [first, schema, table] if first.eq_ignore_ascii_case(lake) => (schema.as_str(), table),
-        _ => return Ok(as_given()),
+    let Some((table, qualifiers)) = path.split_last().filter(|(table, _)| *table != text) else {
+        return Ok(as_given);
     };
-    let is_plain_name = named_schema == schema && table == text;
-    if is_plain_name || has_ever_named_table(context, schema, text)? {
-        return Ok(as_given());
+    if has_ever_named_table(context, &as_given.0, text)? {
+        return Ok(as_given);
     }
-    let means_lake = named_schema.eq_ignore_ascii_case(lake) && context.schema(named_schema, None)?.is_none();
-    let schema = if means_lake { "main" } else { named_schema };
-    Ok((schema.to_owned(), table.clone()))
+    let Some(named) = SchemaName::from_parts(qualifiers) else {
+        return in_default_schema(table);
+    };
+    let exists = context.schema(&named, None)?.is_some();
+    let schema = if qualifiers[0].eq_ignore_ascii_case(lake) && (named.is_nested() || !exists) {
+        SchemaName::from_parts(&qualifiers[1..]).unwrap_or_else(SchemaName::main)
+    } else if exists || !named.is_nested() || has_ever_named_table(context, &named, table)? {
+        named
+    } else {
+        return Ok(as_given);
+    };
+    Ok((schema, table.clone()))
 }
 
-fn has_ever_named_table(context: Context<'_>, schema: &str, name: &str) -> Result<bool> {
+/// Of the [readings](SchemaName::readings) of `schema`, the first in which a table has the name, or else has had it.
+pub fn schema_of_table(context: Context<'_>, schema: &str, table: &str) -> Result<SchemaName> {
+    let mut readings = SchemaName::readings(schema);
+    if readings.len() == 1 {
+        return Ok(readings.swap_remove(0));
+    }
+    for reading in &readings {
+        let present = context.schema(reading, None)?;
+        if let Some(present) = present
+            && context.relation(present.id, table, None)?.is_some()
+        {
+            return Ok(reading.clone());
+        }
+    }
+    for reading in readings {
+        if !bearers_of(context, &reading, table)?.is_empty() {
+            return Ok(reading);
+        }
+    }
+    context.schema_meant(schema)
+}
+
+fn has_ever_named_table(context: Context<'_>, schema: &SchemaName, name: &str) -> Result<bool> {
     Ok(present_table(context, schema, name)?.is_some() || !bearers_of(context, schema, name)?.is_empty())
 }

@@ -9,7 +9,7 @@ use crate::catalog::records::{self, Operation};
 use crate::catalog::snapshots::SnapshotInfo;
 use crate::operations::listings;
 use crate::spec::changes::Change;
-use crate::spec::{CommitMessage, Relation, Snapshot, SnapshotId};
+use crate::spec::{CommitMessage, Relation, SchemaName, Snapshot, SnapshotId};
 use crate::transaction::Context;
 use crate::{Result, bail};
 
@@ -30,7 +30,7 @@ pub struct HistoryEntry {
 /// The surviving snapshots that concerned a table under any of its names, newest first.
 ///
 /// If no table has the name now, it means the last one that had it. It fails with `Catalog` if there is none.
-pub fn table_history(context: Context<'_>, schema: &str, name: &str) -> Result<Vec<HistoryEntry>> {
+pub fn table_history(context: Context<'_>, schema: &SchemaName, name: &str) -> Result<Vec<HistoryEntry>> {
     let lineage = lineage(context, &uuid_of(context, schema, name)?)?;
     let snapshots = listings::snapshots(context)?;
     let mut history = History::new(&lineage);
@@ -47,7 +47,7 @@ pub fn table_history(context: Context<'_>, schema: &str, name: &str) -> Result<V
     Ok(entries)
 }
 
-fn uuid_of(context: Context<'_>, schema: &str, name: &str) -> Result<String> {
+fn uuid_of(context: Context<'_>, schema: &SchemaName, name: &str) -> Result<String> {
     match present_table(context, schema, name)? {
         Some(Relation::Table(table)) => return Ok(table.uuid.clone()),
         Some(Relation::Damaged(table)) => return Err(table.error()),

@@ -12,6 +12,7 @@ mod tags;
 pub use batches::batches;
 pub use batches::claim_batch;
 pub use feed::change_feed;
+pub use lineage::schema_of_table;
 pub use lineage::split_table_name;
 pub use log::table_history;
 pub use restore::restore;

@@ -122,7 +122,8 @@ pub fn add_staged_files(context: Context<'_>, table: &Arc<Table>, staged: &[Stri
 
 fn identity(context: Context<'_>, table: &Table) -> Result<Identity> {
     let schema = context.schema_by_id(table.schema, None)?;
-    let name = json!([schema.name.to_ascii_lowercase(), table.name.to_ascii_lowercase()]);
+    let parts = schema.name.parts().iter().chain([&table.name]);
+    let name = parts.map(|part| part.to_ascii_lowercase()).collect();
     Ok(Identity {
         uuid: json!(table.uuid),
         name,

@@ -19,7 +19,7 @@ pub(crate) use delta::{refuse_delta_files, refuse_delta_folder};
 pub use options::{OPTIONS, ReadOptions};
 pub use part::{Content, Field};
 
-use crate::spec::{Column, DefaultValue, Table, Type, Value, literal, quote};
+use crate::spec::{Column, DefaultValue, SchemaName, Table, Type, Value, literal, quote};
 use crate::transaction::{Context, Proposal};
 use crate::{Result, bail};
 use convert::Converter;
@@ -64,7 +64,7 @@ pub enum CsvFault {
 /// The arguments of one call of `append`.
 pub struct Request<'a> {
     /// It must exist.
-    pub schema: &'a str,
+    pub schema: &'a SchemaName,
     /// Only `merge_schema` lets it be missing.
     pub table: &'a str,
     /// Names of relations, paths and globs.

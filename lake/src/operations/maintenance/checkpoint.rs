@@ -7,7 +7,7 @@ use super::{
 };
 use crate::catalog::spent_tables;
 use crate::operations::in_new_transaction;
-use crate::spec::{SortKey, Table};
+use crate::spec::{SchemaName, SortKey, Table};
 use crate::transaction::Context;
 use crate::{ErrorKind, Result};
 
@@ -50,7 +50,7 @@ fn compact_all(context: Context<'_>, goal: Goal) -> Result<()> {
 }
 
 /// A sort order only speeds up reads, so one that has lost its macro is passed over and does not stop all upkeep.
-fn checkpointed_tables(context: Context<'_>) -> Result<Vec<(String, Arc<Table>)>> {
+fn checkpointed_tables(context: Context<'_>) -> Result<Vec<(SchemaName, Arc<Table>)>> {
     let mut tables = maintained_tables(context, None, None)?;
     for (schema, table) in &mut tables {
         let check = |key: &SortKey| context.engine.check_expression(&key.expression, &table.columns, schema);

@@ -24,7 +24,7 @@ pub use run_mode::RunMode;
 pub use vacuum::vacuum;
 
 use crate::Result;
-use crate::spec::Table;
+use crate::spec::{SchemaName, Table};
 use crate::transaction::Context;
 
 /// The committed tables that maintenance works on, each after its schema's name: the named one, those of a schema, or
@@ -32,14 +32,15 @@ use crate::transaction::Context;
 /// is read-only.
 pub fn maintained_tables(
     context: Context<'_>,
-    schema: Option<&str>,
+    schema: Option<&SchemaName>,
     table: Option<&str>,
-) -> Result<Vec<(String, Arc<Table>)>> {
+) -> Result<Vec<(SchemaName, Arc<Table>)>> {
     context.require_writable()?;
     let schema = schema.map(|name| context.require_schema(name, None)).transpose()?;
     let tables = match table {
         Some(name) => {
-            vec![context.require_table(schema.as_ref().map_or("main", |schema| &schema.name), name, None)?]
+            let schema = schema.map_or_else(SchemaName::main, |schema| schema.name.clone());
+            vec![context.require_table(&schema, name, None)?]
         }
         None => context
             .relations(schema.map(|schema| schema.id), None)?

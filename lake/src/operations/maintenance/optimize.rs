@@ -5,6 +5,7 @@ use super::zorder::ZOrder;
 use super::{Compaction, Goal};
 use crate::Result;
 use crate::operations;
+use crate::spec::SchemaName;
 use crate::transaction::Context;
 
 /// What [`optimize`] has done.
@@ -24,7 +25,7 @@ pub struct Optimized {
 /// change if `zorder_by` or `partition_filter` does not suit the table.
 pub fn optimize(
     context: Context<'_>,
-    schema: &str,
+    schema: &SchemaName,
     name: &str,
     zorder_by: Vec<String>,
     partition_filter: Option<String>,

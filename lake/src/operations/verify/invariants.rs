@@ -18,7 +18,7 @@ pub(super) fn check(access: Access<'_>, findings: &mut Findings) -> Result<()> {
             findings.report(&object, "it does not exist", "Restore the catalog from a backup");
         }
     }
-    for invariant in invariants::all(&*access.lake.database) {
+    for invariant in invariants::all(&*access.lake.database, access.lake.version) {
         // Each has a connection of its own, since a failure spoils one.
         match invariant.breaches(&mut access.connect()?) {
             Ok(breaches) => findings.of_catalog.extend(breaches.into_iter().map(describe)),
@@ -83,6 +83,14 @@ fn describe(breach: Breach) -> Problem {
             Fault::new(problem, RENAME_ONE).of(format!("table or view {name}"))
         }
         Breach::ViewWithoutSchema { view } => Fault::new("its schema is gone", REMOVE_ROW).of(format!("view {view}")),
+        Breach::SchemaWithoutParent { schema } => {
+            let problem = "a schema above it is gone, or lies inside itself";
+            Fault::new(problem, REPAIR_CATALOG).of(format!("schema {schema}"))
+        }
+        Breach::SharedSchemaName { name, count } => {
+            let problem = format!("{count} of them in one place have this name");
+            Fault::new(problem, REPAIR_CATALOG).of(format!("schema {name}"))
+        }
         Breach::WrongNumberOfTotals { table, count } => {
             let problem = format!("it has rows, and {count} rows in ducklake_table_stats");
             Fault::new(problem, REPAIR_CATALOG).of(format!("table {table}"))

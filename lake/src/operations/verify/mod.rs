@@ -77,7 +77,7 @@ fn check_relations(context: Context<'_>, head: Snapshot, depth: Depth, findings:
         access.check_interrupt()?;
         access.engine.report_progress(index as f64 / relations.len() as f64);
         let schema = namespace.schemas.get(&relation.schema());
-        let schema = schema.map_or("?", |schema| &schema.name);
+        let schema = schema.map_or_else(|| "?".to_owned(), |schema| schema.name.to_string());
         let object = format!("{} {schema}.{}", relation.kind(), relation.name());
         match relation {
             Relation::Table(table) => check_table(context, table, &object, head, depth, findings)?,

@@ -63,6 +63,25 @@ pub fn load(sql: &str, lake_name_as_sql: &str) -> String {
 
 /// Puts what `qualify` returns in the place of a reference's `<lake>.`, or else in front of it.
 pub fn requalify<E>(sql: &str, mut qualify: impl FnMut(&Reference) -> Result<String, E>) -> Result<String, E> {
+    rewrite(sql, |reference, parts| Ok(qualify(reference)? + &parts.concat()))
+}
+
+/// Moves each reference for which `schema_for` returns a name, as SQL, into that schema of the lake.
+pub fn move_references<E>(
+    sql: &str,
+    mut schema_for: impl FnMut(&Reference) -> Result<Option<String>, E>,
+) -> Result<String, E> {
+    rewrite(sql, |reference, parts| {
+        Ok(match (schema_for(reference)?, parts.last()) {
+            (Some(schema), Some(name)) => format!("{PLACEHOLDER}.{schema}.{name}"),
+            _ if reference.is_in_lake => format!("{PLACEHOLDER}.{}", parts.concat()),
+            _ => parts.concat(),
+        })
+    })
+}
+
+/// Replaces each whole reference. `spell` also gets its tokens, without any `<lake>.`.
+fn rewrite<E>(sql: &str, mut spell: impl FnMut(&Reference, &[&str]) -> Result<String, E>) -> Result<String, E> {
     let tokens: Vec<_> = tokens(sql).collect();
     let mut result = String::new();
     let mut next = 0;
@@ -72,9 +91,8 @@ pub fn requalify<E>(sql: &str, mut qualify: impl FnMut(&Reference) -> Result<Str
             next += 1;
             continue;
         };
-        result += &qualify(&reference)?;
         let first = if reference.is_in_lake { next + 2 } else { next };
-        result.extend(tokens[first..end].iter().copied());
+        result += &spell(&reference, &tokens[first..end])?;
         next = end;
     }
     Ok(result)

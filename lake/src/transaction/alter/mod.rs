@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use layout::PartitionExpression;
 
 use super::{Context, columns};
-use crate::spec::{COMMENT_TAG, Column, DefaultValue, Relation, SortKey, Table, same_row_type};
+use crate::spec::{COMMENT_TAG, Column, DefaultValue, Relation, SortKey, Table, View, same_row_type};
 use crate::{Result, bail};
 
 /// One change to a table's definition. A path names a column, and then any fields within it, in any ASCII case.
@@ -113,6 +113,35 @@ impl Context<'_> {
             None => tags.remove(COMMENT_TAG),
         };
         self.replace(relation, commented);
+        Ok(())
+    }
+
+    /// Replaces the comment on the column that the view shows as `column`. `None` removes it. `query_columns` are the
+    /// names that the view's query gives.
+    pub fn comment_on_view_column(
+        self,
+        old: &Arc<View>,
+        query_columns: &[String],
+        column: &str,
+        comment: Option<String>,
+    ) -> Result<()> {
+        self.lake().version.require_1_1("COMMENT ON COLUMN for views")?;
+        self.check_text("A comment", comment.as_deref().unwrap_or_default())?;
+        let shown = old.aliases.iter().chain(query_columns.iter().skip(old.aliases.len()));
+        let mut names = query_columns.iter().zip(shown);
+        let Some((in_query, _)) = names.find(|(_, shown)| shown.eq_ignore_ascii_case(column)) else {
+            bail!(
+                Binder,
+                "View \"{}\" does not have a column with name \"{column}\"",
+                old.name
+            );
+        };
+        let mut view = View::clone(old);
+        match comment {
+            Some(comment) => view.column_comments.insert(in_query.clone(), comment),
+            None => view.column_comments.remove(in_query),
+        };
+        self.replace(&Relation::View(old.clone()), Relation::View(Arc::new(view)));
         Ok(())
     }
 

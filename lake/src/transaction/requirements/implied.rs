@@ -29,9 +29,12 @@ fn by_schemas(changes: &Changes, dropped_macros: &Arc<BTreeSet<ObjectId>>, all: 
         *dropped_relations.entry(relation.schema()).or_default() += 1;
     }
     for Edit { before, after } in changes.schemas.0.values() {
-        if let Some(created) = after {
+        if let Some(created) = after
+            && !created.parent.is_some_and(ObjectId::is_local)
+        {
             let condition = Condition::SchemaNameFree {
-                name: created.name.clone(),
+                parent: created.parent,
+                name: created.name.own().to_owned(),
                 dropped: dropped_schemas.clone(),
             };
             all.push(Requirement::new(
@@ -44,6 +47,7 @@ fn by_schemas(changes: &Changes, dropped_macros: &Arc<BTreeSet<ObjectId>>, all: 
                 schema: dropped.id,
                 dropped_relations: dropped_relations.get(&dropped.id).copied().unwrap_or(0),
                 dropped_macros: dropped_macros.clone(),
+                dropped_schemas: dropped_schemas.clone(),
             };
             all.push(Requirement::new(format!("drop schema \"{}\"", dropped.name), condition));
         }

@@ -37,8 +37,9 @@ impl Requirement {
 /// A statement about the lake that was true at the transaction's start. Its ids are those of committed objects.
 #[derive(Clone, Debug)]
 pub(crate) enum Condition {
-    /// No schema has the name, but for those that the transaction drops.
+    /// The parent, if any, exists, and no schema in it has the name, but for those that the transaction drops.
     SchemaNameFree {
+        parent: Option<ObjectId>,
         name: String,
         dropped: Arc<BTreeSet<ObjectId>>,
     },
@@ -47,6 +48,7 @@ pub(crate) enum Condition {
         schema: ObjectId,
         dropped_relations: usize,
         dropped_macros: Arc<BTreeSet<ObjectId>>,
+        dropped_schemas: Arc<BTreeSet<ObjectId>>,
     },
     /// The macro is there to be dropped.
     MacroExists(ObjectId),

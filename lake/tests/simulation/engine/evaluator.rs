@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lake::engine::{Clock, Evaluator};
 use lake::prune::{InlinedRows, LeafTexts};
-use lake::spec::{Column, Opaque, find_by_name, quote};
+use lake::spec::{Column, Opaque, SchemaName, find_by_name, quote};
 use lake::{Result, bail};
 
 use super::{DAY, HOUR, MemoryEngine};
@@ -37,7 +37,7 @@ impl Evaluator for MemoryEngine {
         Ok(vec![column_name(expression).to_owned()])
     }
 
-    fn check_expression(&self, expression: &str, columns: &[Column], _schema: &str) -> Result<()> {
+    fn check_expression(&self, expression: &str, columns: &[Column], _schema: &SchemaName) -> Result<()> {
         if find_by_name(columns, column_name(expression)).is_none() {
             bail!(Binder, "There is no column {expression}");
         }

@@ -7,7 +7,8 @@ fn a_new_table_in_a_new_schema_refers_to_it_by_its_real_id() {
     let schema = Schema {
         id: changes.new_id(),
         uuid: String::new(),
-        name: "s".to_owned(),
+        parent: None,
+        name: SchemaName::top_level("s"),
         path: StoredPath::relative("s/"),
         directory: "/lake/s/".to_owned(),
         directory_as_typed: "/lake/s/".to_owned(),
@@ -47,7 +48,7 @@ fn a_rename_replaces_only_the_row_of_the_name() {
     assert_eq!(writes.ended, [Ended::TableName(T)]);
     assert_eq!(writes.rows.tables[0].table_name, "u");
     assert_eq!(writes.rows.columns, []);
-    assert_eq!(writes.log, [Change::CreatedTable("main".to_owned(), "u".to_owned())]);
+    assert_eq!(writes.log, [Change::CreatedTable(SchemaName::main(), "u".to_owned())]);
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn facts() -> Facts<'static> {
         data_path: "/lake/",
         may_create_tables: true,
         stats: BTreeMap::new(),
-        schema_names: BTreeMap::from([(MAIN, "main".to_owned())]),
+        schema_names: BTreeMap::from([(MAIN, SchemaName::main())]),
         inlining: BTreeSet::new(),
         open_inlined_tables: BTreeMap::new(),
         with_inlined_deletes: BTreeSet::new(),

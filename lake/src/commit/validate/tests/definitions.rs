@@ -40,7 +40,8 @@ fn with_namespace(schemas: &[(ObjectId, &str)], macros: &[Arc<Macro>]) -> Histor
         let schema = Schema {
             id: *id,
             uuid: String::new(),
-            name: (*name).to_owned(),
+            parent: None,
+            name: crate::spec::SchemaName::top_level(*name),
             path: StoredPath::default(),
             directory: String::new(),
             directory_as_typed: String::new(),
@@ -77,6 +78,7 @@ fn unchanged(aspect: Aspect, proof: Proof) -> Condition {
 #[test]
 fn a_new_schema_needs_its_name_in_any_case() {
     let free = |dropped| Condition::SchemaNameFree {
+        parent: None,
         name: "Sales".to_owned(),
         dropped: ids(dropped),
     };
@@ -91,11 +93,46 @@ fn a_new_schema_needs_its_name_in_any_case() {
 }
 
 #[test]
+fn a_nested_schema_belongs_to_its_parent_alone() {
+    let free = |parent| Condition::SchemaNameFree {
+        parent,
+        name: "europe".to_owned(),
+        dropped: ids(&[]),
+    };
+    let emptied = |schemas| Condition::SchemaEmptied {
+        schema: SCHEMA,
+        dropped_relations: 0,
+        dropped_macros: ids(&[]),
+        dropped_schemas: ids(schemas),
+    };
+    let nested = || {
+        let mut history = with_namespace(&[(SCHEMA, "sales"), (OTHER, "europe")], &[]);
+        let schemas = &mut history.catalog.namespace.as_mut().unwrap().schemas;
+        Arc::make_mut(schemas.get_mut(&OTHER).unwrap()).parent = Some(SCHEMA);
+        history.catalog.relation_counts = Some([].into());
+        history
+    };
+    assert_verdicts([
+        (free(None), nested(), Holds),
+        (free(Some(OTHER)), nested(), Holds),
+        (
+            free(Some(SCHEMA)),
+            nested(),
+            RivalHas("created a schema with this name"),
+        ),
+        (free(Some(OTHER)), with_macros(&[]), RivalHas("dropped its schema")),
+        (emptied(&[]), nested(), RivalHas("created an entry in this schema")),
+        (emptied(&[OTHER]), nested(), Holds),
+    ]);
+}
+
+#[test]
 fn a_dropped_schema_must_hold_nothing_new() {
     let emptied = |macros| Condition::SchemaEmptied {
         schema: SCHEMA,
         dropped_relations: 2,
         dropped_macros: ids(macros),
+        dropped_schemas: ids(&[]),
     };
     let holding = |relations, macros: &[Arc<Macro>]| {
         let mut history = with_macros(macros);

@@ -16,8 +16,8 @@ use crate::catalog::records::Operation;
 use crate::catalog::snapshots;
 use crate::catalog::stats::TableStats;
 use crate::scan::{PartRead, Virtual};
-use crate::spec::{Origin, Relation, Snapshot, Table};
-use crate::transaction::{Condition, Context, OnConflict};
+use crate::spec::{Origin, Relation, SchemaName, Snapshot, Table};
+use crate::transaction::{Condition, Context};
 use crate::write::{Rewrite, Writer};
 use crate::{Result, bail};
 
@@ -37,7 +37,7 @@ pub struct Restored {
 ///
 /// Fails if there is no such table, or if the snapshot has expired or is newer than the transaction. The commit
 /// requires that no rival has changed the table's rows.
-pub fn restore(context: Context<'_>, schema: &str, name: &str, at: Snapshot) -> Result<Restored> {
+pub fn restore(context: Context<'_>, schema: &SchemaName, name: &str, at: Snapshot) -> Result<Restored> {
     context.require_writable()?;
     let start = context.start()?.id;
     if at.id > start {
@@ -76,7 +76,7 @@ fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table
 /// A dropped table's inlined rows were never ended, so it comes back under a new id.
 fn bring_back(
     context: Context<'_>,
-    schema: &str,
+    schema: &SchemaName,
     name: &str,
     uuid: String,
     replaced: Option<Relation>,
@@ -97,8 +97,7 @@ fn bring_back(
         next_row_id = next_row_id.max(totals.map_or(0, |totals| totals.next_row_id));
     }
     let difference = Difference::of_all(context, None, then, at)?;
-    context.create_schema(schema, OnConflict::Ignore)?;
-    let schema = context.require_schema(schema, None)?;
+    let schema = context.ensure_schema(schema)?;
     let table = Arc::new(definition::of_new_table(context, &schema, name, uuid, then));
     let writer = write_again(context, &table, then, &difference, at)?;
     context.add_relation(replaced, Relation::Table(table.clone()));

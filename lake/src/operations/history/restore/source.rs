@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::namings::Naming;
 use crate::operations::history::lineage::{bearers_of, lineage, present_table, table_at};
-use crate::spec::{ObjectId, Relation, Snapshot, Table};
+use crate::spec::{ObjectId, Relation, SchemaName, Snapshot, Table};
 use crate::transaction::Context;
 use crate::{Result, bail};
 
@@ -24,7 +24,7 @@ pub(super) enum Target {
 
 /// The name means the table that has it now, if that existed then. Otherwise it means the table that had it then, or
 /// else the last to have it.
-pub(super) fn find(context: Context<'_>, schema: &str, name: &str, at: Snapshot) -> Result<Source> {
+pub(super) fn find(context: Context<'_>, schema: &SchemaName, name: &str, at: Snapshot) -> Result<Source> {
     let present = present_table(context, schema, name)?;
     let bearers = bearers_of(context, schema, name)?;
     let present_table = present.as_ref().and_then(Relation::table);

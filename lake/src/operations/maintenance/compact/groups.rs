@@ -9,7 +9,7 @@ use super::{Compaction, FilterScope, Goal, MergeFilter, choose_partitions};
 use crate::Result;
 use crate::catalog::snapshots;
 use crate::scan::{Part, Scan};
-use crate::spec::{DataFile, Lifetime, Partition, SnapshotId, Table, UNCOMMITTED, find_by_id};
+use crate::spec::{DataFile, Lifetime, Partition, SchemaName, SnapshotId, Table, UNCOMMITTED, find_by_id};
 use crate::transaction::Context;
 
 const DEFAULT_REWRITE_THRESHOLD: f64 = 0.95;
@@ -17,7 +17,7 @@ const ALL_SNAPSHOTS: Range<SnapshotId> = SnapshotId(0)..UNCOMMITTED;
 
 /// Files of one partition that are written anew together. It is never empty.
 pub(super) struct Group<'a> {
-    pub schema: &'a str,
+    pub schema: &'a SchemaName,
     pub scan: Arc<Scan>,
     /// In the order of their rows.
     pub parts: Vec<Part>,
@@ -51,7 +51,7 @@ impl Group<'_> {
 /// The groups of all tables, in their order.
 pub(super) fn plan<'a>(
     context: Context<'_>,
-    tables: &'a [(String, Arc<Table>)],
+    tables: &'a [(SchemaName, Arc<Table>)],
     compaction: &Compaction,
 ) -> Result<Vec<Group<'a>>> {
     let scope = match tables {

@@ -12,7 +12,7 @@ pub(super) use partition_filter::{FilterScope, choose_partitions};
 
 use crate::Result;
 use crate::operations;
-use crate::spec::Table;
+use crate::spec::{SchemaName, Table};
 use crate::transaction::Context;
 
 /// A job with more input than this commits it in several snapshots, so that an interruption keeps the finished ones.
@@ -74,7 +74,7 @@ pub struct Compaction {
 #[derive(Clone, Debug)]
 pub struct Compacted {
     /// The name of the table's schema.
-    pub schema: String,
+    pub schema: SchemaName,
     /// The name of the table.
     pub table: String,
     /// How many data files were replaced.
@@ -89,7 +89,7 @@ pub struct Compacted {
 /// cannot apply to it is an error. The commit requires that no rival has deleted from or compacted one of the files.
 pub fn compact(
     context: Context<'_>,
-    tables: &[(String, Arc<Table>)],
+    tables: &[(SchemaName, Arc<Table>)],
     compaction: &Compaction,
 ) -> Result<Vec<Compacted>> {
     let groups = groups::plan(context, tables, compaction)?;
