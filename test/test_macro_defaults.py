@@ -48,6 +48,22 @@ def test_every_version_reads_the_value_and_type_that_one_wrote(lake, writer):
                 assert read == run(f"SELECT typeof({default}), ({default})::VARCHAR"), version
 
 
+@pytest.mark.parametrize(("default", "variant"), [("{}", "x"), ("[{}]", "x[1]")])
+def test_a_variant_keeps_its_inner_type_or_is_refused(lake, sql, default, variant):
+    def create(value):
+        sql(f"CREATE OR REPLACE MACRO lake.m(x := {default.format(value)}) AS variant_typeof({variant})")
+
+    sql(lake.attach("DUCKLAKE_VERSION '1.1'"))
+    create("'42'::VARIANT")
+    assert sql("SELECT lake.m()") == [("VARCHAR",)]
+    if versions.parts(duckdb.__version__)[0] == 1:
+        with pytest.raises(duckdb.Error, match="cannot be stored exactly"):
+            create("42::VARIANT")
+    else:
+        create("42::VARIANT")
+        assert sql("SELECT lake.m()") == [("INT32",)]
+
+
 def test_nested_parameters_survive_an_export(lake, sql, tmp_path):
     sql(lake.attach("DUCKLAKE_VERSION '1.1'"))
     sql("CREATE MACRO lake.m(items BIGINT[] := [1, 2], other := NULL) AS coalesce(other, list_sum(items))")

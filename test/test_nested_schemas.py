@@ -154,14 +154,14 @@ def test_namesakes_in_other_places_do_not_conflict(run):
 
 @pytest.mark.parametrize("kind", ["sqlite"])
 def test_export_and_copy(run, tmp_path):
-    run("CREATE MACRO a.b.c.twice(x) AS 2 * x; CREATE VIEW a.v AS SELECT sum(lake.a.b.c.twice(i)) FROM lake.a.b.t")
+    run("CREATE MACRO a.b.c.twice(x) AS 2 * x; CREATE VIEW a.b.v AS SELECT sum(lake.a.b.c.twice(i)) FROM lake.a.b.t")
     run(f"EXPORT DATABASE lake TO '{tmp_path}/out'; ATTACH ':memory:' AS copied; COPY FROM DATABASE lake TO copied")
     assert run("SELECT count(*) FROM copied.a.b.t") == [(100,)]
     expected = run(SCHEMAS.format("lake"))
-    run(f"USE memory; DETACH lake")
+    run("USE memory; DETACH lake")
     run(f"IMPORT DATABASE '{tmp_path}/out'")
     assert run(SCHEMAS.format("memory")) == run(SCHEMAS.format("copied")) == expected
-    assert run('FROM a.v, b.t, "a.b".t AS other') == [(9900, -1, -2)]
+    assert run('FROM a.b.v, b.t, "a.b".t AS other') == [(9900, -1, -2)]
 
 
 @pytest.mark.skipif(versions.DEFAULT not in versions.runnable(), reason="needs the build for DuckDB 1.5")

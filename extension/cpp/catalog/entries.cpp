@@ -59,8 +59,9 @@ struct LakeView : ViewCatalogEntry {
 };
 
 static unique_ptr<CreateViewInfo> ViewInfoOf(LakeSchema &schema, const RelationInfo &view) {
-	auto result = make_uniq<CreateViewInfo>(schema, ToName(view.name));
+	auto result = make_uniq<CreateViewInfo>();
 	auto &info = *result;
+	SetName(info, schema, ToName(view.name));
 	Describe(info, view);
 	for (auto &comment : view.column_comments) {
 		info.column_comments_map[ToName(comment.name)] = Value(Std(comment.value));

@@ -1,6 +1,8 @@
 #include "catalog/macros.hpp"
 
 #include "catalog/clauses.hpp"
+#include "duckdb/common/serializer/binary_serializer.hpp"
+#include "duckdb/common/serializer/memory_stream.hpp"
 
 namespace ducklake {
 
@@ -25,6 +27,20 @@ static ParameterType Described(const LogicalType &type) {
 	return described;
 }
 
+static string Serialized(const Value &value) {
+	MemoryStream stream;
+	BinarySerializer::Serialize(value, stream);
+	return string(const_char_ptr_cast(stream.GetData()), stream.GetPosition());
+}
+
+//! A comparison would take 0.0 for -0.0, and the variant 42 for the variant '42'.
+static bool IsSame(const Value &left, const Value &right) {
+	if (TypeVisitor::Contains(left.type(), LogicalTypeId::VARIANT)) {
+		return Serialized(left) == Serialized(right);
+	}
+	return left.type() == right.type() && left.ToString() == right.ToString() && Value::NotDistinctFrom(left, right);
+}
+
 //! The plainest SQL that gives the value back with its type. DuckDB's own spelling does not always.
 static Text ExactSql(ClientContext &context, const Value &value) {
 	auto cast = [&](const string &sql) {
@@ -34,8 +50,7 @@ static Text ExactSql(ClientContext &context, const Value &value) {
 	for (auto &sql : {literal, cast(literal), cast(Value(value.ToString()).ToSQLString())}) {
 		try {
 			auto read = Fold(context, *ParseExpression(sql), LogicalType::INVALID);
-			if (read && read->type() == value.type() && read->ToString() == value.ToString() &&
-			    Value::NotDistinctFrom(*read, value)) {
+			if (read && IsSame(*read, value)) {
 				return SomeText(sql);
 			}
 		} catch (std::exception &) {
@@ -61,7 +76,8 @@ MacroOverload OverloadOf(ClientContext &context, const MacroFunction &function) 
 		if (value) {
 			parameter.default_text = ToText(*value);
 			parameter.default_type = Described(value->type());
-			if (value->IsNull() || !parameter.default_type.nested_sql.empty()) {
+			if (value->IsNull() || value->type().id() == LogicalTypeId::VARIANT ||
+			    !parameter.default_type.nested_sql.empty()) {
 				parameter.default_sql = ExactSql(context, *value);
 			}
 		}

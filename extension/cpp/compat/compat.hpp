@@ -30,6 +30,7 @@ SqlName NameOf(const DropInfo &info);
 SqlName NameOf(const AlterInfo &info);
 void SetName(CreateSchemaInfo &info, const SqlName &name);
 void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlName &name);
+void SetName(CreateViewInfo &info, const SchemaCatalogEntry &schema, const SqlName &name);
 //! Throws a ParserException unless the text is a name.
 vector<SqlName> ParseName(const string &text);
 //! Tells a database from a schema as a query would. Throws a ParserException if there are too many parts.

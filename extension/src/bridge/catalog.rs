@@ -78,7 +78,7 @@ pub mod ffi {
         /// The default's text form. A stored one that has neither SQL nor a type cannot be read.
         default_text: Text,
         default_type: ParameterType,
-        /// SQL that gives a NULL or nested default exactly, if there is any.
+        /// SQL that gives a NULL, nested or variant default exactly, if there is any.
         default_sql: Text,
     }
 

@@ -103,8 +103,9 @@ impl Session {
         on_conflict: ffi::OnConflict,
     ) -> Outcome<()> {
         guard(|| {
-            let new = new_macro(info, ObjectId(schema), &self.name)?;
-            self.context(engine).create_macro(new, on_conflict.into())
+            let context = self.context(engine);
+            let new = new_macro(info, ObjectId(schema), &self.name, context.lake().version)?;
+            context.create_macro(new, on_conflict.into())
         })
     }
 

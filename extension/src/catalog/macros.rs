@@ -1,7 +1,7 @@
 //! Macros, from the bridge's structs to the lake's and back.
 
 use lake::spec::text::stored_sql;
-use lake::spec::{Macro, MacroDefault, MacroOverload, MacroParameter, ObjectId, ParameterType};
+use lake::spec::{FormatVersion, Macro, MacroDefault, MacroOverload, MacroParameter, ObjectId, ParameterType, Type};
 use lake::{Result, bail};
 
 use crate::bridge::ffi::{self, MacroInfo};
@@ -19,11 +19,13 @@ fn stored_type(ty: &ffi::ParameterType) -> Result<ParameterType> {
     })
 }
 
-fn stored_default(parameter: &ffi::MacroParameter) -> Result<MacroDefault> {
+fn stored_default(parameter: &ffi::MacroParameter, version: FormatVersion) -> Result<MacroDefault> {
     let ty = stored_type(&parameter.default_type)?;
+    // A variant's text form reads back as a string, but format 1.0 has nothing better.
+    let takes_text = ty != ParameterType::Scalar(Type::Variant) || version < FormatVersion::V1_1;
     Ok(
         match (ty, parameter.default_text.owned(), parameter.default_sql.owned()) {
-            (ParameterType::Scalar(ty), Some(text), _) => MacroDefault::Literal(text, ty),
+            (ParameterType::Scalar(ty), Some(text), _) if takes_text => MacroDefault::Literal(text, ty),
             (ParameterType::Any, _, Some(_)) => MacroDefault::Null,
             (_, _, Some(sql)) => MacroDefault::Expression(sql),
             _ => bail!(
@@ -35,13 +37,16 @@ fn stored_default(parameter: &ffi::MacroParameter) -> Result<MacroDefault> {
     )
 }
 
-fn stored_overload(overload: &ffi::MacroOverload, lake_name: &str) -> Result<MacroOverload> {
+fn stored_overload(overload: &ffi::MacroOverload, lake_name: &str, version: FormatVersion) -> Result<MacroOverload> {
     let mut parameters = Vec::new();
     for parameter in &overload.parameters {
         parameters.push(MacroParameter {
             name: parameter.name.clone(),
             ty: stored_type(&parameter.ty)?,
-            default: parameter.has_default.then(|| stored_default(parameter)).transpose()?,
+            default: parameter
+                .has_default
+                .then(|| stored_default(parameter, version))
+                .transpose()?,
         });
     }
     let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
@@ -50,11 +55,11 @@ fn stored_overload(overload: &ffi::MacroOverload, lake_name: &str) -> Result<Mac
 }
 
 /// What `CREATE MACRO` says, still without an id.
-pub fn new_macro(info: &MacroInfo, schema: ObjectId, lake_name: &str) -> Result<Macro> {
+pub fn new_macro(info: &MacroInfo, schema: ObjectId, lake_name: &str, version: FormatVersion) -> Result<Macro> {
     let overloads = info
         .overloads
         .iter()
-        .map(|overload| stored_overload(overload, lake_name));
+        .map(|overload| stored_overload(overload, lake_name, version));
     Ok(Macro {
         id: ObjectId::default(),
         schema,

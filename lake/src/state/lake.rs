@@ -35,7 +35,7 @@ pub struct Lake {
     /// Whether new files are encrypted.
     pub encrypted: bool,
     /// The format that it had when it was attached. If another program migrates it, every statement fails.
-    pub(crate) version: FormatVersion,
+    pub version: FormatVersion,
     /// The snapshot that it was attached at, if any.
     pub(crate) fixed_snapshot: Option<Snapshot>,
     pub(crate) old_partial_files: OldPartialFiles,

@@ -26,7 +26,7 @@ fn new_lake(inlining_limit: u64) -> Attachment {
         file_size: "1GB",
         encrypts: false,
     };
-    let lake = Attachment::new(&catalog, &machine, settings);
+    let lake = Attachment::new(&catalog, &machine, lake::spec::FormatVersion::DEFAULT, settings);
     let id = NewColumn {
         name: ID,
         ty: Type::Int64,

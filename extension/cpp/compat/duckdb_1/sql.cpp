@@ -55,6 +55,12 @@ void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlN
 	info.name = name;
 }
 
+void SetName(CreateViewInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
+	info.catalog = schema.catalog.GetName();
+	info.schema = schema.name;
+	info.view_name = name;
+}
+
 vector<SqlName> ParseName(const string &text) {
 	return QualifiedName::ParseComponents(text);
 }

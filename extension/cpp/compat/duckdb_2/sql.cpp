@@ -59,6 +59,11 @@ void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlN
 	info.SetQualifiedName(schema.GetQualifiedName(name));
 }
 
+//! The constructor that takes a schema drops the schemas above it.
+void SetName(CreateViewInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
+	info.SetQualifiedName(schema.GetQualifiedName(name));
+}
+
 vector<SqlName> ParseName(const string &text) {
 	return QualifiedName::ParseComponents(text);
 }
