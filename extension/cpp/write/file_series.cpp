@@ -10,10 +10,21 @@ struct FileSeries::File {
 	File(const WriteSpec &spec, FileForm form) : form(spec, std::move(form)) {
 	}
 
+	//! Whether the row groups that are still being encoded may take it far beyond the target.
+	bool MayOvershoot(idx_t target) const {
+		if (stored_bytes == 0) {
+			return placed_bytes > target;
+		}
+		auto stored_share = double(stored_bytes) / double(placed_bytes);
+		return stored_share < 0.75 && output->IsLargerThan(idx_t(double(target) * stored_share));
+	}
+
 	FormApplier form;
 	WrittenFile written {};
 	set<int64_t> with_nan;
 	unique_ptr<ParquetOutput> output;
+	//! The sizes before encoding of the row groups that it was given, and of those that it holds. Under the lock.
+	idx_t placed_bytes = 0, stored_bytes = 0;
 };
 
 FileSeries::FileSeries(const Engine &engine, const Writer &writer, const WriteSpec &spec)
@@ -64,14 +75,18 @@ shared_ptr<FileSeries::File> FileSeries::FileFor(const RowGroup &group, const Ro
 void FileSeries::Write(RowGroup group, idx_t ticket) {
 	auto survey = SurveyOf(spec, *group.rows);
 	unique_lock<mutex> guard(lock);
-	turn_changed.wait(guard, [&] { return has_failed || next_placed == ticket; });
+	auto knows_file = [&] {
+		return !current || group.begins_partition || !current->MayOvershoot(spec.file_bytes);
+	};
+	turn_changed.wait(guard, [&] { return has_failed || (next_placed == ticket && knows_file()); });
 	if (has_failed) {
 		return;
 	}
 	guard.unlock();
-	Encoded placed {nullptr, nullptr, nullptr, group.rows->Count()};
+	Encoded placed {nullptr, nullptr, nullptr, group.rows->Count(), group.rows->SizeInBytes()};
 	placed.file = FileFor(group, survey, placed.finished);
 	guard.lock();
+	placed.file->placed_bytes += placed.bytes;
 	next_placed++;
 	turn_changed.notify_all();
 	guard.unlock();
@@ -97,6 +112,7 @@ void FileSeries::Store(Encoded group, idx_t ticket) {
 		next.data.reset();
 		writer.stored_row_group(next.file->written.path, next.rows);
 		guard.lock();
+		next.file->stored_bytes += next.bytes;
 		next_written++;
 		turn_changed.notify_all();
 	}

@@ -33,6 +33,8 @@ private:
 		shared_ptr<File> finished;
 		unique_ptr<PreparedBatchData> data;
 		idx_t rows;
+		//! Before encoding.
+		idx_t bytes;
 	};
 
 	shared_ptr<File> FileFor(const RowGroup &group, const RowGroupSurvey &survey, shared_ptr<File> &finished);

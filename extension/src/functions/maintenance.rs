@@ -259,13 +259,11 @@ fn expire(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
                 "expire_snapshots: cannot specify both 'versions' and 'older_than'. Give one of them"
             )
         }
-        (Some(_), None) => Expiry::Versions(
-            arguments
-                .list("versions")?
-                .iter()
-                .filter_map(|version| version.parse().ok())
-                .collect(),
-        ),
+        (Some(versions), None) => {
+            // NULL names no snapshot, like a number that is too large.
+            let ids = versions.values.iter().filter_map(|version| version.get()?.parse().ok());
+            Expiry::Versions(ids.collect())
+        }
         (None, Some(_)) => Expiry::OlderThan(required_time(arguments)?),
         (None, None) => Expiry::ByOption,
     };
