@@ -29,7 +29,7 @@ pub fn statement(tokens: Tokens<'_>) -> Option<Statement> {
     }
     Some(Statement {
         target: Vec::new(),
-        action: Action::Rewritten(rewrite_as_of(tokens)?),
+        action: Action::Rewritten(rewrite_as_of(tokens).or_else(|| quote_tag_argument(tokens))?),
     })
 }
 
@@ -90,6 +90,36 @@ fn rewrite_as_of(mut tokens: Tokens<'_>) -> Option<String> {
         return None;
     }
     Some(sql + &tokens.text_from(copied))
+}
+
+/// DuckDB 1.5 takes the name of a type for that of an argument only in quotes.
+fn quote_tag_argument(mut tokens: Tokens<'_>) -> Option<String> {
+    while !tokens.keywords("create_tag") && !tokens.keywords("ducklake_create_tag") {
+        if tokens.is_at_end() {
+            return None;
+        }
+        tokens.next += 1;
+    }
+    if !tokens.symbol("(") {
+        return None;
+    }
+    while !tokens.is_at_keywords("timestamp") {
+        while !tokens.symbol(",") {
+            if tokens.is_at_end() || tokens.is_at(")") {
+                return None;
+            }
+            tokens.skip();
+        }
+    }
+    let name = tokens.next;
+    while !tokens.is_at_end() {
+        tokens.next += 1;
+    }
+    Some(format!(
+        "{}\"timestamp\" {}",
+        tokens.text(0, name),
+        tokens.text_from(name + 1)
+    ))
 }
 
 fn aimed_at_table(mut tokens: Tokens<'_>) -> Option<Statement> {

@@ -17,7 +17,7 @@ pub struct Statement {
 }
 
 enum Action {
-    /// Any statement, with `AT (…)` in the place of each `AS OF`.
+    /// Any statement, with `AT (…)` in the place of each `AS OF`, or with the name of an argument in quotes.
     Rewritten(String),
     History {
         limit: Option<String>,
