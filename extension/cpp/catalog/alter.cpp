@@ -105,9 +105,15 @@ static Alter TableAlteration(ClientContext &context, AlterTableInfo &info) {
 		}
 		return alter;
 	}
-	case AlterTableType::SET_TABLE_OPTIONS:
-	case AlterTableType::RESET_TABLE_OPTIONS:
-		return Alteration(AlterKind::TableOptions);
+	case AlterTableType::SET_TABLE_OPTIONS: {
+		auto alter = Alteration(AlterKind::SetOptions);
+		alter.options = OptionsOf(context, info.Cast<SetTableOptionsInfo>().table_options);
+		return alter;
+	}
+	case AlterTableType::RESET_TABLE_OPTIONS: {
+		auto &names = info.Cast<ResetTableOptionsInfo>().table_options;
+		return Alteration(AlterKind::ResetOptions, vector<SqlName>(names.begin(), names.end()));
+	}
 	default:
 		return Alteration(AlterKind::Constraint);
 	}

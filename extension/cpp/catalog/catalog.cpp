@@ -55,10 +55,8 @@ void LakeCatalog::ScanSchemas(ClientContext &context, std::function<void(SchemaC
 	}
 }
 
-ErrorData LakeCatalog::SupportsCreateTable(BoundCreateTableInfo &create) {
-	return create.Base().options.empty()
-	           ? ErrorData()
-			   : ErrorData(ExceptionType::NOT_IMPLEMENTED, Std(refusal(Unsupported::TableOptions)));
+ErrorData LakeCatalog::SupportsCreateTable(BoundCreateTableInfo &) {
+	return ErrorData();
 }
 
 unique_ptr<LogicalOperator> LakeCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,

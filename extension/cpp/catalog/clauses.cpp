@@ -2,11 +2,12 @@
 
 namespace ducklake {
 
-std::optional<Value> Fold(ClientContext &context, const ParsedExpression &expression, const LogicalType &type) {
+std::optional<Value> Fold(ClientContext &context, const ParsedExpression &expression, const LogicalType &type,
+                          const string &clause) {
 	auto binder = Binder::CreateBinder(context);
 	// Otherwise a NULL of no type becomes an INTEGER.
 	binder->SetCanContainNulls(true);
-	ConstantBinder constants(*binder, context, "DEFAULT value");
+	ConstantBinder constants(*binder, context, clause);
 	constants.target_type = type;
 	auto copy = expression.Copy();
 	auto bound = constants.Bind(copy);
@@ -60,6 +61,23 @@ rust::Vec<PartitionExpression> PartitionKeys(const vector<unique_ptr<ParsedExpre
 		keys.push_back(std::move(key));
 	}
 	return keys;
+}
+
+static Value OptionValue(ClientContext &context, const ParsedExpression &expression) {
+	if (expression.GetExpressionClass() == ExpressionClass::COLUMN_REF &&
+	    !expression.Cast<ColumnRefExpression>().IsQualified()) {
+		return Value(Std(expression.Cast<ColumnRefExpression>().GetColumnName()));
+	}
+	return Fold(context, expression, LogicalType::INVALID, "A table option").value_or(Value());
+}
+
+rust::Vec<Argument> OptionsOf(ClientContext &context,
+                              const case_insensitive_map_t<unique_ptr<ParsedExpression>> &given) {
+	rust::Vec<Argument> options;
+	for (auto &[name, expression] : given) {
+		options.push_back(ToArgument(name, OptionValue(context, *expression)));
+	}
+	return options;
 }
 
 EntryKind KindOf(CatalogType type) {

@@ -18,7 +18,13 @@ static TableConstraint ConstraintOf(const Constraint &constraint) {
 optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_transaction,
                                                    BoundCreateTableInfo &bound) {
 	auto &info = bound.Base();
-	NewTable table {Std(NameOf(info)), {}, {}, PartitionKeys(info.partition_keys), {}, ToText(info.comment)};
+	NewTable table {Std(NameOf(info)),
+	                {},
+	                {},
+	                PartitionKeys(info.partition_keys),
+	                {},
+	                ToText(info.comment),
+	                OptionsOf(catalog_transaction.GetContext(), info.options)};
 	for (auto &column : info.columns.Logical()) {
 		table.columns.push_back(ColumnOf(column));
 	}

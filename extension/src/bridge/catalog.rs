@@ -168,6 +168,7 @@ pub mod ffi {
         partition_by: Vec<PartitionExpression>,
         sort_by: Vec<SortKey>,
         comment: Text,
+        options: Vec<Argument>,
     }
 
     struct NewView {
@@ -195,7 +196,9 @@ pub mod ffi {
         CommentOnColumn,
         PartitionBy,
         SortBy,
-        TableOptions,
+        SetOptions,
+        /// Their names are in `path`.
+        ResetOptions,
         /// Any other form of ALTER TABLE.
         Constraint,
         /// Any other form of ALTER.
@@ -216,6 +219,7 @@ pub mod ffi {
         query_columns: Vec<String>,
         partition_by: Vec<PartitionExpression>,
         sort_by: Vec<SortKey>,
+        options: Vec<Argument>,
     }
 
     /// The rows that a writer is for.
@@ -233,7 +237,6 @@ pub mod ffi {
         UserType,
         GeneratedColumn,
         Compression,
-        TableOptions,
         PartitionKey,
         Using,
         Comment,

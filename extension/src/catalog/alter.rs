@@ -4,7 +4,7 @@ use lake::spec::{self, Column, find_by_name};
 use lake::transaction::Alteration;
 use lake::{Result, bail};
 
-use super::clauses::{partition_by, sort_by};
+use super::clauses::{partition_by, sort_by, table_options};
 use super::refusals::refuse;
 use super::{Relation, Session};
 use crate::bridge::ffi::{Alter, AlterKind, Engine, EntryKind, Unsupported};
@@ -18,7 +18,6 @@ fn check_supported(kind: EntryKind, alters: &[Alter]) -> Result<()> {
     for alter in alters {
         match alter.kind {
             AlterKind::RetypeUsing => return Err(refuse(Unsupported::Using)),
-            AlterKind::TableOptions => return Err(refuse(Unsupported::TableOptions)),
             AlterKind::Constraint => return Err(refuse(Unsupported::Key)),
             AlterKind::Other => return Err(refuse(Unsupported::Sequence)),
             _ => alter.column.check_clauses()?,
@@ -126,6 +125,12 @@ impl Session {
                 _ => {}
             }
             match &relation {
+                spec::Relation::Table(table) if alter.kind == AlterKind::SetOptions => {
+                    context.set_table_options(table, &table_options(&alter.options)?)
+                }
+                spec::Relation::Table(table) if alter.kind == AlterKind::ResetOptions => {
+                    context.reset_table_options(table, &alter.path)
+                }
                 spec::Relation::Table(table) => {
                     let alterations = alters.iter().map(|alter| alteration(alter, &table.columns, &self.name));
                     context.alter(table, alterations.collect::<Result<_>>()?)

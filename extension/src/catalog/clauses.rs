@@ -1,9 +1,9 @@
 //! The clauses that CREATE TABLE and ALTER TABLE share.
 
-use lake::Result;
 use lake::spec::text::stored_sql;
 use lake::spec::{Column, DefaultValue, SortKey, Type};
-use lake::transaction::PartitionExpression;
+use lake::transaction::{PartitionExpression, TableOption};
+use lake::{Result, error};
 
 use super::refusals::refuse;
 use crate::bridge::ffi::{self, DefaultClause, DefaultKind, NewColumn, Unsupported};
@@ -27,6 +27,22 @@ pub fn sort_by(keys: &[ffi::SortKey], columns: &[Column], lake_name: &str) -> Ve
         ..key.into()
     };
     keys.iter().map(stored).collect()
+}
+
+/// Fails for a value that is missing, NULL or not constant.
+pub fn table_options(given: &[ffi::Argument]) -> Result<Vec<TableOption>> {
+    let convert = |option: &ffi::Argument| {
+        let name = option.name.clone();
+        let values: Option<Vec<_>> = option.values.iter().map(ffi::Text::owned).collect();
+        let values = values.ok_or_else(|| {
+            error!(
+                Binder,
+                "Option {name} needs a constant value other than NULL. To remove it, use ALTER TABLE ... RESET ({name})"
+            )
+        })?;
+        Ok(TableOption { name, values })
+    };
+    given.iter().map(convert).collect()
 }
 
 impl NewColumn {

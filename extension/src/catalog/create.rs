@@ -8,7 +8,7 @@ use lake::transaction::{NewTable, NewView, OnConflict};
 use lake::{Result, bail, error};
 
 use super::Session;
-use super::clauses::{partition_by, sort_by};
+use super::clauses::{partition_by, sort_by, table_options};
 use super::macros::new_macro;
 use super::refusals::refuse;
 use crate::bridge::ffi::{self, ConstraintKind, Engine, EntryKind, MacroInfo, Unsupported};
@@ -64,6 +64,7 @@ impl Session {
                 sort_by: sort_by(&table.sort_by, &columns, &self.name),
                 columns,
                 comment: table.comment.owned(),
+                options: table_options(&table.options)?,
             };
             self.context(engine)
                 .create_table(ObjectId(schema), table, on_conflict.into())

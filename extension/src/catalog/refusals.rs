@@ -30,9 +30,6 @@ pub fn refusal(what: Unsupported) -> String {
         Unsupported::Compression => {
             "Defining a compression type for a column is not supported in DuckLake. Use set_option('parquet_compression', ...)"
         }
-        Unsupported::TableOptions => {
-            "Table options in a WITH clause are not supported in DuckLake. Use set_option(name, value, table_name => ...)"
-        }
         Unsupported::PartitionKey => {
             "Unsupported partition key. Use a top-level column, year(c), month(c), day(c), hour(c) or bucket(count, c)"
         }

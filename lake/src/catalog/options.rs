@@ -38,24 +38,32 @@ pub(crate) fn load(connection: &mut Connection<'_>) -> Result<Options> {
 
 /// Sets options, each in the place of any with its name and scope. The caller holds the write lock.
 pub(crate) fn store(connection: &Connection<'_>, batch: &mut Batch<'_>, options: &[OptionEntry]) {
-    let rows: Vec<MetadataRow> = options.iter().map(row_of).collect();
-    for row in &rows {
-        let sql = format!(
-            "DELETE FROM {}ducklake_metadata WHERE key = $1 AND coalesce(scope, '') = $2 AND coalesce(scope_id, -1) = $3",
-            connection.prefix()
-        );
-        let scope = row.scope.as_deref().unwrap_or("");
-        batch.execute(sql, values![&row.key, scope, row.scope_id.unwrap_or(ObjectId(-1))]);
+    for option in options {
+        remove(connection, batch, &option.name, option.scope);
     }
-    batch.insert_rows(connection, rows);
+    batch.insert_rows(connection, options.iter().map(row_of).collect());
 }
 
-fn row_of(option: &OptionEntry) -> MetadataRow {
-    let (scope, scope_id) = match option.scope {
+/// Removes an option's value in one scope, if it has one. The caller holds the write lock.
+pub(crate) fn remove(connection: &Connection<'_>, batch: &mut Batch<'_>, name: &str, scope: Scope) {
+    let sql = format!(
+        "DELETE FROM {}ducklake_metadata WHERE key = $1 AND coalesce(scope, '') = $2 AND coalesce(scope_id, -1) = $3",
+        connection.prefix()
+    );
+    let (scope, id) = scope_cells(scope);
+    batch.execute(sql, values![name, scope.unwrap_or(""), id.unwrap_or(ObjectId(-1))]);
+}
+
+fn scope_cells(scope: Scope) -> (Option<&'static str>, Option<ObjectId>) {
+    match scope {
         Scope::Global => (None, None),
         Scope::Schema(id) => (Some("schema"), Some(id)),
         Scope::Table(id) => (Some("table"), Some(id)),
-    };
+    }
+}
+
+fn row_of(option: &OptionEntry) -> MetadataRow {
+    let (scope, scope_id) = scope_cells(option.scope);
     MetadataRow {
         key: option.name.clone(),
         value: option.value.clone(),

@@ -4,7 +4,7 @@ use super::{ObjectId, Table};
 use crate::{Result, error};
 
 /// What an option's value applies to. The narrowest scope that has a value wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     /// The whole lake.
     Global,
@@ -169,13 +169,14 @@ fn bytes_per_unit(unit: &str) -> Option<u64> {
 pub struct Options(pub Vec<OptionEntry>);
 
 impl Options {
-    pub(crate) fn set(&mut self, setting: OptionEntry) {
-        self.0
-            .retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
-        self.0.push(setting);
+    /// `None` removes the value.
+    pub(crate) fn set(&mut self, name: &str, scope: Scope, value: Option<String>) {
+        self.0.retain(|old| (old.name.as_str(), old.scope) != (name, scope));
+        let name = name.to_owned();
+        self.0.extend(value.map(|value| OptionEntry { name, value, scope }));
     }
 
-    pub(super) fn in_scope(&self, name: &str, scope: Scope) -> Option<&str> {
+    pub(crate) fn in_scope(&self, name: &str, scope: Scope) -> Option<&str> {
         self.0
             .iter()
             .find(|setting| setting.scope == scope && setting.name == name)

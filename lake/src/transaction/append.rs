@@ -40,6 +40,7 @@ impl Context<'_> {
                 partition_by: Vec::new(),
                 sort_by: Vec::new(),
                 comment: None,
+                options: Vec::new(),
             };
             return Ok(Proposal {
                 table: self.define_table(schema, new)?,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
 use crate::prune::InlinedRun;
 use crate::scan::{Overlay, Part};
-use crate::spec::options::OptionEntry;
+use crate::spec::options::Scope;
 use crate::spec::*;
 use crate::write::{NewRows, StagedDeletes, Staging};
 
@@ -171,7 +171,8 @@ pub struct Changes {
     pub macros: Edits<Arc<Macro>>,
     /// Shared with running scans, which so keep the state that their statement began with.
     pub tables: BTreeMap<ObjectId, Arc<TableChanges>>,
-    pub settings: Vec<OptionEntry>,
+    /// The new values of options, by name and scope. `None` removes one.
+    pub settings: BTreeMap<(String, Scope), Option<String>>,
     pub tags: BTreeMap<String, Edit<Tag>>,
     /// By application.
     pub claims: BTreeMap<String, Claim>,

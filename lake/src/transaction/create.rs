@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Alteration, Context, PartitionExpression, columns};
+use super::{Alteration, Context, PartitionExpression, TableOption, columns};
 use crate::spec::*;
 use crate::{Result, bail};
 
@@ -30,6 +30,8 @@ pub struct NewTable {
     pub sort_by: Vec<SortKey>,
     /// On the table itself.
     pub comment: Option<String>,
+    /// Those of its `WITH` clause.
+    pub options: Vec<TableOption>,
 }
 
 /// What `CREATE VIEW` says.
@@ -128,12 +130,16 @@ impl Context<'_> {
             storage: Arc::default(),
         };
         for mut column in new.columns {
-            self.check_column(&table, &column)?;
             columns::admit(self.engine, &mut column, &mut table.next_column_id)?;
             table.columns.push(column);
         }
         self.apply(&mut table, Alteration::PartitionBy(new.partition_by))?;
         self.apply(&mut table, Alteration::SortBy(new.sort_by))?;
+        // The options decide which names the columns may have. They lapse if the table never comes to exist.
+        self.set_table_options(&table, &new.options)?;
+        for column in &table.columns {
+            self.check_column(&table, column)?;
+        }
         Ok(Arc::new(table))
     }
 

@@ -19,6 +19,7 @@ mod records;
 mod requirements;
 mod schemas;
 mod settings;
+mod table_options;
 
 use std::sync::{Arc, OnceLock};
 
@@ -31,6 +32,7 @@ pub use create::{NewTable, NewView, OnConflict};
 pub(crate) use definitions::{revives_column, same_but_for_name};
 pub use delete::Marks;
 pub(crate) use requirements::{Aspect, Condition, FileUse, Proof, Requirement, Requirements, RivalChange};
+pub use table_options::TableOption;
 
 use crate::catalog::records::{Batches, Operation};
 use crate::scan::{Overlay, Rows, Scan};

@@ -3,7 +3,7 @@
 use crate::engine::{Engine, start_of_period};
 use crate::spec::options::{Kind, OPTIONS, parse_size};
 use crate::spec::{Column, ColumnId, Table, Type, skipped_stats};
-use crate::{Result, bail};
+use crate::{Error, Result, bail, error};
 
 const CODECS: [&str; 7] = ["uncompressed", "snappy", "gzip", "zstd", "brotli", "lz4", "lz4_raw"];
 
@@ -26,17 +26,7 @@ pub fn normalize(engine: &dyn Engine, name: &str, values: &[String], table: Opti
             .map_err(|error| error.context(format!("Option {name}")))
     };
     Ok(match kind {
-        None | Some(Kind::Fixed) => {
-            let settable = OPTIONS
-                .iter()
-                .filter(|(_, kind, _)| !matches!(kind, Kind::Fixed))
-                .map(|(name, ..)| *name);
-            bail!(
-                NotSupported,
-                "Unsupported option {name}. These can be set: {}",
-                settable.collect::<Vec<_>>().join(", ")
-            )
-        }
+        None | Some(Kind::Fixed) => return Err(unsupported(name)),
         Some(Kind::Columns) => match table {
             Some(table) => skipped_stats::to_stored(table, values)?,
             None => bail!(
@@ -74,4 +64,22 @@ pub fn normalize(engine: &dyn Engine, name: &str, values: &[String], table: Opti
         Some(Kind::Interval) if value.is_empty() => String::new(),
         Some(Kind::Interval) => start_of_period(engine, &format!("Option {name}"), value).map(|_| value.to_owned())?,
     })
+}
+
+/// Fails unless users may set an option of this name.
+pub fn require_settable(name: &str) -> Result<()> {
+    if settable().any(|known| known == name) {
+        return Ok(());
+    }
+    Err(unsupported(name))
+}
+
+fn settable() -> impl Iterator<Item = &'static str> {
+    let open = OPTIONS.iter().filter(|(_, kind, _)| !matches!(kind, Kind::Fixed));
+    open.map(|(name, ..)| *name)
+}
+
+fn unsupported(name: &str) -> Error {
+    let settable = settable().collect::<Vec<_>>().join(", ");
+    error!(NotSupported, "Unsupported option {name}. These can be set: {settable}")
 }

@@ -5,18 +5,21 @@ use std::sync::Arc;
 use super::Context;
 use crate::catalog::inlined;
 use crate::engine::Settings;
-use crate::spec::options::{OptionEntry, Options, Scope};
+use crate::spec::options::{Options, Scope};
 use crate::spec::{CommitMessage, FormatVersion, Relation, SchemaName, Table};
 use crate::{Result, bail};
 
-const INLINING_LIMIT: &str = "data_inlining_row_limit";
+pub(super) const INLINING_LIMIT: &str = "data_inlining_row_limit";
 const DEFAULT_FILE_SIZE: u64 = 1 << 29;
 
 impl Context<'_> {
     /// The most rows that a statement inlines. The lake's option counts first, then that of ATTACH, then the setting.
     pub(crate) fn inlining_limit(self, table: &Table) -> Result<u64> {
-        Ok(self
-            .options()?
+        self.inlining_limit_under(&*self.options()?, table)
+    }
+
+    pub(super) fn inlining_limit_under(self, options: &Options, table: &Table) -> Result<u64> {
+        Ok(options
             .parsed(INLINING_LIMIT, table)?
             .or(self.lake().attached_with.inlining_limit)
             .unwrap_or_else(|| Settings::of(self.engine).default_inlining_limit()))
@@ -58,14 +61,12 @@ impl Context<'_> {
         if matches!(scope, Scope::Table(id) | Scope::Schema(id) if id.is_local()) {
             bail!(
                 NotSupported,
-                "Options cannot be set for a transaction-local table or schema. Commit its creation first"
+                "Options cannot be set for a transaction-local table or schema. Commit its creation first, or use ALTER TABLE ... SET (option = value)"
             );
         }
-        let enables_inlining = name == INLINING_LIMIT && value != "0";
-        let setting = OptionEntry { name, value, scope };
-        let mut options = Options::clone(&*self.options()?);
-        options.set(setting.clone());
-        if enables_inlining {
+        if name == INLINING_LIMIT && value != "0" {
+            let mut options = Options::clone(&*self.options()?);
+            options.set(&name, scope, Some(value.clone()));
             let tables = match table {
                 Some(table) => vec![table],
                 None => self.tables_in(scope)?,
@@ -76,19 +77,15 @@ impl Context<'_> {
                 }
             }
         }
-        self.store_option(setting)
+        self.store_option(name, scope, Some(value))
     }
 
-    /// Checks nothing.
-    pub(crate) fn store_option(self, setting: OptionEntry) -> Result<()> {
+    /// `None` removes the value. Checks nothing.
+    pub(crate) fn store_option(self, name: String, scope: Scope, value: Option<String>) -> Result<()> {
         let mut options = Options::clone(&*self.options()?);
-        options.set(setting.clone());
+        options.set(&name, scope, value.clone());
         self.transaction.view.replace_options(options);
-        let mut changes = self.transaction.changes.lock();
-        changes
-            .settings
-            .retain(|old| (&old.name, old.scope) != (&setting.name, setting.scope));
-        changes.settings.push(setting);
+        self.transaction.changes.lock().settings.insert((name, scope), value);
         Ok(())
     }
 
@@ -112,7 +109,7 @@ impl Context<'_> {
     }
 }
 
-fn require_no_reserved_name(version: FormatVersion, table: &Table) -> Result<()> {
+pub(super) fn require_no_reserved_name(version: FormatVersion, table: &Table) -> Result<()> {
     if let Some(column) = table
         .columns
         .iter()

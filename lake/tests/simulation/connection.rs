@@ -363,6 +363,7 @@ impl Connection {
             partition_by: Vec::new(),
             sort_by: Vec::new(),
             comment: None,
+            options: Vec::new(),
         };
         context.create_table(
             context.require_schema(&SchemaName::main(), None)?.id,

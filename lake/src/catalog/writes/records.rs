@@ -3,7 +3,7 @@
 use crate::catalog::postgres::{self, Standing};
 use crate::catalog::rows::{AddedFileRow, BatchRow, CatalogRow, OperationRow, SnapshotTagRow};
 use crate::catalog::{Batch, Connection, options, records};
-use crate::spec::options::OptionEntry;
+use crate::spec::options::{OptionEntry, Scope};
 use crate::{Result, bail, values};
 
 /// Rows that have no lifetime. A commit may write them with a snapshot or without.
@@ -11,6 +11,8 @@ use crate::{Result, bail, values};
 pub struct RecordWrites {
     /// Each replaces any of its name and scope.
     pub options: Vec<OptionEntry>,
+    /// By name and scope.
+    pub removed_options: Vec<(String, Scope)>,
     pub dropped_tags: Vec<String>,
     /// Each replaces any of its name.
     pub tags: Vec<SnapshotTagRow>,
@@ -35,6 +37,9 @@ impl RecordWrites {
         replace(connection, batch, "app", apps, self.batches)?;
         insert_if_allowed(connection, batch, self.added_files)?;
         insert_if_allowed(connection, batch, self.operations)?;
+        for (name, scope) in &self.removed_options {
+            options::remove(connection, batch, name, *scope);
+        }
         options::store(connection, batch, &self.options);
         Ok(())
     }

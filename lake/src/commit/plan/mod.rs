@@ -159,10 +159,7 @@ impl<'a> Planner<'a> {
         if (self.forgot_stats || widens_stats) && self.ids.next_file_id() == head.next_file_id {
             self.ids.new_file();
         }
-        let records = RecordWrites {
-            operations: self.operations(changes),
-            ..plan_records(changes, self.snapshot)
-        };
+        let records = self.records(changes);
         let snapshot = Snapshot {
             id: self.snapshot,
             time: self.time,

@@ -4,15 +4,33 @@ use super::Planner;
 use crate::catalog::records::Operation;
 use crate::catalog::rows::{AddedFileRow, BatchRow, OperationRow, SnapshotTagRow, Time};
 use crate::catalog::writes::RecordWrites;
-use crate::spec::{DataFile, Origin, SnapshotId};
+use crate::spec::options::{OptionEntry, Scope};
+use crate::spec::{DataFile, ObjectId, Origin, SnapshotId};
 use crate::transaction::{Changes, TableChanges};
 
 /// All that a commit without a snapshot writes. `newest` is the newest snapshot once the commit is done.
 pub fn plan_records(changes: &Changes, newest: SnapshotId) -> RecordWrites {
-    let mut records = RecordWrites {
-        options: changes.settings.clone(),
-        ..RecordWrites::default()
-    };
+    records(changes, newest, |table| (!table.is_local()).then_some(table))
+}
+
+/// `real_id` gives `None` for a table that the transaction has created and dropped again.
+fn records(
+    changes: &Changes,
+    newest: SnapshotId,
+    mut real_id: impl FnMut(ObjectId) -> Option<ObjectId>,
+) -> RecordWrites {
+    let mut records = RecordWrites::default();
+    for ((name, scope), value) in changes.settings.clone() {
+        let scope = match scope {
+            Scope::Table(table) => real_id(table).map(Scope::Table),
+            Scope::Schema(_) | Scope::Global => Some(scope),
+        };
+        match (scope, value) {
+            (Some(scope), Some(value)) => records.options.push(OptionEntry { name, value, scope }),
+            (Some(scope), None) => records.removed_options.push((name, scope)),
+            (None, _) => {}
+        }
+    }
     for (name, edit) in &changes.tags {
         match edit.after {
             Some(tag) => records.tags.push(SnapshotTagRow {
@@ -65,7 +83,17 @@ fn moved_added_files(local: &TableChanges) -> Vec<AddedFileRow> {
 }
 
 impl Planner<'_> {
-    pub(super) fn operations(&mut self, changes: &Changes) -> Vec<OperationRow> {
+    /// Call it once the new tables have their ids.
+    pub(super) fn records(&mut self, changes: &Changes) -> RecordWrites {
+        let operations = self.operations(changes);
+        let real_id = |table: ObjectId| self.ids.is_known(table.0).then(|| self.ids.object(table));
+        RecordWrites {
+            operations,
+            ..records(changes, self.snapshot, real_id)
+        }
+    }
+
+    fn operations(&mut self, changes: &Changes) -> Vec<OperationRow> {
         let mut rows = Vec::new();
         for local in changes.tables.values() {
             let Some(operation) = local.operation else { continue };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::slice;
 
 use crate::Result;
-use crate::spec::options::{OptionEntry, Scope};
+use crate::spec::options::Scope;
 use crate::spec::{
     Column, ColumnId, PartitionKey, Partitioning, Schema, StoredPath, Table, paths, skipped_stats, walk,
 };
@@ -94,11 +94,8 @@ pub(super) fn keep_skipping_stats(context: Context<'_>, then: &Table, restored: 
     if new_ids.is_empty() {
         return Ok(());
     }
-    context.store_option(OptionEntry {
-        name: skipped_stats::OPTION.to_owned(),
-        value: skipped_stats::join(&[listed, new_ids].concat()),
-        scope: Scope::Table(restored.id),
-    })
+    let value = skipped_stats::join(&[listed, new_ids].concat());
+    context.store_option(skipped_stats::OPTION.to_owned(), Scope::Table(restored.id), Some(value))
 }
 
 /// A new table with the definition that a dropped one had `then`.
