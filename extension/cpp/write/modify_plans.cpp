@@ -92,14 +92,11 @@ PhysicalOperator &LakeCatalog::PlanUpdate(ClientContext &context, PhysicalPlanGe
 		auto &modify = MakeModify(context, planner, "FILL_COLUMN", op, plan, optional_idx());
 		auto column = op.columns[0];
 		auto value = ExpressionExecutor::EvaluateScalar(context, *op.bound_defaults[column.index]);
-		modify.fill = ducklake::Alter {AlterKind::Fill,
-		                               {Std(op.table.GetColumns().GetColumn(column).Name())},
-		                               ToText(value),
-		                               {},
-		                               false,
-		                               {},
-		                               {},
-		                               {}};
+		ducklake::Alter fill {};
+		fill.kind = AlterKind::Fill;
+		fill.path.push_back(Std(op.table.GetColumns().GetColumn(column).Name()));
+		fill.text = ToText(value);
+		modify.fill = std::move(fill);
 		SetAction(modify, MergeActionType::MERGE_DO_NOTHING, {});
 		return modify;
 	}
