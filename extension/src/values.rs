@@ -8,7 +8,6 @@ use lake::spec::{Column, ColumnId, DefaultValue, SortKey, Type, Value};
 use lake::{Result, error};
 
 use crate::bridge::ffi::{self, Cell, CellKind, DefaultKind, Field, Text};
-use crate::bridge::{Outcome, guard};
 
 impl<T: Into<String>> From<Option<T>> for Text {
     fn from(text: Option<T>) -> Self {
@@ -178,10 +177,6 @@ impl From<&ffi::SortKey> for SortKey {
             nulls_first: key.nulls_first,
         }
     }
-}
-
-pub fn check_field(field: &Field) -> Outcome<()> {
-    guard(|| field.to_column().map(drop))
 }
 
 pub fn extend_numbers(numbers: &mut Vec<i64>, more: &[i64]) {

@@ -21,11 +21,14 @@ def draw_keys(draw, table):
     return draw.sample(columns, min(len(columns), draw.choice([0, 1, 1, 1, 2])))
 
 
-def draw_partition_key(draw, column):
+def draw_partition_key(world, column):
+    draw = world.draw
     # The official extension prunes old files by the newest bucket count.
     transforms = ["identity"] if draw.cautious else ["identity", "bucket"]
     if column.type.sql.startswith(("DATE", "TIMESTAMP")):
         transforms += ["year", "month", "day", "hour"]
+        if world.format != "1.0":
+            transforms += ["epoch_year", "epoch_month", "epoch_day", "epoch_hour"]
     transform = draw.choice(transforms)
     draw.operations[f"partition by {transform}"] += 1
     if transform == "bucket":
@@ -42,7 +45,7 @@ def set_layout(world, table, clause, keys):
 def set_partitioning(world, table):
     require_ddl(world)
     table.partitioned_by = draw_keys(world.draw, table)
-    set_layout(world, table, "PARTITIONED BY", [draw_partition_key(world.draw, c) for c in table.partitioned_by])
+    set_layout(world, table, "PARTITIONED BY", [draw_partition_key(world, c) for c in table.partitioned_by])
 
 
 @step(2)

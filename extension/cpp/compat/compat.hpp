@@ -125,6 +125,8 @@ bool HasNull(Vector &vector, idx_t count);
 Vector &ElementsOf(Vector &list);
 Vector &FieldOf(Vector &structs, idx_t index);
 std::optional<Value> TryCast(const Value &value, const LogicalType &type);
+//! TIMESTAMPTZ_NS. Where DuckDB lacks it, this is text under that name, so that a table with it can be listed.
+LogicalType ZonedNanoseconds();
 
 bool IsInterrupted(const ClientContext &context);
 //! Runs a statement to its end, and throws if it fails.

@@ -150,6 +150,9 @@ void RegisterFunctions(ExtensionLoader &loader) {
 		         "FROM duckdb_functions() WHERE macro_definition LIKE '%ducklake_unreadable_macro_default%'"));
 	SetDescription(loader.GetFunction("murmur3_32"),
 	               Describe({"value"}, "The hash behind the partition key bucket(count, value)", "murmur3_32('eu')"));
+	SetDescription(loader.GetFunction("ducklake_since_epoch"),
+	               Describe({"unit", "value"}, "The count behind a partition key such as epoch_month(value)",
+	                        "ducklake_since_epoch('month', DATE '2020-01-01')"));
 	SetDescription(loader.GetFunction("ducklake_text_fits"),
 	               Describe({"text", "type"},
 	                        "Whether a cast of the text would lose nothing. The plans of append use it",

@@ -13,14 +13,6 @@ bool IsVerbatim(const Source &source, const LogicalType &stored, const LogicalTy
 	return source.kind == SourceKind::Stored && stored == wanted && in_place(source);
 }
 
-static void CopyNulls(Vector &from, Vector &to, idx_t count) {
-	for (idx_t row = 0; row < count; row++) {
-		if (FlatVector::IsNull(from, row)) {
-			FlatVector::SetNull(to, row, true);
-		}
-	}
-}
-
 static void ConvertFields(ClientContext &context, const Source &source, Vector &stored, Vector &result, idx_t count) {
 	Flatten(stored, count);
 	for (idx_t i = 0; i < source.children.size(); i++) {

@@ -18,7 +18,7 @@ static vector<ColumnIndex> StructFields(const LogicalType &type, const vector<Co
 PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p)
     : request(request), part(std::move(part_p)) {
 	if (part->is_inlined()) {
-		inlined = part->inlined_rows();
+		inlined = part->inlined_rows(request.engine);
 		plan = part->plan(Slice(part->inlined_columns()), Slice(request.ids));
 		stored_types = inlined->rows.GetTypes();
 		position_column = stored_types.size();

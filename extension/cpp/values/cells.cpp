@@ -90,11 +90,6 @@ bool ToCell(const Value &value, NestedValues nested, Cell &cell) {
 	return restored && !restored->IsNull() && Value::NotDistinctFrom(*restored, value) && restored->ToString() == text;
 }
 
-Text NativeAsText(const Native &native) {
-	Cell cell {};
-	return ToCell(native.value, NestedValues::AS_TEXT, cell) ? ToText(native.value) : NoText();
-}
-
 std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells) {
 	auto native = std::make_shared<Native>();
 	auto row_count = cells.size() / columns.size();

@@ -6,7 +6,9 @@ namespace ducklake {
 //! A NULL or empty parent counts as one NULL in each leaf, as it does in Parquet.
 static void CollectLeaves(const Field &field, const Value &value, map<int64_t, vector<Value>> &leaves) {
 	if (field.children.empty()) {
-		return leaves[field.id].push_back(value);
+		// A VARIANT has no bounds, and one whose keys differ only in letter case has no text form.
+		bool is_variant = !value.IsNull() && value.type().id() == LogicalTypeId::VARIANT;
+		return leaves[field.id].push_back(is_variant ? Value("") : value);
 	}
 	auto kind = value.type().id();
 	auto entries = value.IsNull()                  ? vector<Value>()

@@ -17,11 +17,10 @@ struct Native {
 	DataChunk rows;
 };
 
-std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells);
+bool HasZonedNanoseconds();
 rust::Vec<LeafValues> LeafValuesOf(rust::Slice<const Field> columns, const Native &rows);
 rust::String ColumnTypeName(size_t chunk, size_t column);
 rust::String CellAsText(size_t chunk, size_t column, size_t row);
 std::shared_ptr<Native> CellAsNative(size_t chunk, size_t column, size_t row);
-Text NativeAsText(const Native &native);
 
 } // namespace ducklake

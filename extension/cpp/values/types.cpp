@@ -28,10 +28,20 @@ LogicalType NamedType(const string &name) {
 	if (StringUtil::EndsWith(name, "[]")) {
 		return LogicalType::LIST(NamedType(name.substr(0, name.size() - 2)));
 	}
+	if (name == "TIMESTAMPTZ_NS") {
+		return ZonedNanoseconds();
+	}
+	if (name == "\"NULL\"") {
+		return LogicalType::SQLNULL;
+	}
 	return name == "JSON"       ? LogicalType::JSON()
 	       : name == "VARIANT"  ? LogicalType::VARIANT()
 	       : name == "GEOMETRY" ? LogicalType::GEOMETRY()
 	                            : LogicalType(EnumUtil::FromString<LogicalTypeId>(name));
+}
+
+bool HasZonedNanoseconds() {
+	return ZonedNanoseconds().id() != LogicalTypeId::VARCHAR;
 }
 
 LogicalType TypeOf(const Field &field) {

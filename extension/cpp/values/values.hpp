@@ -77,11 +77,14 @@ Value ToValue(const Cell &cell);
 bool ToCell(const Value &value, NestedValues nested, Cell &cell);
 //! Fills a chunk from cells that go column after column.
 void FillChunk(DataChunk &chunk, idx_t row_count, rust::Slice<const Cell> cells);
+std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells);
 void FillVector(Vector &vector, rust::Slice<const Cell> cells);
 rust::Vec<LeafValues> LeavesOf(rust::Slice<const Field> columns, const DataChunk &chunk);
 
 //! Casts as the session would, except that no result depends on its time zone or calendar.
 void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count);
+//! Both vectors must be flat.
+void CopyNulls(Vector &from, Vector &to, idx_t count);
 //! A leaf below a list or a NULL may hold values that no row has.
 void VisitLeaves(const Field &field, Vector &vector, idx_t count,
                  const std::function<void(const Field &, Vector &, idx_t)> &visit);

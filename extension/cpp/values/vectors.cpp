@@ -4,8 +4,10 @@
 namespace ducklake {
 
 void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count) {
+	static const auto zoned_nanoseconds = ZonedNanoseconds();
 	auto has_zone = [](const LogicalType &type) {
-		return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIME_TZ;
+		return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIME_TZ ||
+		       type == zoned_nanoseconds;
 	};
 	if (from.GetType() == to.GetType()) {
 		to.Reference(from);
@@ -14,6 +16,14 @@ void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count) {
 		VectorOperations::DefaultCast(from, to, count);
 	} else {
 		VectorOperations::Cast(context, from, to, count);
+	}
+}
+
+void CopyNulls(Vector &from, Vector &to, idx_t count) {
+	for (idx_t row = 0; row < count; row++) {
+		if (FlatVector::IsNull(from, row)) {
+			FlatVector::SetNull(to, row, true);
+		}
 	}
 }
 

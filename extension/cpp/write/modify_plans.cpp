@@ -64,10 +64,11 @@ PhysicalOperator &LakeCatalog::PlanCreateTableAs(ClientContext &context, Physica
                                                  LogicalCreateTable &op, PhysicalOperator &plan) {
 	auto &modify = MakeModify(context, planner, "CREATE_TABLE_AS", op, plan);
 	auto values = InputColumns(plan, 0);
-	for (idx_t column = 0; column < values.size(); column++) {
-		auto field = ToField("", op.info->Base().columns.GetColumn(LogicalIndex(column)).Type());
-		check_field(field);
-		values[column] = BoundCastExpression::AddCastToType(context, std::move(values[column]), TypeOf(field));
+	auto &transaction = op.schema.Cast<LakeSchema>().transaction;
+	for (idx_t index = 0; index < values.size(); index++) {
+		auto &column = op.info->Base().columns.GetColumnMutable(LogicalIndex(index));
+		column.SetType(TypeOf(transaction.session->column_for_result(transaction.engine, ToField("", column.Type()))));
+		values[index] = BoundCastExpression::AddCastToType(context, std::move(values[index]), column.Type());
 	}
 	SetAction(modify, MergeActionType::MERGE_INSERT, std::move(values));
 	modify.schema = &op.schema.Cast<LakeSchema>();

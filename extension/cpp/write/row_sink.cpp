@@ -1,5 +1,7 @@
 #include "write/row_sink.hpp"
 
+#include "write/inlining.hpp"
+
 #include "engine/threads.hpp"
 
 namespace ducklake {
@@ -122,7 +124,7 @@ void RowSink::Finish() {
 			gathered.push_back(make_uniq<ColumnDataCollection>(engine.Context(), types));
 			own.Drain([&](DataChunk &chunk, optional_ptr<vector<Text>>) { gathered.back()->Append(chunk); });
 		}
-		if (OfferInline(writer, spec, gathered)) {
+		if (OfferInline(engine, writer, spec, gathered)) {
 			return;
 		}
 	}

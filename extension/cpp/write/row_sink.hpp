@@ -48,7 +48,4 @@ private:
 	idx_t gathered_rows = 0, dispatched_rows = 0;
 };
 
-//! Returns false if the rows have to go to a file.
-bool OfferInline(const Writer &writer, const WriteSpec &spec, const std::deque<unique_ptr<ColumnDataCollection>> &rows);
-
 } // namespace ducklake

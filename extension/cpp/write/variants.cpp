@@ -12,7 +12,9 @@ static std::optional<int64_t> SmallDecimal(const VariantDecimalData &decimal) {
 	int64_t digits = decimal.width <= Decimal::MAX_WIDTH_INT16   ? Load<int16_t>(decimal.value_ptr)
 	                 : decimal.width <= Decimal::MAX_WIDTH_INT32 ? Load<int32_t>(decimal.value_ptr)
 	                                                             : Load<int64_t>(decimal.value_ptr);
-	return std::abs(digits) < NumericHelper::POWERS_OF_TEN[decimal.scale] ? std::optional(digits) : std::nullopt;
+	bool is_small =
+	    decimal.scale > Decimal::MAX_WIDTH_INT64 || std::abs(digits) < NumericHelper::POWERS_OF_TEN[decimal.scale];
+	return is_small ? std::optional(digits) : std::nullopt;
 }
 
 void VariantTally::Add(Vector &variants, idx_t count) {

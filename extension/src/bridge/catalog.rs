@@ -287,6 +287,8 @@ pub mod ffi {
         fn create_schema(&self, engine: &Engine, name: &[String], on_conflict: OnConflict) -> Result<()>;
         fn drop_schema(&self, engine: &Engine, name: &[String], if_exists: bool, cascade: bool) -> Result<()>;
         fn create_table(&self, engine: &Engine, schema: i64, table: &NewTable, on_conflict: OnConflict) -> Result<()>;
+        /// The column that CREATE TABLE AS makes of one in its query's result. Fails if the lake cannot store it.
+        fn column_for_result(&self, engine: &Engine, field: &Field) -> Result<Field>;
         fn create_view(&self, engine: &Engine, schema: i64, view: &NewView, on_conflict: OnConflict) -> Result<()>;
         fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: OnConflict) -> Result<()>;
         fn drop_entry(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Result<()>;

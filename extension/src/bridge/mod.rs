@@ -40,12 +40,12 @@ pub mod ffi {
         ReadRows, ScanPurpose, Source, SourceKind,
     };
     pub use super::values::ffi::{
-        Argument, Cell, CellAsNative, CellAsText, CellKind, ColumnTypeName, DecodeRows, DefaultKind, Field, LeafValues,
-        LeafValuesOf, Native, NativeAsText, OpenFile, Pair, SortKey, Text,
+        Argument, Cell, CellAsNative, CellAsText, CellKind, ColumnTypeName, DefaultKind, Field, HasZonedNanoseconds,
+        LeafValues, LeafValuesOf, Native, OpenFile, Pair, SortKey, Text,
     };
     pub use super::write::ffi::{
-        ColumnSurvey, FileForm, InlineRows, LongValue, Placement, RowGroupSurvey, RunJobs, StoredColumn, VariantPath,
-        WriteSpec, WriterStats, WrittenFile,
+        ColumnSurvey, DecodeInlined, FileForm, InlineRows, LongValue, Placement, RecodeCell, RowGroupSurvey, RunJobs,
+        StoredColumn, VariantPath, WriteSpec, WriterStats, WrittenFile,
     };
 }
 

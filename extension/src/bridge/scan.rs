@@ -181,7 +181,7 @@ pub mod ffi {
         fn fail_to_open(&self, error: &str) -> Result<()>;
         fn inlined_columns(&self) -> Result<Vec<Field>>;
         /// Decodes the rows through the engine the first time.
-        fn inlined_rows(&self) -> Result<SharedPtr<Native>>;
+        fn inlined_rows(&self, engine: &Engine) -> Result<SharedPtr<Native>>;
         fn plan(&self, stored: &[Field], wanted: &[i64]) -> Result<ReadPlan>;
         /// Says for each filter where it is to be applied.
         fn place_filters(&self, plan: &ReadPlan, filters: &[ColumnFilter]) -> Result<Vec<FilterPlace>>;

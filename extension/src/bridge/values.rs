@@ -1,7 +1,7 @@
 //! The plain values that all bridges share, and what Rust asks about the values that only DuckDB understands.
 
 use super::vectors::RowReceiver;
-use crate::values::{check_field, extend_bytes, extend_numbers};
+use crate::values::{extend_bytes, extend_numbers};
 
 #[cxx::bridge(namespace = "ducklake")]
 pub mod ffi {
@@ -99,8 +99,6 @@ pub mod ffi {
     impl Vec<SortKey> {}
 
     extern "Rust" {
-        /// Fails if the lake cannot store the field's type.
-        fn check_field(field: &Field) -> Result<()>;
         // C++ can add only one element at a time by itself.
         fn extend_numbers(numbers: &mut Vec<i64>, more: &[i64]);
         fn extend_bytes(bytes: &mut Vec<u8>, more: &[u8]);
@@ -117,13 +115,12 @@ pub mod ffi {
         include!("values/native.hpp");
 
         type Native;
-        fn DecodeRows(columns: &[Field], cells: &[Cell]) -> Result<SharedPtr<Native>>;
+        /// Whether this DuckDB has TIMESTAMPTZ_NS.
+        fn HasZonedNanoseconds() -> bool;
         fn LeafValuesOf(columns: &[Field], rows: &Native) -> Result<Vec<LeafValues>>;
         // These take a `duckdb_data_chunk`.
         unsafe fn ColumnTypeName(chunk: usize, column: usize) -> Result<String>;
         unsafe fn CellAsText(chunk: usize, column: usize, row: usize) -> Result<String>;
         unsafe fn CellAsNative(chunk: usize, column: usize, row: usize) -> Result<SharedPtr<Native>>;
-        /// NULL if no text gives the value back exactly.
-        fn NativeAsText(native: &Native) -> Result<Text>;
     }
 }

@@ -1,11 +1,12 @@
 //! Writers, the form of their files, and the jobs that copy rows.
 
-use crate::write::{FormChooser, Jobs, Writer, default_dictionary_limit};
+use crate::write::{FormChooser, Jobs, Writer, can_inline_variants, default_dictionary_limit};
 
 #[cxx::bridge(namespace = "ducklake")]
 pub mod ffi {
     unsafe extern "C++" {
         include!("ducklake/src/bridge/scan.rs.h");
+        include!("write/inlining.hpp");
         include!("write/rewrite.hpp");
 
         type Engine = crate::bridge::engine::ffi::Engine;
@@ -13,6 +14,7 @@ pub mod ffi {
         type Cell = crate::bridge::values::ffi::Cell;
         type Field = crate::bridge::values::ffi::Field;
         type LeafValues = crate::bridge::values::ffi::LeafValues;
+        type Native = crate::bridge::values::ffi::Native;
         type OpenFile = crate::bridge::values::ffi::OpenFile;
         type Pair = crate::bridge::values::ffi::Pair;
         type Positions = crate::bridge::values::ffi::Positions;
@@ -165,8 +167,10 @@ pub mod ffi {
         fn end_file(&self, file: WrittenFile) -> Result<()>;
         /// Gives each row a file and a place in the order. `ends` cut `bytes` into the keys of one row after another.
         fn cluster(&self, bytes: &[u8], ends: &[usize], files: &mut [i64], places: &mut [i64]) -> Result<()>;
-        /// Whether a DuckDB catalog gives these rows back, and a flush can then store them.
-        fn can_inline_natively(&self, rows: &RowGroupSurvey) -> Result<bool>;
+        /// Whether the catalog gives these rows back, and a flush can then store them.
+        fn can_inline(&self, rows: &RowGroupSurvey) -> Result<bool>;
+        /// The same for the VARIANT values of one column, in a DuckDB catalog or another.
+        fn can_inline_variants(column: &Field, variants: &VariantPath, natively: bool) -> Result<bool>;
         /// Takes all of the rows or none.
         fn offer_inline(&self, rows: Vec<InlineRows>) -> Result<bool>;
     }
@@ -192,5 +196,9 @@ pub mod ffi {
 
     unsafe extern "C++" {
         fn RunJobs(engine: &Engine, jobs: &Jobs) -> Result<()>;
+        /// `cells` go column after column.
+        fn DecodeInlined(engine: &Engine, columns: &[Field], cells: &[Cell]) -> Result<SharedPtr<Native>>;
+        /// The cell for a DuckDB catalog or another, or NULL if that would not give the value back exactly.
+        fn RecodeCell(engine: &Engine, column: &Field, cell: &Cell, natively: bool) -> Result<Cell>;
     }
 }

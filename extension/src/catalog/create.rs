@@ -72,6 +72,14 @@ impl Session {
         })
     }
 
+    pub fn column_for_result(&self, engine: &Engine, field: &ffi::Field) -> Outcome<ffi::Field> {
+        guard(|| {
+            let mut column = field.to_column()?;
+            self.context(engine).adapt_result_column(&mut column);
+            Ok((&column).into())
+        })
+    }
+
     pub fn create_view(
         &self,
         engine: &Engine,

@@ -73,6 +73,8 @@ fn describe_type(ty: &ParameterType) -> ffi::ParameterType {
     let mut described = ffi::ParameterType::default();
     match ty {
         ParameterType::Any => {}
+        // As SQL, it is an error on a host that lacks it, and nothing stands in.
+        ParameterType::Scalar(ty @ Type::TimestampTzNs) => described.nested_sql = ty.sql(),
         ParameterType::Scalar(ty) => described.leaves.push(ty.sql()),
         ParameterType::Nested(sql) => described.nested_sql.clone_from(sql),
     }

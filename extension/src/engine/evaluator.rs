@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use cxx::SharedPtr;
 use lake::Result;
-use lake::engine::Evaluator;
+use lake::engine::{Dialect, Evaluator};
 use lake::prune::{InlinedRows, RUN_LENGTH};
-use lake::spec::{Column, ColumnId, Opaque, SchemaName};
+use lake::spec::{Column, ColumnId, SchemaName, Type, Value};
 
 use crate::bridge::ffi::{self, Cell, Engine, Field};
 use crate::bridge::from_engine;
@@ -15,6 +14,10 @@ use crate::scan::decoded;
 use crate::values::{fields, texts};
 
 impl Evaluator for Engine {
+    fn has_type(&self, ty: Type) -> bool {
+        ty != Type::TimestampTzNs || ffi::HasZonedNanoseconds()
+    }
+
     fn convert(&self, text: &str, from: &Column, to: &Column) -> Result<String> {
         from_engine(self.Convert(text, &from.into(), &to.into()))
     }
@@ -60,18 +63,16 @@ impl Evaluator for Engine {
     }
 
     fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<(ColumnId, Vec<Option<String>>)>> {
-        let leaves = from_engine(ffi::LeafValuesOf(&fields(&rows.columns), &*decoded(rows)?))?;
+        let leaves = from_engine(ffi::LeafValuesOf(&fields(&rows.columns), &*decoded(self, rows)?))?;
         Ok(leaves
             .iter()
             .map(|leaf| (ColumnId(leaf.id), texts(&leaf.values)))
             .collect())
     }
 
-    fn text_form(&self, native: &Opaque) -> Result<Option<String>> {
-        let shared = native.downcast_ref::<SharedPtr<ffi::Native>>();
-        let Some(value) = shared.and_then(SharedPtr::as_ref) else {
-            return Ok(None);
-        };
-        Ok(from_engine(ffi::NativeAsText(value))?.owned())
+    fn recode(&self, column: &Column, cell: &Value, target: Dialect) -> Result<Option<Value>> {
+        let natively = target == Dialect::DuckDb;
+        let recoded = from_engine(ffi::RecodeCell(self, &column.into(), &cell.into(), natively))?;
+        Ok(Some(Value::from(recoded)).filter(|cell| *cell != Value::Null))
     }
 }

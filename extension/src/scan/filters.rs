@@ -80,10 +80,13 @@ fn constant(filter: &Filter) -> Option<&str> {
     }
 }
 
-/// A leaf, or a function of one by which tables can be partitioned.
+/// A leaf, or a calendar field of one. A function with the name of another transform would be the user's own.
 fn term(columns: &[Column], filter: &Filter) -> Option<Term> {
     let (transform, operand) = match (filter.kind, &filter.operands[..]) {
-        (FilterKind::Function, [operand]) => (Transform::parse(filter.text.get()?)?, operand),
+        (FilterKind::Function, [operand]) => {
+            let named = Transform::parse(filter.text.get()?);
+            (named.filter(|named| named.calendar_field().is_some())?, operand)
+        }
         _ => (Transform::Identity, filter),
     };
     Some(Term {

@@ -7,7 +7,7 @@ use lake::Result;
 use lake::prune::InlinedRows;
 use lake::spec::{Column, ROW_ID, SNAPSHOT_ID, Type, Value};
 
-use crate::bridge::ffi::{self, Cell, Field};
+use crate::bridge::ffi::{self, Cell, Engine, Field};
 use crate::bridge::from_engine;
 use crate::values::fields;
 
@@ -23,7 +23,7 @@ pub fn inlined_fields(rows: &InlinedRows) -> Vec<Field> {
 }
 
 /// The rows as DuckDB's vectors, one for each of the [`inlined_fields`]. They are kept with the rows for the next call.
-pub fn decoded(rows: &InlinedRows) -> Result<SharedPtr<ffi::Native>> {
+pub fn decoded(engine: &Engine, rows: &InlinedRows) -> Result<SharedPtr<ffi::Native>> {
     if let Some(kept) = rows.decoded.get()
         && let Some(decoded) = kept.downcast_ref()
     {
@@ -35,7 +35,7 @@ pub fn decoded(rows: &InlinedRows) -> Result<SharedPtr<ffi::Native>> {
     if rows.is_committed() {
         cells.extend(rows.inserted_at.iter().map(|snapshot| number(snapshot.0)));
     }
-    let decoded = from_engine(ffi::DecodeRows(&inlined_fields(rows), &cells))
+    let decoded = from_engine(ffi::DecodeInlined(engine, &inlined_fields(rows), &cells))
         .map_err(|error| error.context(format!("Cannot read the rows of catalog table {}", rows.table_name)))?;
     rows.decoded.get_or_init(|| Arc::new(decoded.clone()));
     Ok(decoded)

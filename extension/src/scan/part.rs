@@ -116,8 +116,8 @@ impl PartRead {
         guard(|| Ok(inlined_fields(self.rows()?)))
     }
 
-    pub fn inlined_rows(&self) -> Outcome<SharedPtr<ffi::Native>> {
-        guard(|| decoded(self.rows()?))
+    pub fn inlined_rows(&self, engine: &Engine) -> Outcome<SharedPtr<ffi::Native>> {
+        guard(|| decoded(engine, self.rows()?))
     }
 
     /// The table's column, or the writer's, as the part's rows know it.

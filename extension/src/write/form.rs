@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use lake::bail;
+use lake::engine::Dialect;
 use lake::spec::{Column, Type};
 use lake::write::form::{ColumnSurvey, FileForm, Survey, VariantKind, VariantShape};
 
@@ -28,11 +29,29 @@ impl Writer {
         })
     }
 
-    pub fn can_inline_natively(&self, rows: &RowGroupSurvey) -> Outcome<bool> {
+    pub fn can_inline(&self, rows: &RowGroupSurvey) -> Outcome<bool> {
         let columns = stored_columns(&self.0);
-        let can_inline =
-            |values: &ffi::ColumnSurvey| ColumnSurvey::from(values).can_inline_natively(&columns[values.index]);
-        guard(|| Ok(rows.columns.iter().all(can_inline)))
+        let natively = self.0.dialect == Dialect::DuckDb;
+        let is_kept = |values: &ffi::ColumnSurvey| can_inline(&columns[values.index], &values.into(), natively);
+        guard(|| Ok(rows.columns.iter().all(is_kept)))
+    }
+}
+
+pub fn can_inline_variants(column: &Field, variants: &VariantPath, natively: bool) -> Outcome<bool> {
+    guard(|| {
+        let values = ColumnSurvey {
+            variants: variant_shape(variants),
+            ..ColumnSurvey::default()
+        };
+        Ok(can_inline(&column.to_column()?, &values, natively))
+    })
+}
+
+fn can_inline(column: &Column, values: &ColumnSurvey, natively: bool) -> bool {
+    if natively {
+        values.can_inline_natively(column)
+    } else {
+        values.can_inline_encoded(column)
     }
 }
 

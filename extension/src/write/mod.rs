@@ -4,7 +4,7 @@ mod form;
 mod jobs;
 mod statements;
 
-pub use form::FormChooser;
+pub use form::{FormChooser, can_inline_variants};
 pub use jobs::Jobs;
 pub use lake::write::form::default_dictionary_limit;
 

@@ -44,10 +44,11 @@ pub(super) fn until_outcome(
     let mut rewrites = 0;
     loop {
         let may_create_tables = context.lake().may_create_tables();
+        let giving_up = changes.giving_up_inlined_tables(context.lake().database.dialect(), may_create_tables);
         let inputs = Inputs {
             context,
             changes,
-            requirements: recorded.of_commit(changes, isolation, may_create_tables),
+            requirements: recorded.of_commit(changes, isolation, &giving_up),
             may_create_tables,
             storage: &storage,
             rewrites,

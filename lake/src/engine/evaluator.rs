@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use super::Dialect;
 use crate::Result;
 use crate::prune::{InlinedRows, LeafTexts};
-use crate::spec::{Column, Opaque, SchemaName};
+use crate::spec::{Column, SchemaName, Type, Value};
 
 /// Casts values and evaluates expressions.
 pub trait Evaluator {
+    /// Whether it has the type. If not, it takes the text forms in its place, and cannot read or write files of it.
+    fn has_type(&self, ty: Type) -> bool;
+
     /// Reads text as one column's type, casts that to another's, and returns the text form of the result. Fails where
     /// either cast does.
     fn convert(&self, text: &str, from: &Column, to: &Column) -> Result<String>;
@@ -37,6 +41,7 @@ pub trait Evaluator {
     /// The text forms of each leaf's values, with one NULL for a parent that is NULL or empty.
     fn leaf_values(&self, rows: &Arc<InlinedRows>) -> Result<Vec<LeafTexts>>;
 
-    /// The text form of a nested value of a DuckDB catalog, if it gives the value back exactly.
-    fn text_form(&self, native: &Opaque) -> Result<Option<String>>;
+    /// Turns a nested or VARIANT cell of a DuckDB catalog into that of the `target`, or the reverse. `None` if the target
+    /// would not give the value back exactly.
+    fn recode(&self, column: &Column, cell: &Value, target: Dialect) -> Result<Option<Value>>;
 }

@@ -105,9 +105,9 @@ pub fn proved_values(
             }
             let Some(value) = stats.and_then(|stats| common_value(request, column, key.transform, stats)) else {
                 let cause = format!(
-                    "no folder names its partition, and its statistics do not show that all rows have one value of {}. \
+                    "no folder names its partition, and its statistics do not show that all rows have one value of {}({}). \
                      Copy the rows with INSERT",
-                    key.transform.sql(&column.name)
+                    key.transform, column.name
                 );
                 return Err(invalid(file.path, cause));
             };
@@ -140,12 +140,16 @@ fn common_value(request: &Request, column: &Column, transform: Transform, stats:
         Transform::Identity | Transform::Bucket(_) if !is_constant => return None,
         Transform::Identity => (request.cast)(min, column).ok()?,
         Transform::Bucket(count) => bucket_of(column.ty, &(request.cast)(min, column).ok()?, count)?.to_string(),
+        Transform::Epoch(unit) => {
+            let first = key::since_epoch(unit, column.ty, &low)?;
+            (first == key::since_epoch(unit, column.ty, &high)?).then(|| first.to_string())?
+        }
         transform => {
             // Each writer takes the fields of a TIMESTAMPTZ in its own zone. Here that is UTC.
-            let ty = if column.ty == Type::TimestampTz {
-                Type::Timestamp
-            } else {
-                column.ty
+            let ty = match column.ty {
+                Type::TimestampTz => Type::Timestamp,
+                Type::TimestampTzNs => Type::TimestampNs,
+                naive => naive,
             };
             let value = key::calendar_fields(ty, &low)?[transform.calendar_field()?];
             if calendar_placement(transform, value, ty, [&low, &high])? == Placement::Outside {
@@ -233,8 +237,15 @@ fn placement_of_values(claim: &Claim, value: &str, stats: &ColumnStats) -> Optio
             let is_constant = low == high && (!ty.is_float() || stats.contains_nan == Some(false));
             (is_constant || count == 1).then_some(Placement::Inside)
         }
+        Transform::Epoch(unit) => {
+            let claimed = value.parse::<i64>().ok()?;
+            if key::since_epoch(unit, ty, &low)? == claimed && key::since_epoch(unit, ty, &high)? == claimed {
+                return Some(Placement::Inside);
+            }
+            bounds_occur.then_some(Placement::Outside)
+        }
         // These depend on the writer's time zone, so no reader relies on them.
-        _ if ty == Type::TimestampTz => Some(Placement::Inside),
+        _ if ty.is_instant() => Some(Placement::Inside),
         transform => match calendar_placement(transform, value.parse().ok()?, ty, [&low, &high])? {
             Placement::Outside if !bounds_occur => None,
             placement => Some(placement),
@@ -261,6 +272,7 @@ fn possible_values(transform: Transform) -> Option<RangeInclusive<i64>> {
         Transform::Month => 1..=12,
         Transform::Day => 1..=31,
         Transform::Hour => 0..=23,
+        Transform::Epoch(_) => i64::MIN..=i64::MAX,
         Transform::Bucket(count) => 0..=i64::from(count) - 1,
     })
 }

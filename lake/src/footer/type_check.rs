@@ -9,7 +9,7 @@ pub fn mismatch(found: Option<Type>, expected: Type) -> Option<String> {
     let accepted = match (found, expected) {
         (None, _) => !expected.is_nested(),
         (Some(found), _) if found == expected => true,
-        (Some(Float32), Float64) => true,
+        (Some(Float32), Float64) | (Some(TimestampTz), TimestampTzNs) => true,
         (Some(Timestamp), TimestampS | TimestampMs | TimestampNs) | (Some(TimestampNs), Timestamp) => true,
         (Some(found @ Decimal { .. }), Decimal { .. }) => can_promote(found, expected),
         (Some(found), _) => found.is_integer() && expected.is_integer() && can_promote(found, expected),

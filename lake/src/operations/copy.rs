@@ -5,7 +5,7 @@ pub use crate::catalog::transfer::Copied;
 use crate::catalog::transfer::Transfer;
 use crate::catalog::{inlined, namings, relations};
 use crate::engine::{Database, Dialect, Engine};
-use crate::spec::{Column, Value};
+use crate::spec::{Column, Type, Value, contains_type};
 use crate::state::home::home_for_copy;
 use crate::transaction::Context;
 use crate::{Error, Result, error};
@@ -69,12 +69,19 @@ fn copy_inlined_stores(engine: &dyn Engine, transfer: &mut Transfer<'_>) -> Resu
 
 /// A cell of the source as the target takes it, or `None` if the target would change it.
 fn translate(engine: &dyn Engine, target: Dialect, column: &Column, cell: Value) -> Result<Option<Value>> {
-    let cell = match inlined::decode(column, cell)? {
-        Value::Native(native) if target != Dialect::DuckDb => match engine.text_form(&native)? {
-            Some(text) => Value::Text(text),
+    let cell = inlined::decode(column, cell)?;
+    let changes_form = match cell {
+        Value::Null => false,
+        Value::Native(_) => target != Dialect::DuckDb,
+        _ => target == Dialect::DuckDb && contains_type(column, Type::Variant),
+    };
+    let cell = if changes_form {
+        match engine.recode(column, &cell, target)? {
+            Some(recoded) => recoded,
             None => return Ok(None),
-        },
-        other => inlined::as_inserted(column, other),
+        }
+    } else {
+        inlined::as_inserted(column, cell)
     };
     if !inlined::can_store(target, column, &cell) {
         return Ok(None);

@@ -127,7 +127,7 @@ impl Facts<'_> {
             };
         }
         // The calendar fields of a TIMESTAMPTZ depend on the session's time zone.
-        if column.ty != Type::TimestampTz
+        if !column.ty.is_instant()
             && let Some(number) = partition_value.and_then(|value| value.parse().ok())
         {
             return Range::point(Some(Key::Int(number)));

@@ -22,11 +22,22 @@ pub fn hash_input(ty: Type) -> HashInput {
     use Type::*;
     match ty {
         Boolean | Int8 | Int16 | Int32 | Int64 | Date | Time | TimeNs | TimeTz => HashInput::Long,
-        TimestampS | TimestampMs | Timestamp | TimestampNs | TimestampTz => HashInput::Long,
+        TimestampS | TimestampMs | Timestamp | TimestampNs | TimestampTz | TimestampTzNs => HashInput::Long,
         Decimal { precision: ..=18, .. } => HashInput::Long,
         Float32 | Float64 => HashInput::Double,
         Varchar | Json | Blob | Geometry => HashInput::Bytes,
         _ => HashInput::Text,
+    }
+}
+
+/// Whether every value stays in its bucket when its column is promoted.
+pub(crate) fn survives_promotion(from: Type, to: Type) -> bool {
+    use Type::*;
+    match (from, to) {
+        (Null, _) | (Float32, Float64) | (Timestamp, TimestampTz) | (Varchar, Json) => true,
+        _ if hash_input(from) != hash_input(to) => false,
+        (Decimal { scale: old, .. }, Decimal { scale: new, .. }) => old == new,
+        _ => (from == Boolean || from.is_integer()) && (to.is_integer() || matches!(to, Decimal { scale: 0, .. })),
     }
 }
 

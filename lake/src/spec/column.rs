@@ -39,6 +39,7 @@ pub struct Column {
     /// The coordinate system of a GEOMETRY, as DuckDB defines it: a code, PROJJSON or WKT2.
     pub crs: Option<String>,
     /// The other types that it has had, oldest first. Files, bounds and partition values may still be in any of them.
+    /// [`Type::Null`] is left out, since it leaves no values.
     pub former_types: Vec<Type>,
     /// The `column_order` of a new column that takes the place of an older one. Any other stands by its id.
     pub order: Option<i64>,
@@ -92,6 +93,11 @@ pub(crate) fn walk(columns: &[Column]) -> impl Iterator<Item = &Column> {
 /// The columns and fields that hold values, and so have statistics.
 pub fn leaves(columns: &[Column]) -> impl Iterator<Item = &Column> {
     walk(columns).filter(|column| !column.ty.is_nested())
+}
+
+/// Whether the column has the type, or a field of it does.
+pub(crate) fn contains_type(column: &Column, ty: Type) -> bool {
+    walk(std::slice::from_ref(column)).any(|field| field.ty == ty)
 }
 
 /// Looks at every depth.

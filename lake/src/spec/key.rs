@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::text::calendar::{self, DAY, HOUR, MICROSECOND, MILLISECOND, SECOND};
 use super::text::number;
-use super::{Column, IntegerType, Type};
+use super::{Column, EpochUnit, IntegerType, Type};
 
 /// Only keys of one type compare meaningfully. NaN compares with nothing here; DuckDB puts it above everything.
 #[derive(Clone, Debug, PartialEq, PartialOrd)]
@@ -53,7 +53,7 @@ pub fn has_bounds(ty: Type) -> bool {
     !ty.is_nested()
         && !matches!(
             ty,
-            Blob | Int128 | UInt128 | Interval | TimeTz | TimeNs | Variant | Geometry
+            Null | Blob | Int128 | UInt128 | Interval | TimeTz | TimeNs | Variant | Geometry
         )
 }
 
@@ -102,7 +102,7 @@ pub fn to_text(ty: Type, key: &Key) -> Option<String> {
             Type::Uuid => Some(Uuid::from_u128(value as u128 ^ UUID_SIGN_BIT).to_string()),
             Type::Date => calendar::date_text(value as i64),
             Type::Time => Some(calendar::time_text(value * MICROSECOND)),
-            Type::TimestampTz => Some(calendar::timestamp_text(value * MICROSECOND)? + "+00"),
+            _ if ty.is_instant() => Some(calendar::timestamp_text(value * nanos_per_unit(ty)?)? + "+00"),
             _ if ty.is_timestamp() => calendar::timestamp_text(value * nanos_per_unit(ty)?),
             _ => Some(value.to_string()),
         },
@@ -112,13 +112,30 @@ pub fn to_text(ty: Type, key: &Key) -> Option<String> {
 /// The year, month, day and hour of a date or timestamp. Those of a TIMESTAMPTZ depend on the session.
 pub fn calendar_fields(ty: Type, key: &Key) -> Option<[i64; 4]> {
     let Key::Int(value) = *key else { return None };
-    if ty == Type::TimestampTz || !fits(ty, value) || is_infinite(ty, value) {
+    if ty.is_instant() || !fits(ty, value) || is_infinite(ty, value) {
         return None;
     }
     // DuckDB's functions see the value cut to microseconds, toward 1970.
     let nanos = value * nanos_per_unit(ty)? / MICROSECOND * MICROSECOND;
     let [year, month, day] = calendar::year_month_day(nanos.div_euclid(DAY) as i64)?;
     Some([year, month, day, (nanos.rem_euclid(DAY) / HOUR) as i64])
+}
+
+/// The whole units from 1970 to a date or timestamp, in UTC and rounded down. An infinity has none.
+pub fn since_epoch(unit: EpochUnit, ty: Type, key: &Key) -> Option<i64> {
+    let Key::Int(value) = *key else { return None };
+    if !fits(ty, value) || is_infinite(ty, value) {
+        return None;
+    }
+    let nanos = value * nanos_per_unit(ty)?;
+    let days = nanos.div_euclid(DAY) as i64;
+    let months = || calendar::year_month_day(days).map(|[year, month, _]| (year - 1970) * 12 + month - 1);
+    Some(match unit {
+        EpochUnit::Year => months()?.div_euclid(12),
+        EpochUnit::Month => months()?,
+        EpochUnit::Day => days,
+        EpochUnit::Hour => nanos.div_euclid(HOUR) as i64,
+    })
 }
 
 /// A text to compare bounds with as text: a whole second that is a unit or more beyond the constant, since a bound may be
@@ -146,7 +163,7 @@ fn nanos_per_unit(ty: Type) -> Option<i128> {
         Type::TimestampS => SECOND,
         Type::TimestampMs => MILLISECOND,
         Type::Timestamp | Type::TimestampTz => MICROSECOND,
-        Type::TimestampNs => 1,
+        Type::TimestampNs | Type::TimestampTzNs => 1,
         _ => return None,
     })
 }
@@ -198,7 +215,7 @@ fn enclosing_integers(ty: Type, text: &str) -> Option<(i128, i128)> {
         (_, Some(_)) if text == "-infinity" => Some(exactly(-infinity(ty))),
         (_, Some(unit)) => {
             let written = calendar::parse_timestamp(text)?;
-            if written.shifted && ty != Type::TimestampTz {
+            if written.shifted && !ty.is_instant() {
                 return None;
             }
             let (low, high) = in_units(written.nanos, unit);

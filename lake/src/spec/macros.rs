@@ -43,6 +43,8 @@ impl MacroParameter {
         match (&self.ty, &self.default) {
             (ParameterType::Nested(_), _) => Some("nested types"),
             (_, Some(MacroDefault::Null | MacroDefault::Expression(_))) => Some("NULL or nested defaults"),
+            (ParameterType::Scalar(Type::TimestampTzNs), _)
+            | (_, Some(MacroDefault::Literal(_, Type::TimestampTzNs))) => Some("the TIMESTAMPTZ_NS type"),
             _ => None,
         }
     }
@@ -68,7 +70,7 @@ impl ParameterType {
     /// Reads a `parameter_type`. A bare `list`, `struct` or `map` says too little, and so takes any argument.
     pub fn parse(stored: &str) -> Self {
         match Type::parse(stored) {
-            Some(ty) if !ty.is_nested() => Self::Scalar(ty),
+            Some(ty) if !ty.is_nested() && ty != Type::Null => Self::Scalar(ty),
             None if stored.ends_with([')', ']']) => Self::Nested(stored.to_owned()),
             _ => Self::Any,
         }

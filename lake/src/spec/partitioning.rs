@@ -17,13 +17,48 @@ pub enum Transform {
     Day,
     /// The hour of the day, 0 to 23.
     Hour,
+    /// The [whole units since 1970](super::key::since_epoch), as in Iceberg.
+    Epoch(EpochUnit),
     /// The value's [hash](super::bucket), modulo a number above zero.
     Bucket(u32),
+}
+
+/// What an epoch transform counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EpochUnit {
+    /// Calendar years.
+    Year,
+    /// Calendar months.
+    Month,
+    /// Days of 24 hours.
+    Day,
+    /// Hours.
+    Hour,
+}
+
+impl EpochUnit {
+    /// Reads a name such as `month`.
+    pub fn parse(name: &str) -> Option<Self> {
+        let units = [Self::Year, Self::Month, Self::Day, Self::Hour];
+        units.into_iter().find(|unit| unit.name() == name)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Year => "year",
+            Self::Month => "month",
+            Self::Day => "day",
+            Self::Hour => "hour",
+        }
+    }
 }
 
 impl Transform {
     /// Reads the catalog's spelling. `None` for a transform that we do not know.
     pub fn parse(text: &str) -> Option<Self> {
+        if let Some(unit) = text.strip_prefix("epoch_") {
+            return EpochUnit::parse(unit).map(Self::Epoch);
+        }
         match text {
             "identity" => Some(Self::Identity),
             "year" => Some(Self::Year),
@@ -38,13 +73,13 @@ impl Transform {
     }
 
     /// The place of its result among [`calendar_fields`](super::key::calendar_fields), if it is one of them.
-    pub(crate) fn calendar_field(self) -> Option<usize> {
+    pub fn calendar_field(self) -> Option<usize> {
         match self {
             Self::Year => Some(0),
             Self::Month => Some(1),
             Self::Day => Some(2),
             Self::Hour => Some(3),
-            Self::Identity | Self::Bucket(_) => None,
+            Self::Identity | Self::Epoch(_) | Self::Bucket(_) => None,
         }
     }
 
@@ -54,6 +89,7 @@ impl Transform {
         match self {
             Self::Identity => column,
             Self::Bucket(count) => format!("(system.main.murmur3_32({column}) & 2147483647) % {count}"),
+            Self::Epoch(unit) => format!("system.main.ducklake_since_epoch('{}', {column})", unit.name()),
             _ => format!("system.main.{self}({column})"),
         }
     }
@@ -67,6 +103,7 @@ impl fmt::Display for Transform {
             Self::Month => f.write_str("month"),
             Self::Day => f.write_str("day"),
             Self::Hour => f.write_str("hour"),
+            Self::Epoch(unit) => write!(f, "epoch_{}", unit.name()),
             Self::Bucket(count) => write!(f, "bucket({count})"),
         }
     }
@@ -90,7 +127,7 @@ pub struct Partitioning {
     pub keys: Vec<PartitionKey>,
 }
 
-/// The `key` of each `key=value` directory.
+/// The `key` of each `key=value` directory. One that is taken gets its column's name, and then a number from 2.
 pub(crate) fn directory_names(keys: &[PartitionKey], columns: &[Column]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for key in keys {
@@ -100,8 +137,16 @@ pub(crate) fn directory_names(keys: &[PartitionKey], columns: &[Column]) -> Vec<
             Transform::Bucket(_) => "bucket".to_owned(),
             transform => transform.to_string(),
         };
-        let taken = names.iter().any(|other| other.eq_ignore_ascii_case(&name));
-        names.push(if taken { format!("{name}_{column}") } else { name });
+        let mut unique = name.clone();
+        let mut attempts = 0;
+        while names.iter().any(|other| other.eq_ignore_ascii_case(&unique)) {
+            attempts += 1;
+            unique = match attempts {
+                1 => format!("{name}_{column}"),
+                _ => format!("{name}_{column}_{attempts}"),
+            };
+        }
+        names.push(unique);
     }
     names
 }

@@ -9,11 +9,13 @@ pub fn can_promote(from: Type, to: Type) -> bool {
         return false;
     }
     match (from, to) {
+        (Null, _) => !to.is_nested(),
         (_, Json | Variant) | (Float32, Float64) | (Timestamp, TimestampTz) => true,
         (Boolean, _) => to.is_integer(),
         (Date, _) => to.is_timestamp(),
         (TimestampS, TimestampMs) | (TimestampS | TimestampMs, Timestamp) => true,
         (TimestampS | TimestampMs | Timestamp, TimestampNs) => true,
+        (TimestampS | TimestampMs | Timestamp | TimestampTz, TimestampTzNs) => true,
         (_, Float32 | Float64) => digits(from).is_some(),
         (_, Decimal { precision, scale }) => {
             digits(from).is_some_and(|(whole, fraction)| whole <= precision.saturating_sub(scale) && fraction <= scale)
@@ -33,11 +35,12 @@ pub(crate) fn is_lossless(from: Type, to: Type) -> bool {
     }
     let has_at_most_bits = |bits| from.integer().is_some_and(|own| own.bits <= bits);
     match to {
+        _ if from == Null => true,
         Float32 => has_at_most_bits(16),
         Float64 => has_at_most_bits(32) || from == Float32,
         Json | Variant | TimestampTz => false,
-        // It spans only the years 1677 to 2262.
-        TimestampNs => false,
+        // These span only the years 1677 to 2262.
+        TimestampNs | TimestampTzNs => false,
         _ => from != Boolean,
     }
 }

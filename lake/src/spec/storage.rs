@@ -180,7 +180,10 @@ impl<'a> ColumnTree<'a> {
 
     fn former_types(&self, column: &Column) -> Vec<Type> {
         let all = self.types.get(&column.id).into_iter().flatten();
-        let others: Vec<Type> = all.copied().filter(|ty| *ty != column.ty).collect();
+        let others: Vec<Type> = all
+            .copied()
+            .filter(|ty| ![column.ty, Type::Null].contains(ty))
+            .collect();
         // Types only widen, so their order follows from them, even among those of one snapshot.
         let mut oldest_first = others.clone();
         oldest_first.sort_by_key(|ty| others.iter().filter(|other| can_promote(**other, *ty)).count());

@@ -5,6 +5,8 @@ use std::fmt;
 /// The type of a column or field. The children of a nested type are columns of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
+    /// It holds only NULL, and can become any scalar type.
+    Null,
     /// `BOOLEAN`.
     Boolean,
     /// `TINYINT`.
@@ -56,6 +58,8 @@ pub enum Type {
     TimestampNs,
     /// Microseconds since 1970 in UTC.
     TimestampTz,
+    /// Nanoseconds since 1970 in UTC. DuckDB 1.5 lacks it.
+    TimestampTzNs,
     /// Months, days and microseconds.
     Interval,
     /// UTF-8, ordered by its bytes.
@@ -86,7 +90,8 @@ pub(crate) struct IntegerType {
 }
 
 /// Each type without parameters, its name in the catalog and its name in DuckDB.
-const NAMES: [(Type, &str, &str); 32] = [
+const NAMES: [(Type, &str, &str); 34] = [
+    (Type::Null, "null", "\"NULL\""),
     (Type::Boolean, "boolean", "BOOLEAN"),
     (Type::Int8, "int8", "TINYINT"),
     (Type::Int16, "int16", "SMALLINT"),
@@ -109,6 +114,7 @@ const NAMES: [(Type, &str, &str); 32] = [
     (Type::Timestamp, "timestamp", "TIMESTAMP"),
     (Type::TimestampNs, "timestamp_ns", "TIMESTAMP_NS"),
     (Type::TimestampTz, "timestamptz", "TIMESTAMP WITH TIME ZONE"),
+    (Type::TimestampTzNs, "timestamptz_ns", "TIMESTAMPTZ_NS"),
     (Type::Interval, "interval", "INTERVAL"),
     (Type::Varchar, "varchar", "VARCHAR"),
     (Type::Json, "json", "JSON"),
@@ -139,6 +145,10 @@ impl Type {
     pub fn from_sql(name: &str) -> Option<Self> {
         if Self::crs_in(name).is_some() {
             return Some(Self::Geometry);
+        }
+        // Only SQL needs the quotes.
+        if name == "NULL" {
+            return Some(Self::Null);
         }
         NAMES
             .iter()
@@ -186,10 +196,22 @@ impl Type {
 
     /// In any unit, with or without a zone. A DATE is none.
     pub fn is_timestamp(self) -> bool {
-        matches!(
-            self,
-            Self::TimestampS | Self::TimestampMs | Self::Timestamp | Self::TimestampNs | Self::TimestampTz
-        )
+        self.is_instant()
+            || matches!(
+                self,
+                Self::TimestampS | Self::TimestampMs | Self::Timestamp | Self::TimestampNs
+            )
+    }
+
+    /// A timestamp with a zone, in any unit.
+    pub fn is_instant(self) -> bool {
+        matches!(self, Self::TimestampTz | Self::TimestampTzNs)
+    }
+
+    /// Whether the official extension for DuckDB 1.5 knows it. One column of another type keeps that from reading any
+    /// table of the lake.
+    pub fn is_in_1_0(self) -> bool {
+        !matches!(self, Self::Null | Self::TimestampTzNs)
     }
 
     /// BOOLEAN and DECIMAL are none.

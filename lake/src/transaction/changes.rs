@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::catalog::inlined;
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
+use crate::engine::Dialect;
 use crate::prune::InlinedRun;
 use crate::scan::{Overlay, Part};
 use crate::spec::options::Scope;
@@ -212,7 +214,7 @@ impl Changes {
     }
 
     /// The committed tables whose rows would no longer fit their inlined tables, as the changes leave them.
-    pub fn retyped_tables(&self) -> Vec<&Table> {
+    fn retyped_tables(&self) -> Vec<&Table> {
         let mut tables = Vec::new();
         for edit in self.relations.0.values() {
             if let (Some(Relation::Table(before)), Some(Relation::Table(after))) = (&edit.before, &edit.after)
@@ -221,6 +223,13 @@ impl Changes {
                 tables.push(&**after);
             }
         }
+        tables
+    }
+
+    /// Those of them whose inlined tables can get no successor, and so are given up.
+    pub fn giving_up_inlined_tables(&self, dialect: Dialect, may_create_tables: bool) -> Vec<&Table> {
+        let mut tables = self.retyped_tables();
+        tables.retain(|table| !may_create_tables || inlined::would_lock_out_older_hosts(dialect, &table.columns));
         tables
     }
 

@@ -121,7 +121,10 @@ pub fn retype(engine: &dyn Engine, column: &mut Column, target: Column, next_id:
         if let DefaultValue::Literal(text) = &column.default {
             column.default = DefaultValue::Literal(engine.convert(text, column, &target)?);
         }
-        column.former_types.push(std::mem::replace(&mut column.ty, target.ty));
+        if column.ty != Type::Null {
+            column.former_types.push(column.ty);
+        }
+        column.ty = target.ty;
     }
     let mut old = std::mem::take(&mut column.children);
     for mut wanted in target.children {

@@ -130,6 +130,7 @@ impl Context<'_> {
             storage: Arc::default(),
         };
         for mut column in new.columns {
+            self.check_new_types(&column)?;
             columns::admit(self.engine, &mut column, &mut table.next_column_id)?;
             table.columns.push(column);
         }

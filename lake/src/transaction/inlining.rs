@@ -1,10 +1,11 @@
-//! What can be inlined under a role that may write the catalog's rows, but not add tables to it.
+//! What can be inlined where the catalog can get no new table, as under a role that may only write its rows.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Context;
 use crate::Result;
+use crate::catalog::inlined;
 use crate::spec::{Column, Table, same_row_type};
 
 impl Context<'_> {
@@ -30,9 +31,10 @@ impl Context<'_> {
 
     /// Call before a table's columns change. If its inlined tables can get no successor, the commit gives them up, and
     /// their rows must be in files by then.
-    pub(super) fn vacate_inlined_tables(self, table: &Arc<Table>) -> Result<()> {
+    pub(super) fn vacate_inlined_tables(self, table: &Arc<Table>, new_columns: &[Column]) -> Result<()> {
         let has_any = !table.storage.inlined_tables.lock().is_empty();
-        if has_any && !self.lake().may_create_tables() {
+        let locks_out = inlined::would_lock_out_older_hosts(self.lake().database.dialect(), new_columns);
+        if has_any && (locks_out || !self.lake().may_create_tables()) {
             self.flush(table)?;
         }
         Ok(())

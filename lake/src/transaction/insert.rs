@@ -50,6 +50,7 @@ impl Context<'_> {
         columns: Arc<Vec<Column>>,
         internal: &[ColumnId],
     ) -> Result<Writer> {
+        self.require_engine_types(table, &columns)?;
         let options = self.options()?;
         let dialect = self.lake().database.dialect();
         let inlines = origin.adds_rows()

@@ -79,10 +79,10 @@ impl Context<'_> {
         Ok(stored.filter(|stored| at.is_some() || !self.has_edited(stored.id())))
     }
 
-    /// Fails unless the name is that of a table, and the table is not damaged.
+    /// Fails unless the name is that of a table, that is not damaged, and whose types the engine has.
     pub fn require_table(self, schema: &SchemaName, name: &str, at: Option<Snapshot>) -> Result<Arc<Table>> {
         match self.relation(self.require_schema(schema, at)?.id, name, at)? {
-            Some(Relation::Table(table)) => Ok(table),
+            Some(Relation::Table(table)) => self.require_engine_types(&table, &table.columns).map(|()| table),
             Some(Relation::Damaged(table)) => Err(table.error()),
             Some(Relation::View(_)) => bail!(Binder, "\"{name}\" is a view, not a table"),
             None => match at {

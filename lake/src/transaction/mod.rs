@@ -4,6 +4,7 @@
 mod alter;
 mod append;
 mod changes;
+mod column_types;
 mod columns;
 mod create;
 mod definitions;
@@ -158,6 +159,7 @@ impl<'a> Context<'a> {
     /// A scan of the table as this transaction has left it, or as of another snapshot. The transaction's later changes
     /// do not show in it.
     pub fn scan(self, table: &Arc<Table>, at: Option<Snapshot>) -> Result<Scan> {
+        self.require_engine_types(table, &table.columns)?;
         if let Some(snapshot) = at {
             return Ok(Scan::new(table.clone(), Rows::At(snapshot), None));
         }

@@ -47,6 +47,12 @@ std::optional<Value> TryCast(const Value &value, const LogicalType &type) {
 	return value.DefaultTryCastAs(type, result, &error) ? std::optional(result) : std::nullopt;
 }
 
+LogicalType ZonedNanoseconds() {
+	LogicalType text(LogicalTypeId::VARCHAR);
+	text.SetAlias("TIMESTAMPTZ_NS");
+	return text;
+}
+
 bool IsInterrupted(const ClientContext &context) {
 	return context.interrupted;
 }

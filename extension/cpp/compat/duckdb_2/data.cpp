@@ -48,6 +48,10 @@ std::optional<Value> TryCast(const Value &value, const LogicalType &type) {
 	return value.DefaultTryCastAs(type, &error);
 }
 
+LogicalType ZonedNanoseconds() {
+	return LogicalType::TIMESTAMP_TZ_NS;
+}
+
 bool IsInterrupted(const ClientContext &context) {
 	return context.IsInterrupted();
 }

@@ -9,6 +9,7 @@ use libduckdb_sys::{
     duckdb_extension_access, duckdb_extension_info, duckdb_library_version, duckdb_rs_extension_api_init,
 };
 
+use super::epoch::SinceEpoch;
 use super::murmur::Murmur3;
 use super::text_checks::{TextFits, TextForm, TextFractions};
 use crate::bridge::{ffi, from_engine};
@@ -61,6 +62,7 @@ unsafe fn load(info: duckdb_extension_info, access: &duckdb_extension_access) ->
         };
         let connection = Connection::open_from_raw(*database)?;
         connection.register_scalar_function::<Murmur3>("murmur3_32")?;
+        connection.register_scalar_function::<SinceEpoch>("ducklake_since_epoch")?;
         connection.register_scalar_function::<TextFits>("ducklake_text_fits")?;
         connection.register_scalar_function::<TextForm>("ducklake_text_form")?;
         connection.register_scalar_function::<TextFractions>("ducklake_text_fractions")?;

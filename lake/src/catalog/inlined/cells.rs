@@ -9,15 +9,15 @@ use crate::{Result, bail};
 pub(super) fn declared_type(dialect: Dialect, column: &Column) -> String {
     let name = match (dialect, column.ty) {
         (Dialect::DuckDb, _) => return column.sql_type(),
-        (Dialect::Sqlite, Type::Blob) => "BLOB",
-        (Dialect::Sqlite, ty) if is_small_integer(ty) => "BIGINT",
+        (Dialect::Sqlite, Type::Blob | Type::Variant) => "BLOB",
+        (Dialect::Sqlite, ty) if ty == Type::Null || is_small_integer(ty) => "BIGINT",
         (Dialect::Sqlite, _) => "VARCHAR",
         (_, Type::Int8 | Type::Int16) => "SMALLINT",
-        (_, Type::Int32 | Type::UInt8 | Type::UInt16) => "INTEGER",
+        (_, Type::Null | Type::Int32 | Type::UInt8 | Type::UInt16) => "INTEGER",
         (_, Type::Int64 | Type::UInt32) => "BIGINT",
         (_, Type::Float32) => "REAL",
         (_, Type::Float64) => "DOUBLE PRECISION",
-        (_, Type::Varchar | Type::Json | Type::Blob) => "BYTEA",
+        (_, Type::Varchar | Type::Json | Type::Blob | Type::Variant) => "BYTEA",
         (_, Type::Boolean | Type::Decimal { .. } | Type::Time | Type::TimeTz | Type::Interval | Type::Uuid) => {
             return column.ty.sql();
         }
@@ -83,7 +83,7 @@ pub fn as_inserted(column: &Column, cell: Value) -> Value {
 /// A stored cell as the engine can cast it, whoever wrote it. It fails with `Damaged` on text that is not UTF-8.
 pub fn decode(column: &Column, cell: Value) -> Result<Value> {
     Ok(match cell {
-        Value::Bytes(bytes) if column.ty != Type::Blob => match String::from_utf8(bytes) {
+        Value::Bytes(bytes) if !matches!(column.ty, Type::Blob | Type::Variant) => match String::from_utf8(bytes) {
             Ok(text) => return decode(column, Value::Text(text)),
             Err(_) => bail!(Damaged, "column \"{}\" holds text that is not UTF-8", column.name),
         },

@@ -22,7 +22,11 @@ pub fn can_inline(dialect: Dialect, version: FormatVersion, columns: &[Column]) 
         Dialect::Postgres => name.len() <= 63 && !SYSTEM_COLUMNS.contains(&name),
         _ => true,
     };
-    let type_fits = |ty| ty != Type::Geometry && (ty != Type::Variant || dialect == Dialect::DuckDb);
+    let type_fits = |ty| match ty {
+        Type::Geometry => false,
+        Type::Variant => dialect == Dialect::DuckDb || version >= FormatVersion::V1_1,
+        _ => true,
+    };
     let most_columns = match dialect {
         Dialect::Postgres => 1590,
         Dialect::Sqlite => 1990,
@@ -31,6 +35,13 @@ pub fn can_inline(dialect: Dialect, version: FormatVersion, columns: &[Column]) 
     columns.len() <= most_columns
         && columns.iter().all(|column| name_fits(&column.name))
         && walk(columns).all(|column| type_fits(column.ty))
+        && !would_lock_out_older_hosts(dialect, columns)
+}
+
+/// Whether a table with these columns would keep DuckDB 1.5 from opening the catalog's file. No other type can stand in,
+/// since the official extension casts nothing that it reads from a DuckDB catalog.
+pub fn would_lock_out_older_hosts(dialect: Dialect, columns: &[Column]) -> bool {
+    dialect == Dialect::DuckDb && walk(columns).any(|column| column.ty == Type::TimestampTzNs)
 }
 
 /// Whether every possible row with these columns can be stored.

@@ -43,7 +43,7 @@ impl Planner<'_> {
         }
         for column in leaves(&table.columns).filter(|column| !column.former_types.is_empty()) {
             let old = before.and_then(|before| find_by_id(&before.columns, column.id));
-            let recorded_types = old.map_or(0, |old| old.former_types.len() + 1);
+            let recorded_types = old.map_or(0, |old| old.former_types.len() + usize::from(old.ty != Type::Null));
             for ty in column.former_types.iter().skip(recorded_types) {
                 self.add_invisible_column(table_id, &Column::new(column.id, &column.name, *ty));
             }

@@ -52,13 +52,10 @@ impl Planner<'_> {
         name
     }
 
-    /// The official extension inserts by position into the newest inlined table. A role that changes the columns and
+    /// The official extension inserts by position into the newest inlined table. A commit that changes the columns and
     /// cannot create a successor therefore leaves the table without any.
     pub(super) fn unregister_outdated_inlined_tables(&mut self, changes: &Changes) {
-        if self.facts.may_create_tables {
-            return;
-        }
-        for table in changes.retyped_tables() {
+        for table in changes.giving_up_inlined_tables(self.facts.dialect, self.facts.may_create_tables) {
             self.edits.push(CatalogEdit::UnregisterInlinedTables(table.id));
         }
     }

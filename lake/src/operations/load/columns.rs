@@ -112,7 +112,8 @@ impl Merged {
     }
 
     fn wider(&self, own: Type, given: Type) -> Option<Type> {
-        let stands_in = (given.is_float() && !own.is_float()) || (given.is_timestamp() && own == Type::Date);
+        let stands_in =
+            own == Type::Null || (given.is_float() && !own.is_float()) || (given.is_timestamp() && own == Type::Date);
         let is_allowed = self.widen == Widen::Everything || (self.widen == Widen::ExceptForStandIns && !stands_in);
         let is_count_for_float = given.is_integer() && own.is_float();
         common_type(own, given).filter(|_| is_allowed && !is_count_for_float)

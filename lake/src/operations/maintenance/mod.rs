@@ -46,6 +46,7 @@ pub fn maintained_tables(
             .relations(schema.map(|schema| schema.id), None)?
             .iter()
             .filter_map(|relation| relation.table().cloned())
+            .filter(|table| can_copy_rows(context, table))
             .collect(),
     };
     let mut maintained = Vec::new();
@@ -55,4 +56,11 @@ pub fn maintained_tables(
         }
     }
     Ok(maintained)
+}
+
+/// A table with a type that the engine lacks must not stop the upkeep of the others.
+fn can_copy_rows(context: Context<'_>, table: &Table) -> bool {
+    let outcome = context.require_engine_types_ever(table);
+    let warn = |cause: &crate::Error| context.engine.warn(&format!("Maintenance leaves a table out: {cause}"));
+    outcome.inspect_err(warn).is_ok()
 }

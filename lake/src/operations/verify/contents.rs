@@ -24,6 +24,12 @@ pub(super) fn check(
     object: &str,
     findings: &mut Findings,
 ) -> Result<()> {
+    if let Err(cause) = context.require_engine_types(table, &table.columns) {
+        context
+            .engine
+            .warn(&format!("verify does not read a table's files: {cause}"));
+        return Ok(());
+    }
     let leaves = leaf_fields(table);
     let checker = Checker {
         engine: context.engine,

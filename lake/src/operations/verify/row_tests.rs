@@ -190,7 +190,8 @@ pub(super) fn partition_tests(table: &Table, partition: &Partition) -> Vec<RowTe
 
 fn partition_test(table: &Table, key: &PartitionKey, text: &str) -> Option<RowTest> {
     let column = table.columns.iter().find(|column| column.id == key.column)?;
-    let has_one_spelling = key::has_bounds(column.ty) && column.ty != Type::TimestampTz && !column.ty.is_float();
+    let depends_on_zone = column.ty.is_instant() && !matches!(key.transform, Transform::Epoch(_));
+    let has_one_spelling = key::has_bounds(column.ty) && !depends_on_zone && !column.ty.is_float();
     if !has_one_spelling || !column.former_types.is_empty() || text.contains('\0') {
         return None;
     }

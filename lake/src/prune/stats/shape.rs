@@ -42,7 +42,7 @@ impl Shape {
             Type::Variant => {
                 let leaves = variant::parse(json)?;
                 let [only] = &leaves[..] else { return None };
-                let shredded = Type::parse(&only.shredded_type)?;
+                let shredded = Type::parse(&only.shredded_type).filter(|ty| ty.is_in_1_0())?;
                 (only.path == variant::ROOT && !shredded.is_nested()).then_some(Self::Shredded(shredded))
             }
             _ => None,

@@ -61,7 +61,7 @@ fn take_scalar(rest: &mut &str) -> Option<ParquetType> {
     }
     let (name, after) = rest.split_at(end);
     *rest = after;
-    Some(ParquetType::Scalar(Type::from_sql(name)))
+    Some(ParquetType::Scalar(Type::from_sql(name).filter(|ty| ty.is_in_1_0())))
 }
 
 fn take_field_name(rest: &mut &str) -> Option<String> {

@@ -50,7 +50,7 @@ impl Transcriber<'_> {
             Type::Struct | Type::List | Type::Map if self.copy("NULL").is_some() => Some(()),
             Type::Struct => self.fields(column, depth),
             Type::List | Type::Map => self.copy(&self.rest[..bracketed_length(self.rest)?]),
-            _ => self.scalar(),
+            ty => self.scalar(ty),
         }
     }
 
@@ -67,13 +67,15 @@ impl Transcriber<'_> {
         }
     }
 
-    fn scalar(&mut self) -> Option<()> {
+    fn scalar(&mut self, ty: Type) -> Option<()> {
         let bare = &self.rest[..self.rest.find(PUNCTUATION)?];
         if self.rest[bare.len()..].starts_with([',', '}']) {
             return self.copy(bare);
         }
         let syntax = self.syntax;
         let content = match syntax {
+            // DuckDB 2 also quotes for a backslash. Only among bytes can SQL source not be taken for that.
+            Syntax::TextForm if matches!(ty, Type::Blob | Type::Variant) => self.quoted()?,
             Syntax::TextForm => self.quoted().filter(|content| needs_quotes(content))?,
             Syntax::Source if self.skip("CAST(").is_some() => self.cast_operand()?,
             Syntax::Source => self.string_expression()?,

@@ -54,6 +54,7 @@ pub(super) fn add(context: Context<'_>, table: &mut Table, parent: &[String], mu
     if parent.is_empty() {
         context.check_column(table, &column)?;
     }
+    context.check_new_types(&column)?;
     columns::admit(context.engine, &mut column, &mut table.next_column_id)?;
     columns::members(table, parent)?.push(column);
     Ok(())
@@ -111,9 +112,13 @@ pub(super) fn rename(context: Context<'_>, table: &mut Table, path: &[String], n
 pub(super) fn retype(context: Context<'_>, table: &mut Table, path: &[String], target: Column) -> Result<()> {
     let mut next_id = table.next_column_id;
     let column = columns::require(table, path)?;
+    context.check_new_types(&target)?;
+    let id = column.id;
+    let types = [column.ty, target.ty];
     columns::redeclare(column, &target)?;
     columns::retype(context.engine, column, target, &mut next_id)?;
     table.next_column_id = next_id;
+    layout::renew_buckets(context, table, id, types);
     layout::check_partitioning(table)
 }
 

@@ -2,7 +2,8 @@
 
 use crate::engine::Engine;
 use crate::spec::{
-    PartitionKey, Partitioning, SortKey, Table, Transform, Type, find_by_id, find_by_name, skipped_stats,
+    ColumnId, PartitionKey, Partitioning, SortKey, Table, Transform, Type, bucket, find_by_id, find_by_name,
+    skipped_stats,
 };
 use crate::transaction::Context;
 use crate::{Result, bail, error};
@@ -23,6 +24,10 @@ pub(super) fn partition_by(context: Context<'_>, table: &mut Table, expressions:
     let mut keys = Vec::new();
     for expression in expressions {
         let key = partition_key(table, expression)?;
+        if let Transform::Epoch(_) = key.transform {
+            let feature = format!("the {} partition transform", key.transform);
+            context.lake().version.require_1_1(&feature)?;
+        }
         if skipped_stats::listed(&*context.options()?, table).contains(&key.column) {
             bail!(
                 NotSupported,
@@ -63,24 +68,24 @@ fn partition_key(table: &Table, expression: &PartitionExpression) -> Result<Part
             "Partition column \"{name}\" does not exist in table \"{}\"", table.name
         )
     })?;
-    let transform = match (function.to_ascii_lowercase().as_str(), &constants[..]) {
-        ("", _) => Transform::Identity,
-        ("bucket", [count]) => match count.parse::<i32>() {
+    let function = function.to_ascii_lowercase();
+    let transform = match (function.as_str(), &constants[..], Transform::parse(&function)) {
+        ("", ..) => Transform::Identity,
+        ("bucket", [count], _) => match count.parse::<i32>() {
             Ok(count @ 1..) => Transform::Bucket(count as u32),
             _ => bail!(InvalidInput, "Bucket count must be a positive integer, not {count}"),
         },
-        ("year", []) => Transform::Year,
-        ("month", []) => Transform::Month,
-        ("day", []) => Transform::Day,
-        ("hour", []) => Transform::Hour,
+        (_, [], Some(of_time)) if !matches!(of_time, Transform::Identity | Transform::Bucket(_)) => of_time,
         _ => bail!(
             NotSupported,
-            "Unsupported partition function {function}. Use a column, year(c), month(c), day(c), hour(c) or bucket(count, c)"
+            "Unsupported partition function {function}: only year, month, day, hour, epoch_year, epoch_month, \
+             epoch_day, epoch_hour, and bucket are supported. Use a column, a call such as day(c), or bucket(count, c)"
         ),
     };
     let fits = match transform {
         Transform::Identity | Transform::Bucket(_) => true,
         Transform::Hour if matches!(column.ty, Type::Time | Type::TimeTz | Type::TimeNs) => true,
+        Transform::Epoch(_) => column.ty.is_timestamp() || column.ty == Type::Date,
         _ => column.ty.is_timestamp() || matches!(column.ty, Type::Date | Type::Interval),
     };
     if !fits {
@@ -112,6 +117,19 @@ pub(super) fn check_partitioning(table: &Table) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Call after a top-level column has changed its type. If its values now fall into other buckets, the table gets a new
+/// partitioning with the same keys, since other readers look a value up in every file of the present one.
+pub(super) fn renew_buckets(context: Context<'_>, table: &mut Table, column: ColumnId, [from, to]: [Type; 2]) {
+    let is_its_bucket = |key: &PartitionKey| key.column == column && matches!(key.transform, Transform::Bucket(_));
+    if let Some(partitioning) = &mut table.partitioning
+        && partitioning.keys.iter().any(is_its_bucket)
+        && from != to
+        && !bucket::survives_promotion(from, to)
+    {
+        partitioning.id = context.new_id();
+    }
 }
 
 pub(super) fn sort_by(engine: &dyn Engine, table: &mut Table, keys: Vec<SortKey>) -> Result<()> {

@@ -169,7 +169,7 @@ impl Context<'_> {
     pub(super) fn redefine(self, old: &Arc<Table>, table: &Arc<Table>) -> Result<()> {
         if !same_row_type(&old.columns, &table.columns) {
             stored_rows::require_json(self, old, table)?;
-            self.vacate_inlined_tables(old)?;
+            self.vacate_inlined_tables(old, &table.columns)?;
             self.reshape_inlined(table)?;
         }
         self.replace(&Relation::Table(old.clone()), Relation::Table(table.clone()));

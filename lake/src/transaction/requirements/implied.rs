@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Aspect, Condition, FileUse, Proof, Requirement, RivalChange};
 use crate::scan::Part;
-use crate::spec::{FileId, ObjectId, Origin, Relation, UNCOMMITTED};
+use crate::spec::{FileId, ObjectId, Origin, Relation, Table, UNCOMMITTED};
 use crate::transaction::definitions::same_but_for_name;
 use crate::transaction::{Changes, Edit, TableChanges};
 
@@ -234,16 +234,16 @@ fn used_files(local: &TableChanges) -> Vec<(FileId, FileUse)> {
     files
 }
 
-/// Adds what new columns ask under a role that cannot give inlined tables a successor, and so gives them up.
-pub(super) fn by_giving_up_inlined_tables(changes: &Changes, all: &mut Vec<Requirement>) {
-    for table in changes.retyped_tables() {
+/// Adds what new columns ask of the tables that are [giving up](Changes::giving_up_inlined_tables) their inlined tables.
+pub(super) fn by_giving_up_inlined_tables(changes: &Changes, tables: &[&Table], all: &mut Vec<Requirement>) {
+    for table in tables {
         let flushed = changes.tables.get(&table.id).and_then(|local| local.flushed.clone());
         let condition = Condition::InlinedTablesVacated {
             table: table.id,
             flushed: flushed.unwrap_or_default(),
         };
         let action = format!(
-            "change the columns of table \"{}\" without the right to create tables",
+            "change the columns of table \"{}\" when the catalog can get no table for its inlined rows",
             table.name
         );
         all.push(Requirement::new(action, condition));

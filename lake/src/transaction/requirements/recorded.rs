@@ -59,7 +59,7 @@ fn of_reading(relation: &Relation) -> Vec<Requirement> {
 
 impl Requirements {
     /// All that the commit of `changes` relies on. Of several that are broken, the user is told of the first.
-    pub fn of_commit(&self, changes: &Changes, isolation: Isolation, may_create_tables: bool) -> Vec<Requirement> {
+    pub fn of_commit(&self, changes: &Changes, isolation: Isolation, giving_up: &[&Table]) -> Vec<Requirement> {
         let mut all = Vec::new();
         let acts_on_reads = changes.needs_snapshot() || !changes.claims.is_empty();
         if isolation == Isolation::Serializable && acts_on_reads {
@@ -77,9 +77,7 @@ impl Requirements {
             }
         }
         implied::by_records(changes, &mut all);
-        if !may_create_tables {
-            implied::by_giving_up_inlined_tables(changes, &mut all);
-        }
+        implied::by_giving_up_inlined_tables(changes, giving_up, &mut all);
         all
     }
 

@@ -86,7 +86,7 @@ fn describe(condition: &Condition) -> String {
 
 fn assert_implied(cases: impl IntoIterator<Item = (Changes, &'static str)>) {
     for (changes, expected) in cases {
-        let all = Requirements::default().of_commit(&changes, Isolation::Snapshot, true);
+        let all = Requirements::default().of_commit(&changes, Isolation::Snapshot, &[]);
         let found: Vec<_> = all.iter().map(|required| describe(&required.condition)).collect();
         assert_eq!(found.join(", "), expected);
     }

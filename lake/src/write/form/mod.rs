@@ -163,6 +163,8 @@ impl ColumnForm {
     fn set_stored_types(&self, column: &mut Column) {
         column.ty = match column.ty {
             Type::Variant if self.variants == VariantForm::Json => Type::Json,
+            // DuckDB 1.5 cannot write Parquet's own type for it, and NULLs of any type can be cast to any other.
+            Type::Null => Type::Int32,
             // The writer stores microseconds anyway, but its own conversion fails for an infinity.
             Type::TimestampS => Type::Timestamp,
             ty if self.is_text && stored_as_text(ty) => Type::Varchar,

@@ -71,12 +71,20 @@ impl ColumnSurvey {
 
     /// Whether a DuckDB catalog gives the column's values back as they are, and a flush can then store them.
     pub fn can_inline_natively(&self, column: &Column) -> bool {
-        let can_be_flushed = if column.ty.is_nested() {
+        // DuckDB's compression takes the two zeros for one value.
+        self.can_be_flushed(column) && self.variants.is_plain() && !self.has_signed_zero_or_nan
+    }
+
+    /// The same for the other catalogs, which hold a VARIANT as its unshredded Parquet encoding.
+    pub fn can_inline_encoded(&self, column: &Column) -> bool {
+        self.can_be_flushed(column) && self.variants.survives_unshredded()
+    }
+
+    fn can_be_flushed(&self, column: &Column) -> bool {
+        if column.ty.is_nested() {
             self.variants.is_json()
         } else {
             self.variants.has_only_parquet_types()
-        };
-        // DuckDB's compression takes the two zeros for one value.
-        can_be_flushed && self.variants.is_plain() && !self.has_signed_zero_or_nan
+        }
     }
 }

@@ -211,6 +211,11 @@ impl VariantShape {
         })
     }
 
+    /// Whether all values come back from their plain encoding, if small decimals are widened as they are decoded.
+    pub(super) fn survives_unshredded(&self) -> bool {
+        self.survives(&Shredding::Nothing, SmallDecimals::Widened)
+    }
+
     /// Whether all values come back from a file with this shredding.
     pub(super) fn survives(&self, shredding: &Shredding, small_decimals: SmallDecimals) -> bool {
         self.scalars_survive(shredding, small_decimals)

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use lake::engine::{Clock, Evaluator};
+use lake::engine::{Clock, Dialect, Evaluator};
 use lake::prune::{InlinedRows, LeafTexts};
-use lake::spec::{Column, Opaque, SchemaName, find_by_name, quote};
+use lake::spec::{Column, SchemaName, Type, Value, find_by_name, quote};
 use lake::{Result, bail};
 
 use super::{DAY, HOUR, MemoryEngine};
@@ -62,7 +62,11 @@ impl Evaluator for MemoryEngine {
         Ok(leaves)
     }
 
-    fn text_form(&self, _native: &Opaque) -> Result<Option<String>> {
+    fn has_type(&self, _ty: Type) -> bool {
+        true
+    }
+
+    fn recode(&self, _column: &Column, _cell: &Value, _target: Dialect) -> Result<Option<Value>> {
         bail!(NotSupported, "This engine has no nested values")
     }
 }

@@ -6,7 +6,7 @@ use std::slice;
 use crate::Result;
 use crate::spec::options::Scope;
 use crate::spec::{
-    Column, ColumnId, PartitionKey, Partitioning, Schema, StoredPath, Table, paths, skipped_stats, walk,
+    Column, ColumnId, PartitionKey, Partitioning, Schema, StoredPath, Table, Type, paths, skipped_stats, walk,
 };
 use crate::transaction::Context;
 
@@ -53,7 +53,7 @@ pub(super) fn in_place(context: Context<'_>, committed: &Table, then: &Table, na
     let is_widened = |column: &Column| {
         versions.iter().any(|version| {
             version.column.id == column.id
-                && version.column.ty != column.ty
+                && ![column.ty, Type::Null].contains(&version.column.ty)
                 && !column.former_types.contains(&version.column.ty)
         })
     };

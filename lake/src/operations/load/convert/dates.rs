@@ -53,7 +53,7 @@ impl Converter<'_> {
     fn format(&self, option: &str, target: &Target<'_>) -> Option<&str> {
         self.options
             .text(option)
-            .filter(|format| target.column.ty == Type::TimestampTz || !has_any(format, "zZ"))
+            .filter(|format| target.column.ty.is_instant() || !has_any(format, "zZ"))
     }
 
     /// NULL for a text that needs a closer look.
@@ -148,7 +148,7 @@ impl Converter<'_> {
                 unknown = literal(unknown)
             );
             let mut attempts = vec![target.exactly(iso)];
-            if target.column.ty == Type::TimestampTz {
+            if target.column.ty.is_instant() {
                 attempts.push(in_region(iso));
             }
             format!("coalesce({}, {})", attempts.join(", "), self.refusal(target, text, &reason))

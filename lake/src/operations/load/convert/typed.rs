@@ -19,7 +19,7 @@ pub enum Fit {
 }
 
 fn is_naive(ty: Type) -> bool {
-    ty == Type::Date || (ty.is_timestamp() && ty != Type::TimestampTz)
+    ty == Type::Date || (ty.is_timestamp() && !ty.is_instant())
 }
 
 /// Not for two nested types of one kind, whose children decide.
@@ -40,7 +40,9 @@ pub fn fit(given: Type, column: Type) -> Fit {
         Fit::Always
     } else if given == Type::Varchar
         || (is_number(given) && is_number(column))
-        || (is_naive(given) && (is_naive(column) || column == Type::TimestampTz))
+        || (is_naive(given) && (is_naive(column) || column.is_instant()))
+        || (given.is_instant() && column.is_instant())
+        || (column == Type::Null && !given.is_nested())
         || (is_time(given) && is_time(column))
     {
         Fit::ByValue
@@ -153,7 +155,8 @@ impl Converter<'_> {
             _ if is_fraction(given) && is_fraction(own) && given.is_float() | own.is_float() => {
                 return self.text(&text, Notation::default(), target);
             }
-            Type::TimestampTz => comes_back(Type::Timestamp),
+            Type::TimestampTz if is_naive(given) => comes_back(Type::Timestamp),
+            Type::TimestampTzNs if is_naive(given) => comes_back(Type::TimestampNs),
             Type::Time | Type::TimeNs => target.exactly(&text),
             _ => comes_back(own),
         };

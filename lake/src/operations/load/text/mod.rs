@@ -37,10 +37,11 @@ pub fn fits(text: &[u8], ty: Type) -> bool {
         Type::TimestampMs => moment_fits(text, |clock| clock.fits_naive(3)),
         Type::Timestamp => moment_fits(text, |clock| clock.fits_naive(6)),
         Type::TimestampNs => moment_fits(text, |clock| clock.fits_naive(9)),
-        Type::TimestampTz => moment_fits(text, Clock::fits_zoned),
+        Type::TimestampTz => moment_fits(text, |clock| clock.fits_zoned(6)),
+        Type::TimestampTzNs => moment_fits(text, |clock| clock.fits_zoned(9)),
         Type::Time => Clock::scan(text).is_some_and(|clock| clock.fits_naive(6)),
         Type::TimeNs => Clock::scan(text).is_some_and(|clock| clock.fits_naive(9)),
-        Type::TimeTz => Clock::scan(text).is_some_and(Clock::fits_zoned),
+        Type::TimeTz => Clock::scan(text).is_some_and(|clock| clock.fits_zoned(6)),
         Type::Interval => text
             .split(|byte| *byte == b'.')
             .skip(1)

@@ -91,8 +91,8 @@ impl Clock {
         })
     }
 
-    pub fn fits_zoned(self) -> bool {
-        self.decimals <= 6 && self.zone != Zone::Named
+    pub fn fits_zoned(self, most_decimals: usize) -> bool {
+        self.decimals <= most_decimals && self.zone != Zone::Named
     }
 
     pub fn fits_naive(self, most_decimals: usize) -> bool {
