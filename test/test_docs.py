@@ -137,7 +137,7 @@ def test_the_reference_names_every_function_and_setting(sql):
     documented |= {
         name.removeprefix("ducklake_")
         for name in documented
-        if name.startswith(("ducklake_text_", "ducklake_unreadable_"))
+        if name.startswith(("ducklake_text_", "ducklake_unreadable_", "ducklake_since_"))
     }
     assert functions and settings and names - documented == set()
 

@@ -37,6 +37,7 @@ pub fn copy_catalog(context: Context<'_>, target: &dyn Database) -> Result<Copie
 /// that are left out, because they are empty and the target cannot have their columns.
 fn copy_inlined_stores(engine: &dyn Engine, transfer: &mut Transfer<'_>) -> Result<Vec<String>> {
     let dialect = transfer.target_dialect();
+    let version = transfer.source.version;
     let owners = namings::one_for_each_table(&mut transfer.source)?;
     let mut storages = relations::storages(&mut transfer.source)?;
     let mut omitted = Vec::new();
@@ -48,10 +49,10 @@ fn copy_inlined_stores(engine: &dyn Engine, transfer: &mut Transfer<'_>) -> Resu
         let inlined_tables = storage.inlined_tables.lock().clone();
         for table in inlined_tables {
             let columns = storage.columns_of(&table)?;
-            if inlined::can_inline(dialect, transfer.source.version, &columns) {
+            if inlined::can_inline(dialect, version, &columns) {
                 let rows_fit = inlined::any_row_fits(dialect, &columns);
                 transfer.inlined_rows(&table.name, &columns, |column, cell| {
-                    match translate(engine, dialect, column, cell)? {
+                    match translate(engine, dialect, column, inlined::decode(version, column, cell)?)? {
                         Some(cell) if rows_fit => Ok(cell),
                         _ => Err(refusal(owner, dialect)),
                     }
@@ -67,9 +68,8 @@ fn copy_inlined_stores(engine: &dyn Engine, transfer: &mut Transfer<'_>) -> Resu
     Ok(omitted)
 }
 
-/// A cell of the source as the target takes it, or `None` if the target would change it.
+/// A decoded cell of the source as the target takes it, or `None` if the target would change it.
 fn translate(engine: &dyn Engine, target: Dialect, column: &Column, cell: Value) -> Result<Option<Value>> {
-    let cell = inlined::decode(column, cell)?;
     let changes_form = match cell {
         Value::Null => false,
         Value::Native(_) => target != Dialect::DuckDb,

@@ -186,11 +186,12 @@ impl<'a> TableRead<'a> {
             ..TableData::default()
         };
         self.stats.attach(table, &data.segments);
-        for read in self.inlined_rows {
+        for mut read in self.inlined_rows {
             if read.rows.is_empty() {
                 continue;
             }
             let columns = Arc::new(table.storage.columns_of(&read.table)?);
+            inlined::decode_rows(&read.table.name, read.version, &columns, &mut read.rows)?;
             data.inlined
                 .extend(inlined::into_runs(&read.table.name, columns, read.rows)?);
         }

@@ -2,7 +2,7 @@
 
 use crate::engine::Dialect;
 use crate::spec::text::struct_text;
-use crate::spec::{Column, Type, Value};
+use crate::spec::{Column, FormatVersion, Type, Value};
 use crate::{Result, bail};
 
 /// The type that the official extension gives the column too.
@@ -81,15 +81,19 @@ pub fn as_inserted(column: &Column, cell: Value) -> Value {
 }
 
 /// A stored cell as the engine can cast it, whoever wrote it. It fails with `Damaged` on text that is not UTF-8.
-pub fn decode(column: &Column, cell: Value) -> Result<Value> {
+pub fn decode(version: FormatVersion, column: &Column, cell: Value) -> Result<Value> {
+    // The official extension for 1.1 writes no SQL source.
+    let is_sound = |text: &str| version >= FormatVersion::V1_1 && struct_text::is_newer_text_form(column, text);
     Ok(match cell {
         Value::Bytes(bytes) if !matches!(column.ty, Type::Blob | Type::Variant) => match String::from_utf8(bytes) {
-            Ok(text) => return decode(column, Value::Text(text)),
+            Ok(text) => return decode(version, column, Value::Text(text)),
             Err(_) => bail!(Damaged, "column \"{}\" holds text that is not UTF-8", column.name),
         },
         // The Python SDK spells it out, and no value of these types has that text form.
         Value::Text(text) if text == "NULL" && !column.ty.is_text() && column.ty != Type::Blob => Value::Null,
-        Value::Text(text) if column.ty == Type::Struct => Value::Text(struct_text::repair(column, &text).into_owned()),
+        Value::Text(text) if column.ty == Type::Struct && !is_sound(&text) => {
+            Value::Text(struct_text::repair(column, &text).into_owned())
+        }
         other => other,
     })
 }

@@ -2,7 +2,7 @@
 
 use super::{HistoryColumns, StoredRow};
 use crate::catalog::{Batch, Connection};
-use crate::spec::{InlinedTable, ObjectId, SnapshotId};
+use crate::spec::{FormatVersion, InlinedTable, ObjectId, SnapshotId};
 use crate::{Result, values};
 
 /// SQLite joins at most 500 queries into one.
@@ -51,6 +51,8 @@ pub enum WantedRows {
 pub struct InlinedRead {
     pub table: InlinedTable,
     pub rows: Vec<StoredRow>,
+    /// That of the lake, once it is queried.
+    pub version: FormatVersion,
 }
 
 impl InlinedRead {
@@ -59,11 +61,13 @@ impl InlinedRead {
         Self {
             table,
             rows: Vec::new(),
+            version: FormatVersion::DEFAULT,
         }
     }
 
     /// The batch fails with `MissingTable` if the inlined table has been dropped.
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, wanted: WantedRows) {
+        self.version = connection.version;
         let HistoryColumns { begin, end, .. } = HistoryColumns::of(connection.version);
         let (condition, parameters) = match wanted {
             WantedRows::Alive { first, last } => (

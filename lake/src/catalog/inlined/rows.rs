@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{HistoryColumns, decode, encode};
 use crate::catalog::{Batch, Connection, among, id_list};
 use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH};
-use crate::spec::{Column, Lifetime, SnapshotId, Value};
+use crate::spec::{Column, FormatVersion, Lifetime, SnapshotId, Value};
 use crate::{Result, bail, values};
 
 /// A row of an inlined table.
@@ -17,7 +17,16 @@ pub struct StoredRow {
     pub cells: Vec<Value>,
 }
 
-/// Decodes the rows of an inlined table and cuts them into runs, in order of row id.
+/// Makes the rows that were read of an inlined table fit for the engine. A second call could change them again.
+pub fn decode_rows(name: &str, version: FormatVersion, columns: &[Column], rows: &mut [StoredRow]) -> Result<()> {
+    for (column, cell) in rows.iter_mut().flat_map(|row| columns.iter().zip(&mut row.cells)) {
+        let decoded = decode(version, column, std::mem::take(cell));
+        *cell = decoded.map_err(|error| error.context(format!("Catalog table {name} is damaged")))?;
+    }
+    Ok(())
+}
+
+/// Cuts the [decoded](decode_rows) rows of an inlined table into runs, in order of row id.
 ///
 /// It fails with `Damaged` if the table does not have these columns.
 pub fn into_runs(name: &str, columns: Arc<Vec<Column>>, mut rows: Vec<StoredRow>) -> Result<Vec<InlinedRun>> {
@@ -41,9 +50,7 @@ fn into_run(name: &Arc<str>, columns: &Arc<Vec<Column>>, rows: &mut [StoredRow])
                 columns.len()
             );
         }
-        let cells = columns.iter().zip(row.cells.drain(..));
-        let decoded: Result<Vec<_>> = cells.map(|(column, cell)| decode(column, cell)).collect();
-        run.push(row.row_id, row.lifetime.begin, decoded?);
+        run.push(row.row_id, row.lifetime.begin, std::mem::take(&mut row.cells));
         if let Some(end) = row.lifetime.end {
             deleted.push((position, end));
         }

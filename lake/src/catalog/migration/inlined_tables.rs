@@ -119,7 +119,7 @@ fn make_anew(connection: &mut Connection<'_>, table: InlinedTable, columns: &[Co
 
 /// A stored cell as an insert would give it.
 fn as_written(column: &Column, cell: Value) -> Result<Value> {
-    let cell = inlined::as_inserted(column, inlined::decode(column, cell)?);
+    let cell = inlined::as_inserted(column, inlined::decode(FormatVersion::V1_0, column, cell)?);
     if !inlined::can_store(Dialect::Postgres, column, &cell) {
         bail!(
             NotSupported,

@@ -19,9 +19,16 @@ pub fn repair<'a>(column: &Column, text: &'a str) -> Cow<'a, str> {
     transcribe(column, text, Syntax::Source).map_or(Cow::Borrowed(text), Cow::Owned)
 }
 
+/// Whether it is a struct's text form as DuckDB 2 writes it. [`repair`] would take some of those for SQL source.
+pub fn is_newer_text_form(column: &Column, text: &str) -> bool {
+    transcribe(column, text, Syntax::NewerTextForm).is_some()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Syntax {
     TextForm,
+    /// A backslash is one more cause for quotes.
+    NewerTextForm,
     Source,
 }
 
@@ -77,6 +84,9 @@ impl Transcriber<'_> {
             // DuckDB 2 also quotes for a backslash. Only among bytes can SQL source not be taken for that.
             Syntax::TextForm if matches!(ty, Type::Blob | Type::Variant) => self.quoted()?,
             Syntax::TextForm => self.quoted().filter(|content| needs_quotes(content))?,
+            Syntax::NewerTextForm => self
+                .quoted()
+                .filter(|content| needs_quotes(content) || content.contains('\\'))?,
             Syntax::Source if self.skip("CAST(").is_some() => self.cast_operand()?,
             Syntax::Source => self.string_expression()?,
         };
@@ -116,7 +126,7 @@ impl Transcriber<'_> {
 
     fn quoted(&mut self) -> Option<String> {
         let (content, rest) = match self.syntax {
-            Syntax::TextForm => take_escaped(self.rest)?,
+            Syntax::TextForm | Syntax::NewerTextForm => take_escaped(self.rest)?,
             Syntax::Source => take_quoted(self.rest, '\'')?,
         };
         self.rest = rest;

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::catalog::inlined::StoredRow;
 use crate::catalog::{deletes, inlined};
 use crate::prune::InlinedRun;
-use crate::spec::{DataFile, FileId, InlinedTable, Lifetime, Table};
+use crate::spec::{DataFile, FileId, FormatVersion, InlinedTable, Lifetime, Table};
 use crate::state::table_data::{SEGMENT_LENGTH, Segment, TableData};
 
 /// A run this short is rebuilt with the rows that follow it, so that runs do not grow in number with every commit.
@@ -64,7 +64,7 @@ impl Delta<'_> {
             let (inserted, ended): (Vec<_>, Vec<_>) = read.rows.into_iter().partition(is_new);
             end_rows(&mut data.inlined, &read.table.name, &ended);
             if !inserted.is_empty() {
-                push_rows(data, table, &read.table, inserted)?;
+                push_rows(data, table, &read.table, read.version, inserted)?;
             }
         }
         Ok(())
@@ -121,12 +121,19 @@ fn end_rows(runs: &mut [InlinedRun], inlined_table: &str, ended: &[StoredRow]) {
 }
 
 /// Appends those of the rows that are visible at the data's snapshot.
-fn push_rows(data: &mut TableData, table: &Table, source: &InlinedTable, mut rows: Vec<StoredRow>) -> Result<()> {
+fn push_rows(
+    data: &mut TableData,
+    table: &Table,
+    source: &InlinedTable,
+    version: FormatVersion,
+    mut rows: Vec<StoredRow>,
+) -> Result<()> {
     let is_of_source = |run: &InlinedRun| *run.rows.table_name == source.name;
     let columns = match data.inlined.iter().rfind(|run| is_of_source(run)) {
         Some(run) => run.rows.columns.clone(),
         None => Arc::new(table.storage.columns_of(source)?),
     };
+    inlined::decode_rows(&source.name, version, &columns, &mut rows)?;
     let short_run = data
         .inlined
         .pop_if(|run| is_of_source(run) && run.rows.len() < SHORT_RUN);
