@@ -1,4 +1,4 @@
-"""`min` and `max` of text come from the catalog where its bounds are known to be values, and from the rows elsewhere."""
+"""`min` and `max` of text come from the catalog if its bounds are known to be values, and else from the rows."""
 
 import duckdb
 import pytest

@@ -136,6 +136,9 @@ fn scalar_type(node: &Node) -> Result<Option<Type>, String> {
             is_adjusted_to_u_t_c: true,
             ..
         }) => Type::TimeTz,
+        Some(LogicalType::Time {
+            unit: TimeUnit::NANOS, ..
+        }) => Type::TimeNs,
         Some(LogicalType::Time { .. }) => Type::Time,
         _ => legacy_type(node).ok_or_else(|| {
             format!(

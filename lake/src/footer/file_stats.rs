@@ -111,7 +111,7 @@ fn stored_bounds(chunks: &[&ColumnChunkMetaData], found: Type, column_type: Type
     }
     let ty = match (found, time_unit(descriptor)) {
         (Type::Float32, _) => column_type,
-        (Type::Time, TimeUnit::NANOS) => return None,
+        (Type::TimeNs, _) => return None,
         (Type::Time, TimeUnit::MILLIS) => {
             let (Key::Int(min), Key::Int(max)) = (min, max) else {
                 return None;

@@ -146,6 +146,14 @@ impl<'a> Matcher<'a> {
                 "Column \"{name}\" of file \"{path}\" does not fit table \"{table}\". {mismatch}"
             );
         }
+        if field.ty == Some(Type::TimeNs) && column.ty == Type::TimeNs && !self.request.reads_nanoseconds {
+            bail!(
+                NotSupported,
+                "Column \"{name}\" of file \"{}\" is a TIME_NS, which this DuckDB would read without its nanoseconds. Add \
+                 the file with DuckDB 2",
+                self.file.path
+            );
+        }
         let children = match column.ty {
             Type::Struct => self.by_name(&column.children, &field.children, Some(name))?,
             Type::List => self.by_position(column, field, &["list"], name)?,

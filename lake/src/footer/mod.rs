@@ -38,6 +38,8 @@ pub struct Request<'a> {
     pub hive_partitioning: Option<bool>,
     /// Whether every partition key must have a folder. If not, the file's statistics may stand in for all of them.
     pub needs_folders: bool,
+    /// Whether the engine's Parquet reader keeps the nanoseconds of a time of day.
+    pub reads_nanoseconds: bool,
     /// Casts a text to the column's type, and returns the text form.
     pub cast: &'a (dyn Fn(&str, &Column) -> Result<String> + Sync),
 }

@@ -11,6 +11,7 @@ pub fn mismatch(found: Option<Type>, expected: Type) -> Option<String> {
         (Some(found), _) if found == expected => true,
         (Some(Float32), Float64) | (Some(TimestampTz), TimestampTzNs) => true,
         (Some(Timestamp), TimestampS | TimestampMs | TimestampNs) | (Some(TimestampNs), Timestamp) => true,
+        (Some(TimeNs), Time) => true,
         (Some(found @ Decimal { .. }), Decimal { .. }) => can_promote(found, expected),
         (Some(found), _) => found.is_integer() && expected.is_integer() && can_promote(found, expected),
     };

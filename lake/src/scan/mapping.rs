@@ -235,6 +235,15 @@ impl PartRead {
                 wanted.sql_type()
             );
         }
+        if wanted.ty == Type::TimeNs && found.ty == Some(Type::Time) && !wanted.former_types.contains(&Type::Time) {
+            bail!(
+                NotSupported,
+                "Column \"{}\" is a TIME_NS, and this DuckDB would read file \"{}\" without its nanoseconds. Read it with \
+                 DuckDB 2",
+                wanted.name,
+                self.name()
+            );
+        }
         let mut children = Vec::with_capacity(wanted.children.len());
         for (ordinal, child) in wanted.children.iter().enumerate() {
             // The children of a list or map are always found by position.

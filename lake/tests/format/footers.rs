@@ -81,6 +81,7 @@ pub fn request<'a>(columns: &'a [Column], partition_keys: &'a [PartitionKey]) ->
         ignore_extra_columns,
         hive_partitioning,
         needs_folders: true,
+        reads_nanoseconds: true,
         cast: &cast,
     }
 }

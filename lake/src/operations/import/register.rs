@@ -64,6 +64,8 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
         ignore_extra_columns: options.ignore_extra_columns,
         hive_partitioning: options.hive_partitioning,
         needs_folders: true,
+        // DuckDB's reader learnt both at once.
+        reads_nanoseconds: engine.has_type(Type::TimestampTzNs),
         cast: &|text, column| engine.cast(text, column),
     };
     let data_path = engine.canonical_path(&context.lake().data_path)?;
