@@ -15,6 +15,7 @@ use crate::scan::Part;
 use crate::spec::*;
 use crate::state::Segment;
 use crate::transaction::Deletion;
+use crate::transaction::Replaced;
 
 const MAIN: ObjectId = ObjectId(0);
 const T: ObjectId = ObjectId(1);

@@ -7,23 +7,16 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use crate::Result;
-use crate::spec::{Column, DataFile, FormatVersion, SnapshotId, TableStorage, same_row_type};
+use crate::spec::{Column, DataFile, SnapshotId, TableStorage, same_row_type};
 
 /// Files of one family and one partition may be joined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Family {
-    /// The table's version at the beginning of its files, where that must be the same.
-    version: usize,
-    columns: usize,
-}
+pub(super) struct Family(usize);
 
 impl Family {
     /// Of the files that begin in one version of the table.
     pub fn by_version(storage: &TableStorage, file: &DataFile) -> Self {
-        Self {
-            version: storage.version_at(file.lifetime.begin),
-            columns: 0,
-        }
+        Self(storage.version_at(file.lifetime.begin))
     }
 }
 
@@ -83,24 +76,13 @@ impl<'a> ColumnSets<'a> {
 
     /// `None` if the columns changed in another way between the file's oldest and newest row, so that nothing tells which
     /// of them it has. The file must be one of those that the sets were made of.
-    pub fn family(&self, file: &DataFile, format: FormatVersion) -> Option<Family> {
+    pub fn family(&self, file: &DataFile) -> Option<Family> {
         let oldest = self.stage_at(file.lifetime.begin);
         let newest = self.stage_at(file.newest_snapshot());
         if oldest != newest && !only_adds(self.by_stage.get(&oldest)?, self.by_stage.get(&newest)?) {
             return None;
         }
-        if format >= FormatVersion::V1_1 {
-            return Some(Family {
-                version: 0,
-                columns: *self.roots.get(&newest)?,
-            });
-        }
-        // When the official extension for 1.0 merges or rewrites a file, it keeps only the columns that the table had at
-        // the file's beginning. So no file of ours may have more, in a lake which that can open.
-        Some(Family {
-            columns: newest,
-            ..Family::by_version(self.storage, file)
-        })
+        Some(Family(*self.roots.get(&newest)?))
     }
 }
 

@@ -9,7 +9,9 @@ use super::{Compaction, FilterScope, Goal, MergeFilter, choose_partitions};
 use crate::Result;
 use crate::catalog::snapshots;
 use crate::scan::{Part, Scan};
-use crate::spec::{DataFile, Lifetime, Partition, SchemaName, SnapshotId, Table, UNCOMMITTED, find_by_id};
+use crate::spec::{
+    Column, DataFile, Lifetime, Partition, SchemaName, SnapshotId, Table, UNCOMMITTED, find_by_id, same_row_type,
+};
 use crate::transaction::Context;
 
 const DEFAULT_REWRITE_THRESHOLD: f64 = 0.95;
@@ -30,6 +32,19 @@ impl Group<'_> {
 
     pub fn bytes(&self) -> i64 {
         self.files().map(|file| file.stored.size).sum()
+    }
+
+    /// The table's columns when the newest of the rows were written.
+    pub fn newest_columns(&self) -> Result<Vec<Column>> {
+        let newest = self.files().map(|file| file.newest_snapshot()).max();
+        self.scan.table.storage.columns_at(newest.unwrap_or_default())
+    }
+
+    /// Whether the table gained a column between the oldest and the newest of the rows.
+    pub fn spans_added_column(&self) -> Result<bool> {
+        let oldest = self.files().map(|file| file.lifetime.begin).min();
+        let oldest_columns = self.scan.table.storage.columns_at(oldest.unwrap_or_default())?;
+        Ok(!same_row_type(&oldest_columns, &self.newest_columns()?))
     }
 
     /// Whether each file's row ids go on where those of the one before end.
@@ -124,8 +139,7 @@ fn find_candidates(context: Context<'_>, scan: &Scan, criteria: &Criteria<'_>) -
     let families: Vec<Option<Family>> = match criteria.goal {
         Goal::Merge(_) => {
             let sets = ColumnSets::of(storage, &files)?;
-            let format = context.lake().version;
-            files.iter().map(|file| sets.family(file, format)).collect()
+            files.iter().map(|file| sets.family(file)).collect()
         }
         Goal::Rewrite { .. } => files
             .iter()

@@ -6,7 +6,7 @@ use super::groups::Group;
 use super::{Compacted, Goal};
 use crate::catalog::records::Operation;
 use crate::operations::maintenance::zorder::{self, ZOrder};
-use crate::spec::{ColumnId, DataFile, Origin, Partition, ROW_ID, SNAPSHOT_ID, Table, find_by_id};
+use crate::spec::{ColumnId, DataFile, FormatVersion, Origin, Partition, ROW_ID, SNAPSHOT_ID, Table, find_by_id};
 use crate::transaction::Context;
 use crate::write::{Rewrite, Writer};
 use crate::{Result, bail};
@@ -36,7 +36,7 @@ pub(super) fn groups(
                 context.engine.rewrite(std::slice::from_ref(&job))?;
             }
             results.push(record(context, group, &job.writer));
-            if matches!(goal, Goal::Optimize { .. }) {
+            if job.writer.origin == Origin::Rewrite && !matches!(goal, Goal::Rewrite { .. }) {
                 context.note_operation(&group.scan.table, Operation::Optimize);
             }
             done += group.parts.len();
@@ -46,6 +46,12 @@ pub(super) fn groups(
     Ok(results)
 }
 
+/// When the official extension for 1.0 compacts a file, it keeps only the columns that the table had at the file's
+/// beginning. So in a lake which that can open, a file with more begins now, and its sources stay for the older snapshots.
+fn can_backdate(context: Context<'_>, group: &Group<'_>) -> Result<bool> {
+    Ok(context.lake().version >= FormatVersion::V1_1 || !group.spans_added_column()?)
+}
+
 /// Only reading files tells whether they carry row ids, and only writing how well their rows compress in a new order.
 /// So a job may need a second try, which learns from the `first_try`.
 fn job_for(context: Context<'_>, group: &Group<'_>, goal: &Goal, first_try: Option<&Writer>) -> Result<Rewrite> {
@@ -53,7 +59,7 @@ fn job_for(context: Context<'_>, group: &Group<'_>, goal: &Goal, first_try: Opti
     let Some(first) = group.files().next() else {
         bail!(Internal, "A compaction has no files")
     };
-    let mut writer = if matches!(goal, Goal::Merge(_)) {
+    let mut writer = if matches!(goal, Goal::Merge(_)) && can_backdate(context, group)? {
         let has_ids_by_position = first_try.is_none() && table.sort_keys.is_empty() && group.has_consecutive_row_ids();
         let internal: &[ColumnId] = if has_ids_by_position {
             &[SNAPSHOT_ID]
@@ -61,9 +67,7 @@ fn job_for(context: Context<'_>, group: &Group<'_>, goal: &Goal, first_try: Opti
             &[ROW_ID, SNAPSHOT_ID]
         };
         // A merged file serves old snapshots too, so it keeps the columns of its rows' time.
-        let newest = group.files().map(|file| file.newest_snapshot()).max();
-        let columns = table.storage.columns_at(newest.unwrap_or(first.lifetime.begin))?;
-        context.writer_with_columns(table, Origin::Merge, Arc::new(columns), internal)?
+        context.writer_with_columns(table, Origin::Merge, Arc::new(group.newest_columns()?), internal)?
     } else {
         context.writer_with_columns(table, Origin::Rewrite, Arc::new(table.columns.clone()), &[ROW_ID])?
     };
