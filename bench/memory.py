@@ -29,6 +29,20 @@ STEPS = {
         "SELECT count(*), count(DISTINCT filename) FROM large",
         (4_000_000, 1000),
     ),
+    "MERGE 20 million rows into 20 million, half of them new": (
+        "CREATE TABLE target AS SELECT range AS id, 0 AS n FROM range(20000000)",
+        "MERGE INTO target USING (SELECT 2 * range AS id FROM range(20000000)) AS source USING (id) "
+        "WHEN MATCHED THEN UPDATE SET n = n + 1 WHEN NOT MATCHED THEN INSERT VALUES (source.id, 0)",
+        "SELECT count(*), sum(n) FROM target",
+        (30_000_000, 10_000_000),
+    ),
+    "MERGE 20 million rows into 30 million, none of them new": (
+        "SELECT 1",
+        "MERGE INTO target USING (SELECT range AS id FROM range(20000000) WHERE id % 100 > 0) AS source USING (id) "
+        "WHEN MATCHED THEN UPDATE SET n = n + 1 WHEN NOT MATCHED THEN INSERT VALUES (source.id, 0)",
+        "SELECT count(*), sum(n) FROM target",
+        (30_000_000, 29_800_000),
+    ),
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 import duckdb
@@ -16,6 +17,7 @@ CHECKSUM = "SELECT count(*), sum(hash(id, category, name, amount)) FROM t"
 FIRST_NEW_ID = 10**9
 WRITERS = 8
 COMMITS_PER_WRITER = 10
+UPDATES = 400
 
 
 def insert_one(number: int) -> str:
@@ -79,6 +81,35 @@ def concurrent_commits(contender: Contender, lake: Lake, _scale: float) -> Sampl
         seconds = time.perf_counter() - start
         [(stored,)] = writers[0](f"SELECT count(*) FROM t WHERE id >= {FIRST_NEW_ID}")
     return Samples([seconds / successes], [f"{stored - successes} rows more than successful commits"])
+
+
+def update_own_rows(connection: DuckDBPyConnection, writer: int, count: int) -> int:
+    successes = 0
+    for number in range(count):
+        with suppress(duckdb.Error):
+            connection.execute(f"UPDATE t SET amount = 1000 WHERE id = {number * WRITERS + writer}")
+            successes += 1
+    return successes
+
+
+def updates_by(writer_count: int) -> Callable[[Contender, Lake, float], Samples]:
+    """The same number of updates in all, each of another row."""
+
+    def measure(contender: Contender, lake: Lake, _scale: float) -> Samples:
+        with ExitStack() as stack:
+            writers = [stack.enter_context(contender.process(lake)) for _ in range(writer_count)]
+            for number, writer in enumerate(writers):
+                writer.start(get_ready, lake).result()
+                writer(insert_one(number))
+            start = time.perf_counter()
+            count = UPDATES // writer_count
+            running = [writer.start(update_own_rows, number, count) for number, writer in enumerate(writers)]
+            successes = sum(future.result() for future in running)
+            seconds = time.perf_counter() - start
+            [(stored,)] = writers[0]("SELECT count(*) FROM t WHERE amount = 1000")
+        return Samples([seconds / successes], [f"{stored - successes} rows more than successful commits"])
+
+    return measure
 
 
 def bare_transaction(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:

@@ -69,18 +69,18 @@ CHANGES = {
 OUTCOMES = """
                  insert        delete
                  file inlined  many few inlined  update  alter rename drop  flush merge rewrite
-insert_file      .    .        X    X   X        X       X     .      X     .     .     .
-insert_inlined   .    .        X    X   X        X       X     .      X     .     .     .
-delete_many      X    X        X    X   .        X       X     .      X     .     X     X
-delete_few       X    X        X    X   X        X       X     .      X     .     X     X
-delete_inlined   X    X        .    X   X        X       X     .      X     X     .     .
-update           X    X        X    X   X        X       X     .      X     .     X     X
+insert_file      .    .        .    .   .        .       .     .      X     .     .     .
+insert_inlined   .    .        .    .   .        .       .     .      X     .     .     .
+delete_many      .    .        X    X   .        X       .     .      X     .     .     .
+delete_few       .    .        X    X   .        X       .     .      X     .     .     .
+delete_inlined   .    .        .    .   X        .       .     .      X     .     .     .
+update           .    .        X    X   .        X       .     .      X     .     .     .
 alter            .    .        .    .   .        .       X     .      X     .     .     .
 rename           .    .        .    .   .        .       .     X      X     .     .     .
 drop             .    .        .    .   .        .       .     X      X     .     .     .
-flush            .    .        .    X   X        X       .     .      X     X     .     .
-merge            .    .        X    X   .        X       .     .      X     .     X     .
-rewrite          .    .        X    X   .        X       .     .      X     .     .     X
+flush            .    .        .    .   .        .       .     .      X     X     .     .
+merge            .    .        .    .   .        .       .     .      X     .     X     .
+rewrite          .    .        .    .   .        .       .     .      X     .     .     X
 """
 COMMITS, CONFLICTS = "commits", "conflicts"
 

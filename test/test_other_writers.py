@@ -3,6 +3,7 @@
 A second attachment or the official extension writes, and the test then changes the catalog's rows to the other form.
 """
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import duckdb
@@ -59,7 +60,9 @@ def test_an_attached_lake_sees_changes_under_any_name(rival, sql, entry):
 def test_an_open_transaction_does_not_bring_deleted_rows_back(rival, sql, entry, ours, theirs, rows):
     sql(f"DELETE FROM t WHERE i < 15; BEGIN; {ours}")
     rival(theirs, entry)
-    with pytest.raises(duckdb.TransactionException, match="Transaction conflict"):
+    # Maintenance takes the deletions over, if it can trust the log.
+    conflicts = ours == theirs or entry == "touched:1"
+    with pytest.raises(duckdb.TransactionException, match="Transaction conflict") if conflicts else nullcontext():
         sql("COMMIT")
     assert sql(ROWS) == [(rows,)]
 
@@ -129,11 +132,12 @@ def test_a_file_that_another_writer_merged_across_an_added_column(lake, sql):
     changes = f"begin_snapshot = 2, partial_max = 4, file_size_bytes = {size}, footer_size = NULL"
     lake.catalog_sql(f"UPDATE ducklake_data_file SET {changes} WHERE begin_snapshot = 4")
     sql(f"{lake.attach()}; USE lake")
-    assert sql("SELECT files_processed FROM lake.merge_adjacent_files()") == [(2,)]
+    assert sql("SELECT files_processed FROM lake.merge_adjacent_files()") == [(3,)]
     assert sql("SELECT count(*), sum(n) FROM t") == [(80, 20)]
     assert sql("SELECT count(*) FROM t AT (VERSION => 2)") == [(60,)]
 
 
+@shared_catalogs
 def test_an_unknown_change_is_listed_and_can_expire(rival, sql):
     rival("INSERT INTO t VALUES (22)", 'inlined_insert:1,polished:"a,b"')
     listed = sql("SELECT changes FROM snapshots() ORDER BY snapshot_id DESC LIMIT 1")

@@ -75,7 +75,8 @@ def test_a_number_is_listed_as_a_number_and_text_as_text(sql, lake):
         "CREATE TABLE lake.t (a INT DEFAULT -3, b DECIMAL(4, 2) DEFAULT 1.25, c DOUBLE DEFAULT 0.1, d TEXT DEFAULT '3')"
     )
     defaults = sql("SELECT column_default FROM information_schema.columns WHERE table_name = 't' ORDER BY column_name")
-    assert defaults == [("-3",), ("1.25",), ("0.1",), ("'3'",)]
+    fractions = ["1.25", "0.1"] if duckdb.__version__ < "2" else ["CAST(1.25 AS DECIMAL(4, 2))", "CAST(0.1 AS DOUBLE)"]
+    assert [default for (default,) in defaults] == ["-3", *fractions, "'3'"]
     assert sql("INSERT INTO lake.t DEFAULT VALUES RETURNING a, b::VARCHAR, c, d") == [(-3, "1.25", 0.1, "3")]
 
 

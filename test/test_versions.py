@@ -151,7 +151,7 @@ def test_new_statements_that_the_format_cannot_hold_are_refused(in_duckdb_2):
     for statement, reason in {
         "CREATE SECURE VIEW v AS SELECT 1": "cannot store that a view is secure",
         "CREATE SCHEMA main.below": "DuckLake 1.0 does not support nested schemas",
-        "CREATE TABLE u (at_ns TIMESTAMPTZ_NS)": "unsupported type",
+        "CREATE TABLE u (at_ns TIMESTAMPTZ_NS)": "DuckLake 1.0 does not support the TIMESTAMPTZ_NS type",
         "CREATE TABLE u AS SELECT (1, 2) AS pair": "unsupported type",
         "ALTER TABLE t ALTER s.a SET NOT NULL": "cannot alter the field",
         "ALTER TABLE t ALTER s.a SET DEFAULT 3": "cannot alter the field",

@@ -3,6 +3,8 @@
 #include "catalog/schema.hpp"
 #include "functions/call.hpp"
 #include "functions/functions.hpp"
+#include "scan/search.hpp"
+#include "statement/autocommit.hpp"
 #include "write/modify.hpp"
 
 namespace ducklake {
@@ -25,10 +27,21 @@ void RegisterExtension(size_t database) {
 			RefuseOverlappingChanges(*statement.plan);
 			AddReturnedColumns(*statement.plan);
 			KeepPositionalCallsInPlace(*statement.plan);
+			WatchScans(input.context, *statement.plan);
+			CommitBeforeResult(input.binder, statement);
 		}
 	};
 	PlannerExtension::Register(config, planner);
 	RegisterStatements(config);
+
+	OptimizerExtension optimizer;
+	optimizer.pre_optimize_function = [](OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &plan) {
+		PrepareForReruns(input.context, *plan);
+	};
+	optimizer.optimize_function = [](OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &plan) {
+		AttachConditions(input.context, *plan);
+	};
+	OptimizerExtension::Register(config, optimizer);
 
 	RegisterSettings(config);
 	ExtensionLoader loader(db, "ducklake");

@@ -83,6 +83,15 @@ impl Error {
         }
     }
 
+    /// The same failure, with one more sentence.
+    #[must_use]
+    pub fn with_remark(self, remark: impl fmt::Display) -> Self {
+        Self {
+            message: format!("{}. {remark}", self.message),
+            ..self
+        }
+    }
+
     /// The same failure, where it means something else to the caller. The message and the cause stay.
     #[must_use]
     pub fn with_kind(self, kind: ErrorKind) -> Self {

@@ -192,3 +192,14 @@ def test_a_macro_with_it_fails_only_when_it_is_called(attach, catalog_sql, sql):
     for name, arguments in [("late", ""), ("typed", "NULL")]:
         with pytest.raises(duckdb.Error, match=f'macro "{name}"|Macro "{name}"'):
             sql(f"SELECT {name}({arguments})")
+
+
+@with_the_type
+@pytest.mark.parametrize("kind", ["duckdb"])
+def test_a_restore_of_the_column_asks_for_a_flush(attach, sql):
+    attach()
+    sql("CREATE TABLE t (a INTEGER, ts TIMESTAMPTZ_NS); ALTER TABLE t DROP ts; INSERT INTO t VALUES (1)")
+    with pytest.raises(duckdb.InvalidInputException, match="flush_inlined_data"):
+        sql("RESTORE TABLE t TO VERSION AS OF 1")
+    sql("CALL lake.flush_inlined_data(); RESTORE TABLE t TO VERSION AS OF 1")
+    assert sql("SELECT count(ts) FROM t") == [(0,)]

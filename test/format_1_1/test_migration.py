@@ -129,9 +129,8 @@ def test_the_official_extension_s_lake_keeps_its_history(lake, sql, official, at
 
 def test_the_old_names_of_inlined_columns_are_free_and_the_prefix_is_not(lake, sql, attached):
     with attached(V1_1):
-        sql(
-            "CREATE TABLE t (row_id INT, begin_snapshot INT, end_snapshot INT); INSERT INTO t VALUES (9, 9, 0), (8, 9, 0)"
-        )
+        sql("CREATE TABLE t (row_id INT, begin_snapshot INT, end_snapshot INT)")
+        sql("INSERT INTO t VALUES (9, 9, 0), (8, 9, 0)")
         sql("UPDATE t SET end_snapshot = 1 WHERE row_id = 8")
         assert lake.files() == set()
         sql("CALL lake.set_option('data_inlining_row_limit', 0)")
@@ -197,7 +196,8 @@ def test_doubtful_bounds_are_forgotten(lake, sql, attached, migrate):
         sql(f"CALL lake.add_data_files('mixed', '{added}'); CREATE TABLE plain AS SELECT {row}")
     lake.catalog_sql(
         "UPDATE ducklake_file_column_stats SET min_value = '2024-01-01 00:00:00.000000001' "
-        "WHERE column_id = 2 AND data_file_id IN (SELECT data_file_id FROM ducklake_data_file WHERE mapping_id IS NOT NULL)"
+        "WHERE column_id = 2 "
+        "AND data_file_id IN (SELECT data_file_id FROM ducklake_data_file WHERE mapping_id IS NOT NULL)"
     )
     migrate()
     unknown = "WHERE min_value IS NULL AND max_value IS NULL ORDER BY 1, 2"
@@ -252,3 +252,12 @@ def test_a_copy_keeps_the_format(lake, sql, attached, tmp_path, target_kind):
         assert sql("SELECT count(*), max(row_id) FROM copied.t") == [(101, 100)]
         assert sql("FROM copied.verify(deep => true)") == []
         sql("DETACH copied")
+
+
+def test_an_attach_that_fails_migrates_nothing(lake, sql):
+    sql(f"{lake.attach()}; DETACH lake")
+    with pytest.raises(duckdb.InvalidInputException, match="does not match"):
+        sql(
+            f"ATTACH 'ducklake:{lake.target}' AS lake (DUCKLAKE_VERSION '1.1', AUTOMATIC_MIGRATION, DATA_PATH 'wrong/')"
+        )
+    assert lake.catalog_sql("SELECT value FROM ducklake_metadata WHERE key = 'version'") == [("1.0",)]

@@ -48,7 +48,7 @@ def test_write_skew_is_possible_only_by_default(sql, other, official_agrees):
     ],
 )
 def test_any_change_to_what_was_read_fails_a_writer(sql, other, change):
-    sql(f"{SERIALIZABLE}; BEGIN; FROM v WHERE range < 0; INSERT INTO b VALUES (1)")
+    sql(f"{SERIALIZABLE}; BEGIN; FROM v WHERE range < 30; INSERT INTO b VALUES (1)")
     other(change)
     with pytest.raises(duckdb.TransactionException, match="Transaction conflict"):
         sql("COMMIT")
@@ -121,5 +121,5 @@ def test_deletes_that_the_official_extension_logs_as_part_of_a_flush_are_found(l
         if deleted == "false":
             sql("COMMIT")
         else:
-            with pytest.raises(duckdb.TransactionException, match="may have deleted from it"):
+            with pytest.raises(duckdb.TransactionException, match="Transaction conflict.*deleted from it"):
                 sql("COMMIT")

@@ -5,6 +5,7 @@ The lake may refuse more than is refused here. A commit that it accepts must los
 
 from copy import deepcopy
 
+from model.datatypes import quote_name, quote_text
 from model.probes import differing_ids
 
 
@@ -51,14 +52,20 @@ def apply_changes(world, transaction, before, mine, theirs):
     their_rows = f"{committed.schema}.{theirs.sql}"
     if mine.shape == before.shape and transaction.state.rows(mine) == rows_before:  # only renamed
         result, rows = deepcopy(theirs), their_rows
+    elif theirs.shape != before.shape:
+        assert mine.shape == before.shape, f"{before.sql} was altered after a rival had altered it"
+        assert before.identity not in transaction.restored, f"{before.sql} was restored, but for a rival's columns"
+        values = ", ".join(value_after_additions(column, mine) for column in theirs.columns)
+        my_rows = f"(SELECT id, {values} FROM {my_rows})"
+        result, rows = deepcopy(theirs), combine_rows(world, transaction, before.identity, my_rows, their_rows, [])
     else:
-        assert theirs.shape == before.shape, f"{before.sql} was changed after a rival had altered it"
         result, rows = deepcopy(mine), my_rows
         if their_ids := differing_ids(rows_before, committed.rows(theirs)):
             assert before.identity not in transaction.restored, f"{before.sql} was restored, but for a rival's rows"
             lost = their_ids & transaction.changed_ids[before.identity]
             assert not lost, f"both this commit and a rival changed the ids {sorted(lost)} of {before.sql}"
-            rows = combine_rows(world, transaction, before.identity, my_rows, their_rows)
+            alterations = transaction.alterations[before.identity]
+            rows = combine_rows(world, transaction, before.identity, my_rows, their_rows, alterations)
 
     assert before.name in (mine.name, theirs.name), f"{before.sql} was renamed after a rival had renamed it"
     result.name = theirs.name if mine.name == before.name else mine.name
@@ -69,11 +76,25 @@ def apply_changes(world, transaction, before, mine, theirs):
     committed.tables[committed.tables.index(theirs)] = result
 
 
-def combine_rows(world, transaction, identity, my_rows, their_rows):
+def value_after_additions(column, mine):
+    """A column of the committed table, over the rows of `mine`. Rivals may add and rename columns and fields."""
+    old = next((old for old in mine.columns if old.first_name == column.first_name), None)
+    if not old:
+        return f"({column.initial_default or 'NULL'})::{column.type.sql}"
+    if old.type == column.type:
+        return old.sql
+    values = [f"{old.sql}[{quote_text(name)}]" for name, _ in old.type.fields]
+    values += [f"NULL::{type_.sql}" for _, type_ in column.type.fields[len(values) :]]
+    fields = zip(column.type.fields, values, strict=True)
+    struct = ", ".join(f"{quote_name(name)}: {value}" for (name, _), value in fields)
+    return f"CASE WHEN {old.sql} IS NOT NULL THEN {{{struct}}} END"
+
+
+def combine_rows(world, transaction, identity, my_rows, their_rows, alterations):
     """Makes the transaction's alterations and changes to the rivals' rows. Returns the plain table with the result."""
     combined = f"{transaction.state.schema}.combined"
     world.plain(f"CREATE OR REPLACE TABLE {combined} AS FROM {their_rows}")
-    for change in transaction.alterations[identity]:
+    for change in alterations:
         world.plain(f"ALTER TABLE {combined} {change}")
     is_mine = f"list_contains({sorted(transaction.changed_ids[identity])}::BIGINT[], id)"
     world.plain(f"DELETE FROM {combined} WHERE {is_mine}; INSERT INTO {combined} FROM {my_rows} WHERE {is_mine}")

@@ -53,6 +53,7 @@ def rename_table(world, table):
 def add_column(world, table):
     require(len(table.columns) < 6)
     column = draw_column(world.draw)
+    column.initial_default = column.default
     alter(world, table, f"ADD COLUMN {column.definition}")
     table.columns.append(column)
 

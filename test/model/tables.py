@@ -14,6 +14,12 @@ class Column:
     type: object
     default: str | None = None
     not_null: bool = False
+    # What the rows from before ADD COLUMN hold.
+    initial_default: str | None = field(default=None, compare=False)
+    first_name: str = field(init=False, compare=False)
+
+    def __post_init__(self):
+        self.first_name = self.name
 
     @property
     def sql(self):

@@ -163,7 +163,7 @@ def test_awkward_names_an_empty_table_and_an_encrypted_lake(lake, sql, read):
     [
         ({"table": "missing"}, "missing does not exist"),
         ({"table": "v"}, "is a view"),
-        ({"table": "a.b.c"}, "neither 'table' nor 'schema.table'"),
+        ({"table": "a.b.c"}, "neither 'table' nor 'schema.table'|does not exist"),
         ({"columns": ["nope"]}, '"nope" not found'),
         ({"filters": "nope > 1"}, '"nope" not found'),
         ({"filters": [("id", "~", 1)]}, "with one of =, =="),

@@ -168,8 +168,8 @@ def test_a_failed_job_commits_nothing(lake, sql, write):
 
 
 @on_sqlite
-@pytest.mark.parametrize(("mode", "expected"), [("append", [(2,), (5,), (6,), (9,)]), ("overwrite", [(5,), (6,)])])
-def test_a_commit_that_conflicts_is_repeated_without_the_job(lake, host, sql, write, monkeypatch, mode, expected):
+@pytest.mark.parametrize(("mode", "tries", "ids"), [("append", 1, [2, 5, 6, 9]), ("overwrite", 2, [5, 6])])
+def test_a_commit_that_conflicts_is_repeated_without_the_job(lake, host, sql, write, monkeypatch, mode, tries, ids):
     sql(f"{lake.attach()}; CREATE TABLE lake.t AS SELECT range AS id FROM range(1, 3)")
     column, commits = _write.column, []
 
@@ -182,8 +182,8 @@ def test_a_commit_that_conflicts_is_repeated_without_the_job(lake, host, sql, wr
 
     monkeypatch.setattr(_write, "column", with_a_rival)
     write(frame_of(id=[5, 6]), mode=mode)
-    assert len(commits) == 2
-    assert sql("FROM lake.t ORDER BY id") == expected
+    assert len(commits) == tries
+    assert sql("SELECT list(id ORDER BY id) FROM lake.t") == [(ids,)]
     assert len(lake.files()) == 2
 
 
@@ -229,3 +229,17 @@ def test_bad_arguments_fail_before_any_task(lake, write, frame, arguments, messa
     with pytest.raises((TypeError, ValueError, duckdb.Error), match=message):
         write(frame, **arguments)
     assert not lake.files()
+
+
+@on_sqlite
+@pytest.mark.skipif(duckdb.__version__ < "2", reason="DuckDB 1.5 has neither nested schemas nor the type")
+def test_a_nested_schema_and_zoned_nanoseconds(lake, sql, write):
+    sql(lake.attach("DUCKLAKE_VERSION '1.1'"))
+    sql("CREATE SCHEMA lake.a; CREATE SCHEMA lake.a.b; CREATE TABLE lake.a.b.t (id BIGINT, ts TIMESTAMPTZ_NS)")
+    moments = [pandas.Timestamp(f"2024-01-01 00:00:00.000000{nanos}Z") for nanos in (100, 500, 900)]
+    write(frame_of(id=[0, 1, 2], ts=moments), "a.b.t")
+    for operator, ids in [("==", [1]), (">=", [1, 2]), ("<", [0])]:
+        frame = read_table(
+            f"ducklake:{lake.target}", "a.b.t", setup=NO_DOWNLOADS, filters=[("ts", operator, moments[1])]
+        )
+        assert sorted(frame.compute()["id"]) == ids

@@ -24,11 +24,16 @@ def answers(request, version, lake, sql, monkeypatch):
     return json.loads((lake.directory / ANSWERS).read_text())
 
 
+def as_duckdb_1_spells(row):
+    """DuckDB 2 has one more keyword, and quotes a struct's field for a backslash."""
+    return row.replace("""'main."exact"'""", "main.exact").replace(r"'\\x00\\xFF'", r"\x00\xFF")
+
+
 def test_every_snapshot_reads_as_it_did(answers, version, host, sql):
     assert len(answers) > 100
     for query, rows in answers.items():
         migrated = [row.replace("version, 'value': 1.0", f"version, 'value': {version}") for row in rows]
-        assert answer(host, query) == migrated, query
+        assert list(map(as_duckdb_1_spells, answer(host, query))) == migrated, query
     assert sql("FROM lake.verify(deep => true)") == []
 
 

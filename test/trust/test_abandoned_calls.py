@@ -1,6 +1,7 @@
 """On Ctrl-C, DuckDB's Python client stops waiting for a query and leaves it running."""
 
 import signal
+import time
 
 import duckdb
 import pytest
@@ -45,3 +46,23 @@ def test_the_next_statement_or_a_close_stops_the_call(lake, sql, opening, ending
         assert in_child(abandon_a_call, lake, opening, ending) == expected
     assert sql("SELECT count(*) FROM lake.t") == [(200,)]
     check_no_stray_files(lake, sql)
+
+
+def abandon_an_update(lake):
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with connect(OURS, lake.kind, threads="4") as connection:
+        sql = runner(connection)
+        sql(lake.attach())
+        for _ in range(3):
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            with pytest.raises((RuntimeError, KeyboardInterrupt)):
+                sql("UPDATE lake.t SET n = (SELECT count(sleep_ms(300)) + 1 FROM range(1))")
+            # The workers have time to finish it.
+            time.sleep(0.6)
+        return sql("SELECT max(n) FROM lake.t")
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_an_abandoned_statement_does_not_commit(lake, sql):
+    sql(f"{lake.attach()}; CREATE TABLE lake.t AS SELECT 0 AS n FROM range(100)")
+    assert in_child(abandon_an_update, lake) == [(0,)]

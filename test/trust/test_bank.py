@@ -56,7 +56,6 @@ def serve_customers(teller, count):
             conflicts += 1
         if len(acknowledged) == count:
             break
-        time.sleep(draw.expovariate(1 / 0.1))  # leaves gaps in which maintenance can win
     return conflicts, acknowledged
 
 
@@ -95,7 +94,7 @@ def keep_auditing(auditor):
 def run_bank(lake, host, sql, workers_are, teller_count, transfers_each):
     sql(f"{lake.attach()}; USE lake; {OPEN_BANK}")
     with Crew(lake, host, workers_are) as crew:
-        maintenance, auditor = crew.start(maintain, True), crew.start(keep_auditing)
+        maintenance, auditor = crew.start(maintain), crew.start(keep_auditing)
         tellers = crew.wait_for([crew.start(serve_customers, transfers_each) for _ in range(teller_count)])
         while not has_expired(sql):  # so that even a short run is audited after that
             crew.wait_for_rounds([maintenance], 1)

@@ -3,8 +3,6 @@
 import time
 from collections import Counter
 
-import duckdb
-
 KEPT_SNAPSHOTS = 8
 COMPACTION = {
     "flushes": "CALL lake.flush_inlined_data()",
@@ -35,7 +33,7 @@ class Mark:
         }
 
 
-def maintain(worker, may_conflict=False):
+def maintain(worker):
     """Returns how many calls of each kind had an effect."""
     effects, marks = Counter(), [Mark(worker), Mark(worker)]
     for _ in worker.rounds():
@@ -45,11 +43,7 @@ def maintain(worker, may_conflict=False):
             statements |= marks[0].removal()
             marks = [marks[1], Mark(worker)]
         for name, statement in statements.items():
-            try:
-                effects[name] += bool(worker.sql(statement))
-            except duckdb.TransactionException as error:
-                assert may_conflict and "Transaction conflict" in str(error), error
-                effects["maintenance conflicts"] += 1
+            effects[name] += bool(worker.sql(statement))
         time.sleep(0.05)
     return effects
 

@@ -76,6 +76,10 @@ string NameOf(const BoundFunctionExpression &call);
 optional_ptr<FunctionData> BindDataOf(const BoundFunctionExpression &call);
 //! How BETWEEN compares with its lower and its upper bound.
 pair<ExpressionType, ExpressionType> ComparisonsOf(const Expression &between);
+//! The comparison, and its left and right side. For any other condition, INVALID and no sides.
+pair<ExpressionType, vector<const Expression *>> PartsOf(const JoinCondition &condition);
+unique_ptr<Expression> IsNotNull(unique_ptr<Expression> operand);
+SerializationOptions NewestSerialization();
 
 //! Each filter, after the place of its column among those scanned.
 using ColumnFilters = vector<pair<idx_t, const TableFilter *>>;
@@ -132,6 +136,11 @@ bool IsInterrupted(const ClientContext &context);
 //! Runs a statement to its end, and throws if it fails.
 unique_ptr<QueryResult> RunStatement(Connection &connection, unique_ptr<SQLStatement> statement,
                                      NameMap<BoundParameterData> &parameters);
+
+//! Runs on the client's thread once it asks for a finished statement's result. Any rows that it returns take the place
+//! of the statement's, and an error that it throws is the statement's.
+using ResultStep = std::function<unique_ptr<ColumnDataCollection>()>;
+unique_ptr<PhysicalOperator> CollectorWith(PreparedStatementData &statement, ResultStep step);
 
 table_function_bind_t FirstBind(TableFunctionCatalogEntry &entry);
 unique_ptr<LocalTableFunctionState> NewReaderState(ClientContext &context, MultiFileReaderInterface &format,

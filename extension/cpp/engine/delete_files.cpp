@@ -1,5 +1,4 @@
-// Parquet delete files.
-#include "engine/parquet.hpp"
+#include "engine/delete_files.hpp"
 
 namespace ducklake {
 
@@ -44,12 +43,17 @@ Positions Engine::ReadPositions(const OpenFile &file, rust::Slice<const Field> e
 	return result;
 }
 
-uint32_t Engine::WritePositions(OpenFile &file, rust::Slice<const Field> columns, rust::Str data_file,
-                                rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const {
-	auto &context = Context();
-	auto types = TypesOf(columns);
-	ParquetOutput output(context, file, columns, types, {});
-	Value path(Std(data_file));
+std::unique_ptr<PositionsOutput> Engine::CreateDeleteFile(const OpenFile &file, rust::Slice<const Field> columns,
+                                                          rust::Str data_file) const {
+	return std::make_unique<PositionsOutput>(Context(), file, columns, data_file);
+}
+
+PositionsOutput::PositionsOutput(ClientContext &context, const OpenFile &file, rust::Slice<const Field> columns,
+                                 rust::Str data_file)
+    : context(context), types(TypesOf(columns)), path(Std(data_file)), output(context, file, columns, types, {}) {
+}
+
+void PositionsOutput::Append(rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) {
 	for (idx_t next = 0; next < positions.size();) {
 		auto rows = make_uniq<ColumnDataCollection>(context, types);
 		while (next < positions.size() && rows->Count() < DEFAULT_ROW_GROUP_SIZE) {
@@ -67,6 +71,9 @@ uint32_t Engine::WritePositions(OpenFile &file, rust::Slice<const Field> columns
 		}
 		output.Write(*output.Encode(std::move(rows)));
 	}
+}
+
+uint32_t PositionsOutput::Close(OpenFile &file) {
 	auto &statistics = output.Close();
 	file.size = NumericCast<int64_t>(statistics.file_size_bytes);
 	file.footer_size = statistics.footer_size_bytes.GetValue<uint32_t>();

@@ -8,6 +8,7 @@ namespace ducklake {
 struct InterruptPoll;
 struct ListedFile;
 class MetadataDatabase;
+class PositionsOutput;
 
 struct InterruptFlag {
 	weak_ptr<ClientContext> context;
@@ -67,8 +68,8 @@ public:
 	rust::Vec<ListedFile> ListFiles(rust::Str directory) const;
 
 	Positions ReadPositions(const OpenFile &file, rust::Slice<const Field> expected, int64_t first, int64_t end) const;
-	uint32_t WritePositions(OpenFile &file, rust::Slice<const Field> columns, rust::Str data_file,
-	                        rust::Slice<const int64_t> positions, rust::Slice<const int64_t> snapshots) const;
+	std::unique_ptr<PositionsOutput> CreateDeleteFile(const OpenFile &file, rust::Slice<const Field> columns,
+	                                                  rust::Str data_file) const;
 
 	std::unique_ptr<MetadataDatabase> AttachMetadata(rust::Str name, rust::Str path,
 	                                                 rust::Slice<const Pair> options) const;

@@ -87,10 +87,15 @@ void MakeCall(TableFunction &function) {
 	};
 }
 
+optional_ptr<CallData> CallOf(LogicalOperator &op) {
+	bool is_call =
+	    op.type == LogicalOperatorType::LOGICAL_GET && op.Cast<LogicalGet>().function.function == ProduceRows;
+	return is_call ? &op.Cast<LogicalGet>().bind_data->Cast<CallData>() : nullptr;
+}
+
 void KeepPositionalCallsInPlace(LogicalOperator &plan, bool is_positional) {
-	if (is_positional && plan.type == LogicalOperatorType::LOGICAL_GET &&
-	    plan.Cast<LogicalGet>().function.function == ProduceRows) {
-		plan.Cast<LogicalGet>().bind_data->Cast<CallData>().is_slow = false;
+	if (auto call = CallOf(plan); call && is_positional) {
+		call->is_slow = false;
 	}
 	for (auto &child : plan.children) {
 		KeepPositionalCallsInPlace(*child, is_positional || plan.type == LogicalOperatorType::LOGICAL_POSITIONAL_JOIN);

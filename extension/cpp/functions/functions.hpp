@@ -17,6 +17,8 @@ unique_ptr<CatalogEntry> MakeShortForm(LakeSchema &schema, const string &name);
 
 //! Puts the plan of one of our statements in the place of what stands for it.
 void BindOwnStatement(Binder &binder, BoundStatement &statement);
+//! After that, it holds only for the statements that alter a table.
+bool IsOwnStatement(LogicalOperator &plan);
 unique_ptr<LogicalOperator> BindAppend(Binder &binder, LakeTransaction &transaction, const Call &call,
                                        TableIndex bind_index);
 

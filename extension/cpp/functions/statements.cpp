@@ -113,9 +113,12 @@ vector<unique_ptr<SQLStatement>> WithoutUpdate(unique_ptr<SQLStatement> statemen
 
 } // namespace
 
+bool IsOwnStatement(LogicalOperator &plan) {
+	return plan.type == LogicalOperatorType::LOGICAL_GET && FunctionName(plan.Cast<LogicalGet>()) == PLACEHOLDER;
+}
+
 void BindOwnStatement(Binder &binder, BoundStatement &bound) {
-	if (bound.plan->type != LogicalOperatorType::LOGICAL_GET ||
-	    FunctionName(bound.plan->Cast<LogicalGet>()) != PLACEHOLDER) {
+	if (!IsOwnStatement(*bound.plan)) {
 		return;
 	}
 	auto &context = binder.context;

@@ -72,6 +72,7 @@ struct ScanState : GlobalTableFunctionState {
 		filters = input.filters ? FiltersOf(*input.filters) : ColumnFilters();
 		request.op = input.op;
 		projection = input.CanRemoveFilterColumns() ? input.projection_ids : vector<idx_t>();
+		NoteSearch();
 		if (input.filters) {
 			data.Replace(data.Plan().narrowed(engine, CurrentFilter(), ScanPurpose::Query));
 			OrderForTopN();
@@ -84,6 +85,13 @@ struct ScanState : GlobalTableFunctionState {
 
 	idx_t MaxThreads() const override {
 		return threads;
+	}
+
+	void NoteSearch() const {
+		bool has_positions = std::count(columns.begin(), columns.end(), PART_COLUMN);
+		auto role = data.role.value_or(has_positions ? ScanRole::Target : ScanRole::Source);
+		auto key_columns = data.conditions ? data.conditions->key_columns : vector<size_t>();
+		data.Plan().note_search(engine, role, data.conditions, Slice(key_columns));
 	}
 
 	Filter CurrentFilter() const {
@@ -202,6 +210,11 @@ static void ScanRows(ClientContext &context, TableFunctionInput &input, DataChun
 		output.ReferenceColumns(rows, state.projection);
 	}
 	state.rows_read += rows.size();
+}
+
+optional_ptr<ScanData> ScanOf(LogicalOperator &op) {
+	bool is_scan = op.type == LogicalOperatorType::LOGICAL_GET && op.Cast<LogicalGet>().function.function == ScanRows;
+	return is_scan ? &op.Cast<LogicalGet>().bind_data->Cast<ScanData>() : nullptr;
 }
 
 idx_t FilesRead(const GlobalTableFunctionState &scan) {

@@ -29,6 +29,11 @@ struct ScanData : FunctionData {
 	string shown_name;
 	SharedScan scan;
 	bool hides_statistics = false;
+	//! Absent until the whole statement is bound.
+	std::optional<ScanRole> role;
+	//! The commit may repeat its search, so its plan must not depend on the rows that the table has now.
+	bool is_watched = false;
+	std::shared_ptr<SearchConditions> conditions;
 	//! Of the geometries that the filters mention.
 	vector<GeometryExtent> filter_boxes;
 	optional_ptr<TableCatalogEntry> table;
@@ -42,6 +47,8 @@ constexpr column_t POSITION_COLUMN = PART_COLUMN + 1;
 constexpr char SCAN_FUNCTION[] = "ducklake_scan";
 constexpr char FILES_READ[] = "Total Files Read";
 
+//! Null unless the operator scans a lake's table or its changes.
+optional_ptr<ScanData> ScanOf(LogicalOperator &op);
 virtual_column_map_t VirtualColumns();
 idx_t FilesRead(const GlobalTableFunctionState &scan);
 //! Gives a function the callbacks of a scan. Its bind must return a ScanData.

@@ -78,10 +78,10 @@ static bool MisleadsBoxFilter(const ScanData &data, const BaseStatistics &statis
 }
 
 static unique_ptr<BaseStatistics> Statistics(ClientContext &context, const FunctionData *bound, column_t column) {
-	if (IsVirtualColumn(column) || bound->Cast<ScanData>().hides_statistics) {
+	auto &data = bound->Cast<ScanData>();
+	if (IsVirtualColumn(column) || data.hides_statistics || data.is_watched) {
 		return nullptr;
 	}
-	auto &data = bound->Cast<ScanData>();
 	bool is_exact;
 	auto &field = data.FieldAt(column);
 	auto statistics = StatisticsOf(Engine(context), data.Plan(), field, TypeOf(field), BoundsEffort::Cheap, is_exact);
@@ -115,7 +115,7 @@ struct WholeScan : PartitionBase {
 
 static vector<PartitionStatistics> Partitions(ClientContext &context, GetPartitionStatsInput &input) {
 	auto &data = input.bind_data->Cast<ScanData>();
-	auto count = data.Plan().count(Engine(context));
+	auto count = data.is_watched ? -1 : data.Plan().count(Engine(context));
 	if (count < 0) {
 		return {};
 	}

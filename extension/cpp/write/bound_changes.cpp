@@ -61,7 +61,7 @@ void AddReturnedColumns(LogicalOperator &op) {
 	}
 }
 
-static optional_ptr<TableCatalogEntry> TargetOf(LogicalOperator &op) {
+optional_ptr<TableCatalogEntry> TargetOf(LogicalOperator &op) {
 	switch (op.type) {
 	case LogicalOperatorType::LOGICAL_INSERT:
 		return op.Cast<LogicalInsert>().table;

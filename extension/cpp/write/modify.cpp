@@ -18,6 +18,7 @@ struct ModifyState : GlobalSinkState {
 	std::optional<rust::Box<Writer>> writers[STREAMS];
 	unique_ptr<RowSink> sinks[STREAMS];
 	atomic<idx_t> count {0};
+	atomic<bool> has_inserted {false};
 	unique_ptr<ColumnDataCollection> returned;
 	ColumnDataScanState returned_scan;
 };
@@ -42,11 +43,7 @@ struct ModifyThread : LocalSinkState {
 		if (!known.values) {
 			known.values = make_uniq<ExpressionExecutor>(context, action.values);
 			known.condition = action.condition ? make_uniq<ExpressionExecutor>(context, *action.condition) : nullptr;
-			vector<LogicalType> types;
-			for (auto &value : action.values) {
-				types.push_back(TypeOf(*value));
-			}
-			known.rows.Initialize(context, types);
+			known.rows.Initialize(context, TypesOf(action.values));
 		}
 		return known;
 	}
@@ -137,8 +134,11 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 	if (deletes) {
 		SelectionVector rows(all.size());
 		auto first = op.row_ids.GetIndex();
-		auto count = op.marks->mark(FlatSlice<int64_t>(all.data[first], all.size()),
-		                            FlatSlice<int64_t>(all.data[first + 1], all.size()), {rows.data(), all.size()});
+		auto column = [&](idx_t offset) {
+			return FlatSlice<int64_t>(all.data[first + offset], all.size());
+		};
+		auto row_ids = HasNull(all.data[first + 2], all.size()) ? rust::Slice<const int64_t>() : column(2);
+		auto count = op.marks->mark(column(0), column(1), row_ids, {rows.data(), all.size()});
 		SliceInto(fresh, all, rows, count);
 	}
 	auto &input = deletes ? fresh : all;
@@ -155,6 +155,9 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 	}
 	if (input.size() == 0) {
 		return;
+	}
+	if (action.type == MergeActionType::MERGE_INSERT) {
+		state.has_inserted = true;
 	}
 	if (action.type != MergeActionType::MERGE_DELETE) {
 		CheckConstraints(**state.writers[INSERTED], state.sinks[INSERTED]->spec, rows);
@@ -281,6 +284,9 @@ SinkFinalizeType LakeModify::Finalize(Pipeline &, Event &, ClientContext &, Oper
 		if (state.writers[stream]) {
 			transaction.session->append(transaction.engine, **state.writers[stream]);
 		}
+	}
+	if (state.has_inserted) {
+		transaction.session->note_insert(transaction.engine, *state.table.relation);
 	}
 	if (fill) {
 		transaction.session->alter(transaction.engine, state.table.schema.Cast<LakeSchema>().id, Std(state.table.name),

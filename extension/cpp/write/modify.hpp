@@ -2,10 +2,9 @@
 #pragma once
 
 #include "catalog/entries.hpp"
+#include "statement/pass_through.hpp"
 
 namespace ducklake {
-
-using Expressions = vector<unique_ptr<Expression>>;
 
 //! The part, the position and the row id.
 constexpr idx_t ROW_ID_COLUMNS = 3;
@@ -75,6 +74,8 @@ public:
 	std::optional<Alter> fill;
 };
 
+//! Null unless the operator changes the rows of a table.
+optional_ptr<TableCatalogEntry> TargetOf(LogicalOperator &op);
 //! Gives DELETE ... RETURNING the columns that DuckDB would fetch from its own storage.
 void AddReturnedColumns(LogicalOperator &plan);
 //! A change in a WITH clause and another to the same table would each start from the old rows, and could both keep one.

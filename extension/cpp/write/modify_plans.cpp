@@ -151,10 +151,7 @@ PhysicalOperator &LakeCatalog::PlanDelete(ClientContext &context, PhysicalPlanGe
 
 PhysicalOperator &LakeCatalog::PlanDelete(ClientContext &context, PhysicalPlanGenerator &planner, LogicalDelete &op,
                                           PhysicalOperator &plan) {
-	vector<LogicalType> types;
-	for (auto &expression : op.expressions) {
-		types.push_back(TypeOf(*expression));
-	}
+	auto types = TypesOf(op.expressions);
 	auto &projection =
 	    planner.Make<PhysicalProjection>(std::move(types), std::move(op.expressions), plan.estimated_cardinality);
 	projection.children.push_back(plan);

@@ -1,11 +1,12 @@
 //! ATTACH, transactions, and the objects in a lake.
 
-use crate::catalog::{Attachment, Relation, Session, attach, refusal};
+use crate::catalog::{Attachment, Relation, Reruns, Session, attach, can_be_read_again, is_generator, refusal};
 
 #[cxx::bridge(namespace = "ducklake")]
 pub mod ffi {
     unsafe extern "C++" {
         include!("ducklake/src/bridge/write.rs.h");
+        include!("statement/repetition.hpp");
 
         type Engine = crate::bridge::engine::ffi::Engine;
         type Marks = crate::scan::Marks;
@@ -17,6 +18,10 @@ pub mod ffi {
         type SortKey = crate::bridge::values::ffi::SortKey;
         type Text = crate::bridge::values::ffi::Text;
         type Writer = crate::write::Writer;
+
+        type Repetition;
+        /// Runs the statement to its end, and keeps its result.
+        fn Run(self: Pin<&mut Repetition>, may_use_plan: bool) -> Result<()>;
     }
 
     struct AttachRequest {
@@ -298,6 +303,11 @@ pub mod ffi {
         fn can_fill(&self, engine: &Engine, relation: &Relation, column: usize) -> Result<bool>;
         fn writer(&self, engine: &Engine, relation: &Relation, stream: WriteStream) -> Result<Box<Writer>>;
         fn append(&self, engine: &Engine, writer: &Writer) -> Result<()>;
+        /// Call it after a statement that has inserted rows, other than new versions of updated ones.
+        fn note_insert(&self, engine: &Engine, relation: &Relation) -> Result<()>;
+        fn commit_statement(&self, engine: &Engine, microseconds_run: u64) -> Result<Box<Reruns>>;
+        fn run_again(&self, engine: &Engine, reruns: &mut Reruns, statement: Pin<&mut Repetition>) -> Result<()>;
+        fn find_again(&self, engine: &Engine, earlier: &Relation) -> Result<Box<Relation>>;
         fn delete_rows(&self, engine: &Engine, relation: &Relation, marks: &Marks) -> Result<()>;
     }
 
@@ -306,5 +316,23 @@ pub mod ffi {
         /// Differs between all definitions that are in memory.
         fn identity(&self) -> usize;
         fn duplicate(&self) -> Box<Relation>;
+    }
+
+    /// Why a statement cannot run again.
+    enum Obstacle {
+        SourceIsSpent,
+        OtherColumns,
+        MadeByClient,
+    }
+
+    extern "Rust" {
+        type Reruns;
+        fn has_committed(&self) -> bool;
+        fn give_up(&self, obstacle: Obstacle) -> Result<()>;
+    }
+
+    extern "Rust" {
+        fn can_be_read_again(function: &str, reads_pipe: bool) -> bool;
+        fn is_generator(function: &str) -> bool;
     }
 }

@@ -6,6 +6,7 @@ use crate::engine::{InterruptPoll, new_interrupt_poll};
 #[cxx::bridge(namespace = "ducklake")]
 pub mod ffi {
     unsafe extern "C++" {
+        include!("engine/delete_files.hpp");
         include!("engine/engine.hpp");
         include!("engine/metadata_database.hpp");
         include!("extension.hpp");
@@ -89,16 +90,20 @@ pub mod ffi {
         fn ListFiles(&self, directory: &str) -> Result<Vec<ListedFile>>;
         /// An empty range stands for all positions.
         fn ReadPositions(&self, file: &OpenFile, expected: &[Field], first: i64, end: i64) -> Result<Positions>;
-        /// Fills in the file's sizes, and returns how many row groups it has.
-        fn WritePositions(
+        fn CreateDeleteFile(
             &self,
-            file: &mut OpenFile,
+            file: &OpenFile,
             columns: &[Field],
             data_file: &str,
-            positions: &[i64],
-            snapshots: &[i64],
-        ) -> Result<u32>;
+        ) -> Result<UniquePtr<PositionsOutput>>;
         fn AttachMetadata(&self, name: &str, path: &str, options: &[Pair]) -> Result<UniquePtr<MetadataDatabase>>;
+    }
+
+    unsafe extern "C++" {
+        type PositionsOutput;
+        fn Append(self: Pin<&mut Self>, positions: &[i64], snapshots: &[i64]) -> Result<()>;
+        /// Fills in the file's sizes, and returns how many row groups it has.
+        fn Close(self: Pin<&mut Self>, file: &mut OpenFile) -> Result<u32>;
     }
 
     unsafe extern "C++" {

@@ -25,8 +25,8 @@ pub use writeback::start_writeback;
 pub mod ffi {
     pub use super::catalog::ffi::{
         Alter, AlterKind, AttachRequest, AttachmentInfo, ConstraintKind, DefaultClause, Definition, EntryKind,
-        MacroInfo, MacroOverload, MacroParameter, NewColumn, NewTable, NewView, OnConflict, ParameterType,
-        PartitionExpression, RelationInfo, SchemaInfo, Unsupported, WriteStream,
+        MacroInfo, MacroOverload, MacroParameter, NewColumn, NewTable, NewView, Obstacle, OnConflict, ParameterType,
+        PartitionExpression, RelationInfo, Repetition, SchemaInfo, Unsupported, WriteStream,
     };
     pub use super::engine::ffi::{
         CanBeAlias, Engine, HasNestedSchemas, InterruptFlag, LinkedVersion, MetadataDatabase, MetadataTransaction,
@@ -36,8 +36,8 @@ pub mod ffi {
         FunctionDeclaration, FunctionKind, SettingDeclaration, SettingKind, Signature, SourceInspector,
     };
     pub use super::scan::ffi::{
-        Bound, BoundsEffort, ColumnFilter, ColumnRange, ContainsNull, Filter, FilterKind, FilterPlace, ReadPlan,
-        ReadRows, ScanPurpose, Source, SourceKind,
+        Bound, BoundsEffort, ColumnFilter, ColumnRange, ContainsNull, Filter, FilterKind, FilterPlace, FindCandidates,
+        ReadKeys, ReadPlan, ReadRows, ScanPurpose, ScanRole, SearchConditions, Source, SourceKind,
     };
     pub use super::values::ffi::{
         Argument, Cell, CellAsNative, CellAsText, CellKind, ColumnTypeName, DefaultKind, Field, HasZonedNanoseconds,
@@ -50,10 +50,12 @@ pub mod ffi {
 }
 
 // SAFETY: the adapter's classes only forward to parts of DuckDB that its own worker threads share: a client context
-// during a query, an attached database, and immutable values.
+// during a query, an attached database, immutable values, and keys behind a lock.
 unsafe impl Sync for ffi::Engine {}
 unsafe impl Sync for ffi::InterruptFlag {}
 unsafe impl Send for ffi::Native {}
 unsafe impl Sync for ffi::Native {}
+unsafe impl Send for ffi::SearchConditions {}
+unsafe impl Sync for ffi::SearchConditions {}
 unsafe impl Send for ffi::MetadataDatabase {}
 unsafe impl Sync for ffi::MetadataDatabase {}

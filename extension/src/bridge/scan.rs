@@ -7,6 +7,7 @@ pub mod ffi {
     unsafe extern "C++" {
         include!("ducklake/src/bridge/engine.rs.h");
         include!("scan/row_reads.hpp");
+        include!("scan/search.hpp");
 
         type Engine = crate::bridge::engine::ffi::Engine;
         type Field = crate::bridge::values::ffi::Field;
@@ -14,6 +15,7 @@ pub mod ffi {
         type OpenFile = crate::bridge::values::ffi::OpenFile;
         type RowReceiver<'a> = crate::bridge::vectors::RowReceiver<'a>;
         type Text = crate::bridge::values::ffi::Text;
+        type SearchConditions;
     }
 
     enum FilterKind {
@@ -86,6 +88,15 @@ pub mod ffi {
         Query,
         /// To find the rows that a statement deletes or updates.
         Delete,
+    }
+
+    /// What a statement does with the rows of a scan.
+    enum ScanRole {
+        Source,
+        /// It deletes or updates some.
+        Target,
+        /// The same, and it may insert for those that it does not find.
+        MergeTarget,
     }
 
     /// How much may be spent on finding a column's bounds.
@@ -162,6 +173,16 @@ pub mod ffi {
             marks: &mut Marks,
             rows: &mut u64,
         ) -> Result<Box<Scan>>;
+        /// Whether the commit may repeat its search, so that no statistics may shape its plan.
+        fn is_watched(&self, engine: &Engine, role: ScanRole) -> Result<bool>;
+        /// Call it as the scan begins. `conditions` may be null, and `key_columns` are indexes.
+        fn note_search(
+            &self,
+            engine: &Engine,
+            role: ScanRole,
+            conditions: SharedPtr<SearchConditions>,
+            key_columns: &[usize],
+        ) -> Result<()>;
         fn estimated_rows(&self, engine: &Engine) -> Result<u64>;
         /// -1 if only reading the rows can tell.
         fn count(&self, engine: &Engine) -> Result<i64>;
@@ -199,11 +220,21 @@ pub mod ffi {
         #[derive(ExternType)]
         type Marks;
         fn new_marks() -> Box<Marks>;
-        fn mark(&self, parts: &[i64], positions: &[i64], fresh: &mut [u32]) -> Result<usize>;
+        fn mark(&self, parts: &[i64], positions: &[i64], row_ids: &[i64], fresh: &mut [u32]) -> Result<usize>;
     }
 
     unsafe extern "C++" {
         fn ContainsNull(engine: &Engine, part: Box<PartRead>, column: &Field) -> Result<bool>;
+        /// Reads three BIGINT columns of the rows that meet the conditions, which may be null. If the conditions have
+        /// keys, the hash of the row's follows.
+        fn FindCandidates(
+            engine: &Engine,
+            part: Box<PartRead>,
+            columns: &[Field],
+            conditions: &SharedPtr<SearchConditions>,
+            receiver: &mut RowReceiver,
+        ) -> Result<()>;
+        fn ReadKeys(conditions: &SearchConditions, receiver: &mut RowReceiver) -> Result<()>;
         /// Evaluates expressions over a share of the part's rows, which the seed draws.
         fn ReadRows(
             engine: &Engine,

@@ -180,10 +180,10 @@ impl Session {
             } else {
                 context.scan(table, relation.at)?
             };
-            if relation.at.is_none() {
-                context.note_read(&relation.relation);
+            if relation.at.is_none() && !self.is_window() {
+                context.note_scan(table)?;
             }
-            Ok(Scan::new(self, scan))
+            Ok(Scan::new(self, scan, relation.at.is_some()))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lake::engine::{ListedFile, OpenFile, ParquetSizes, Positions, Storage};
+use lake::engine::{ListedFile, NewPositions, OpenFile, ParquetSizes, Positions, Storage};
 use lake::spec::delete_file_columns;
 use lake::spec::paths::is_remote;
 use lake::{ErrorKind, Result};
@@ -124,13 +124,17 @@ impl Storage for Engine {
         })
     }
 
-    fn write_positions(&self, file: &OpenFile, data_file: &str, contents: &Positions) -> Result<ParquetSizes> {
+    fn write_positions(&self, file: &OpenFile, contents: NewPositions<'_>) -> Result<ParquetSizes> {
         let mut file = file.into();
-        let column_count = if contents.snapshots.is_empty() { 2 } else { 3 };
+        let column_count = if contents.has_snapshots { 3 } else { 2 };
         let columns = fields(&delete_file_columns()[..column_count]);
-        let written = self.WritePositions(&mut file, &columns, data_file, &contents.positions, &contents.snapshots);
+        let mut output = from_engine(self.CreateDeleteFile(&file, &columns, contents.data_file))?;
+        for stretch in contents.stretches {
+            let stretch = stretch?;
+            from_engine(output.pin_mut().Append(&stretch.positions, &stretch.snapshots))?;
+        }
         Ok(ParquetSizes {
-            row_group_count: from_engine(written)?,
+            row_group_count: from_engine(output.pin_mut().Close(&mut file))?,
             size: file.size,
             footer_size: file.footer_size,
         })

@@ -97,6 +97,9 @@ impl Call {
             if self.function.writes && !arguments.flag("dry_run") {
                 session.require_read_write(engine)?;
             }
+            if !arguments.in_transaction {
+                session.context(engine).note_single_statement();
+            }
             let _turn = session.calls.lock();
             let rows = match self.function.body {
                 Body::Rows(_, run) | Body::SlowRows(_, run) => run(session.context(engine), &arguments),
@@ -119,7 +122,11 @@ impl Call {
 
     pub fn to_scan(&self, engine: &Engine, session: &Session) -> Outcome<Box<Scan>> {
         guard(|| match self.function.body {
-            Body::Scan(plan) => Ok(Scan::new(session, plan(session.context(engine), &self.arguments)?)),
+            Body::Scan(plan) => Ok(Scan::new(
+                session,
+                plan(session.context(engine), &self.arguments)?,
+                true,
+            )),
             _ => bail!(Internal, "{} is no scan", self.function.name),
         })
     }

@@ -10,7 +10,7 @@ pub fn new_marks() -> Box<Marks> {
 }
 
 impl Marks {
-    pub fn mark(&self, parts: &[i64], positions: &[i64], fresh: &mut [u32]) -> Outcome<usize> {
-        guard(|| Ok(self.0.mark(parts, positions, fresh)))
+    pub fn mark(&self, parts: &[i64], positions: &[i64], row_ids: &[i64], fresh: &mut [u32]) -> Outcome<usize> {
+        guard(|| Ok(self.0.mark(parts, positions, row_ids, fresh)))
     }
 }

@@ -6,6 +6,7 @@ mod marks;
 mod part;
 mod ranges;
 mod row_reads;
+mod search;
 
 pub use inlined::decoded;
 pub use marks::{Marks, new_marks};
@@ -29,13 +30,16 @@ pub struct Scan {
     /// A prepared statement keeps its plan, which must not keep the lake open.
     transaction: Weak<Transaction>,
     scan: lake::scan::Scan,
+    /// It stays at its snapshot when its statement runs again, even if that was the newest.
+    is_time_travel: bool,
 }
 
 impl Scan {
-    pub fn new(session: &Session, scan: lake::scan::Scan) -> Box<Self> {
+    pub fn new(session: &Session, scan: lake::scan::Scan, is_time_travel: bool) -> Box<Self> {
         Box::new(Self {
             transaction: Arc::downgrade(&session.transaction),
             scan,
+            is_time_travel,
         })
     }
 
@@ -53,6 +57,7 @@ impl Scan {
         Box::new(Self {
             transaction: self.transaction.clone(),
             scan,
+            is_time_travel: self.is_time_travel,
         })
     }
 
@@ -69,7 +74,7 @@ impl Scan {
     }
 
     pub fn signature(&self) -> Outcome<String> {
-        guard(|| Ok(self.scan.signature()))
+        guard(|| Ok(format!("{} {}", self.scan.signature(), self.is_time_travel)))
     }
 
     pub fn narrowed(&self, engine: &Engine, filter: &Filter, purpose: ScanPurpose) -> Outcome<Box<Self>> {

@@ -20,6 +20,9 @@ impl Session {
         guard(|| {
             let context = self.context(engine);
             let table = relation.writable_table()?;
+            if engine.IsAutoCommit() {
+                context.note_single_statement();
+            }
             if let Some(old) = &relation.succeeds {
                 context.evolve(old, table)?;
             }
@@ -34,10 +37,21 @@ impl Session {
         })
     }
 
+    pub fn note_insert(&self, engine: &Engine, relation: &Relation) -> Outcome<()> {
+        guard(|| {
+            self.context(engine).note_insert(relation.table()?.id);
+            Ok(())
+        })
+    }
+
     pub fn delete_rows(&self, engine: &Engine, relation: &Relation, marks: &Marks) -> Outcome<()> {
         guard(|| {
             let _turn = self.calls.lock();
-            self.context(engine).delete(relation.writable_table()?, &marks.0)
+            let context = self.context(engine);
+            if engine.IsAutoCommit() {
+                context.note_single_statement();
+            }
+            context.delete(relation.writable_table()?, &marks.0)
         })
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::condition::Condition;
 use super::files::{STORED_FILE, read_stored_file};
 use super::inlined::delete_table_name;
-use super::{Batch, Connection};
+use super::{Batch, Connection, Row};
 use crate::spec::{DeleteFile, FileId, ObjectId, SnapshotId, StoredDeletes};
-use crate::values;
+use crate::{Result, values};
 
 /// The result of a query for delete files, each with the id of its data file.
 #[derive(Default)]
@@ -45,6 +45,16 @@ struct InlinedDelete {
     snapshot: SnapshotId,
 }
 
+impl InlinedDelete {
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            file: row.get()?,
+            position: row.get()?,
+            snapshot: row.get()?,
+        })
+    }
+}
+
 /// The result of a query for inlined deletions.
 #[derive(Default)]
 pub struct InlinedDeleteRows(Vec<InlinedDelete>);
@@ -64,13 +74,28 @@ impl InlinedDeleteRows {
         let sql = format!(
             "SELECT file_id, row_id, begin_snapshot FROM {name} WHERE begin_snapshot > $1 AND begin_snapshot <= $2"
         );
-        batch.collect(sql, values![after, through], &mut self.0, |row| {
-            Ok(InlinedDelete {
-                file: row.get()?,
-                position: row.get()?,
-                snapshot: row.get()?,
-            })
-        });
+        batch.collect(sql, values![after, through], &mut self.0, InlinedDelete::read);
+    }
+
+    /// The same for all deletions after a snapshot from the data files that meet a condition.
+    pub fn query_of_files<'a>(
+        &'a mut self,
+        connection: &Connection<'_>,
+        batch: &mut Batch<'a>,
+        table: ObjectId,
+        files: &Condition,
+        after: SnapshotId,
+    ) {
+        let name = connection.table(&delete_table_name(table));
+        let mut files = files.clone();
+        let after = files.bind(after);
+        let sql = format!(
+            "SELECT file_id, row_id, begin_snapshot FROM {name} WHERE begin_snapshot > {after}
+             AND file_id IN (SELECT data_file_id FROM {}ducklake_data_file WHERE {})",
+            connection.prefix(),
+            files.sql
+        );
+        batch.collect(sql, files.parameters, &mut self.0, InlinedDelete::read);
     }
 }
 

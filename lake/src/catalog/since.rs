@@ -2,8 +2,9 @@
 //!
 //! Maintenance backdates files, so a file is new if its id is one that the snapshot had not given out.
 
-use super::inlined::HistoryColumns;
-use super::{Connection, id_list};
+use super::Connection;
+use super::condition::END;
+use super::inlined::{HistoryColumns, delete_table_name};
 use crate::spec::{FileId, ObjectId, Snapshot, SnapshotId, StoredPath};
 use crate::{Result, values};
 
@@ -14,14 +15,6 @@ pub fn has_table_with_uuid(connection: &mut Connection<'_>, since: &Snapshot, uu
     connection.finds_row(sql, values![uuid, since.next_catalog_id])
 }
 
-/// Whether a row of an inlined table has been deleted since.
-pub fn has_ended_inlined_row(connection: &mut Connection<'_>, since: &Snapshot, inlined_table: &str) -> Result<bool> {
-    let name = connection.table(inlined_table);
-    let end = HistoryColumns::of(connection.version).end;
-    let sql = format!("SELECT 1 FROM {name} WHERE {end} > $1 LIMIT 1");
-    connection.finds_row(sql, values![since.id])
-}
-
 /// The snapshot that inserted the newest row of an inlined table, live or not. `None` if it is empty.
 pub fn last_inlined_insert(connection: &mut Connection<'_>, inlined_table: &str) -> Result<Option<SnapshotId>> {
     let begin = HistoryColumns::of(connection.version).begin;
@@ -29,23 +22,26 @@ pub fn last_inlined_insert(connection: &mut Connection<'_>, inlined_table: &str)
     Ok(connection.rows(sql, Vec::new(), |row| row.get())?.pop().flatten())
 }
 
-/// Whether one of the snapshots has ended a data file of the table.
-pub fn has_file_ended_at(connection: &mut Connection<'_>, table: ObjectId, snapshots: &[SnapshotId]) -> Result<bool> {
-    let p = connection.prefix();
-    let ends = id_list(snapshots);
-    let sql = format!("SELECT 1 FROM {p}ducklake_data_file WHERE table_id = $1 AND end_snapshot IN ({ends}) LIMIT 1");
-    connection.finds_row(sql, values![table])
-}
-
-/// The table's data files that have a new delete file.
-pub fn files_with_new_deletes(
+/// The table's data files that are new, have ended or have new deletions.
+pub fn changed_files(
     connection: &mut Connection<'_>,
     since: &Snapshot,
     table: ObjectId,
+    has_inlined_deletes: bool,
 ) -> Result<Vec<FileId>> {
     let p = connection.prefix();
-    let sql = format!("SELECT data_file_id FROM {p}ducklake_delete_file WHERE table_id = $1 AND delete_file_id >= $2");
-    connection.rows(sql, values![table, since.next_file_id], |row| row.get())
+    // The unary plus keeps SQLite on the primary key, away from the table's older delete files.
+    let mut sql = format!(
+        "SELECT data_file_id FROM {p}ducklake_data_file WHERE table_id = $1 AND data_file_id >= $2
+         UNION SELECT data_file_id FROM {p}ducklake_data_file WHERE table_id = $1 AND {END} > $3 AND {END} < {}
+         UNION SELECT data_file_id FROM {p}ducklake_delete_file WHERE +table_id = $1 AND delete_file_id >= $2",
+        i64::MAX
+    );
+    if has_inlined_deletes {
+        let deletes = connection.table(&delete_table_name(table));
+        sql += &format!(" UNION SELECT file_id FROM {deletes} WHERE begin_snapshot > $3");
+    }
+    connection.rows(sql, values![table, since.next_file_id, since.id], |row| row.get())
 }
 
 /// Of the table's new data files, live or not. They are relative to its directory.

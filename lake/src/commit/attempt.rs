@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::plan::{self, Facts};
+use super::rivals::RivalLog;
 use crate::Result;
 use crate::catalog::stats::TableStats;
 use crate::catalog::{Batch, Connection, inlined};
@@ -38,6 +39,7 @@ impl Attempt {
         connection: &mut Connection<'_>,
         changes: &Changes,
         head: Snapshot,
+        rivals: &RivalLog,
         stats: impl IntoIterator<Item = (ObjectId, TableStats)>,
         may_create_tables: bool,
     ) -> Result<Self> {
@@ -55,7 +57,7 @@ impl Attempt {
             inlining: inlining_tables(context, changes)?,
             open_inlined_tables: open_inlined_tables(connection, changes)?,
             with_inlined_deletes: tables_with_inlined_deletes(changes),
-            emptied: emptied_tables(context, connection, changes, start)?,
+            emptied: emptied_tables(context, connection, changes, rivals, start)?,
             unbounded: unbounded_leaves(context, changes)?,
         };
         let plan = plan::plan(changes, facts)?;
@@ -137,16 +139,18 @@ fn unbounded_leaves(context: Context<'_>, changes: &Changes) -> Result<BTreeMap<
     Ok(changes.tables.values().map(|local| leaves_of(local)).collect())
 }
 
-/// A transaction that deletes from a table conflicts with any rival's insert, so its view is whole.
+/// The transaction's view tells only for a table that no rival has changed.
 fn emptied_tables(
     context: Context<'_>,
     connection: &mut Connection<'_>,
     changes: &Changes,
+    rivals: &RivalLog,
     start: SnapshotId,
 ) -> Result<BTreeMap<ObjectId, i64>> {
     let mut emptied = BTreeMap::new();
     for local in changes.tables.values() {
         if plan::drops_files(local)
+            && rivals.leaves_alone(local.table.id)
             && let Some(view) = context.reader().view_of(&local.table)?
             && !view.files().any(|file| keeps_file(local, file, start))
             && !view.inlined.iter().any(|run| keeps_rows(local, run, start))
@@ -166,5 +170,5 @@ fn keeps_file(local: &TableChanges, file: &DataFile, start: SnapshotId) -> bool 
 fn keeps_rows(local: &TableChanges, run: &InlinedRun, start: SnapshotId) -> bool {
     let live = run.history().filter(|(_, deleted)| deleted.is_none_or(|at| at > start));
     let deletion = local.deletions.get(&run.rows.key);
-    live.count() > deletion.map_or(0, |deletion| deletion.positions.len())
+    live.count() > deletion.map_or(0, |deletion| deletion.positions.len() as usize)
 }

@@ -1,50 +1,21 @@
-//! Has each requirement judged under the write lock, and sets aside the work on files for when it is let go.
+//! Has each requirement judged under the write lock, and sets aside the questions for when it is let go.
 
-use super::overtaken::{self, StaleDeleteFile};
-use super::rivals::{self, Question, Rivals, StorageFacts, StorageQuestion};
+use std::cmp::Ordering;
+
+use super::rivals::{self, Question, Rivals, StorageQuestion};
 use super::validate::{Verdict, judge};
-use crate::Result;
 use crate::catalog::Connection;
-use crate::spec::SnapshotId;
-use crate::transaction::{Changes, Context, Requirement};
+use crate::transaction::{Context, Requirement};
+use crate::{Error, Result};
 
-/// What must be done before an attempt can go on. It takes as long as storage does, so no other writer may wait for it.
-#[derive(Debug)]
-pub(super) struct FileWork {
-    /// The newest snapshot when the work was found.
-    pub head: SnapshotId,
-    pub task: FileTask,
-}
-
-#[derive(Debug)]
-pub(super) enum FileTask {
-    Answer(Vec<StorageQuestion>),
-    Rewrite(Vec<StaleDeleteFile>),
-}
-
-impl FileWork {
-    /// The caller has let go of the write lock.
-    pub fn run(self, context: Context<'_>, changes: &mut Changes, facts: &mut StorageFacts) -> Result<()> {
-        match self.task {
-            FileTask::Answer(questions) => {
-                for question in questions {
-                    rivals::ask_storage(context.engine, facts, self.head, question)?;
-                }
-                Ok(())
-            }
-            FileTask::Rewrite(stale) => overtaken::rewrite(context, changes, &stale, self.head),
-        }
-    }
-}
-
-/// Returns `None` if all requirements hold at the rivals' head, or else the work that must come first. Fails with the
-/// conflict of the first that is broken. The caller holds the write lock.
+/// Returns no question if all requirements hold at the rivals' head, or else those that only storage can answer. Fails with
+/// the conflict of the first that is broken. The caller holds the write lock.
 pub(super) fn check(
     context: Context<'_>,
     connection: &mut Connection<'_>,
     requirements: &[Requirement],
     rivals: &mut Rivals<'_>,
-) -> Result<Option<FileWork>> {
+) -> Result<Vec<StorageQuestion>> {
     let mut questions = Vec::new();
     for requirement in requirements {
         match judge_by_catalog(context, connection, requirement, rivals) {
@@ -55,13 +26,7 @@ pub(super) fn check(
             Err(_) => break,
         }
     }
-    if questions.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(FileWork {
-        head: rivals.head.id,
-        task: FileTask::Answer(questions),
-    }))
+    Ok(questions)
 }
 
 /// Returns `None` if the requirement holds, or else what only storage can tell. Fails if it is broken.
@@ -74,9 +39,19 @@ fn judge_by_catalog(
     loop {
         match judge(requirement, rivals) {
             Verdict::Holds => return Ok(None),
-            Verdict::Broken(conflict) => return Err(conflict),
+            Verdict::Broken(conflict) => return Err(with_snapshots(conflict, rivals)),
             Verdict::Needs(Question::Storage(question)) => return Ok(Some(question)),
             Verdict::Needs(Question::Catalog(question)) => rivals::ask_catalog(context, connection, rivals, question)?,
         }
+    }
+}
+
+/// The catalog shows what has changed, and not always in which of the rivals' snapshots.
+fn with_snapshots(conflict: Error, rivals: &Rivals<'_>) -> Error {
+    let (first, last) = (rivals.start.id.0 + 1, rivals.head.id.0);
+    match first.cmp(&last) {
+        Ordering::Less => conflict.with_remark(format!("The others have committed snapshots {first} to {last}")),
+        Ordering::Equal => conflict.with_remark(format!("The other has committed snapshot {last}")),
+        Ordering::Greater => conflict,
     }
 }

@@ -1,21 +1,23 @@
 //! Commits a transaction as one snapshot, in one short catalog transaction.
 //!
-//! An attempt takes the write lock and reads the head (`present`). It has the transaction's requirements judged (`check`,
-//! `validate`) against what `rivals` have done, fits the changes to the head (`rebase`), plans the catalog's new rows and
-//! sends them. `run` repeats that until there is an outcome.
+//! An attempt takes the write lock and reads the head (`present`). In `prepare`, it has the transaction's requirements
+//! judged (`check`, `validate`) against what `rivals` have done, fits the changes to the head's rows (`catch_up`) and
+//! definitions (`rebase`), and plans the catalog's new rows. `run` sends those, and repeats it all until there is an outcome.
 //!
-//! The lock covers catalog statements. An attempt that needs a file read or written lets go of it first, but for the
-//! last resort of `overtaken`.
+//! The lock covers catalog statements. An attempt that needs a file read or written lets go of it first, unless it has
+//! been overtaken twice for that.
 //!
-//! The official extension takes no lock, so an attempt can still lose the race for the snapshot id. Each attempt starts
-//! afresh from the transaction's changes.
+//! The official extension takes no lock, so an attempt can still lose the race for the snapshot id. Each attempt gives
+//! out ids afresh.
 
 mod attempt;
 mod caches;
+mod catch_up;
 mod check;
 mod outcome;
 mod overtaken;
 mod plan;
+mod prepare;
 mod present;
 mod rebase;
 mod retry;
@@ -26,6 +28,8 @@ mod validate;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use outcome::CommitOutcome;
+use prepare::Commit;
+use run::Line;
 
 use crate::catalog::{indexes, spent_tables};
 use crate::transaction::{Changes, Context, Requirements};
@@ -35,8 +39,23 @@ use crate::{ErrorKind, Result, bail};
 ///
 /// Whatever the result, the transaction is over, and its files are gone unless the lake may refer to them.
 pub(crate) fn commit_transaction(context: Context<'_>) -> Result<CommitOutcome> {
+    commit_on(context, None)
+}
+
+/// Takes the write lock, has `work` make the changes, and commits them. No writer that takes the lock can then be a rival.
+///
+/// The transaction must not have been used before, and `work` must write nothing to the catalog by itself.
+pub(crate) fn commit_in_turn(context: Context<'_>, work: impl FnOnce() -> Result<()>) -> Result<CommitOutcome> {
+    Line::open(context, |mut line| {
+        line.take_lock()?;
+        work()?;
+        commit_on(context, Some(line))
+    })
+}
+
+fn commit_on(context: Context<'_>, locked: Option<Line<'_>>) -> Result<CommitOutcome> {
     let (mut changes, requirements) = context.take_for_commit();
-    let result = commit_changes(context, &mut changes, &requirements);
+    let result = commit_changes(context, &mut changes, &requirements, locked);
     context.remove_unkept_files();
     match &result {
         Ok(CommitOutcome::Conflict(_) | CommitOutcome::Unknown(_)) => {}
@@ -48,14 +67,22 @@ pub(crate) fn commit_transaction(context: Context<'_>) -> Result<CommitOutcome> 
     result
 }
 
-fn commit_changes(context: Context<'_>, changes: &mut Changes, requirements: &Requirements) -> Result<CommitOutcome> {
+fn commit_changes(
+    context: Context<'_>,
+    changes: &mut Changes,
+    requirements: &Requirements,
+    locked: Option<Line<'_>>,
+) -> Result<CommitOutcome> {
     if changes.needs_snapshot() {
         require_message(context, changes)?;
-        add_indexes(context, changes)?;
+        // They would wait for the lock.
+        if locked.is_none() {
+            add_indexes(context, changes)?;
+        }
     } else if !changes.changes_records() {
         return Ok(CommitOutcome::NothingToCommit);
     }
-    run::until_outcome(context, changes, requirements)
+    run::until_outcome(Commit::new(context, changes, requirements)?, locked)
 }
 
 fn require_message(context: Context<'_>, changes: &Changes) -> Result<()> {

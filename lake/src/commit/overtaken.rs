@@ -5,21 +5,19 @@
 
 use std::sync::Arc;
 
-use super::rivals::Rivals;
+use super::catch_up::FileAccess;
 use crate::Result;
 use crate::scan::Part;
-use crate::spec::{DataFile, ObjectId, SnapshotId};
-use crate::state::Segment;
+use crate::spec::{ObjectId, SnapshotId};
 use crate::transaction::{Changes, Context, Deletion};
-use crate::write::StagedDeletes;
 
 /// Inlining more would hold the write lock for longer than writing most delete files does.
-const MOST_INLINED_POSITIONS: usize = 10_000;
-/// A commit that has been overtaken after this many rewrites is among writers that do not pause.
-const MOST_UNLOCKED_REWRITES: u32 = 2;
+const MOST_INLINED_POSITIONS: u64 = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Remedy {
+    /// No file is stale.
+    None,
     /// Let go of the lock, write the files again for the next id, and hope to get that.
     Rewrite,
     /// Keep the new deletions in the catalog, where they need no file.
@@ -34,27 +32,24 @@ pub(super) struct StaleDeleteFile {
     table: ObjectId,
     /// Of its deletion.
     key: i64,
-    /// Its data file with the present delete files, if they have been read.
-    present: Option<Arc<DataFile>>,
 }
 
-/// The delete files that name another snapshot than the next, or succeed files that a rival's flush has replaced. Call
-/// it once all requirements hold, which has loaded the data files that may have changed.
-pub(super) fn stale_files(changes: &Changes, rivals: &Rivals<'_>) -> Vec<StaleDeleteFile> {
-    let next = SnapshotId(rivals.head.id.0 + 1);
+/// The delete files that name another snapshot than the one after `head`, or do not succeed a delete file of a rival. The
+/// changes must have caught up with that head.
+pub(super) fn stale_files(changes: &Changes, head: SnapshotId) -> Vec<StaleDeleteFile> {
+    let next = SnapshotId(head.0 + 1);
     let mut stale = Vec::new();
     for (table, local) in &changes.tables {
         for (key, deletion) in &local.deletions {
             let (Some(staged), Some(file)) = (&deletion.staged, deletion.part.file()) else {
                 continue;
             };
-            let present = rivals.catalog.files.get(&file.id).and_then(Option::as_ref);
             let is_misdated = staged.assumes.is_some_and(|assumed| assumed != next);
-            if is_misdated || present.is_some_and(|present| lacks_predecessor(rivals, deletion, staged, present)) {
+            let predecessors = deletion.staging().predecessors(file, head);
+            if is_misdated || predecessors.iter().any(|earlier| !staged.succeeds(earlier)) {
                 stale.push(StaleDeleteFile {
                     table: *table,
                     key: *key,
-                    present: present.cloned(),
                 });
             }
         }
@@ -62,23 +57,19 @@ pub(super) fn stale_files(changes: &Changes, rivals: &Rivals<'_>) -> Vec<StaleDe
     stale
 }
 
-/// Whether a rival has written a delete file that ours must take the place of, and does not.
-fn lacks_predecessor(rivals: &Rivals<'_>, deletion: &Deletion, staged: &StagedDeletes, present: &DataFile) -> bool {
-    let mut predecessors = deletion.staging().predecessors(present, rivals.head.id);
-    predecessors.retain(|file| rivals.have_added(file.id));
-    predecessors.iter().any(|file| !staged.succeeds(file))
-}
-
-/// `rewrites` is how often the commit has tried [`Remedy::Rewrite`].
+/// `has_tried` tells whether the commit has let go of the lock to write them before.
 pub(super) fn remedy(
     context: Context<'_>,
     changes: &Changes,
     stale: &[StaleDeleteFile],
-    rewrites: u32,
+    has_tried: bool,
+    files: FileAccess,
 ) -> Result<Remedy> {
-    Ok(if rewrites > 0 && can_inline(context, changes, stale)? {
+    Ok(if stale.is_empty() {
+        Remedy::None
+    } else if has_tried && can_inline(context, changes, stale)? {
         Remedy::Inline
-    } else if rewrites < MOST_UNLOCKED_REWRITES {
+    } else if files == FileAccess::Forbidden {
         Remedy::Rewrite
     } else {
         Remedy::RewriteUnderLock
@@ -87,7 +78,7 @@ pub(super) fn remedy(
 
 fn can_inline(context: Context<'_>, changes: &Changes, stale: &[StaleDeleteFile]) -> Result<bool> {
     let mut positions = 0;
-    for StaleDeleteFile { table, key, .. } in stale {
+    for StaleDeleteFile { table, key } in stale {
         let local = &changes.tables[table];
         let deletion = &local.deletions[key];
         let is_of_committed_file = matches!(deletion.part, Part::Stored(..));
@@ -99,7 +90,6 @@ fn can_inline(context: Context<'_>, changes: &Changes, stale: &[StaleDeleteFile]
     Ok(positions <= MOST_INLINED_POSITIONS)
 }
 
-/// The requirements that held for the delete files cover this too: their data files stand, with the same rows.
 pub(super) fn inline(changes: &mut Changes, stale: &[StaleDeleteFile]) {
     for file in stale {
         if let Some(deletion) = deletion_of(changes, file) {
@@ -121,9 +111,6 @@ pub(super) fn rewrite(
         let Some(deletion) = deletion_of(changes, stale_file) else {
             continue;
         };
-        if let Some(segment) = Segment::cut(Vec::from_iter(stale_file.present.clone())).pop() {
-            deletion.part = Part::Stored(segment, 0);
-        }
         if let Some(file) = deletion.part.file() {
             let writer = context.delete_file_writer(&table)?;
             deletion.staged = Some(writer.stage(file, head, &deletion.positions, deletion.staging())?);

@@ -1,6 +1,7 @@
 //! Takes the write lock, and reads what a commit builds on.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::{caches, plan};
 use crate::Result;
@@ -19,40 +20,63 @@ pub struct Present {
     pub stats: BTreeMap<ObjectId, TableStats>,
 }
 
-/// Waits for the write lock, which the connection then holds until it commits or is dropped. Fails if the catalog has
-/// lost the transaction's start, or has been migrated.
-pub fn lock_and_read(context: Context<'_>, connection: &mut Connection<'_>, changes: &Changes) -> Result<Present> {
-    let start = context.start()?;
-    let counted = plan::tables_with_new_stats(changes, connection.version);
-    let mut stats: BTreeMap<_, _> = counted.map(|id| (id, TableStats::default())).collect();
-    let mut succession = Succession::of(start);
-    let mut known_head = None;
-    let mut batch = Batch::default();
-    if connection.is_remote() {
-        batch.lock();
-        version::check(connection, &mut batch);
-        succession.query(connection, &mut batch, None);
-    } else {
-        // Without a network, the fewest statements are the fastest, and the head tells which are needed.
-        connection.lock()?;
-        succession = read_succession(context, connection, start)?;
-        known_head = succession.head();
-    }
-    for (id, stats) in &mut stats {
-        match caches::remembered_stats(context.lake(), known_head, *id) {
-            Some(remembered) => *stats = remembered,
-            None => stats.query(connection, &mut batch, *id),
+/// Whether a connection has the write lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lock {
+    ToTake,
+    Held,
+}
+
+impl Present {
+    /// Waits for the write lock, which the connection then holds until it commits or is dropped. Fails if the catalog has
+    /// lost the transaction's start, or has been migrated.
+    pub fn read(context: Context<'_>, connection: &mut Connection<'_>, lock: Lock, changes: &Changes) -> Result<Self> {
+        let start = context.start()?;
+        let counted = plan::tables_with_new_stats(changes, connection.version);
+        let mut stats: BTreeMap<_, _> = counted.map(|id| (id, TableStats::default())).collect();
+        let mut succession = Succession::of(start);
+        let mut known_head = None;
+        let mut batch = Batch::default();
+        if connection.is_remote() {
+            if lock == Lock::ToTake {
+                batch.lock();
+            }
+            version::check(connection, &mut batch);
+            succession.query(connection, &mut batch, None);
+        } else {
+            // Without a network, the fewest statements are the fastest, and the head tells which are needed.
+            if lock == Lock::ToTake {
+                connection.lock()?;
+            }
+            succession = read_succession(context, connection, start)?;
+            known_head = succession.head();
         }
+        for (id, stats) in &mut stats {
+            match caches::remembered_stats(context.lake(), known_head, *id) {
+                Some(remembered) => *stats = remembered,
+                None => stats.query(connection, &mut batch, *id),
+            }
+        }
+        for local in changes.tables.values().filter(|local| !local.inlined.is_empty()) {
+            inlined::query_types(connection, &mut batch, &local.table);
+        }
+        connection.run(batch)?;
+        Ok(Self {
+            head: succession.require_head()?,
+            succession,
+            stats,
+        })
     }
-    for local in changes.tables.values().filter(|local| !local.inlined.is_empty()) {
-        inlined::query_types(connection, &mut batch, &local.table);
+
+    /// Catching up can make a deletion the end of its file, which alters the table's statistics.
+    pub fn complete_stats(&mut self, connection: &mut Connection<'_>, changes: &Changes) -> Result<()> {
+        for table in plan::tables_with_new_stats(changes, connection.version) {
+            if let Entry::Vacant(entry) = self.stats.entry(table) {
+                entry.insert(TableStats::load(connection, table)?);
+            }
+        }
+        Ok(())
     }
-    connection.run(batch)?;
-    Ok(Present {
-        head: succession.require_head()?,
-        succession,
-        stats,
-    })
 }
 
 fn read_succession(context: Context<'_>, connection: &mut Connection<'_>, start: Snapshot) -> Result<Succession> {

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::rivals::Rivals;
-use crate::spec::Relation;
-use crate::transaction::{Changes, Edit, same_but_for_name};
+use super::rivals::CatalogFacts;
+use crate::spec::{Relation, Table, same_row_type};
+use crate::transaction::{Changes, Edit, TableChanges, same_but_for_name};
 
 /// The changes, as if they had been made to the present definitions. Call it once all requirements hold, which has
 /// loaded the definitions that matter.
-pub(super) fn onto_definitions<'a>(changes: &'a Changes, rivals: &Rivals<'_>) -> Cow<'a, Changes> {
+pub(super) fn onto_definitions<'a>(changes: &'a Changes, facts: &CatalogFacts) -> Cow<'a, Changes> {
     let mut rebased = Cow::Borrowed(changes);
-    for present in rivals.catalog.relations.values().flatten() {
+    for present in facts.relations.values().flatten() {
         let id = present.id();
         let mut last = present.clone();
         if let Some(Edit {
@@ -33,6 +33,16 @@ pub(super) fn onto_definitions<'a>(changes: &'a Changes, rivals: &Rivals<'_>) ->
         }
     }
     rebased
+}
+
+/// The tables whose inlined rows were stored with other columns than a rival has left them.
+pub(super) fn with_misshapen_rows(rebased: &Changes) -> Vec<Arc<Table>> {
+    let is_misshapen = |local: &&TableChanges| {
+        let mut shapes = local.inlined.iter().map(|new| &new.run.rows.columns);
+        shapes.any(|columns| !same_row_type(columns, &local.table.columns))
+    };
+    let misshapen = rebased.of_committed_tables().filter(is_misshapen);
+    misshapen.map(|local| local.table.clone()).collect()
 }
 
 /// Takes the name, and the rest, each from the side that has changed it.

@@ -45,7 +45,8 @@ impl Retries {
         if let Err(cause) = result {
             // Without the lock, a later commit can replace a delete file and a cleanup remove it before it is read.
             self.file_failures += 1;
-            let may_pass = cause.kind != ErrorKind::Interrupted && self.file_failures < MOST_FILE_FAILURES;
+            let is_final = matches!(cause.kind, ErrorKind::Interrupted | ErrorKind::Conflict);
+            let may_pass = !is_final && self.file_failures < MOST_FILE_FAILURES;
             if !(may_pass && has_moved_from(context, head).unwrap_or(false)) {
                 return Err(cause);
             }

@@ -4,19 +4,15 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::attempt::Attempt;
-use super::check::{FileTask, FileWork, check};
-use super::overtaken::{self, Remedy};
-use super::present::{Present, lock_and_read};
+use super::prepare::{Commit, Setback};
+use super::present::{Lock, Present};
 use super::retry::Retries;
-use super::rivals::{CatalogFacts, RivalLog, Rivals, StorageFacts};
-use super::{CommitOutcome, caches, plan, rebase};
-use crate::catalog::succession::Succession;
+use super::{CommitOutcome, caches, plan};
 use crate::catalog::{Batch, Connection, snapshots};
-use crate::engine::Settings;
 use crate::spec::text::time;
 use crate::spec::{Snapshot, SnapshotId};
 use crate::state::OwnCommit;
-use crate::transaction::{Changes, Context, Requirement, Requirements};
+use crate::transaction::Context;
 use crate::{Error, ErrorKind, Result, bail, error};
 
 /// How an attempt has ended. It has let go of the write lock.
@@ -28,207 +24,145 @@ enum Ending {
         /// The newest snapshot that the attempt saw.
         head: Option<SnapshotId>,
     },
-    /// Nothing was written, and another attempt may succeed once the work is done.
-    Deferred(FileWork),
+    /// Nothing was written.
+    SetBack(Setback),
 }
 
-/// Commits changes that are not empty. After an error the lake is unchanged; a conflict is one of the kind `Conflict`.
-pub(super) fn until_outcome(
-    context: Context<'_>,
-    changes: &mut Changes,
-    recorded: &Requirements,
-) -> Result<CommitOutcome> {
-    let isolation = Settings::of(context.engine).isolation()?;
-    let mut storage = StorageFacts::default();
-    let mut retries = Retries::default();
-    let mut rewrites = 0;
-    loop {
-        let may_create_tables = context.lake().may_create_tables();
-        let giving_up = changes.giving_up_inlined_tables(context.lake().database.dialect(), may_create_tables);
-        let inputs = Inputs {
-            context,
-            changes,
-            requirements: recorded.of_commit(changes, isolation, &giving_up),
-            may_create_tables,
-            storage: &storage,
-            rewrites,
-        };
-        match inputs.attempt()? {
-            Ending::Final(outcome) => return Ok(outcome),
-            Ending::Lost { cause, head } => retries.after_loss(context, cause, head)?,
-            Ending::Deferred(work) => {
-                let head = work.head;
-                if matches!(work.task, FileTask::Rewrite(_)) {
-                    rewrites += 1;
-                }
-                let result = work.run(context, changes, &mut storage);
-                retries.after_file_work(context, result, head)?;
-            }
-        }
-    }
+/// The connection of one attempt.
+pub(super) struct Line<'a> {
+    connection: Connection<'a>,
+    lock: Lock,
+    /// Once the writes are sent, the user must learn the true outcome, so nothing interrupts them.
+    is_sending: &'a AtomicBool,
 }
 
-/// What one attempt starts from.
-struct Inputs<'a> {
-    context: Context<'a>,
-    changes: &'a Changes,
-    requirements: Vec<Requirement>,
-    /// Another transaction can learn otherwise at any moment, and the requirements and the plan must agree.
-    may_create_tables: bool,
-    storage: &'a StorageFacts,
-    /// How often earlier attempts have written delete files again.
-    rewrites: u32,
-}
-
-/// How far an attempt has come under the write lock.
-enum Prepared {
-    ToSend {
-        attempt: Box<Attempt>,
-        /// The snapshots from the transaction's start to the head.
-        earlier: Succession,
-        /// The new files that the attempt names.
-        paths: HashSet<String>,
-    },
-    Deferred(FileWork),
-}
-
-impl<'a> Inputs<'a> {
-    fn attempt(self) -> Result<Ending> {
-        if self.changes.needs_snapshot() {
-            self.add_snapshot()
-        } else {
-            self.write_records()
-        }
-    }
-
-    fn rivals(&self, present: &Present) -> Result<Rivals<'a>> {
-        let start = self.context.start()?;
-        let head = present.head;
-        let (entries, _) = present.succession.log.between(start.id, head.id);
-        Ok(Rivals {
-            start,
-            head,
-            log: RivalLog::new(start.id, head.id, entries),
-            catalog: CatalogFacts::default(),
-            storage: self.storage,
-        })
-    }
-
-    /// Options, tags and claims take no snapshot id, and so lose no race for one.
-    fn write_records(&self) -> Result<Ending> {
-        let Self { context, changes, .. } = *self;
-        context.start()?;
-        let mut connection = context.access().connect()?;
-        let present = lock_and_read(context, &mut connection, changes)?;
-        let mut rivals = self.rivals(&present)?;
-        if let Some(work) = check(context, &mut connection, &self.requirements, &mut rivals)? {
-            return Ok(Ending::Deferred(work));
-        }
-        let mut batch = Batch::default();
-        plan::plan_records(changes, present.head.id).queue(&mut connection, &mut batch)?;
-        let outcome = match connection.commit(batch) {
-            Ok(()) => CommitOutcome::CommittedWithoutSnapshot,
-            Err(cause) if cause.kind == ErrorKind::Disconnected => CommitOutcome::Unknown(
-                cause.context("The outcome of the commit is unknown; options(), tags() and batches() show it"),
-            ),
-            Err(cause) if cause.kind == ErrorKind::Unsynced => CommitOutcome::Unknown(cause),
-            Err(cause) => return Err(cause),
-        };
-        Ok(Ending::Final(outcome))
-    }
-
-    fn add_snapshot(&self) -> Result<Ending> {
-        let Self { context, changes, .. } = *self;
-        let paths = plan::file_paths(changes);
-        context.sync_files(&paths)?;
-
-        // Once the writes are sent, the user must learn the true outcome, so nothing interrupts them.
+impl Line<'_> {
+    pub fn open<T>(context: Context<'_>, work: impl FnOnce(Line<'_>) -> Result<T>) -> Result<T> {
         let is_sending = AtomicBool::new(false);
         let interrupt = || !is_sending.load(Relaxed) && context.engine.interrupted();
-        let mut connection = context.access().connect_with(&interrupt)?;
-        let (attempt, earlier, paths) = match self.prepare(&mut connection, paths) {
-            Ok(Prepared::ToSend {
-                attempt,
-                earlier,
-                paths,
-            }) => (attempt, earlier, paths),
-            Ok(Prepared::Deferred(work)) => return Ok(Ending::Deferred(work)),
-            Err(cause) if matches!(cause.kind, ErrorKind::Contended | ErrorKind::Disconnected) => {
-                return Ok(Ending::Lost { cause, head: None });
-            }
-            Err(cause) => return Err(cause),
-        };
-        let Attempt {
-            snapshot,
-            head,
-            log,
-            batch,
-            stats,
-            forgot_stats,
-        } = *attempt;
-
-        is_sending.store(true, Relaxed);
-        let counter_before = caches::commit_counter(context.lake(), changes);
-        let sent = connection.commit(batch);
-        let counter_after = caches::commit_counter(context.lake(), changes);
-        drop(connection);
-        let ending = match sent {
-            Ok(()) => Ending::Final(CommitOutcome::Committed(snapshot)),
-            Err(cause) => after_failed_send(context, cause, head.id, snapshot)?,
-        };
-        if let Ending::Final(outcome) = &ending {
-            context.keep_files(&paths);
-            if let CommitOutcome::Committed(_) = outcome {
-                let commit = OwnCommit {
-                    earlier: &earlier,
-                    snapshot,
-                    changes: &log,
-                    counters: counter_before.zip(counter_after),
-                };
-                caches::advance(context, changes, &head, &commit)?;
-                caches::remember_stats(context.lake(), snapshot, stats, (!forgot_stats).then_some(head));
-            }
-        }
-        Ok(ending)
-    }
-
-    /// Takes the write lock, checks for conflicts and plans the writes. `paths` are the changes' files, all synced.
-    fn prepare(&self, connection: &mut Connection<'_>, mut paths: HashSet<String>) -> Result<Prepared> {
-        let Self { context, changes, .. } = *self;
-        let present = lock_and_read(context, connection, changes)?;
-        let mut rivals = self.rivals(&present)?;
-        if let Some(work) = check(context, connection, &self.requirements, &mut rivals)? {
-            return Ok(Prepared::Deferred(work));
-        }
-        let mut rebased = rebase::onto_definitions(changes, &rivals);
-        let stale = overtaken::stale_files(changes, &rivals);
-        if !stale.is_empty() {
-            let head = present.head.id;
-            match overtaken::remedy(context, changes, &stale, self.rewrites)? {
-                Remedy::Rewrite => {
-                    let task = FileTask::Rewrite(stale);
-                    return Ok(Prepared::Deferred(FileWork { head, task }));
-                }
-                Remedy::Inline => overtaken::inline(rebased.to_mut(), &stale),
-                Remedy::RewriteUnderLock => overtaken::rewrite(context, rebased.to_mut(), &stale, head)?,
-            }
-            paths = plan::file_paths(&rebased);
-            context.sync_files(&paths)?;
-        }
-        let attempt = Attempt::lay_out(
-            context,
-            connection,
-            &rebased,
-            present.head,
-            present.stats,
-            self.may_create_tables,
-        )?;
-        Ok(Prepared::ToSend {
-            attempt: Box::new(attempt),
-            earlier: present.succession,
-            paths,
+        work(Line {
+            connection: context.access().connect_with(&interrupt)?,
+            lock: Lock::ToTake,
+            is_sending: &is_sending,
         })
     }
+
+    /// Waits for the write lock ahead of the attempt.
+    pub fn take_lock(&mut self) -> Result<()> {
+        self.connection.lock_lake()?;
+        self.lock = Lock::Held;
+        Ok(())
+    }
+}
+
+/// Commits changes that are not empty. The first attempt uses `first_line`, if there is one.
+///
+/// After an error the lake is unchanged; a conflict is one of the kind `Conflict`.
+pub(super) fn until_outcome(mut commit: Commit<'_>, mut first_line: Option<Line<'_>>) -> Result<CommitOutcome> {
+    let context = commit.context;
+    let mut retries = Retries::default();
+    loop {
+        // Catching up can leave a flush with nothing to move.
+        if !commit.changes.needs_snapshot() && !commit.changes.changes_records() {
+            return Ok(CommitOutcome::NothingToCommit);
+        }
+        let paths = plan::file_paths(commit.changes);
+        context.sync_files(&paths)?;
+        let ending = match first_line.take() {
+            Some(line) => attempt(&mut commit, line, paths),
+            None => Line::open(context, |line| attempt(&mut commit, line, paths)),
+        };
+        match ending? {
+            Ending::Final(outcome) => return Ok(outcome),
+            Ending::Lost { cause, head } => retries.after_loss(context, cause, head)?,
+            Ending::SetBack(Setback::Deferred(work)) => {
+                let head = work.head;
+                let result = commit.work_on_files(work);
+                retries.after_file_work(context, result, head)?;
+            }
+            Ending::SetBack(Setback::Clash(clash)) => return Err(clash.into_error(context)),
+            Ending::SetBack(Setback::Failed(cause)) => return Err(cause),
+        }
+    }
+}
+
+fn attempt(commit: &mut Commit<'_>, line: Line<'_>, paths: HashSet<String>) -> Result<Ending> {
+    if commit.changes.needs_snapshot() {
+        add_snapshot(commit, line, paths)
+    } else {
+        write_records(commit, line)
+    }
+}
+
+/// Options, tags and claims take no snapshot id, and so lose no race for one.
+fn write_records(commit: &mut Commit<'_>, line: Line<'_>) -> Result<Ending> {
+    let mut connection = line.connection;
+    let present = Present::read(commit.context, &mut connection, line.lock, commit.changes)?;
+    if let Err(setback) = commit.check_records(&mut connection, &present) {
+        return Ok(Ending::SetBack(setback));
+    }
+    let mut batch = Batch::default();
+    plan::plan_records(commit.changes, present.head.id).queue(&mut connection, &mut batch)?;
+    let outcome = match connection.commit(batch) {
+        Ok(()) => CommitOutcome::CommittedWithoutSnapshot,
+        Err(cause) if cause.kind == ErrorKind::Disconnected => CommitOutcome::Unknown(
+            cause.context("The outcome of the commit is unknown; options(), tags() and batches() show it"),
+        ),
+        Err(cause) if cause.kind == ErrorKind::Unsynced => CommitOutcome::Unknown(cause),
+        Err(cause) => return Err(cause),
+    };
+    Ok(Ending::Final(outcome))
+}
+
+/// `paths` are the changes' files, all synced.
+fn add_snapshot(commit: &mut Commit<'_>, line: Line<'_>, mut paths: HashSet<String>) -> Result<Ending> {
+    let context = commit.context;
+    let mut connection = line.connection;
+    let mut prepare = || {
+        let mut present = Present::read(context, &mut connection, line.lock, commit.changes)?;
+        let attempt = commit.prepare(&mut connection, &mut present, &mut paths)?;
+        Ok((attempt, present.succession))
+    };
+    let (attempt, earlier) = match prepare() {
+        Ok(prepared) => prepared,
+        Err(Setback::Failed(cause)) if matches!(cause.kind, ErrorKind::Contended | ErrorKind::Disconnected) => {
+            return Ok(Ending::Lost { cause, head: None });
+        }
+        Err(setback) => return Ok(Ending::SetBack(setback)),
+    };
+    let Attempt {
+        snapshot,
+        head,
+        log,
+        batch,
+        stats,
+        forgot_stats,
+    } = attempt;
+    let changes = &*commit.changes;
+
+    line.is_sending.store(true, Relaxed);
+    let counter_before = caches::commit_counter(context.lake(), changes);
+    let sent = connection.commit(batch);
+    let counter_after = caches::commit_counter(context.lake(), changes);
+    drop(connection);
+    let ending = match sent {
+        Ok(()) => Ending::Final(CommitOutcome::Committed(snapshot)),
+        Err(cause) => after_failed_send(context, cause, head.id, snapshot)?,
+    };
+    if let Ending::Final(outcome) = &ending {
+        context.keep_files(&paths);
+        if let CommitOutcome::Committed(_) = outcome {
+            let own = OwnCommit {
+                earlier: &earlier,
+                snapshot,
+                changes: &log,
+                counters: counter_before.zip(counter_after),
+            };
+            caches::advance(context, changes, &head, &own)?;
+            caches::remember_stats(context.lake(), snapshot, stats, (!forgot_stats).then_some(head));
+        }
+    }
+    Ok(ending)
 }
 
 /// Finds out what has become of the writes for `ours`, the snapshot after `head`.

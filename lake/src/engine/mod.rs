@@ -19,7 +19,7 @@ pub use process::Process;
 pub use random::Random;
 pub use settings::{Isolation, SETTINGS, Setting, SettingType, Settings};
 pub(crate) use storage::decode_key;
-pub use storage::{ListedFile, OpenFile, ParquetSizes, Positions, Storage};
+pub use storage::{ListedFile, NewPositions, OpenFile, ParquetSizes, Positions, Storage};
 
 /// One connection of the query engine. Several threads may call it at once.
 pub trait Engine: Storage + Evaluator + Client + Clock + Random + Sync {}

@@ -47,6 +47,16 @@ pub struct Positions {
     pub snapshots: Vec<i64>,
 }
 
+/// The contents of a Parquet delete file that is to be written, which need not fit in memory.
+pub struct NewPositions<'a> {
+    /// The full path of the file whose rows they are.
+    pub data_file: &'a str,
+    /// Whether each position comes with a snapshot.
+    pub has_snapshots: bool,
+    /// In order.
+    pub stretches: &'a mut dyn Iterator<Item = Result<Positions>>,
+}
+
 /// What the catalog records of a Parquet file that has been written.
 #[derive(Clone, Copy, Debug)]
 pub struct ParquetSizes {
@@ -119,5 +129,5 @@ pub trait Storage {
     fn read_positions(&self, file: &OpenFile, within: Option<Range<i64>>) -> Result<Positions>;
 
     /// Writes a Parquet delete file.
-    fn write_positions(&self, file: &OpenFile, data_file: &str, positions: &Positions) -> Result<ParquetSizes>;
+    fn write_positions(&self, file: &OpenFile, contents: NewPositions<'_>) -> Result<ParquetSizes>;
 }

@@ -5,7 +5,7 @@ pub use crate::catalog::transfer::Copied;
 use crate::catalog::transfer::Transfer;
 use crate::catalog::{inlined, namings, relations};
 use crate::engine::{Database, Dialect, Engine};
-use crate::spec::{Column, Type, Value, contains_type};
+use crate::spec::{Column, FormatVersion, Type, Value, contains_type};
 use crate::state::home::home_for_copy;
 use crate::transaction::Context;
 use crate::{Error, Result, error};
@@ -52,7 +52,13 @@ fn copy_inlined_stores(engine: &dyn Engine, transfer: &mut Transfer<'_>) -> Resu
             if inlined::can_inline(dialect, version, &columns) {
                 let rows_fit = inlined::any_row_fits(dialect, &columns);
                 transfer.inlined_rows(&table.name, &columns, |column, cell| {
-                    match translate(engine, dialect, column, inlined::decode(version, column, cell)?)? {
+                    match translate(
+                        engine,
+                        dialect,
+                        version,
+                        column,
+                        inlined::decode(version, column, cell)?,
+                    )? {
                         Some(cell) if rows_fit => Ok(cell),
                         _ => Err(refusal(owner, dialect)),
                     }
@@ -69,7 +75,13 @@ fn copy_inlined_stores(engine: &dyn Engine, transfer: &mut Transfer<'_>) -> Resu
 }
 
 /// A decoded cell of the source as the target takes it, or `None` if the target would change it.
-fn translate(engine: &dyn Engine, target: Dialect, column: &Column, cell: Value) -> Result<Option<Value>> {
+fn translate(
+    engine: &dyn Engine,
+    target: Dialect,
+    version: FormatVersion,
+    column: &Column,
+    cell: Value,
+) -> Result<Option<Value>> {
     let changes_form = match cell {
         Value::Null => false,
         Value::Native(_) => target != Dialect::DuckDb,
@@ -83,7 +95,7 @@ fn translate(engine: &dyn Engine, target: Dialect, column: &Column, cell: Value)
     } else {
         inlined::as_inserted(column, cell)
     };
-    if !inlined::can_store(target, column, &cell) {
+    if !inlined::can_store(target, version, column, &cell) {
         return Ok(None);
     }
     Ok(Some(inlined::encode(target, column, cell)))

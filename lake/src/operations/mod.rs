@@ -7,10 +7,12 @@ pub mod import;
 pub mod listings;
 pub mod load;
 pub mod maintenance;
+mod reruns;
 mod transactions;
 pub mod verify;
 
 pub use crate::commit::CommitOutcome;
+pub use reruns::{Rerun, Reruns};
 pub(crate) use transactions::at_same_snapshot;
 pub use transactions::commit;
 pub(crate) use transactions::in_new_transaction;

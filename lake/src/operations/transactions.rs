@@ -1,6 +1,7 @@
 //! Ends a transaction, and runs work in one of its own.
 
 use super::maintenance::{self, Expiry, RunMode};
+use super::reruns::until_no_conflict;
 use crate::commit::{CommitOutcome, commit_transaction};
 use crate::transaction::{Context, Transaction};
 use crate::{ErrorKind, Result};
@@ -34,9 +35,10 @@ pub fn commit(context: Context<'_>) -> Result<CommitOutcome> {
     }
 }
 
-/// Does some work in a transaction of its own, which begins at the newest snapshot. Fails unless that has committed.
-pub(crate) fn in_new_transaction<T>(context: Context<'_>, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
-    run_in(context, &context.new_transaction(), work)
+/// Does some work in a transaction of its own, which begins at the newest snapshot. After a conflict it begins
+/// again. Fails unless one run has committed.
+pub(crate) fn in_new_transaction<T>(context: Context<'_>, work: impl Fn(Context<'_>) -> Result<T>) -> Result<T> {
+    until_no_conflict(context, || run_in(context, &context.new_transaction(), &work))
 }
 
 /// Does some work in a transaction of its own, which reads the same snapshot as this one. Fails unless that has

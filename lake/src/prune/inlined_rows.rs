@@ -59,6 +59,11 @@ impl InlinedRows {
         self.cells.iter().map(move |column| column[index].clone())
     }
 
+    /// A row's id and the snapshot that inserted it, which together name it in any run. The row must exist.
+    pub fn name_of(&self, index: usize) -> (i64, SnapshotId) {
+        (self.row_ids[index], self.inserted_at[index])
+    }
+
     /// Whether the rows come from the catalog and not from the current transaction.
     pub fn is_committed(&self) -> bool {
         self.inserted_at.first() != Some(&UNCOMMITTED)

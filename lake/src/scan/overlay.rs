@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use roaring::RoaringTreemap;
+
 use crate::prune::InlinedRun;
 use crate::spec::NewFile;
 
@@ -18,6 +20,6 @@ pub(crate) trait Overlay: Debug + Send + Sync {
     /// Whether new files have taken the place of the committed inlined rows.
     fn hides_inlined_rows(&self) -> bool;
 
-    /// Sorted.
-    fn deleted_positions(&self, key: i64) -> &[i64];
+    /// `None` if it has deleted nothing from the part.
+    fn deleted_positions(&self, key: i64) -> Option<&RoaringTreemap>;
 }

@@ -18,6 +18,11 @@ pub enum Part {
 }
 
 impl Part {
+    /// A committed file by itself, without bounds.
+    pub(crate) fn of_file(file: Arc<DataFile>) -> Self {
+        Self::Stored(Segment::cut(vec![file]).remove(0), 0)
+    }
+
     /// `None` for inlined rows.
     pub fn file(&self) -> Option<&Arc<DataFile>> {
         match self {

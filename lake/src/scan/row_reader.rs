@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Part, PartRead, Selection};
+use super::{Candidate, Part, PartRead, Selection};
 use crate::Result;
 use crate::engine::Engine;
-use crate::spec::{Column, Table, Value};
+use crate::spec::{Column, Opaque, Table, Value};
 
 /// Receives rows one by one. It may take the values.
 pub type EachRow<'a> = &'a mut dyn FnMut(&mut [Value]) -> Result<()>;
@@ -27,4 +27,15 @@ pub trait RowReader: Engine {
 
     /// Evaluates the projection for the selected rows, in order.
     fn read_rows(&self, read: PartRead, projection: &Projection<'_>, each: EachRow<'_>) -> Result<()>;
+
+    /// Passes on the selected rows that satisfy the [`conditions`](super::Search::conditions) of a search, apart from its keys.
+    fn find_candidates(
+        &self,
+        read: PartRead,
+        conditions: Option<&Opaque>,
+        each: &mut dyn FnMut(Candidate) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Passes on the hashes of a search's keys.
+    fn each_key(&self, conditions: &Opaque, each: &mut dyn FnMut(u64)) -> Result<()>;
 }

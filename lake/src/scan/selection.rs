@@ -19,6 +19,8 @@ pub enum Keep {
     Deleted(SnapshotId, SnapshotId),
     /// Those of one snapshot that a later one no longer has.
     Lost(SnapshotId, SnapshotId),
+    /// Those that the deletions name.
+    Listed,
     /// Deleted ones too, for copying a part with its history.
     All,
 }
@@ -135,6 +137,7 @@ impl Selection {
             Keep::Lost(then, now) => {
                 inserted <= then && deleted.is_some_and(|deleted| then < deleted && deleted <= now)
             }
+            Keep::Listed => deleted.is_some(),
             Keep::All => true,
         }
     }

@@ -26,7 +26,7 @@ impl Scan {
         let mut sum = 0_u64;
         for (_, part) in self.parts(reader)? {
             let committed = part.row_count().saturating_sub(part.estimated_deletes());
-            let left = committed.saturating_sub(self.own_deletes(part).len() as i64);
+            let left = committed.saturating_sub(self.own_deletes(part));
             sum = sum.saturating_add(left.max(0) as u64);
         }
         Ok(sum)
@@ -54,7 +54,7 @@ impl Scan {
         if part.has_rows_after(snapshot.id) {
             return Ok(None);
         }
-        let own = self.own_deletes(part).len() as i64;
+        let own = self.own_deletes(part);
         let deleted = match part.file().map(|file| (file.delete_files(), file.inlined_deletes())) {
             Some(([], [])) => own,
             Some(([only], [])) if data.was_newest => only.count + own,
@@ -124,7 +124,7 @@ impl Scan {
 
     fn returns_all_of(&self, part: &Part) -> bool {
         let has_all_insertions = matches!(self.rows, Rows::At(snapshot) if !part.has_rows_after(snapshot.id));
-        has_all_insertions && part.estimated_deletes() == 0 && self.own_deletes(part).is_empty()
+        has_all_insertions && part.estimated_deletes() == 0 && self.own_deletes(part) == 0
     }
 
     /// Takes out the files in which every row satisfies the predicate, so that a DELETE can drop them unread.

@@ -34,7 +34,7 @@ pub fn read_delete_files<'a>(
 }
 
 /// Reads at least the deletions among `positions`. The result may hold others too.
-pub(super) fn read_deletes_within<'a>(
+pub fn read_deletes_within<'a>(
     engine: &dyn Engine,
     table: &Table,
     row_count: i64,

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::late_deletes::LateDeletes;
 use super::plan::Plan;
-use super::{Keep, Overlay, Part, Selection, stored_deletes};
+use super::{Keep, Overlay, Part, Search, Selection, stored_deletes};
 use crate::Result;
 use crate::catalog::snapshots::Gap;
 use crate::engine::Engine;
@@ -54,7 +54,9 @@ pub struct Scan {
     /// The transaction's own changes, as they were when the statement began.
     pub(super) local: Option<Arc<dyn Overlay>>,
     pub(super) predicate: Predicate,
-    pub(super) purpose: Purpose,
+    pub(crate) purpose: Purpose,
+    /// Whether it reads the table as the transaction has it, and no snapshot that the user has named.
+    pub(crate) reads_present: bool,
     /// The snapshots that a change feed passes over.
     pub(crate) unlisted: Arc<[SnapshotId]>,
     /// The expired snapshots that a change feed has allowed for.
@@ -70,6 +72,7 @@ impl Scan {
             local,
             predicate: Predicate::And(Vec::new()),
             purpose: Purpose::Query,
+            reads_present: false,
             unlisted: Arc::default(),
             gaps: None,
             plan: OnceLock::new(),
@@ -194,9 +197,12 @@ impl Scan {
             Rows::Inserted(first, last) => (Keep::Inserted(first, last.id), true),
             Rows::Deleted(first, last) => (Keep::Deleted(first, last.id), true),
         };
-        let own = self.own_deletes(part);
-        if !own.is_empty() {
-            deletes.extend(own.iter().map(|position| (*position, UNCOMMITTED)));
+        if let Some(own) = self
+            .local
+            .as_ref()
+            .and_then(|local| local.deleted_positions(part.key()))
+        {
+            deletes.extend(own.iter().map(|position| (position as i64, UNCOMMITTED)));
         }
         let lifetime = part.file().map(|file| file.lifetime).unwrap_or_default();
         Selection {
@@ -207,11 +213,21 @@ impl Scan {
         }
     }
 
-    /// The positions that the transaction has deleted from the part.
-    pub(super) fn own_deletes(&self, part: &Part) -> &[i64] {
-        match &self.local {
-            Some(local) => local.deleted_positions(part.key()),
-            None => &[],
-        }
+    /// How many rows the transaction has deleted from the part.
+    pub(super) fn own_deletes(&self, part: &Part) -> i64 {
+        let positions = self
+            .local
+            .as_ref()
+            .and_then(|local| local.deleted_positions(part.key()));
+        positions.map_or(0, |positions| positions.len() as i64)
+    }
+
+    /// What this scan looks for. `None` for a scan of the past, which
+    /// cannot change.
+    pub fn as_search(&self) -> Option<Search> {
+        self.reads_present.then(|| Search {
+            predicate: self.predicate.clone(),
+            ..Search::of_all(self.table.clone())
+        })
     }
 }

@@ -37,7 +37,7 @@ pub const VIRTUAL_COLUMNS: [(ColumnId, &str, Type); 10] = [
 
 impl Part {
     /// The file's full path, or the name of the inlined table.
-    pub(super) fn name(&self, table: &Table) -> String {
+    pub(crate) fn name(&self, table: &Table) -> String {
         match (self, self.file()) {
             (Self::Inlined(run), _) => run.rows.table_name.to_string(),
             (_, file) => file

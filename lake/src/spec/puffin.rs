@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use roaring::RoaringTreemap;
+use roaring::{MultiOps, RoaringTreemap};
 use serde_json::{Value as Json, json};
 
 use super::{Deletes, SnapshotId, UNCOMMITTED, deletion_vector};
@@ -32,29 +32,44 @@ pub struct Encoded {
     pub footer_size: u32,
 }
 
-/// A vector without a date, which counts from the snapshot at which its file begins.
-pub fn encode_bare(deletes: &Deletes) -> Encoded {
-    let positions = deletes.entries().iter().map(|(position, _)| *position as u64).collect();
-    Encoded {
-        bytes: deletion_vector::encode(&positions),
-        footer_size: 0,
+/// The deletions of a file that is to be written, by snapshot.
+#[derive(Debug, Default)]
+pub struct Vectors(BTreeMap<SnapshotId, RoaringTreemap>);
+
+impl Vectors {
+    /// Takes in deletions of positions that it does not have yet.
+    pub fn add(&mut self, deletes: &Deletes) {
+        for &(position, snapshot) in deletes.entries() {
+            self.0.entry(snapshot).or_default().insert(position as u64);
+        }
+    }
+
+    /// A vector without a date, which counts from the snapshot at which its file begins.
+    pub fn encode_bare(self) -> Encoded {
+        Encoded {
+            bytes: deletion_vector::encode(&self.0.into_values().union()),
+            footer_size: 0,
+        }
+    }
+
+    /// Keeps the snapshot of each deletion from `data_file`, with `commit` in the place of [`UNCOMMITTED`]. The deletions of
+    /// a single snapshot make a bare vector.
+    ///
+    /// Each vector repeats those before it, so it gives `None` where a long history would make the file far too large.
+    pub fn encode(mut self, commit: SnapshotId, data_file: &str) -> Option<Encoded> {
+        if let Some(own) = self.0.remove(&UNCOMMITTED) {
+            *self.0.entry(commit).or_default() |= own;
+        }
+        if self.0.len() <= 1 {
+            return Some(self.encode_bare());
+        }
+        encode_with_footer(self.0, data_file)
     }
 }
 
-/// Keeps the snapshot of each deletion from `data_file`, with `commit` in the place of [`UNCOMMITTED`]. The deletions of
-/// a single snapshot make a bare vector.
-///
-/// Each vector repeats those before it, so it gives `None` where a long history would make the file far too large.
-pub fn encode(deletes: &Deletes, commit: SnapshotId, data_file: &str) -> Option<Encoded> {
-    let mut by_snapshot = BTreeMap::<SnapshotId, RoaringTreemap>::new();
-    for &(position, snapshot) in deletes.entries() {
-        let snapshot = if snapshot == UNCOMMITTED { commit } else { snapshot };
-        by_snapshot.entry(snapshot).or_default().insert(position as u64);
-    }
-    if by_snapshot.len() <= 1 {
-        return Some(encode_bare(deletes));
-    }
-    let most_bytes = SPARE_BYTES + size_of::<i64>() * deletes.entries().len();
+fn encode_with_footer(by_snapshot: BTreeMap<SnapshotId, RoaringTreemap>, data_file: &str) -> Option<Encoded> {
+    let count: u64 = by_snapshot.values().map(RoaringTreemap::len).sum();
+    let most_bytes = SPARE_BYTES + size_of::<i64>() * count as usize;
     let mut bytes = MAGIC.to_vec();
     let mut blobs = Vec::new();
     let mut so_far = RoaringTreemap::new();

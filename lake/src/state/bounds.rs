@@ -23,7 +23,7 @@ const MOST_LISTED_FILES: usize = 64;
 
 /// The statistics of all columns, read along with their files.
 #[derive(Default)]
-pub(super) struct EagerStats {
+pub(crate) struct EagerStats {
     /// `None` if they were not asked for.
     rows: Option<Vec<FileStats>>,
 }

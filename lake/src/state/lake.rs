@@ -20,7 +20,7 @@ use crate::spec::options::Options;
 use crate::spec::paths::as_directory;
 use crate::spec::{FormatVersion, Snapshot};
 use crate::state::moment::resolve_moment;
-use crate::{Result, bail, error};
+use crate::{ErrorKind, Result, bail, error};
 
 /// An attached lake. Any number of threads may run transactions on it.
 pub struct Lake {
@@ -81,17 +81,22 @@ impl<'a> Access<'a> {
     }
 }
 
-/// The version of a lake whose option `version` is `label`, after a migration if ATTACH asks for one.
+/// The version of a lake, after a migration if ATTACH asks for one.
 fn usable_version(
     database: &dyn Database,
     engine: &dyn Engine,
-    label: Option<&str>,
+    options: &Options,
     attach: &AttachOptions,
 ) -> Result<FormatVersion> {
     let default = Settings::of(engine).default_version()?;
-    match choose_opening(label.unwrap_or("(none)"), attach, default)? {
-        Opening::AsItIs(version) => Ok(version),
-        Opening::MigrateTo(target) => migration::migrate(database, engine.interrupt(), target),
+    let target = match choose_opening(options.global("version").unwrap_or("(none)"), attach, default)? {
+        Opening::AsItIs(version) => return Ok(version),
+        Opening::MigrateTo(target) => target,
+    };
+    // A migration cannot be undone, and another DATA_PATH suggests another lake. Other errors may be of the old layout.
+    match Home::find(database, engine, attach, options) {
+        Err(mismatch) if mismatch.kind == ErrorKind::InvalidInput => Err(mismatch),
+        _ => migration::migrate(database, engine.interrupt(), target),
     }
 }
 
@@ -106,7 +111,7 @@ impl Lake {
         }
         let options = catalog::options::load(&mut connect()?)?;
         let encrypted = is_encrypted(&options, &attach)?;
-        let version = usable_version(&*database, engine, options.global("version"), &attach)?;
+        let version = usable_version(&*database, engine, &options, &attach)?;
         let home = Home::find(&*database, engine, &attach, &options)?;
         let data_path = home.directory.clone();
         let fixed_snapshot = attach

@@ -16,10 +16,10 @@ use crate::catalog::snapshots::{self, Survivor};
 use crate::catalog::table_probe::TableProbe;
 use crate::catalog::{Batch, Connection, FEW_FILES, file_filter};
 use crate::prune::Predicate;
-use crate::spec::{DataFile, FileId, Snapshot, SnapshotId, Table, UNCOMMITTED};
+use crate::spec::{DataFile, Snapshot, SnapshotId, Table};
 
 /// Comes before every snapshot.
-pub(super) const BEFORE_HISTORY: SnapshotId = SnapshotId(-1);
+pub(crate) const BEFORE_HISTORY: SnapshotId = SnapshotId(-1);
 
 /// The snapshots that a read must serve, with both ends.
 #[derive(Clone, Copy, Debug)]
@@ -204,32 +204,10 @@ impl<'a> TableRead<'a> {
 }
 
 /// `files` are in order of id. Deletions from other files are dropped.
-fn attach_deletes(files: &mut [Arc<DataFile>], delete_files: DeleteFileRows, inlined: InlinedDeleteRows) {
+pub(crate) fn attach_deletes(files: &mut [Arc<DataFile>], delete_files: DeleteFileRows, inlined: InlinedDeleteRows) {
     for (id, deletes) in deletes::by_data_file(delete_files, inlined) {
         if let Ok(slot) = files.binary_search_by_key(&id, |file| file.id) {
             Arc::make_mut(&mut files[slot]).deletes = Some(Arc::new(deletes));
         }
     }
-}
-
-/// The present state of those of some files that still have a row, in order of id, with every deletion that is recorded
-/// for them. The caller holds the write lock.
-pub fn load_files(connection: &mut Connection<'_>, table: &Table, ids: &[FileId]) -> Result<Vec<Arc<DataFile>>> {
-    let wanted = Condition::of_files(table.id, ids.iter().copied());
-    let has_inlined_deletes = inlined::has_delete_table(connection, table.id)?;
-    let mut files = FileRows::default();
-    let mut delete_files = DeleteFileRows::default();
-    let mut inlined_deletes = InlinedDeleteRows::default();
-
-    let mut batch = Batch::default();
-    files.query(connection, &mut batch, table, &wanted);
-    delete_files.query(connection, &mut batch, &wanted);
-    if has_inlined_deletes {
-        inlined_deletes.query(connection, &mut batch, table.id, BEFORE_HISTORY, UNCOMMITTED);
-    }
-    connection.read(batch)?;
-
-    let mut files = files.assemble(table)?;
-    attach_deletes(&mut files, delete_files, inlined_deletes);
-    Ok(files)
 }

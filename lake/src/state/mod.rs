@@ -20,10 +20,10 @@ mod touched;
 mod view;
 
 pub use attach_options::{AttachOptions, no_lake_here};
-pub(crate) use bounds::load_bounds;
+pub(crate) use bounds::{EagerStats, load_bounds};
 pub(crate) use definitions::{DefinitionCache, Definitions};
 pub use lake::{Access, Lake};
-pub(crate) use load::{Span, WantedFiles, load, load_files};
+pub(crate) use load::{BEFORE_HISTORY, Span, WantedFiles, attach_deletes, load};
 pub(crate) use memo::CommitMemo;
 pub use moment::parse_moment;
 pub(crate) use newest::{Newest, Start};

@@ -138,6 +138,11 @@ impl PendingFiles {
         }
     }
 
+    /// Whether the transaction has written the file.
+    pub fn has_written(&self, path: &str) -> bool {
+        self.state.lock().paths.contains(path)
+    }
+
     /// Makes the files and their names durable, which must precede the commit that refers to them.
     pub fn sync(&self, engine: &dyn Engine, wanted: &HashSet<String>) -> Result<()> {
         let mut state = self.state.lock();

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use roaring::RoaringTreemap;
+
 use crate::catalog::inlined;
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
 use crate::engine::Dialect;
@@ -78,8 +80,10 @@ pub struct Claim {
 #[derive(Clone, Debug)]
 pub struct Deletion {
     pub part: Part,
-    /// Sorted. Not filled in when the part goes as a whole.
-    pub positions: Vec<i64>,
+    /// Not filled in when the part goes as a whole.
+    pub positions: RoaringTreemap,
+    /// The ids of the rows, if all are known. They find the rows again after a rival's maintenance.
+    pub row_ids: Option<RoaringTreemap>,
     /// No row of the file is left.
     pub is_whole: bool,
     /// The delete file also takes in the inlined deletions of earlier snapshots.
@@ -93,15 +97,30 @@ impl Deletion {
     pub fn of(part: Part) -> Self {
         Self {
             part,
-            positions: Vec::new(),
+            positions: RoaringTreemap::new(),
+            row_ids: Some(RoaringTreemap::new()),
             is_whole: false,
             folds: false,
             staged: None,
         }
     }
 
+    /// The same, once no row of the part is left.
+    pub fn into_whole(self) -> Self {
+        Self {
+            is_whole: true,
+            row_ids: self.row_ids,
+            ..Self::of(self.part)
+        }
+    }
+
     pub(crate) fn staging(&self) -> Staging {
         if self.folds { Staging::Fold } else { Staging::Extend }
+    }
+
+    /// Whether it does more than move the deletions of others.
+    pub fn deletes_rows(&self) -> bool {
+        self.is_whole || !self.positions.is_empty()
     }
 
     pub fn is_of_committed_inlined_rows(&self) -> bool {
@@ -112,6 +131,15 @@ impl Deletion {
     pub fn is_inlined(&self) -> bool {
         !self.is_whole && self.staged.is_none()
     }
+}
+
+/// A committed file whose rows a merge or rewrite has moved.
+#[derive(Clone, Debug)]
+pub struct Replaced {
+    pub file: Arc<DataFile>,
+    pub origin: Origin,
+    /// The transaction's files that hold its rows, among others.
+    pub successors: Arc<[FileId]>,
 }
 
 /// What a transaction has done to one table's rows.
@@ -125,8 +153,7 @@ pub struct TableChanges {
     pub row_ids: i64,
     /// By the key of the part.
     pub deletions: BTreeMap<i64, Arc<Deletion>>,
-    /// Files whose rows a merge or rewrite has moved.
-    pub compacted: BTreeMap<FileId, (Arc<DataFile>, Origin)>,
+    pub compacted: BTreeMap<FileId, Replaced>,
     /// The inlined tables whose committed rows have moved to files.
     pub flushed: Option<Vec<String>>,
     /// What the table's history is to call the commit, where the log has no word for it.
@@ -145,9 +172,7 @@ impl TableChanges {
     }
 
     pub fn deletes_rows(&self) -> bool {
-        self.deletions
-            .values()
-            .any(|deletion| deletion.is_whole || !deletion.positions.is_empty())
+        self.deletions.values().any(|deletion| deletion.deletes_rows())
     }
 
     pub fn changes_rows(&self) -> bool {
@@ -266,7 +291,7 @@ impl Overlay for TableChanges {
         self.flushed.as_ref().is_some_and(|tables| !tables.is_empty())
     }
 
-    fn deleted_positions(&self, key: i64) -> &[i64] {
-        self.deletions.get(&key).map_or(&[], |deletion| &deletion.positions)
+    fn deleted_positions(&self, key: i64) -> Option<&RoaringTreemap> {
+        self.deletions.get(&key).map(|deletion| &deletion.positions)
     }
 }

@@ -1,61 +1,16 @@
 //! Takes deletions into the transaction, and chooses where each is stored.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use roaring::RoaringTreemap;
 
-use super::{Context, Deletion, TableChanges};
+use super::{Context, Deletion, Marks, TableChanges};
 use crate::scan::{Overlay, Part, stored_deletes};
 use crate::spec::*;
 use crate::state::TableData;
 use crate::write::{DeleteFileWriter, StagedDeletes};
 use crate::{Error, Result, error};
-
-/// The rows that one statement deletes or updates, by the key of their part.
-#[derive(Debug, Default)]
-pub struct Marks {
-    positions: Mutex<BTreeMap<i64, RoaringTreemap>>,
-    whole: Vec<Part>,
-}
-
-impl Marks {
-    /// No row is marked yet, but for those of parts that go as a whole.
-    pub fn new(whole: Vec<Part>) -> Self {
-        Self {
-            positions: Mutex::default(),
-            whole,
-        }
-    }
-
-    pub(crate) fn with_positions(whole: Vec<Part>, positions: BTreeMap<i64, RoaringTreemap>) -> Self {
-        Self {
-            positions: Mutex::new(positions),
-            whole,
-        }
-    }
-
-    /// Marks rows, each given by the key of its part and its position there. Fills `fresh` with the indexes of those
-    /// that were not marked before, and returns their number. A join can name a row many times, and it must change
-    /// once.
-    ///
-    /// `positions` and `fresh` must be as long as `keys`.
-    pub fn mark(&self, keys: &[i64], positions: &[i64], fresh: &mut [u32]) -> usize {
-        let mut marked = self.positions.lock();
-        let mut index = 0;
-        let mut count = 0;
-        for run in keys.chunk_by(|left, right| left == right) {
-            let bitmap = marked.entry(run[0]).or_default();
-            for position in &positions[index..index + run.len()] {
-                fresh[count] = index as u32;
-                count += usize::from(bitmap.insert(*position as u64));
-                index += 1;
-            }
-        }
-        count
-    }
-}
 
 /// A statement marks the rows that it began with, and a function that it calls may merge, flush or restore them.
 fn rows_moved(table: &Table) -> Error {
@@ -94,13 +49,12 @@ impl<'a> Context<'a> {
         Ok(self.inlining_limit(table)? > 0 && self.has_place_for_deletions(table))
     }
 
-    /// Deletes the marked rows. Call it for every DELETE, UPDATE and MERGE, even if that marked nothing, since the commit
-    /// then requires that no rival has inserted rows.
+    /// Deletes the marked rows.
     ///
     /// Fails if a function in the same statement has moved or deleted a marked row.
     pub fn delete(self, table: &Arc<Table>, marks: &Marks) -> Result<()> {
         self.require_home()?;
-        self.require_no_new_rows(table);
+        self.transaction.changes.lock().of_table(table);
         for deletion in self.deletions_for(table, marks)? {
             self.record_deletion(table, deletion)?;
         }
@@ -109,7 +63,7 @@ impl<'a> Context<'a> {
 
     /// For each marked part, all that the transaction then deletes from it.
     fn deletions_for(self, table: &Arc<Table>, marks: &Marks) -> Result<Vec<Deletion>> {
-        let marked = std::mem::take(&mut *marks.positions.lock());
+        let marked = marks.take();
         let local = self.changes_to(table.id).ok_or_else(|| rows_moved(table))?;
         let mut keys = marks.whole.iter().map(Part::key).chain(marked.keys().copied());
         if keys.any(|key| local.hides(key)) {
@@ -122,8 +76,8 @@ impl<'a> Context<'a> {
         let mut deletions = Vec::new();
         for part in &marks.whole {
             deletions.push(Deletion {
-                is_whole: true,
-                ..earlier(part)
+                row_ids: None,
+                ..earlier(part).into_whole()
             });
         }
         if marked.is_empty() {
@@ -131,65 +85,68 @@ impl<'a> Context<'a> {
         }
         let data = self.reader().table_data(table, self.start()?, None)?;
         let others = parts_besides_stored_files(&data, &local);
-        for (key, positions) in marked {
+        for (key, rows) in marked {
             let part = match (others.get(&key), data.locate(FileId(key))) {
                 (Some(part), _) => part.clone(),
                 (None, Some((segment, slot))) => Part::Stored(data.segments[segment].clone(), slot),
                 (None, None) => return Err(rows_moved(table)),
             };
-            deletions.push(self.add_positions(table, earlier(&part), &positions)?);
+            let row_ids = rows.row_ids();
+            deletions.push(self.add_rows(table, earlier(&part), rows.positions, row_ids, self.start()?.id)?);
         }
         Ok(deletions)
     }
 
-    /// Also decides how the deletion is stored: as the end of its part, inlined, or in a delete file that is written here.
-    fn add_positions(self, table: &Table, mut deletion: Deletion, positions: &RoaringTreemap) -> Result<Deletion> {
-        deletion
-            .positions
-            .extend(positions.iter().map(|position| position as i64));
-        deletion.positions.sort();
-        let has_no_repeats = deletion.positions.is_sorted_by(|left, right| left < right);
-        if !has_no_repeats {
+    /// Adds rows that are live at `base` to a deletion, and decides how that is stored: as the end of its part, inlined, or
+    /// in a delete file that is written here.
+    pub(crate) fn add_rows(
+        self,
+        table: &Table,
+        mut deletion: Deletion,
+        positions: RoaringTreemap,
+        row_ids: Option<RoaringTreemap>,
+        base: SnapshotId,
+    ) -> Result<Deletion> {
+        if !deletion.positions.is_disjoint(&positions) {
             return Err(rows_moved(table));
         }
+        let added = positions.len();
+        deletion.positions |= positions;
+        deletion.row_ids = deletion.row_ids.zip(row_ids).map(|(earlier, new)| earlier | new);
         let part = &deletion.part;
         let own = deletion.positions.len() as i64;
         let Some(file) = part.file() else {
             // Committed inlined rows are ended one by one.
-            deletion.is_whole = own == part.row_count() && !deletion.is_of_committed_inlined_rows();
-            return Ok(deletion);
+            let is_whole = own == part.row_count() && !deletion.is_of_committed_inlined_rows();
+            return Ok(if is_whole { deletion.into_whole() } else { deletion });
         };
-        let start = self.start()?.id;
         let may_be_whole = part.estimated_deletes().saturating_add(own) >= file.record_count;
-        if may_be_whole && stored_deletes(self.engine, table, part)?.as_of(start).len() + own == file.record_count {
-            deletion.is_whole = true;
-            return Ok(deletion);
+        if may_be_whole && stored_deletes(self.engine, table, part)?.as_of(base).len() + own == file.record_count {
+            return Ok(deletion.into_whole());
         }
         let is_inlined = !file.id.is_local()
             && deletion.staged.is_none()
-            && positions.len() <= self.inlining_limit(table)?
+            && added <= self.inlining_limit(table)?
             && self.has_place_for_deletions(table);
         if !is_inlined {
             let writer = self.delete_file_writer(table)?;
-            deletion.staged = Some(writer.stage(file, start, &deletion.positions, deletion.staging())?);
+            deletion.staged = Some(writer.stage(file, base, &deletion.positions, deletion.staging())?);
         }
         Ok(deletion)
     }
 
     /// Replaces the transaction's earlier deletion from the same part, and removes the files that this makes needless.
-    pub(super) fn record_deletion(self, table: &Arc<Table>, mut deletion: Deletion) -> Result<()> {
+    pub(super) fn record_deletion(self, table: &Arc<Table>, deletion: Deletion) -> Result<()> {
         if deletion.is_whole {
             let is_own_insert = match &deletion.part {
-                Part::New(new) => new.origin.adds_rows(),
+                // A staged file keeps a row in the catalog, which no snapshot shows, so that it is not added again.
+                Part::New(new) => new.origin.adds_rows() && !self.is_staged(table, &new.file),
                 Part::Inlined(_) => true,
                 Part::Stored(..) => false,
             };
             if is_own_insert {
                 return self.undo_insert(table, &deletion.part);
             }
-            deletion.staged = None;
-            deletion.folds = false;
-            deletion.positions = Vec::new();
         }
         let key = deletion.part.key();
         let kept = deletion.staged.as_ref().map(|staged| staged.file.stored.path.clone());
@@ -203,6 +160,14 @@ impl<'a> Context<'a> {
             self.discard_delete_file(table, staged)?;
         }
         Ok(())
+    }
+
+    fn is_staged(self, table: &Table, file: &DataFile) -> bool {
+        file.mapping.is_none()
+            && !self
+                .transaction
+                .pending
+                .has_written(&file.stored.path.resolve(&table.directory))
     }
 
     /// Takes out a part that the transaction has inserted and then emptied, and that no snapshot will ever show.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Context;
+use super::{Context, Replaced};
 use crate::Result;
 use crate::spec::{DataFile, NewFile, Origin, Table};
 
@@ -12,18 +12,28 @@ impl Context<'_> {
     /// requires that no rival has added it too.
     pub(crate) fn add_existing_file(self, table: &Arc<Table>, new: NewFile) {
         self.require_not_added(table, new.file.stored.path.resolve(&table.directory));
+        self.note_insert(table.id);
         self.transaction.changes.lock().add_file(table, new);
     }
 
     /// Replaces committed files with those that a merge or rewrite has made of their rows, in one step.
     pub(crate) fn replace_files(self, table: &Arc<Table>, old: Vec<Arc<DataFile>>, new: Vec<NewFile>, origin: Origin) {
         let mut changes = self.transaction.changes.lock();
-        for file in new {
-            changes.add_file(table, file);
-        }
+        let successors: Arc<[_]> = new
+            .into_iter()
+            .map(|file| changes.add_file(table, file).file.id)
+            .collect();
         let compacted = &mut changes.of_table(table).compacted;
         for file in old {
-            compacted.insert(file.id, (file, origin));
+            let successors = successors.clone();
+            compacted.insert(
+                file.id,
+                Replaced {
+                    file,
+                    origin,
+                    successors,
+                },
+            );
         }
     }
 

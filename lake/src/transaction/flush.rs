@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use roaring::RoaringTreemap;
+
 use super::{Context, Deletion};
 use crate::Result;
 use crate::error::conflict;
@@ -15,14 +17,10 @@ use crate::write::{Rewrite, Staging, Writer};
 /// A row's id and the snapshot that inserted it. The flush reads the rows anew, so their positions may differ.
 type RowName = (i64, SnapshotId);
 
-fn row_name(rows: &InlinedRows, index: usize) -> RowName {
-    (rows.row_ids[index], rows.inserted_at[index])
-}
-
 /// Every row of the run, with its deletion up to `start` or by the transaction.
 fn all_rows(run: &InlinedRun, start: SnapshotId, own_deletes: &HashSet<RowName>) -> Selection {
     let mut deletes = Deletes::clone(&run.deletes).as_of(start);
-    let own = (0..run.rows.len()).filter(|index| own_deletes.contains(&row_name(&run.rows, *index)));
+    let own = (0..run.rows.len()).filter(|index| own_deletes.contains(&run.rows.name_of(*index)));
     deletes.extend(own.map(|index| (index as i64, UNCOMMITTED)));
     let lifetime = Lifetime {
         begin: start,
@@ -77,7 +75,8 @@ impl Context<'_> {
 
     /// The flushed files take the place of the inlined rows in the transaction's view, so both must be the same rows.
     fn require_same_inlined_rows(self, table: &Table, history: &TableData) -> Result<()> {
-        if history.inlined.is_empty() && !self.reader().has_view_of(table)? {
+        // Without a view the commit finds the conflict too, and a statement by itself then runs again.
+        if (history.inlined.is_empty() || self.is_single_statement()) && !self.reader().has_view_of(table)? {
             return Ok(());
         }
         let start = history.snapshot;
@@ -118,8 +117,8 @@ impl Context<'_> {
         let local = self.changes_to(table.id);
         for deletion in local.iter().flat_map(|local| local.deletions.values()) {
             if let Part::Inlined(run) = &deletion.part {
-                let indexes = deletion.positions.iter().map(|position| *position as usize);
-                deleted.extend(indexes.map(|index| row_name(&run.rows, index)));
+                let indexes = deletion.positions.iter().map(|position| position as usize);
+                deleted.extend(indexes.map(|index| run.rows.name_of(index)));
             }
         }
         deleted
@@ -141,15 +140,15 @@ impl Context<'_> {
         let start = self.start()?.id;
         let writer = self.delete_file_writer(table)?;
         let deleted = std::mem::take(&mut new.deleted);
-        let own: Vec<i64> = deleted
+        let own: RoaringTreemap = deleted
             .entries()
             .iter()
             .filter(|(_, snapshot)| *snapshot == UNCOMMITTED)
-            .map(|(position, _)| *position)
+            .map(|(position, _)| *position as u64)
             .collect();
         let committed = deleted.as_of(start);
         if !committed.is_empty() {
-            let mut delete_file = writer.write(&new.file, &committed, Some(start))?;
+            let mut delete_file = writer.write(&new.file, committed, Some(start))?;
             // The official extension records no `partial_max` for these, and the two should list a lake alike.
             if !delete_file.is_vector {
                 delete_file.partial_max = None;
@@ -179,17 +178,17 @@ impl Context<'_> {
                 if file.inlined_deletes().is_empty() {
                     continue;
                 }
-                let positions = match self.changes_to(table.id) {
-                    Some(local) if local.hides(file.id.0) => continue,
-                    Some(local) => local.deleted_positions(file.id.0).to_vec(),
-                    None => Vec::new(),
-                };
-                let deletion = Deletion {
-                    staged: Some(writer.stage(file, history.snapshot.id, &positions, Staging::Fold)?),
-                    positions,
-                    folds: true,
-                    ..Deletion::of(Part::Stored(segment.clone(), slot))
-                };
+                let mut deletion = Deletion::of(Part::Stored(segment.clone(), slot));
+                let local = self.changes_to(table.id);
+                if local.as_ref().is_some_and(|local| local.hides(file.id.0)) {
+                    continue;
+                }
+                if let Some(own) = local.as_ref().and_then(|local| local.deletions.get(&file.id.0)) {
+                    deletion.positions = own.positions.clone();
+                    deletion.row_ids = own.row_ids.clone();
+                }
+                deletion.folds = true;
+                deletion.staged = Some(writer.stage(file, history.snapshot.id, &deletion.positions, Staging::Fold)?);
                 self.record_deletion(table, deletion)?;
             }
         }

@@ -62,6 +62,7 @@ impl Context<'_> {
             options: &options,
             schema: self.schema_by_id(table.schema, None)?.name.clone(),
             dialect,
+            version: self.lake().version,
             encrypted: self.lake().encrypted,
             inline_limit: if inlines { self.inlining_limit(table)? } else { 0 },
             file_bytes: self.target_file_size(table)?,
@@ -110,7 +111,7 @@ impl Context<'_> {
     }
 
     /// Stores the transaction's inlined rows again with the table's new columns, since they commit into those.
-    pub(super) fn reshape_inlined(self, table: &Arc<Table>) -> Result<()> {
+    pub(crate) fn reshape_inlined(self, table: &Arc<Table>) -> Result<()> {
         let Some(local) = self.changes_to(table.id) else {
             return Ok(());
         };
@@ -157,7 +158,11 @@ impl Context<'_> {
 /// The rows of one of the transaction's own runs that it has not deleted again.
 fn live_rows(local: &TableChanges, run: &InlinedRun) -> (Part, Selection) {
     let deleted = local.deleted_positions(run.rows.key);
-    let deletes = deleted.iter().map(|position| (*position, UNCOMMITTED)).collect();
+    let deletes = deleted
+        .into_iter()
+        .flatten()
+        .map(|position| (position as i64, UNCOMMITTED))
+        .collect();
     let lifetime = Lifetime {
         begin: UNCOMMITTED,
         end: None,

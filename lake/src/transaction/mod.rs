@@ -14,6 +14,7 @@ mod flush;
 mod inlining;
 mod insert;
 mod lookup;
+mod marks;
 mod names;
 mod option_values;
 mod records;
@@ -28,15 +29,18 @@ use parking_lot::Mutex;
 
 pub use alter::{Alteration, PartitionExpression};
 pub use append::{Predecessor, Proposal};
-pub(crate) use changes::{Changes, Claim, Deletion, Edit, TableChanges};
+pub(crate) use changes::{Changes, Claim, Deletion, Edit, Replaced, TableChanges};
 pub use create::{NewTable, NewView, OnConflict};
-pub(crate) use definitions::{revives_column, same_but_for_name};
-pub use delete::Marks;
-pub(crate) use requirements::{Aspect, Condition, FileUse, Proof, Requirement, Requirements, RivalChange};
+pub(crate) use definitions::{Tolerance, revives_column, same_but_for_name, takes_rows_of};
+pub use marks::Marks;
+pub use requirements::UsedSql;
+pub(crate) use requirements::{
+    Aspect, Condition, Proof, Requirement, Requirements, RivalChange, SearchRequirement, Sensitivity,
+};
 pub use table_options::TableOption;
 
 use crate::catalog::records::{Batches, Operation};
-use crate::scan::{Overlay, Rows, Scan};
+use crate::scan::{Overlay, Purpose, Rows, Scan};
 use crate::spec::file_names::Mark;
 use crate::spec::options::Options;
 use crate::spec::{ObjectId, Snapshot, Table};
@@ -164,7 +168,13 @@ impl<'a> Context<'a> {
             return Ok(Scan::new(table.clone(), Rows::At(snapshot), None));
         }
         let overlay = self.changes_to(table.id).map(|local| local as Arc<dyn Overlay>);
-        Ok(Scan::new(table.clone(), Rows::At(self.start()?), overlay))
+        let mut scan = Scan::new(table.clone(), Rows::At(self.start()?), overlay);
+        scan.reads_present = true;
+        // The commit compares the rivals' delete files with those that the transaction has seen.
+        if self.is_serializable()? {
+            scan.purpose = Purpose::Delete;
+        }
+        Ok(scan)
     }
 
     /// What the transaction has done to a table's rows so far. Its later changes do not show in the result.
@@ -214,6 +224,14 @@ impl<'a> Context<'a> {
         let changes = std::mem::take(&mut *self.transaction.changes.lock());
         let requirements = std::mem::take(&mut *self.transaction.requirements.lock());
         (changes, requirements)
+    }
+
+    /// Lends changes that were taken for the commit back to the transaction, for work that goes through it.
+    pub(crate) fn with_changes<T>(self, changes: &mut Changes, work: impl FnOnce() -> T) -> T {
+        std::mem::swap(changes, &mut self.transaction.changes.lock());
+        let result = work();
+        std::mem::swap(changes, &mut self.transaction.changes.lock());
+        result
     }
 
     /// Ends the transaction without a change to the lake, and removes the files that it has written.

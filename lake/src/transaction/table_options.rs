@@ -7,7 +7,7 @@ use crate::spec::options::{Options, Scope};
 use crate::{Result, bail};
 
 /// No table's own value of these would ever be read.
-const OF_WHOLE_LAKE: [&str; 2] = ["delete_older_than", "expire_older_than"];
+const OF_WHOLE_LAKE: [&str; 3] = ["delete_older_than", "expire_older_than", "require_commit_message"];
 
 /// One `name = value` of a statement.
 #[derive(Clone, Debug)]

@@ -1,9 +1,11 @@
 //! Writes the delete file that succeeds a data file's present ones.
 
+use roaring::RoaringTreemap;
+
+use super::delete_stretches::DeleteSources;
 use super::new_key;
 use crate::Result;
-use crate::engine::{Engine, OpenFile, Positions};
-use crate::scan::read_delete_files;
+use crate::engine::{Engine, NewPositions, OpenFile, Positions};
 use crate::spec::*;
 use crate::state::PendingFiles;
 
@@ -78,18 +80,28 @@ impl DeleteFileWriter<'_> {
         &self,
         file: &DataFile,
         base: SnapshotId,
-        positions: &[i64],
+        positions: &RoaringTreemap,
         staging: Staging,
     ) -> Result<StagedDeletes> {
         let predecessors = staging.predecessors(file, base);
-        let mut deletes = self.earlier_deletes(file, &predecessors, staging)?;
-        deletes.extend(positions.iter().map(|position| (*position, UNCOMMITTED)));
+        let dated = match staging {
+            Staging::Extend => Deletes::default(),
+            Staging::Fold => file.inlined_deletes().iter().copied().collect(),
+        };
+        let sources = DeleteSources {
+            engine: self.engine,
+            table: self.table,
+            data_file: file,
+            dated,
+            earlier_files: &predecessors,
+            own: positions,
+        };
         // A first deletion needs no dates. A bare vector cannot hold any, so its predecessors stay for the older
         // snapshots.
         let needs_bare_vector = self.writes_vectors() && !self.dates_vectors();
         if staging == Staging::Extend && (predecessors.is_empty() || needs_bare_vector) {
             return Ok(StagedDeletes {
-                file: self.write(file, &deletes, None)?,
+                file: self.write_from(&sources, None)?,
                 assumes: None,
                 absorbed: Vec::new(),
                 ended: predecessors,
@@ -97,26 +109,31 @@ impl DeleteFileWriter<'_> {
         }
         let commit = SnapshotId(base.0 + 1);
         Ok(StagedDeletes {
-            file: self.write(file, &deletes, Some(commit))?,
+            file: self.write_from(&sources, Some(commit))?,
             assumes: (!positions.is_empty()).then_some(commit),
             absorbed: predecessors,
             ended: Vec::new(),
         })
     }
 
-    fn earlier_deletes(&self, file: &DataFile, predecessors: &[DeleteFile], staging: Staging) -> Result<Deletes> {
-        let mut deletes = read_delete_files(self.engine, self.table, file.record_count, predecessors)?;
-        if staging == Staging::Fold {
-            deletes.extend(file.inlined_deletes().iter().copied());
-        }
-        Ok(deletes)
-    }
-
     /// With `commit`, each position is stored with its snapshot, and `commit` takes the place of [`UNCOMMITTED`]. Without it,
     /// they all count from the commit that adds the file.
-    pub fn write(&self, file: &DataFile, deletes: &Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
+    pub fn write(&self, file: &DataFile, deletes: Deletes, commit: Option<SnapshotId>) -> Result<DeleteFile> {
+        let sources = DeleteSources {
+            engine: self.engine,
+            table: self.table,
+            data_file: file,
+            dated: deletes,
+            earlier_files: &[],
+            own: &RoaringTreemap::new(),
+        };
+        self.write_from(&sources, commit)
+    }
+
+    fn write_from(&self, sources: &DeleteSources<'_>, commit: Option<SnapshotId>) -> Result<DeleteFile> {
+        let file = sources.data_file;
         let data_file = file.stored.path.resolve(&self.table.directory);
-        let vectors = self.encode_vectors(&data_file, deletes, commit);
+        let vectors = self.encode_vectors(&data_file, sources, commit)?;
         let is_vector = vectors.is_some();
         let uuid = self.engine.new_uuid();
         let mark = self.pending.mark.get().copied().flatten();
@@ -132,19 +149,30 @@ impl DeleteFileWriter<'_> {
         };
         let open = OpenFile::new(&self.table.directory, &stored)?;
         self.pending.announce(self.engine, &open.path)?;
-        let (size, footer_size) = if let Some(vectors) = vectors {
+        let mut tally = Tally::default();
+        let (size, footer_size) = if let Some((vectors, of_vectors)) = vectors {
             self.engine.write_file(&open.path, &vectors.bytes)?;
+            tally = of_vectors;
             (vectors.bytes.len() as i64, vectors.footer_size)
         } else {
-            let positions = to_positions(deletes, commit);
-            let written = self.engine.write_positions(&open, &data_file, &positions)?;
+            let mut stretches = sources.stretches().map(|stretch| {
+                let deletes = stretch?;
+                tally.add(&deletes);
+                Ok(to_positions(&deletes, commit))
+            });
+            let contents = NewPositions {
+                data_file: &data_file,
+                has_snapshots: commit.is_some(),
+                stretches: &mut stretches,
+            };
+            let written = self.engine.write_positions(&open, contents)?;
             stored.row_group_count = Some(written.row_group_count);
             (written.size, written.footer_size)
         };
         stored.size = size;
         stored.footer_size = Some(footer_size);
         let (oldest, newest) = match commit {
-            Some(_) => (deletes.oldest(), deletes.newest()),
+            Some(_) => (tally.oldest, tally.newest),
             None => (None, None),
         };
         Ok(DeleteFile {
@@ -155,7 +183,7 @@ impl DeleteFileWriter<'_> {
             },
             stored,
             is_vector,
-            count: deletes.len(),
+            count: tally.count,
             partial_max: newest.filter(|_| !is_vector || footer_size > 0),
         })
     }
@@ -164,15 +192,40 @@ impl DeleteFileWriter<'_> {
     fn encode_vectors(
         &self,
         data_file: &str,
-        deletes: &Deletes,
+        sources: &DeleteSources<'_>,
         commit: Option<SnapshotId>,
-    ) -> Option<puffin::Encoded> {
-        match commit {
-            _ if !self.writes_vectors() => None,
-            None => Some(puffin::encode_bare(deletes)),
-            Some(commit) if self.dates_vectors() => puffin::encode(deletes, commit, data_file),
-            Some(_) => None,
+    ) -> Result<Option<(puffin::Encoded, Tally)>> {
+        if !self.writes_vectors() || (commit.is_some() && !self.dates_vectors()) {
+            return Ok(None);
         }
+        let mut vectors = puffin::Vectors::default();
+        let mut tally = Tally::default();
+        for stretch in sources.stretches() {
+            let deletes = stretch?;
+            tally.add(&deletes);
+            vectors.add(&deletes);
+        }
+        let encoded = match commit {
+            None => Some(vectors.encode_bare()),
+            Some(commit) => vectors.encode(commit, data_file),
+        };
+        Ok(encoded.map(|encoded| (encoded, tally)))
+    }
+}
+
+/// What the catalog records of the deletions in a file.
+#[derive(Default)]
+struct Tally {
+    count: i64,
+    oldest: Option<SnapshotId>,
+    newest: Option<SnapshotId>,
+}
+
+impl Tally {
+    fn add(&mut self, deletes: &Deletes) {
+        self.count += deletes.len();
+        self.oldest = self.oldest.into_iter().chain(deletes.oldest()).min();
+        self.newest = self.newest.max(deletes.newest());
     }
 }
 

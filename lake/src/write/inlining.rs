@@ -14,7 +14,11 @@ impl Writer {
     /// Whether the catalog would give these rows back as they are. If not, they must go to a file.
     pub fn accepts(&self, offer: &InlineCells) -> bool {
         let mut columns = self.row_columns.iter().zip(&offer.cells);
-        columns.all(|(column, cells)| cells.iter().all(|cell| inlined::can_store(self.dialect, column, cell)))
+        columns.all(|(column, cells)| {
+            cells
+                .iter()
+                .all(|cell| inlined::can_store(self.dialect, self.version, column, cell))
+        })
     }
 
     /// Takes at most [`RUN_LENGTH`](crate::prune::RUN_LENGTH) rows that it [accepts](Self::accepts). Call it again for more.

@@ -3,6 +3,7 @@
 mod clustering;
 pub mod constraints;
 mod delete_file;
+mod delete_stretches;
 mod files;
 pub mod form;
 mod inlining;

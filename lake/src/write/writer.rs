@@ -61,6 +61,7 @@ pub struct Writer {
     pub sorts_inlined: bool,
     /// That of the catalog, which decides the cells that inlined values become.
     pub dialect: Dialect,
+    pub(super) version: FormatVersion,
     /// Takes the place of partition and sort keys.
     pub clustering: Option<Clustering>,
     /// The table that the rows are copied from, if its columns match those of `table` by position and not by id.
@@ -85,6 +86,7 @@ pub(crate) struct WriterSetup<'a> {
     /// The name of the table's schema.
     pub schema: SchemaName,
     pub dialect: Dialect,
+    pub version: FormatVersion,
     pub encrypted: bool,
     /// Zero if the rows cannot be inlined.
     pub inline_limit: u64,
@@ -140,6 +142,7 @@ impl Writer {
             inline_limit: setup.inline_limit,
             sorts_inlined,
             dialect: setup.dialect,
+            version: setup.version,
             clustering: None,
             source: None,
             met_row_ids: false.into(),

@@ -4,7 +4,7 @@
 use lake::prune::stats::{Rounding, Shape};
 use lake::spec::key::{self, BoundSource, Side};
 use lake::spec::text::{blob, names, struct_text, time};
-use lake::spec::{Deletes, SnapshotId, Transform, Type, changes, deletion_vector, puffin};
+use lake::spec::{Deletes, SnapshotId, Transform, Type, changes, deletion_vector};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::Config;
@@ -175,7 +175,7 @@ proptest! {
         cut in prop::option::weighted(0.2, any::<Index>()),
     ) {
         let deletes = Deletes::from_iter(entries);
-        let mut file = puffin::encode(&deletes, SnapshotId(9), "a.parquet").unwrap().bytes;
+        let mut file = crate::puffin_files::encode(&deletes, SnapshotId(9), "a.parquet").unwrap().bytes;
         if deletes.oldest() != deletes.newest() {
             prop_assert_eq!(&read(&file).unwrap(), &deletes);
         }

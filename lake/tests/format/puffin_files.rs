@@ -7,6 +7,12 @@ use serde_json::{Value as Json, json};
 pub const ROWS: u64 = 100_000;
 const BEGIN: SnapshotId = SnapshotId(1);
 
+pub fn encode(deletes: &Deletes, commit: SnapshotId, data_file: &str) -> Option<puffin::Encoded> {
+    let mut vectors = puffin::Vectors::default();
+    vectors.add(deletes);
+    vectors.encode(commit, data_file)
+}
+
 /// Panics if the reader asks for bytes outside the file.
 pub fn read(file: &[u8]) -> Result<Deletes> {
     let source = puffin::Source {
@@ -44,7 +50,7 @@ fn deletes(entries: &[(i64, i64)]) -> Deletes {
 
 #[test]
 fn each_snapshot_gets_a_cumulative_vector() {
-    let encoded = puffin::encode(&deletes(&[(2, UNCOMMITTED.0), (5, 3)]), SnapshotId(8), "d.parquet").unwrap();
+    let encoded = encode(&deletes(&[(2, UNCOMMITTED.0), (5, 3)]), SnapshotId(8), "d.parquet").unwrap();
     let entry = |offset: u64, length: u64, cardinality: &str, snapshot: &str| {
         json!({
             "type": "deletion-vector-v1", "fields": [], "snapshot-id": -1, "sequence-number": -1,
@@ -62,7 +68,7 @@ fn each_snapshot_gets_a_cumulative_vector() {
 
 #[test]
 fn one_snapshot_makes_a_bare_vector() {
-    let encoded = puffin::encode(&deletes(&[(2, 4), (5, 4)]), SnapshotId(8), "d.parquet").unwrap();
+    let encoded = encode(&deletes(&[(2, 4), (5, 4)]), SnapshotId(8), "d.parquet").unwrap();
     assert_eq!(encoded.footer_size, 0);
     assert_eq!(read(&encoded.bytes).unwrap(), deletes(&[(2, 1), (5, 1)]));
 }
@@ -70,7 +76,7 @@ fn one_snapshot_makes_a_bare_vector() {
 #[test]
 fn a_long_history_is_not_encoded() {
     let history = (0..5000).map(|index| (index * 7, SnapshotId(index))).collect();
-    assert!(puffin::encode(&history, SnapshotId(5000), "d.parquet").is_none());
+    assert!(encode(&history, SnapshotId(5000), "d.parquet").is_none());
 }
 
 #[test]

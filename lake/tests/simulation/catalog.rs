@@ -158,6 +158,7 @@ impl WatchedSession<'_> {
         self.catalog.open_transactions.fetch_add(1, Relaxed);
         if state == State::Writing {
             self.catalog.machine.is_catalog_locked.store(true, Relaxed);
+            self.catalog.machine.locks_taken.fetch_add(1, Relaxed);
         }
     }
 

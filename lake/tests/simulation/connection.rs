@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use lake::operations::maintenance::{self, Compaction, Cutoff, Expiry, Goal, RunMode};
 use lake::operations::{self, history, import, verify};
@@ -17,7 +16,7 @@ use lake::{Lake, Result};
 use parking_lot::Mutex;
 
 use crate::cell::{Cell, Row};
-use crate::engine::MemoryEngine;
+use crate::engine::{Conditions, MemoryEngine};
 use crate::statement::{Alter, Command, Filter, NewColumn, Reply, Selected, Statement, Test};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +54,7 @@ fn predicate(table: &Table, filter: &Filter) -> Predicate {
         let column = table.columns[index_of(table, test.column())].clone();
         match test {
             Test::IsNull(_) => Predicate::IsNull(column),
+            Test::In(..) => Predicate::Unknown,
             Test::Compare(_, comparison, constant) => {
                 let transform = Transform::Identity;
                 Predicate::compare(Term { column, transform }, *comparison, &constant.text().unwrap())
@@ -109,7 +109,13 @@ fn alteration(alter: &Alter) -> Alteration {
 fn mark(marks: &Marks, rows: &[Found]) {
     let parts: Vec<_> = rows.iter().map(|row| row.part).collect();
     let positions: Vec<_> = rows.iter().map(|row| row.position).collect();
-    let fresh = marks.mark(&parts, &positions, &mut vec![0; rows.len()]);
+    let row_ids: Option<Vec<_>> = rows.iter().map(|row| row.row_id).collect();
+    let fresh = marks.mark(
+        &parts,
+        &positions,
+        &row_ids.unwrap_or_default(),
+        &mut vec![0; rows.len()],
+    );
     assert_eq!(fresh, rows.len(), "a scan has returned a position twice");
 }
 
@@ -133,7 +139,7 @@ impl Connection {
     }
 
     pub fn commit(&self) -> Result<()> {
-        self.engine.rewrites.store(0, Relaxed);
+        self.engine.begin_commit();
         operations::commit(self.context())?.into_result()?;
         Ok(())
     }
@@ -149,6 +155,9 @@ impl Connection {
 
     pub fn execute(&self, statement: &Statement) -> Result<Reply> {
         let context = self.context();
+        if self.mode == Mode::Autocommit {
+            context.note_single_statement();
+        }
         match statement {
             Statement::On(table, command) => return self.execute_on(table, command),
             Statement::ListTables { at } => {
@@ -194,6 +203,7 @@ impl Connection {
                 let writer = context.writer(&table()?, Origin::Insert)?;
                 self.engine.write_rows(&writer, rows.clone())?;
                 context.append(&writer);
+                context.note_insert(writer.table.id);
             }
             Command::AddStaged(files) => import::add_staged_files(context, &table()?, &files.tickets)?,
             Command::Create(columns) => self.create(name, columns)?,
@@ -233,17 +243,17 @@ impl Connection {
         at.map(resolve).transpose()
     }
 
-    fn scan(&self, table: &Arc<Table>, at: Option<Snapshot>) -> Result<Scan> {
-        let scan = self.context().scan(table, at)?;
-        if at.is_none() {
-            self.context().note_read(&Relation::Table(table.clone()));
+    fn scan(&self, table: &Arc<Table>, at: Option<Snapshot>, filter: &Filter, purpose: Purpose) -> Result<Scan> {
+        let context = self.context();
+        let scan = context.scan(table, at)?;
+        let scan = scan.narrowed(context.reader(), predicate(table, filter), purpose)?;
+        if let Some(mut search) = scan.as_search() {
+            context.note_scan(table)?;
+            let with_column = |test: &Test| (table.columns[index_of(table, test.column())].clone(), test.clone());
+            search.conditions = Some(Arc::new(Conditions(filter.iter().map(with_column).collect())));
+            context.note_search(search, purpose == Purpose::Delete)?;
         }
         Ok(scan)
-    }
-
-    fn scan_to_change(&self, table: &Arc<Table>, filter: &Filter) -> Result<Scan> {
-        let scan = self.scan(table, None)?;
-        scan.narrowed(self.context().reader(), predicate(table, filter), Purpose::Delete)
     }
 
     /// The scan has left out whole parts at most, so the filter is applied to each row.
@@ -280,10 +290,10 @@ impl Connection {
         let context = self.context();
         let at = self.resolve(at)?;
         let table = context.require_table(&SchemaName::main(), name, at)?;
-        let scan = self.scan(&table, at)?;
-        let scan = scan.narrowed(context.reader(), predicate(&table, filter), Purpose::Query)?;
+        let scan = self.scan(&table, at, filter, Purpose::Query)?;
         let found = self.read(&scan, filter)?;
-        if let Some(count) = scan.count(context.reader())? {
+        let is_joined = filter.iter().any(|test| matches!(test, Test::In(..)));
+        if let Some(count) = scan.count(context.reader())?.filter(|_| !is_joined) {
             assert_eq!(count, found.len() as i64, "count(*) differs from the rows of a scan");
         }
         let mut rows = Vec::new();
@@ -303,7 +313,7 @@ impl Connection {
 
     fn delete(&self, table: &Arc<Table>, filter: &Filter) -> Result<Reply> {
         let context = self.context();
-        let scan = self.scan_to_change(table, filter)?;
+        let scan = self.scan(table, None, filter, Purpose::Delete)?;
         let (rest, covered, covered_rows) = scan.without_covered(context.reader(), &predicate(table, filter))?;
         let found = self.read(&rest, filter)?;
         let marks = Marks::new(covered);
@@ -315,7 +325,7 @@ impl Connection {
     /// A row that has no committed id yet is inserted anew.
     fn update(&self, table: &Arc<Table>, filter: &Filter, column: &str, value: &Cell) -> Result<Reply> {
         let context = self.context();
-        let scan = self.scan_to_change(table, filter)?;
+        let scan = self.scan(table, None, filter, Purpose::Delete)?;
         let inserter = context.writer(table, Origin::Insert)?;
         let updater = context.writer(table, Origin::Update)?;
         let found = self.read(&scan, filter)?;

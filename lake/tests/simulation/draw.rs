@@ -46,12 +46,30 @@ const DRAWERS: [(usize, Drawer); 22] = [
     (1, |draw| draw.checkpoint()),
 ];
 
+/// For the seeds in which transactions meet over rows alone, so that few of their conflicts have another excuse.
+const ROW_DRAWERS: [(usize, Drawer); 10] = [
+    (10, |draw| draw.insert()),
+    (10, |draw| draw.update()),
+    (8, |draw| draw.delete()),
+    (4, |draw| draw.select(None)),
+    (2, |draw| draw.time_travel()),
+    (3, |draw| draw.on_any_table(Command::Flush)),
+    (3, |draw| draw.on_any_table(Command::Merge)),
+    (3, |draw| draw.rewrite()),
+    (2, |draw| draw.on_any_table(Command::Optimize)),
+    (1, |draw| draw.cleanup()),
+];
+
 /// How likely each kind of statement is. Each seed has its own, so that rare kinds meet one another in some.
 pub struct Mix(Vec<(usize, Drawer)>);
 
 impl Mix {
     pub fn new(dice: &mut Dice) -> Self {
-        let mut weights = DRAWERS.to_vec();
+        let mut weights = if dice.one_in(3) {
+            ROW_DRAWERS.to_vec()
+        } else {
+            DRAWERS.to_vec()
+        };
         for (weight, _) in &mut weights[1..] {
             *weight *= dice.choose(&[0, 1, 1, 3]);
         }
@@ -154,6 +172,9 @@ impl<'a> Draw<'a> {
         let column = self.dice.pick(&table.columns()[1..]).unwrap();
         if self.dice.one_in(6) {
             return Test::IsNull(column.name);
+        }
+        if self.dice.one_in(4) {
+            return Test::In(column.name, vec![self.value(column.ty), self.value(column.ty)]);
         }
         let comparison = self.dice.weighted(&[
             (5, Comparison::Equal),

@@ -135,6 +135,9 @@ impl World {
             ErrorKind::Conflict | ErrorKind::Io if is_expired => Some("failure: its snapshot has expired"),
             ErrorKind::Io if open.began_at < self.cleaned_through => Some("failure: a cleanup did not wait for it"),
             ErrorKind::Conflict if self.history.has_rival(&open.draft) => Some("failure: conflict"),
+            ErrorKind::Conflict if open.began_at < self.cleaned_through && error.message.contains("cannot be read") => {
+                Some("failure: a cleanup did not wait for it")
+            }
             _ => None,
         }
     }

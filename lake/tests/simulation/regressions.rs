@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lake::prune::Comparison;
-use lake::spec::Type;
+use lake::spec::{FormatVersion, Type};
 use lake::{ErrorKind, Result};
 
 use crate::attachment::{Attachment, Settings};
@@ -26,7 +26,7 @@ fn new_lake(inlining_limit: u64) -> Attachment {
         file_size: "1GB",
         encrypts: false,
     };
-    let lake = Attachment::new(&catalog, &machine, lake::spec::FormatVersion::DEFAULT, settings);
+    let lake = Attachment::new(&catalog, &machine, FormatVersion::V1_0, settings);
     let id = NewColumn {
         name: ID,
         ty: Type::Int64,
@@ -80,9 +80,34 @@ fn a_flush_adds_no_delete_file_to_a_data_file_that_has_expired_meanwhile() {
     let rival = lake.connect(Mode::Autocommit, false);
     rival.execute(&Statement::Expire([2, 3].into())).unwrap();
 
-    assert_eq!(flusher.commit().unwrap_err().kind, ErrorKind::Conflict);
-    autocommit(&lake, Command::Flush).unwrap();
+    flusher.commit().unwrap();
     lake.connect(Mode::Autocommit, false)
         .execute(&Statement::Verify)
         .unwrap();
+}
+
+#[test]
+fn a_staged_file_is_added_once_even_if_its_transaction_updates_all_of_its_rows() {
+    let lake = new_lake(0);
+    let Reply::Staged(tickets) = autocommit(&lake, Command::Stage(rows(&[1]))).unwrap() else {
+        panic!("staging returns tickets");
+    };
+    let add = Command::AddStaged(StagedFiles {
+        tickets,
+        rows: rows(&[1]),
+        written_at: 0,
+    });
+    let update = Command::Update {
+        filter: Vec::new(),
+        column: ID,
+        value: Cell::Int(1),
+    };
+    let loader = lake.connect(Mode::Explicit, false);
+    for command in [add.clone(), update] {
+        loader.execute(&Statement::On(TABLE, command)).unwrap();
+    }
+    loader.commit().unwrap();
+
+    let error = autocommit(&lake, add).unwrap_err();
+    assert!(error.message.contains("is in the lake already"), "{error}");
 }

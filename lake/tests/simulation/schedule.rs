@@ -181,7 +181,7 @@ impl Simulation {
         let open = OpenTransaction {
             attachment,
             connection,
-            draft: Draft::new(&world.history, start, is_serializable),
+            draft: Draft::new(&world.history, start, mode, is_serializable),
             began_at,
             oldest_file: began_at,
         };

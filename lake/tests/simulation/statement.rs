@@ -22,18 +22,21 @@ pub struct NewColumn {
 pub enum Test {
     IsNull(&'static str),
     Compare(&'static str, Comparison, Cell),
+    /// Stands for a join with these keys, none of which is NULL.
+    In(&'static str, Vec<Cell>),
 }
 
 impl Test {
     pub fn column(&self) -> &'static str {
         match self {
-            Self::IsNull(column) | Self::Compare(column, ..) => column,
+            Self::IsNull(column) | Self::Compare(column, ..) | Self::In(column, _) => column,
         }
     }
 
     pub fn passes(&self, cell: &Cell) -> bool {
         match self {
             Self::IsNull(_) => *cell == Cell::Null,
+            Self::In(_, keys) => keys.contains(cell),
             Self::Compare(..) if *cell == Cell::Null => false,
             Self::Compare(_, comparison, constant) => match comparison {
                 Comparison::Equal => cell == constant,

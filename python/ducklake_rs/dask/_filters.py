@@ -114,6 +114,8 @@ class Column:
             if self.type == "TIMESTAMP_NS":
                 naive = moment if moment.tzinfo is None else moment.tz_convert(None)
                 return Operand("?::TIMESTAMP_NS", naive.isoformat())
+            if self.type == "TIMESTAMPTZ_NS":
+                return Operand("?::TIMESTAMPTZ_NS", moment.isoformat())
             return Operand("?", moment.to_pydatetime(warn=False), is_rounded_down=moment.nanosecond > 0)
         if isinstance(value, numpy.timedelta64):
             return Operand("?", pandas.Timedelta(value))

@@ -16,20 +16,26 @@ from ducklake_rs._sql import attach, identifier
 
 @dataclass(frozen=True)
 class TableName:
-    schema: str
+    schemas: tuple[str, ...]  # outermost first
     name: str
 
     @staticmethod
     def parse(text: str) -> TableName:
-        match next(csv.reader([text], delimiter="."), []):
-            case [name]:
-                return TableName("main", name)
-            case [schema, name]:
-                return TableName(schema, name)
-        raise ValueError(f"{text!r} is neither 'table' nor 'schema.table'. Put a name that has a dot in double quotes")
+        *schemas, name = next(csv.reader([text], delimiter=".")) or [""]
+        if len(schemas) > 1 and duckdb.__version__.startswith("1."):
+            raise ValueError(
+                f"{text!r} is neither 'table' nor 'schema.table'. Put a name that has a dot in double quotes. "
+                "A nested schema needs DuckDB 2"
+            )
+        return TableName(tuple(schemas) or ("main",), name)
+
+    @property
+    def schema(self) -> str:
+        """As SQL and the lake's functions take it."""
+        return ".".join(map(identifier, self.schemas))
 
     def __str__(self) -> str:
-        return f"{identifier(self.schema)}.{identifier(self.name)}"
+        return f"{self.schema}.{identifier(self.name)}"
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,22 @@ pair<ExpressionType, ExpressionType> ComparisonsOf(const Expression &between) {
 	return {range.LowerComparisonType(), range.UpperComparisonType()};
 }
 
+pair<ExpressionType, vector<const Expression *>> PartsOf(const JoinCondition &condition) {
+	return {condition.comparison, {condition.left.get(), condition.right.get()}};
+}
+
+unique_ptr<Expression> IsNotNull(unique_ptr<Expression> operand) {
+	auto test = make_uniq<BoundOperatorExpression>(ExpressionType::OPERATOR_IS_NOT_NULL, LogicalType::BOOLEAN);
+	test->children.push_back(std::move(operand));
+	return std::move(test);
+}
+
+SerializationOptions NewestSerialization() {
+	SerializationOptions options;
+	options.serialization_compatibility = SerializationCompatibility::Latest();
+	return options;
+}
+
 ColumnFilters FiltersOf(const TableFilterSet &filters) {
 	ColumnFilters list;
 	for (auto &[place, filter] : filters.filters) {

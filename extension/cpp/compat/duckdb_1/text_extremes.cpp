@@ -19,7 +19,8 @@ static optional_ptr<const LogicalGet> WholeScanIn(const LogicalOperator &input) 
 	}
 	auto &get = input.Cast<LogicalGet>();
 	bool is_whole = get.table_filters.filters.empty() && !get.dynamic_filters && !get.extra_info.sample_options;
-	return is_whole && ScanOf(get) ? &get : nullptr;
+	// A watched scan has to run, since that is when it tells what it looks for.
+	return is_whole && ScanOf(get) && !ScanOf(get)->is_watched ? &get : nullptr;
 }
 
 //! The table's column that an expression over the output of projections and a scan stands for.

@@ -2,6 +2,9 @@
 
 #include "duckdb/common/vector/list_vector.hpp"
 #include "duckdb/common/vector/struct_vector.hpp"
+#include "duckdb/execution/operator/helper/physical_result_sink.hpp"
+#include "duckdb/main/buffered_data/buffered_data.hpp"
+#include "duckdb/main/retained_result_collection.hpp"
 #include "duckdb/main/profiler/profiling_node.hpp"
 #include "duckdb/parser/query_node/insert_query_node.hpp"
 #include "duckdb/parser/query_node/merge_query_node.hpp"

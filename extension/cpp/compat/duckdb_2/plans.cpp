@@ -36,6 +36,25 @@ pair<ExpressionType, ExpressionType> ComparisonsOf(const Expression &between) {
 	return {BoundBetweenExpression::LowerComparisonType(call), BoundBetweenExpression::UpperComparisonType(call)};
 }
 
+pair<ExpressionType, vector<const Expression *>> PartsOf(const JoinCondition &condition) {
+	if (!condition.IsComparison()) {
+		return {ExpressionType::INVALID, {}};
+	}
+	return {condition.GetComparisonType(), {&condition.GetLHS(), &condition.GetRHS()}};
+}
+
+unique_ptr<Expression> IsNotNull(unique_ptr<Expression> operand) {
+	auto test = make_uniq<BoundOperatorExpression>(ExpressionType::OPERATOR_IS_NOT_NULL, LogicalType::BOOLEAN);
+	test->GetChildrenMutable().push_back(std::move(operand));
+	return std::move(test);
+}
+
+SerializationOptions NewestSerialization() {
+	SerializationOptions options;
+	options.storage_compatibility = StorageCompatibility::Latest();
+	return options;
+}
+
 ColumnFilters FiltersOf(const TableFilterSet &filters) {
 	// Filters over several columns go only to DuckDB's own tables.
 	ColumnFilters list;

@@ -1,5 +1,7 @@
 //! The form that an inlined value takes in each database.
 
+use std::borrow::Cow;
+
 use crate::engine::Dialect;
 use crate::spec::text::struct_text;
 use crate::spec::{Column, FormatVersion, Type, Value};
@@ -32,12 +34,12 @@ fn is_small_integer(ty: Type) -> bool {
 }
 
 /// Whether the database returns the cell as it was given. If not, the rows go to a file.
-pub fn can_store(dialect: Dialect, column: &Column, cell: &Value) -> bool {
+pub fn can_store(dialect: Dialect, version: FormatVersion, column: &Column, cell: &Value) -> bool {
     let Value::Text(text) = cell else {
         return dialect == Dialect::DuckDb || !matches!(cell, Value::Native(_));
     };
     match (dialect, column.ty) {
-        (_, Type::Struct) if struct_text::repair(column, text) != *text => false,
+        (_, Type::Struct) if as_text_form(version, column, text) != *text => false,
         // The official extension reads SQLite's text up to the first NUL, and PostgreSQL's cannot hold one.
         (_, ty) if ty.is_nested() => !text.contains('\0'),
         // PostgreSQL has one NaN.
@@ -82,8 +84,6 @@ pub fn as_inserted(column: &Column, cell: Value) -> Value {
 
 /// A stored cell as the engine can cast it, whoever wrote it. It fails with `Damaged` on text that is not UTF-8.
 pub fn decode(version: FormatVersion, column: &Column, cell: Value) -> Result<Value> {
-    // The official extension for 1.1 writes no SQL source.
-    let is_sound = |text: &str| version >= FormatVersion::V1_1 && struct_text::is_newer_text_form(column, text);
     Ok(match cell {
         Value::Bytes(bytes) if !matches!(column.ty, Type::Blob | Type::Variant) => match String::from_utf8(bytes) {
             Ok(text) => return decode(version, column, Value::Text(text)),
@@ -91,9 +91,17 @@ pub fn decode(version: FormatVersion, column: &Column, cell: Value) -> Result<Va
         },
         // The Python SDK spells it out, and no value of these types has that text form.
         Value::Text(text) if text == "NULL" && !column.ty.is_text() && column.ty != Type::Blob => Value::Null,
-        Value::Text(text) if column.ty == Type::Struct && !is_sound(&text) => {
-            Value::Text(struct_text::repair(column, &text).into_owned())
+        Value::Text(text) if column.ty == Type::Struct => {
+            Value::Text(as_text_form(version, column, &text).into_owned())
         }
         other => other,
     })
+}
+
+/// The official extension for 1.0 writes a struct as SQL source, and that for 1.1 does not.
+fn as_text_form<'a>(version: FormatVersion, column: &Column, text: &'a str) -> Cow<'a, str> {
+    if version >= FormatVersion::V1_1 && struct_text::is_newer_text_form(column, text) {
+        return Cow::Borrowed(text);
+    }
+    struct_text::repair(column, text)
 }

@@ -1,8 +1,8 @@
 //! Asks for the inlined rows of a table, along with its files.
 
 use super::{HistoryColumns, StoredRow};
-use crate::catalog::{Batch, Connection};
-use crate::spec::{FormatVersion, InlinedTable, ObjectId, SnapshotId};
+use crate::catalog::{Batch, Connection, among};
+use crate::spec::{FormatVersion, InlinedTable, Lifetime, ObjectId, SnapshotId};
 use crate::{Result, values};
 
 /// SQLite joins at most 500 queries into one.
@@ -112,4 +112,49 @@ pub fn count_stored_rows(connection: &mut Connection<'_>, table: ObjectId) -> Re
         sum += rows.iter().sum::<i64>();
     }
     Ok(sum)
+}
+
+/// One version of an inlined row, without its values.
+#[derive(Clone, Copy, Debug)]
+pub struct RowVersion {
+    pub row_id: i64,
+    pub lifetime: Lifetime,
+}
+
+/// Which versions to read, of those that had not ended by some snapshot.
+pub enum WantedVersions {
+    /// Of the rows with these ids.
+    Of(Vec<i64>),
+    /// Those that have ended since.
+    Ended,
+}
+
+/// The batch fails with `MissingTable` if the inlined table has been dropped.
+pub fn query_versions<'a>(
+    connection: &Connection<'_>,
+    batch: &mut Batch<'a>,
+    inlined_table: &str,
+    wanted: WantedVersions,
+    live_at: SnapshotId,
+    into: &'a mut Vec<RowVersion>,
+) {
+    let HistoryColumns { row_id, begin, end } = HistoryColumns::of(connection.version);
+    let mut parameters = values![live_at];
+    let condition = match wanted {
+        WantedVersions::Ended => format!("{end} > $1"),
+        // Bound, so that the commonest statement is prepared once.
+        WantedVersions::Of(ids) if ids.len() == 1 => {
+            parameters.extend(values![ids[0]]);
+            format!("({end} IS NULL OR {end} > $1) AND {row_id} = $2")
+        }
+        WantedVersions::Of(ids) => format!("({end} IS NULL OR {end} > $1) AND {}", among(row_id, ids)),
+    };
+    let table = connection.table(inlined_table);
+    let sql = format!("SELECT {row_id}, {begin}, {end} FROM {table} WHERE {condition}");
+    batch.collect(sql, parameters, into, |row| {
+        Ok(RowVersion {
+            row_id: row.get()?,
+            lifetime: row.lifetime()?,
+        })
+    });
 }

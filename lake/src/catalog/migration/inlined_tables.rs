@@ -5,7 +5,7 @@ use super::steps::Steps;
 use crate::catalog::inlined::{self, HistoryColumns, InlinedRead, WantedRows};
 use crate::catalog::{Batch, Connection, namings, relations};
 use crate::engine::Dialect;
-use crate::spec::{Column, FormatVersion, InlinedTable, SnapshotId, Value};
+use crate::spec::{Column, FormatVersion, InlinedTable, SnapshotId, Type, Value};
 use crate::{Result, bail};
 
 /// Adds the steps that rename the first three columns of each. It fails on a table for which that cannot be done.
@@ -68,9 +68,10 @@ fn registered_tables(connection: &mut Connection<'_>) -> Result<Vec<RegisteredTa
     })
 }
 
-/// Format 0.3 gave the columns PostgreSQL's own types, which readers of 1.1 no longer expect. Such tables are made anew.
-pub fn convert_native_types(connection: &mut Connection<'_>) -> Result<()> {
-    if connection.dialect() != Dialect::Postgres {
+/// Makes those tables anew that a reader of 1.1 would misread: format 0.3 gave the columns PostgreSQL's own types, and some
+/// structs that 1.0 wrote as SQL source pass for the text form of another value.
+pub fn convert_old_forms(connection: &mut Connection<'_>) -> Result<()> {
+    if connection.dialect() == Dialect::DuckDb {
         return Ok(());
     }
     let owners = namings::one_for_each_table(connection)?;
@@ -83,16 +84,19 @@ pub fn convert_native_types(connection: &mut Connection<'_>) -> Result<()> {
             let Ok(columns) = storage.columns_of(&table) else {
                 continue;
             };
-            if !inlined::has_usual_types(connection, &table.name, &columns)? {
-                let outcome = make_anew(connection, table, &columns);
-                outcome.map_err(|error| error.context(format!("Table \"{owner}\"")))?;
-            }
+            let outcome = convert(connection, table, &columns);
+            outcome.map_err(|error| error.context(format!("Table \"{owner}\"")))?;
         }
     }
     Ok(())
 }
 
-fn make_anew(connection: &mut Connection<'_>, table: InlinedTable, columns: &[Column]) -> Result<()> {
+fn convert(connection: &mut Connection<'_>, table: InlinedTable, columns: &[Column]) -> Result<()> {
+    let dialect = connection.dialect();
+    let has_native_types = dialect == Dialect::Postgres && !inlined::has_usual_types(connection, &table.name, columns)?;
+    if !has_native_types && columns.iter().all(|column| column.ty != Type::Struct) {
+        return Ok(());
+    }
     let mut read = InlinedRead::of(table);
     let mut batch = Batch::default();
     let all = WantedRows::Inserted {
@@ -101,13 +105,17 @@ fn make_anew(connection: &mut Connection<'_>, table: InlinedTable, columns: &[Co
     };
     read.query(connection, &mut batch, all);
     connection.run(batch)?;
+    let mut cells = read.rows.iter().flat_map(|row| columns.iter().zip(&row.cells));
+    if !has_native_types && !cells.any(|(column, cell)| changes_meaning(column, cell)) {
+        return Ok(());
+    }
     let name = &read.table.name;
     for row in &mut read.rows {
         if row.cells.len() != columns.len() {
             bail!(Damaged, "{name} does not have the columns of its schema version");
         }
         for (column, cell) in columns.iter().zip(&mut row.cells) {
-            *cell = as_written(column, cell.clone())?;
+            *cell = as_written(dialect, column, cell.clone())?;
         }
     }
     let mut batch = Batch::default();
@@ -117,10 +125,15 @@ fn make_anew(connection: &mut Connection<'_>, table: InlinedTable, columns: &[Co
     connection.run(batch)
 }
 
+fn changes_meaning(column: &Column, cell: &Value) -> bool {
+    let read_as = |version| inlined::decode(version, column, cell.clone()).ok();
+    column.ty == Type::Struct && read_as(FormatVersion::V1_0) != read_as(FormatVersion::V1_1)
+}
+
 /// A stored cell as an insert would give it.
-fn as_written(column: &Column, cell: Value) -> Result<Value> {
+fn as_written(dialect: Dialect, column: &Column, cell: Value) -> Result<Value> {
     let cell = inlined::as_inserted(column, inlined::decode(FormatVersion::V1_0, column, cell)?);
-    if !inlined::can_store(Dialect::Postgres, column, &cell) {
+    if !inlined::can_store(dialect, FormatVersion::V1_1, column, &cell) {
         bail!(
             NotSupported,
             "column \"{}\" has an inlined value that cannot be converted. Call flush_inlined_data first",

@@ -58,7 +58,7 @@ fn run_steps(connection: &mut Connection<'_>, source: FormatVersion) -> Result<(
         repairs::add_missing_schema_versions(connection)?;
         repairs::restore_defaults_of_fields(connection)?;
         doubtful_bounds::clear(connection)?;
-        inlined_tables::convert_native_types(connection)?;
+        inlined_tables::convert_old_forms(connection)?;
     }
     connection.commit(Batch::default())
 }

@@ -56,8 +56,8 @@ fn staged_deletes(changes: &TableChanges) -> impl Iterator<Item = &StagedDeletes
 
 /// The files that a compaction of one kind has replaced.
 fn compacted(changes: &TableChanges, kind: Origin) -> Vec<&DataFile> {
-    let of_kind = changes.compacted.values().filter(|(_, origin)| *origin == kind);
-    of_kind.map(|(file, _)| &**file).collect()
+    let of_kind = changes.compacted.values().filter(|replaced| replaced.origin == kind);
+    of_kind.map(|replaced| &*replaced.file).collect()
 }
 
 impl Planner<'_> {
@@ -248,24 +248,26 @@ impl Planner<'_> {
 
     /// A committed delete file goes if its successor holds its whole history, and otherwise stays for older snapshots.
     fn retire_delete_files(&mut self, table: ObjectId, changes: &TableChanges) {
-        let mut absorbed = Vec::new();
-        let mut ended = Vec::new();
-        for staged in staged_deletes(changes) {
-            for file in staged.absorbed.iter().filter(|file| !file.id.is_local()) {
-                absorbed.push(file.id);
-                let path = file.stored.path.resolve(&changes.table.directory);
-                if may_schedule(self.facts.data_path, &path, false) {
-                    self.schedule_for_deletion(file.id, &path);
-                }
-            }
-            ended.extend(staged.ended.iter().map(|file| file.id).filter(|id| !id.is_local()));
-        }
-        if !absorbed.is_empty() {
-            self.edits
-                .push(CatalogEdit::RemoveDeleteFiles { table, files: absorbed });
-        }
+        let absorbed = staged_deletes(changes).flat_map(|staged| &staged.absorbed);
+        let absorbed: Vec<_> = absorbed.filter(|file| !file.id.is_local()).collect();
+        self.remove_delete_files(table, changes, &absorbed);
+        let ended = staged_deletes(changes).flat_map(|staged| &staged.ended);
+        let ended: Vec<_> = ended.map(|file| file.id).filter(|id| !id.is_local()).collect();
         if !ended.is_empty() {
             self.ended.push(Ended::DeleteFiles { table, files: ended });
+        }
+    }
+
+    fn remove_delete_files(&mut self, table: ObjectId, changes: &TableChanges, files: &[&DeleteFile]) {
+        for file in files {
+            let path = file.stored.path.resolve(&changes.table.directory);
+            if may_schedule(self.facts.data_path, &path, false) {
+                self.schedule_for_deletion(file.id, &path);
+            }
+        }
+        if !files.is_empty() {
+            let files = files.iter().map(|file| file.id).collect();
+            self.edits.push(CatalogEdit::RemoveDeleteFiles { table, files });
         }
     }
 
@@ -295,9 +297,23 @@ impl Planner<'_> {
                 self.schedule_for_deletion(file.id, &path);
             }
         }
+        self.remove_carried_deletions(table, changes, &sources);
         let files = sources.iter().map(|file| file.id).collect();
         self.edits.push(CatalogEdit::RemoveDataFiles { table, files });
         self.log.push(Change::Merged(table));
+    }
+
+    /// What rivals have deleted from a merge's sources is in the delete file of its output.
+    fn remove_carried_deletions(&mut self, table: ObjectId, changes: &TableChanges, sources: &[&DataFile]) {
+        let delete_files: Vec<_> = sources.iter().flat_map(|file| file.delete_files()).collect();
+        self.remove_delete_files(table, changes, &delete_files);
+        let with_inlined = sources.iter().filter(|file| !file.inlined_deletes().is_empty());
+        let files: Vec<_> = with_inlined.map(|file| file.id).collect();
+        if !files.is_empty() {
+            let through = self.snapshot;
+            self.edits
+                .push(CatalogEdit::RemoveInlinedDeletes { table, files, through });
+        }
     }
 
     /// A rewrite's output lacks the deleted rows, so older snapshots keep its sources.

@@ -86,7 +86,7 @@ impl Planner<'_> {
             let deleted = changes.deleted_positions(run.key);
             let mut rows = Vec::with_capacity(run.len());
             for (position, row_id) in run.row_ids.iter().enumerate() {
-                if deleted.binary_search(&(position as i64)).is_err() {
+                if !deleted.is_some_and(|deleted| deleted.contains(position as u64)) {
                     rows.push(StoredRow {
                         row_id: real_row_id(*row_id, first_row_id),
                         lifetime,
@@ -109,10 +109,12 @@ impl Planner<'_> {
             let Part::Inlined(run) = &deletion.part else { continue };
             if run.rows.is_committed() {
                 let rows = by_table.entry(&run.rows.table_name).or_default();
-                for position in &deletion.positions {
-                    let index = *position as usize;
-                    rows.push((run.rows.row_ids[index], run.rows.inserted_at[index]));
-                }
+                rows.extend(
+                    deletion
+                        .positions
+                        .iter()
+                        .map(|position| run.rows.name_of(position as usize)),
+                );
             }
         }
         let deletes_any = !by_table.is_empty();
@@ -133,7 +135,7 @@ impl Planner<'_> {
             let file_id = self.ids.file(file.id);
             rows.extend(deletion.positions.iter().map(|position| InlinedDeleteRow {
                 file_id,
-                position: *position,
+                position: position as i64,
                 begin_snapshot: self.snapshot,
             }));
         }

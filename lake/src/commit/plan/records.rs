@@ -57,7 +57,7 @@ fn records(
 
 /// The added files that the commit ends while their rows may live on, after a compaction or an UPDATE.
 fn moved_added_files(local: &TableChanges) -> Vec<AddedFileRow> {
-    let mut ended: Vec<&DataFile> = local.compacted.values().map(|(file, _)| &**file).collect();
+    let mut ended: Vec<&DataFile> = local.compacted.values().map(|replaced| &*replaced.file).collect();
     let is_updated = local.files.iter().any(|new| new.origin == Origin::Update)
         || local.inlined.iter().any(|new| new.origin == Origin::Update);
     if is_updated {

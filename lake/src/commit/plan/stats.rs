@@ -104,6 +104,13 @@ fn with_added(changes: &TableChanges, mut totals: Totals) -> Totals {
             totals.file_size_bytes += new.file.stored.size;
         }
     }
+    // A rival that dropped one of these has taken its rows off, and the compaction brings them back as deleted ones.
+    for replaced in changes.compacted.values() {
+        if replaced.file.lifetime.end.is_some() {
+            totals.record_count += replaced.file.record_count;
+            totals.file_size_bytes += replaced.file.stored.size;
+        }
+    }
     for new in &changes.inlined {
         totals.record_count += new.run.rows.len() as i64;
     }

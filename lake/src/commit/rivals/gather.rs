@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{CatalogQuestion, DeletedRows, FlushedFile, Flushes, Presence, Rivals, StorageFacts, StorageQuestion};
+use super::{CatalogQuestion, Presence, Rivals, StorageFacts, StorageQuestion};
 use crate::Result;
 use crate::catalog::relations::{self, Wanted};
 use crate::catalog::{Connection, inlined, namespace, records, since, snapshots};
 use crate::engine::{Engine, parallel};
-use crate::scan::read_delete_files;
 use crate::spec::{Relation, Snapshot, SnapshotId, Table};
-use crate::state::load_files;
 use crate::transaction::Context;
 
 /// Adds the answer to `rivals`. The caller holds the write lock, under which it has read their head.
@@ -46,10 +44,6 @@ pub(in crate::commit) fn ask_catalog(
             let is_restored = since::has_table_with_uuid(connection, &start, &uuid)?;
             facts.restored.insert(uuid, is_restored);
         }
-        CatalogQuestion::LostInlinedRows(name) => {
-            let has_lost_rows = since::has_ended_inlined_row(connection, &start, &name)?;
-            facts.lost_inlined_rows.insert(name, has_lost_rows);
-        }
         CatalogQuestion::LastInlinedInserts(table) => {
             let mut inserts = BTreeMap::new();
             for name in inlined::registered(connection, table)? {
@@ -57,18 +51,6 @@ pub(in crate::commit) fn ask_catalog(
                 inserts.insert(name, last);
             }
             facts.last_inlined_inserts.insert(table, inserts);
-        }
-        CatalogQuestion::Files(table, ids) => {
-            let present = load_files(connection, &table, &ids)?;
-            facts.files.extend(ids.into_iter().map(|id| (id, None)));
-            facts
-                .files
-                .extend(present.into_iter().map(|file| (file.id, Some(file))));
-        }
-        CatalogQuestion::Flushes(table) => {
-            let snapshots = rivals.log.flushes_without_rewrite(table.id);
-            let flushes = read_flushes(context, connection, &table, snapshots)?;
-            facts.flushes.insert(table.id, flushes);
         }
         CatalogQuestion::AddedPaths(table) => {
             let paths = read_added_paths(context, connection, &start, &table)?;
@@ -107,29 +89,6 @@ fn find_relation(
     Ok(relations::load(connection, &rivals.head, namespace, wanted)?.pop())
 }
 
-fn read_flushes(
-    context: Context<'_>,
-    connection: &mut Connection<'_>,
-    table: &Table,
-    without_rewrite: &[SnapshotId],
-) -> Result<Flushes> {
-    let ended_a_file = since::has_file_ended_at(connection, table.id, without_rewrite)?;
-    let ids = since::files_with_new_deletes(connection, &context.start()?, table.id)?;
-    let view = context.reader().view_of(table)?;
-    let mut files_with_new_deletes = Vec::new();
-    for file in load_files(connection, table, &ids)? {
-        let seen_deletes = view.as_ref().and_then(|view| {
-            let (segment, slot) = view.locate(file.id)?;
-            Some(view.segments[segment].files[slot].estimated_deletes())
-        });
-        files_with_new_deletes.push(FlushedFile { file, seen_deletes });
-    }
-    Ok(Flushes {
-        ended_a_file,
-        files_with_new_deletes,
-    })
-}
-
 /// A merge moves the row of a file to the list of those to delete, which does not tell their tables.
 fn read_added_paths(
     context: Context<'_>,
@@ -155,16 +114,6 @@ pub(in crate::commit) fn ask_storage(
     question: StorageQuestion,
 ) -> Result<()> {
     match question {
-        StorageQuestion::DeletedRows(table, sets) => {
-            for set in sets {
-                let deletes = read_delete_files(engine, &table, set.row_count, &set.files)?;
-                let rows = DeletedRows {
-                    positions: deletes.entries().iter().map(|(position, _)| *position as u64).collect(),
-                    newest: deletes.newest(),
-                };
-                facts.deleted_rows.insert(set.key(), rows);
-            }
-        }
         StorageQuestion::Presence(table, paths) => {
             let sizes = parallel::map(&paths, |path| engine.file_size(path))?;
             let presence = Presence {

@@ -1,16 +1,21 @@
 //! What the log says that rivals have done to each table.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::catalog::snapshots::LogEntry;
 use crate::spec::changes::{self, Change};
 use crate::spec::{ObjectId, SnapshotId};
 
+/// What a rival may have done if the log is not complete, in words that follow "another transaction has".
+pub(in crate::commit) const LOG_INCOMPLETE: &str =
+    "logged a change of an unknown kind, or expired the snapshots that would tell what has changed";
+
 /// A kind of change to a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::commit) enum Logged {
-    /// Inlined or in files.
-    Insert,
+    FileInsert,
+    InlinedInsert,
     /// From files, by a commit that did not flush the table.
     FileDelete,
     InlinedDelete,
@@ -30,8 +35,7 @@ pub(in crate::commit) struct RivalLog {
     complete_after: SnapshotId,
     /// The last snapshot with each kind of change to a table.
     last: BTreeMap<(ObjectId, Logged), SnapshotId>,
-    /// For each table, the snapshots with a [`Logged::DeleteBesideFlush`] that rewrote none of its files.
-    flushes_without_rewrite: BTreeMap<ObjectId, Vec<SnapshotId>>,
+    entries: BTreeMap<SnapshotId, Vec<Change>>,
 }
 
 impl RivalLog {
@@ -41,7 +45,7 @@ impl RivalLog {
             start,
             complete_after: head,
             last: BTreeMap::new(),
-            flushes_without_rewrite: BTreeMap::new(),
+            entries: BTreeMap::new(),
         };
         entries.sort_by_key(|(snapshot, _)| *snapshot);
         for (snapshot, changes) in &entries {
@@ -53,13 +57,15 @@ impl RivalLog {
             }
             log.complete_after = SnapshotId(snapshot.0 - 1);
         }
+        log.entries = entries.into_iter().collect();
         log
     }
 
     fn add(&mut self, snapshot: SnapshotId, changes: &[Change]) {
         for change in changes {
             let (table, kind) = match *change {
-                Change::Inserted(table) | Change::InlinedInsert(table) => (table, Logged::Insert),
+                Change::Inserted(table) => (table, Logged::FileInsert),
+                Change::InlinedInsert(table) => (table, Logged::InlinedInsert),
                 Change::Deleted(table) if changes.contains(&Change::Flushed(table)) => {
                     (table, Logged::DeleteBesideFlush)
                 }
@@ -73,15 +79,17 @@ impl RivalLog {
                 _ => continue,
             };
             self.last.insert((table, kind), snapshot);
-            if kind == Logged::DeleteBesideFlush && !changes.contains(&Change::Rewritten(table)) {
-                self.flushes_without_rewrite.entry(table).or_default().push(snapshot);
-            }
         }
     }
 
     /// Whether it tells all that rivals have done.
     pub fn is_complete(&self) -> bool {
         self.complete_after <= self.start
+    }
+
+    /// Whether it proves that nothing has happened to the table.
+    pub fn leaves_alone(&self, table: ObjectId) -> bool {
+        self.is_complete() && !self.last.keys().any(|(changed, _)| *changed == table)
     }
 
     /// Whether it shows such a change.
@@ -99,8 +107,39 @@ impl RivalLog {
         self.complete_after > snapshot || self.last.get(&(table, kind)).is_some_and(|last| *last > snapshot)
     }
 
-    /// The flushes of the table that logged deletions and rewrote none of its files.
-    pub fn flushes_without_rewrite(&self, table: ObjectId) -> &[SnapshotId] {
-        self.flushes_without_rewrite.get(&table).map_or(&[], Vec::as_slice)
+    /// Whether every file of the table that a snapshot has ended, and whose rows it has put into files, was rewritten. Beside
+    /// both a delete and an insert, the file might be one whose rows were all updated.
+    pub fn has_only_rewritten_files(&self, table: ObjectId, snapshot: SnapshotId) -> bool {
+        self.entries.get(&snapshot).is_some_and(|changes| {
+            let has = |kind: fn(ObjectId) -> Change| changes.contains(&kind(table));
+            let may_have_updated = has(Change::Deleted) && (has(Change::Inserted) || has(Change::InlinedInsert));
+            changes::tell_all(changes) && has(Change::Rewritten) && !may_have_updated
+        })
+    }
+
+    /// Whether the table's files may have been merged, which unlike a rewrite leaves no trace of the sources.
+    pub fn may_have_merged(&self, table: ObjectId) -> bool {
+        let kinds = [Change::Merged(table), Change::Compacted(table)];
+        let is_merge = |changes: &Vec<Change>| kinds.iter().any(|kind| changes.contains(kind));
+        !self.is_complete() || self.entries.values().any(is_merge)
+    }
+
+    /// Whether a file that a snapshot has ended may have a successor.
+    pub fn may_have_compacted_in(&self, table: ObjectId, snapshot: SnapshotId) -> bool {
+        self.entries.get(&snapshot).is_none_or(|changes| {
+            let has = |kind: fn(ObjectId) -> Change| changes.contains(&kind(table));
+            !changes::tell_all(changes) || has(Change::Rewritten) || has(Change::Compacted)
+        })
+    }
+
+    /// The snapshots that have rewritten files of the table, and changed none of its rows.
+    pub fn pure_rewrites(&self, table: ObjectId) -> Arc<[SnapshotId]> {
+        let is_pure = |changes: &[Change]| {
+            let has = |kind: fn(ObjectId) -> Change| changes.contains(&kind(table));
+            let deletes = has(Change::InlinedDelete) || (has(Change::Deleted) && !has(Change::Flushed));
+            has(Change::Rewritten) && !deletes && !has(Change::Inserted) && !has(Change::InlinedInsert)
+        };
+        let entries = self.entries.iter().filter(|(_, changes)| is_pure(changes));
+        entries.map(|(snapshot, _)| *snapshot).collect()
     }
 }

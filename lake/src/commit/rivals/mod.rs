@@ -9,14 +9,12 @@ mod log;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use roaring::RoaringTreemap;
-
 pub(super) use gather::{ask_catalog, ask_storage};
-pub(super) use log::{Logged, RivalLog};
+pub(super) use log::{LOG_INCOMPLETE, Logged, RivalLog};
 
 use crate::catalog::namespace::Namespace;
 use crate::catalog::records::{Batches, Tag};
-use crate::spec::{DataFile, DeleteFile, FileId, ObjectId, Relation, Snapshot, SnapshotId, Table};
+use crate::spec::{ObjectId, Relation, Snapshot, SnapshotId, Table};
 
 /// The commits in `(start, head]`.
 #[derive(Debug)]
@@ -32,11 +30,6 @@ impl Rivals<'_> {
     /// Whether any schema, macro, table or view may differ from the start.
     pub fn may_have_changed_definitions(&self) -> bool {
         self.head.schema_version != self.start.schema_version
-    }
-
-    /// Whether a data or delete file was recorded after the start. Maintenance backdates files, so only the id tells.
-    pub fn have_added(&self, file: FileId) -> bool {
-        file.0 >= self.start.next_file_id
     }
 }
 
@@ -57,10 +50,7 @@ pub(super) enum CatalogQuestion {
     HolderOfName(ObjectId, String),
     RelationCounts,
     Restored(String),
-    LostInlinedRows(String),
     LastInlinedInserts(ObjectId),
-    Files(Arc<Table>, Vec<FileId>),
-    Flushes(Arc<Table>),
     AddedPaths(Arc<Table>),
     CanonicalPaths(BTreeSet<String>),
     Tags,
@@ -71,7 +61,6 @@ pub(super) enum CatalogQuestion {
 /// Each is named after the field of [`StorageFacts`] that takes its answer.
 #[derive(Debug)]
 pub(super) enum StorageQuestion {
-    DeletedRows(Arc<Table>, Vec<DeleteFileSet>),
     Presence(ObjectId, Vec<String>),
 }
 
@@ -87,14 +76,8 @@ pub(super) struct CatalogFacts {
     pub relation_counts: Option<BTreeMap<ObjectId, usize>>,
     /// Whether a rival has created a table with a UUID.
     pub restored: BTreeMap<String, bool>,
-    /// Whether rivals have deleted rows from an inlined table.
-    pub lost_inlined_rows: BTreeMap<String, bool>,
     /// For each of a table's inlined tables, the snapshot of its newest row.
     pub last_inlined_inserts: BTreeMap<ObjectId, BTreeMap<String, Option<SnapshotId>>>,
-    /// Each with all of its deletions. `None` for one whose row a merge or an expiry has removed.
-    pub files: BTreeMap<FileId, Option<Arc<DataFile>>>,
-    /// By table.
-    pub flushes: BTreeMap<ObjectId, Flushes>,
     /// For each table, the full paths of the files that rivals may have added to it.
     pub added_paths: BTreeMap<ObjectId, Vec<String>>,
     /// Local paths with their links resolved, which opens no file. Each rival can bring new ones, so a commit that let
@@ -105,51 +88,11 @@ pub(super) struct CatalogFacts {
     pub batches: Option<Batches>,
 }
 
-/// What rivals that flushed a table and logged deletions have left in its catalog rows.
-#[derive(Debug, Default)]
-pub(super) struct Flushes {
-    /// One that rewrote no file has ended one, and so has deleted all of its rows.
-    pub ended_a_file: bool,
-    pub files_with_new_deletes: Vec<FlushedFile>,
-}
-
-#[derive(Debug)]
-pub(super) struct FlushedFile {
-    pub file: Arc<DataFile>,
-    /// How many deletions the transaction saw it have, if it has seen the file.
-    pub seen_deletes: Option<i64>,
-}
-
 /// What has been learnt from files. It is kept from one attempt to the next.
 #[derive(Debug, Default)]
 pub(super) struct StorageFacts {
-    /// By [`DeleteFileSet::key`].
-    pub deleted_rows: BTreeMap<Vec<Box<str>>, DeletedRows>,
     /// For each table, of the existing files that the transaction adds to it.
     pub presence: BTreeMap<ObjectId, Presence>,
-}
-
-/// Some delete files of one data file.
-#[derive(Clone, Debug)]
-pub(super) struct DeleteFileSet {
-    /// Of the data file.
-    pub row_count: i64,
-    pub files: Vec<DeleteFile>,
-}
-
-impl DeleteFileSet {
-    /// A delete file never changes, so the paths stand for the contents.
-    pub fn key(&self) -> Vec<Box<str>> {
-        self.files.iter().map(|file| file.stored.path.text.clone()).collect()
-    }
-}
-
-/// The contents of a [`DeleteFileSet`].
-#[derive(Debug, Default)]
-pub(super) struct DeletedRows {
-    pub positions: RoaringTreemap,
-    /// The snapshot of the last deletion.
-    pub newest: Option<SnapshotId>,
 }
 
 /// Whether some files were all there.
@@ -189,24 +132,9 @@ impl CatalogFacts {
         known(fact, || CatalogQuestion::Restored(uuid.to_owned()))
     }
 
-    pub fn has_lost_inlined_rows(&self, inlined_table: &str) -> Result<bool, Question> {
-        let fact = self.lost_inlined_rows.get(inlined_table).copied();
-        known(fact, || CatalogQuestion::LostInlinedRows(inlined_table.to_owned()))
-    }
-
     pub fn last_inlined_inserts(&self, table: ObjectId) -> Result<&BTreeMap<String, Option<SnapshotId>>, Question> {
         let fact = self.last_inlined_inserts.get(&table);
         known(fact, || CatalogQuestion::LastInlinedInserts(table))
-    }
-
-    /// In the order of the ids.
-    pub fn files(&self, table: &Arc<Table>, ids: Vec<FileId>) -> Result<Vec<Option<&DataFile>>, Question> {
-        let fact = ids.iter().map(|id| self.files.get(id).map(Option::as_deref)).collect();
-        known(fact, || CatalogQuestion::Files(table.clone(), ids))
-    }
-
-    pub fn flushes(&self, table: &Arc<Table>) -> Result<&Flushes, Question> {
-        known(self.flushes.get(&table.id), || CatalogQuestion::Flushes(table.clone()))
     }
 
     pub fn added_paths(&self, table: &Arc<Table>) -> Result<&Vec<String>, Question> {
@@ -225,29 +153,5 @@ impl CatalogFacts {
 
     pub fn batches(&self) -> Result<&Batches, Question> {
         known(self.batches.as_ref(), || CatalogQuestion::Batches)
-    }
-}
-
-impl StorageFacts {
-    /// The contents of each set, in their order, or `None` for a set without files. One question asks for all that are
-    /// unread, since each costs the commit its turn at the lock.
-    pub fn deleted_rows(
-        &self,
-        table: &Arc<Table>,
-        sets: Vec<DeleteFileSet>,
-    ) -> Result<Vec<Option<&DeletedRows>>, Question> {
-        let mut contents = Vec::new();
-        let mut unread = Vec::new();
-        for set in sets {
-            let read = self.deleted_rows.get(&set.key());
-            if read.is_none() && !set.files.is_empty() {
-                unread.push(set);
-            }
-            contents.push(read);
-        }
-        if !unread.is_empty() {
-            return Err(Question::Storage(StorageQuestion::DeletedRows(table.clone(), unread)));
-        }
-        Ok(contents)
     }
 }

@@ -12,7 +12,7 @@ use crate::spec::paths::{self, file_name};
 use crate::spec::{ObjectId, SnapshotId, Table};
 
 pub(super) fn not_added(rivals: &Rivals<'_>, table: &Arc<Table>, ours: &[String]) -> Check {
-    if !rivals.log.may_have(table.id, Logged::Insert) {
+    if !rivals.log.may_have(table.id, Logged::FileInsert) {
         return Ok(());
     }
     let lost = |path: &str, done: &str| {
@@ -61,7 +61,7 @@ fn canonical(rivals: &Rivals<'_>, path: &str) -> Option<String> {
 /// A file that was added, merged and cleaned up has left no trace in the catalog, but it is gone.
 fn first_vanished<'a>(rivals: &Rivals<'a>, table: ObjectId, ours: &[String]) -> Result<Option<&'a String>, Question> {
     let may_have_vanished_after = |snapshot: SnapshotId| {
-        rivals.log.may_have_after(snapshot, table, Logged::Insert)
+        rivals.log.may_have_after(snapshot, table, Logged::FileInsert)
             && rivals.log.may_have_after(snapshot, table, Logged::Compaction)
     };
     // The files were looked for after the catalog had shown none of them, so only a later insert can be of one.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Check, rival_has};
 use crate::commit::rivals::{Logged, Rivals};
 use crate::spec::{Macro, ObjectId, Relation};
-use crate::transaction::{Aspect, Proof, revives_column, same_but_for_name};
+use crate::transaction::{Aspect, Proof, revives_column, same_but_for_name, takes_rows_of};
 
 pub(super) fn schema_name_free(
     rivals: &Rivals<'_>,
@@ -115,6 +115,10 @@ pub(super) fn unchanged(rivals: &Rivals<'_>, seen: &Relation, aspect: Aspect, pr
     match aspect {
         Aspect::Name if present.name() != seen.name() => rival_has("renamed it"),
         Aspect::AllButName if !same_but_for_name(seen, present) => rival_has("altered it"),
+        Aspect::PlaceForRows(tolerance) => match (seen.table(), present.table()) {
+            (Some(seen), Some(present)) if !takes_rows_of(present, seen, tolerance) => rival_has("altered it"),
+            _ => Ok(()),
+        },
         Aspect::DroppedColumns => match (seen.table(), present.table()) {
             (Some(seen), Some(present)) if revives_column(seen, present) => rival_has("restored a column of it"),
             _ => Ok(()),

@@ -1,4 +1,4 @@
-//! Judges what a transaction relies on against what its rivals have done. Every conflict rule is here.
+//! Judges what a transaction relies on against what its rivals have done. The rules that go by row are in `catch_up`.
 //!
 //! It is pure: no connection, engine or lock is within its reach.
 
@@ -77,9 +77,6 @@ fn check(condition: &Condition, rivals: &Rivals<'_>) -> Check {
         Condition::InlinedTablesVacated { table, flushed } => rows::inlined_tables_vacated(rivals, *table, flushed),
         Condition::NoRivalChange(table, change) => rows::no_rival_change(rivals, *table, *change),
         Condition::NotCompacted(table) => rows::not_compacted(rivals, *table),
-        Condition::RowsUnchanged(table) => rows::unchanged(rivals, table),
-        Condition::InlinedRowsLive { table, inlined_tables } => rows::inlined_rows_live(rivals, *table, inlined_tables),
-        Condition::FileRowsLive { table, files } => rows::file_rows_live(rivals, table, files),
         Condition::FilesNotAdded { table, paths } => added_files::not_added(rivals, table, paths),
         Condition::TagUnchanged { name, seen } => records::tag_unchanged(rivals, name, *seen),
         Condition::SnapshotSurvives(snapshot) => records::snapshot_survives(rivals, *snapshot),

@@ -19,7 +19,7 @@ pub fn checkpoint(context: Context<'_>) -> Result<()> {
     in_new_transaction(context, |context| expire(context, &Expiry::ByOption, RunMode::Apply))?;
     spent_tables::drop_unused(&mut context.access().connect()?)?;
     let merge = Goal::Merge(MergeFilter::default());
-    in_new_transaction(context, |context| compact_all(context, merge))?;
+    in_new_transaction(context, |context| compact_all(context, merge.clone()))?;
     in_new_transaction(context, |context| {
         compact_all(context, Goal::Rewrite { threshold: None })
     })?;

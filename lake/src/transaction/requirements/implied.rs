@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Aspect, Condition, FileUse, Proof, Requirement, RivalChange};
-use crate::scan::Part;
-use crate::spec::{FileId, ObjectId, Origin, Relation, Table, UNCOMMITTED};
+use super::{Aspect, Condition, Proof, Requirement, RivalChange};
+use crate::spec::{ObjectId, Origin, Relation, Table, UNCOMMITTED};
 use crate::transaction::definitions::same_but_for_name;
-use crate::transaction::{Changes, Edit, TableChanges};
+use crate::transaction::{Changes, Edit, TableChanges, Tolerance};
 
 /// Adds what the changes ask of schemas, macros, tables and views.
-pub(super) fn by_definitions(changes: &Changes, all: &mut Vec<Requirement>) {
+pub(super) fn by_definitions(changes: &Changes, tolerance: Tolerance, all: &mut Vec<Requirement>) {
     if changes.changes_definitions() {
         let dropped_macros = Arc::new(changes.macros.dropped_ids());
         by_schemas(changes, &dropped_macros, all);
@@ -18,7 +17,7 @@ pub(super) fn by_definitions(changes: &Changes, all: &mut Vec<Requirement>) {
         by_relations(changes, all);
     }
     for local in changes.of_committed_tables().filter(|local| !local.is_empty()) {
-        by_table_of_rows(changes, local, all);
+        by_table_of_rows(changes, local, tolerance, all);
     }
 }
 
@@ -115,16 +114,20 @@ fn by_relations(changes: &Changes, all: &mut Vec<Requirement>) {
 }
 
 /// Adds what changes to a table's rows ask of its definition.
-fn by_table_of_rows(changes: &Changes, local: &TableChanges, all: &mut Vec<Requirement>) {
+fn by_table_of_rows(changes: &Changes, local: &TableChanges, tolerance: Tolerance, all: &mut Vec<Requirement>) {
     let seen = match changes.relations.before(local.table.id) {
         Some(before) => before.clone(),
         None => Relation::Table(local.table.clone()),
     };
     let mut aspects = vec![Aspect::Existence];
     if local.changes_rows() {
-        aspects.push(Aspect::AllButName);
+        aspects.push(Aspect::PlaceForRows(tolerance));
     }
-    if local.compacted.values().any(|(_, origin)| *origin == Origin::Rewrite) {
+    if local
+        .compacted
+        .values()
+        .any(|replaced| replaced.origin == Origin::Rewrite)
+    {
         aspects.push(Aspect::DroppedColumns);
     }
     // Inlined rows must go to the newest inlined table, which a rename or another insert can make without a word in
@@ -163,75 +166,12 @@ fn action_on(local: &TableChanges) -> String {
     format!("{verb} table \"{}\"", local.table.name)
 }
 
-/// Adds what the changes to a committed table ask of its rows and files, with what its statements have `ruled_out`.
-///
-/// The format's rules go by table, and are read from the log. Files are checked one by one in the catalog itself, so it
-/// does not matter where either side has stored its deletions.
-pub(super) fn by_rows(local: &TableChanges, mut ruled_out: BTreeSet<RivalChange>, all: &mut Vec<Requirement>) {
-    let mut inlined_tables = BTreeSet::new();
-    for deletion in local.deletions.values().filter(|deletion| deletion.is_inlined()) {
-        match &deletion.part {
-            Part::Inlined(run) if run.rows.is_committed() => {
-                ruled_out.extend([RivalChange::InlinedDelete, RivalChange::Flush]);
-                inlined_tables.insert(run.rows.table_name.to_string());
-            }
-            Part::Inlined(_) => {}
-            Part::Stored(..) | Part::New(_) => {
-                ruled_out.insert(RivalChange::InlinedDelete);
-            }
-        }
-    }
-    if local.adds_rows() {
-        ruled_out.insert(RivalChange::Delete);
-    }
+/// Two flushes would each make a file of the same rows.
+pub(super) fn by_flush(local: &TableChanges, all: &mut Vec<Requirement>) {
     if local.moves_inlined() {
-        ruled_out.extend([RivalChange::InlinedDelete, RivalChange::Flush, RivalChange::Unknown]);
+        let condition = Condition::NoRivalChange(local.table.id, RivalChange::Flush);
+        all.push(Requirement::new(action_on(local), condition));
     }
-    inlined_tables.extend(local.flushed.iter().flatten().cloned());
-
-    let table = &local.table;
-    let mut conditions = Vec::new();
-    for change in ruled_out {
-        conditions.push(Condition::NoRivalChange(table.id, change));
-    }
-    if !inlined_tables.is_empty() {
-        let table = table.id;
-        conditions.push(Condition::InlinedRowsLive { table, inlined_tables });
-    }
-    let files = used_files(local);
-    if !files.is_empty() {
-        let table = table.clone();
-        conditions.push(Condition::FileRowsLive { table, files });
-    }
-    let action = action_on(local);
-    for condition in conditions {
-        all.push(Requirement::new(&action, condition));
-    }
-}
-
-fn used_files(local: &TableChanges) -> Vec<(FileId, FileUse)> {
-    let mut files = Vec::new();
-    for deletion in local.deletions.values() {
-        let Some(file) = deletion.part.file().filter(|file| !file.id.is_local()) else {
-            continue;
-        };
-        let only_folds = deletion.folds && deletion.positions.is_empty();
-        if only_folds && file.lifetime.end.is_some() {
-            files.push((file.id, FileUse::FoldEnded));
-        } else if only_folds {
-            files.push((file.id, FileUse::Fold));
-        } else {
-            files.push((file.id, FileUse::Delete(deletion.clone())));
-        }
-    }
-    for (id, (_, origin)) in &local.compacted {
-        if *origin == Origin::Merge {
-            files.push((*id, FileUse::Merge));
-        } else {
-            files.push((*id, FileUse::Rewrite));
-        }
-    }
-    files
 }
 
 /// Adds what new columns ask of the tables that are [giving up](Changes::giving_up_inlined_tables) their inlined tables.

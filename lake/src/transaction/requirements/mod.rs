@@ -5,17 +5,21 @@
 
 mod implied;
 mod recorded;
+mod searches;
 #[cfg(test)]
 mod tests;
+mod used_sql;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use recorded::Requirements;
+pub use used_sql::UsedSql;
 
-use super::Deletion;
+use super::Tolerance;
 use crate::catalog::records::{Batches, CommittedBatch, Tag};
-use crate::spec::{FileId, Macro, ObjectId, Relation, SnapshotId, Table};
+use crate::scan::Search;
+use crate::spec::{Macro, ObjectId, Relation, SnapshotId, Table};
 
 /// Something that must still be so when the transaction commits.
 #[derive(Clone, Debug)]
@@ -75,22 +79,10 @@ pub(crate) enum Condition {
     NotRestored { uuid: String },
     /// The table's inlined tables have no rows, but for those that the transaction has `flushed` out of some.
     InlinedTablesVacated { table: ObjectId, flushed: Vec<String> },
-    /// The log shows no change of this kind to the table.
+    /// The log is complete, and shows no change of this kind to the table.
     NoRivalChange(ObjectId, RivalChange),
     /// No rival can have merged or rewritten a file of the table.
     NotCompacted(ObjectId),
-    /// No rival can have inserted or deleted a row. Maintenance may have moved some.
-    RowsUnchanged(Arc<Table>),
-    /// No row has been deleted from these inlined tables of the table.
-    InlinedRowsLive {
-        table: ObjectId,
-        inlined_tables: BTreeSet<String>,
-    },
-    /// The files are still the table's, with the rows that they had.
-    FileRowsLive {
-        table: Arc<Table>,
-        files: Vec<(FileId, FileUse)>,
-    },
     /// No rival has added one of these existing files to the table. The paths are full.
     FilesNotAdded { table: Arc<Table>, paths: Vec<String> },
     /// The tag is as it was seen, or still absent.
@@ -110,6 +102,8 @@ pub(crate) enum Aspect {
     Name,
     /// Columns, partitioning, sort order, comments, and a view's query.
     AllButName,
+    /// The rows that the transaction has written or deleted are still rows of the table.
+    PlaceForRows(Tolerance),
     /// The columns that were dropped stay dropped. Files that are rewritten without them lose their values.
     DroppedColumns,
 }
@@ -123,26 +117,27 @@ pub(crate) enum Proof {
     LogOrCatalog,
 }
 
-/// What a rival's entry in the log can say of a table's rows. Of several that are ruled out, a conflict names the first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What a rival's entry in the log can say of a table's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RivalChange {
-    /// Inlined or in a delete file. The deletions that a flush only moves do not count.
-    Delete,
     Insert,
-    InlinedDelete,
     Flush,
-    /// The entry has expired or has a word that we do not know, so it may stand for anything.
-    Unknown,
 }
 
-/// What the transaction does with a committed data file.
+/// A search that must find nothing among the rows that rivals have changed.
 #[derive(Clone, Debug)]
-pub(crate) enum FileUse {
-    Delete(Arc<Deletion>),
-    /// Moves its inlined deletions to a delete file, and deletes nothing.
-    Fold,
-    /// The same for a file that only older snapshots have, and that expiry may therefore remove.
-    FoldEnded,
-    Merge,
-    Rewrite,
+pub(crate) struct SearchRequirement {
+    /// As for a [`Requirement`].
+    pub action: String,
+    pub search: Search,
+    pub sensitivity: Sensitivity,
+}
+
+/// Which of the rivals' changes count for a search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sensitivity {
+    /// A row that it did not find, and now would.
+    NewRows,
+    /// Also the change or deletion of a row that it has found.
+    AnyChange,
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Aspect, Condition, Proof, Requirement, RivalChange, implied};
+use super::searches::Searches;
+use super::{Aspect, Condition, Proof, Requirement, RivalChange, SearchRequirement, UsedSql, implied};
 use crate::catalog::records::Batches;
 use crate::engine::Isolation;
 use crate::spec::{Macro, ObjectId, Relation, Table};
 use crate::transaction::definitions::revives_column;
-use crate::transaction::{Changes, Context, TableChanges};
+use crate::transaction::{Changes, Context, TableChanges, Tolerance};
 
 /// What a transaction's operations have recorded.
 #[derive(Debug, Default)]
@@ -17,6 +18,9 @@ pub(crate) struct Requirements {
     of_reads: BTreeMap<Read, Vec<Requirement>>,
     /// These go with the changes to their table, and count only if the transaction adds a snapshot.
     of_tables: BTreeMap<ObjectId, TableRequirements>,
+    pub(super) searches: Searches,
+    pub(super) used_sql: UsedSql,
+    tolerance: Tolerance,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,8 +32,10 @@ enum Read {
 
 #[derive(Debug, Default)]
 struct TableRequirements {
-    ruled_out: BTreeSet<RivalChange>,
-    of_restore: Option<Condition>,
+    /// Its new definition holds for the rows that it has, and nobody has checked it for others.
+    needs_no_new_rows: bool,
+    /// For a dropped table that comes back, its UUID.
+    brought_back: Option<String>,
     /// The full paths of existing files that no rival may have added too.
     not_added: BTreeSet<String>,
 }
@@ -40,9 +46,6 @@ fn after_reading(what: &str, condition: Condition) -> Requirement {
 
 fn of_reading(relation: &Relation) -> Vec<Requirement> {
     let mut conditions = Vec::new();
-    if let Some(table) = relation.table() {
-        conditions.push(Condition::RowsUnchanged(table.clone()));
-    }
     for aspect in [Aspect::Name, Aspect::AllButName] {
         conditions.push(Condition::DefinitionUnchanged {
             seen: relation.clone(),
@@ -57,23 +60,24 @@ fn of_reading(relation: &Relation) -> Vec<Requirement> {
         .collect()
 }
 
+pub(super) fn counts_reads(changes: &Changes, isolation: Isolation) -> bool {
+    isolation == Isolation::Serializable && (changes.needs_snapshot() || !changes.claims.is_empty())
+}
+
 impl Requirements {
     /// All that the commit of `changes` relies on. Of several that are broken, the user is told of the first.
     pub fn of_commit(&self, changes: &Changes, isolation: Isolation, giving_up: &[&Table]) -> Vec<Requirement> {
         let mut all = Vec::new();
-        let acts_on_reads = changes.needs_snapshot() || !changes.claims.is_empty();
-        if isolation == Isolation::Serializable && acts_on_reads {
+        if counts_reads(changes, isolation) {
             all.extend(self.of_reads.values().flatten().cloned());
         }
         if changes.needs_snapshot() {
-            implied::by_definitions(changes, &mut all);
-            self.of_dropped_tables(changes, &mut all);
+            implied::by_definitions(changes, self.tolerance, &mut all);
+            self.of_checked_rows(changes, &mut all);
             self.of_restores(changes, &mut all);
             self.of_added_files(changes, &mut all);
             for local in changes.of_committed_tables() {
-                let recorded = self.of_tables.get(&local.table.id);
-                let ruled_out = recorded.map(|recorded| recorded.ruled_out.clone());
-                implied::by_rows(local, ruled_out.unwrap_or_default(), &mut all);
+                implied::by_flush(local, &mut all);
             }
         }
         implied::by_records(changes, &mut all);
@@ -81,31 +85,34 @@ impl Requirements {
         all
     }
 
+    /// The searches that the commit of `changes` must repeat among the rivals' rows.
+    pub fn searches_of_commit(&self, changes: &Changes, isolation: Isolation) -> Vec<SearchRequirement> {
+        self.searches.of_commit(changes, isolation)
+    }
+
     /// Forgets what the changes to a table's rows relied on. What was read of it still counts.
     pub(in crate::transaction) fn forget_table(&mut self, table: ObjectId) {
         self.of_tables.remove(&table);
+        self.searches.forget_changes_to(table);
     }
 
-    /// A table that is read and then dropped has mostly been copied, and a rival's later rows would be lost with it.
-    fn of_dropped_tables(&self, changes: &Changes, all: &mut Vec<Requirement>) {
-        for Requirement { condition, .. } in self.of_reads.values().flatten() {
-            if let Condition::RowsUnchanged(table) = condition
-                && changes.relations.drops(table.id)
-            {
-                let action = format!("drop or replace table \"{}\" after reading it", table.name);
-                all.push(Requirement::new(action, condition.clone()));
+    fn of_checked_rows(&self, changes: &Changes, all: &mut Vec<Requirement>) {
+        for (local, recorded) in self.with_changes(changes) {
+            if recorded.needs_no_new_rows && !local.table.id.is_local() {
+                let action = format!("alter table \"{}\"", local.table.name);
+                let condition = Condition::NoRivalChange(local.table.id, RivalChange::Insert);
+                all.push(Requirement::new(action, condition));
             }
         }
     }
 
     fn of_restores(&self, changes: &Changes, all: &mut Vec<Requirement>) {
         for (local, recorded) in self.with_changes(changes) {
-            let Some(condition) = &recorded.of_restore else {
-                continue;
-            };
             let table = &local.table;
             let action = format!("restore table \"{}\"", table.name);
-            all.push(Requirement::new(&action, condition.clone()));
+            if let Some(uuid) = recorded.brought_back.clone() {
+                all.push(Requirement::new(&action, Condition::NotRestored { uuid }));
+            }
             // A rival's rewrite leaves out the values of a column that it takes for dropped.
             let committed = changes.relations.before(table.id).and_then(Relation::table);
             if committed.is_some_and(|committed| revives_column(committed, table)) {
@@ -149,6 +156,16 @@ impl Context<'_> {
     /// Records that a user's statement reads a table or view as it is now. Time travel need not, since the past cannot
     /// change.
     pub fn note_read(self, relation: &Relation) {
+        if let Some(table) = relation.table() {
+            self.note_read_of_all_rows(table);
+        } else {
+            let used = &mut self.transaction.requirements.lock().used_sql;
+            used.views.insert(relation.id(), relation.clone());
+        }
+        self.note_read_of_definition(relation);
+    }
+
+    pub(super) fn note_read_of_definition(self, relation: &Relation) {
         let committed = match self.transaction.changes.lock().relations.0.get(&relation.id()) {
             Some(edit) => edit.before.clone(),
             None => Some(relation.clone()),
@@ -160,6 +177,10 @@ impl Context<'_> {
 
     /// Records that a user's statement has looked up a macro by its name.
     pub fn note_call(self, called: &Macro) {
+        {
+            let used = &mut self.transaction.requirements.lock().used_sql;
+            used.macros.entry(called.id).or_insert_with(|| called.clone());
+        }
         if !called.id.is_local() {
             self.record_read(Read::Macro(called.id), || {
                 let what = format!("macro \"{}\"", called.name);
@@ -175,16 +196,29 @@ impl Context<'_> {
         });
     }
 
-    /// For a statement that depends on which rows the table has, whether or not it changes any.
-    pub(crate) fn require_no_new_rows(self, table: &Arc<Table>) {
-        self.record_for(table, |recorded| {
-            recorded.ruled_out.extend([RivalChange::Insert, RivalChange::Unknown]);
-        });
+    /// Tells that the transaction is a single statement, which no user will run again after a conflict.
+    pub fn note_single_statement(self) {
+        self.transaction.requirements.lock().tolerance = Tolerance::AllSound;
     }
 
-    /// For a RESTORE, which promises the whole table as it was. It takes the place of an earlier one's condition.
-    pub(crate) fn require_for_restore(self, table: &Arc<Table>, condition: Condition) {
-        self.record_for(table, |recorded| recorded.of_restore = Some(condition));
+    pub(crate) fn is_single_statement(self) -> bool {
+        self.transaction.requirements.lock().tolerance == Tolerance::AllSound
+    }
+
+    /// For an alteration that has checked all rows of the table.
+    pub(crate) fn require_no_new_rows(self, table: &Arc<Table>) {
+        self.record_for(table, |recorded| recorded.needs_no_new_rows = true);
+    }
+
+    /// For a RESTORE of a dropped table, which no rival may bring back too.
+    pub(crate) fn require_not_restored(self, table: &Arc<Table>) {
+        self.record_for(table, |recorded| recorded.brought_back = Some(table.uuid.clone()));
+    }
+
+    /// For a RESTORE, which promises the whole table as it was.
+    pub(crate) fn require_same_rows(self, table: &Arc<Table>) {
+        self.record_for(table, |_| {});
+        self.transaction.requirements.lock().searches.note_restore(table);
     }
 
     /// For an existing file, whose rows the table would have twice if a rival added it too.

@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Condition, FileUse, Requirements};
+use super::{Condition, Requirements};
 use crate::engine::Isolation;
-use crate::prune::{InlinedRows, InlinedRun};
 use crate::scan::Part;
-use crate::spec::{
-    Column, ColumnId, DataFile, Deletes, FileId, NewFile, ObjectId, Origin, Relation, SnapshotId, Table, Type,
-};
-use crate::state::Segment;
-use crate::transaction::{Changes, Deletion, TableChanges};
+use crate::spec::{Column, ColumnId, DataFile, Deletes, FileId, NewFile, ObjectId, Origin, Relation, Table, Type};
+use crate::transaction::{Changes, Deletion, Replaced, TableChanges};
 
 fn table() -> Arc<Table> {
     Arc::new(Table {
@@ -28,16 +24,7 @@ fn stored_file() -> Arc<DataFile> {
 }
 
 fn stored_part() -> Part {
-    Part::Stored(Segment::cut(vec![stored_file()]).remove(0), 0)
-}
-
-fn inlined_part() -> Part {
-    let mut rows = InlinedRows::new("rows".into(), Arc::default());
-    rows.push(0, SnapshotId(5), []);
-    Part::Inlined(InlinedRun {
-        rows: Arc::new(rows),
-        deletes: Arc::default(),
-    })
+    Part::of_file(stored_file())
 }
 
 fn insert(local: &mut TableChanges) {
@@ -74,12 +61,6 @@ fn describe(condition: &Condition) -> String {
         Condition::DefinitionUnchanged { aspect, .. } => format!("same {aspect:?}"),
         Condition::NoRivalChange(_, change) => format!("no {change:?}"),
         Condition::RelationNameFree { name, .. } => format!("{name} is free"),
-        Condition::InlinedRowsLive { .. } => "inlined rows".to_owned(),
-        Condition::FileRowsLive { files, .. } => match &files[..] {
-            [(_, FileUse::Delete(_))] => "file for Delete".to_owned(),
-            [(_, usage)] => format!("file for {usage:?}"),
-            _ => format!("{files:?}"),
-        },
         other => format!("{other:?}"),
     }
 }
@@ -93,36 +74,30 @@ fn assert_implied(cases: impl IntoIterator<Item = (Changes, &'static str)>) {
 }
 
 #[test]
-fn changes_to_rows_rely_on_the_definition_and_on_where_the_rows_are() {
-    let compact = |origin| of_rows(|local| local.compacted = [(FileId(50), (stored_file(), origin))].into());
+fn changes_to_rows_rely_on_a_definition_that_takes_them() {
+    let replaced = |origin| Replaced {
+        file: stored_file(),
+        origin,
+        successors: Arc::default(),
+    };
+    let compact = |origin| of_rows(|local| local.compacted = [(FileId(50), replaced(origin))].into());
     assert_implied([
         (of_rows(|_| {}), ""),
-        (of_rows(insert), "same Existence, same AllButName, no Delete"),
+        (of_rows(insert), "same Existence, same PlaceForRows(Additions)"),
         (
-            of_rows(|local| delete(local, stored_part()).is_whole = true),
-            "same Existence, same AllButName, file for Delete",
-        ),
-        (
-            of_rows(|local| delete(local, stored_part()).positions = vec![0]),
-            "same Existence, same AllButName, no InlinedDelete, file for Delete",
-        ),
-        (
-            of_rows(|local| delete(local, inlined_part()).positions = vec![0]),
-            "same Existence, same AllButName, no InlinedDelete, no Flush, inlined rows",
+            of_rows(|local| delete(local, stored_part()).positions = [0].into()),
+            "same Existence, same PlaceForRows(Additions)",
         ),
         (
             of_rows(|local| local.flushed = Some(vec!["rows".to_owned()])),
-            "same Existence, no InlinedDelete, no Flush, no Unknown, inlined rows",
+            "same Existence, no Flush",
         ),
         (
             of_rows(|local| delete(local, stored_part()).folds = true),
-            "same Existence, no InlinedDelete, no Flush, no Unknown, file for Fold",
+            "same Existence, no Flush",
         ),
-        (compact(Origin::Merge), "same Existence, file for Merge"),
-        (
-            compact(Origin::Rewrite),
-            "same Existence, same DroppedColumns, file for Rewrite",
-        ),
+        (compact(Origin::Merge), "same Existence"),
+        (compact(Origin::Rewrite), "same Existence, same DroppedColumns"),
     ]);
 }
 

@@ -5,6 +5,7 @@ mod reader;
 mod sink;
 mod storage;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
@@ -14,6 +15,8 @@ use lake::engine::{Client, Clock, Interrupt, Random};
 use parking_lot::Mutex;
 pub use storage::Disk;
 use uuid::{Builder, Uuid};
+
+pub use reader::Conditions;
 
 use crate::counts::Counts;
 use crate::dice::Dice;
@@ -29,6 +32,7 @@ pub struct Machine {
     pub counts: Mutex<Counts>,
     /// Whether anyone holds the catalog's write lock.
     pub is_catalog_locked: AtomicBool,
+    pub locks_taken: AtomicU32,
     /// It moves only when it is told to, so that the lake's threads cannot change what they read from it.
     clock: AtomicI64,
     dice: Mutex<Dice>,
@@ -40,6 +44,7 @@ impl Machine {
             disk: Mutex::default(),
             counts: Mutex::default(),
             is_catalog_locked: false.into(),
+            locks_taken: 0.into(),
             clock: (20_000 * DAY).into(),
             dice: Mutex::new(Dice::new(seed)),
         }
@@ -64,8 +69,8 @@ pub struct MemoryEngine {
     machine: Arc<Machine>,
     settings: Vec<(&'static str, &'static str)>,
     written: Mutex<Vec<String>>,
-    /// How many files it has written since its commit began. Only an overtaken commit writes any.
-    pub rewrites: AtomicU32,
+    /// The values of the machine's `locks_taken` at which its commit has touched files without the lock.
+    unlocked_rounds: Mutex<BTreeSet<u32>>,
 }
 
 impl MemoryEngine {
@@ -74,7 +79,7 @@ impl MemoryEngine {
             machine,
             settings,
             written: Mutex::default(),
-            rewrites: 0.into(),
+            unlocked_rounds: Mutex::default(),
         }
     }
 

@@ -1,17 +1,28 @@
 //! Reads one part of a table. The lake says where each column comes from and which rows count.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use lake::Result;
 use lake::engine::OpenFile;
 use lake::prune::InlinedRows;
-use lake::scan::{EachRow, FileColumn, Part, PartRead, Projection, RowReader, Selection, Source};
-use lake::spec::{Column, ROW_ID, SNAPSHOT_ID, Table, Type};
+use lake::scan::{Candidate, EachRow, FileColumn, Part, PartRead, Projection, RowReader, Selection, Source, Virtual};
+use lake::spec::{Column, Opaque, ROW_ID, SNAPSHOT_ID, SnapshotId, Table, Type};
 
 use super::MemoryEngine;
 use super::evaluator::column_name;
 use super::storage::{Contents, StoredRows};
 use crate::cell::{Cell, Row};
+use crate::statement::Test;
+
+/// Those of a search, each with its column. At most one is a join.
+pub struct Conditions(pub Vec<(Column, Test)>);
+
+fn hash_of(key: &Cell) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    key.text().hash(&mut hasher);
+    hasher.finish()
+}
 
 pub fn file_column(column: &Column) -> FileColumn {
     FileColumn {
@@ -136,6 +147,50 @@ impl RowReader for MemoryEngine {
         }
         for row in self.read_part(&read, &wanted)? {
             each(&mut Vec::from_iter(row.iter().map(Cell::to_value)))?;
+        }
+        Ok(())
+    }
+
+    fn find_candidates(
+        &self,
+        read: PartRead,
+        conditions: Option<&Opaque>,
+        each: &mut dyn FnMut(Candidate) -> Result<()>,
+    ) -> Result<()> {
+        let tests = conditions.map_or(&[][..], |opaque| &opaque.downcast_ref::<Conditions>().unwrap().0);
+        let mut wanted = Vec::from([Virtual::POSITION, ROW_ID, SNAPSHOT_ID].map(|id| Column::new(id, "", Type::Int64)));
+        // A rival may have widened the column.
+        let widest = |(column, _): &(Column, Test)| Column {
+            ty: if column.ty == Type::Int32 {
+                Type::Int64
+            } else {
+                column.ty
+            },
+            ..column.clone()
+        };
+        wanted.extend(tests.iter().map(widest));
+        for row in self.read_part(&read, &wanted)? {
+            let (joins, filters): (Vec<_>, Vec<_>) = tests
+                .iter()
+                .zip(&row[3..])
+                .partition(|((_, test), _)| matches!(test, Test::In(..)));
+            if filters.iter().all(|((_, test), cell)| test.passes(cell)) {
+                each(Candidate {
+                    position: row[0].integer().unwrap(),
+                    row_id: row[1].integer().unwrap(),
+                    snapshot: SnapshotId(row[2].integer().unwrap()),
+                    key: joins.first().map(|(_, cell)| hash_of(cell)),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn each_key(&self, conditions: &Opaque, each: &mut dyn FnMut(u64)) -> Result<()> {
+        for (_, test) in &conditions.downcast_ref::<Conditions>().unwrap().0 {
+            if let Test::In(_, keys) = test {
+                keys.iter().map(hash_of).for_each(&mut *each);
+            }
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lake::engine::{Clock, ListedFile, OpenFile, ParquetSizes, Positions, Storage};
+use lake::engine::{Clock, ListedFile, NewPositions, OpenFile, ParquetSizes, Positions, Storage};
 use lake::scan::FileColumn;
 use lake::{Result, bail, error};
 use parking_lot::MutexGuard;
@@ -86,13 +86,21 @@ fn directories_along(path: &str) -> impl Iterator<Item = &str> {
 }
 
 impl MemoryEngine {
+    pub fn begin_commit(&self) {
+        self.unlocked_rounds.lock().clear();
+    }
+
     fn disk(&self) -> MutexGuard<'_, Disk> {
         let is_locked = self.machine.is_catalog_locked.load(Relaxed);
-        let is_last_resort = self.rewrites.load(Relaxed) >= 2;
-        assert!(
-            !is_locked || is_last_resort,
-            "files are touched under the catalog's write lock"
-        );
+        let mut unlocked_rounds = self.unlocked_rounds.lock();
+        if is_locked {
+            assert!(
+                unlocked_rounds.len() >= 2,
+                "files are touched under the catalog's write lock"
+            );
+        } else {
+            unlocked_rounds.insert(self.machine.locks_taken.load(Relaxed));
+        }
         self.machine.disk.lock()
     }
 
@@ -114,7 +122,6 @@ impl MemoryEngine {
             assert_eq!(old.contents.size(), 0, "{} is overwritten", open.path);
         }
         self.written.lock().push(open.path.clone());
-        self.rewrites.fetch_add(1, Relaxed);
         Ok(size as i64)
     }
 
@@ -230,7 +237,13 @@ impl Storage for MemoryEngine {
         Ok(wanted)
     }
 
-    fn write_positions(&self, file: &OpenFile, _data_file: &str, positions: &Positions) -> Result<ParquetSizes> {
+    fn write_positions(&self, file: &OpenFile, contents: NewPositions<'_>) -> Result<ParquetSizes> {
+        let mut positions = Positions::default();
+        for stretch in contents.stretches {
+            let stretch = stretch?;
+            positions.positions.extend(stretch.positions);
+            positions.snapshots.extend(stretch.snapshots);
+        }
         if self.machine.is_catalog_locked.load(Relaxed) {
             self.machine.count("commit: delete file written under the lock");
         }
@@ -239,7 +252,7 @@ impl Storage for MemoryEngine {
         } else {
             "file: deletes of several snapshots"
         });
-        let size = self.store(file, Contents::Positions(positions.clone()))?;
+        let size = self.store(file, Contents::Positions(positions))?;
         Ok(ParquetSizes {
             size,
             footer_size: FOOTER_BYTES,

@@ -3,9 +3,23 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::history::{Footprint, History};
+use super::footprint::{Definitions, Footprint};
+use super::history::History;
 use super::tables::{Key, Keys, Table, Tables};
-use crate::statement::{Command, Reply, Statement};
+use crate::cell::Row;
+use crate::connection::Mode;
+use crate::statement::{Command, Filter, Reply, Statement};
+
+/// What a statement has looked for.
+pub(super) struct Search {
+    pub key: Key,
+    /// For its columns.
+    pub table: Rc<Table>,
+    pub filter: Filter,
+    /// It was for rows to change, and the transaction has inserted into the table since.
+    pub precedes_insert: bool,
+    finds_targets: bool,
+}
 
 pub struct Draft {
     pub start: i64,
@@ -13,27 +27,28 @@ pub struct Draft {
     pub tables: Tables,
     pub footprint: Footprint,
     pub(super) is_serializable: bool,
+    pub(super) is_single_statement: bool,
     /// How many snapshots had expired when it began.
     pub(super) expired_before: usize,
     /// The tables whose present rows a statement has read.
     pub(super) read: BTreeSet<Key>,
-    /// Those in which an UPDATE or DELETE has looked for rows.
-    pub(super) searched: BTreeSet<Key>,
+    pub(super) searches: Vec<Search>,
     pub(super) restored: BTreeSet<Key>,
     /// The snapshots that must be gone once it has committed.
     pub expired: BTreeSet<i64>,
 }
 
 impl Draft {
-    pub fn new(history: &History, start: i64, is_serializable: bool) -> Self {
+    pub fn new(history: &History, start: i64, mode: Mode, is_serializable: bool) -> Self {
         Self {
             start,
             tables: history.tables_at(start).clone(),
             footprint: Footprint::default(),
             is_serializable,
+            is_single_statement: mode == Mode::Autocommit,
             expired_before: history.expired_count(),
             read: BTreeSet::new(),
-            searched: BTreeSet::new(),
+            searches: Vec::new(),
             restored: BTreeSet::new(),
             expired: BTreeSet::new(),
         }
@@ -48,12 +63,20 @@ impl Draft {
         };
         match command {
             Command::Select { at: Some(_), .. } | Command::Stage(_) => return,
-            Command::Select { .. } => footprint.excludes_others |= self.is_serializable,
-            Command::Insert(_) => {}
-            Command::Flush | Command::Merge | Command::Rewrite { .. } | Command::Optimize => {
-                footprint.moves_rows = true
+            Command::Select { .. } => {}
+            Command::Insert(_) | Command::Update { .. } | Command::Delete(_) => footprint.changes_rows = true,
+            Command::AddStaged(_) => {
+                footprint.changes_rows = true;
+                footprint.adds_files = true;
             }
-            _ => footprint.excludes_others = true,
+            Command::Flush | Command::Merge => footprint.moves_rows = true,
+            Command::Rewrite { .. } | Command::Optimize => {
+                footprint.moves_rows = true;
+                footprint.rewrites = true;
+            }
+            Command::Rename(_) => footprint.define(Definitions::Added),
+            Command::Alter(alter) => footprint.define(Definitions::of(alter)),
+            Command::Create(_) | Command::Drop | Command::Restore(_) => footprint.define(Definitions::Replaced),
         }
         footprint.add(name, &self.tables);
         match command {
@@ -78,30 +101,27 @@ impl Draft {
     }
 
     fn apply_to(&mut self, name: &'static str, command: &Command, history: &History, keys: &mut Keys) -> Reply {
-        let key = self.tables.key_of(name);
         match command {
             Command::Select { filter, at: Some(at) } => {
                 return Reply::Selected(history.tables_at(*at).named(name).unwrap().select(filter));
             }
             Command::Select { filter, at: None } => {
-                self.read.extend(key);
+                self.note_search(name, filter, false);
                 return Reply::Selected(self.tables.named(name).unwrap().select(filter));
             }
             Command::Update { filter, column, value } => {
-                self.read.extend(key);
-                self.searched.extend(key);
+                self.note_search(name, filter, true);
                 return Reply::ChangedRows(self.tables.edit(name).update(filter, column, value));
             }
             Command::Delete(filter) => {
-                self.read.extend(key);
-                self.searched.extend(key);
+                self.note_search(name, filter, true);
                 return Reply::ChangedRows(self.tables.edit(name).delete(filter));
             }
-            Command::Insert(rows) => self.tables.edit(name).insert(rows),
+            Command::Insert(rows) => self.insert(name, rows),
             Command::AddStaged(files) => {
                 let id = files.rows[0][0].integer().unwrap();
                 assert!(!history.has_had_row(id, self.start), "staged files are added again");
-                self.tables.edit(name).insert(&files.rows);
+                self.insert(name, &files.rows);
             }
             Command::Create(columns) => {
                 self.tables.remove(name);
@@ -115,6 +135,26 @@ impl Draft {
             Command::Stage(_) | Command::Flush | Command::Merge | Command::Rewrite { .. } | Command::Optimize => {}
         }
         Reply::Done
+    }
+
+    fn note_search(&mut self, name: &str, filter: &Filter, finds_targets: bool) {
+        let key = self.tables.key_of(name).unwrap();
+        self.read.insert(key);
+        self.searches.push(Search {
+            key,
+            table: self.tables.0[&key].clone(),
+            filter: filter.clone(),
+            precedes_insert: false,
+            finds_targets,
+        });
+    }
+
+    fn insert(&mut self, name: &str, rows: &[Row]) {
+        let key = self.tables.key_of(name).unwrap();
+        for search in self.searches.iter_mut().filter(|search| search.key == key) {
+            search.precedes_insert = search.finds_targets;
+        }
+        self.tables.edit(name).insert(rows);
     }
 
     fn restore(&mut self, name: &'static str, then: &Tables, keys: &mut Keys) {

@@ -1,41 +1,10 @@
 //! Every snapshot that was ever committed.
 
-use std::collections::BTreeSet;
-
 use super::Draft;
+use super::footprint::Footprint;
+use super::row_rule::{self, Certainty};
 use super::serial::apply_commit;
-use super::tables::{Key, Tables};
-
-/// Roughly what a transaction has touched. Two whose footprints do not clash must both commit.
-#[derive(Clone, Debug, Default)]
-pub struct Footprint {
-    names: BTreeSet<&'static str>,
-    lineages: BTreeSet<Key>,
-    /// It does more than to insert and to move rows.
-    pub(super) excludes_others: bool,
-    pub(super) moves_rows: bool,
-}
-
-impl Footprint {
-    /// That of maintenance which commits by itself.
-    pub fn of_upkeep(tables: &Tables) -> Self {
-        Self {
-            lineages: tables.all().map(|table| table.lineage).collect(),
-            moves_rows: true,
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn add(&mut self, name: &'static str, tables: &Tables) {
-        self.names.insert(name);
-        self.lineages.extend(tables.named(name).map(|table| table.lineage));
-    }
-
-    fn clashes_with(&self, other: &Self) -> bool {
-        let overlaps = !self.names.is_disjoint(&other.names) || !self.lineages.is_disjoint(&other.lineages);
-        overlaps && (self.excludes_others || other.excludes_others || (self.moves_rows && other.moves_rows))
-    }
-}
+use super::tables::Tables;
 
 #[derive(Default)]
 struct Version {
@@ -95,19 +64,18 @@ impl History {
 
     /// Whether anything that has happened since a transaction began can excuse a conflict.
     pub fn has_rival(&self, draft: &Draft) -> bool {
-        let clashes = |version: &Version| version.footprint.clashes_with(&draft.footprint);
+        let clashes = |version: &Version| version.footprint.may_fail(draft);
         // A flush also works on files that only older snapshots have.
         let may_have_lost_files = draft.footprint.moves_rows && self.expired_count() > draft.expired_before;
         may_have_lost_files
             || self.is_expired(draft.start)
             || self.has_gap_since(draft.start)
             || self.since(draft.start).iter().any(clashes)
+            || row_rule::conflict(self, draft, Certainty::May).is_some()
     }
 
-    /// Whether the log of the snapshots since this one tells each deletion from the work of a flush.
-    pub(super) fn log_shows_deletes_since(&self, snapshot: i64) -> bool {
-        let is_clear = |version: &Version| !version.is_expired && !version.footprint.moves_rows;
-        self.since(snapshot).iter().all(is_clear)
+    pub(super) fn footprint_of(&self, snapshot: i64) -> &Footprint {
+        &self.0[snapshot as usize].footprint
     }
 
     /// Adds the snapshot of a transaction, and panics if the lake should not have let it commit.

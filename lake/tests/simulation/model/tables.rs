@@ -76,17 +76,23 @@ impl Table {
         self.columns()[self.index_of(name)].key
     }
 
+    fn cells_of(&self, record: &Record) -> Row {
+        let cell = |column: &Column| record.get(&column.key).unwrap_or(&column.default).clone();
+        self.columns().iter().map(cell).collect()
+    }
+
+    /// Whether a row, which may be another snapshot's, passes a filter on these columns.
+    pub fn finds(&self, filter: &Filter, record: &Record) -> bool {
+        let row = self.cells_of(record);
+        filter
+            .iter()
+            .all(|test| test.passes(&row[self.index_of(test.column())]))
+    }
+
     pub fn select(&self, filter: &Filter) -> Selected {
         let mut rows = Vec::new();
-        for record in self.rows.values() {
-            let cell = |column: &Column| record.get(&column.key).unwrap_or(&column.default).clone();
-            let row: Row = self.columns().iter().map(cell).collect();
-            if filter
-                .iter()
-                .all(|test| test.passes(&row[self.index_of(test.column())]))
-            {
-                rows.push(row);
-            }
+        for record in self.rows.values().filter(|record| self.finds(filter, record)) {
+            rows.push(self.cells_of(record));
         }
         let columns = self.columns().iter().map(|column| (column.name.to_owned(), column.ty));
         Selected {
@@ -115,7 +121,9 @@ impl Table {
         let key = self.key_of(column);
         let ids = self.matching_ids(filter);
         for id in &ids {
-            Rc::make_mut(self.rows.get_mut(id).unwrap()).insert(key, value.clone());
+            let mut record = Record::clone(&self.rows[id]);
+            record.insert(key, value.clone());
+            self.rows.insert(*id, Rc::new(record));
         }
         ids.len()
     }
@@ -151,9 +159,10 @@ impl Table {
         }
     }
 
-    /// The ids of its rows that `other` lacks or has with other values.
+    /// The ids of its rows that `other` lacks or has in another version, even one with the same values.
     pub fn rows_unlike(&self, other: &Self) -> Vec<i64> {
-        let differs = |(id, record): &(&i64, &Rc<Record>)| other.rows.get(id) != Some(record);
+        let differs =
+            |(id, record): &(&i64, &Rc<Record>)| !other.rows.get(id).is_some_and(|other| Rc::ptr_eq(other, record));
         self.rows.iter().filter(differs).map(|(id, _)| *id).collect()
     }
 }

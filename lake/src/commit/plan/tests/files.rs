@@ -13,7 +13,7 @@ fn delete_file(id: i64, name: &str, begin: SnapshotId) -> DeleteFile {
 fn compacting(file: DataFile, kind: Origin) -> Changes {
     let mut changes = Changes::default();
     let local = changes.of_table(&Arc::new(table()));
-    local.compacted.insert(file.id, (Arc::new(file), kind));
+    local.compacted.insert(file.id, replaced(file, kind));
     changes
 }
 
@@ -85,7 +85,7 @@ fn an_absorbed_delete_file_is_removed_and_one_that_is_only_succeeded_is_ended() 
     let succeed = |absorbed, ended| {
         let mut changes = Changes::default();
         delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
-            deletion.positions = vec![1];
+            deletion.positions = [1].into();
             deletion.staged = Some(StagedDeletes {
                 file: delete_file(FIRST_LOCAL_ID, "new.parquet", UNCOMMITTED),
                 assumes: None,

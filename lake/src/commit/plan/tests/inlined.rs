@@ -48,7 +48,7 @@ fn rows_that_the_transaction_deleted_again_are_never_written() {
     let mut changes = Changes::default();
     let run = insert_rows(&mut changes, 3);
     delete_from(&mut changes, Part::Inlined(run), |deletion| {
-        deletion.positions = vec![1]
+        deletion.positions = [1].into()
     });
     let writes = writes(&changes, facts_with_open_table());
     let row_ids: Vec<_> = writes.rows.inlined[0].rows.iter().map(|row| row.row_id).collect();
@@ -89,7 +89,7 @@ fn a_committed_row_is_deleted_by_its_id_and_its_first_snapshot() {
     let mut changes = Changes::default();
     let run = run_of(OPEN, &[40, 41], SnapshotId(3));
     delete_from(&mut changes, Part::Inlined(run), |deletion| {
-        deletion.positions = vec![1]
+        deletion.positions = [1].into()
     });
     let writes = writes(&changes, facts());
     let rows = vec![(41, SnapshotId(3))];
@@ -107,7 +107,7 @@ fn a_committed_row_is_deleted_by_its_id_and_its_first_snapshot() {
 fn the_first_inlined_deletion_from_a_file_creates_its_table() {
     let mut changes = Changes::default();
     delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
-        deletion.positions = vec![4]
+        deletion.positions = [4].into()
     });
     let first = writes(&changes, facts());
     assert_eq!(first.edits, [CatalogEdit::CreateInlinedDeleteTable(T)]);

@@ -30,6 +30,14 @@ const HEAD: Snapshot = Snapshot {
 };
 const NEW: SnapshotId = SnapshotId(10);
 
+fn replaced(file: DataFile, origin: Origin) -> Replaced {
+    Replaced {
+        file: Arc::new(file),
+        origin,
+        successors: Arc::default(),
+    }
+}
+
 fn facts() -> Facts<'static> {
     Facts {
         head: HEAD,

@@ -29,7 +29,7 @@ fn an_optimize_is_noted_only_if_no_row_changed() {
     let local = changes.of_table(&Arc::new(table()));
     local
         .compacted
-        .insert(FileId(7), (Arc::new(committed_file(7)), Origin::Rewrite));
+        .insert(FileId(7), replaced(committed_file(7), Origin::Rewrite));
     local.operation = Some(Operation::Optimize);
     assert_eq!(
         plan(&changes, facts()).unwrap().records.operations[0].operation,

@@ -17,7 +17,7 @@ use crate::catalog::snapshots;
 use crate::catalog::stats::TableStats;
 use crate::scan::{PartRead, Virtual};
 use crate::spec::{Origin, Relation, SchemaName, Snapshot, Table};
-use crate::transaction::{Condition, Context};
+use crate::transaction::Context;
 use crate::write::{Rewrite, Writer};
 use crate::{Result, bail};
 
@@ -57,6 +57,7 @@ pub fn restore(context: Context<'_>, schema: &SchemaName, name: &str, at: Snapsh
 fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
     let committed = &context.committed_definition(present);
     let table = Arc::new(definition::in_place(context, committed, then, &present.name));
+    context.require_vacant_inlined_tables(committed, &table.columns)?;
     let has_new_column_ids = table.next_column_id != committed.next_column_id;
     let difference = if has_new_column_ids {
         Difference::of_all(context, Some(committed), then, at)?
@@ -69,7 +70,7 @@ fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table
     context.forget_changes_to(present.id);
     context.replace(&Relation::Table(present.clone()), Relation::Table(table.clone()));
     context.delete(&table, &difference.gained)?;
-    context.require_for_restore(&table, Condition::RowsUnchanged(table.clone()));
+    context.require_same_rows(&table);
     Ok(finish_restore(context, &writer, difference.gained_rows))
 }
 
@@ -102,8 +103,7 @@ fn bring_back(
     let writer = write_again(context, &table, then, &difference, at)?;
     context.add_relation(replaced, Relation::Table(table.clone()));
     context.start_row_ids_at(&table, next_row_id);
-    let uuid = table.uuid.clone();
-    context.require_for_restore(&table, Condition::NotRestored { uuid });
+    context.require_not_restored(&table);
     Ok(finish_restore(context, &writer, replaced_rows))
 }
 

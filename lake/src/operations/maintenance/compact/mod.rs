@@ -10,10 +10,10 @@ use std::sync::Arc;
 use groups::Group;
 pub(super) use partition_filter::{FilterScope, choose_partitions};
 
-use crate::Result;
 use crate::operations;
 use crate::spec::{SchemaName, Table};
 use crate::transaction::Context;
+use crate::{ErrorKind, Result};
 
 /// A job with more input than this commits it in several snapshots, so that an interruption keeps the finished ones.
 const BATCH_FILES: usize = 2000;
@@ -102,7 +102,11 @@ pub fn compact(
         let progress = |finished: usize| context.engine.report_progress((done + finished) as f64 / total as f64);
         let replace = |context: Context<'_>| replace::groups(context, batch, &compaction.goal, &progress);
         if commits_each {
-            results.extend(operations::at_same_snapshot(context, replace)?);
+            match operations::at_same_snapshot(context, replace) {
+                // Other maintenance has taken some of these files.
+                Err(error) if error.kind == ErrorKind::Conflict => {}
+                replaced => results.extend(replaced?),
+            }
         } else {
             results.extend(replace(context)?);
         }
