@@ -9,6 +9,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from bench import keys
 from bench.chart import chart
 from bench.comparison import Result, compare, compare_builds, compare_hosts
 from bench.measuring import Workload, machine
@@ -17,11 +18,12 @@ from scripts import versions
 from scripts.catalogs import KINDS
 from scripts.hosts import BUILD, OFFICIAL, OURS
 
+KEYS = "keys"
 ROW = "{:<40}{:<10}{:>12}{:>12}{:>12}{:>9}{:>9}  {}"
 
 
 def arguments() -> argparse.Namespace:
-    names = [workload.name for workload in WORKLOADS]
+    names = [*(workload.name for workload in WORKLOADS), KEYS]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--workload", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--catalog", nargs="+", choices=KINDS, default=KINDS)
@@ -95,7 +97,10 @@ def main() -> None:
     elif args.hosts:
         across_hosts(args)
     else:
-        against_official(args)
+        if selected(args):
+            against_official(args)
+        if KEYS in args.workload:
+            keys.report(args.catalog, args.scale)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted((ROOT / "docs"
 # These pages take an attached lake for granted. Each has a query, and its answer at the page's end.
 OUTCOMES = {
     "history": ("SELECT count(*), count(DISTINCT status) FROM orders", (1000, 1)),
+    "constraints": ("SELECT count(*), max(visits), max(domain) FROM customers", (2, 2, "example.com")),
     "delta": ("SELECT count(*), count(note), max(temperature) FROM events", (5002, 2, 21.5)),
     "files": ("SELECT is_owner FROM lake.ownership()", (True,)),
     "loading": ("SELECT count(*), count(amount), (SELECT count(*) FROM order_status) FROM orders", (102, 100, 102)),

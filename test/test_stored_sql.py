@@ -84,5 +84,5 @@ def test_a_number_is_a_number_as_the_default_of_a_variant(sql, lake):
     sql(f"{lake.attach()}; CREATE TABLE lake.t (a VARIANT DEFAULT 3, b VARIANT, c VARIANT DEFAULT '3')")
     sql("ALTER TABLE lake.t ALTER b SET DEFAULT 1.5; INSERT INTO lake.t DEFAULT VALUES")
     assert sql("SELECT a::JSON, b::JSON, c::JSON FROM lake.t") == [("3", "1.5", '"3"')]
-    with pytest.raises(duckdb.NotImplementedException, match="then SET DEFAULT"):
-        sql("ALTER TABLE lake.t ADD d VARIANT DEFAULT 3")
+    sql("ALTER TABLE lake.t ADD d VARIANT DEFAULT 3")
+    assert sql("SELECT d::JSON FROM lake.t") == [("3",)]

@@ -1,9 +1,10 @@
 #include "extension.hpp"
 
-#include "catalog/schema.hpp"
+#include "catalog/objects.hpp"
 #include "functions/call.hpp"
 #include "functions/functions.hpp"
 #include "scan/search.hpp"
+#include "statement/action.hpp"
 #include "statement/autocommit.hpp"
 #include "write/modify.hpp"
 
@@ -24,7 +25,8 @@ void RegisterExtension(size_t database) {
 		if (statement.plan) {
 			BindOwnStatement(input.binder, statement);
 			NoteExport(input.binder, *statement.plan);
-			RefuseOverlappingChanges(*statement.plan);
+			KeepFromStorage(input.context, statement.plan);
+			CountWriters(*statement.plan);
 			AddReturnedColumns(*statement.plan);
 			KeepPositionalCallsInPlace(*statement.plan);
 			WatchScans(input.context, *statement.plan);
@@ -47,6 +49,7 @@ void RegisterExtension(size_t database) {
 	ExtensionLoader loader(db, "ducklake");
 	RegisterSecret(loader);
 	RegisterFunctions(loader);
+	ExtendSequenceFunctions(loader);
 }
 
 } // namespace ducklake

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use cxx::SharedPtr;
 use lake::engine::OpenFile;
-use lake::spec::{Column, ColumnId, DefaultValue, SortKey, Type, Value};
+use lake::scan::Terms;
+use lake::spec::{Column, ColumnId, Declared, DefaultValue, SortKey, Type, Value, union_tag};
 use lake::{Result, error};
 
 use crate::bridge::ffi::{self, Cell, CellKind, DefaultKind, Field, Text};
+use crate::catalog::schemas;
 
 impl<T: Into<String>> From<Option<T>> for Text {
     fn from(text: Option<T>) -> Self {
@@ -97,8 +99,19 @@ impl From<&Column> for Field {
             DefaultValue::Literal(text) => (DefaultKind::Literal, text.clone()),
             DefaultValue::Expression(sql) => (DefaultKind::Expression, sql.clone()),
         };
+        let (declared, parameters) = match column.declared.as_deref() {
+            None => ("", Vec::new()),
+            Some(Declared::Enum(labels)) => ("ENUM", labels.clone()),
+            Some(Declared::Array(length)) => ("ARRAY", vec![length.to_string()]),
+            Some(Declared::Union) => ("UNION", Vec::new()),
+            Some(Declared::Bit) => ("BIT", Vec::new()),
+            Some(Declared::Bignum) => ("BIGNUM", Vec::new()),
+            Some(Declared::Collation(name)) => ("COLLATE", vec![name.clone()]),
+        };
         Self {
             id: column.id.0,
+            declared: declared.to_owned(),
+            parameters,
             name: column.name.clone(),
             type_name: match &column.crs {
                 Some(crs) => format!("GEOMETRY({crs})"),
@@ -117,7 +130,17 @@ pub fn fields(columns: &[Column]) -> Vec<Field> {
     columns.iter().map(Field::from).collect()
 }
 
-/// The lake's type for DuckDB's name of one. The error says what to use instead.
+impl From<&Terms> for ffi::Terms {
+    fn from(terms: &Terms) -> Self {
+        Self {
+            columns: fields(&terms.columns),
+            expressions: terms.expressions.clone(),
+            schema: schemas::to_host(&terms.schema),
+        }
+    }
+}
+
+/// The format's type for DuckDB's name of one. The error says what to use instead.
 pub fn lake_type(name: &str) -> Result<Type> {
     Type::from_sql(name).ok_or_else(|| {
         let instead = match name {
@@ -136,14 +159,37 @@ pub fn lake_type(name: &str) -> Result<Type> {
 }
 
 impl Field {
+    /// For a field that DuckDB has described.
+    fn declared_type(&self) -> Option<Declared> {
+        Some(match (self.type_name.as_str(), &self.parameters[..]) {
+            ("ENUM", labels) => Declared::Enum(labels.to_vec()),
+            ("ARRAY", [length]) => Declared::Array(length.parse().ok()?),
+            ("UNION", _) => Declared::Union,
+            ("BIT", _) => Declared::Bit,
+            ("BIGNUM", _) => Declared::Bignum,
+            ("COLLATE", [name]) => Declared::Collation(name.clone()),
+            _ => return None,
+        })
+    }
+
     /// Leaves out any default, which the adapter describes apart.
     pub fn to_column(&self) -> Result<Column> {
+        let declared = self.declared_type();
+        let ty = match &declared {
+            Some(declared) => declared.stored(),
+            None => lake_type(&self.type_name)?,
+        };
+        let mut children: Vec<_> = self.children.iter().map(Self::to_column).collect::<Result<_>>()?;
+        if declared == Some(Declared::Union) {
+            children.insert(0, union_tag(&children));
+        }
         Ok(Column {
-            children: self.children.iter().map(Self::to_column).collect::<Result<_>>()?,
+            declared: declared.map(Arc::new),
+            children,
             nullable: self.nullable,
             comment: self.comment.owned(),
             crs: Type::crs_in(&self.type_name).map(str::to_owned),
-            ..Column::new(ColumnId(self.id), &self.name, lake_type(&self.type_name)?)
+            ..Column::new(ColumnId(self.id), &self.name, ty)
         })
     }
 }

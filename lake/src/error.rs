@@ -17,6 +17,12 @@ pub enum ErrorKind {
     Catalog,
     /// A row that breaks a constraint of its table.
     Constraint,
+    /// A row's value does not fit the type that its column is to get.
+    Conversion,
+    /// An object cannot go, because others need it.
+    Dependency,
+    /// A sequence has no value to give.
+    Sequence,
     /// Another transaction changed what this one depends on. Running it again may succeed.
     Conflict,
     /// A valid request that this extension or the format cannot serve.

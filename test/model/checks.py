@@ -57,6 +57,8 @@ def check_change_feed(world, identity, start, end):
     columns = ", ".join(quote_name(name) for name, _ in after.layout)
     is_restored = any(start < version <= end for version in world.restored_at[identity])
     is_successor = any(probe.table_name == after.table_name for probe in world.history[start].values()) and not before
+    if world.in_transaction and (is_restored or is_successor):
+        return  # a refusal would end the transaction
     try:
         changes = world.ask_lake(
             "SELECT change_type IN ('insert', 'update_postimage') AS adds, rowid, id, "
@@ -64,7 +66,7 @@ def check_change_feed(world, identity, start, end):
             f"FROM lake.table_changes({quote_text(after.table_name)}, {start + 1}, {end}) ORDER BY snapshot_id, adds"
         )
     except duckdb.InvalidInputException as error:
-        # Only a restore gives a name to a second table or column here.
+        # Only a restore or a change of type gives a name to a second table or column here.
         cause = "the place of another table" if is_successor else 'column "' if is_restored else None
         if cause and "Cannot list the changes" in str(error) and cause in str(error):
             return

@@ -5,7 +5,7 @@ The lake may refuse more than is refused here. A commit that it accepts must los
 
 from copy import deepcopy
 
-from model.datatypes import quote_name, quote_text
+from model.datatypes import cast_type, null_with, quote_name, quote_text
 from model.probes import differing_ids
 
 
@@ -80,14 +80,14 @@ def value_after_additions(column, mine):
     """A column of the committed table, over the rows of `mine`. Rivals may add and rename columns and fields."""
     old = next((old for old in mine.columns if old.first_name == column.first_name), None)
     if not old:
-        return f"({column.initial_default or 'NULL'})::{column.type.sql}"
+        return f"({column.initial_default or 'NULL'})::{cast_type(column.type)}"
     if old.type == column.type:
         return old.sql
     values = [f"{old.sql}[{quote_text(name)}]" for name, _ in old.type.fields]
     values += [f"NULL::{type_.sql}" for _, type_ in column.type.fields[len(values) :]]
     fields = zip(column.type.fields, values, strict=True)
     struct = ", ".join(f"{quote_name(name)}: {value}" for (name, _), value in fields)
-    return f"CASE WHEN {old.sql} IS NOT NULL THEN {{{struct}}} END"
+    return null_with(old.sql, f"{{{struct}}}", column.type)
 
 
 def combine_rows(world, transaction, identity, my_rows, their_rows, alterations):

@@ -38,6 +38,38 @@ class Variant(Scalar):
         return f"({self.text(draw)})::VARIANT"
 
 
+class Collated(Scalar):
+    def value(self, draw):
+        return quote_text(self.text(draw))
+
+
+@dataclass(frozen=True)
+class Array:
+    element: object
+    label = "ARRAY"
+
+    @property
+    def sql(self):
+        return f"{self.element.sql}[2]"
+
+    def value(self, draw):
+        return f"[{value_or_null(self.element, draw)}, {value_or_null(self.element, draw)}]::{self.sql}"
+
+
+@dataclass(frozen=True)
+class Union:
+    members: tuple[object, ...]
+    label = "UNION"
+
+    @property
+    def sql(self):
+        return f"UNION({', '.join(f'm{number} {type_.sql}' for number, type_ in enumerate(self.members))})"
+
+    def value(self, draw):
+        number = draw.randrange(len(self.members))
+        return f"union_value(m{number} := {value_or_null(self.members[number], draw)})::{self.sql}"
+
+
 @dataclass(frozen=True)
 class List:
     element: object
@@ -79,8 +111,25 @@ class Struct:
         return "{" + ", ".join(f"{quote_name(n)}: {value_or_null(t, draw)}" for n, t in self.fields) + "}"
 
 
+def one_of(index, values):
+    """DuckDB has no CASE for arrays."""
+    if any("[2]" in value for value in values):
+        return f"[{', '.join(values)}][1 + {index}]"
+    return f"CASE {index} {' '.join(f'WHEN {number} THEN {value}' for number, value in enumerate(values))} END"
+
+
+def null_with(old, new, type_):
+    """The value `new`, or NULL where `old` is."""
+    return one_of(f"({old} IS NULL)::INTEGER", [f"{new}::{type_.sql}", "NULL"])
+
+
+def cast_type(type_):
+    """A cast cannot name a collation."""
+    return type_.sql.removesuffix(" COLLATE NOCASE")
+
+
 def value_or_null(type_, draw):
-    return f"NULL::{type_.sql}" if draw.chance(0.15) else type_.value(draw)
+    return f"NULL::{cast_type(type_)}" if draw.chance(0.15) else type_.value(draw)
 
 
 def integer(sql, low, high, *wider):
@@ -93,6 +142,14 @@ INFINITIES = ("infinity", "-infinity")
 FLOATS = ("0", "0.1", "-1.5", "9", "10", "3.4e38", "1e-45")
 PLAIN_TEXTS = ("a", "B", "10", "9", "a/b=c%20", "日本語🦆")
 RISKY_TEXTS = ("", " ", "NULL", "it's", 'a\\b, "c"]}', "a\0b", "__HIVE_DEFAULT_PARTITION__", "..", "z" * 300, "é" * 200)
+
+# The format lacks these, and each is ordered otherwise than the text that stores it.
+DECLARED = [
+    Scalar("ENUM('low', 'mid', 'High', '10', '9')", ("low", "mid", "High", "10", "9")),
+    Scalar("BIT", ("0", "1", "01", "10", "101010101")),
+    Scalar("BIGNUM", ("-10", "-9", "0", "9", "10", "1" + "0" * 45)),
+    Collated("VARCHAR COLLATE NOCASE", ("a", "B", "c", "D", "_")),
+]
 
 # Parquet has no exact form for larger 128-bit integers, finer intervals or a time's offset, so none are drawn.
 SCALARS = {
@@ -130,17 +187,23 @@ SCALARS = {
         Scalar("UUID", tuple(f"{digit * 8}-0000-4000-8000-{digit * 12}" for digit in "078f")),
         Variant("VARIANT", ("42", "'text'", "[1, 2]", "{'a': 1.5::DOUBLE}", "true"), ordered=False),
         Scalar("GEOMETRY", ("POINT (1 2)", "LINESTRING Z (0 0 0, -3 4.5 6)", "POINT EMPTY"), ordered=False),
+        *DECLARED,
     ]
 }
-TOP_LEVEL_ONLY = {"VARIANT", "GEOMETRY"}
-RISKY_TYPES = {"TIME_NS"}
+TOP_LEVEL_ONLY = {"VARIANT", "GEOMETRY", "VARCHAR COLLATE NOCASE"}
+RISKY_TYPES = {"TIME_NS", *(scalar.sql for scalar in DECLARED)}
 
 
 def draw_type(draw, depth=0):
     if depth < 2 and draw.chance(0.25):
-        shape = draw.choice([List, Map, Struct, Struct] if draw.structs else [List, Map])
+        shapes = [List, Map, Struct, Struct] if draw.structs else [List, Map]
+        shape = draw.choice(shapes if draw.cautious else [*shapes, Array, Union])
         if shape is List:
             drawn = List(draw_type(draw, depth + 1))
+        elif shape is Array:
+            drawn = Array(draw_type(draw, depth + 1))
+        elif shape is Union:
+            drawn = Union((draw_type(draw, depth + 1), draw_type(draw, depth + 1)))
         elif shape is Map:
             drawn = Map(SCALARS[draw.choice(["VARCHAR", "INTEGER"])], draw_type(draw, depth + 1))
         else:
@@ -157,6 +220,10 @@ def widenings(type_, cautious):
     match type_:
         case List(element):
             return [List(wider) for wider in widenings(element, cautious)]
+        case Array(element):
+            return [Array(wider) for wider in widenings(element, cautious)]
+        case Union():
+            return []
         case Map(_, item):
             return [replace(type_, item=wider) for wider in widenings(item, cautious)]
         case Struct(fields):

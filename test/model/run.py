@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from model import (  # noqa: F401 (they register)
     history_steps,
+    key_steps,
     layout_steps,
     maintenance_steps,
     row_steps,

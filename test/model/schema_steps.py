@@ -1,9 +1,9 @@
 """Steps that change tables, columns and fields."""
 
-from model.datatypes import Struct, draw_type, quote_name, quote_text, widenings
+from model.datatypes import SCALARS, Collated, Struct, draw_type, null_with, quote_name, quote_text, widenings
 from model.row_steps import new_rows
 from model.steps import pick, require, step
-from model.tables import Table, draw_column, draw_default
+from model.tables import Table, draw_column, draw_constraints, draw_default
 
 
 def require_ddl(world):
@@ -23,12 +23,14 @@ def create_table(world, _table):
     require(len(world.tables) < 2)
     draw = world.draw
     table = Table(next(draw.numbers), draw.name("t"), [draw_column(draw) for _ in range(draw.randint(1, 4))])
-    if draw.chance(0.5):
+    # The values of a query have no collation.
+    if draw.chance(0.35) and not any(isinstance(column.type, Collated) for column in table.columns):
         for column in table.columns:
             column.default = None
         world.on_both(f"CREATE TABLE {table.sql} AS {new_rows(draw, table, table.columns)}")
     else:
         table.columns[0].not_null = draw.chance(0.2)
+        table.constraints = draw_constraints(draw)
         world.on_both(f"CREATE TABLE {table.definition}")
     world.tables.append(table)
 
@@ -85,6 +87,16 @@ def widen_column(world, table):
         world.reattach()
 
 
+@step(2, cautious=False)
+def recompute_column(world, table):
+    """Like a restore, it gives the column's name to another, and leaves no room for a rival's rows."""
+    laid_out = table.partitioned_by + table.sorted_by
+    column = pick(world.draw, [c for c in table.columns if not c.default and c not in laid_out])
+    alter(world, table, f"ALTER {column.sql} TYPE BIGINT USING length({column.sql}::VARCHAR) + id")
+    column.type = SCALARS["BIGINT"]
+    world.note_restore(table)
+
+
 @step(2)
 def change_default(world, table):
     column = pick(world.draw, [column for column in table.columns if column.ordered])
@@ -118,7 +130,7 @@ def alter_fields(world, table, column, change, fields):
     world.on_lake(f"ALTER TABLE {table.sql} {change}")
     column.type = Struct(tuple((name, type_) for name, type_, _ in fields))
     values = ", ".join(f"{quote_name(name)}: {value}" for name, _, value in fields)
-    rebuilt = f"CASE WHEN {column.sql} IS NOT NULL THEN {{{values}}} END"
+    rebuilt = null_with(column.sql, f"{{{values}}}", column.type)
     world.alter_plain(table, f"ALTER {column.sql} TYPE {column.type.sql} USING {rebuilt}")
 
 

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from model.datatypes import Scalar, Struct, draw_type, quote_name, quote_text, value_or_null
+from model.datatypes import Scalar, Struct, cast_type, draw_type, one_of, quote_name, quote_text, value_or_null
 
 # The official extension records that files hold no values of these types, and then skips the files.
 WRONGLY_PRUNED = {"TIMETZ", "INTERVAL"}
+KEYS = ("PRIMARY KEY (id)", "UNIQUE (id)")
+CHECK = "CHECK (id >= 0)"
 
 
 @dataclass
@@ -39,9 +41,8 @@ class Column:
 
     def values(self, draw, row_id):
         """An expression over a few values, so that files have narrow bounds and filters can skip them."""
-        first, *others = (self.value(draw) for _ in range(draw.randint(1, 3)))
-        arms = " ".join(f"WHEN {number} THEN {value}" for number, value in enumerate(others))
-        return f"CASE {row_id} % {len(others) + 1} {arms} ELSE {first} END" if others else first
+        values = [self.value(draw) for _ in range(draw.randint(1, 3))]
+        return one_of(f"{row_id} % {len(values)}", values) if values[1:] else values[0]
 
 
 @dataclass
@@ -61,6 +62,8 @@ class Table:
     columns: list[Column]
     partitioned_by: list[Column] = field(default_factory=list)
     sorted_by: list[Column] = field(default_factory=list)
+    # SQL for each, over `id` alone.
+    constraints: tuple[str, ...] = ()
     ids: IdCounter = field(default_factory=IdCounter)
 
     @property
@@ -78,7 +81,8 @@ class Table:
 
     @property
     def definition(self):
-        return f"{self.sql} (id BIGINT, {', '.join(column.definition for column in self.columns)})"
+        members = ["id BIGINT", *(column.definition for column in self.columns), *self.constraints]
+        return f"{self.sql} ({', '.join(members)})"
 
     def new_ids(self, count):
         self.ids.next += count
@@ -102,7 +106,7 @@ class Table:
 def draw_default(draw, column):
     if not column.ordered or "\0" in (text := column.type.text(draw)):
         return None
-    return quote_text(text) if draw.cautious or draw.chance(0.5) else f"{quote_text(text)}::{column.type.sql}"
+    return quote_text(text) if draw.cautious or draw.chance(0.5) else f"{quote_text(text)}::{cast_type(column.type)}"
 
 
 def draw_column(draw):
@@ -110,6 +114,10 @@ def draw_column(draw):
     if draw.chance(0.3):
         column.default = draw_default(draw, column)
     return column
+
+
+def draw_constraints(draw):
+    return tuple(sql for sql in (draw.choice(KEYS), CHECK) if not draw.cautious and draw.chance(0.7))
 
 
 def draw_row_count(draw):

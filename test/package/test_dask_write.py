@@ -243,3 +243,16 @@ def test_a_nested_schema_and_zoned_nanoseconds(lake, sql, write):
             f"ducklake:{lake.target}", "a.b.t", setup=NO_DOWNLOADS, filters=[("ts", operator, moments[1])]
         )
         assert sorted(frame.compute()["id"]) == ids
+
+
+@on_sqlite
+def test_a_table_keeps_its_keys_types_and_generated_columns(lake, sql, write):
+    sql(f"{lake.attach()}; USE lake")
+    sql("CREATE TABLE t (id BIGINT PRIMARY KEY, size ENUM('small', 'large'), n BIGINT CHECK (n > 0), twice AS (n * 2))")
+    write(frame_of(id=[1, 2], size=["large", "small"], n=[1, 2]))
+    for bad in [{"id": [3, 3]}, {"id": [2, 4]}, {"size": ["small", "huge"]}, {"n": [1, 0]}]:
+        with pytest.raises(duckdb.Error):
+            write(frame_of(**{"id": [3, 4], "size": ["small", "small"], "n": [1, 1]} | bad))
+    write(frame_of(id=[2, 3], size=["large", "small"], n=[3, 4]), mode="overwrite")
+    assert sql("FROM t ORDER BY size") == [(3, "small", 4, 8), (2, "large", 3, 6)]
+    assert sql("FROM verify(deep => true)") == []

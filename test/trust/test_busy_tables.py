@@ -97,6 +97,24 @@ def test_transactions_that_upsert_interleaved_keys(sql, run, rounds):
     assert sql(f"SELECT n, count(*), count(DISTINCT id) FROM t WHERE id >= {ROWS} GROUP BY n") == [(2, keys, keys)]
 
 
+def upsert_overlapping_keys(worker, rounds):
+    """Returns how many rows it has offered."""
+    offered = 0
+    for number in worker.rounds(rounds):
+        keys = f"SELECT (range * 7 + {worker.number + 5 * number}) % 101 AS id FROM range({key_count(number)})"
+        worker.sql(f"INSERT INTO keyed (id) {keys} ON CONFLICT (id) DO UPDATE SET n = n + 1")
+        offered += key_count(number)
+    return offered
+
+
+def test_upserts_of_overlapping_primary_keys(sql, run, rounds):
+    sql("CREATE SEQUENCE numbers")
+    sql("CREATE TABLE keyed (id BIGINT PRIMARY KEY, n INT DEFAULT 1, number BIGINT UNIQUE DEFAULT nextval('numbers'))")
+    offered = run([(upsert_overlapping_keys, rounds)] * WRITERS)
+    counts = "count(*), count(DISTINCT id), count(DISTINCT number)"
+    assert sql(f"SELECT sum(n), {counts} FROM keyed") == [(sum(offered), 101, 101, 101)]
+
+
 def insert_events(worker, rounds=None):
     """Each has its round as `n`. Returns how many rows it has inserted."""
     inserted = 0

@@ -1,6 +1,6 @@
 // Describes ALTER and COMMENT statements to Rust, which makes or refuses the changes.
 #include "catalog/clauses.hpp"
-#include "catalog/schema.hpp"
+#include "catalog/constraints.hpp"
 
 namespace ducklake {
 
@@ -17,25 +17,12 @@ static Alter Conditional(Alter alter, bool is_conditional) {
 	return alter;
 }
 
-//! Binding an expression now also keeps out a default that would fail every insert.
-static DefaultClause FoldedDefault(ClientContext &context, const ParsedExpression &expression,
-                                   const LogicalType &type) {
-	auto clause = DefaultOf(expression);
-	if (clause.kind == DefaultKind::Literal) {
-		return clause;
-	}
-	if (auto value = Fold(context, expression, type)) {
-		clause.is_constant = true;
-		clause.value = ToText(*value);
-	}
-	return clause;
-}
-
-static Alter Addition(ClientContext &context, const vector<SqlName> &parent, const ColumnDefinition &column) {
+static Alter Addition(ClientContext &context, LakeSchema &schema, const vector<SqlName> &parent,
+                      const ColumnDefinition &column) {
 	auto alter = Alteration(AlterKind::AddColumn, parent);
 	alter.column = ColumnOf(column);
 	if (alter.column.default_clause.kind != DefaultKind::None) {
-		alter.column.default_clause = FoldedDefault(context, column.DefaultValue(), column.Type());
+		alter.column.default_clause = FoldedDefault(context, schema, column.DefaultValue(), column.Type());
 	}
 	return alter;
 }
@@ -47,7 +34,37 @@ static bool IsPlainCast(const ChangeColumnTypeInfo &info) {
 	return OperandOf(info.expression->Cast<CastExpression>()).Equals(ColumnRefExpression(AlteredPath(info)));
 }
 
-static Alter TableAlteration(ClientContext &context, AlterTableInfo &info) {
+//! Null for a view.
+static optional_ptr<TableCatalogEntry> AlteredTable(ClientContext &context, LakeSchema &schema, const AlterInfo &info) {
+	auto entry = schema.GetEntry(schema.GetCatalogTransaction(context), CatalogType::TABLE_ENTRY, NameOf(info));
+	return entry && entry->type == CatalogType::TABLE_ENTRY ? &entry->Cast<TableCatalogEntry>() : nullptr;
+}
+
+static Alter Retyping(ClientContext &context, LakeSchema &schema, ChangeColumnTypeInfo &change) {
+	auto alter = Alteration(AlterKind::Retype, AlteredPath(change));
+	alter.column.field = ToField(Std(AlteredPath(change).back()), change.target_type);
+	auto table = AlteredTable(context, schema, change);
+	if (table && !IsPlainCast(change)) {
+		// Only for its errors.
+		vector<LogicalIndex> columns;
+		auto copy = change.expression->Copy();
+		AlterBinder(*Binder::CreateBinder(context), context, *table, columns, change.target_type).Bind(copy);
+		alter.text = SomeText(SqlOverColumns(*change.expression, table->name, table->GetColumns()));
+	}
+	return alter;
+}
+
+static Alter ConstraintAddition(ClientContext &context, LakeSchema &schema, AddConstraintInfo &info) {
+	auto table = AlteredTable(context, schema, info);
+	if (!table || info.constraint->type != ConstraintType::UNIQUE) {
+		return Alteration(AlterKind::Other);
+	}
+	auto alter = Alteration(AlterKind::AddConstraint);
+	alter.constraint = ConstraintOf(*info.constraint, table->name, table->GetColumns());
+	return alter;
+}
+
+static Alter TableAlteration(ClientContext &context, LakeSchema &schema, AlterTableInfo &info) {
 	switch (info.alter_table_type) {
 	case AlterTableType::RENAME_TABLE:
 		return Alteration(AlterKind::Rename, {}, SomeText(Std(info.Cast<RenameTableInfo>().new_table_name)));
@@ -59,32 +76,29 @@ static Alter TableAlteration(ClientContext &context, AlterTableInfo &info) {
 		                  SomeText(Std(info.Cast<RenameFieldInfo>().new_name)));
 	case AlterTableType::ADD_COLUMN: {
 		auto &add = info.Cast<AddColumnInfo>();
-		return Conditional(Addition(context, {}, add.new_column), add.if_column_not_exists);
+		return Conditional(Addition(context, schema, {}, add.new_column), add.if_column_not_exists);
 	}
 	case AlterTableType::ADD_FIELD: {
 		auto &add = info.Cast<AddFieldInfo>();
-		return Conditional(Addition(context, add.column_path, add.new_field), add.if_field_not_exists);
+		return Conditional(Addition(context, schema, add.column_path, add.new_field), add.if_field_not_exists);
 	}
-	case AlterTableType::REMOVE_COLUMN:
-		return Conditional(Alteration(AlterKind::DropColumn, {info.GetColumnName()}),
-		                   info.Cast<RemoveColumnInfo>().if_column_exists);
+	case AlterTableType::REMOVE_COLUMN: {
+		auto alter = Alteration(AlterKind::DropColumn, {info.GetColumnName()});
+		alter.cascade = info.Cast<RemoveColumnInfo>().cascade;
+		return Conditional(std::move(alter), info.Cast<RemoveColumnInfo>().if_column_exists);
+	}
 	case AlterTableType::REMOVE_FIELD: {
 		auto &remove = info.Cast<RemoveFieldInfo>();
 		return Conditional(Alteration(AlterKind::DropColumn, remove.column_path), remove.if_column_exists);
 	}
-	case AlterTableType::ALTER_COLUMN_TYPE: {
-		auto &change = info.Cast<ChangeColumnTypeInfo>();
-		if (!IsPlainCast(change)) {
-			return Alteration(AlterKind::RetypeUsing, AlteredPath(info));
-		}
-		auto alter = Alteration(AlterKind::Retype, AlteredPath(info));
-		alter.column.field = ToField(Std(AlteredPath(info).back()), change.target_type);
-		return alter;
-	}
+	case AlterTableType::ALTER_COLUMN_TYPE:
+		return Retyping(context, schema, info.Cast<ChangeColumnTypeInfo>());
+	case AlterTableType::ADD_CONSTRAINT:
+		return ConstraintAddition(context, schema, info.Cast<AddConstraintInfo>());
 	case AlterTableType::SET_DEFAULT: {
 		auto alter = Alteration(AlterKind::SetDefault, AlteredPath(info));
 		if (auto &expression = info.Cast<SetDefaultInfo>().expression) {
-			alter.column.default_clause = FoldedDefault(context, *expression, LogicalType::INVALID);
+			alter.column.default_clause = FoldedDefault(context, schema, *expression, LogicalType::INVALID);
 		}
 		return alter;
 	}
@@ -115,14 +129,14 @@ static Alter TableAlteration(ClientContext &context, AlterTableInfo &info) {
 		return Alteration(AlterKind::ResetOptions, vector<SqlName>(names.begin(), names.end()));
 	}
 	default:
-		return Alteration(AlterKind::Constraint);
+		return Alteration(AlterKind::Other);
 	}
 }
 
-static Alter AlterationOf(ClientContext &context, AlterInfo &info) {
+static Alter AlterationOf(ClientContext &context, LakeSchema &schema, AlterInfo &info) {
 	switch (info.type) {
 	case AlterType::ALTER_TABLE:
-		return TableAlteration(context, info.Cast<AlterTableInfo>());
+		return TableAlteration(context, schema, info.Cast<AlterTableInfo>());
 	case AlterType::ALTER_VIEW:
 		return Alteration(AlterKind::Rename, {}, SomeText(Std(info.Cast<RenameViewInfo>().new_view_name)));
 	case AlterType::SET_COMMENT:
@@ -144,13 +158,13 @@ static bool AddsColumnWithDefaultNull(const Alter &alter) {
 void LakeSchema::AlterTable(ClientContext &context, const vector<unique_ptr<AlterInfo>> &steps) {
 	vector<ducklake::Alter> alterations;
 	for (auto &step : steps) {
-		alterations.push_back(AlterationOf(context, *step));
+		alterations.push_back(AlterationOf(context, *this, *step));
 	}
 	transaction.session->alter(transaction.engine, id, Std(NameOf(*steps[0])), EntryKind::Table, Slice(alterations));
 }
 
 void LakeSchema::Alter(CatalogTransaction catalog_transaction, AlterInfo &info) {
-	auto alteration = AlterationOf(catalog_transaction.GetContext(), info);
+	auto alteration = AlterationOf(catalog_transaction.GetContext(), *this, info);
 	if (alteration.kind == AlterKind::CommentOnColumn && info.GetCatalogType() == CatalogType::VIEW_ENTRY) {
 		auto &view = GetEntry(catalog_transaction, CatalogType::VIEW_ENTRY, NameOf(info))->Cast<ViewCatalogEntry>();
 		view.BindView(catalog_transaction.GetContext(), BindViewAction::FORCE_REBIND);

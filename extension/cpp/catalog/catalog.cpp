@@ -59,16 +59,6 @@ ErrorData LakeCatalog::SupportsCreateTable(BoundCreateTableInfo &) {
 	return ErrorData();
 }
 
-unique_ptr<LogicalOperator> LakeCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,
-                                                         unique_ptr<LogicalOperator>) {
-	Refuse(Unsupported::Index);
-}
-
-unique_ptr<LogicalOperator> LakeCatalog::BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>,
-                                                           unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo>) {
-	Refuse(Unsupported::Key);
-}
-
 DatabaseSize LakeCatalog::GetDatabaseSize(ClientContext &context) {
 	auto &transaction = LakeTransaction::Get(context, *this);
 	DatabaseSize size;

@@ -3,8 +3,11 @@
 namespace ducklake {
 
 std::optional<Value> Fold(ClientContext &context, const ParsedExpression &expression, const LogicalType &type,
-                          const string &clause) {
+                          const string &clause, optional_ptr<SchemaCatalogEntry> home) {
 	auto binder = Binder::CreateBinder(context);
+	if (home) {
+		binder->EntryRetriever().SetSearchPath({SearchEntry(home->catalog.GetName(), SchemaPathOf(*home))});
+	}
 	// Otherwise a NULL of no type becomes an INTEGER.
 	binder->SetCanContainNulls(true);
 	ConstantBinder constants(*binder, context, clause);
@@ -28,13 +31,54 @@ DefaultClause DefaultOf(const ParsedExpression &expression) {
 	return clause;
 }
 
+DefaultClause FoldedDefault(ClientContext &context, SchemaCatalogEntry &home, const ParsedExpression &expression,
+                            const LogicalType &type) {
+	auto clause = DefaultOf(expression);
+	if (clause.kind == DefaultKind::Literal) {
+		return clause;
+	}
+	if (auto value = Fold(context, expression, type, "DEFAULT value", home)) {
+		clause.is_constant = true;
+		clause.value = ToText(*value);
+	}
+	return clause;
+}
+
+static void Unqualify(ParsedExpression &expression, const SqlName &table, const ColumnList &columns) {
+	ParsedExpressionIterator::EnumerateChildren(expression,
+	                                            [&](ParsedExpression &child) { Unqualify(child, table, columns); });
+	if (expression.GetExpressionClass() != ExpressionClass::COLUMN_REF) {
+		return;
+	}
+	// A database and schemas may stand before the table.
+	auto &parts = PartsOf(expression.Cast<ColumnRefExpression>());
+	for (auto part = parts.begin(); part + 1 != parts.end(); part++) {
+		if (StringUtil::CIEquals(Std(*part), Std(table)) && columns.ColumnExists(part[1])) {
+			parts.erase(parts.begin(), part + 1);
+			return;
+		}
+		if (columns.ColumnExists(*part)) {
+			return;
+		}
+	}
+}
+
+string SqlOverColumns(const ParsedExpression &expression, const SqlName &table, const ColumnList &columns) {
+	auto copy = expression.Copy();
+	Unqualify(*copy, table, columns);
+	return StoredText(*copy);
+}
+
 NewColumn ColumnOf(const ColumnDefinition &column) {
 	NewColumn described {};
 	described.field = ToField(Std(column.Name()), column.Type());
 	described.field.comment = ToText(column.Comment());
-	described.is_generated = column.Generated();
-	described.has_compression = column.CompressionType() != CompressionType::COMPRESSION_AUTO;
-	if (!column.Generated() && column.HasDefaultValue()) {
+	if (column.Generated()) {
+		// DuckDB has put a cast to the column's type around it, and does so again when it is loaded.
+		auto &expression = column.GeneratedExpression();
+		bool is_cast = expression.GetExpressionClass() == ExpressionClass::CAST;
+		described.generated = StoredText(is_cast ? OperandOf(expression.Cast<CastExpression>()) : expression);
+	} else if (column.HasDefaultValue()) {
 		described.default_clause = DefaultOf(column.DefaultValue());
 	}
 	return described;
@@ -90,6 +134,12 @@ EntryKind KindOf(CatalogType type) {
 		return EntryKind::Macro;
 	case CatalogType::TABLE_MACRO_ENTRY:
 		return EntryKind::TableMacro;
+	case CatalogType::INDEX_ENTRY:
+		return EntryKind::Index;
+	case CatalogType::SEQUENCE_ENTRY:
+		return EntryKind::Sequence;
+	case CatalogType::TYPE_ENTRY:
+		return EntryKind::Type;
 	default:
 		return EntryKind::Other;
 	}

@@ -1,18 +1,14 @@
 // Describes CREATE and DROP statements to the lake.
 #include "catalog/clauses.hpp"
+#include "catalog/constraints.hpp"
 #include "catalog/macros.hpp"
 
 namespace ducklake {
 
-static TableConstraint ConstraintOf(const Constraint &constraint) {
-	switch (constraint.type) {
-	case ConstraintType::NOT_NULL:
-		return {ConstraintKind::NotNull, constraint.Cast<NotNullConstraint>().index.index};
-	case ConstraintType::CHECK:
-		return {ConstraintKind::Check, 0};
-	default:
-		return {ConstraintKind::Key, 0};
-	}
+//! A copied table also lists the tables that refer to it, which say so themselves.
+static bool IsParentsSide(const Constraint &constraint) {
+	return constraint.type == ConstraintType::FOREIGN_KEY &&
+	       constraint.Cast<ForeignKeyConstraint>().info.type == ForeignKeyType::FK_TYPE_PRIMARY_KEY_TABLE;
 }
 
 optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_transaction,
@@ -27,9 +23,17 @@ optional_ptr<CatalogEntry> LakeSchema::CreateTable(CatalogTransaction catalog_tr
 	                OptionsOf(catalog_transaction.GetContext(), info.options)};
 	for (auto &column : info.columns.Logical()) {
 		table.columns.push_back(ColumnOf(column));
+		auto &clause = table.columns.back().default_clause;
+		if (clause.kind == DefaultKind::Expression && StoredType(column.Type()) != column.Type()) {
+			clause = FoldedDefault(catalog_transaction.GetContext(), *this, column.DefaultValue(), column.Type());
+		}
 	}
 	for (auto &constraint : info.constraints) {
-		table.constraints.push_back(ConstraintOf(*constraint));
+		if (constraint->type == ConstraintType::NOT_NULL) {
+			table.columns[constraint->Cast<NotNullConstraint>().index.index].is_required = true;
+		} else if (!IsParentsSide(*constraint)) {
+			table.constraints.push_back(ConstraintOf(*constraint, NameOf(info), info.columns));
+		}
 	}
 	for (auto &key : info.sort_keys) {
 		table.sort_by.push_back({StoredText(*key), false, false});
@@ -64,7 +68,7 @@ optional_ptr<CatalogEntry> LakeSchema::CreateFunction(CatalogTransaction catalog
 }
 
 void LakeSchema::DropEntry(ClientContext &, DropInfo &info) {
-	transaction.session->drop_entry(transaction.engine, id, Std(NameOf(info)), KindOf(info.type));
+	transaction.session->drop_entry(transaction.engine, id, Std(NameOf(info)), KindOf(info.type), info.cascade);
 }
 
 } // namespace ducklake

@@ -1,5 +1,6 @@
 #include "catalog/entries.hpp"
 
+#include "catalog/constraints.hpp"
 #include "catalog/macros.hpp"
 
 namespace ducklake {
@@ -21,9 +22,12 @@ static unique_ptr<CreateTableInfo> TableInfoOf(LakeSchema &schema, const Relatio
 	auto result = make_uniq<CreateTableInfo>(schema, ToName(table.name));
 	auto &info = *result;
 	Describe(info, table);
+	auto generated = table.generated.begin();
 	for (auto &field : table.columns) {
-		ColumnDefinition column(ToName(field.name), TypeOf(field));
-		if (field.default_kind == DefaultKind::Literal) {
+		ColumnDefinition column(ToName(field.name), DeclaredTypeOf(field));
+		if (generated != table.generated.end() && generated->name == field.name) {
+			column.SetGeneratedExpression(ParseExpression(Std((generated++)->value)));
+		} else if (field.default_kind == DefaultKind::Literal) {
 			column.SetDefaultValue(LiteralDefault(field, column.Type()));
 		} else if (field.default_kind == DefaultKind::Expression) {
 			column.SetDefaultValue(ParseExpression(Std(field.default_text)));
@@ -35,6 +39,11 @@ static unique_ptr<CreateTableInfo> TableInfoOf(LakeSchema &schema, const Relatio
 			info.constraints.push_back(make_uniq<NotNullConstraint>(LogicalIndex(info.columns.LogicalColumnCount())));
 		}
 		info.columns.AddColumn(std::move(column));
+	}
+	for (auto &described : table.constraints) {
+		if (auto constraint = ToConstraint(described, schema, info)) {
+			info.constraints.push_back(std::move(constraint));
+		}
 	}
 	return result;
 }
@@ -84,7 +93,7 @@ unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const Relation &relation)
 	if (info.is_view) {
 		return make_uniq<LakeView>(schema, *ViewInfoOf(schema, info), relation.duplicate());
 	}
-	return make_uniq<LakeTable>(schema, *TableInfoOf(schema, info), relation.duplicate());
+	return make_uniq<LakeTable>(schema, *TableInfoOf(schema, info), info, relation.duplicate());
 }
 
 unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const MacroInfo &macro) {
@@ -102,7 +111,16 @@ unique_ptr<CreateInfo> InfoOf(LakeSchema &schema, const Definition &definition) 
 	if (definition.relation.is_view) {
 		return ViewInfoOf(schema, definition.relation);
 	}
-	return TableInfoOf(schema, definition.relation);
+	auto table = TableInfoOf(schema, definition.relation);
+	for (auto &generated : definition.relation.generated) {
+		// DuckDB prints a collation where its parser takes none. The expression gives it again.
+		auto &column = table->columns.GetColumnMutable(ToName(generated.name));
+		if (column.Type().id() == LogicalTypeId::VARCHAR && !StringType::GetCollation(column.Type()).empty()) {
+			column.SetType(LogicalType::ANY);
+			column.SetGeneratedExpression(ParseExpression(Std(generated.value)));
+		}
+	}
+	return std::move(table);
 }
 
 } // namespace ducklake

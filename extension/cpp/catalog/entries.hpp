@@ -7,8 +7,9 @@ namespace ducklake {
 
 class LakeTable : public TableBase {
 public:
-	LakeTable(LakeSchema &schema, CreateTableInfo &info, rust::Box<Relation> relation);
+	LakeTable(LakeSchema &schema, CreateTableInfo &info, const RelationInfo &table, rust::Box<Relation> relation);
 
+	unique_ptr<CreateInfo> GetInfo() const override;
 	TableFunction GetScanFunction(ClientContext &context, unique_ptr<FunctionData> &bind_data) override;
 	unique_ptr<BaseStatistics> GetStatistics(ClientContext &, column_t) override {
 		return nullptr;
@@ -21,6 +22,13 @@ public:
 
 	LakeTransaction &transaction;
 	rust::Box<Relation> relation;
+	//! Its constraints and indexes.
+	const rust::Vec<TableConstraint> described;
+	//! Only a listing needs the number of its rows, which costs a query.
+	atomic<bool> is_listed {false};
+
+private:
+	const string layout;
 };
 
 unique_ptr<CatalogEntry> MakeEntry(LakeSchema &schema, const Relation &relation);

@@ -1,5 +1,8 @@
 #include "catalog/schema.hpp"
 
+#include "catalog/constraints.hpp"
+#include "catalog/objects.hpp"
+
 namespace ducklake {
 
 LakeSchema::LakeSchema(LakeTransaction &transaction, CreateSchemaInfo &info, LakeSchema *parent, int64_t id)
@@ -45,8 +48,16 @@ static void Find(LakeSchema &schema, CatalogType type, const Text &name, int64_t
 		FindChildren(schema, name, at, callback);
 	} else if (IsRelation(type)) {
 		for (auto &relation : transaction.session->relations(transaction.engine, schema.id, name, at)) {
-			callback(transaction.Entry(schema, relation, at));
+			auto &entry = transaction.Entry(schema, relation, at);
+			if (name.is_null && entry.type == CatalogType::TABLE_ENTRY) {
+				entry.Cast<LakeTable>().is_listed = true;
+			}
+			callback(entry);
 		}
+	} else if (type == CatalogType::INDEX_ENTRY) {
+		FindIndexes(schema, name, callback);
+	} else if (type == CatalogType::SEQUENCE_ENTRY || type == CatalogType::TYPE_ENTRY) {
+		FindObjects(schema, type, name, at, callback);
 	} else if (auto returns_table = WantsTableMacro(type)) {
 		for (auto &macro : transaction.session->macros(transaction.engine, schema.id, name, at)) {
 			if (macro.returns_table == *returns_table) {
@@ -57,7 +68,9 @@ static void Find(LakeSchema &schema, CatalogType type, const Text &name, int64_t
 }
 
 void LakeSchema::Scan(ClientContext &context, CatalogType type, const std::function<void(CatalogEntry &)> &callback) {
-	if (transaction.IsExporting(context)) {
+	bool is_ordered_by_duckdb =
+	    type == CatalogType::SEQUENCE_ENTRY || type == CatalogType::TYPE_ENTRY || type == CatalogType::INDEX_ENTRY;
+	if (transaction.IsExporting(context) && !is_ordered_by_duckdb) {
 		return ScanForExport(type, callback);
 	}
 	Scan(type, callback);
@@ -89,18 +102,6 @@ SimilarCatalogEntry LakeSchema::GetSimilarEntry(CatalogTransaction catalog_trans
 		}
 	}
 	return best;
-}
-
-optional_ptr<CatalogEntry> LakeSchema::CreateIndex(CatalogTransaction, CreateIndexInfo &, TableCatalogEntry &) {
-	Refuse(Unsupported::Index);
-}
-
-optional_ptr<CatalogEntry> LakeSchema::CreateSequence(CatalogTransaction, CreateSequenceInfo &) {
-	Refuse(Unsupported::Sequence);
-}
-
-optional_ptr<CatalogEntry> LakeSchema::CreateType(CatalogTransaction, CreateTypeInfo &) {
-	Refuse(Unsupported::UserType);
 }
 
 optional_ptr<CatalogEntry> LakeSchema::CreateTableFunction(CatalogTransaction, CreateTableFunctionInfo &) {

@@ -34,6 +34,8 @@ public:
 	Engine engine;
 	rust::Box<Session> session;
 	std::shared_ptr<map<string, unique_ptr<FunctionData>>> serialized_scans;
+	//! The operators of the present statement that have yet to hand over their rows. The last has the keys checked.
+	atomic<int64_t> unfinished_writers {0};
 	//! The last ALTER added a column with DEFAULT NULL.
 	bool has_added_placeholder = false;
 	//! The last query that was an EXPORT DATABASE, and the definitions for it, in order.

@@ -29,8 +29,10 @@ SqlName NameOf(const CreateInfo &info);
 SqlName NameOf(const DropInfo &info);
 SqlName NameOf(const AlterInfo &info);
 void SetName(CreateSchemaInfo &info, const SqlName &name);
-void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlName &name);
-void SetName(CreateViewInfo &info, const SchemaCatalogEntry &schema, const SqlName &name);
+//! For anything that a schema holds.
+void SetName(CreateInfo &info, const SchemaCatalogEntry &schema, const SqlName &name);
+//! The schema in which an entry is to be created, once it is bound.
+SchemaPath ParentOf(const CreateInfo &info);
 //! Throws a ParserException unless the text is a name.
 vector<SqlName> ParseName(const string &text);
 //! Tells a database from a schema as a query would. Throws a ParserException if there are too many parts.
@@ -61,7 +63,7 @@ Value LiteralOf(const ConstantExpression &constant);
 unique_ptr<ParsedExpression> ToLiteral(const Value &value);
 const SqlName &NameOf(const FunctionExpression &call);
 const ParsedExpression &OperandOf(const CastExpression &cast);
-SqlName &FirstName(ColumnRefExpression &column);
+vector<SqlName> &PartsOf(ColumnRefExpression &column);
 //! Null if the arrow is JSON's operator.
 optional_ptr<ParsedExpression> ParametersOf(LambdaExpression &lambda);
 
@@ -106,6 +108,9 @@ void SetParameters(TableFunction &function, FunctionDescription &description, co
                    const vector<pair<string, LogicalType>> &named);
 //! For a function of the C API, which takes neither a description nor names for its parameters.
 void SetDescription(ScalarFunctionCatalogEntry &entry, const FunctionDescription &description);
+void EachOverload(ScalarFunctionCatalogEntry &entry, const std::function<void(ScalarFunction &)> &change);
+//! Has a listing show the value as the last that was drawn from a new entry.
+void SetLastValue(ClientContext &context, SequenceCatalogEntry &sequence, int64_t value);
 //! Lets DuckDB see the table that a scan reads, and the count of files for EXPLAIN ANALYZE.
 void AddScanReports(TableFunction &function);
 void AddGeometryType(BaseStatistics &statistics, int32_t wkb_type);

@@ -60,6 +60,10 @@ void Engine::ReportProgress(double done) const {
 	progress = done;
 }
 
+size_t Engine::MemoryLimit() const {
+	return BufferManager::GetBufferManager(db).GetMaxMemory();
+}
+
 Text Engine::Setting(rust::Str name) const {
 	Value value;
 	auto context = user.lock();
@@ -81,8 +85,8 @@ rust::Vec<Argument> Engine::Secret(rust::Str kind, rust::Str name) const {
 
 rust::String Engine::Convert(rust::Str text, const Field &from, const Field &to) const {
 	// The user's own text means what it would in a query, in the session's time zone.
-	auto source = ConstantOf(Value(Std(text)).CastAs(Context(), TypeOf(from)), 1);
-	auto target = NewVector(TypeOf(to), 1);
+	auto source = ConstantOf(Value(Std(text)).CastAs(Context(), DeclaredTypeOf(from)), 1);
+	auto target = NewVector(DeclaredTypeOf(to), 1);
 	CastVector(Context(), source, target, 1);
 	return ToText(target.GetValue(0)).value;
 }

@@ -36,6 +36,7 @@ public:
 	bool HasDatabase(rust::Str name) const;
 	void Warn(rust::Str message) const;
 	void ReportProgress(double done) const;
+	size_t MemoryLimit() const;
 	Text Setting(rust::Str name) const;
 	rust::Vec<Argument> Secret(rust::Str kind, rust::Str name) const;
 
@@ -52,6 +53,8 @@ public:
 	//! Binds an expression over the columns of a chunk. Macros are found in the lake's schema too.
 	unique_ptr<Expression> BindOverColumns(unique_ptr<ParsedExpression> expression, const vector<SqlName> &names,
 	                                       const vector<LogicalType> &types, const SchemaPath &schema = {}) const;
+	//! Binds stored SQL over the terms' columns, which have their declared types.
+	unique_ptr<Expression> BindOverTerms(rust::Str sql, const Terms &terms) const;
 
 	void RequireExternalAccess() const;
 	rust::String ExpandPath(rust::Str path) const;

@@ -24,7 +24,7 @@ bool CanBeAlias(rust::Str word) {
 static void VisitColumnNames(ParsedExpression &expression, case_insensitive_set_t hidden,
                              const std::function<void(SqlName &)> &visit) {
 	if (expression.GetExpressionClass() == ExpressionClass::COLUMN_REF) {
-		auto &name = FirstName(expression.Cast<ColumnRefExpression>());
+		auto &name = PartsOf(expression.Cast<ColumnRefExpression>())[0];
 		return hidden.count(Std(name)) ? void() : visit(name);
 	}
 	if (expression.GetExpressionClass() == ExpressionClass::LAMBDA) {
@@ -70,6 +70,14 @@ unique_ptr<Expression> Engine::BindOverColumns(unique_ptr<ParsedExpression> expr
 		    place = make_uniq<BoundReferenceExpression>(TypeOf(column), BindingOf(column).column_index);
 	    });
 	return bound;
+}
+
+unique_ptr<Expression> Engine::BindOverTerms(rust::Str sql, const Terms &terms) const {
+	vector<LogicalType> types;
+	for (auto &column : terms.columns) {
+		types.push_back(DeclaredTypeOf(column));
+	}
+	return BindOverColumns(ParseSortKey(sql), NamesOf(Slice(terms.columns)), types, ToNames(terms.schema));
 }
 
 void Engine::CheckExpression(rust::Str expression, rust::Slice<const Field> columns,

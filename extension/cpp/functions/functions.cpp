@@ -34,7 +34,7 @@ unique_ptr<CallData> StartCall(ClientContext &context, TableFunctionBindInput &i
 
 void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector<SqlName> &names) {
 	for (auto &column : columns) {
-		types.push_back(TypeOf(column));
+		types.push_back(DeclaredTypeOf(column));
 		names.push_back(ToName(column.name));
 	}
 }

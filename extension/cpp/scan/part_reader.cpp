@@ -47,13 +47,20 @@ PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p)
 			slot_of[i] = SlotOf(position_column);
 		}
 	}
-	if (plan.selects || slots.empty()) {
+	bool has_span = file && plan.first_position < plan.end_position;
+	if (plan.selects || has_span || slots.empty()) {
 		position_slot = SlotOf(position_column);
 	}
 	if (plan.insertions >= 0) {
 		insertion_slot = SlotOf(NumericCast<idx_t>(plan.insertions));
 	}
 	auto filters = SplitFilters();
+	if (has_span) {
+		filters = filters ? std::move(filters) : make_uniq<TableFilterSet>();
+		AddFilter(*filters, position_slot, ExpressionType::COMPARE_GREATERTHANOREQUALTO,
+		          Value::BIGINT(plan.first_position));
+		AddFilter(*filters, position_slot, ExpressionType::COMPARE_LESSTHAN, Value::BIGINT(plan.end_position));
+	}
 	if (file) {
 		file->Select(slots, std::move(filters));
 	}
@@ -159,6 +166,28 @@ bool PartReader::ReadStored(Cursor &cursor) const {
 	return is_first;
 }
 
+//! For a column that is stored or has one value.
+void PartReader::Fill(idx_t column, DataChunk &stored, Vector &result, idx_t count) const {
+	auto &source = plan.sources[column];
+	auto fill = [&](Vector &values) {
+		if (source.kind == SourceKind::Stored) {
+			Convert(request.context, source, stored.data[slot_of[column]], values, count);
+		} else {
+			values.Reference(ConstantOf(FromText(source.constant, values.GetType()), count));
+		}
+	};
+	if (request.stored_types[column] == result.GetType()) {
+		return fill(result);
+	}
+	auto values = NewVector(request.stored_types[column], count);
+	fill(values);
+	try {
+		Recast(values, result, count);
+	} catch (std::exception &error) {
+		throw ConversionException("%s", Std(part->undeclared_value(request.ids[column], error.what())));
+	}
+}
+
 void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 	auto &stored = cursor.stored;
 	auto count = stored.size();
@@ -181,9 +210,7 @@ void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 	for (idx_t i = 0; i < rows.ColumnCount(); i++) {
 		auto &source = plan.sources[i];
 		auto &result = rows.data[i];
-		if (source.kind == SourceKind::Stored) {
-			Convert(request.context, source, stored.data[slot_of[i]], result, count);
-		} else if (source.kind == SourceKind::Position) {
+		if (source.kind == SourceKind::Position) {
 			UnaryExecutor::Execute<int64_t, int64_t>(stored.data[slot_of[i]], result, count,
 			                                         [&](int64_t position) { return position + source.number; });
 		} else if (source.kind == SourceKind::Deletion) {
@@ -193,7 +220,7 @@ void PartReader::Finish(Cursor &cursor, DataChunk &rows) const {
 				FlatVector::SetNull(result, row, snapshot < 0);
 			}
 		} else {
-			result.Reference(ConstantOf(FromText(source.constant, result.GetType()), count));
+			Fill(i, stored, result, count);
 		}
 	}
 	if (cursor.filter) {

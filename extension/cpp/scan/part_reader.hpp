@@ -12,6 +12,7 @@ struct ReadRequest {
 
 	void Add(int64_t id, LogicalType type, vector<ColumnIndex> fields = {}) {
 		ids.push_back(id);
+		stored_types.push_back(StoredType(type));
 		types.push_back(std::move(type));
 		struct_fields.push_back(std::move(fields));
 	}
@@ -20,7 +21,8 @@ struct ReadRequest {
 	Engine engine;
 	ParquetOpener opener;
 	vector<int64_t> ids;
-	vector<LogicalType> types;
+	//! Each may be a declared type, which is read as the stored one and then recast.
+	vector<LogicalType> types, stored_types;
 	//! The fields of each column that the query uses. None means all.
 	vector<vector<ColumnIndex>> struct_fields;
 	optional_ptr<TableFilterSet> filters;
@@ -51,6 +53,7 @@ private:
 	ColumnFilter Describe(idx_t column, const TableFilter &filter, const Expression &test) const;
 	unique_ptr<TableFilterSet> SplitFilters();
 	bool ReadStored(Cursor &cursor) const;
+	void Fill(idx_t column, DataChunk &stored, Vector &result, idx_t count) const;
 	void Finish(Cursor &cursor, DataChunk &rows) const;
 
 	const ReadRequest &request;

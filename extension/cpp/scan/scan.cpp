@@ -66,7 +66,7 @@ struct ScanState : GlobalTableFunctionState {
 	    : engine(context), data(input.bind_data->Cast<ScanData>()), columns(input.column_ids), request(context) {
 		for (auto &column : input.column_indexes) {
 			auto &field = data.FieldAt(column.GetPrimaryIndex());
-			request.Add(field.id, TypeOf(field), column.GetChildIndexes());
+			request.Add(field.id, DeclaredTypeOf(field), column.GetChildIndexes());
 		}
 		request.filters = input.filters;
 		filters = input.filters ? FiltersOf(*input.filters) : ColumnFilters();
@@ -75,6 +75,7 @@ struct ScanState : GlobalTableFunctionState {
 		NoteSearch();
 		if (input.filters) {
 			data.Replace(data.Plan().narrowed(engine, CurrentFilter(), ScanPurpose::Query));
+			data.Replace(data.Plan().narrowed_by_keys(engine));
 			OrderForTopN();
 		}
 		part_count = data.Plan().part_count(engine);

@@ -46,12 +46,12 @@ Trace TraceOf(LogicalGet &get, ScanData &scan) {
 		if (!columns[place].IsVirtualColumn()) {
 			auto column = columns[place].GetPrimaryIndex();
 			trace.outputs[ColumnBinding(get.table_index, ProjectionIndex(place))] =
-			    std::make_shared<BoundReferenceExpression>(TypeOf(scan.FieldAt(column)), column);
+			    std::make_shared<BoundReferenceExpression>(DeclaredTypeOf(scan.FieldAt(column)), column);
 		}
 	}
 	for (auto &[column, filter] : FiltersOf(get)) {
 		if (!IsVirtualColumn(column)) {
-			auto test = ToTest(*filter, BoundReferenceExpression(TypeOf(scan.FieldAt(column)), column));
+			auto test = ToTest(*filter, BoundReferenceExpression(DeclaredTypeOf(scan.FieldAt(column)), column));
 			if (test->IsConsistent()) {
 				scan.conditions->tests.push_back(std::move(test));
 			}

@@ -19,6 +19,10 @@ static BaseStatistics StatisticsOf(const Engine &engine, const Scan &scan, const
                                    BoundsEffort effort, bool &is_exact) {
 	auto statistics = BaseStatistics::CreateUnknown(type);
 	is_exact = false;
+	// The bounds are those of the stored values.
+	if (!field.declared.empty()) {
+		return statistics;
+	}
 	if (!field.children.empty()) {
 		auto &parent = type.id() == LogicalTypeId::MAP ? ListStats::GetChildStats(statistics) : statistics;
 		for (idx_t i = 0; i < field.children.size(); i++) {
@@ -84,7 +88,8 @@ static unique_ptr<BaseStatistics> Statistics(ClientContext &context, const Funct
 	}
 	bool is_exact;
 	auto &field = data.FieldAt(column);
-	auto statistics = StatisticsOf(Engine(context), data.Plan(), field, TypeOf(field), BoundsEffort::Cheap, is_exact);
+	auto statistics =
+	    StatisticsOf(Engine(context), data.Plan(), field, DeclaredTypeOf(field), BoundsEffort::Cheap, is_exact);
 	return MisleadsBoxFilter(data, statistics) ? nullptr : statistics.ToUnique();
 }
 
@@ -100,7 +105,7 @@ struct WholeScan : PartitionBase {
 		}
 		auto &field = data.FieldAt(column);
 		auto statistics =
-		    StatisticsOf(engine, data.Plan(), field, TypeOf(field), BoundsEffort::Exact, is_exact[column]);
+		    StatisticsOf(engine, data.Plan(), field, DeclaredTypeOf(field), BoundsEffort::Exact, is_exact[column]);
 		return MisleadsBoxFilter(data, statistics) ? nullptr : statistics.ToUnique();
 	}
 
@@ -132,6 +137,9 @@ optional_ptr<const ScanData> ScanOf(const LogicalGet &get) {
 
 std::optional<pair<Value, Value>> ExtremesOf(ClientContext &context, const ScanData &data, column_t column) {
 	auto &field = data.FieldAt(column);
+	if (!field.declared.empty()) {
+		return {};
+	}
 	auto range = data.Plan().range(Engine(context), field.id, BoundsEffort::Exact);
 	if (!range.has_bounds || !range.is_exact) {
 		return {};

@@ -2,6 +2,7 @@
 
 #include "functions/call.hpp"
 #include "functions/functions.hpp"
+#include "statement/action.hpp"
 #include "statement/recipe.hpp"
 #include "statement/repetition.hpp"
 #include "write/modify.hpp"
@@ -140,7 +141,8 @@ bool ChangesDefinitions(LogicalOperator &plan) {
 	return type == LogicalOperatorType::LOGICAL_CREATE_TABLE || type == LogicalOperatorType::LOGICAL_CREATE_VIEW ||
 	       type == LogicalOperatorType::LOGICAL_CREATE_SCHEMA || type == LogicalOperatorType::LOGICAL_CREATE_MACRO ||
 	       type == LogicalOperatorType::LOGICAL_ALTER || type == LogicalOperatorType::LOGICAL_DROP ||
-	       IsOwnStatement(plan);
+	       type == LogicalOperatorType::LOGICAL_CREATE_SEQUENCE || type == LogicalOperatorType::LOGICAL_CREATE_TYPE ||
+	       (IsAction(plan) && plan.children.empty()) || IsOwnStatement(plan);
 }
 
 bool HoldsAnotherStatement(LogicalOperatorType type) {

@@ -64,7 +64,12 @@ Argument ToArgument(const string &name, const Value &value);
 
 string TypeName(const LogicalType &type);
 LogicalType NamedType(const string &name);
+//! As it is stored.
 LogicalType TypeOf(const Field &field);
+//! As users see it.
+LogicalType DeclaredTypeOf(const Field &field);
+//! The type that a declared one is stored as, but for the name of a union's tag.
+LogicalType StoredType(const LogicalType &declared);
 vector<LogicalType> TypesOf(rust::Slice<const Field> fields);
 vector<SqlName> NamesOf(rust::Slice<const Field> fields);
 Field ToField(const string &name, const LogicalType &type, int64_t id = 0);
@@ -83,6 +88,8 @@ rust::Vec<LeafValues> LeavesOf(rust::Slice<const Field> columns, const DataChunk
 
 //! Casts as the session would, except that no result depends on its time zone or calendar.
 void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count);
+//! From a declared type to its stored one, or back. Throws for a stored value that is none of the declared type.
+void Recast(Vector &from, Vector &to, idx_t count);
 //! Both vectors must be flat.
 void CopyNulls(Vector &from, Vector &to, idx_t count);
 //! A leaf below a list or a NULL may hold values that no row has.

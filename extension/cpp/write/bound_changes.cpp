@@ -22,7 +22,7 @@ static void AppendTableColumns(LogicalOperator &op, TableCatalogEntry &table, Ex
 	}
 	auto &get = *FindGet(op, BindingOf(expressions.back()->Cast<BoundColumnRefExpression>()).table_index);
 	auto &scanned = get.GetColumnIds();
-	for (auto &column : table.GetColumns().Logical()) {
+	for (auto &column : table.GetColumns().Physical()) {
 		auto place = NumericCast<idx_t>(std::find(scanned.begin(), scanned.end(), ColumnIndex(column.Logical().index)) -
 		                                scanned.begin());
 		if (place == scanned.size()) {
@@ -39,7 +39,7 @@ static void RefuseVirtualColumns(const LogicalOperator &returning, const Logical
 		ExpressionIterator::VisitExpression<BoundColumnRefExpression>(
 		    *expression, [&](const BoundColumnRefExpression &column) {
 			    if (BindingOf(column).table_index == deletion.table_index &&
-				    BindingOf(column).column_index >= deletion.table.GetColumns().LogicalColumnCount()) {
+				    BindingOf(column).column_index >= deletion.table.GetColumns().PhysicalColumnCount()) {
 				    Refuse(Unsupported::ReturnedVirtualColumn);
 			    }
 		    });
@@ -76,10 +76,13 @@ optional_ptr<TableCatalogEntry> TargetOf(LogicalOperator &op) {
 	}
 }
 
-void RefuseOverlappingChanges(LogicalOperator &plan) {
+void CountWriters(LogicalOperator &plan) {
+	map<LakeTransaction *, int64_t> writers;
 	map<TableCatalogEntry *, bool> only_inserts;
 	std::function<void(LogicalOperator &)> visit = [&](LogicalOperator &op) {
 		if (auto table = TargetOf(op); table && IsLake(table->catalog)) {
+			auto &transaction = table->Cast<LakeTable>().transaction;
+			transaction.unfinished_writers = ++writers[&transaction];
 			bool inserts = op.type == LogicalOperatorType::LOGICAL_INSERT;
 			auto [earlier, is_first] = only_inserts.emplace(table.get(), inserts);
 			if (!is_first && !(earlier->second && inserts)) {

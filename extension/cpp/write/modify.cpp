@@ -1,5 +1,6 @@
 #include "write/modify.hpp"
 
+#include "write/row_finisher.hpp"
 #include "write/row_sink.hpp"
 
 namespace ducklake {
@@ -17,6 +18,7 @@ struct ModifyState : GlobalSinkState {
 	LakeTransaction &transaction;
 	std::optional<rust::Box<Writer>> writers[STREAMS];
 	unique_ptr<RowSink> sinks[STREAMS];
+	RowRules rules;
 	atomic<idx_t> count {0};
 	atomic<bool> has_inserted {false};
 	unique_ptr<ColumnDataCollection> returned;
@@ -35,6 +37,10 @@ struct ModifyThread : LocalSinkState {
 			if (state.sinks[stream] && state.sinks[stream]->spec.per_thread) {
 				own_sinks[stream] = make_uniq<RowSink>(state.transaction.engine, **state.writers[stream]);
 			}
+		}
+		if (state.sinks[INSERTED]) {
+			finisher.emplace(state.transaction.engine, **state.writers[INSERTED], state.sinks[INSERTED]->spec,
+			                 state.rules);
 		}
 	}
 
@@ -76,6 +82,7 @@ struct ModifyThread : LocalSinkState {
 	const LakeModify &op;
 	ModifyState &state;
 	unordered_map<const LakeModify::Action *, Executors> executors;
+	std::optional<RowFinisher> finisher;
 	unique_ptr<RowSink> own_sinks[STREAMS];
 	RowSink::Buffer buffers[STREAMS];
 };
@@ -91,14 +98,6 @@ unique_ptr<RowSink> MakeSink(const Engine &engine, const Writer &writer) {
 		return make_uniq<RowSink>(engine, writer);
 	} catch (std::exception &error) {
 		throw InvalidInputException("Cannot apply the table's sort order: %s", ErrorData(error).RawMessage());
-	}
-}
-
-void CheckConstraints(const Writer &writer, const WriteSpec &spec, DataChunk &rows) {
-	for (auto column : spec.required_columns) {
-		if (HasNull(rows.data[column], rows.size())) {
-			writer.fail_for_null(column);
-		}
 	}
 }
 
@@ -160,8 +159,8 @@ void ModifyThread::Apply(const LakeModify::Action &action, MergeActionCondition 
 		state.has_inserted = true;
 	}
 	if (action.type != MergeActionType::MERGE_DELETE) {
-		CheckConstraints(**state.writers[INSERTED], state.sinks[INSERTED]->spec, rows);
-		deletes ? WriteUpdated(rows, input.data[op.row_ids.GetIndex() + 2]) : Write(INSERTED, rows);
+		auto &stored = finisher->FromStatement(rows);
+		deletes ? WriteUpdated(stored, input.data[op.row_ids.GetIndex() + 2]) : Write(INSERTED, stored);
 	}
 	if (op.returns_rows) {
 		DataChunk returned;
@@ -227,6 +226,9 @@ unique_ptr<GlobalSinkState> LakeModify::GetGlobalSinkState(ClientContext &contex
 			}
 		}
 	}
+	if (state->writers[INSERTED]) {
+		state->rules = transaction.session->rules_for_new_rows(transaction.engine, **state->writers[INSERTED]);
+	}
 	state->count = covered_rows;
 	state->returned = returns_rows ? make_uniq<ColumnDataCollection>(context, types) : nullptr;
 	return std::move(state);
@@ -287,6 +289,9 @@ SinkFinalizeType LakeModify::Finalize(Pipeline &, Event &, ClientContext &, Oper
 	}
 	if (state.has_inserted) {
 		transaction.session->note_insert(transaction.engine, *state.table.relation);
+	}
+	if (--transaction.unfinished_writers <= 0) {
+		transaction.session->check_statement(transaction.engine);
 	}
 	if (fill) {
 		transaction.session->alter(transaction.engine, state.table.schema.Cast<LakeSchema>().id, Std(state.table.name),

@@ -14,7 +14,8 @@ public:
 	struct Action {
 		MergeActionType type;
 		unique_ptr<Expression> condition;
-		//! Each of the table's columns, for a row that is written or returned. For an error, its message.
+		//! Each of the table's columns that is not generated, for a row that is written or returned. For an error, its
+		//! message.
 		vector<unique_ptr<Expression>> values;
 	};
 
@@ -78,7 +79,8 @@ public:
 optional_ptr<TableCatalogEntry> TargetOf(LogicalOperator &op);
 //! Gives DELETE ... RETURNING the columns that DuckDB would fetch from its own storage.
 void AddReturnedColumns(LogicalOperator &plan);
-//! A change in a WITH clause and another to the same table would each start from the old rows, and could both keep one.
-void RefuseOverlappingChanges(LogicalOperator &plan);
+//! Tells each transaction how many operators will change its rows. Refuses a change in a WITH clause and another to the
+//! same table, which would each start from the old rows, and could both keep one.
+void CountWriters(LogicalOperator &plan);
 
 } // namespace ducklake

@@ -67,7 +67,8 @@ PhysicalOperator &LakeCatalog::PlanCreateTableAs(ClientContext &context, Physica
 	auto &transaction = op.schema.Cast<LakeSchema>().transaction;
 	for (idx_t index = 0; index < values.size(); index++) {
 		auto &column = op.info->Base().columns.GetColumnMutable(LogicalIndex(index));
-		column.SetType(TypeOf(transaction.session->column_for_result(transaction.engine, ToField("", column.Type()))));
+		column.SetType(
+		    DeclaredTypeOf(transaction.session->column_for_result(transaction.engine, ToField("", column.Type()))));
 		values[index] = BoundCastExpression::AddCastToType(context, std::move(values[index]), column.Type());
 	}
 	SetAction(modify, MergeActionType::MERGE_INSERT, std::move(values));
@@ -78,9 +79,6 @@ PhysicalOperator &LakeCatalog::PlanCreateTableAs(ClientContext &context, Physica
 
 PhysicalOperator &LakeCatalog::PlanInsert(ClientContext &context, PhysicalPlanGenerator &planner, LogicalInsert &op,
                                           optional_ptr<PhysicalOperator> plan) {
-	if (op.on_conflict_info.action_type != OnConflictAction::THROW) {
-		Refuse(Unsupported::Key);
-	}
 	auto &modify = MakeModify(context, planner, "INSERT", op, *plan, optional_idx());
 	SetAction(modify, MergeActionType::MERGE_INSERT,
 	          InsertedColumns(op.column_index_map, InputColumns(*plan, 0), op.bound_defaults));
@@ -122,7 +120,7 @@ static void TakeCoveredFiles(ClientContext &context, LogicalOperator &input, Mar
 	auto &data = get.bind_data->Cast<ScanData>();
 	auto filter = AllOf();
 	for (auto &[column, test] : FiltersOf(get)) {
-		filter.operands.push_back(ToFilter(*test, column, TypeOf(data.FieldAt(column))));
+		filter.operands.push_back(ToFilter(*test, column, DeclaredTypeOf(data.FieldAt(column))));
 	}
 	for (idx_t i = 0; conditions && i < conditions->size(); i++) {
 		filter.operands.push_back(ToFilter(*(*conditions)[i], [&](const Expression &term) -> optional_idx {

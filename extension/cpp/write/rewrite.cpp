@@ -2,6 +2,7 @@
 
 #include "engine/threads.hpp"
 #include "scan/part_reader.hpp"
+#include "write/row_finisher.hpp"
 #include "write/row_sink.hpp"
 
 namespace ducklake {
@@ -14,18 +15,22 @@ static void RunJob(const Engine &engine, const Jobs &jobs, idx_t job, idx_t thre
 	for (idx_t column = 0; column < sink.types.size(); column++) {
 		request.Add(sink.spec.columns[column].id, sink.types[column]);
 	}
+	auto rules = writer->rules_for_copies();
 	auto run_ends = jobs.job_runs(job);
-	threads = MinValue<idx_t>(threads, run_ends.size());
+	// A default may number the rows.
+	threads = MinValue<idx_t>(rules.computed.empty() ? threads : 1, run_ends.size());
 	mutex lock;
 	idx_t next_run = 0;
 	set<idx_t> open_runs;
 	RunParallel(engine.Context(), threads, [&](idx_t) {
 		RowSink::Buffer buffer;
+		RowFinisher finisher(engine, *writer, sink.spec, rules);
 		auto append = [&](DataChunk &chunk) {
 			{
 				lock_guard<mutex> guard(lock);
 				buffer.oldest_open_batch = *open_runs.begin();
 			}
+			finisher.Finish(chunk);
 			sink.Append(buffer, chunk);
 			return true;
 		};

@@ -15,6 +15,7 @@ pub mod ffi {
         type DefaultKind = crate::bridge::values::ffi::DefaultKind;
         type Field = crate::bridge::values::ffi::Field;
         type Pair = crate::bridge::values::ffi::Pair;
+        type RowRules = crate::bridge::write::ffi::RowRules;
         type SortKey = crate::bridge::values::ffi::SortKey;
         type Text = crate::bridge::values::ffi::Text;
         type Writer = crate::write::Writer;
@@ -59,6 +60,12 @@ pub mod ffi {
         is_view: bool,
         name: String,
         columns: Vec<Field>,
+        /// The names of the generated columns, each with its SQL.
+        generated: Vec<Pair>,
+        /// Other than NOT NULL.
+        constraints: Vec<TableConstraint>,
+        /// The SQL that follows the columns in CREATE TABLE, for the partition and sort keys.
+        layout: String,
         sql: String,
         aliases: Vec<String>,
         comment: Text,
@@ -122,6 +129,9 @@ pub mod ffi {
         View,
         Macro,
         TableMacro,
+        Index,
+        Sequence,
+        Type,
         Other,
     }
 
@@ -140,21 +150,64 @@ pub mod ffi {
         /// Without its default.
         field: Field,
         default_clause: DefaultClause,
-        is_generated: bool,
-        has_compression: bool,
+        /// The SQL of a generated column, or else empty.
+        generated: String,
+        /// Counts only in CREATE TABLE.
+        is_required: bool,
     }
 
     enum ConstraintKind {
-        NotNull,
         Check,
-        /// Primary, unique or foreign.
-        Key,
+        PrimaryKey,
+        Unique,
+        ForeignKey,
+        Index,
+        UniqueIndex,
     }
 
+    /// Each kind uses the fields that its SQL has.
     struct TableConstraint {
         kind: ConstraintKind,
-        /// The index of the column that is NOT NULL.
-        column: usize,
+        /// Of an index, or of the table that a foreign key refers to.
+        name: String,
+        /// Those of a stored index are the ones that its expressions mention.
+        columns: Vec<String>,
+        parent_columns: Vec<String>,
+        /// Of a stored foreign key, the places of those among the parent's columns that are not generated.
+        parent_places: Vec<usize>,
+        expressions: Vec<String>,
+        /// Whether a key is written in its column's definition.
+        is_inline: bool,
+        comment: Text,
+    }
+
+    #[derive(Clone, Default)]
+    struct SequenceInfo {
+        /// Empty for a new one.
+        uuid: String,
+        start: i64,
+        increment: i64,
+        min: i64,
+        max: i64,
+        cycles: bool,
+    }
+
+    /// A sequence or a named type.
+    struct ObjectInfo {
+        id: i64,
+        kind: EntryKind,
+        name: String,
+        comment: Text,
+        sequence: SequenceInfo,
+        /// One for a type.
+        field: Vec<Field>,
+    }
+
+    struct SequenceState {
+        /// Beyond the bounds if no value is left.
+        next: i64,
+        has_last: bool,
+        last: i64,
     }
 
     struct PartitionExpression {
@@ -192,8 +245,6 @@ pub mod ffi {
         DropColumn,
         RenameColumn,
         Retype,
-        /// With an expression other than a cast of the column.
-        RetypeUsing,
         SetDefault,
         Fill,
         SetNotNull,
@@ -204,8 +255,7 @@ pub mod ffi {
         SetOptions,
         /// Their names are in `path`.
         ResetOptions,
-        /// Any other form of ALTER TABLE.
-        Constraint,
+        AddConstraint,
         /// Any other form of ALTER.
         Other,
     }
@@ -214,12 +264,14 @@ pub mod ffi {
     struct Alter {
         kind: AlterKind,
         path: Vec<String>,
-        /// The new name or comment, or the value to fill in.
+        /// The new name or comment, the value to fill in, or the SQL after USING if that is more than a cast.
         text: Text,
         /// The new column, type or default.
         column: NewColumn,
         /// IF EXISTS or IF NOT EXISTS.
         is_conditional: bool,
+        cascade: bool,
+        constraint: TableConstraint,
         /// For a comment on the column of a view, the names that its query gives.
         query_columns: Vec<String>,
         partition_by: Vec<PartitionExpression>,
@@ -235,15 +287,9 @@ pub mod ffi {
     }
 
     enum Unsupported {
-        Index,
-        Key,
-        Check,
-        Sequence,
-        UserType,
-        GeneratedColumn,
-        Compression,
+        Alteration,
+        AddedGeneratedColumn,
         PartitionKey,
-        Using,
         Comment,
         SecureView,
         ReturnedVirtualColumn,
@@ -296,12 +342,43 @@ pub mod ffi {
         fn column_for_result(&self, engine: &Engine, field: &Field) -> Result<Field>;
         fn create_view(&self, engine: &Engine, schema: i64, view: &NewView, on_conflict: OnConflict) -> Result<()>;
         fn create_macro(&self, engine: &Engine, schema: i64, info: &MacroInfo, on_conflict: OnConflict) -> Result<()>;
-        fn drop_entry(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Result<()>;
+        fn create_index(
+            &self,
+            engine: &Engine,
+            table: &Relation,
+            index: &TableConstraint,
+            on_conflict: OnConflict,
+        ) -> Result<()>;
+        /// Those that have an index, or the one that has the index of a name.
+        fn indexed_tables(&self, engine: &Engine, schema: i64, index: &Text) -> Result<Vec<Relation>>;
+        fn objects(
+            &self,
+            engine: &Engine,
+            schema: i64,
+            kind: EntryKind,
+            name: &Text,
+            at: i64,
+        ) -> Result<Vec<ObjectInfo>>;
+        fn create_object(
+            &self,
+            engine: &Engine,
+            schema: i64,
+            object: &ObjectInfo,
+            on_conflict: OnConflict,
+        ) -> Result<()>;
+        fn next_values(&self, engine: &Engine, sequence: &ObjectInfo, values: &mut [i64]) -> Result<()>;
+        fn current_value(&self, engine: &Engine, sequence: &ObjectInfo) -> Result<i64>;
+        fn set_value(&self, engine: &Engine, sequence: &ObjectInfo, value: i64, is_drawn: bool) -> Result<()>;
+        fn sequence_state(&self, engine: &Engine, sequence: &ObjectInfo) -> Result<SequenceState>;
+        fn drop_entry(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind, cascade: bool) -> Result<()>;
         /// Makes all of the changes or none.
         fn alter(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind, alters: &[Alter]) -> Result<()>;
         fn scan(&self, engine: &Engine, relation: &Relation) -> Result<Box<Scan>>;
         fn can_fill(&self, engine: &Engine, relation: &Relation, column: usize) -> Result<bool>;
         fn writer(&self, engine: &Engine, relation: &Relation, stream: WriteStream) -> Result<Box<Writer>>;
+        fn rules_for_new_rows(&self, engine: &Engine, writer: &Writer) -> Result<RowRules>;
+        /// Call it when a statement has made all of its changes. It fails if they break a key.
+        fn check_statement(&self, engine: &Engine) -> Result<()>;
         fn append(&self, engine: &Engine, writer: &Writer) -> Result<()>;
         /// Call it after a statement that has inserted rows, other than new versions of updated ones.
         fn note_insert(&self, engine: &Engine, relation: &Relation) -> Result<()>;

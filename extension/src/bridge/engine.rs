@@ -1,6 +1,6 @@
 //! What Rust asks of DuckDB: settings, expressions, files, and the database that may hold a catalog.
 
-use crate::catalog::load_sort_key;
+use crate::catalog::{load_sort_key, without_lake_in_sequences};
 use crate::engine::{InterruptPoll, new_interrupt_poll};
 
 #[cxx::bridge(namespace = "ducklake")]
@@ -28,6 +28,8 @@ pub mod ffi {
     extern "Rust" {
         /// Spells a stored sort key for the name under which its lake is attached.
         fn load_sort_key(sql: &str, lake_name: &str) -> Result<String>;
+        /// For a default that is copied to another database, together with its sequence.
+        fn without_lake_in_sequences(sql: &str, lake_name: &str) -> Result<String>;
     }
 
     extern "Rust" {
@@ -63,6 +65,7 @@ pub mod ffi {
         fn HasDatabase(&self, name: &str) -> Result<bool>;
         fn Warn(&self, message: &str) -> Result<()>;
         fn ReportProgress(&self, done: f64);
+        fn MemoryLimit(&self) -> usize;
         fn Setting(&self, name: &str) -> Result<Text>;
         /// The options of a secret, or of the unnamed one. There are none if it does not exist.
         fn Secret(&self, kind: &str, name: &str) -> Result<Vec<Argument>>;

@@ -6,9 +6,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use lake::{Error, ErrorKind, error};
 
 /// DuckDB's name for each kind. It would close the database after its own "INTERNAL", so ours is plain "Invalid".
-const CLASSES: [(ErrorKind, &str); 11] = [
+const CLASSES: [(ErrorKind, &str); 14] = [
     (ErrorKind::InvalidInput, "Invalid Input"),
     (ErrorKind::InvalidInput, "Conversion"),
+    (ErrorKind::Conversion, "Conversion"),
+    (ErrorKind::Dependency, "Dependency"),
+    (ErrorKind::Sequence, "Sequence"),
     (ErrorKind::Binder, "Binder"),
     (ErrorKind::Binder, "Parser"),
     (ErrorKind::Catalog, "Catalog"),
@@ -89,4 +92,16 @@ pub fn from_engine<T>(result: Result<T, cxx::Exception>) -> lake::Result<T> {
 /// Takes the `what()` of a C++ exception. One that is not DuckDB's, or of a class that we lack, is of kind `Io`.
 pub fn parse_error(what: &str) -> Error {
     EngineError::parse(what).error
+}
+
+/// Wraps a copy of rows that computes new values, whose failed casts the user is to see as such.
+pub fn from_rewrite(result: Result<(), cxx::Exception>) -> lake::Result<()> {
+    result.map_err(|exception| {
+        let fields: serde_json::Value = serde_json::from_str(exception.what()).unwrap_or_default();
+        let mut error = parse_error(exception.what());
+        if fields["exception_type"] == "Conversion" || fields["exception_type"] == "Out of Range" {
+            error.kind = ErrorKind::Conversion;
+        }
+        error
+    })
 }

@@ -18,15 +18,16 @@ mod errors;
 mod writeback;
 
 pub use c_api::vectors;
-pub use errors::{EngineError, Outcome, from_engine, guard, parse_error};
+pub use errors::{EngineError, Outcome, from_engine, from_rewrite, guard, parse_error};
 pub use writeback::start_writeback;
 
 /// Everything that crosses between Rust and the C++ adapter.
 pub mod ffi {
     pub use super::catalog::ffi::{
         Alter, AlterKind, AttachRequest, AttachmentInfo, ConstraintKind, DefaultClause, Definition, EntryKind,
-        MacroInfo, MacroOverload, MacroParameter, NewColumn, NewTable, NewView, Obstacle, OnConflict, ParameterType,
-        PartitionExpression, RelationInfo, Repetition, SchemaInfo, Unsupported, WriteStream,
+        MacroInfo, MacroOverload, MacroParameter, NewColumn, NewTable, NewView, ObjectInfo, Obstacle, OnConflict,
+        ParameterType, PartitionExpression, RelationInfo, Repetition, SchemaInfo, SequenceInfo, SequenceState,
+        TableConstraint, Unsupported, WriteStream,
     };
     pub use super::engine::ffi::{
         CanBeAlias, Engine, HasNestedSchemas, InterruptFlag, LinkedVersion, MetadataDatabase, MetadataTransaction,
@@ -37,15 +38,16 @@ pub mod ffi {
     };
     pub use super::scan::ffi::{
         Bound, BoundsEffort, ColumnFilter, ColumnRange, ContainsNull, Filter, FilterKind, FilterPlace, FindCandidates,
-        ReadKeys, ReadPlan, ReadRows, ScanPurpose, ScanRole, SearchConditions, Source, SourceKind,
+        FindRow, KeyOf, ReadKeys, ReadPlan, ReadRowKeys, ReadRows, ScanPurpose, ScanRole, SearchConditions, Source,
+        SourceKind,
     };
     pub use super::values::ffi::{
         Argument, Cell, CellAsNative, CellAsText, CellKind, ColumnTypeName, DefaultKind, Field, HasZonedNanoseconds,
-        LeafValues, LeafValuesOf, Native, OpenFile, Pair, SortKey, Text,
+        LeafValues, LeafValuesOf, Native, OpenFile, Pair, SortKey, Terms, Text,
     };
     pub use super::write::ffi::{
-        ColumnSurvey, DecodeInlined, FileForm, InlineRows, LongValue, Placement, RecodeCell, RowGroupSurvey, RunJobs,
-        StoredColumn, VariantPath, WriteSpec, WriterStats, WrittenFile,
+        ColumnSurvey, Computation, DecodeInlined, FileForm, InlineRows, LongValue, Placement, RecodeCell, RowCheck,
+        RowGroupSurvey, RowRules, RunJobs, StoredColumn, VariantPath, WriteSpec, WriterStats, WrittenFile,
     };
 }
 

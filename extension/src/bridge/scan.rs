@@ -1,11 +1,12 @@
 //! Scans, their filters and their parts.
 
-use crate::scan::{Marks, PartRead, Scan, new_marks, virtual_columns};
+use crate::scan::{KeyReceiver, Marks, PartRead, Scan, new_marks, virtual_columns};
 
 #[cxx::bridge(namespace = "ducklake")]
 pub mod ffi {
     unsafe extern "C++" {
         include!("ducklake/src/bridge/engine.rs.h");
+        include!("scan/keys.hpp");
         include!("scan/row_reads.hpp");
         include!("scan/search.hpp");
 
@@ -14,6 +15,7 @@ pub mod ffi {
         type Native = crate::bridge::values::ffi::Native;
         type OpenFile = crate::bridge::values::ffi::OpenFile;
         type RowReceiver<'a> = crate::bridge::vectors::RowReceiver<'a>;
+        type Terms = crate::bridge::values::ffi::Terms;
         type Text = crate::bridge::values::ffi::Text;
         type SearchConditions;
     }
@@ -151,6 +153,9 @@ pub mod ffi {
         selects: bool,
         /// The stored column that `select` needs, or -1.
         insertions: i64,
+        /// The positions outside this range may be skipped. An empty one stands for all.
+        first_position: i64,
+        end_position: i64,
     }
 
     extern "Rust" {
@@ -164,6 +169,8 @@ pub mod ffi {
         fn columns(&self) -> Result<Vec<Field>>;
         fn signature(&self) -> Result<String>;
         fn narrowed(&self, engine: &Engine, filter: &Filter, purpose: ScanPurpose) -> Result<Box<Scan>>;
+        /// Leaves out the rows that the index of a key rules out.
+        fn narrowed_by_keys(&self, engine: &Engine) -> Result<Box<Scan>>;
         fn ordered_by(&self, engine: &Engine, column: usize, descending: bool) -> Result<Box<Scan>>;
         /// Moves the files that a filter covers wholly into `marks`, and adds their rows to `rows`.
         fn without_covered(
@@ -200,6 +207,8 @@ pub mod ffi {
         fn file(&self) -> Result<OpenFile>;
         /// Always fails, with the engine's error and what it means for the table.
         fn fail_to_open(&self, error: &str) -> Result<()>;
+        /// The message for a stored value that the engine could not give its declared type.
+        fn undeclared_value(&self, column_id: i64, error: &str) -> Result<String>;
         fn inlined_columns(&self) -> Result<Vec<Field>>;
         /// Decodes the rows through the engine the first time.
         fn inlined_rows(&self, engine: &Engine) -> Result<SharedPtr<Native>>;
@@ -223,7 +232,38 @@ pub mod ffi {
         fn mark(&self, parts: &[i64], positions: &[i64], row_ids: &[i64], fresh: &mut [u32]) -> Result<usize>;
     }
 
+    extern "Rust" {
+        type KeyReceiver<'a>;
+        /// `ends` cut `bytes` into the keys. The row ids and the snapshots are empty unless they were asked for.
+        fn receive(
+            &mut self,
+            positions: &[i64],
+            row_ids: &[i64],
+            snapshots: &[i64],
+            bytes: &[u8],
+            ends: &[usize],
+        ) -> Result<()>;
+    }
+
     unsafe extern "C++" {
+        /// Reads the keys of the rows in which no term is NULL. `numbers` are the position, and perhaps the row id and the
+        /// snapshot.
+        fn ReadRowKeys(
+            engine: &Engine,
+            part: Box<PartRead>,
+            terms: &Terms,
+            numbers: &[Field],
+            receiver: &mut KeyReceiver,
+        ) -> Result<()>;
+        fn KeyOf(columns: &[Field], texts: &[String]) -> Result<Vec<u8>>;
+        /// Returns false if no row satisfies the condition.
+        fn FindRow(
+            engine: &Engine,
+            part: Box<PartRead>,
+            terms: &Terms,
+            condition: &str,
+            texts: &mut Vec<Text>,
+        ) -> Result<bool>;
         fn ContainsNull(engine: &Engine, part: Box<PartRead>, column: &Field) -> Result<bool>;
         /// Reads three BIGINT columns of the rows that meet the conditions, which may be null. If the conditions have
         /// keys, the hash of the row's follows.

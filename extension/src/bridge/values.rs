@@ -48,11 +48,25 @@ pub mod ffi {
         name: String,
         /// DuckDB's name of the type, without its children. A coordinate system is in its parentheses without quotes.
         type_name: String,
+        /// Where the lake gives a stored type, the name of the one that is declared over it. Otherwise empty.
+        declared: String,
+        /// The labels of an ENUM, the length of an ARRAY, or the collation of what is named COLLATE.
+        parameters: Vec<String>,
         children: Vec<Field>,
         nullable: bool,
         default_kind: DefaultKind,
         default_text: String,
         comment: Text,
+    }
+
+    /// Some columns, or expressions over them.
+    struct Terms {
+        /// Under the names that the expressions have for them.
+        columns: Vec<Field>,
+        /// If there is none, the terms are the columns.
+        expressions: Vec<String>,
+        /// Where macros are found.
+        schema: Vec<String>,
     }
 
     /// An argument of a function, or an option of ATTACH or of a secret. A list or map has several values.
@@ -97,6 +111,7 @@ pub mod ffi {
     impl Vec<Cell> {}
     impl Vec<Pair> {}
     impl Vec<SortKey> {}
+    impl Vec<Text> {}
 
     extern "Rust" {
         // C++ can add only one element at a time by itself.

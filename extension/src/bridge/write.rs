@@ -19,14 +19,13 @@ pub mod ffi {
         type Pair = crate::bridge::values::ffi::Pair;
         type Positions = crate::bridge::values::ffi::Positions;
         type SortKey = crate::bridge::values::ffi::SortKey;
+        type Terms = crate::bridge::values::ffi::Terms;
         type Text = crate::bridge::values::ffi::Text;
     }
 
     struct WriteSpec {
         columns: Vec<Field>,
         stored_columns: usize,
-        /// The indexes of the columns in which a statement must not write NULL.
-        required_columns: Vec<usize>,
         aliases: Vec<String>,
         /// The column whose values go into `WrittenFile::deleted`, or -1.
         deletions: i64,
@@ -45,6 +44,28 @@ pub mod ffi {
         /// Where the macros of sort keys are found.
         schema: Vec<String>,
         first_local_row_id: i64,
+    }
+
+    struct Computation {
+        /// The index of the column that gets the value.
+        column: usize,
+        terms: Terms,
+        /// What the message of an error begins with. If it is empty, the error stays as it is.
+        failure: String,
+    }
+
+    struct RowCheck {
+        terms: Terms,
+        /// The message for a row for which it is false.
+        violation: String,
+    }
+
+    /// What is done to each row before it is stored, in this order.
+    struct RowRules {
+        computed: Vec<Computation>,
+        /// The indexes of the columns that must not be NULL.
+        required: Vec<usize>,
+        checks: Vec<RowCheck>,
     }
 
     struct WriterStats {
@@ -159,6 +180,7 @@ pub mod ffi {
         #[derive(ExternType)]
         type Writer;
         fn spec(&self) -> Result<WriteSpec>;
+        fn rules_for_copies(&self) -> Result<RowRules>;
         /// Always fails, for one of the required columns.
         fn fail_for_null(&self, column: usize) -> Result<()>;
         fn form_chooser(&self) -> Box<FormChooser>;

@@ -1,10 +1,10 @@
 //! ALTER and COMMENT.
 
-use lake::spec::{self, Column, find_by_name};
+use lake::spec::{self, Column, ObjectId, find_by_name};
 use lake::transaction::Alteration;
 use lake::{Result, bail};
 
-use super::clauses::{partition_by, sort_by, table_options};
+use super::clauses::{partition_by, sort_by, stored_expression, table_options};
 use super::refusals::refuse;
 use super::{Relation, Session};
 use crate::bridge::ffi::{Alter, AlterKind, Engine, EntryKind, Unsupported};
@@ -12,16 +12,16 @@ use crate::bridge::{Outcome, guard};
 
 /// Fails for a statement that the format has no place for, whatever the table.
 fn check_supported(kind: EntryKind, alters: &[Alter]) -> Result<()> {
-    if kind != EntryKind::Table && kind != EntryKind::View {
-        return Err(refuse(Unsupported::Comment));
-    }
     for alter in alters {
-        match alter.kind {
-            AlterKind::RetypeUsing => return Err(refuse(Unsupported::Using)),
-            AlterKind::Constraint => return Err(refuse(Unsupported::Key)),
-            AlterKind::Other => return Err(refuse(Unsupported::Sequence)),
-            _ => alter.column.check_clauses()?,
+        if alter.kind == AlterKind::Other {
+            return Err(refuse(Unsupported::Alteration));
         }
+        if !alter.column.generated.is_empty() {
+            return Err(refuse(Unsupported::AddedGeneratedColumn));
+        }
+    }
+    if matches!(kind, EntryKind::Macro | EntryKind::TableMacro | EntryKind::Other) {
+        return Err(refuse(Unsupported::Comment));
     }
     Ok(())
 }
@@ -45,7 +45,7 @@ fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alte
     Ok(match alter.kind {
         AlterKind::AddColumn => {
             let mut column = alter.column.field.to_column()?;
-            column.default = default.as_initial(column.ty);
+            column.default = default.as_initial(&column, lake_name);
             Alteration::Add {
                 parent: path,
                 column,
@@ -55,16 +55,17 @@ fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alte
         AlterKind::DropColumn => Alteration::Drop {
             path,
             if_present: alter.is_conditional,
+            cascade: alter.cascade,
         },
         AlterKind::Retype => Alteration::Retype {
             path,
             target: alter.column.field.to_column()?,
+            using: alter.text.get().map(|sql| stored_expression(sql, lake_name, columns)),
         },
         AlterKind::SetDefault => {
             let column = path.first().and_then(|name| find_by_name(columns, name));
             Alteration::SetDefault {
-                default: default.as_written(column.map(|column| column.ty), lake_name),
-                is_constant: default.is_constant,
+                default: default.as_written(column, lake_name),
                 path,
             }
         }
@@ -82,6 +83,7 @@ fn alteration(alter: &Alter, columns: &[Column], lake_name: &str) -> Result<Alte
         },
         AlterKind::PartitionBy => Alteration::PartitionBy(partition_by(&alter.partition_by)?),
         AlterKind::SortBy => Alteration::SortBy(sort_by(&alter.sort_by, columns, lake_name)),
+        AlterKind::AddConstraint => Alteration::Constrain(alter.constraint.to_new(columns, lake_name)),
         AlterKind::RenameColumn => Alteration::RenameColumn {
             path,
             name: alter.text.value.clone(),
@@ -103,8 +105,15 @@ impl Session {
             check_supported(kind, alters)?;
             let is_view = kind == EntryKind::View;
             let context = self.context(engine);
-            let relation = self.existing(engine, schema, name)?;
             let alter = &alters[0];
+            // Nothing but its comment can be changed.
+            if let Some(kind) = kind.of_object() {
+                return context.comment_on_object(ObjectId(schema), kind, name, alter.text.owned());
+            }
+            if kind == EntryKind::Index {
+                return context.comment_on_index(ObjectId(schema), name, alter.text.owned());
+            }
+            let relation = self.existing(engine, schema, name)?;
             match alter.kind {
                 _ if is_view && !relation.is_view() => {
                     bail!(

@@ -95,7 +95,12 @@ impl Attachment {
     }
 
     pub fn detach(&self, engine: &Engine) -> Outcome<()> {
-        guard(|| release(engine, self.duckdb.as_ref()))
+        guard(|| {
+            if self.face == Face::Lake {
+                self.lake.return_unused_values(engine).ok();
+            }
+            release(engine, self.duckdb.as_ref())
+        })
     }
 
     pub fn begin(&self, name: &str) -> Outcome<Box<Session>> {

@@ -6,7 +6,7 @@ use lake::transaction::{PartitionExpression, TableOption};
 use lake::{Result, error};
 
 use super::refusals::refuse;
-use crate::bridge::ffi::{self, DefaultClause, DefaultKind, NewColumn, Unsupported};
+use crate::bridge::ffi::{self, DefaultClause, DefaultKind, Unsupported};
 
 /// Fails for a key that is neither a column nor a call whose last argument is one.
 pub fn partition_by(keys: &[ffi::PartitionExpression]) -> Result<Vec<PartitionExpression>> {
@@ -21,9 +21,8 @@ pub fn partition_by(keys: &[ffi::PartitionExpression]) -> Result<Vec<PartitionEx
 }
 
 pub fn sort_by(keys: &[ffi::SortKey], columns: &[Column], lake_name: &str) -> Vec<SortKey> {
-    let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
     let stored = |key: &ffi::SortKey| SortKey {
-        expression: stored_sql::mark(&key.expression, lake_name, &names),
+        expression: stored_expression(&key.expression, lake_name, columns),
         ..key.into()
     };
     keys.iter().map(stored).collect()
@@ -45,40 +44,30 @@ pub fn table_options(given: &[ffi::Argument]) -> Result<Vec<TableOption>> {
     given.iter().map(convert).collect()
 }
 
-impl NewColumn {
-    /// Fails for a clause that the format has no place for.
-    pub fn check_clauses(&self) -> Result<()> {
-        if self.is_generated {
-            return Err(refuse(Unsupported::GeneratedColumn));
-        }
-        if self.has_compression {
-            return Err(refuse(Unsupported::Compression));
-        }
-        Ok(())
-    }
-}
-
 impl DefaultClause {
-    /// The default as the lake stores it for a column of this type, which is `None` if there is no such column.
-    pub fn as_written(&self, ty: Option<Type>, lake_name: &str) -> DefaultValue {
-        if self.is_expression_for(ty) {
-            return DefaultValue::Expression(stored_sql::mark(&self.sql, lake_name, &[]));
+    /// The default as the lake stores it for a column, which is `None` if there is no such column.
+    pub fn as_written(&self, column: Option<&Column>, lake_name: &str) -> DefaultValue {
+        // Other writers know no type of ours, which the SQL of such a constant may name.
+        let is_declared = column.is_some_and(|column| column.declared.is_some() && !column.ty.is_nested());
+        if self.is_expression_for(column.map(|column| column.ty)) && !(is_declared && self.is_constant) {
+            return DefaultValue::Expression(stored_expression(&self.sql, lake_name, &[]));
         }
         self.as_literal()
     }
 
     /// The default of a column that is being added. A constant counts as its value, which the existing rows get.
-    pub fn as_initial(&self, ty: Type) -> DefaultValue {
+    pub fn as_initial(&self, column: &Column, lake_name: &str) -> DefaultValue {
         let is_folded = self.kind == DefaultKind::Expression && self.is_constant;
-        if self.is_expression_for(Some(ty)) && !is_folded {
-            return DefaultValue::Expression(self.sql.clone());
+        if is_folded && (!column.ty.is_nested() || self.value.is_null) {
+            return self.as_literal();
         }
-        self.as_literal()
+        self.as_written(Some(column), lake_name)
     }
 
     fn is_expression_for(&self, ty: Option<Type>) -> bool {
-        // The catalog keeps only the text of a literal, which as a VARIANT would be a string.
-        self.kind == DefaultKind::Expression || (self.is_number && ty == Some(Type::Variant))
+        // The catalog keeps only the text of a literal, which as a VARIANT would be a string. It keeps none for a nested type.
+        let is_nested = self.kind == DefaultKind::Literal && !self.value.is_null && ty.is_some_and(Type::is_nested);
+        self.kind == DefaultKind::Expression || (self.is_number && ty == Some(Type::Variant)) || is_nested
     }
 
     fn as_literal(&self) -> DefaultValue {
@@ -87,4 +76,10 @@ impl DefaultClause {
             _ => DefaultValue::None,
         }
     }
+}
+
+/// SQL over some columns, in the form that means the same under whichever name the lake is attached.
+pub fn stored_expression(sql: &str, lake_name: &str, columns: &[Column]) -> String {
+    let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+    stored_sql::mark(sql, lake_name, &names)
 }

@@ -1,17 +1,15 @@
 //! CREATE and DROP.
 
-use std::collections::HashSet;
-
 use lake::spec::text::stored_sql;
 use lake::spec::{Column, ObjectId, Relation};
-use lake::transaction::{NewTable, NewView, OnConflict};
+use lake::transaction::{Context, NewTable, NewView, OnConflict};
 use lake::{Result, bail, error};
 
 use super::Session;
-use super::clauses::{partition_by, sort_by, table_options};
+use super::clauses::{partition_by, sort_by, stored_expression, table_options};
 use super::macros::new_macro;
 use super::refusals::refuse;
-use crate::bridge::ffi::{self, ConstraintKind, Engine, EntryKind, MacroInfo, Unsupported};
+use crate::bridge::ffi::{self, Engine, EntryKind, MacroInfo, Unsupported};
 use crate::bridge::{Outcome, guard};
 
 impl From<ffi::OnConflict> for OnConflict {
@@ -24,24 +22,15 @@ impl From<ffi::OnConflict> for OnConflict {
     }
 }
 
-/// Fails for any constraint other than NOT NULL.
-fn new_columns(table: &ffi::NewTable, lake_name: &str) -> Result<Vec<Column>> {
-    for column in &table.columns {
-        column.check_clauses()?;
-    }
-    let mut required = HashSet::new();
-    for constraint in &table.constraints {
-        match constraint.kind {
-            ConstraintKind::NotNull => required.insert(constraint.column),
-            ConstraintKind::Check => return Err(refuse(Unsupported::Check)),
-            _ => return Err(refuse(Unsupported::Key)),
-        };
-    }
+fn new_columns(context: Context<'_>, table: &ffi::NewTable, lake_name: &str) -> Result<Vec<Column>> {
     let mut columns = Vec::new();
-    for (index, new) in table.columns.iter().enumerate() {
+    for new in &table.columns {
         let mut column = new.field.to_column()?;
-        column.nullable = !required.contains(&index);
-        column.default = new.default_clause.as_written(Some(column.ty), lake_name);
+        if !new.generated.is_empty() {
+            context.adapt_result_column(&mut column);
+        }
+        column.nullable = !new.is_required;
+        column.default = new.default_clause.as_written(Some(&column), lake_name);
         columns.push(column);
     }
     Ok(columns)
@@ -57,9 +46,19 @@ impl Session {
     ) -> Outcome<()> {
         guard(|| {
             let partition_by = partition_by(&table.partition_by)?;
-            let columns = new_columns(table, &self.name)?;
+            let columns = new_columns(self.context(engine), table, &self.name)?;
+            let generated = table.columns.iter().filter(|new| !new.generated.is_empty());
+            let with_sql = |new: &ffi::NewColumn| {
+                (
+                    new.field.name.clone(),
+                    stored_expression(&new.generated, &self.name, &columns),
+                )
+            };
+            let constraints = table.constraints.iter();
             let table = NewTable {
                 name: table.name.clone(),
+                generated: generated.map(with_sql).collect(),
+                constraints: constraints.map(|new| new.to_new(&columns, &self.name)).collect(),
                 partition_by,
                 sort_by: sort_by(&table.sort_by, &columns, &self.name),
                 columns,
@@ -125,10 +124,12 @@ impl Session {
             .ok_or_else(|| error!(Catalog, "Table with name {name} does not exist"))
     }
 
-    pub fn drop_entry(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Outcome<()> {
-        guard(|| match kind {
-            EntryKind::Table | EntryKind::View => self.drop_relation(engine, schema, name, kind),
-            _ => self.drop_macro(engine, schema, name, kind),
+    pub fn drop_entry(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind, cascade: bool) -> Outcome<()> {
+        guard(|| match (kind, kind.of_object()) {
+            (EntryKind::Table | EntryKind::View, _) => self.drop_relation(engine, schema, name, kind),
+            (EntryKind::Index, _) => self.context(engine).drop_index(ObjectId(schema), name),
+            (_, Some(kind)) => self.context(engine).drop_object(ObjectId(schema), kind, name, cascade),
+            _ => self.drop_macro(engine, schema, name, kind, cascade),
         })
     }
 
@@ -142,11 +143,10 @@ impl Session {
                 "Existing object {name} is of type {actual}, trying to drop type {wanted}"
             );
         }
-        self.context(engine).drop_relation(&relation);
-        Ok(())
+        self.context(engine).drop_relation(&relation)
     }
 
-    fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind) -> Result<()> {
+    fn drop_macro(&self, engine: &Engine, schema: i64, name: &str, kind: EntryKind, cascade: bool) -> Result<()> {
         let returns_table = kind == EntryKind::TableMacro;
         let context = self.context(engine);
         let macros = context.macros(ObjectId(schema), Some(name), None)?;
@@ -156,7 +156,6 @@ impl Session {
                 "Macro with name {name} does not exist, and a built-in function cannot be dropped"
             );
         };
-        context.drop_macro(found);
-        Ok(())
+        context.drop_macro(found, cascade)
     }
 }

@@ -11,7 +11,7 @@ use super::describe::describe_relation;
 use super::macros::describe_macro;
 use super::schemas::{describe_schema, is_expressible, out_of_reach};
 use super::stored_sql::{Scope, schema_as_sql};
-use crate::bridge::ffi::{Definition, Engine};
+use crate::bridge::ffi::{ConstraintKind, Definition, Engine};
 use crate::bridge::{Outcome, guard};
 
 /// The parts of a schema's name and an object's name, in lower case, and how SQL refers to such an object.
@@ -33,22 +33,24 @@ struct Entry {
 fn make_portable<'a>(scope: Scope<'_>, texts: impl Iterator<Item = &'a mut String>) -> Result<Vec<Key>> {
     let mut uses = Vec::new();
     for sql in texts {
-        *sql = stored_sql::requalify(sql, |reference| match &reference.parts[..] {
-            _ if reference.role == Role::Other => Ok(String::new()),
-            [name] => {
-                let schema = scope.schema_of(reference)?;
-                uses.push(key(schema.parts(), name, reference.role));
-                Ok::<_, lake::Error>(if reference.is_in_lake {
-                    schema_as_sql(&schema)? + "."
-                } else {
-                    String::new()
-                })
+        *sql = stored_sql::requalify(&stored_sql::load_sequences(sql, None), |reference| {
+            match &reference.parts[..] {
+                _ if reference.role == Role::Other => Ok(String::new()),
+                [name] => {
+                    let schema = scope.schema_of(reference)?;
+                    uses.push(key(schema.parts(), name, reference.role));
+                    Ok::<_, lake::Error>(if reference.is_in_lake {
+                        schema_as_sql(&schema)? + "."
+                    } else {
+                        String::new()
+                    })
+                }
+                [schema @ .., name] => {
+                    uses.push(key(schema, name, reference.role));
+                    Ok(String::new())
+                }
+                [] => Ok(String::new()),
             }
-            [schema @ .., name] => {
-                uses.push(key(schema, name, reference.role));
-                Ok(String::new())
-            }
-            [] => Ok(String::new()),
         })?;
     }
     Ok(uses)
@@ -118,11 +120,17 @@ impl Session {
                     if let Relation::Damaged(table) = &relation {
                         return Err(table.error());
                     }
-                    let mut info = describe_relation(&relation);
+                    let mut info = describe_relation(context, &relation, None)?;
+                    let mut uses = make_portable(scope, info.sql_mut())?;
+                    let parents = info
+                        .constraints
+                        .iter()
+                        .filter(|known| known.kind == ConstraintKind::ForeignKey);
+                    uses.extend(parents.map(|parent| key(schema.name.parts(), &parent.name, Role::Relation)));
                     entries.push(Entry {
                         id: relation.id(),
                         key: key(schema.name.parts(), relation.name(), Role::Relation),
-                        uses: make_portable(scope, info.sql_mut())?,
+                        uses,
                         definition: Definition {
                             relation: info,
                             ..in_schema()

@@ -17,6 +17,17 @@ use crate::scan::Scan;
 /// Begins with a control character, so that it hides no user's table.
 const PROPOSED: &str = "\u{1}proposed";
 
+/// A damaged table is passed over, since it has no columns to show. COPY FROM DATABASE fills the tables in this order,
+/// so those with a foreign key come last, and the oldest of them first.
+fn listed(mut relations: Vec<spec::Relation>) -> Vec<spec::Relation> {
+    relations.retain(|relation| !matches!(relation, spec::Relation::Damaged(_)));
+    relations.sort_by_key(|relation| {
+        let child = relation.table().filter(|table| table.foreign_keys().next().is_some());
+        child.map(|table| table.id)
+    });
+    relations
+}
+
 impl Session {
     /// Returns a name under which the binder finds the table as it will be, while the transaction stays as it is.
     pub fn propose(&self, Proposal { table, predecessor }: Proposal) -> String {
@@ -86,12 +97,7 @@ impl Session {
                     }
                     found.into_iter().collect()
                 }
-                // A listing passes over a damaged table, which has no columns to show.
-                None => context
-                    .relations(Some(ObjectId(schema)), at)?
-                    .into_iter()
-                    .filter(|relation| !matches!(relation, spec::Relation::Damaged(_)))
-                    .collect(),
+                None => listed(context.relations(Some(ObjectId(schema)), at)?),
             };
             Ok(found
                 .into_iter()
@@ -148,7 +154,7 @@ impl Session {
                 schema: relation.relation.schema(),
                 at: relation.at,
             };
-            let mut info = describe_relation(&relation.relation);
+            let mut info = describe_relation(scope.context, &relation.relation, relation.at)?;
             for sql in info.sql_mut() {
                 *sql = scope.load(sql, &self.name)?;
             }

@@ -11,32 +11,16 @@ pub fn refuse(what: Unsupported) -> Error {
 
 pub fn refusal(what: Unsupported) -> String {
     let text = match what {
-        Unsupported::Index => {
-            "DuckLake does not support indexes. To speed up filters, use ALTER TABLE ... SET SORTED BY or SET PARTITIONED BY"
+        Unsupported::Alteration => {
+            "DuckLake does not support this form of ALTER. A sequence has no owner, and of the constraints only keys can be added later"
         }
-        Unsupported::Key => {
-            "PRIMARY KEY/UNIQUE constraints are not supported in DuckLake, nor are FOREIGN KEY and ON CONFLICT. Use MERGE INTO to insert or update by a key"
-        }
-        Unsupported::Check => {
-            "CHECK constraints are not supported in DuckLake. Use NOT NULL, or test the rows before inserting them"
-        }
-        Unsupported::Sequence => {
-            "DuckLake does not support sequences. Use uuidv7() or the rowid column for identifiers"
-        }
-        Unsupported::UserType => {
-            "DuckLake does not support user-defined types. Use the underlying type, or VARCHAR for an ENUM"
-        }
-        Unsupported::GeneratedColumn => "DuckLake does not support generated columns. Compute the value in a view",
-        Unsupported::Compression => {
-            "Defining a compression type for a column is not supported in DuckLake. Use set_option('parquet_compression', ...)"
+        Unsupported::AddedGeneratedColumn => {
+            "Adding generated columns after table creation is not supported yet. Replace the table, or use a view"
         }
         Unsupported::PartitionKey => {
             "Unsupported partition key. Use a top-level column, year(c), month(c), day(c), hour(c) or bucket(count, c)"
         }
-        Unsupported::Using => {
-            "Column type cannot be modified using an expression in DuckLake. Add a new column and fill it with UPDATE"
-        }
-        Unsupported::Comment => "DuckLake supports comments only on tables, views and their columns",
+        Unsupported::Comment => "DuckLake supports no comments on macros",
         Unsupported::SecureView => "DuckLake cannot store that a view is secure. Use CREATE VIEW",
         Unsupported::ReturnedVirtualColumn => {
             "RETURNING gives only the table's own columns in DuckLake. Select virtual columns before the DELETE"

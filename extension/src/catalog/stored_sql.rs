@@ -86,7 +86,7 @@ impl Scope<'_> {
             return Ok(stored_sql::load(sql, &lake));
         }
         // The lake has the name of one of its schemas, so DuckDB would refuse `name.x` as ambiguous.
-        stored_sql::requalify(sql, |reference| {
+        stored_sql::requalify(&stored_sql::load_sequences(sql, None), |reference| {
             let is_object = reference.role != Role::Other;
             Ok(match &reference.parts[..] {
                 [_] if reference.is_in_lake && is_object => {
@@ -101,7 +101,7 @@ impl Scope<'_> {
 }
 
 impl RelationInfo {
-    /// The query of a view, or the defaults of a table.
+    /// The query of a view, or the expressions in a table's definition.
     pub fn sql_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let defaults = self
             .columns
@@ -109,6 +109,13 @@ impl RelationInfo {
             .filter(|column| column.default_kind == DefaultKind::Expression);
         defaults
             .map(|column| &mut column.default_text)
+            .chain(self.generated.iter_mut().map(|column| &mut column.value))
+            .chain(
+                self.constraints
+                    .iter_mut()
+                    .flat_map(|constraint| &mut constraint.expressions),
+            )
+            .chain((!self.layout.is_empty()).then_some(&mut self.layout))
             .chain(self.is_view.then_some(&mut self.sql))
     }
 }
@@ -126,5 +133,12 @@ pub fn load_sort_key(sql: &str, lake_name: &str) -> Outcome<String> {
             Ok::<_, lake::Error>(schema.as_ref().map(alias_as_sql))
         })?;
         Ok(stored_sql::load(&sql, &as_sql(lake_name)?))
+    })
+}
+
+pub fn without_lake_in_sequences(sql: &str, lake_name: &str) -> Outcome<String> {
+    guard(|| {
+        let portable = stored_sql::load_sequences(&stored_sql::mark(sql, lake_name, &[]), None);
+        Ok(stored_sql::load(&portable, &as_sql(lake_name)?))
     })
 }

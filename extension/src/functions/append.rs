@@ -67,7 +67,7 @@ fn source_field(field: &Field) -> Result<load::Field> {
     let content = match field.type_name.as_str() {
         "NULL" => Content::Null,
         // The categories of a data frame are text.
-        "ENUM" | "COLLATE" => Content::Typed(Type::Varchar),
+        "ENUM" | "COLLATE" | "BIT" | "BIGNUM" => Content::Typed(Type::Varchar),
         name => Content::Typed(lake_type(name)?),
     };
     let children = field.children.iter().map(source_field).collect::<Result<_>>()?;

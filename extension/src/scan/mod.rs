@@ -2,6 +2,7 @@
 
 mod filters;
 mod inlined;
+mod keys;
 mod marks;
 mod part;
 mod ranges;
@@ -9,6 +10,7 @@ mod row_reads;
 mod search;
 
 pub use inlined::decoded;
+pub use keys::KeyReceiver;
 pub use marks::{Marks, new_marks};
 pub use part::PartRead;
 
@@ -86,6 +88,13 @@ impl Scan {
         self.with(engine, |context| {
             let narrowed = self.scan.narrowed(context.reader(), self.predicate(filter), purpose)?;
             Ok(self.derived(narrowed))
+        })
+    }
+
+    pub fn narrowed_by_keys(&self, engine: &Engine) -> Outcome<Box<Self>> {
+        self.with(engine, |context| {
+            let narrowed = self.scan.narrowed_by_keys(context.reader(), engine)?;
+            Ok(self.derived(narrowed.unwrap_or_else(|| self.scan.clone())))
         })
     }
 

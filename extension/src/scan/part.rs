@@ -105,6 +105,23 @@ impl PartRead {
         })
     }
 
+    pub fn undeclared_value(&self, column_id: i64, error: &str) -> Outcome<String> {
+        guard(|| {
+            let column = self.column(ColumnId(column_id)).map_or("", |column| &column.name);
+            let remedy = match self.read.part {
+                Part::New(_) => "Correct the file, and add it again",
+                _ => {
+                    "Only another writer can store one. Delete that row, or update it with the value left out of the filter"
+                }
+            };
+            Ok(format!(
+                "Column \"{column}\" of table \"{}\" has a value outside its declared type: {}. {remedy}",
+                self.read.table.name,
+                parse_error(error)
+            ))
+        })
+    }
+
     fn rows(&self) -> Result<&InlinedRows> {
         match &self.read.part {
             Part::Inlined(run) => Ok(&run.rows),
@@ -158,7 +175,10 @@ impl PartRead {
             } else {
                 None
             };
+            let span = self.read.selection.span.clone().unwrap_or_default();
             Ok(ReadPlan {
+                first_position: span.start,
+                end_position: span.end,
                 selects: !self.read.selection.is_trivial() || sources.contains(&Source::Deletion),
                 insertions: insertions.map_or(-1, |index| index as i64),
                 sources: sources.into_iter().map(Into::into).collect(),

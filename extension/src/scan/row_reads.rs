@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use cxx::SharedPtr;
 use lake::Result;
-use lake::scan::{Candidate, EachRow, Part, Projection, RowReader, Selection, Virtual};
+use lake::scan::{Candidate, EachKey, EachRow, Identify, Part, Projection, RowReader, Selection, Terms, Virtual};
 use lake::spec::{Column, Opaque, ROW_ID, SNAPSHOT_ID, SnapshotId, Table, Type, Value};
 
-use super::PartRead;
+use super::{KeyReceiver, PartRead};
 use crate::bridge::ffi::{self, Engine};
 use crate::bridge::{from_engine, vectors};
-use crate::values::fields;
+use crate::values::{fields, texts};
 
 impl RowReader for Engine {
     fn contains_null(&self, table: &Arc<Table>, column: &Column, part: &Part, selection: Selection) -> Result<bool> {
@@ -44,7 +44,7 @@ impl RowReader for Engine {
         conditions: Option<&Opaque>,
         each: &mut dyn FnMut(Candidate) -> Result<()>,
     ) -> Result<()> {
-        let columns = fields(&[Virtual::POSITION, ROW_ID, SNAPSHOT_ID].map(|id| Column::new(id, "", Type::Int64)));
+        let columns = row_numbers();
         let mut receive = |cells: &mut [Value]| {
             each(Candidate {
                 position: integer(&cells[0]).unwrap_or_default(),
@@ -75,6 +75,57 @@ impl RowReader for Engine {
         };
         from_engine(ffi::ReadKeys(conditions, &mut vectors::RowReceiver(&mut receive)))
     }
+
+    fn read_keys(
+        &self,
+        read: lake::scan::PartRead,
+        terms: &Terms,
+        identify: Identify,
+        each: EachKey<'_>,
+    ) -> Result<()> {
+        let mut numbers = row_numbers();
+        if identify == Identify::Position {
+            numbers.truncate(1);
+        }
+        let part = PartRead::new(read);
+        from_engine(ffi::ReadRowKeys(
+            self,
+            part,
+            &terms.into(),
+            &numbers,
+            &mut KeyReceiver(each),
+        ))
+    }
+
+    fn key_of(&self, columns: &[Column], texts: &[String]) -> Result<Vec<u8>> {
+        from_engine(ffi::KeyOf(&fields(columns), texts))
+    }
+
+    fn first_row(
+        &self,
+        read: lake::scan::PartRead,
+        terms: &Terms,
+        condition: &str,
+    ) -> Result<Option<Vec<Option<String>>>> {
+        let mut values = Vec::new();
+        let is_found = from_engine(ffi::FindRow(
+            self,
+            PartRead::new(read),
+            &terms.into(),
+            condition,
+            &mut values,
+        ))?;
+        Ok(is_found.then(|| texts(&values)))
+    }
+
+    fn memory_limit(&self) -> usize {
+        self.MemoryLimit()
+    }
+}
+
+/// A row's position, id and snapshot.
+fn row_numbers() -> Vec<ffi::Field> {
+    fields(&[Virtual::POSITION, ROW_ID, SNAPSHOT_ID].map(|id| Column::new(id, "", Type::Int64)))
 }
 
 fn own_conditions(opaque: &Opaque) -> SharedPtr<ffi::SearchConditions> {

@@ -5,7 +5,7 @@ use lake::write::{Rewrite, RowCopier};
 
 use super::Writer;
 use crate::bridge::ffi::{self, Engine};
-use crate::bridge::{Outcome, from_engine, guard};
+use crate::bridge::{Outcome, from_engine, from_rewrite, guard};
 use crate::scan::PartRead;
 
 pub struct Jobs<'a>(pub &'a [Rewrite]);
@@ -41,6 +41,10 @@ impl Jobs<'_> {
 
 impl RowCopier for Engine {
     fn rewrite(&self, jobs: &[Rewrite]) -> Result<()> {
-        from_engine(ffi::RunJobs(self, &Jobs(jobs)))
+        let outcome = ffi::RunJobs(self, &Jobs(jobs));
+        if jobs.iter().all(|job| job.writer.rules_for_copies().computed.is_empty()) {
+            return from_engine(outcome);
+        }
+        from_rewrite(outcome)
     }
 }

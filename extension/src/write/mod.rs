@@ -2,6 +2,7 @@
 
 mod form;
 mod jobs;
+mod rules;
 mod statements;
 
 pub use form::{FormChooser, can_inline_variants};
@@ -15,7 +16,7 @@ use lake::engine::Dialect;
 use lake::prune::stats::{LongValue, WriterStats};
 use lake::spec::paths::is_remote;
 use lake::spec::{ColumnId, DELETED_AT, SnapshotId, Value};
-use lake::write::{InlineCells, LeafValues, WrittenFile, constraints};
+use lake::write::{InlineCells, LeafValues, WrittenFile};
 
 use crate::bridge::ffi::{self, Engine, InlineRows, Text, WriteSpec};
 use crate::bridge::{Outcome, guard, start_writeback};
@@ -36,7 +37,6 @@ impl Writer {
             Ok(WriteSpec {
                 columns: fields(&writer.columns),
                 stored_columns: writer.stored_columns,
-                required_columns: constraints::required_columns(&writer.table).collect(),
                 aliases: writer.aliases.clone(),
                 deletions: deletions.map_or(-1, |index| index as i64),
                 partition_by: writer.partition_by.clone(),
@@ -57,10 +57,6 @@ impl Writer {
                 first_local_row_id: lake::spec::FIRST_LOCAL_ROW_ID,
             })
         })
-    }
-
-    pub fn fail_for_null(&self, column: usize) -> Outcome<()> {
-        guard(|| Err(constraints::null_violation(&self.0.table, column)))
     }
 
     pub fn begin_file(&self, engine: &Engine, partition_values: &[Text]) -> Outcome<ffi::OpenFile> {

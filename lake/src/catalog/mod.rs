@@ -34,6 +34,7 @@ mod result_row;
 pub(crate) mod rows;
 pub(crate) mod schedule;
 mod schemas;
+pub(crate) mod sequences;
 pub(crate) mod since;
 pub(crate) mod sizes;
 pub(crate) mod snapshots;

@@ -46,6 +46,7 @@ pub(crate) fn commit_transaction(context: Context<'_>) -> Result<CommitOutcome> 
 ///
 /// The transaction must not have been used before, and `work` must write nothing to the catalog by itself.
 pub(crate) fn commit_in_turn(context: Context<'_>, work: impl FnOnce() -> Result<()>) -> Result<CommitOutcome> {
+    context.prepare_for_turn()?;
     Line::open(context, |mut line| {
         line.take_lock()?;
         work()?;
@@ -54,8 +55,9 @@ pub(crate) fn commit_in_turn(context: Context<'_>, work: impl FnOnce() -> Result
 }
 
 fn commit_on(context: Context<'_>, locked: Option<Line<'_>>) -> Result<CommitOutcome> {
+    let settled = context.settle_constraints();
     let (mut changes, requirements) = context.take_for_commit();
-    let result = commit_changes(context, &mut changes, &requirements, locked);
+    let result = settled.and_then(|()| commit_changes(context, &mut changes, &requirements, locked));
     context.remove_unkept_files();
     match &result {
         Ok(CommitOutcome::Conflict(_) | CommitOutcome::Unknown(_)) => {}

@@ -45,6 +45,12 @@ const ISOLATION: Setting = Setting {
     default: Some("snapshot"),
     description: "With 'serializable', a transaction that writes fails if what it read has changed",
 };
+const DEFER_KEYS: Setting = Setting {
+    name: "ducklake_defer_keys",
+    ty: SettingType::Flag,
+    default: Some("false"),
+    description: "Check primary, unique and foreign keys at COMMIT, and not after each statement",
+};
 const MAX_RETRY_COUNT: Setting = Setting {
     name: "ducklake_max_retry_count",
     ty: SettingType::Count,
@@ -95,8 +101,9 @@ const DEFAULT_VERSION: Setting = Setting {
 };
 
 /// Every setting that the lake reads.
-pub const SETTINGS: [Setting; 9] = [
+pub const SETTINGS: [Setting; 10] = [
     ISOLATION,
+    DEFER_KEYS,
     MAX_RETRY_COUNT,
     RETRY_WAIT_MS,
     RETRY_BACKOFF,
@@ -175,6 +182,10 @@ impl<'a> Settings<'a> {
             Some(level) => Isolation::parse(&level),
             None => Ok(Isolation::Snapshot),
         }
+    }
+
+    pub(crate) fn defers_keys(self) -> bool {
+        self.parsed(DEFER_KEYS).unwrap_or(false)
     }
 
     /// NULL counts as zero in each of the three settings.

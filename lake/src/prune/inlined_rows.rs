@@ -27,6 +27,8 @@ pub struct InlinedRows {
     /// The engine keeps the decoded rows here.
     pub decoded: OnceLock<Opaque>,
     pub(crate) ranges: RangeCache,
+    /// The indexes of its keys, each after the signature of its terms.
+    pub(crate) key_indexes: parking_lot::Mutex<Vec<(u64, Arc<[u64]>)>>,
 }
 
 impl InlinedRows {
@@ -42,6 +44,7 @@ impl InlinedRows {
             inserted_at: Vec::new(),
             decoded: OnceLock::new(),
             ranges: Default::default(),
+            key_indexes: Default::default(),
         }
     }
 

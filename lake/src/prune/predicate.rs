@@ -152,6 +152,12 @@ impl Facts<'_> {
 impl Predicate {
     /// Compares with a constant in its text form. The result is [`Self::Unknown`] unless the term's type holds it exactly.
     pub fn compare(term: Term, comparison: Comparison, text: &str) -> Self {
+        let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+        if let Some(declared) = &term.column.declared
+            && !(declared.keeps_order() || (is_equality && declared.keeps_equality()))
+        {
+            return Self::Unknown;
+        }
         let ty = match term.transform {
             Transform::Identity => term.column.ty,
             _ => Type::Int64,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::keys::KeySearch;
 use crate::prune::Predicate;
 use crate::spec::{Column, Opaque, SnapshotId, Table};
 
@@ -14,6 +15,8 @@ pub struct Search {
     pub predicate: Predicate,
     /// The engine's own form of the filter, and of the keys that the table was joined with. Without it, all rows are found.
     pub conditions: Option<Opaque>,
+    /// In place of conditions, the keys that a constraint depends on.
+    pub(crate) keys: Option<Arc<KeySearch>>,
     /// The columns that the keys are made of, for messages.
     pub key_columns: Vec<Column>,
 }
@@ -25,6 +28,7 @@ impl Search {
             table,
             predicate: Predicate::And(Vec::new()),
             conditions: None,
+            keys: None,
             key_columns: Vec::new(),
         }
     }

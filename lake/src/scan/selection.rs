@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use roaring::RoaringTreemap;
+
 use super::late_deletes::LateDeletes;
 use crate::Result;
 use crate::engine::Engine;
@@ -42,6 +44,8 @@ pub struct Selection {
     pub needs_insertions: bool,
     /// The snapshots whose insertions and deletions are left out of a range.
     pub(crate) unlisted: Arc<[SnapshotId]>,
+    /// The positions that are wanted. The engine may pass over the others, and need not.
+    pub span: Option<Range<i64>>,
 }
 
 impl Selection {
@@ -55,7 +59,33 @@ impl Selection {
             rows_by_snapshot: None,
             needs_insertions: false,
             unlisted: Arc::default(),
+            span: None,
         }
+    }
+
+    /// The rows of a part of the transaction, but for those that it has deleted again.
+    pub(crate) fn without(deleted: Option<&RoaringTreemap>) -> Self {
+        Self::by_positions(Keep::Live(UNCOMMITTED), deleted.into_iter().flatten())
+    }
+
+    /// The rows at these positions.
+    pub(crate) fn only(positions: impl IntoIterator<Item = u64>) -> Self {
+        let mut selection = Self::by_positions(Keep::Listed, positions);
+        let listed = selection.deletes.entries();
+        selection.span = listed
+            .first()
+            .zip(listed.last())
+            .map(|(first, last)| first.0..last.0 + 1);
+        selection
+    }
+
+    fn by_positions(keep: Keep, positions: impl IntoIterator<Item = u64>) -> Self {
+        let deletes = positions.into_iter().map(|position| (position as i64, UNCOMMITTED));
+        let lifetime = Lifetime {
+            begin: UNCOMMITTED,
+            end: None,
+        };
+        Self::new(keep, deletes.collect(), lifetime)
     }
 
     /// Whether [`Self::apply`] would keep every row and tell nothing of deletions, so that it need not be called.

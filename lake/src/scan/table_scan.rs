@@ -1,6 +1,8 @@
 //! A scan of one table: which rows it wants, and which of them each part contributes.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::late_deletes::LateDeletes;
@@ -61,6 +63,8 @@ pub struct Scan {
     pub(crate) unlisted: Arc<[SnapshotId]>,
     /// The expired snapshots that a change feed has allowed for.
     pub(crate) gaps: Option<Arc<[Gap]>>,
+    /// Where the rows that the filter wants lie, for the parts whose index has told, by their keys.
+    pub(super) spans: Arc<HashMap<i64, Range<i64>>>,
     plan: OnceLock<Arc<Plan>>,
 }
 
@@ -75,6 +79,7 @@ impl Scan {
             reads_present: false,
             unlisted: Arc::default(),
             gaps: None,
+            spans: Arc::default(),
             plan: OnceLock::new(),
         }
     }
@@ -209,6 +214,7 @@ impl Scan {
             needs_insertions,
             rows_by_snapshot: part.file().and_then(|file| file.rows_by_snapshot.clone()),
             unlisted: self.unlisted.clone(),
+            span: self.spans.get(&part.key()).cloned(),
             ..Selection::new(keep, deletes, lifetime)
         }
     }

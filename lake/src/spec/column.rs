@@ -1,6 +1,8 @@
 //! Columns, their nested fields, and the ways to find one.
 
-use super::{ColumnId, Type, quote};
+use std::sync::Arc;
+
+use super::{ColumnId, Declared, Formula, Type, quote};
 
 /// How deeply types may nest.
 pub const MAX_NESTING: usize = 100;
@@ -26,6 +28,10 @@ pub struct Column {
     pub name: String,
     /// Without the children's types. [`Self::sql_type`] gives the whole.
     pub ty: Type,
+    /// What it is to users, if not `ty`. It stays the same for as long as the id does.
+    pub declared: Option<Arc<Declared>>,
+    /// What a generated column is computed from. Queries compute it anew, and the stored values are for other readers.
+    pub generated: Option<Formula>,
     /// Empty unless the type is nested.
     pub children: Vec<Column>,
     /// Only a top-level column can be NOT NULL.
@@ -52,6 +58,8 @@ impl Column {
             id,
             name: name.into(),
             ty,
+            declared: None,
+            generated: None,
             children: Vec::new(),
             nullable: true,
             initial_default: None,
@@ -63,7 +71,17 @@ impl Column {
         }
     }
 
-    /// The whole type in DuckDB's SQL.
+    /// Whether the bounds of its stored values are bounds of what users see.
+    pub fn keeps_order(&self) -> bool {
+        self.declared.as_deref().is_none_or(Declared::keeps_order)
+    }
+
+    /// Whether a stored value can be none of the type that the column, or a field of it, is declared with.
+    pub(crate) fn narrows_stored_type(&self) -> bool {
+        walk(std::slice::from_ref(self)).any(|field| !field.keeps_order())
+    }
+
+    /// The whole stored type in DuckDB's SQL.
     pub(crate) fn sql_type(&self) -> String {
         let children = self.children.iter();
         match self.ty {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::Value;
 
 /// Ids from here up stand for things that a transaction has created. They get their real ids when it commits.
@@ -57,5 +59,6 @@ id_type!(
 );
 id_type!(
     /// A column or nested field within its table, and its field id in Parquet.
+    #[derive(Serialize, Deserialize)]
     ColumnId
 );

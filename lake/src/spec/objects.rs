@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Column, ColumnId, ObjectId, PartitionKey, Partitioning, SchemaName, StoredPath, TableStorage};
+use super::{Column, ColumnId, Constraint, ObjectId, PartitionKey, Partitioning, SchemaName, StoredPath, TableStorage};
 
 /// A namespace for tables, views, macros and other schemas.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +66,8 @@ pub struct Table {
     pub partitioning: Option<Partitioning>,
     /// Empty if the table has no sort order.
     pub sort_keys: Vec<SortKey>,
+    /// In the order in which they were made.
+    pub constraints: Vec<Constraint>,
     /// Among them the comment.
     pub tags: Tags,
     /// Shared by the copies of this definition.

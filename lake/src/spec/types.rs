@@ -184,6 +184,16 @@ impl Type {
         matches!(self, Self::Struct | Self::List | Self::Map)
     }
 
+    /// Whether a column of this type can have so many children.
+    pub(crate) fn admits_children(self, count: usize) -> bool {
+        match self {
+            Self::Struct => count > 0,
+            Self::List => count == 1,
+            Self::Map => count == 2,
+            _ => count == 0,
+        }
+    }
+
     /// Whether its values include NaN.
     pub fn is_float(self) -> bool {
         matches!(self, Self::Float32 | Self::Float64)

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::format::{Opening, choose_opening};
 use super::home;
 use super::home::Home;
-use super::{AttachOptions, no_lake_here};
+use super::{AttachOptions, Counters, KeyCache, no_lake_here};
 use super::{CommitMemo, Directories, Newest, PendingFiles};
 use crate::catalog;
 use crate::catalog::migration;
@@ -40,6 +40,8 @@ pub struct Lake {
     pub(crate) fixed_snapshot: Option<Snapshot>,
     pub(crate) old_partial_files: OldPartialFiles,
     pub(crate) memo: Mutex<CommitMemo>,
+    pub(crate) key_cache: KeyCache,
+    pub(crate) counters: Counters,
     pub(crate) has_indexes: AtomicBool,
     /// The files of each open transaction.
     pending: Mutex<Vec<Weak<PendingFiles>>>,
@@ -101,6 +103,11 @@ fn usable_version(
 }
 
 impl Lake {
+    /// Call it when the lake is detached. It leaves a smaller gap in the values of sequences, and may fail without harm.
+    pub fn return_unused_values(&self, engine: &dyn Engine) -> Result<()> {
+        self.counters.return_unused(Access { lake: self, engine })
+    }
+
     /// Opens the lake in a catalog database, creating or migrating it if the options allow.
     pub fn open(database: Arc<dyn Database>, engine: &dyn Engine, attach: AttachOptions) -> Result<Self> {
         let interrupt = engine.interrupt();
@@ -130,6 +137,8 @@ impl Lake {
             fixed_snapshot,
             old_partial_files: OldPartialFiles::default(),
             memo: Mutex::default(),
+            key_cache: KeyCache::default(),
+            counters: Counters::default(),
             has_indexes: is_new.into(),
             pending: Mutex::default(),
             newest: Newest::default(),

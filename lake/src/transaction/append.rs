@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::alter::require_free_type;
 use super::{Alteration, Context, NewTable, columns};
 use crate::spec::*;
 use crate::{Result, bail};
@@ -37,10 +38,7 @@ impl Context<'_> {
             let new = NewTable {
                 name: name.to_owned(),
                 columns: wanted,
-                partition_by: Vec::new(),
-                sort_by: Vec::new(),
-                comment: None,
-                options: Vec::new(),
+                ..NewTable::default()
             };
             return Ok(Proposal {
                 table: self.define_table(schema, new)?,
@@ -55,16 +53,21 @@ impl Context<'_> {
         }
         let mut table = Table::clone(&old);
         for (index, column) in wanted.into_iter().enumerate() {
+            if let Some(own) = old.columns.get(index).filter(|own| **own != column) {
+                require_free_type(&old, own.id)?;
+            }
             match table.columns.get_mut(index) {
                 Some(own) => columns::retype(self.engine, own, column, &mut table.next_column_id)?,
-                None => self.apply(
-                    &mut table,
-                    Alteration::Add {
-                        parent: Vec::new(),
-                        column,
-                        if_absent: false,
-                    },
-                )?,
+                None => {
+                    _ = self.apply(
+                        &mut table,
+                        Alteration::Add {
+                            parent: Vec::new(),
+                            column,
+                            if_absent: false,
+                        },
+                    )?
+                }
             }
         }
         Ok(Proposal {
@@ -80,10 +83,7 @@ impl Context<'_> {
         match (present.as_ref().map(Relation::table), predecessor) {
             (Some(Some(present)), _) if present == table => Ok(()),
             (Some(Some(present)), Predecessor::Table(old)) if present == old => self.redefine(old, table),
-            (None, Predecessor::Nothing) => {
-                self.add_relation(None, Relation::Table(table.clone()));
-                Ok(())
-            }
+            (None, Predecessor::Nothing) => self.add_relation(None, Relation::Table(table.clone())),
             _ => bail!(
                 InvalidInput,
                 "One statement cannot change the columns of table \"{}\" twice. Append one source at a time",

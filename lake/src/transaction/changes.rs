@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
+use super::constraints::Unchecked;
 use crate::catalog::inlined;
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
 use crate::engine::Dialect;
@@ -158,12 +159,20 @@ pub struct TableChanges {
     pub flushed: Option<Vec<String>>,
     /// What the table's history is to call the commit, where the log has no word for it.
     pub operation: Option<Operation>,
+    pub unchecked: Unchecked,
 }
 
 impl TableChanges {
     /// Inserted or updated rows count, and those that maintenance moves do not.
     pub fn adds_rows(&self) -> bool {
         self.files.iter().any(|new| new.origin.adds_rows()) || !self.inlined.is_empty()
+    }
+
+    /// The parts that hold those rows.
+    pub fn added_parts(&self) -> Vec<Part> {
+        let files = self.files.iter().filter(|new| new.origin.adds_rows());
+        let runs = self.inlined.iter().map(|new| Part::Inlined(new.run.clone()));
+        files.cloned().map(Part::New).chain(runs).collect()
     }
 
     /// Whether a flush has moved inlined rows or inlined deletions.
@@ -227,6 +236,7 @@ impl Changes {
                 compacted: BTreeMap::new(),
                 flushed: None,
                 operation: None,
+                unchecked: Unchecked::default(),
             })
         });
         Arc::make_mut(changes)

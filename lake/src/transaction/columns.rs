@@ -3,17 +3,10 @@
 use crate::engine::Engine;
 use crate::spec::promotion::can_promote;
 use crate::spec::*;
-use crate::{Result, bail, error};
+use crate::{Error, Result, bail, error};
 
 /// Gives a new column and its fields their ids, and settles what older rows hold in it.
 pub fn admit(engine: &dyn Engine, column: &mut Column, next_id: &mut ColumnId) -> Result<()> {
-    if column.ty.is_nested() && column.default != DefaultValue::None {
-        bail!(
-            NotSupported,
-            "Column \"{}\" has a nested type, which can have no default value in DuckLake. Leave DEFAULT out",
-            column.name
-        );
-    }
     if let DefaultValue::Literal(text) = &column.default {
         column.initial_default = Some(engine.cast(text, column)?);
     }
@@ -67,21 +60,60 @@ pub fn require<'a>(table: &'a mut Table, path: &[String]) -> Result<&'a mut Colu
     })
 }
 
+/// What is done to a column or field, with its name.
+#[derive(Clone, Copy)]
+pub enum MemberChange<'a> {
+    Add,
+    Drop(&'a str),
+    Rename(&'a str),
+}
+
 /// The table's own columns, or the fields of one of its structs.
-pub fn members<'a>(table: &'a mut Table, parent: &[String]) -> Result<&'a mut Vec<Column>> {
+pub fn members<'a>(table: &'a mut Table, parent: &[String], change: MemberChange<'_>) -> Result<&'a mut Vec<Column>> {
     if parent.is_empty() {
         return Ok(&mut table.columns);
     }
     let column = require(table, parent)?;
-    if column.ty != Type::Struct {
+    if column.declared.is_some() && column.ty == Type::Struct {
         bail!(
             Binder,
-            "Fields can only be added to structs, or dropped or renamed in them, and \"{}\" is of type {}",
-            parent.join("."),
-            column.sql_type()
+            "\"{}\" is a UNION, whose members are no fields. Set the type of the whole column instead",
+            parent.join(".")
         );
     }
+    if column.ty != Type::Struct {
+        return Err(without_fields(&parent[0], column, change));
+    }
     Ok(&mut column.children)
+}
+
+/// In DuckDB's words, which programs match.
+fn without_fields(top: &str, column: &Column, change: MemberChange<'_>) -> Error {
+    let name = &column.name;
+    match (change, column.ty.is_nested()) {
+        (MemberChange::Add, true) => error!(
+            Binder,
+            "Column {name} is not a struct - ALTER TABLE can only add fields to structs"
+        ),
+        (MemberChange::Add, false) => error!(
+            Binder,
+            "Column '{name}' is not a nested type, ADD COLUMN can only be used on nested types"
+        ),
+        (MemberChange::Drop(field), true) => error!(
+            Catalog,
+            "Cannot drop field '{field}' from column '{top}' - it's not a struct"
+        ),
+        (MemberChange::Drop(_), false) => {
+            error!(Catalog, "Cannot drop field from column \"{top}\" - not a nested type")
+        }
+        (MemberChange::Rename(field), true) => error!(
+            Catalog,
+            "Cannot rename field '{field}' from column '{top}' - can only rename fields inside a struct"
+        ),
+        (MemberChange::Rename(_), false) => {
+            error!(Catalog, "Cannot rename field from column \"{top}\" - not a nested type")
+        }
+    }
 }
 
 /// Gives the geometries in a column the coordinate systems that `target` declares.
@@ -102,18 +134,21 @@ pub fn redeclare(column: &mut Column, target: &Column) -> Result<()> {
     Ok(())
 }
 
-/// Gives a column the type of `target`. Struct fields are matched by name.
+/// Whether the files of a column can be read as `target`, so that [`retype`] can give it that type.
+pub fn widens_to(column: &Column, target: &Column) -> bool {
+    let fits = column.ty == target.ty || (!target.ty.is_nested() && can_promote(column.ty, target.ty));
+    let keeps_members = || {
+        let names = |union: &Column| Vec::from_iter(union.children.iter().map(|member| member.name.clone()));
+        column.declared.as_deref() != Some(&Declared::Union) || names(column) == names(target)
+    };
+    let field_widens =
+        |wanted: &Column| find_by_name(&column.children, &wanted.name).is_none_or(|field| widens_to(field, wanted));
+    fits && column.declared == target.declared && keeps_members() && target.children.iter().all(field_widens)
+}
+
+/// Gives a column the type of `target`, to which it widens. Struct fields are matched by name.
 pub fn retype(engine: &dyn Engine, column: &mut Column, target: Column, next_id: &mut ColumnId) -> Result<()> {
     if column.ty != target.ty {
-        if column.ty.is_nested() || target.ty.is_nested() || !can_promote(column.ty, target.ty) {
-            bail!(
-                Catalog,
-                "Cannot change type of column {} from {} to {} - only widening type promotions are allowed. Add a new column and fill it instead",
-                column.name,
-                column.sql_type(),
-                target.sql_type()
-            );
-        }
         // Older rows read the default as if it had been stored and then widened.
         if let Some(text) = &column.initial_default {
             column.initial_default = Some(engine.convert(text, column, &target)?);

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Alteration, Context, PartitionExpression, TableOption, columns};
+use super::dependencies::Used;
+use super::{Alteration, Context, NewConstraint, PartitionExpression, TableOption, columns};
 use crate::spec::*;
 use crate::{Result, bail};
 
@@ -19,11 +20,16 @@ pub enum OnConflict {
 }
 
 /// What `CREATE TABLE` says.
+#[derive(Default)]
 pub struct NewTable {
     /// Unique among the tables and views of its schema, ignoring ASCII case.
     pub name: String,
     /// Their ids are assigned here.
     pub columns: Vec<Column>,
+    /// The names of the generated ones among them, each with its SQL.
+    pub generated: Vec<(String, String)>,
+    /// Other than NOT NULL.
+    pub constraints: Vec<NewConstraint>,
     /// Empty for a table that is not partitioned.
     pub partition_by: Vec<PartitionExpression>,
     /// Empty for a table that is not sorted.
@@ -87,16 +93,18 @@ impl Context<'_> {
         }
     }
 
-    /// Makes a new table or view part of the transaction, and drops the one whose place it takes. Checks nothing.
-    pub(crate) fn add_relation(self, replaced: Option<Relation>, relation: Relation) {
+    /// Makes a new table or view part of the transaction, and drops the one whose place it takes. Fails only if that
+    /// cannot be dropped.
+    pub(crate) fn add_relation(self, replaced: Option<Relation>, relation: Relation) -> Result<()> {
         if let Some(old) = &replaced {
-            self.drop_relation(old);
+            self.drop_relation(old)?;
         }
-        self.transaction
-            .changes
-            .lock()
-            .relations
-            .record(relation.id(), None, Some(relation));
+        if let Some(table) = relation.table() {
+            self.link_to_parents(table)?;
+        }
+        let mut changes = self.transaction.changes.lock();
+        changes.relations.record(relation.id(), None, Some(relation));
+        Ok(())
     }
 
     /// Creates an empty table. Returns `None` if the name is taken and that is to be ignored. It cannot replace a view.
@@ -105,7 +113,7 @@ impl Context<'_> {
             return Ok(None);
         };
         let table = self.define_table(schema, new)?;
-        self.add_relation(replaced, Relation::Table(table.clone()));
+        self.add_relation(replaced, Relation::Table(table.clone()))?;
         Ok(Some(table))
     }
 
@@ -126,6 +134,7 @@ impl Context<'_> {
             next_column_id: ColumnId(1),
             partitioning: None,
             sort_keys: Vec::new(),
+            constraints: Vec::new(),
             tags: comment_tag(new.comment),
             storage: Arc::default(),
         };
@@ -134,6 +143,11 @@ impl Context<'_> {
             columns::admit(self.engine, &mut column, &mut table.next_column_id)?;
             table.columns.push(column);
         }
+        for (name, sql) in new.generated {
+            let formula = self.formula(&table.columns, sql)?;
+            columns::require(&mut table, &[name])?.generated = Some(formula);
+        }
+        self.define_constraints(&mut table, new.constraints)?;
         self.apply(&mut table, Alteration::PartitionBy(new.partition_by))?;
         self.apply(&mut table, Alteration::SortBy(new.sort_by))?;
         // The options decide which names the columns may have. They lapse if the table never comes to exist.
@@ -165,14 +179,23 @@ impl Context<'_> {
                 column_comments: new.column_comments,
                 damage: None,
             };
-            self.add_relation(replaced, Relation::View(Arc::new(view)));
+            self.add_relation(replaced, Relation::View(Arc::new(view)))?;
         }
         Ok(())
     }
 
-    /// Drops a table or view. Files that the transaction wrote for it stay until the end, since the running statement
-    /// may be reading them.
-    pub fn drop_relation(self, relation: &Relation) {
+    /// Drops a table or view. Fails for a table that another refers to.
+    pub fn drop_relation(self, relation: &Relation) -> Result<()> {
+        if let Some(table) = relation.table() {
+            self.require_no_children(table)?;
+            self.unlink_from_parents(table)?;
+        }
+        self.remove_relation(relation);
+        Ok(())
+    }
+
+    /// Files that the transaction wrote for it stay until the end, since the running statement may be reading them.
+    pub(super) fn remove_relation(self, relation: &Relation) {
         self.forget_changes_to(relation.id());
         let mut changes = self.transaction.changes.lock();
         changes.relations.record(relation.id(), Some(relation), None);
@@ -186,13 +209,13 @@ impl Context<'_> {
                 self.lake().version.require_1_1(&feature)?;
             }
         }
-        let namesakes = self.macros(new.schema, Some(&new.name), None)?;
+        let namesakes = self.stored_macros(new.schema, Some(&new.name), None)?;
         let of_same_kind = namesakes.iter().find(|old| old.returns_table == new.returns_table);
         match (of_same_kind, on_conflict) {
             (None, _) => {}
             (Some(_), OnConflict::Ignore) => return Ok(()),
             (Some(_), OnConflict::Fail) => bail!(Catalog, "Macro Function with name \"{}\" already exists!", new.name),
-            (Some(old), OnConflict::Replace) => self.drop_macro(old),
+            (Some(old), OnConflict::Replace) => self.drop_macro(old, false)?,
         }
         new.id = self.new_id();
         self.transaction
@@ -203,8 +226,17 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Drops a macro with all of its overloads.
-    pub fn drop_macro(self, old: &Arc<Macro>) {
+    /// Drops a macro with all of its overloads. Fails if a check, index or generated column calls it, unless such tables
+    /// are to go too by `cascade`.
+    pub fn drop_macro(self, old: &Arc<Macro>, cascade: bool) -> Result<()> {
+        if !old.returns_table {
+            self.release(Used::Macro, old.schema, &old.name, cascade)?;
+        }
+        self.remove_macro(old);
+        Ok(())
+    }
+
+    pub(super) fn remove_macro(self, old: &Arc<Macro>) {
         self.transaction.changes.lock().macros.record(old.id, Some(old), None);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::spec::{Column, DefaultValue, Relation, Table, Type, find_by_id, walk};
+use crate::spec::{Column, Constraint, DefaultValue, Relation, Table, Type, find_by_id, walk};
 
 /// Whether they are equal apart from their names, and from the types that their columns had before.
 pub(crate) fn same_but_for_name(left: &Relation, right: &Relation) -> bool {
@@ -31,6 +31,12 @@ pub(crate) fn revives_column(before: &Table, after: &Table) -> bool {
         .any(|column| column.id < before.next_column_id && find_by_id(&before.columns, column.id).is_none())
 }
 
+/// Whether a table has come to refer to this one, which may then need its rows.
+pub(crate) fn has_new_children(present: &Table, seen: &Table) -> bool {
+    let was_known = |uuid: &String| seen.children().any(|child| child.uuid == *uuid);
+    present.children().any(|child| !was_known(&child.uuid))
+}
+
 /// Which of a rival's alterations a change to the rows commits beside.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Tolerance {
@@ -54,9 +60,11 @@ pub(crate) fn takes_rows_of(present: &Table, seen: &Table, tolerance: Tolerance)
     let can_be_absent = |new: &Column| {
         (new.nullable || new.initial_default.is_some()) && !matches!(new.default, DefaultValue::Expression(_))
     };
+    let was_checked = |constraint: &Constraint| !constraint.limits_new_rows() || seen.constraints.contains(constraint);
     let mut added = walk(&present.columns).filter(|column| find_by_id(&seen.columns, column.id).is_none());
     walk(&seen.columns).all(keeps_column)
         && added.all(can_be_absent)
+        && present.constraints.iter().all(was_checked)
         && !revives_column(seen, present)
         && (is_lenient || present.partitioning == seen.partitioning)
 }

@@ -55,7 +55,9 @@ impl<'a> Context<'a> {
     pub fn delete(self, table: &Arc<Table>, marks: &Marks) -> Result<()> {
         self.require_home()?;
         self.transaction.changes.lock().of_table(table);
-        for deletion in self.deletions_for(table, marks)? {
+        let deletions = self.deletions_for(table, marks)?;
+        self.note_removed_keys(table, &deletions)?;
+        for deletion in deletions {
             self.record_deletion(table, deletion)?;
         }
         Ok(())

@@ -13,7 +13,12 @@ impl Context<'_> {
     pub(crate) fn add_existing_file(self, table: &Arc<Table>, new: NewFile) {
         self.require_not_added(table, new.file.stored.path.resolve(&table.directory));
         self.note_insert(table.id);
-        self.transaction.changes.lock().add_file(table, new);
+        let mut changes = self.transaction.changes.lock();
+        let added = changes.add_file(table, new);
+        changes
+            .of_table(table)
+            .unchecked
+            .note_foreign_file(table, added.file.id);
     }
 
     /// Replaces committed files with those that a merge or rewrite has made of their rows, in one step.
@@ -47,6 +52,7 @@ impl Context<'_> {
         self.sync_files(&paths)?;
         self.keep_files(&paths);
         self.transaction.changes.lock().of_table(table).files.clear();
+        self.note_unknown_removals(table);
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use super::{Changes, Context, TableChanges};
 use crate::Result;
 use crate::catalog::inlined;
 use crate::prune::InlinedRun;
-use crate::scan::{Keep, Overlay, Part, Selection};
+use crate::scan::{Overlay, Part, Selection};
 use crate::spec::*;
 use crate::write::{NewRows, Rewrite, Writer, WriterSetup};
 
@@ -22,6 +22,7 @@ impl Changes {
         }
         if new.origin.adds_rows() {
             changes.row_ids += file.record_count;
+            changes.unchecked.note_part(table, file.id.0);
         }
         let new = Arc::new(new);
         changes.files.push(new.clone());
@@ -97,6 +98,7 @@ impl Context<'_> {
                 rows.row_ids = (FIRST_LOCAL_ROW_ID + changes.row_ids..).take(rows.len()).collect();
                 changes.row_ids += rows.len() as i64;
             }
+            changes.unchecked.note_part(&writer.table, rows.key);
             let run = InlinedRun {
                 rows: Arc::new(rows),
                 deletes: Arc::default(),
@@ -157,16 +159,6 @@ impl Context<'_> {
 
 /// The rows of one of the transaction's own runs that it has not deleted again.
 fn live_rows(local: &TableChanges, run: &InlinedRun) -> (Part, Selection) {
-    let deleted = local.deleted_positions(run.rows.key);
-    let deletes = deleted
-        .into_iter()
-        .flatten()
-        .map(|position| (position as i64, UNCOMMITTED))
-        .collect();
-    let lifetime = Lifetime {
-        begin: UNCOMMITTED,
-        end: None,
-    };
-    let selection = Selection::new(Keep::Live(UNCOMMITTED), deletes, lifetime);
+    let selection = Selection::without(local.deleted_positions(run.rows.key));
     (Part::Inlined(run.clone()), selection)
 }

@@ -166,6 +166,18 @@ impl Context<'_> {
 
     /// The macros of a schema, or those of one name: a scalar macro, a table macro, or both.
     pub fn macros(self, schema: ObjectId, name: Option<&str>, at: Option<Snapshot>) -> Result<Vec<Arc<Macro>>> {
+        let mut macros = self.stored_macros(schema, name, at)?;
+        macros.retain(|found| SchemaObject::held_by(found).is_none());
+        Ok(macros)
+    }
+
+    /// With those that hold sequences and types.
+    pub(super) fn stored_macros(
+        self,
+        schema: ObjectId,
+        name: Option<&str>,
+        at: Option<Snapshot>,
+    ) -> Result<Vec<Arc<Macro>>> {
         let (definitions, _) = self.reader().definitions(at)?;
         let is_wanted = |found: &&Arc<Macro>| {
             found.schema == schema && name.is_none_or(|name| found.name.eq_ignore_ascii_case(name))

@@ -6,9 +6,11 @@ mod append;
 mod changes;
 mod column_types;
 mod columns;
+pub(crate) mod constraints;
 mod create;
 mod definitions;
 mod delete;
+mod dependencies;
 mod files;
 mod flush;
 mod inlining;
@@ -16,6 +18,7 @@ mod insert;
 mod lookup;
 mod marks;
 mod names;
+mod objects;
 mod option_values;
 mod records;
 mod requirements;
@@ -23,6 +26,7 @@ mod schemas;
 mod settings;
 mod table_options;
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -30,8 +34,9 @@ use parking_lot::Mutex;
 pub use alter::{Alteration, PartitionExpression};
 pub use append::{Predecessor, Proposal};
 pub(crate) use changes::{Changes, Claim, Deletion, Edit, Replaced, TableChanges};
+pub use constraints::{NewConstraint, Reference};
 pub use create::{NewTable, NewView, OnConflict};
-pub(crate) use definitions::{Tolerance, revives_column, same_but_for_name, takes_rows_of};
+pub(crate) use definitions::{Tolerance, has_new_children, revives_column, same_but_for_name, takes_rows_of};
 pub use marks::Marks;
 pub use requirements::UsedSql;
 pub(crate) use requirements::{
@@ -60,6 +65,8 @@ pub struct Transaction {
     requirements: Mutex<Requirements>,
     seen_batches: OnceLock<Batches>,
     pending: Arc<PendingFiles>,
+    /// Whether its statement runs under the write lock.
+    has_turn: AtomicBool,
 }
 
 impl Transaction {
@@ -79,6 +86,7 @@ impl Transaction {
             changes: Mutex::default(),
             requirements: Mutex::default(),
             seen_batches: OnceLock::new(),
+            has_turn: false.into(),
         }
     }
 

@@ -67,13 +67,13 @@ impl Context<'_> {
         } else {
             Vec::new()
         };
-        let macros = self.macros(schema.id, None, None)?;
+        let macros = self.stored_macros(schema.id, None, None)?;
         let children = self.child_schemas(schema.id)?;
         let dependents = children
             .iter()
             .map(|child| ("schema", child.name.own()))
             .chain(relations.iter().map(|relation| (relation.kind(), relation.name())))
-            .chain(macros.iter().map(|found| ("macro", found.name.as_str())));
+            .chain(macros.iter().map(|found| found.kind_and_name()));
         let list: String = dependents
             .take(MOST_LISTED)
             .map(|(kind, name)| format!("\n{kind} \"{name}\" depends on schema \"{}\".", schema.name))
@@ -89,10 +89,10 @@ impl Context<'_> {
             self.drop_schema(child, cascade)?;
         }
         for relation in &relations {
-            self.drop_relation(relation);
+            self.remove_relation(relation);
         }
         for found in &macros {
-            self.drop_macro(found);
+            self.remove_macro(found);
         }
         let mut changes = self.transaction.changes.lock();
         changes.schemas.record(schema.id, Some(schema), None);

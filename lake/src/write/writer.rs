@@ -66,6 +66,8 @@ pub struct Writer {
     pub clustering: Option<Clustering>,
     /// The table that the rows are copied from, if its columns match those of `table` by position and not by id.
     pub source: Option<Arc<Table>>,
+    /// The indexes of the columns that copied rows get new values in, and how those are made.
+    pub(super) recomputed: Vec<(usize, Formula)>,
     met_row_ids: AtomicBool,
     /// The table's columns as the rows have them, which may be as of an earlier snapshot.
     pub(crate) row_columns: Arc<Vec<Column>>,
@@ -145,6 +147,7 @@ impl Writer {
             version: setup.version,
             clustering: None,
             source: None,
+            recomputed: Vec::new(),
             met_row_ids: false.into(),
             row_columns,
             partitioning: None,
@@ -178,6 +181,18 @@ impl Writer {
         }
         self.partition_by = partition_by;
         self.partitioning = partitioning;
+    }
+
+    /// Has a column of the copied rows computed from the columns of `old`, the definition that they have now.
+    pub(crate) fn recompute(&mut self, column: ColumnId, formula: &Formula, old: &Table) {
+        for input in formula.columns(&old.columns) {
+            if !self.columns.iter().any(|known| known.id == input.id) {
+                self.aliases.push(Self::alias(&self.table, input.id));
+                self.columns.push(input);
+            }
+        }
+        let index = self.columns.iter().position(|known| known.id == column);
+        self.recomputed.extend(index.map(|index| (index, formula.clone())));
     }
 
     /// Whether the rows must keep the ids that their positions give them.

@@ -92,6 +92,7 @@ fn alteration(alter: &Alter) -> Alteration {
         Alter::DropColumn(name) => Alteration::Drop {
             path: path(name),
             if_present: false,
+            cascade: false,
         },
         Alter::RenameColumn(old, new) => Alteration::RenameColumn {
             path: path(old),
@@ -100,6 +101,7 @@ fn alteration(alter: &Alter) -> Alteration {
         Alter::WidenColumn(name) => Alteration::Retype {
             path: path(name),
             target: Column::new(ColumnId(0), *name, Type::Int64),
+            using: None,
         },
         Alter::PartitionBy(name) => Alteration::PartitionBy(Vec::from_iter(name.map(partition_key))),
         Alter::SortBy(name) => Alteration::SortBy(Vec::from_iter(name.map(sort_key))),
@@ -129,7 +131,7 @@ impl Connection {
         }
     }
 
-    fn context(&self) -> Context<'_> {
+    pub fn context(&self) -> Context<'_> {
         self.transaction.with(&self.engine)
     }
 
@@ -159,7 +161,10 @@ impl Connection {
             context.note_single_statement();
         }
         match statement {
-            Statement::On(table, command) => return self.execute_on(table, command),
+            Statement::On(table, command) => {
+                let reply = self.execute_on(table, command)?;
+                return context.check_statement().map(|()| reply);
+            }
             Statement::ListTables { at } => {
                 let relations = context.relations(None, self.resolve(*at)?)?;
                 let mut names: Vec<_> = relations.iter().map(|relation| relation.name().to_owned()).collect();
@@ -207,7 +212,7 @@ impl Connection {
             }
             Command::AddStaged(files) => import::add_staged_files(context, &table()?, &files.tickets)?,
             Command::Create(columns) => self.create(name, columns)?,
-            Command::Drop => context.drop_relation(&Relation::Table(table()?)),
+            Command::Drop => context.drop_relation(&Relation::Table(table()?))?,
             Command::Rename(to) => context.rename(&Relation::Table(table()?), to)?,
             Command::Alter(alter) => context.alter(&table()?, vec![alteration(alter)])?,
             Command::Restore(at) => {
@@ -291,7 +296,8 @@ impl Connection {
         let at = self.resolve(at)?;
         let table = context.require_table(&SchemaName::main(), name, at)?;
         let scan = self.scan(&table, at, filter, Purpose::Query)?;
-        let found = self.read(&scan, filter)?;
+        let located = scan.narrowed_by_keys(context.reader(), &self.engine)?;
+        let found = self.read(located.as_ref().unwrap_or(&scan), filter)?;
         let is_joined = filter.iter().any(|test| matches!(test, Test::In(..)));
         if let Some(count) = scan.count(context.reader())?.filter(|_| !is_joined) {
             assert_eq!(count, found.len() as i64, "count(*) differs from the rows of a scan");
@@ -370,10 +376,7 @@ impl Connection {
         let table = NewTable {
             name: name.to_owned(),
             columns: columns.iter().map(column).collect(),
-            partition_by: Vec::new(),
-            sort_by: Vec::new(),
-            comment: None,
-            options: Vec::new(),
+            ..NewTable::default()
         };
         context.create_table(
             context.require_schema(&SchemaName::main(), None)?.id,

@@ -1,7 +1,7 @@
 //! A seeded simulation of several attachments of one lake, on an engine in memory and a real SQLite catalog.
 //!
 //! `schedule` decides who acts, `draw` what they say, `connection` says it to the lake, and `judge` holds the outcome
-//! against `model`. `docs/contributing.md` tells how to run and extend it.
+//! against `model`. `keys` has a schedule and a model of its own. `docs/contributing.md` tells how to run and extend it.
 
 #![cfg(test)]
 
@@ -14,6 +14,7 @@ mod dice;
 mod draw;
 mod engine;
 mod judge;
+mod keys;
 mod model;
 mod regressions;
 mod schedule;
@@ -44,16 +45,31 @@ const ESSENTIALS: [&str; 16] = [
     "rows: restore",
 ];
 
-#[test]
-fn the_lake_agrees_with_the_model() {
+const KEY_ESSENTIALS: [&str; 3] = [
+    "keys: a commit after a rival",
+    "keys: a commit is refused",
+    "keys: a statement is refused",
+];
+
+fn run_seeds(run_of: fn(u64) -> Run, essentials: &[&str]) {
     let seeds = seeds::chosen();
-    let counts = seeds::run_all(seeds.clone()).unwrap_or_else(|report| panic!("{report}"));
+    let counts = seeds::run_all(seeds.clone(), run_of).unwrap_or_else(|report| panic!("{report}"));
     println!("Seeds {seeds:?} have passed, with:\n{counts}");
     if seeds.end - seeds.start >= SEEDS_FOR_COVERAGE {
-        for event in ESSENTIALS {
+        for event in essentials {
             assert!(counts.has(event), "no seed has exercised \"{event}\"");
         }
     }
+}
+
+#[test]
+fn the_lake_agrees_with_the_model() {
+    run_seeds(Run::of, &ESSENTIALS);
+}
+
+#[test]
+fn keys_hold_and_cause_no_needless_conflict() {
+    run_seeds(Run::of_keys, &KEY_ESSENTIALS);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Runs a range of seeds on all cores, and reports the first that fails.
 
+use std::any::Any;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -7,7 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use crate::counts::Counts;
+use crate::keys::KeyRace;
 use crate::schedule::Simulation;
+use crate::world::World;
 
 const DEFAULT_SEEDS: u64 = 800;
 
@@ -25,11 +28,20 @@ impl Run {
     pub fn of(seed: u64) -> Self {
         let simulation = Simulation::new(seed);
         let panic = catch_unwind(AssertUnwindSafe(|| simulation.run())).err();
+        Self::ended(&mut simulation.world(), panic)
+    }
+
+    pub fn of_keys(seed: u64) -> Self {
+        let mut race = KeyRace::new(seed);
+        let panic = catch_unwind(AssertUnwindSafe(|| race.run())).err();
+        Self::ended(&mut race.world, panic)
+    }
+
+    fn ended(world: &mut World, panic: Option<Box<dyn Any + Send>>) -> Self {
         let failure = panic.map(|panic| match panic.downcast::<String>() {
             Ok(message) => *message,
             Err(panic) => panic.downcast_ref::<&str>().copied().unwrap_or("a panic").to_owned(),
         });
-        let mut world = simulation.world();
         Self {
             steps: std::mem::take(&mut world.log),
             counts: world.machine.counts.lock().clone(),
@@ -52,7 +64,7 @@ pub fn chosen() -> Range<u64> {
 }
 
 /// Returns what the seeds have exercised, or the report on the lowest that fails.
-pub fn run_all(seeds: Range<u64>) -> Result<Counts, String> {
+pub fn run_all(seeds: Range<u64>, run_of: fn(u64) -> Run) -> Result<Counts, String> {
     let next = AtomicU64::new(seeds.start);
     let counts = Mutex::new(Counts::default());
     let failures = Mutex::new(Vec::new());
@@ -62,7 +74,7 @@ pub fn run_all(seeds: Range<u64>) -> Result<Counts, String> {
             if seed >= seeds.end {
                 return;
             }
-            let run = Run::of(seed);
+            let run = run_of(seed);
             counts.lock().absorb(&run.counts);
             if let Some(failure) = run.failure {
                 failures.lock().push((seed, run.steps.join("\n"), failure));

@@ -19,6 +19,7 @@ from ducklake_rs.dask._columns import Columns, columns_of
 from ducklake_rs.dask._lake import Lake, TableName, column
 
 COMMIT_ATTEMPTS = 10
+DEFER_KEYS = "SET ducklake_defer_keys = true"
 SOURCE = "dask_partition"
 
 
@@ -63,6 +64,8 @@ def stage(partition: pandas.DataFrame, lake: Lake, destination: Destination, loc
             raise ValueError(
                 f"This worker would write to {own} and not {location}. Give the lake an absolute DATA_PATH"
             )
+        # The keys are checked once, when all files are together and an overwrite has deleted the old rows.
+        connection.execute(DEFER_KEYS)
         connection.begin()
         # Inlined rows would vanish with the rollback. A table that this transaction creates can have no option.
         table = destination.name
@@ -134,6 +137,8 @@ def write_table(
     staged = [file for files in compute(*tasks, **(compute_kwargs or {})) for file in files]
 
     with existing.attached() as connection:
+        # An overwrite may bring back the keys that another table refers to.
+        connection.execute(DEFER_KEYS)
         for attempt in range(1, COMMIT_ATTEMPTS + 1):
             connection.begin()
             if author or message:

@@ -1,5 +1,6 @@
 // The headers that the adapter needs only from DuckDB 1.5.
 
+#include "duckdb/common/operator/add.hpp"
 #include "duckdb/execution/operator/helper/physical_materialized_collector.hpp"
 #include "duckdb/planner/filter/conjunction_filter.hpp"
 #include "duckdb/planner/filter/constant_filter.hpp"

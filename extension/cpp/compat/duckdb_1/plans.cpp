@@ -127,6 +127,23 @@ void SetDescription(ScalarFunctionCatalogEntry &entry, const FunctionDescription
 	entry.descriptions = {description};
 }
 
+void EachOverload(ScalarFunctionCatalogEntry &entry, const std::function<void(ScalarFunction &)> &change) {
+	std::for_each(entry.functions.functions.begin(), entry.functions.functions.end(), change);
+}
+
+//! Only a draw sets it. That of a temporary sequence leaves the transaction alone.
+void SetLastValue(ClientContext &context, SequenceCatalogEntry &sequence, int64_t value) {
+	// DuckDB draws no value whose successor would overflow.
+	int64_t successor;
+	if (!TryAddOperator::Operation(value, sequence.GetData().increment, successor)) {
+		return;
+	}
+	sequence.ReplayValue(1, value);
+	sequence.temporary = true;
+	sequence.NextValue(DuckTransaction::Get(context, Catalog::GetSystemCatalog(context)));
+	sequence.temporary = false;
+}
+
 void AddScanReports(TableFunction &function) {
 	function.get_bind_info = [](const optional_ptr<FunctionData> bound) {
 		auto table = bound->Cast<ScanData>().table;

@@ -27,15 +27,26 @@ CatalogSearchEntry SearchEntry(const SqlName &catalog, const SchemaPath &schema)
 	return CatalogSearchEntry(catalog, schema.back());
 }
 
-SqlName NameOf(const CreateInfo &info) {
+template <class INFO>
+static auto &NameIn(INFO &info) {
 	switch (info.type) {
 	case CatalogType::TABLE_ENTRY:
-		return info.Cast<CreateTableInfo>().table;
+		return info.template Cast<CreateTableInfo>().table;
 	case CatalogType::VIEW_ENTRY:
-		return info.Cast<CreateViewInfo>().view_name;
+		return info.template Cast<CreateViewInfo>().view_name;
+	case CatalogType::INDEX_ENTRY:
+		return info.template Cast<CreateIndexInfo>().index_name;
+	case CatalogType::SEQUENCE_ENTRY:
+		return info.template Cast<CreateSequenceInfo>().name;
+	case CatalogType::TYPE_ENTRY:
+		return info.template Cast<CreateTypeInfo>().name;
 	default:
-		return info.Cast<CreateFunctionInfo>().name;
+		return info.template Cast<CreateFunctionInfo>().name;
 	}
+}
+
+SqlName NameOf(const CreateInfo &info) {
+	return NameIn(info);
 }
 
 SqlName NameOf(const DropInfo &info) {
@@ -50,15 +61,14 @@ void SetName(CreateSchemaInfo &info, const SqlName &name) {
 	info.schema = name;
 }
 
-void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
-	info.schema = schema.name;
-	info.name = name;
-}
-
-void SetName(CreateViewInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
+void SetName(CreateInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
 	info.catalog = schema.catalog.GetName();
 	info.schema = schema.name;
-	info.view_name = name;
+	NameIn(info) = name;
+}
+
+SchemaPath ParentOf(const CreateInfo &info) {
+	return {info.schema};
 }
 
 vector<SqlName> ParseName(const string &text) {
@@ -171,8 +181,8 @@ const ParsedExpression &OperandOf(const CastExpression &cast) {
 	return *cast.child;
 }
 
-SqlName &FirstName(ColumnRefExpression &column) {
-	return column.column_names[0];
+vector<SqlName> &PartsOf(ColumnRefExpression &column) {
+	return column.column_names;
 }
 
 optional_ptr<ParsedExpression> ParametersOf(LambdaExpression &lambda) {

@@ -2,6 +2,7 @@
 
 #include "duckdb/common/vector/list_vector.hpp"
 #include "duckdb/common/vector/struct_vector.hpp"
+#include "duckdb/common/vector/union_vector.hpp"
 #include "duckdb/execution/operator/helper/physical_result_sink.hpp"
 #include "duckdb/main/buffered_data/buffered_data.hpp"
 #include "duckdb/main/retained_result_collection.hpp"

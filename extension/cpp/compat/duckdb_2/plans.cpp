@@ -166,6 +166,14 @@ void SetDescription(ScalarFunctionCatalogEntry &entry, const FunctionDescription
 	});
 }
 
+void EachOverload(ScalarFunctionCatalogEntry &entry, const std::function<void(ScalarFunction &)> &change) {
+	entry.functions.ApplyToFunctions(change);
+}
+
+void SetLastValue(ClientContext &, SequenceCatalogEntry &sequence, int64_t value) {
+	sequence.ReplayValue(1, value, value);
+}
+
 void AddScanReports(TableFunction &function) {
 	function.get_table_entry = [](optional_ptr<const FunctionData> bound) {
 		return bound->Cast<ScanData>().table;

@@ -55,13 +55,13 @@ void SetName(CreateSchemaInfo &info, const SqlName &name) {
 	info.SetSchema(name);
 }
 
-void SetName(CreateMacroInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
+//! The constructors that take a schema drop the schemas above it.
+void SetName(CreateInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
 	info.SetQualifiedName(schema.GetQualifiedName(name));
 }
 
-//! The constructor that takes a schema drops the schemas above it.
-void SetName(CreateViewInfo &info, const SchemaCatalogEntry &schema, const SqlName &name) {
-	info.SetQualifiedName(schema.GetQualifiedName(name));
+SchemaPath ParentOf(const CreateInfo &info) {
+	return info.GetQualifiedName().SchemaPath();
 }
 
 vector<SqlName> ParseName(const string &text) {
@@ -219,8 +219,8 @@ const ParsedExpression &OperandOf(const CastExpression &cast) {
 	return cast.Child();
 }
 
-SqlName &FirstName(ColumnRefExpression &column) {
-	return column.ColumnNamesMutable()[0];
+vector<SqlName> &PartsOf(ColumnRefExpression &column) {
+	return column.ColumnNamesMutable();
 }
 
 optional_ptr<ParsedExpression> ParametersOf(LambdaExpression &lambda) {

@@ -113,9 +113,10 @@ impl Assembler<'_> {
         };
         let mut storage = self.storages.take(*id)?;
         storage.has_many_files = self.may_have_many_files.into();
-        declarations::apply(&mut tags, &mut storage.column_versions);
+        let mut constraints = declarations::apply(&mut tags, &mut storage.column_versions)?;
 
         let mut columns = storage.columns_at(self.snapshot.id)?;
+        declarations::forget_dangling(&mut columns, &mut constraints);
         for comment in self.comments.take(*id) {
             if let Some(column) = columns.iter_mut().find(|column| column.id == comment.column) {
                 column.comment = comment.text;
@@ -139,6 +140,7 @@ impl Assembler<'_> {
             next_column_id: ColumnId(highest_column_id.saturating_add(1)),
             partitioning: storage.partitioning_at(self.snapshot.id),
             sort_keys: self.sort_keys.take(*id),
+            constraints,
             tags,
             storage: Arc::new(storage),
         })

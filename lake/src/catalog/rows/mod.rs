@@ -63,18 +63,20 @@ const FORMAT_TABLES: [CatalogTable; 29] = [
 
 /// Our own tables that commits write. A new PostgreSQL catalog has them from the start, for the roles that may not
 /// create tables.
-pub const OWN_TABLES_OF_COMMITS: [CatalogTable; 4] = [
+pub const OWN_TABLES_OF_COMMITS: [CatalogTable; 5] = [
     SnapshotTagRow::TABLE,
     BatchRow::TABLE,
     OperationRow::TABLE,
     AddedFileRow::TABLE,
+    SequenceRow::TABLE,
 ];
 
 /// Our own tables that a copy of the catalog takes over as they are.
-pub const OWN_TABLES: [CatalogTable; 5] = [
+pub const OWN_TABLES: [CatalogTable; 6] = [
     SnapshotTagRow::TABLE,
     BatchRow::TABLE,
     OperationRow::TABLE,
     AddedFileRow::TABLE,
+    SequenceRow::TABLE,
     OldPartialFileRow::TABLE,
 ];

@@ -68,3 +68,12 @@ catalog_table! {
         directory: String [NotNull],
     }
 }
+
+catalog_table! {
+    /// How far a sequence has got. One that has given no value has no row.
+    SequenceRow in "ducklake_rs_sequence" {
+        sequence_uuid: String [NotNull],
+        /// The first value that no attachment has reserved, or NULL if none is left.
+        next_value: Option<i64>,
+    }
+}

@@ -9,6 +9,7 @@ pub use edits::CatalogEdit;
 pub use ended::Ended;
 pub use new_rows::{InlinedInsert, NewRows};
 pub use records::RecordWrites;
+pub(super) use records::replace;
 
 use super::{Batch, Connection, snapshots};
 use crate::spec::changes::Change;

@@ -46,7 +46,7 @@ impl RecordWrites {
 }
 
 /// Removes the rows that have one of the `keys` in a column, and then inserts `rows`, whose keys are among those.
-fn replace<R: CatalogRow>(
+pub(in crate::catalog) fn replace<R: CatalogRow>(
     connection: &mut Connection<'_>,
     batch: &mut Batch<'_>,
     key_column: &str,

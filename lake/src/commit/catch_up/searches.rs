@@ -9,7 +9,8 @@ use super::clash::{Clash, Deed};
 use super::{Step, Stop, TableWork};
 use crate::commit::rivals::LOG_INCOMPLETE;
 use crate::error::conflict;
-use crate::scan::{Candidate, Keep, Part, PartRead, Search, Selection};
+use crate::scan::keys::{self, KeySearch};
+use crate::scan::{Candidate, Identify, Keep, Part, PartRead, Search, Selection};
 use crate::spec::{DataFile, SnapshotId};
 use crate::transaction::{SearchRequirement, Sensitivity};
 use crate::{ErrorKind, Result};
@@ -59,7 +60,7 @@ impl FoundRows {
 }
 
 pub(super) fn check(work: &TableWork<'_>, required: &SearchRequirement) -> Step {
-    if !work.log.is_complete() || (work.survey.has_lost_base && required.sensitivity == Sensitivity::AnyChange) {
+    if !work.log.is_complete() || (work.survey.has_lost_base && required.sensitivity != Sensitivity::NewRows) {
         return Err(conflict(&required.action, LOG_INCOMPLETE).into());
     }
     let search = &required.search;
@@ -74,6 +75,7 @@ pub(super) fn check(work: &TableWork<'_>, required: &SearchRequirement) -> Step 
     match required.sensitivity {
         Sensitivity::NewRows => checker.require_no_new_row(),
         Sensitivity::AnyChange => checker.require_no_change(),
+        Sensitivity::LostKeys => checker.require_no_lost_key(),
     }
 }
 
@@ -113,6 +115,20 @@ impl<'a> Checker<'a> {
             .try_for_each(|part| self.require_no_backdated_deletion(part))
     }
 
+    /// A key that an update or a rewrite has moved is in one of the changed parts.
+    fn require_no_lost_key(&self) -> Step {
+        let lost = Keep::Lost(self.work.base.id, self.work.head.id);
+        let mut keys = HashSet::new();
+        self.each_found(lost, |found| _ = keys.insert(found.row.key))?;
+        if !keys.is_empty() {
+            self.each_found(Keep::Live(self.work.head.id), |found| _ = keys.remove(&found.row.key))?;
+        }
+        if keys.is_empty() {
+            return Ok(());
+        }
+        self.require_none(lost, Deed::Ended, |row| keys.contains(&row.key))
+    }
+
     fn require_none(&self, keep: Keep, deed: Deed, counts: impl Fn(&Candidate) -> bool) -> Step {
         let mut first = None;
         self.each_found(keep, |found| {
@@ -127,7 +143,12 @@ impl<'a> Checker<'a> {
             action: self.required.action.clone(),
             table: self.required.search.table.clone(),
             deed,
-            snapshot: row.snapshot,
+            // A lost row tells the snapshot that inserted it.
+            snapshot: if matches!(keep, Keep::Lost(..)) {
+                self.work.head.id
+            } else {
+                row.snapshot
+            },
             part: part.clone(),
             position: row.position,
             key_columns: self.required.search.key_columns.clone(),
@@ -163,7 +184,7 @@ impl<'a> Checker<'a> {
 
     /// Whether the catalog allows that the part has a row to keep.
     fn may_have_rows(&self, part: &Part, keep: Keep, unlisted: &[SnapshotId]) -> bool {
-        let Some(file) = part.file() else {
+        let Some(file) = part.file().filter(|_| !matches!(keep, Keep::Live(_))) else {
             return true;
         };
         let base = self.work.base.id;
@@ -192,7 +213,7 @@ impl<'a> Checker<'a> {
             .iter()
             .filter(|part| self.may_have_rows(part, keep, &unlisted))
         {
-            if part.file().is_some() {
+            if part.file().is_some() || search.keys.as_deref().is_some_and(KeySearch::reads_files) {
                 work.require_files()?;
             }
             let lifetime = part.file().map(|file| file.lifetime).unwrap_or_default();
@@ -206,16 +227,21 @@ impl<'a> Checker<'a> {
                 },
                 index: 0,
             };
-            let tested = work
-                .context
-                .engine
-                .find_candidates(read, search.conditions.as_ref(), &mut |row| {
-                    candidates.push(Found { part, row });
-                    if candidates.len() == CANDIDATES_AT_ONCE {
-                        self.pass_on_those_with_keys(search, &mut candidates, &mut each)?;
-                    }
-                    Ok(())
-                });
+            let mut collect = |row| {
+                candidates.push(Found { part, row });
+                if candidates.len() == CANDIDATES_AT_ONCE {
+                    self.pass_on_those_with_keys(search, &mut candidates, &mut each)?;
+                }
+                Ok(())
+            };
+            let engine = work.context.engine;
+            let tested = match &search.keys {
+                Some(keys) => engine.read_keys(read, &keys.terms, Identify::History, &mut |row, key| {
+                    let key = Some(keys::hash(key));
+                    collect(Candidate { key, ..row })
+                }),
+                None => engine.find_candidates(read, search.conditions.as_ref(), &mut collect),
+            };
             tested.map_err(|cause| match cause.kind {
                 ErrorKind::InvalidInput => conflict(
                     &self.required.action,
@@ -241,10 +267,18 @@ impl<'a> Checker<'a> {
                 None => each(found),
             }
         }
-        let (Some(conditions), false) = (&search.conditions, by_key.is_empty()) else {
+        if by_key.is_empty() {
             return Ok(());
-        };
+        }
+        let reader = self.work.context.key_reader();
+        if let Some(keys) = &search.keys {
+            keys.each_hash(reader, &keys.excepted, &mut |key| _ = by_key.remove(&key))?;
+        }
         let mut pass_on = |key| by_key.remove(&key).into_iter().flatten().for_each(&mut *each);
-        self.work.context.engine.each_key(conditions, &mut pass_on)
+        match (&search.keys, &search.conditions) {
+            (Some(keys), _) => keys.each_hash(reader, &keys.wanted, &mut pass_on),
+            (None, Some(conditions)) => reader.engine.each_key(conditions, &mut pass_on),
+            (None, None) => Ok(()),
+        }
     }
 }

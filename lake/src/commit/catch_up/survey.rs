@@ -113,7 +113,7 @@ impl Subject<'_> {
         if is_searched {
             survey.changed_runs = self.read_changed_runs(connection)?;
         }
-        let minds_deletions = |required: &SearchRequirement| required.sensitivity == Sensitivity::AnyChange;
+        let minds_deletions = |required: &SearchRequirement| required.sensitivity != Sensitivity::NewRows;
         if survey.may_have_ended_rows && self.searches.iter().any(minds_deletions) {
             survey.has_lost_base = snapshots::by_id(connection, self.base.id)?.is_none();
         }

@@ -70,7 +70,7 @@ impl Planner<'_> {
 
     fn column_row(&self, table: ObjectId, column: &Column, parent: Option<ColumnId>) -> ColumnRow {
         let (default, default_type) = match &column.default {
-            DefaultValue::None if column.ty.is_nested() => ("NULL", ""),
+            _ if column.ty.is_nested() => ("NULL", ""),
             DefaultValue::None => ("NULL", "literal"),
             // As a literal, this text would mean that there is no default.
             DefaultValue::Literal(text) if text == "NULL" => ("'NULL'", "expression"),

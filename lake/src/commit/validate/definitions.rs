@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Check, rival_has};
 use crate::commit::rivals::{Logged, Rivals};
 use crate::spec::{Macro, ObjectId, Relation};
-use crate::transaction::{Aspect, Proof, revives_column, same_but_for_name, takes_rows_of};
+use crate::transaction::{Aspect, Proof, has_new_children, revives_column, same_but_for_name, takes_rows_of};
 
 pub(super) fn schema_name_free(
     rivals: &Rivals<'_>,
@@ -75,7 +75,7 @@ pub(super) fn macro_name_free(rivals: &Rivals<'_>, created: &Macro, dropped: &BT
             && other.returns_table == created.returns_table
             && other.name.eq_ignore_ascii_case(&created.name);
         if is_namesake && !dropped.contains(&other.id) {
-            return rival_has("created a macro with this name");
+            return rival_has(format!("created a {} with this name", created.kind_and_name().0));
         }
     }
     Ok(())
@@ -121,6 +121,10 @@ pub(super) fn unchanged(rivals: &Rivals<'_>, seen: &Relation, aspect: Aspect, pr
         },
         Aspect::DroppedColumns => match (seen.table(), present.table()) {
             (Some(seen), Some(present)) if revives_column(seen, present) => rival_has("restored a column of it"),
+            _ => Ok(()),
+        },
+        Aspect::Children => match (seen.table(), present.table()) {
+            (Some(seen), Some(present)) if has_new_children(present, seen) => rival_has("made a table refer to it"),
             _ => Ok(()),
         },
         Aspect::Existence | Aspect::Name | Aspect::AllButName => Ok(()),

@@ -10,7 +10,9 @@ use crate::catalog::records::{self, Operation};
 use crate::catalog::snapshots::{self, ChangeLog, Gap, LogEntry};
 use crate::scan::{Rows, Scan};
 use crate::spec::changes::{self, Change};
-use crate::spec::{Column, Lifetime, Moment, ObjectId, SchemaName, SnapshotId, Table, find_by_name, walk};
+use crate::spec::{
+    Column, ColumnVersion, Lifetime, Moment, ObjectId, SchemaName, SnapshotId, Table, find_by_name, walk,
+};
 use crate::transaction::Context;
 use crate::{Error, Result, error};
 
@@ -70,8 +72,9 @@ pub fn change_feed(
         )));
     }
     feed.require_one_table(schema)?;
-    feed.require_same_columns()?;
     feed.require_no_narrowed_column()?;
+    feed.require_no_recomputed_column()?;
+    feed.require_same_columns()?;
     scan.unlisted = feed.unlisted();
     if side == FeedSide::Deletions {
         feed.require_deleted_rows()?;
@@ -213,6 +216,26 @@ impl<'a> Feed<'a> {
                     let cause = format!("snapshot {snapshot} restored column \"{name}\" to a narrower type");
                     return Err(self.refusal(cause));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// A change of type that writes the rows again puts a new column in the old one's place, which older rows lack.
+    fn require_no_recomputed_column(&self) -> Result<()> {
+        let versions = &self.table.storage.column_versions;
+        for column in &self.table.columns {
+            let own = versions.iter().filter(|version| version.column.id == column.id);
+            let Some(new) = own.min_by_key(|version| version.lifetime.begin) else {
+                continue;
+            };
+            let made_at = new.lifetime.begin;
+            let was_in_its_place = |old: &ColumnVersion| old.order == new.order && old.lifetime.end == Some(made_at);
+            if made_at >= self.first && versions.iter().any(was_in_its_place) {
+                let name = &column.name;
+                return Err(self.refusal(format!(
+                    "snapshot {made_at} gave column \"{name}\" another type and new values"
+                )));
             }
         }
         Ok(())

@@ -96,7 +96,7 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
         };
         context.add_existing_file(table, super::inserted(file, found.stats));
     }
-    Ok(())
+    context.check_statement()
 }
 
 /// Those of the table's committed files, and of those that the transaction has added.

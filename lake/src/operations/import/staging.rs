@@ -117,7 +117,7 @@ pub fn add_staged_files(context: Context<'_>, table: &Arc<Table>, staged: &[Stri
         context.shield_files(&[path]);
         context.add_existing_file(table, new);
     }
-    Ok(())
+    context.check_statement()
 }
 
 fn identity(context: Context<'_>, table: &Table) -> Result<Identity> {

@@ -128,7 +128,8 @@ fn rows(table: &Table, parts: &[Part], options: &ReadOptions) -> String {
     let given: Vec<_> = table.columns.iter().filter(is_given).collect();
     if given.is_empty() {
         // An INSERT must name a column, even for records such as `{}`.
-        let first = &table.columns[0];
+        let first = table.columns.iter().find(|column| column.generated.is_none());
+        let first = first.unwrap_or(&table.columns[0]);
         return format!("({}) {}", quote(&first.name), part::union(parts, |_| default_of(first)));
     }
     let names: Vec<_> = given.iter().map(|column| quote(&column.name)).collect();

@@ -1,5 +1,6 @@
 //! Looks for damage to a lake, as it is committed now.
 
+mod constraints;
 mod contents;
 mod files;
 mod findings;
@@ -112,6 +113,7 @@ fn check_table(
     inlined::check(context.engine, table, &data, object, findings)?;
     if depth == Depth::Deep {
         contents::check(context, table, &data, object, findings)?;
+        constraints::check(context, table, head, object, findings)?;
     }
     Ok(())
 }

@@ -3,7 +3,8 @@
 //! The format has a placeholder for it in views only. In macros, defaults and sort keys the name stays, for other readers,
 //! with a comment in front that tells us what it stands for. All of this SQL is as DuckDB prints it.
 
-use super::names::take_quoted;
+use super::names::{parse_path, take_quoted};
+use super::quoting::{literal, quote};
 
 const PLACEHOLDER: &str = "{DUCKLAKE_CATALOG}";
 const MARK: &str = "/*this lake*/";
@@ -39,7 +40,11 @@ pub fn store_view(sql: &str, lake_name: &str) -> String {
 
 /// For the SQL of anything but a view. `variables` are the parameters or columns that it can refer to.
 pub fn mark(sql: &str, lake_name: &str, variables: &[&str]) -> String {
-    replace_lake(sql, lake_name, variables, |token| format!("{MARK}{token}"))
+    let marked = replace_lake(sql, lake_name, variables, |token| format!("{MARK}{token}"));
+    map_sequence_names(&marked, |name| match &name.parts[..] {
+        [first, _, ..] if first.eq_ignore_ascii_case(lake_name) => Some(format!("{MARK}{}", name.literal)),
+        _ => None,
+    })
 }
 
 /// Restores the marks of `original`, which printing it anew has lost.
@@ -51,7 +56,7 @@ pub(crate) fn mark_like(printed: &str, original: &str) -> String {
 /// Stored SQL as it can be run. The name is put in as it is given, so it must be quoted where it needs to be.
 pub fn load(sql: &str, lake_name_as_sql: &str) -> String {
     let mut loaded = String::with_capacity(sql.len());
-    for token in tokens(sql) {
+    for token in tokens(&load_sequences(sql, Some(lake_name_as_sql))) {
         loaded += if stands_for_lake(token) {
             lake_name_as_sql
         } else {
@@ -78,6 +83,67 @@ pub fn move_references<E>(
             _ => parts.concat(),
         })
     })
+}
+
+/// The argument of a call of `nextval`, `currval` or `setval`.
+struct SequenceName<'a> {
+    /// Whether it has a mark, which says that its first part is the lake.
+    is_marked: bool,
+    /// With its quotes, and without a mark.
+    literal: &'a str,
+    parts: Vec<String>,
+}
+
+fn map_sequence_names(sql: &str, mut replace: impl FnMut(SequenceName<'_>) -> Option<String>) -> String {
+    let tokens: Vec<_> = tokens(sql).collect();
+    let mut result = String::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let is_argument = matches!(tokens[..index], [.., "nextval" | "currval" | "setval", "("]);
+        let literal = token.strip_prefix(MARK).unwrap_or(token);
+        let text = take_quoted(literal, '\'').filter(|_| is_argument);
+        let name = text.and_then(|(text, _)| parse_path(&text)).map(|parts| SequenceName {
+            is_marked: token.starts_with(MARK),
+            literal,
+            parts,
+        });
+        result += name.and_then(&mut replace).as_deref().unwrap_or(token);
+    }
+    result
+}
+
+/// The parts of the name of each sequence that the SQL calls, without the lake.
+pub(crate) fn sequences_in(sql: &str) -> Vec<Vec<String>> {
+    let mut names = Vec::new();
+    map_sequence_names(sql, |name| {
+        names.push(name.parts.into_iter().skip(name.is_marked.into()).collect());
+        None
+    });
+    names
+}
+
+/// Spells the marked names of sequences for the lake's present name, or without any.
+pub fn load_sequences(sql: &str, lake_name_as_sql: Option<&str>) -> String {
+    map_sequence_names(sql, |name| {
+        let in_lake = name.parts.iter().skip(1).map(|part| quote(part));
+        let path: Vec<_> = lake_name_as_sql.map(str::to_owned).into_iter().chain(in_lake).collect();
+        name.is_marked.then(|| literal(&path.join(".")))
+    })
+}
+
+/// The parts of the name of each function that the SQL calls, without the lake.
+pub(crate) fn functions_in(sql: &str) -> Vec<Vec<String>> {
+    let tokens: Vec<_> = tokens(sql).collect();
+    let references = (0..tokens.len()).filter_map(|index| reference_at(&tokens, index));
+    let calls = references.filter(|(reference, _)| reference.role == Role::Function);
+    calls.map(|(reference, _)| reference.parts).collect()
+}
+
+/// The parts of the name of each type that the SQL casts to.
+pub(crate) fn types_in(sql: &str) -> Vec<Vec<String>> {
+    let tokens: Vec<_> = tokens(sql).collect();
+    let after_as = (0..tokens.len()).filter(|index| matches!(tokens[..*index], [.., "AS", " "]));
+    let references = after_as.filter_map(|index| reference_at(&tokens, index));
+    references.map(|(reference, _)| reference.parts).collect()
 }
 
 /// Replaces each whole reference. `spell` also gets its tokens, without any `<lake>.`.
@@ -153,7 +219,7 @@ fn replace_lake(sql: &str, lake_name: &str, variables: &[&str], replacement: imp
 }
 
 fn stands_for_lake(token: &str) -> bool {
-    token == PLACEHOLDER || token.starts_with(MARK)
+    token == PLACEHOLDER || token.strip_prefix(MARK).is_some_and(|name| !name.starts_with('\''))
 }
 
 fn identifier(token: &str) -> Option<String> {

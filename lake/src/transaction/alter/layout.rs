@@ -2,7 +2,7 @@
 
 use crate::engine::Engine;
 use crate::spec::{
-    ColumnId, PartitionKey, Partitioning, SortKey, Table, Transform, Type, bucket, find_by_id, find_by_name,
+    Column, ColumnId, PartitionKey, Partitioning, SortKey, Table, Transform, Type, bucket, find_by_id, find_by_name,
     skipped_stats,
 };
 use crate::transaction::Context;
@@ -82,6 +82,15 @@ fn partition_key(table: &Table, expression: &PartitionExpression) -> Result<Part
              epoch_day, epoch_hour, and bucket are supported. Use a column, a call such as day(c), or bucket(count, c)"
         ),
     };
+    require_fit(transform, column)?;
+    Ok(PartitionKey {
+        column: column.id,
+        transform,
+    })
+}
+
+fn require_fit(transform: Transform, column: &Column) -> Result<()> {
+    let name = &column.name;
     let fits = match transform {
         Transform::Identity | Transform::Bucket(_) => true,
         Transform::Hour if matches!(column.ty, Type::Time | Type::TimeTz | Type::TimeNs) => true,
@@ -95,10 +104,7 @@ fn partition_key(table: &Table, expression: &PartitionExpression) -> Result<Part
             column.sql_type()
         );
     }
-    Ok(PartitionKey {
-        column: column.id,
-        transform,
-    })
+    Ok(())
 }
 
 /// Call after a change of type. A column that has become JSON or VARIANT has no calendar fields.
@@ -130,6 +136,22 @@ pub(super) fn renew_buckets(context: Context<'_>, table: &mut Table, column: Col
     {
         partitioning.id = context.new_id();
     }
+}
+
+/// Call after a top-level column has taken the place of another. Fails if a partition key does not suit its type.
+pub(super) fn follow_column(context: Context<'_>, table: &mut Table, old: ColumnId, new: ColumnId) -> Result<()> {
+    let mut keys = partition_keys(table).to_vec();
+    for key in keys.iter_mut().filter(|key| key.column == old) {
+        key.column = new;
+        if let Some(column) = table.column(new) {
+            require_fit(key.transform, column)?;
+        }
+    }
+    if keys != partition_keys(table) {
+        let id = context.new_id();
+        table.partitioning = Some(Partitioning { id, keys });
+    }
+    Ok(())
 }
 
 pub(super) fn sort_by(engine: &dyn Engine, table: &mut Table, keys: Vec<SortKey>) -> Result<()> {

@@ -1,21 +1,26 @@
 //! ALTER and COMMENT.
 
 mod column;
+mod dependents;
 mod layout;
+mod recompute;
 mod stored_rows;
 
 use std::sync::Arc;
 
+pub(super) use dependents::require_free_type;
 pub use layout::PartitionExpression;
 
-use super::{Context, columns};
+use recompute::Recomputed;
+
+use super::{Context, NewConstraint, columns};
 use crate::spec::{COMMENT_TAG, Column, DefaultValue, Relation, SortKey, Table, View, same_row_type};
 use crate::{Result, bail};
 
 /// One change to a table's definition. A path names a column, and then any fields within it, in any ASCII case.
 #[derive(Clone, Debug)]
 pub enum Alteration {
-    /// Adds a column, or a field to a struct. Existing rows have its default, which must be a constant.
+    /// Adds a column, or a field to a struct. Existing rows get its default, and are written again unless the catalog can hold that.
     Add {
         /// The struct, or empty for the table itself.
         parent: Vec<String>,
@@ -24,12 +29,14 @@ pub enum Alteration {
         /// A name that is taken is no error.
         if_absent: bool,
     },
-    /// Fails for the last member of a table or struct, and for a column that partitions or sorts the table.
+    /// Fails for the last member of a table or struct, and for a column that the layout or a constraint needs.
     Drop {
         /// The column or field.
         path: Vec<String>,
         /// A path that names nothing is no error.
         if_present: bool,
+        /// The columns that are generated from it go too.
+        cascade: bool,
     },
     /// The sort keys follow.
     RenameColumn {
@@ -38,12 +45,14 @@ pub enum Alteration {
         /// Its new name.
         name: String,
     },
-    /// Fails unless the type widens. Struct fields are matched by name, and may be added or dropped.
+    /// Unless the type widens, the rows are written again. Struct fields are matched by name, and may be added or dropped.
     Retype {
         /// The column or field.
         path: Vec<String>,
         /// A column of the new type.
         target: Column,
+        /// SQL for the new values, if they are more than casts of the old ones.
+        using: Option<String>,
     },
     /// Leaves the existing rows as they are.
     SetDefault {
@@ -51,8 +60,6 @@ pub enum Alteration {
         path: Vec<String>,
         /// For later inserts.
         default: DefaultValue,
-        /// Whether an expression always has one value. A column that the transaction has added can take no other.
-        is_constant: bool,
     },
     /// Gives the existing rows a value in a column for which [`Context::can_fill`] holds.
     Fill {
@@ -61,7 +68,7 @@ pub enum Alteration {
         /// In its text form.
         value: Option<String>,
     },
-    /// Fails if that is so already. NOT NULL also fails if a row has NULL there.
+    /// NOT NULL fails if a row has NULL there.
     SetNullable {
         /// The column.
         path: Vec<String>,
@@ -79,6 +86,8 @@ pub enum Alteration {
     PartitionBy(Vec<PartitionExpression>),
     /// For later files. Without keys, they are not sorted.
     SortBy(Vec<SortKey>),
+    /// Adds a key or an index. Fails if the rows break it.
+    Constrain(NewConstraint),
 }
 
 impl Context<'_> {
@@ -159,10 +168,14 @@ impl Context<'_> {
     /// Makes all of the changes, in order, or none. `old` is the table as the transaction has it now.
     pub fn alter(self, old: &Arc<Table>, alterations: Vec<Alteration>) -> Result<()> {
         let mut table = Table::clone(old);
+        let mut recomputed = Vec::new();
         for alteration in alterations {
-            self.apply(&mut table, alteration)?;
+            recomputed.extend(self.apply(&mut table, alteration)?);
         }
-        self.redefine(old, &Arc::new(table))
+        if recomputed.is_empty() {
+            return self.redefine(old, &Arc::new(table));
+        }
+        recompute::redefine(self, old, &Arc::new(table), &recomputed)
     }
 
     /// Gives a table a new definition, and fits its inlined rows to that.
@@ -176,45 +189,45 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Changes a table that is not yet the transaction's.
-    pub(super) fn apply(self, table: &mut Table, alteration: Alteration) -> Result<()> {
+    /// Changes a table that is not yet the transaction's. Returns any column that its rows still lack the values of.
+    pub(super) fn apply(self, table: &mut Table, alteration: Alteration) -> Result<Option<Recomputed>> {
         match alteration {
             Alteration::Add {
                 parent,
                 column,
                 if_absent,
             } => {
-                if if_absent && column::is_taken(table, &parent, &column.name)? {
-                    return Ok(());
+                if !(if_absent && column::is_taken(table, &parent, &column.name)?) {
+                    return column::add(self, table, &parent, column);
                 }
-                column::add(self, table, &parent, column)
             }
-            Alteration::Drop { path, if_present } => {
-                if if_present && columns::find(&mut table.columns, &path).is_none() {
-                    return Ok(());
-                }
-                column::remove(self, table, &path)
-            }
-            Alteration::RenameColumn { path, name } => column::rename(self, table, &path, name),
-            Alteration::Retype { path, target } => column::retype(self, table, &path, target),
-            Alteration::SetDefault {
+            Alteration::Drop {
                 path,
-                default,
-                is_constant,
-            } => column::set_default(self, table, &path, default, is_constant),
-            Alteration::Fill { path, value } => {
-                columns::require(table, &path)?.initial_default = value;
-                Ok(())
+                if_present,
+                cascade,
+            } => {
+                if !(if_present && columns::find(&mut table.columns, &path).is_none()) {
+                    column::remove(self, table, &path, cascade)?;
+                }
             }
-            Alteration::SetNullable { path, nullable: true } => column::drop_not_null(table, &path),
-            Alteration::SetNullable { path, nullable: false } => column::set_not_null(self, table, &path),
+            Alteration::RenameColumn { path, name } => column::rename(self, table, &path, name)?,
+            Alteration::Retype { path, target, using } => return column::retype(self, table, &path, target, using),
+            Alteration::SetDefault { path, default } => column::set_default(self, table, &path, default)?,
+            Alteration::Fill { path, value } => columns::require(table, &path)?.initial_default = value,
+            Alteration::SetNullable { path, nullable: true } => column::drop_not_null(table, &path)?,
+            Alteration::SetNullable { path, nullable: false } => column::set_not_null(self, table, &path)?,
             Alteration::CommentOnColumn { path, comment } => {
                 self.check_text("A comment", comment.as_deref().unwrap_or_default())?;
                 columns::require(table, &path)?.comment = comment;
-                Ok(())
             }
-            Alteration::PartitionBy(expressions) => layout::partition_by(self, table, &expressions),
-            Alteration::SortBy(keys) => layout::sort_by(self.engine, table, keys),
+            Alteration::PartitionBy(expressions) => layout::partition_by(self, table, &expressions)?,
+            Alteration::SortBy(keys) => layout::sort_by(self.engine, table, keys)?,
+            Alteration::Constrain(new) => {
+                let before = Arc::new(table.clone());
+                self.define_constraints(table, vec![new])?;
+                stored_rows::require_constraints(self, &before, table)?;
+            }
         }
+        Ok(None)
     }
 }

@@ -29,7 +29,23 @@ pub(super) fn require_json(context: Context<'_>, old: &Arc<Table>, table: &Arc<T
     Ok(())
 }
 
-pub(super) fn require_no_null(context: Context<'_>, table: &Arc<Table>, column: &Column) -> Result<()> {
+/// For the keys and indexes that `table` has and `before` lacks.
+pub(super) fn require_constraints(context: Context<'_>, before: &Arc<Table>, table: &Table) -> Result<()> {
+    for (old, new) in before.columns.iter().zip(&table.columns) {
+        if old.nullable && !new.nullable && has_null(context, before, old)? {
+            bail!(Constraint, "NOT NULL constraint failed: {}.{}", table.name, new.name);
+        }
+    }
+    for constraint in &table.constraints[before.constraints.len()..] {
+        if let Some(terms) = context.unique_terms(table, constraint, None)? {
+            context.require_distinct(&context.scan(before, None)?, &terms)?;
+            context.require_no_new_rows(before);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn has_null(context: Context<'_>, table: &Arc<Table>, column: &Column) -> Result<bool> {
     let is_null = Predicate::IsNull(column.clone());
     let scan = context
         .scan(table, None)?
@@ -37,13 +53,9 @@ pub(super) fn require_no_null(context: Context<'_>, table: &Arc<Table>, column: 
     for (_, part) in scan.parts(context.reader())? {
         let selection = scan.select(context.engine, part)?;
         if context.engine.contains_null(table, column, part, selection)? {
-            bail!(
-                Constraint,
-                "Cannot SET NOT NULL on column {} - the column has NULL values. Update or delete those rows first",
-                column.name
-            );
+            return Ok(true);
         }
     }
     context.require_no_new_rows(table);
-    Ok(())
+    Ok(false)
 }

@@ -56,7 +56,8 @@ fn by_schemas(changes: &Changes, dropped_macros: &Arc<BTreeSet<ObjectId>>, all: 
 fn by_macros(changes: &Changes, dropped_macros: &Arc<BTreeSet<ObjectId>>, all: &mut Vec<Requirement>) {
     for Edit { before, after } in changes.macros.0.values() {
         if let Some(dropped) = before {
-            let action = format!("drop macro \"{}\"", dropped.name);
+            let (kind, name) = dropped.kind_and_name();
+            let action = format!("drop {kind} \"{name}\"");
             all.push(Requirement::new(action, Condition::MacroExists(dropped.id)));
         }
         if let Some(created) = after
@@ -66,10 +67,8 @@ fn by_macros(changes: &Changes, dropped_macros: &Arc<BTreeSet<ObjectId>>, all: &
                 created: created.clone(),
                 dropped: dropped_macros.clone(),
             };
-            all.push(Requirement::new(
-                format!("create macro \"{}\"", created.name),
-                condition,
-            ));
+            let (kind, name) = created.kind_and_name();
+            all.push(Requirement::new(format!("create {kind} \"{name}\""), condition));
         }
     }
 }
@@ -90,6 +89,9 @@ fn by_relations(changes: &Changes, all: &mut Vec<Requirement>) {
             let mut aspects = vec![Aspect::Existence];
             if changes_name(edit) {
                 aspects.push(Aspect::Name);
+            }
+            if edit.after.is_none() && before.table().is_some_and(|table| table.keys().next().is_some()) {
+                aspects.push(Aspect::Children);
             }
             if let Some(after) = &edit.after
                 && !same_but_for_name(before, after)
@@ -122,6 +124,9 @@ fn by_table_of_rows(changes: &Changes, local: &TableChanges, tolerance: Toleranc
     let mut aspects = vec![Aspect::Existence];
     if local.changes_rows() {
         aspects.push(Aspect::PlaceForRows(tolerance));
+    }
+    if local.deletes_rows() && local.table.keys().next().is_some() {
+        aspects.push(Aspect::Children);
     }
     if local
         .compacted

@@ -106,6 +106,8 @@ pub(crate) enum Aspect {
     PlaceForRows(Tolerance),
     /// The columns that were dropped stay dropped. Files that are rewritten without them lose their values.
     DroppedColumns,
+    /// No other table has come to refer to it.
+    Children,
 }
 
 /// What shows that a definition is unchanged, once the schema version has moved.
@@ -140,4 +142,6 @@ pub(crate) enum Sensitivity {
     NewRows,
     /// Also the change or deletion of a row that it has found.
     AnyChange,
+    /// Only a key that it has found, and that no row has any longer.
+    LostKeys,
 }

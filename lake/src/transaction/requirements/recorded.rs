@@ -8,6 +8,7 @@ use super::{Aspect, Condition, Proof, Requirement, RivalChange, SearchRequiremen
 use crate::catalog::records::Batches;
 use crate::engine::Isolation;
 use crate::spec::{Macro, ObjectId, Relation, Table};
+use crate::transaction::constraints::KeyRule;
 use crate::transaction::definitions::revives_column;
 use crate::transaction::{Changes, Context, TableChanges, Tolerance};
 
@@ -20,6 +21,7 @@ pub(crate) struct Requirements {
     of_tables: BTreeMap<ObjectId, TableRequirements>,
     pub(super) searches: Searches,
     pub(super) used_sql: UsedSql,
+    pub(in crate::transaction) key_rules: Vec<KeyRule>,
     tolerance: Tolerance,
 }
 
@@ -87,7 +89,9 @@ impl Requirements {
 
     /// The searches that the commit of `changes` must repeat among the rivals' rows.
     pub fn searches_of_commit(&self, changes: &Changes, isolation: Isolation) -> Vec<SearchRequirement> {
-        self.searches.of_commit(changes, isolation)
+        let mut searches = self.searches.of_commit(changes, isolation);
+        searches.extend(self.key_rules.iter().filter_map(|rule| rule.search(changes)));
+        searches
     }
 
     /// Forgets what the changes to a table's rows relied on. What was read of it still counts.
@@ -215,10 +219,14 @@ impl Context<'_> {
         self.record_for(table, |recorded| recorded.brought_back = Some(table.uuid.clone()));
     }
 
-    /// For a RESTORE, which promises the whole table as it was.
-    pub(crate) fn require_same_rows(self, table: &Arc<Table>) {
+    /// For a statement that answers for all rows of the table, such as a RESTORE. `verb` says what it does.
+    pub(crate) fn require_same_rows(self, table: &Arc<Table>, verb: &'static str) {
         self.record_for(table, |_| {});
-        self.transaction.requirements.lock().searches.note_restore(table);
+        self.transaction
+            .requirements
+            .lock()
+            .searches
+            .note_whole_change(table, verb);
     }
 
     /// For an existing file, whose rows the table would have twice if a rival added it too.

@@ -22,7 +22,8 @@ struct TableSearches {
     is_read: bool,
     /// A statement has read it without telling which rows.
     is_read_whole: bool,
-    is_restored: bool,
+    /// The verb of a statement that answers for all of its rows.
+    whole_change: Option<&'static str>,
     /// Those of serializable statements.
     reads: Vec<Search>,
     /// Those for rows to change, in order.
@@ -37,21 +38,21 @@ impl Searches {
             table: table.clone(),
             is_read: false,
             is_read_whole: false,
-            is_restored: false,
+            whole_change: None,
             reads: Vec::new(),
             looks: Vec::new(),
             looks_before_insert: 0,
         })
     }
 
-    pub fn note_restore(&mut self, table: &Arc<Table>) {
-        self.of(table).is_restored = true;
+    pub fn note_whole_change(&mut self, table: &Arc<Table>, verb: &'static str) {
+        self.of(table).whole_change = Some(verb);
     }
 
     /// What was read of the table still counts.
     pub fn forget_changes_to(&mut self, table: ObjectId) {
         if let Some(searches) = self.0.get_mut(&table) {
-            searches.is_restored = false;
+            searches.whole_change = None;
             searches.looks.clear();
             searches.looks_before_insert = 0;
         }
@@ -89,8 +90,8 @@ impl TableSearches {
         if self.is_read && changes.relations.drops(self.table.id) {
             return of_all_rows(&format!("drop or replace table \"{name}\" after reading it"));
         }
-        if self.is_restored && changes.needs_snapshot() {
-            return of_all_rows(&format!("restore table \"{name}\""));
+        if let Some(verb) = self.whole_change.filter(|_| changes.needs_snapshot()) {
+            return of_all_rows(&format!("{verb} table \"{name}\""));
         }
         if counts_reads {
             let reads = self.reads.iter();

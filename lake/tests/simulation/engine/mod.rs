@@ -7,7 +7,7 @@ mod storage;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use lake::Result;
@@ -33,6 +33,8 @@ pub struct Machine {
     /// Whether anyone holds the catalog's write lock.
     pub is_catalog_locked: AtomicBool,
     pub locks_taken: AtomicU32,
+    /// Bytes. With few, keys are checked in batches and their indexes are not kept.
+    pub memory_limit: AtomicUsize,
     /// It moves only when it is told to, so that the lake's threads cannot change what they read from it.
     clock: AtomicI64,
     dice: Mutex<Dice>,
@@ -45,6 +47,7 @@ impl Machine {
             counts: Mutex::default(),
             is_catalog_locked: false.into(),
             locks_taken: 0.into(),
+            memory_limit: usize::MAX.into(),
             clock: (20_000 * DAY).into(),
             dice: Mutex::new(Dice::new(seed)),
         }

@@ -2,12 +2,16 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use lake::Result;
 use lake::engine::OpenFile;
 use lake::prune::InlinedRows;
-use lake::scan::{Candidate, EachRow, FileColumn, Part, PartRead, Projection, RowReader, Selection, Source, Virtual};
-use lake::spec::{Column, Opaque, ROW_ID, SNAPSHOT_ID, SnapshotId, Table, Type};
+use lake::scan::{
+    Candidate, EachKey, EachRow, FileColumn, Identify, Part, PartRead, Projection, RowReader, Selection, Source, Terms,
+    Virtual,
+};
+use lake::spec::{Column, Opaque, ROW_ID, SNAPSHOT_ID, SnapshotId, Table, Type, find_by_name};
 
 use super::MemoryEngine;
 use super::evaluator::column_name;
@@ -22,6 +26,19 @@ fn hash_of(key: &Cell) -> u64 {
     let mut hasher = DefaultHasher::new();
     key.text().hash(&mut hasher);
     hasher.finish()
+}
+
+fn key_bytes(cells: &[Cell]) -> Vec<u8> {
+    format!("{cells:?}").into_bytes()
+}
+
+/// The columns that the terms are, since no expression is more than a name.
+fn term_columns(terms: &Terms) -> Vec<Column> {
+    let named = |expression: &String| find_by_name(&terms.columns, column_name(expression)).unwrap().clone();
+    match &terms.expressions[..] {
+        [] => terms.columns.clone(),
+        expressions => expressions.iter().map(named).collect(),
+    }
 }
 
 pub fn file_column(column: &Column) -> FileColumn {
@@ -193,5 +210,44 @@ impl RowReader for MemoryEngine {
             }
         }
         Ok(())
+    }
+
+    fn read_keys(&self, read: PartRead, terms: &Terms, identify: Identify, each: EachKey<'_>) -> Result<()> {
+        let identity = match identify {
+            Identify::Position => [Virtual::POSITION; 3],
+            Identify::History => [Virtual::POSITION, ROW_ID, SNAPSHOT_ID],
+        };
+        let mut wanted = Vec::from(identity.map(|id| Column::new(id, "", Type::Int64)));
+        wanted.extend(term_columns(terms));
+        for row in self.read_part(&read, &wanted)? {
+            let candidate = Candidate {
+                position: row[0].integer().unwrap(),
+                row_id: row[1].integer().unwrap(),
+                snapshot: SnapshotId(row[2].integer().unwrap()),
+                key: None,
+            };
+            if !row[3..].contains(&Cell::Null) {
+                each(candidate, &key_bytes(&row[3..]))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn key_of(&self, columns: &[Column], texts: &[String]) -> Result<Vec<u8>> {
+        let cells = columns
+            .iter()
+            .zip(texts)
+            .map(|(column, text)| Cell::parse(Some(text), column.ty));
+        Ok(key_bytes(&Vec::from_iter(cells)))
+    }
+
+    fn first_row(&self, read: PartRead, terms: &Terms, condition: &str) -> Result<Option<Vec<Option<String>>>> {
+        assert_eq!(condition, "true", "this engine has no SQL");
+        let rows = self.read_part(&read, &term_columns(terms))?;
+        Ok(rows.first().map(|row| row.iter().map(Cell::text).collect()))
+    }
+
+    fn memory_limit(&self) -> usize {
+        self.machine.memory_limit.load(Relaxed)
     }
 }

@@ -6,7 +6,8 @@ use std::slice;
 use crate::Result;
 use crate::spec::options::Scope;
 use crate::spec::{
-    Column, ColumnId, PartitionKey, Partitioning, Schema, StoredPath, Table, Type, paths, skipped_stats, walk,
+    Column, ColumnId, Constraint, PartitionKey, Partitioning, Schema, StoredPath, Table, Type, paths, skipped_stats,
+    walk,
 };
 use crate::transaction::Context;
 
@@ -35,10 +36,26 @@ impl Renumbering {
         }
     }
 
+    fn follow(&self, id: &mut ColumnId) {
+        *id = self.new_ids.get(id).copied().unwrap_or(*id);
+    }
+
+    /// Has the generated columns follow too.
+    fn constraints_of(&self, then: &Table, columns: &mut [Column]) -> Vec<Constraint> {
+        for formula in columns.iter_mut().filter_map(|column| column.generated.as_mut()) {
+            formula.inputs.iter_mut().for_each(|(id, _)| self.follow(id));
+        }
+        let mut constraints = then.constraints.clone();
+        for id in constraints.iter_mut().flat_map(Constraint::columns_mut) {
+            self.follow(id);
+        }
+        constraints
+    }
+
     fn keys_of(&self, partitioning: &Partitioning) -> Vec<PartitionKey> {
         let mut keys = partitioning.keys.clone();
         for key in &mut keys {
-            key.column = self.new_ids.get(&key.column).copied().unwrap_or(key.column);
+            self.follow(&mut key.column);
         }
         keys
     }
@@ -76,6 +93,7 @@ pub(super) fn in_place(context: Context<'_>, committed: &Table, then: &Table, na
     });
     Table {
         name: name.to_owned(),
+        constraints: renumbering.constraints_of(then, &mut columns),
         columns,
         next_column_id: renumbering.next_id,
         partitioning,
@@ -120,6 +138,7 @@ pub(super) fn of_new_table(context: Context<'_>, schema: &Schema, name: &str, uu
         directory: path.resolve(&schema.directory),
         directory_as_typed: path.with_folders(&schema.directory_as_typed),
         path,
+        constraints: renumbering.constraints_of(then, &mut columns),
         columns,
         next_column_id: renumbering.next_id,
         partitioning,

@@ -48,15 +48,19 @@ pub fn restore(context: Context<'_>, schema: &SchemaName, name: &str, at: Snapsh
         );
     }
     let Source { then, target } = source::find(context, schema, name, at)?;
-    match target {
-        Target::Same(present) => restore_in_place(context, &present, &then, at),
-        Target::New { uuid, replaced } => bring_back(context, schema, name, uuid, replaced, &then, at),
-    }
+    let restored = match target {
+        Target::Same(present) => restore_in_place(context, &present, &then, at)?,
+        Target::New { uuid, replaced } => bring_back(context, schema, name, uuid, replaced, &then, at)?,
+    };
+    context.check_statement()?;
+    Ok(restored)
 }
 
 fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table>, at: Snapshot) -> Result<Restored> {
     let committed = &context.committed_definition(present);
-    let table = Arc::new(definition::in_place(context, committed, then, &present.name));
+    let mut table = definition::in_place(context, committed, then, &present.name);
+    context.fit_references(&mut table, Some(present))?;
+    let table = Arc::new(table);
     context.require_vacant_inlined_tables(committed, &table.columns)?;
     let has_new_column_ids = table.next_column_id != committed.next_column_id;
     let difference = if has_new_column_ids {
@@ -67,10 +71,18 @@ fn restore_in_place(context: Context<'_>, present: &Arc<Table>, then: &Arc<Table
     let writer = write_again(context, &table, then, &difference, at)?;
 
     definition::keep_skipping_stats(context, then, &table)?;
+    let had_changes = context.changes_to(present.id).is_some_and(|local| local.changes_rows());
     context.forget_changes_to(present.id);
     context.replace(&Relation::Table(present.clone()), Relation::Table(table.clone()));
     context.delete(&table, &difference.gained)?;
-    context.require_same_rows(&table);
+    if had_changes {
+        context.note_unknown_removals(&table);
+        // Rows that the transaction had deleted are back, and their parents may be gone.
+        for reference in context.references_from(&table, None)? {
+            context.note_unknown_removals(&reference.parent);
+        }
+    }
+    context.require_same_rows(&table, "restore");
     Ok(finish_restore(context, &writer, difference.gained_rows))
 }
 
@@ -99,9 +111,11 @@ fn bring_back(
     }
     let difference = Difference::of_all(context, None, then, at)?;
     let schema = context.ensure_schema(schema)?;
-    let table = Arc::new(definition::of_new_table(context, &schema, name, uuid, then));
+    let mut table = definition::of_new_table(context, &schema, name, uuid, then);
+    context.fit_references(&mut table, None)?;
+    let table = Arc::new(table);
     let writer = write_again(context, &table, then, &difference, at)?;
-    context.add_relation(replaced, Relation::Table(table.clone()));
+    context.add_relation(replaced, Relation::Table(table.clone()))?;
     context.start_row_ids_at(&table, next_row_id);
     context.require_not_restored(&table);
     Ok(finish_restore(context, &writer, replaced_rows))
