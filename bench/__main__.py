@@ -9,7 +9,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from bench import keys
+from bench import aging, keys
 from bench.chart import chart
 from bench.comparison import Result, compare, compare_builds, compare_hosts
 from bench.measuring import Workload, machine
@@ -18,12 +18,13 @@ from scripts import versions
 from scripts.catalogs import KINDS
 from scripts.hosts import BUILD, OFFICIAL, OURS
 
-KEYS = "keys"
-ROW = "{:<40}{:<10}{:>12}{:>12}{:>12}{:>9}{:>9}  {}"
+# Each prints a table of its own.
+REPORTS = {"keys": keys.report, "aging": aging.report}
+ROW = "{:<48}{:<10}{:>12}{:>12}{:>12}{:>9}{:>9}  {}"
 
 
 def arguments() -> argparse.Namespace:
-    names = [*(workload.name for workload in WORKLOADS), KEYS]
+    names = [*(workload.name for workload in WORKLOADS), *REPORTS]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--workload", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--catalog", nargs="+", choices=KINDS, default=KINDS)
@@ -52,7 +53,7 @@ def print_changes(
     args: argparse.Namespace, sides: list[str], measure: Callable[[Workload, str], dict[str, float]]
 ) -> None:
     """Each side's time, and its change from that of the first."""
-    line = "{:<40}{:<10}" + "{:>20}" * len(sides)
+    line = "{:<48}{:<10}" + "{:>20}" * len(sides)
     print(line.format("workload", "catalog", *(f"{side} ms" for side in sides)), flush=True)
     for workload, kind in selected(args):
         seconds = list(measure(workload, kind).values())
@@ -99,8 +100,9 @@ def main() -> None:
     else:
         if selected(args):
             against_official(args)
-        if KEYS in args.workload:
-            keys.report(args.catalog, args.scale)
+        for name, report in REPORTS.items():
+            if name in args.workload:
+                report(args.catalog, args.scale)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from statistics import median
 
 from bench.fixtures import copy_of
 from bench.latency import added_latency
-from bench.measuring import Contender, Measure, Samples, Workload, in_one_process
+from bench.measuring import Contender, Measure, OfLimit, Samples, Workload, in_one_process
 from scripts.catalogs import Lake
 from scripts.hosts import OFFICIAL, OURS
 
@@ -68,7 +68,9 @@ def compare(workload: Workload, kind: str, extension: str, scale: float, latency
         sides[LIMIT] = Contender(OFFICIAL), in_one_process(workload.limit)
     seconds = medians(workload, kind, sides, scale, latency)
     ours, official, limit = seconds["ours"], seconds["official"], seconds.get(LIMIT)
-    return Result(workload.name, workload.title, kind, ours, official, limit, official / ours, workload.targets[kind])
+    aim = workload.targets[kind]
+    target = round(official / (aim.factor * seconds[LIMIT]), 2) if isinstance(aim, OfLimit) else aim
+    return Result(workload.name, workload.title, kind, ours, official, limit, official / ours, target)
 
 
 def compare_hosts(workload: Workload, kind: str, hosts: list[str], scale: float, latency: float) -> dict[str, float]:

@@ -59,7 +59,8 @@ class Table:
     def select(self, number: str, count: int, amount: int) -> str:
         """`number` is SQL of `range`, and gives each row its key."""
         key = self.key.of_number.format(number)
-        return f"SELECT {key} AS id, range % 100 AS category, 'name ' || range AS name, {amount} AS amount FROM range({count})"
+        columns = f"{key} AS id, range % 100 AS category, 'name ' || range AS name, {amount} AS amount"
+        return f"SELECT {columns} FROM range({count})"
 
     def one_row(self, connection: DuckDBPyConnection, number: int) -> str:
         [(key,)] = connection.execute(f"SELECT {self.key.of_number.format(number)}").fetchall()

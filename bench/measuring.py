@@ -6,7 +6,7 @@ import os
 import platform
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -41,12 +41,19 @@ Measure = Callable[[Contender, Lake, float], Samples]
 
 
 @dataclass(frozen=True)
+class OfLimit:
+    """An aim as a multiple of the limit's time, where a fixed ratio would lie beyond that."""
+
+    factor: float
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
     title: str
     fixture: Fixture
     measure: Measure
-    targets: dict[str, float]  # by catalog; it does not run on a catalog without one
+    targets: Mapping[str, float | OfLimit]  # by catalog; it does not run on a catalog without one
     rounds: int = 1  # each in a new process, the contenders taking turns
     spoils_lake: bool = False  # so that each round needs a new copy
     limit: Script | None = None

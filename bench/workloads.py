@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from bench import lakes, reads, tpch, writes
-from bench.measuring import Workload, in_one_process
+from bench.measuring import OfLimit, Workload, in_one_process
 
 
-def targets(sqlite: float, postgres: float, duckdb: float) -> dict[str, float]:
+def targets(sqlite: float | OfLimit, postgres: float | OfLimit, duckdb: float | OfLimit) -> dict[str, float | OfLimit]:
     return {"sqlite": sqlite, "postgres": postgres, "duckdb": duckdb}
 
 
@@ -72,7 +72,7 @@ WORKLOADS = [
         "ATTACH to first answer, 1,000 tables",
         lakes.many_tables,
         in_one_process(reads.many_tables_cold),
-        targets(50, 40, 8),
+        targets(OfLimit(1.5), 40, OfLimit(1.5)),
         rounds=5,
         limit=reads.many_tables_by_hand,
     ),
@@ -85,11 +85,27 @@ WORKLOADS = [
         spoils_lake=True,
     ),
     Workload(
+        "create_tables",
+        "5,000 CREATE TABLEs in one transaction",
+        lakes.one_file,
+        in_one_process(writes.create_tables),
+        {"postgres": 15, "duckdb": 5},
+        spoils_lake=True,
+    ),
+    Workload(
+        "inline_many_rows",
+        "one commit of 100,000 inlined rows",
+        lakes.one_file,
+        in_one_process(writes.inline_many_rows),
+        {"postgres": 200, "duckdb": 100},
+        spoils_lake=True,
+    ),
+    Workload(
         "merge_files",
         "merging 400 small files",
         lakes.small_files,
         in_one_process(writes.merge_files),
-        targets(2, 2, 2),
+        targets(OfLimit(1.15), OfLimit(1.15), OfLimit(1.15)),
         rounds=7,
         spoils_lake=True,
         limit=writes.merge_files_of_parquet,

@@ -46,6 +46,19 @@ def create_and_insert(connection: DuckDBPyConnection, lake: Lake, _scale: float)
     return timed(connection, pairs, "FROM new14")
 
 
+def create_tables(connection: DuckDBPyConnection, lake: Lake, scale: float) -> Samples:
+    use(connection, lake)
+    tables = (f"CREATE TABLE new{n} (id BIGINT, name VARCHAR, amount DOUBLE)" for n in range(scaled(5000, scale)))
+    return timed(connection, ["; ".join(["BEGIN", *tables, "COMMIT"])], "SELECT count(*) FROM new7")
+
+
+def inline_many_rows(connection: DuckDBPyConnection, lake: Lake, scale: float) -> Samples:
+    use(connection, lake)
+    count = scaled(100_000, scale)
+    connection.execute(f"CALL lake.set_option('data_inlining_row_limit', {count})")
+    return timed(connection, [f"INSERT INTO t {rows(FIRST_NEW_ID, count)}"], CHECKSUM)
+
+
 def merge_files(connection: DuckDBPyConnection, lake: Lake, _scale: float) -> Samples:
     use(connection, lake)
     return timed(connection, ["SELECT sum(files_processed) FROM ducklake_merge_adjacent_files('lake')"], CHECKSUM)

@@ -40,7 +40,11 @@ fn main() -> Result<()> {
     let objects = compile_adapter(Path::new(&sources))?;
     cc::Build::new().cpp(true).objects(objects).compile("ducklake_adapter");
     println!("cargo::rustc-link-arg-cdylib={}", core.display());
-    println!("cargo::rustc-link-arg-cdylib=-lstdc++");
+    let is_apple = env::var("CARGO_CFG_TARGET_VENDOR")? == "apple";
+    println!(
+        "cargo::rustc-link-arg-cdylib=-l{}",
+        if is_apple { "c++" } else { "stdc++" }
+    );
     Ok(())
 }
 
@@ -96,7 +100,8 @@ fn configure(sources: &Path, family: &Path) -> cc::Build {
     build.std("c++17").define("NDEBUG", None).debug(false);
     build.include("cpp").include(family);
     build.flag("-fvisibility=hidden").warnings_into_errors(true);
-    build.flag("-Wno-unused-parameter").flag("-Wno-maybe-uninitialized");
+    build.flag("-Wno-unused-parameter");
+    build.flag_if_supported("-Wno-maybe-uninitialized");
     // The core of 1.5 is C++11, where a constant member has one strong definition that ours must yield to.
     build.flag_if_supported("-fno-gnu-unique");
     for directory in DUCKDB_INCLUDES {

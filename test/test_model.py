@@ -1,4 +1,37 @@
-"""Random statements go to a lake and to plain DuckDB tables, which must agree at every snapshot."""
+"""Random statements go to a lake and to plain DuckDB tables, which must agree at every snapshot.
+
+The model is in `test/model/`. It checks that:
+
+- all rows, two random filters, `count(*)`, and one column's bounds agree after each step, and at the end at every
+  surviving snapshot;
+- a row keeps its row id, and no row id is used twice;
+- replaying the change feed between two snapshots gives the later one, for randomly drawn pairs with no expired
+  snapshot between them;
+- after a cleanup or a vacuum, the files on disk are those that the catalog names;
+- upserts give the same rows, and both refuse a repeated key and a failed check;
+- a restored table is as it was, and `verify(deep => true)` finds nothing at the end.
+
+Half of the seeds begin in format 1.1, and the others may migrate at any step. In three seeds of five, transactions
+overlap. Up to four are open at once, on two connections to each of two attachments (one, for a DuckDB catalog), with
+changes and maintenance in between. Then:
+
+- each transaction reads its own snapshot with its own changes;
+- a commit that fails says `Transaction conflict`, has a rival, and leaves no snapshot, row or file;
+- a commit that succeeds applies its changes to what its rivals left, and loses none of theirs (`commits.py`).
+
+The model does not say which commits must succeed. `test/test_conflicts.py` does, in a table of every pair of changes,
+and `test/conflicts/` by row, by key and for statements that run again.
+
+A failure prints its seed and a script that repeats it, in which comments name the connection. The run ends with how
+often each operation and type was drawn, and how many transactions overlapped, committed after a rival and conflicted.
+
+In a second mode both extensions take turns at one lake. It is *cautious*: it leaves out the values, statements and
+checks that the official extension gets wrong, and overlaps no transactions.
+
+To add a step, write a function with `@step(weight)` in one of the `*_steps.py` files. It sends SQL through
+`world.on_both` or `world.on_lake`, alters a plain table through `world.alter_plain`, and calls `require(…)` first if
+it does not always apply.
+"""
 
 from collections import Counter
 from contextlib import ExitStack

@@ -1,4 +1,7 @@
 //! A database that only the process which opened it may use or close.
+//!
+//! Closing a catalog writes to it, so a forked child leaks its copy. A DuckDB catalog is the host's to close, and is
+//! marked invalid in the child, which prevents its checkpoint.
 
 use std::sync::Arc;
 

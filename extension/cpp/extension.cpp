@@ -46,6 +46,9 @@ void RegisterExtension(size_t database) {
 	OptimizerExtension::Register(config, optimizer);
 
 	RegisterSettings(config);
+	if (!db.GetLogManager().LookupLogType(LOG_TYPE)) {
+		db.GetLogManager().RegisterLogType(make_uniq<LogType>(LOG_TYPE, LogLevel::LOG_INFO));
+	}
 	ExtensionLoader loader(db, "ducklake");
 	RegisterSecret(loader);
 	RegisterFunctions(loader);

@@ -148,8 +148,10 @@ SCRIPTS = {
         CREATE TABLE p (a INTEGER PRIMARY KEY, b INTEGER UNIQUE CHECK (b > 0), g AS (a + 1))
         CREATE TABLE c (x INTEGER NOT NULL REFERENCES p (a), y INTEGER, UNIQUE (x, y))
         DESCRIBE p
-        SELECT table_name, constraint_type, constraint_text, constraint_column_names FROM duckdb_constraints() WHERE database_name = current_database()
-        SELECT table_name, constraint_type FROM information_schema.table_constraints WHERE table_catalog = current_database()
+        SELECT table_name, constraint_type, constraint_text, constraint_column_names \
+            FROM duckdb_constraints() WHERE database_name = current_database()
+        SELECT table_name, constraint_type FROM information_schema.table_constraints \
+            WHERE table_catalog = current_database()
         SELECT sql FROM duckdb_tables() WHERE database_name = current_database()
     """,
 }

@@ -48,9 +48,8 @@ def test_a_value_outside_its_type_is_an_error_until_it_is_mended(sql, officially
 
 
 def test_rules_outlast_its_alterations(sql, officially):
-    sql(
-        "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER CHECK (n > 0), m ENUM('b', 'a')); INSERT INTO t (id) VALUES (1)"
-    )
+    sql("CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER CHECK (n > 0), m ENUM('b', 'a'))")
+    sql("INSERT INTO t (id) VALUES (1)")
     officially("ALTER TABLE t RENAME n TO k; ALTER TABLE t RENAME m TO e; ALTER TABLE t ALTER id TYPE BIGINT")
     officially("ALTER TABLE t RENAME TO u; COMMENT ON TABLE u IS 'theirs'")
     for values in ("1, 1, 'a'", "2, 0, 'a'", "2, 1, 'c'"):

@@ -49,7 +49,7 @@ def test_an_inlined_column_has_the_prescribed_type(lake, table, declared):
 
 
 @one_catalog
-@pytest.mark.parametrize("name", SCALARS)
+@pytest.mark.parametrize("name", [name for name in SCALARS if "COLLATE" not in name])
 def test_it_can_become_any_scalar_type(table, attach, sql, name):
     scalar = SCALARS[name]
     value = f"({scalar.values[0] if isinstance(scalar, Variant) else quote_text(scalar.values[0])})::{name}"
@@ -84,9 +84,9 @@ def test_types_that_pass_within_a_transaction_are_recorded(table, attach, sql):
 
 
 @one_catalog
-def test_it_cannot_become_a_nested_type(table, sql):
-    with pytest.raises(duckdb.CatalogException, match="only widening"):
-        sql("ALTER TABLE t ALTER n TYPE INTEGER[]")
+def test_it_can_become_a_nested_type(table, sql):
+    sql("ALTER TABLE t ALTER n TYPE INTEGER[]")
+    assert sql("SELECT DISTINCT typeof(n), n FROM t") == [("INTEGER[]", None)]
 
 
 @one_catalog

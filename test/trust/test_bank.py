@@ -9,7 +9,7 @@ import pytest
 
 from trust.crew import PROCESSES, Crew, every_crew
 from trust.sessions import check_no_stray_files, roll_back
-from trust.upkeep import has_expired, maintain
+from trust.upkeep import automatic_rounds, come_of_age, has_expired, maintain
 
 ACCOUNTS, OPENING_BALANCE = 60, 1000
 TOTAL = 2 * ACCOUNTS * OPENING_BALANCE
@@ -119,3 +119,22 @@ def test_total_never_moves(lake, host, sql, workers_are, size, record_figures):
 @pytest.mark.parametrize(("kind", "storage"), [("postgres", "s3")])
 def test_total_never_moves_on_s3(lake, host, sql, size, record_figures):
     record_figures(run_bank(lake, host, sql, PROCESSES, size(quick=2, full=4), size(quick=6, full=25)))
+
+
+@every_crew
+def test_total_never_moves_under_automatic_maintenance(lake, host, sql, workers_are, size, record_figures):
+    sql(f"{lake.attach()}; USE lake; {OPEN_BANK}")
+    come_of_age(sql)
+    # Without inlining, each transfer leaves files.
+    sql("CALL lake.set_option('data_inlining_row_limit', 0, table_name => 'transfers')")
+    with Crew(lake, host, workers_are) as crew:
+        auditor = crew.start(keep_auditing)
+        tellers = crew.wait_for([crew.start(serve_customers, size(quick=35, full=300)) for _ in range(2)])
+        crew.stop()
+        [audits] = crew.wait_for([auditor])
+    acknowledged = sorted(entry for _, entries in tellers for entry in entries)
+    assert sql("SELECT teller, serial, count(*) FROM transfers GROUP BY ALL ORDER BY ALL") == acknowledged
+    check_no_stray_files(lake, sql)
+    audit(sql)
+    assert automatic_rounds(sql) > 0
+    record_figures({"transfers": len(acknowledged), "audits": audits, "rounds": automatic_rounds(sql)})

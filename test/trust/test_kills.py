@@ -10,6 +10,7 @@ import pytest
 from trust import ledger
 from trust.children import CONTEXT, Child
 from trust.sessions import check_no_stray_files, session, write_lock
+from trust.upkeep import automatic_rounds, come_of_age
 
 
 class Report:
@@ -87,3 +88,40 @@ def test_kills(lake, size, record_figures):
 @pytest.mark.parametrize(("kind", "storage"), [("postgres", "s3")])
 def test_kills_on_s3(lake, size, record_figures):
     record_figures(kill_repeatedly(lake, size(quick=2, full=100)))
+
+
+def start_rounds_until_killed(lake, report):
+    """Each commit leaves enough files for a round."""
+    with session(lake) as sql:
+        while True:
+            step = report.acknowledged.value + 1
+            sql("; ".join(["BEGIN", *[f"INSERT INTO t SELECT {step} FROM range(20)"] * 45, "COMMIT"]))
+            report.acknowledged.value = step
+
+
+def test_kills_during_automatic_maintenance(lake, size, record_figures):
+    with session(lake) as sql:
+        come_of_age(sql)
+        sql("CREATE TABLE t (step INTEGER); CALL lake.set_option('delete_older_than', '0 seconds')")
+    last_step, figures = 0, Counter()
+    for seed in range(size(quick=2, full=60)):
+        report = Report(last_step)
+        with Child(start_rounds_until_killed, lake, report) as victim:
+            while report.acknowledged.value == last_step and not victim.done():
+                time.sleep(0.0005)
+            time.sleep(random.Random(seed).uniform(0, 0.03))
+            assert not victim.done(), victim.result()
+        if lake.kind == "postgres":
+            with write_lock(lake):
+                pass
+        with session(lake) as sql:
+            steps = sql("SELECT step, count(*) FROM t GROUP BY ALL ORDER BY ALL")
+            last_step = len(steps)
+            assert steps == [(step + 1, 900) for step in range(last_step)], f"kill {seed}"
+            assert last_step - report.acknowledged.value in (0, 1), f"kill {seed}"
+            # This waits for the victim's turn to lapse.
+            check_no_stray_files(lake, sql)
+            figures["kills before the round's commit"] += bool(sql("FROM lake.maintain()"))
+            assert sql("SELECT file_count < 45 FROM lake.health('t')") == [(True,)]
+            figures["rounds"] = automatic_rounds(sql)
+    record_figures(figures)

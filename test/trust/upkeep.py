@@ -50,3 +50,12 @@ def maintain(worker):
 
 def has_expired(sql):
     return sql("FROM lake.snapshots() WHERE snapshot_id = 0") == []
+
+
+def come_of_age(sql):
+    """Gives the lake as many snapshots as automatic maintenance waits for."""
+    sql("CREATE TABLE age (n INTEGER); " + "INSERT INTO age VALUES (1);" * 128)
+
+
+def automatic_rounds(sql):
+    return sql("SELECT count(*) FROM lake.snapshots() WHERE commit_message = 'Automatic maintenance'")[0][0]

@@ -1,4 +1,16 @@
 //! A catalog in a PostgreSQL schema.
+//!
+//! `tokio-postgres` speaks the protocol and logs in, and `tokio-postgres-rustls` encrypts. This module adds libpq's
+//! keywords, variables and files, its rules for hosts and certificates, the curve P-521, and waits that Ctrl-C ends.
+//! Each connection has a runtime that runs only on the caller's thread, during a call. Results come in binary, so no
+//! date or float style matters.
+//!
+//! A batch is sent as a pipeline, which goes on after an error except within a transaction. So no write is sent until
+//! its `BEGIN` is answered, and nothing follows a `COMMIT`. A commit loses no time by that, since it reads first. The
+//! crate syncs after each statement, and joining a commit's inserts into one statement wins too little of that back.
+//!
+//! A request whose reply is lost is sent again only if it began outside a transaction, commits no write and has
+//! returned no row.
 
 mod backend_key;
 mod config;

@@ -42,6 +42,7 @@ static unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientCont
 		request.options.push_back(ToArgument(option, value));
 	}
 	auto lake = make_uniq<LakeCatalog>(db, attach(Engine(context), request));
+	lake->maintainer->Enrol(context);
 	db.tags["data_path"] = Std(lake->info.data_path);
 	if (lake->info.is_read_only) {
 		db.SetReadOnlyDatabase();

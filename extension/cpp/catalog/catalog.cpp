@@ -17,7 +17,12 @@ OnConflict ToOnConflict(OnCreateConflict on_conflict) {
 }
 
 LakeCatalog::LakeCatalog(AttachedDatabase &db, rust::Box<Attachment> attachment_p)
-    : CatalogBase(db), attachment(std::move(attachment_p)), info(attachment->info()) {
+    : CatalogBase(db), attachment(std::move(attachment_p)), info(attachment->info()),
+      maintainer(std::make_shared<Maintainer>(*attachment)) {
+}
+
+LakeCatalog::~LakeCatalog() {
+	maintainer->Close();
 }
 
 string LakeCatalog::GetCatalogType() {
@@ -67,6 +72,7 @@ DatabaseSize LakeCatalog::GetDatabaseSize(ClientContext &context) {
 }
 
 void LakeCatalog::OnDetach(ClientContext &context) {
+	maintainer->Close();
 	auto &manager = DatabaseManager::Get(context);
 	auto own_window = window.lock();
 	if (own_window && manager.GetDatabase(own_window->GetName()) == own_window) {

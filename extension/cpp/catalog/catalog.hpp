@@ -1,7 +1,7 @@
 // A lake as one of DuckDB's catalogs.
 #pragma once
 
-#include "ducklake/src/bridge/catalog.rs.h"
+#include "catalog/maintainer.hpp"
 
 namespace ducklake {
 
@@ -11,6 +11,7 @@ constexpr int64_t PRESENT = -1;
 class LakeCatalog : public CatalogBase {
 public:
 	LakeCatalog(AttachedDatabase &db, rust::Box<Attachment> attachment);
+	~LakeCatalog() override;
 
 	void Initialize(bool) override {
 	}
@@ -63,6 +64,7 @@ public:
 
 	rust::Box<Attachment> attachment;
 	const AttachmentInfo info;
+	const std::shared_ptr<Maintainer> maintainer;
 	weak_ptr<AttachedDatabase> window;
 };
 

@@ -9,6 +9,10 @@ static bool IsIndex(const TableConstraint &constraint) {
 	return constraint.kind == ConstraintKind::Index || constraint.kind == ConstraintKind::UniqueIndex;
 }
 
+bool LakeTable::HasIndexes() const {
+	return std::any_of(described.begin(), described.end(), IsIndex);
+}
+
 //! The rule of DuckDB's own indexes, so that a table can be copied back.
 static void RequireKeyType(const LogicalType &type) {
 	auto physical = type.InternalType();

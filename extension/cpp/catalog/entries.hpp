@@ -19,6 +19,7 @@ public:
 	                           ClientContext &) override;
 	virtual_column_map_t GetVirtualColumns() const override;
 	vector<column_t> GetRowIdColumns() const override;
+	bool HasIndexes() const;
 
 	LakeTransaction &transaction;
 	rust::Box<Relation> relation;

@@ -72,8 +72,23 @@ LakeSchema &LakeTransaction::Entry(const SchemaInfo &schema) {
 }
 
 CatalogEntry &LakeTransaction::Entry(LakeSchema &schema, const Relation &relation, int64_t at) {
-	return Remember(std::to_string(relation.identity()) + " " + std::to_string(at),
-	                [&] { return MakeEntry(schema, relation); });
+	auto key = std::to_string(relation.identity()) + " " + std::to_string(at);
+	auto &entry = Remember(key, [&] { return MakeEntry(schema, relation); });
+	// The entries of indexes count on that of their table to last.
+	if (at == PRESENT && entry.type == CatalogType::TABLE_ENTRY && !entry.Cast<LakeTable>().HasIndexes()) {
+		ForgetEarlier(schema, entry, key);
+	}
+	return entry;
+}
+
+//! Or each ALTER would leave a copy of all columns until the commit. No plan outlasts its query.
+void LakeTransaction::ForgetEarlier(LakeSchema &schema, CatalogEntry &entry, const string &key) {
+	auto query = engine.Context().transaction.GetActiveQuery();
+	lock_guard<mutex> guard(lock);
+	auto earlier = std::exchange(latest[{schema.id, Std(entry.name)}], {key, query});
+	if (earlier.key != key && earlier.query != query) {
+		entries.erase(earlier.key);
+	}
 }
 
 CatalogEntry &LakeTransaction::Entry(LakeSchema &schema, const MacroInfo &macro) {
@@ -108,6 +123,7 @@ public:
 
 	Transaction &StartTransaction(ClientContext &context) override {
 		WatchForFailedStatements(context);
+		catalog.maintainer->Enrol(context);
 		auto transaction = make_uniq<LakeTransaction>(*this, context, catalog);
 		transaction->session->begin(transaction->engine);
 		lock_guard<mutex> guard(lock);
@@ -116,12 +132,15 @@ public:
 		return *place;
 	}
 
-	ErrorData CommitTransaction(ClientContext &, Transaction &transaction) override {
+	ErrorData CommitTransaction(ClientContext &context, Transaction &transaction) override {
 		auto ended = Take(transaction);
 		try {
 			ended->session->commit(ended->engine);
 		} catch (std::exception &error) {
 			return ErrorData(error);
+		}
+		if (!catalog.info.is_window) {
+			catalog.maintainer->Wake(context, db);
 		}
 		return ErrorData();
 	}

@@ -43,7 +43,16 @@ public:
 	vector<unique_ptr<CatalogEntry>> exported;
 
 private:
+	struct LatestEntry {
+		string key;
+		idx_t query;
+	};
+
+	void ForgetEarlier(LakeSchema &schema, CatalogEntry &entry, const string &key);
+
 	mutex lock;
+	//! By the schema and name of a table.
+	map<pair<int64_t, string>, LatestEntry> latest;
 	unordered_map<string, unique_ptr<CatalogEntry>> entries;
 	vector<shared_ptr<SideWork>> side_work;
 };

@@ -62,6 +62,8 @@ vector<SqlName> AlteredPath(const AlterTableInfo &info);
 Value LiteralOf(const ConstantExpression &constant);
 unique_ptr<ParsedExpression> ToLiteral(const Value &value);
 const SqlName &NameOf(const FunctionExpression &call);
+//! The names in front of the function's own, as they were written.
+vector<SqlName> QualifiersOf(const FunctionExpression &call);
 const ParsedExpression &OperandOf(const CastExpression &cast);
 vector<SqlName> &PartsOf(ColumnRefExpression &column);
 //! Null if the arrow is JSON's operator.

@@ -56,6 +56,10 @@ void Engine::Warn(rust::Str message) const {
 	DUCKDB_LOG_WARNING(db, Std(message));
 }
 
+void Engine::Log(rust::Str message) const {
+	DUCKDB_LOG_INTERNAL(db, LOG_TYPE, LogLevel::LOG_INFO, Std(message));
+}
+
 void Engine::ReportProgress(double done) const {
 	progress = done;
 }

@@ -10,6 +10,9 @@ struct ListedFile;
 class MetadataDatabase;
 class PositionsOutput;
 
+//! The type of our entries in DuckDB's log.
+constexpr char LOG_TYPE[] = "DuckLake";
+
 struct InterruptFlag {
 	weak_ptr<ClientContext> context;
 
@@ -35,6 +38,7 @@ public:
 	void AbortOnAnyError() const;
 	bool HasDatabase(rust::Str name) const;
 	void Warn(rust::Str message) const;
+	void Log(rust::Str message) const;
 	void ReportProgress(double done) const;
 	size_t MemoryLimit() const;
 	Text Setting(rust::Str name) const;

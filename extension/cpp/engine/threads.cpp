@@ -2,8 +2,18 @@
 
 namespace ducklake {
 
+static constexpr char BACKGROUND[] = "ducklake_background";
+
+void PutInBackground(ClientContext &context) {
+	context.registered_state->GetOrCreate<ClientContextState>(BACKGROUND);
+}
+
+bool IsInBackground(ClientContext &context) {
+	return context.registered_state->Get<ClientContextState>(BACKGROUND) != nullptr;
+}
+
 idx_t ThreadCount(ClientContext &context) {
-	return NumericCast<idx_t>(TaskScheduler::GetScheduler(context).NumberOfThreads());
+	return IsInBackground(context) ? 1 : NumericCast<idx_t>(TaskScheduler::GetScheduler(context).NumberOfThreads());
 }
 
 void RunParallel(ClientContext &context, idx_t count, const std::function<void(idx_t)> &work) {
@@ -15,8 +25,11 @@ void RunParallel(ClientContext &context, idx_t count, const std::function<void(i
 		}
 		std::function<void()> run;
 	};
-	if (count == 1) {
-		return work(0);
+	if (count == 1 || IsInBackground(context)) {
+		for (idx_t index = 0; index < count; index++) {
+			work(index);
+		}
+		return;
 	}
 	TaskExecutor executor(context);
 	for (idx_t index = 0; index < count; index++) {

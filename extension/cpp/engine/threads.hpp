@@ -8,6 +8,9 @@ namespace ducklake {
 //! Runs `work` for each index on DuckDB's threads, and rethrows the first error.
 void RunParallel(ClientContext &context, idx_t count, const std::function<void(idx_t)> &work);
 idx_t ThreadCount(ClientContext &context);
+//! The work of such a connection stays on the thread that asks for it.
+void PutInBackground(ClientContext &context);
+bool IsInBackground(ClientContext &context);
 
 //! Part of a query that runs on a thread of its own.
 class SideWork {

@@ -28,8 +28,10 @@ unique_ptr<CallData> StartCall(ClientContext &context, TableFunctionBindInput &i
 	}
 	auto lake = info.lake.empty() ? input.inputs[0].ToString() : info.lake;
 	LakeTransaction::Get(context, lake);
-	return make_uniq<CallData>(lake, start_call(info.name, lake, Slice(info.schema), Slice(arguments)), info.is_slow,
-	                           info.writes);
+	auto &written = input.ref.function;
+	auto qualifiers = Texts(written ? QualifiersOf(written->Cast<FunctionExpression>()) : vector<SqlName>());
+	auto call = start_call(info.name, lake, Slice(info.schema), Slice(qualifiers), Slice(arguments));
+	return make_uniq<CallData>(lake, std::move(call), info.is_slow, info.writes);
 }
 
 void Declare(const rust::Vec<Field> &columns, vector<LogicalType> &types, vector<SqlName> &names) {

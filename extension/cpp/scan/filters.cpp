@@ -78,6 +78,11 @@ Filter ToFilter(const Expression &expression, const ColumnResolver &resolve) {
 	if (expression.GetExpressionType() == ExpressionType::COMPARE_BETWEEN) {
 		return BetweenOf(expression, resolve);
 	}
+	if (expression.GetExpressionType() == ExpressionType::OPERATOR_CAST) {
+		auto filter = Applied(FilterKind::Cast, OperandsOf(expression), resolve);
+		filter.text = SomeText(TypeOf(expression).ToString());
+		return filter;
+	}
 	if (expression.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION) {
 		return CallOf(expression.Cast<BoundFunctionExpression>(), resolve);
 	}

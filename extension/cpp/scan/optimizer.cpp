@@ -3,6 +3,8 @@
 #include "scan/filters.hpp"
 #include "scan/scan.hpp"
 
+#include "duckdb/main/query_profiler.hpp"
+
 namespace ducklake {
 
 static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *bound,
@@ -25,6 +27,9 @@ static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *boun
 	bool feeds_delete = std::count(columns.begin(), columns.end(), ColumnIndex(PART_COLUMN));
 	auto &data = bound->Cast<ScanData>();
 	for (auto &expression : expressions) {
+		if (QueryProfiler::Get(context).IsEnabled()) {
+			data.file_filters.insert(expression->ToString());
+		}
 		// DuckDB checks IS DISTINCT FROM against statistics as it does <>, and so loses the NULLs.
 		data.hides_statistics |= TestsDistinctness(*expression);
 		ExpressionIterator::VisitExpression<BoundConstantExpression>(

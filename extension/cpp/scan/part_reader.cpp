@@ -15,6 +15,17 @@ static vector<ColumnIndex> StructFields(const LogicalType &type, const vector<Co
 	return fields;
 }
 
+void ReadRequest::SetFilters(TableFilterSet &set) {
+	filters = set;
+	for (auto &[column, filter] : FiltersOf(set)) {
+		auto &size = optional_sizes.emplace_back(0);
+		if (IsOptional(*filter)) {
+			ExpressionIterator::VisitExpression<BoundConstantExpression>(
+			    *ToTest(*filter, BoundReferenceExpression(types[column], column)), [&](auto &) { size++; });
+		}
+	}
+}
+
 PartReader::PartReader(const ReadRequest &request, rust::Box<PartRead> part_p)
     : request(request), part(std::move(part_p)) {
 	if (part->is_inlined()) {
@@ -95,7 +106,13 @@ unique_ptr<TableFilterSet> PartReader::SplitFilters() {
 	if (!request.filters) {
 		return nullptr;
 	}
-	auto filters = FiltersOf(*request.filters);
+	ColumnFilters filters;
+	auto size = request.optional_sizes.begin();
+	for (auto &filter : FiltersOf(*request.filters)) {
+		if (part->repays_filter(*size++)) {
+			filters.push_back(filter);
+		}
+	}
 	vector<unique_ptr<Expression>> tests;
 	vector<ColumnFilter> described;
 	for (auto &[column, filter] : filters) {

@@ -17,6 +17,8 @@ struct ReadRequest {
 		struct_fields.push_back(std::move(fields));
 	}
 
+	void SetFilters(TableFilterSet &set);
+
 	ClientContext &context;
 	Engine engine;
 	ParquetOpener opener;
@@ -26,6 +28,8 @@ struct ReadRequest {
 	//! The fields of each column that the query uses. None means all.
 	vector<vector<ColumnIndex>> struct_fields;
 	optional_ptr<TableFilterSet> filters;
+	//! For each of those that is optional, how many constants it has.
+	vector<idx_t> optional_sizes;
 	optional_ptr<const PhysicalOperator> op;
 };
 

@@ -68,7 +68,9 @@ struct ScanState : GlobalTableFunctionState {
 			auto &field = data.FieldAt(column.GetPrimaryIndex());
 			request.Add(field.id, DeclaredTypeOf(field), column.GetChildIndexes());
 		}
-		request.filters = input.filters;
+		if (input.filters) {
+			request.SetFilters(*input.filters);
+		}
 		filters = input.filters ? FiltersOf(*input.filters) : ColumnFilters();
 		request.op = input.op;
 		projection = input.CanRemoveFilterColumns() ? input.projection_ids : vector<idx_t>();
@@ -218,8 +220,16 @@ optional_ptr<ScanData> ScanOf(LogicalOperator &op) {
 	return is_scan ? &op.Cast<LogicalGet>().bind_data->Cast<ScanData>() : nullptr;
 }
 
-idx_t FilesRead(const GlobalTableFunctionState &scan) {
-	return scan.Cast<ScanState>().files_read;
+InsertionOrderPreservingMap<string> ScanReport(const GlobalTableFunctionState &scan) {
+	auto &state = scan.Cast<ScanState>();
+	InsertionOrderPreservingMap<string> lines;
+	if (!state.data.file_filters.empty()) {
+		lines["File Filters"] = StringUtil::Join(state.data.file_filters, " AND ");
+	}
+	auto read = std::to_string(state.files_read);
+	lines["Total Files Read"] = read;
+	lines["Scanning Files"] = read + "/" + std::to_string(state.data.Plan().all_files(state.engine));
+	return lines;
 }
 
 static double Progress(ClientContext &, const FunctionData *, const GlobalTableFunctionState *global) {

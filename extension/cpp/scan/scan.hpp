@@ -29,6 +29,8 @@ struct ScanData : FunctionData {
 	string shown_name;
 	SharedScan scan;
 	bool hides_statistics = false;
+	//! For plans. DuckDB drops a filter that all rows of the remaining files pass.
+	set<string> file_filters;
 	//! Absent until the whole statement is bound.
 	std::optional<ScanRole> role;
 	//! The commit may repeat its search, so its plan must not depend on the rows that the table has now.
@@ -45,12 +47,11 @@ constexpr column_t PART_COLUMN = MultiFileReader::COLUMN_IDENTIFIER_FILENAME + 4
 constexpr column_t POSITION_COLUMN = PART_COLUMN + 1;
 
 constexpr char SCAN_FUNCTION[] = "ducklake_scan";
-constexpr char FILES_READ[] = "Total Files Read";
 
 //! Null unless the operator scans a lake's table or its changes.
 optional_ptr<ScanData> ScanOf(LogicalOperator &op);
 virtual_column_map_t VirtualColumns();
-idx_t FilesRead(const GlobalTableFunctionState &scan);
+InsertionOrderPreservingMap<string> ScanReport(const GlobalTableFunctionState &scan);
 //! Gives a function the callbacks of a scan. Its bind must return a ScanData.
 void MakeScan(TableFunction &function);
 TableFunction ScanFunction();

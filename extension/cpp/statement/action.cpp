@@ -32,6 +32,9 @@ public:
 		return SourceResultType::FINISHED;
 	}
 
+	vector<const_reference<PhysicalOperator>> GetSources() const override {
+		return {*this};
+	}
 	//! All pipelines of an input wait for the input before it.
 	void BuildPipelines(Pipeline &current, MetaPipeline &meta) override {
 		op_state.reset();
@@ -98,7 +101,8 @@ unique_ptr<LogicalOperator> WithIndexesLast(unique_ptr<LogicalOperator> plan) {
 }
 
 bool ReadsLake(LogicalOperator &op) {
-	return ScanOf(op) || std::any_of(op.children.begin(), op.children.end(), [](auto &child) { return ReadsLake(*child); });
+	return ScanOf(op) ||
+	       std::any_of(op.children.begin(), op.children.end(), [](auto &child) { return ReadsLake(*child); });
 }
 
 //! COPY FROM DATABASE fills all tables at once, and DuckDB's own look for a row's parent as soon as it comes.

@@ -54,6 +54,40 @@ Text ToText(const Value &value) {
 	return SomeText(value.type().id() == LogicalTypeId::INTERVAL ? Respelled(text).value_or(text) : text);
 }
 
+std::optional<Vector> ExactTexts(const Vector &values, idx_t count) {
+	auto &type = values.GetType();
+	bool is_time = type == LogicalType::DATE || type == LogicalType::TIMESTAMP || type == LogicalType::TIMESTAMP_TZ;
+	bool is_number = type.IsNumeric() && GetTypeIdSize(type.InternalType()) <= sizeof(int64_t);
+	if (!is_time && !is_number && type != LogicalType::VARCHAR) {
+		return std::nullopt;
+	}
+	auto flat = NewVector(type, count);
+	VectorOperations::Copy(values, flat, count, 0, 0);
+	if (type == LogicalType::VARCHAR) {
+		return flat;
+	}
+	auto texts = NewVector(LogicalType::VARCHAR, count);
+	VectorOperations::DefaultCast(flat, texts, count);
+	Flatten(texts, count);
+	if (type.IsIntegral()) {
+		return texts;
+	}
+	auto restored = NewVector(type, count);
+	string error;
+	if (!VectorOperations::DefaultTryCast(texts, restored, count, &error)) {
+		return std::nullopt;
+	}
+	Flatten(restored, count);
+	auto width = GetTypeIdSize(type.InternalType());
+	auto before = FlatVector::GetData(flat), after = FlatVector::GetData(restored);
+	for (idx_t row = 0; row < count; row++) {
+		if (!FlatVector::IsNull(flat, row) && memcmp(before + row * width, after + row * width, width) != 0) {
+			return std::nullopt;
+		}
+	}
+	return texts;
+}
+
 Value FromText(const Text &text, const LogicalType &type) {
 	return text.is_null ? Value(type) : Value(Std(text.value)).DefaultCastAs(type);
 }

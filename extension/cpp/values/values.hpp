@@ -57,6 +57,9 @@ Text NoText();
 rust::Vec<rust::String> Texts(const vector<SqlName> &names);
 //! The text form, with times in UTC.
 Text ToText(const Value &value);
+//! The text forms of a whole vector, flat. There are none unless its type is a common one, and each gives its value
+//! back.
+std::optional<Vector> ExactTexts(const Vector &values, idx_t count);
 Value FromText(const Text &text, const LogicalType &type = LogicalType::VARCHAR);
 //! Rewrites the text forms of those intervals that have more hours than DuckDB can read in `hours:minutes:seconds`.
 void RespellLongIntervals(Vector &texts, idx_t count);

@@ -8,6 +8,18 @@ namespace ducklake {
 
 //! Returns false if a cell would not give its value back exactly.
 static bool AppendCells(const Engine &engine, Vector &values, idx_t count, bool natively, rust::Vec<Cell> &cells) {
+	if (auto texts = ExactTexts(values, count)) {
+		auto text = FlatVector::GetData<string_t>(*texts);
+		for (idx_t row = 0; row < count; row++) {
+			Cell cell {};
+			cell.kind = FlatVector::IsNull(*texts, row) ? CellKind::Null : CellKind::Text;
+			if (cell.kind == CellKind::Text) {
+				extend_bytes(cell.bytes, {const_data_ptr_cast(text[row].GetData()), text[row].GetSize()});
+			}
+			cells.push_back(std::move(cell));
+		}
+		return true;
+	}
 	auto stored = NewVector(natively ? values.GetType() : WithVariantBytes(values.GetType()), count);
 	RecodeVariants(engine, values, stored, count);
 	for (idx_t row = 0; row < count; row++) {
@@ -24,7 +36,8 @@ bool OfferInline(const Engine &engine, const Writer &writer, const WriteSpec &sp
                  const std::deque<unique_ptr<ColumnDataCollection>> &rows) {
 	rust::Vec<InlineRows> offers;
 	for (auto &collection : rows) {
-		if (!writer.can_inline(SurveyOf(spec, *collection))) {
+		if (!writer.is_small(collection->Count(), collection->SizeInBytes()) ||
+		    !writer.can_inline(SurveyOf(spec, *collection))) {
 			return false;
 		}
 		for (auto &chunk : collection->Chunks()) {

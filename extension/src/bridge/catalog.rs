@@ -309,6 +309,12 @@ pub mod ffi {
         fn window(&self) -> Result<Box<Attachment>>;
         fn detach(&self, engine: &Engine) -> Result<()>;
         fn begin(&self, name: &str) -> Result<Box<Session>>;
+        /// Whether to start a worker. It must call `maintain`, or else `release_maintenance`.
+        fn claim_maintenance(&self) -> bool;
+        fn maintain(&self, engine: &Engine) -> Result<()>;
+        fn release_maintenance(&self);
+        /// Asks the worker to end, and returns how many milliseconds it has for that.
+        fn close_maintenance(&self) -> u64;
     }
 
     // `at` is a snapshot that `resolve` has returned, or -1 for the transaction's own view.

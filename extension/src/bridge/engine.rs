@@ -64,6 +64,7 @@ pub mod ffi {
         fn AbortOnAnyError(&self);
         fn HasDatabase(&self, name: &str) -> Result<bool>;
         fn Warn(&self, message: &str) -> Result<()>;
+        fn Log(&self, message: &str) -> Result<()>;
         fn ReportProgress(&self, done: f64);
         fn MemoryLimit(&self) -> usize;
         fn Setting(&self, name: &str) -> Result<Text>;

@@ -70,7 +70,13 @@ pub mod ffi {
     extern "Rust" {
         fn function_declarations() -> Result<Vec<FunctionDeclaration>>;
         /// `schema` is that of a short form, or empty, and the lake's name is not among the arguments.
-        fn start_call(name: &str, lake: &str, schema: &[String], arguments: &[Argument]) -> Result<Box<Call>>;
+        fn start_call(
+            name: &str,
+            lake: &str,
+            schema: &[String],
+            qualifiers: &[String],
+            arguments: &[Argument],
+        ) -> Result<Box<Call>>;
         /// `tokens` are the offsets at which DuckDB's tokens begin. Fails unless the text is one of our statements.
         fn recognize_statement(sql: &str, tokens: &[usize]) -> Result<Box<Statement>>;
         /// For a statement that could not be parsed. Fails if it names a table in a nested schema, and the host has none.

@@ -29,6 +29,8 @@ pub mod ffi {
         Constant,
         /// A call with one argument.
         Function,
+        /// Its text is the name of the type.
+        Cast,
         And,
         Or,
         Not,
@@ -194,6 +196,8 @@ pub mod ffi {
         /// -1 if only reading the rows can tell.
         fn count(&self, engine: &Engine) -> Result<i64>;
         fn range(&self, engine: &Engine, column_id: i64, effort: BoundsEffort) -> Result<ColumnRange>;
+        /// How many data files the table has, whatever the filter.
+        fn all_files(&self, engine: &Engine) -> Result<usize>;
         fn part_count(&self, engine: &Engine) -> Result<usize>;
         fn may_match(&self, engine: &Engine, part: usize, filter: &Filter) -> Result<bool>;
         fn part_constant(&self, engine: &Engine, part: usize, column_id: i64) -> Result<Text>;
@@ -204,6 +208,8 @@ pub mod ffi {
         #[derive(ExternType)]
         type PartRead;
         fn is_inlined(&self) -> bool;
+        /// Whether an optional filter with that many constants can save more than it costs.
+        fn repays_filter(&self, constants: usize) -> bool;
         fn file(&self) -> Result<OpenFile>;
         /// Always fails, with the engine's error and what it means for the table.
         fn fail_to_open(&self, error: &str) -> Result<()>;

@@ -193,6 +193,7 @@ pub mod ffi {
         fn can_inline(&self, rows: &RowGroupSurvey) -> Result<bool>;
         /// The same for the VARIANT values of one column, in a DuckDB catalog or another.
         fn can_inline_variants(column: &Field, variants: &VariantPath, natively: bool) -> Result<bool>;
+        fn is_small(&self, rows: usize, bytes: usize) -> bool;
         /// Takes all of the rows or none.
         fn offer_inline(&self, rows: Vec<InlineRows>) -> Result<bool>;
     }

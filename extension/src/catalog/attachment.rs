@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use catalog_backends::redact;
+use lake::operations::maintenance;
+use lake::transaction::Transaction;
 use lake::{Lake, bail};
 
 use super::Session;
@@ -101,6 +103,26 @@ impl Attachment {
             }
             release(engine, self.duckdb.as_ref())
         })
+    }
+
+    pub fn claim_maintenance(&self) -> bool {
+        self.lake.agenda.claim()
+    }
+
+    pub fn maintain(&self, engine: &Engine) -> Outcome<()> {
+        guard(|| {
+            maintenance::maintain_due_tables(Transaction::new(self.lake.clone()).with(engine));
+            Ok(())
+        })
+    }
+
+    pub fn release_maintenance(&self) {
+        self.lake.agenda.release();
+    }
+
+    pub fn close_maintenance(&self) -> u64 {
+        self.lake.agenda.close();
+        maintenance::PATIENCE_AT_CLOSE.as_millis() as u64
     }
 
     pub fn begin(&self, name: &str) -> Outcome<Box<Session>> {

@@ -1,7 +1,7 @@
 //! The lake's tables and views, as the bridge's structs.
 
 use lake::Result;
-use lake::spec::{self, COMMENT_TAG, Column, ColumnId, Snapshot, SortKey, Table, Transform, Type};
+use lake::spec::{self, COMMENT_TAG, Column, ColumnId, Snapshot, SortKey, Table, Type};
 use lake::transaction::Context;
 
 use super::constraints::describe_constraint;
@@ -16,11 +16,7 @@ fn layout_sql(context: Context<'_>, table: &Table, at: Option<Snapshot>) -> Resu
         let mut keys = Vec::new();
         for key in &partitioning.keys {
             let column = as_sql(table.column(key.column).map_or("", |column| &column.name))?;
-            keys.push(match key.transform {
-                Transform::Identity => column,
-                Transform::Bucket(count) => format!("bucket({count}, {column})"),
-                function => format!("{function}({column})"),
-            });
+            keys.push(key.transform.applied_to(&column));
         }
         sql += &format!(" PARTITIONED BY ({})", keys.join(", "));
     }

@@ -14,6 +14,7 @@ use super::Relation;
 use super::attachment::Face;
 use crate::bridge::ffi::Engine;
 use crate::bridge::{Outcome, guard};
+use crate::functions::Call;
 
 pub struct Session {
     pub transaction: Arc<Transaction>,
@@ -21,6 +22,8 @@ pub struct Session {
     pub name: String,
     /// The calls and deletions of one query take turns, or two of them could start from the same files.
     pub calls: Mutex<()>,
+    /// The flushes and compactions between BEGIN and COMMIT.
+    pub maintenance_calls: Mutex<Vec<Call>>,
     face: Face,
     /// Those that time travel has asked for.
     pub(super) snapshots: Mutex<HashMap<(String, String), Snapshot>>,
@@ -35,6 +38,7 @@ impl Session {
             transaction: Arc::new(Transaction::new(lake)),
             name: name.to_owned(),
             calls: Mutex::default(),
+            maintenance_calls: Mutex::default(),
             face,
             snapshots: Mutex::default(),
             row_estimates: Mutex::default(),
@@ -73,7 +77,14 @@ impl Session {
                      be parsed. It is rolled back. Correct the statement, and load the batch again"
                 );
             }
-            operations::commit(context)?.into_result().map(drop)
+            let calls = std::mem::take(&mut *self.maintenance_calls.lock());
+            let outcome = match &calls[..] {
+                [] => operations::commit(context)?,
+                _ => operations::commit_maintenance(context, |context| {
+                    calls.iter().try_for_each(|call| call.repeat(context))
+                })?,
+            };
+            outcome.into_result().map(drop)
         })
     }
 

@@ -35,6 +35,10 @@ impl Client for Engine {
         self.Warn(message).ok();
     }
 
+    fn log(&self, message: &str) {
+        self.Log(message).ok();
+    }
+
     fn report_progress(&self, done: f64) {
         self.ReportProgress(done);
     }

@@ -30,6 +30,8 @@ pub struct Arguments {
     pub lake: String,
     /// The schema through which a short form was called.
     pub own_schema: Option<SchemaName>,
+    /// Whether the call spells that out, and did not only find it on the search path.
+    pub names_own_schema: bool,
     pub given: Vec<Argument>,
     /// Whether the user has begun a transaction, which the call must then stay within.
     pub in_transaction: bool,
@@ -95,6 +97,14 @@ impl Arguments {
             (Some(""), _) | (None, None) => "main".to_owned(),
             (Some(text), _) => text.to_owned(),
             (None, Some(own)) => own.as_argument(),
+        }
+    }
+
+    /// The one schema that a function over many tables is to cover, if any.
+    pub fn chosen_schema(&self, context: Context<'_>) -> Result<Option<SchemaName>> {
+        match self.text("schema").or(self.text("schema_name")) {
+            Some(text) => context.schema_meant(text).map(Some),
+            None => Ok(self.own_schema.clone().filter(|_| self.names_own_schema)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! One call of a function, from its binding to its rows.
 
 use lake::spec::{Column, ColumnId, Type};
+use lake::transaction::Context;
 use lake::{Result, bail, error};
 
 use super::arguments::Arguments;
@@ -14,13 +15,27 @@ use crate::values::{fields, lake_type};
 /// What these do has to commit together with the rest of the transaction.
 const ATOMIC: [&str; 4] = ["add_data_files", "add_staged_files", "restore_table", "claim_batch"];
 
+/// These only move rows, and so can be called again if their transaction is overtaken.
+const REPEATABLE: [&str; 4] = [
+    "flush_inlined_data",
+    "merge_adjacent_files",
+    "rewrite_data_files",
+    "optimize",
+];
+
 /// A function, with the arguments that it was bound to.
 pub struct Call {
     function: &'static Function,
     arguments: Arguments,
 }
 
-pub fn start_call(name: &str, lake: &str, schema: &[String], arguments: &[Argument]) -> Outcome<Box<Call>> {
+pub fn start_call(
+    name: &str,
+    lake: &str,
+    schema: &[String],
+    qualifiers: &[String],
+    arguments: &[Argument],
+) -> Outcome<Box<Call>> {
     guard(|| {
         let function = functions()
             .find(|function| function.name == name)
@@ -44,11 +59,21 @@ pub fn start_call(name: &str, lake: &str, schema: &[String], arguments: &[Argume
             arguments: Arguments {
                 lake: lake.to_owned(),
                 own_schema: (!schema.is_empty()).then(|| schemas::from_host(schema)),
+                names_own_schema: names_schema(qualifiers, lake, schema),
                 given,
                 in_transaction: false,
             },
         }))
     })
+}
+
+/// Whether the names in front of a function's end with its schema.
+fn names_schema(qualifiers: &[String], lake: &str, schema: &[String]) -> bool {
+    match (qualifiers, schema) {
+        ([only], _) if only.eq_ignore_ascii_case(lake) => false,
+        ([.., last], [.., own]) => last.eq_ignore_ascii_case(own),
+        _ => false,
+    }
 }
 
 fn result_column(name: &str, type_name: &str) -> Result<Column> {
@@ -109,8 +134,21 @@ impl Call {
             if session.transaction.has_claims() {
                 engine.AbortOnAnyError();
             }
-            Ok(Box::new(ResultRows(rows?)))
+            let rows = rows?;
+            if arguments.in_transaction && REPEATABLE.contains(&self.function.name) {
+                let function = self.function;
+                session.maintenance_calls.lock().push(Self { function, arguments });
+            }
+            Ok(Box::new(ResultRows(rows)))
         })
+    }
+
+    /// For one of a session's `maintenance_calls`.
+    pub fn repeat(&self, context: Context<'_>) -> Result<()> {
+        match self.function.body {
+            Body::SlowRows(_, run) => run(context, &self.arguments).map(drop),
+            _ => bail!(Internal, "{} is no maintenance", self.function.name),
+        }
     }
 
     pub fn to_insert(&self, engine: &Engine, session: &Session, source: &SourceInspector) -> Outcome<String> {

@@ -6,24 +6,22 @@ use lake::operations::history::FeedSide;
 use lake::scan::Scan;
 use lake::spec::Moment;
 use lake::spec::literal;
+use lake::state::parse_moment;
 use lake::transaction::Context;
 
 use super::arguments::{Arguments, TIME, null_argument};
 use super::{Body, Function, Typed};
+use crate::bridge::ffi::{Argument, Text};
 
+/// A bound is a snapshot's id, a tag or a time. Without an end, the range reaches the transaction's snapshot.
 const BOUNDS: &[Typed] = &[
     &[
         ("schema", "VARCHAR"),
         ("table", "VARCHAR"),
-        ("start_snapshot", "BIGINT"),
-        ("end_snapshot", "BIGINT"),
+        ("start_snapshot", "ANY"),
+        ("end_snapshot", "ANY"),
     ],
-    &[
-        ("schema", "VARCHAR"),
-        ("table", "VARCHAR"),
-        ("start_snapshot", TIME),
-        ("end_snapshot", TIME),
-    ],
+    &[("schema", "VARCHAR"), ("table", "VARCHAR"), ("start_snapshot", "ANY")],
 ];
 
 const EXAMPLE: &str = "'main', 'orders', 1, 2";
@@ -58,51 +56,54 @@ pub const FUNCTIONS: &[Function] = &[
     },
 ];
 
-fn is_time(arguments: &Arguments, name: &str) -> bool {
-    arguments
-        .find(name)
-        .is_some_and(|argument| argument.type_name != "BIGINT")
+/// Text is a number, or else a tag, or else a time.
+fn moment(context: Context<'_>, bound: &Argument) -> Result<Moment> {
+    let text = bound
+        .values
+        .first()
+        .and_then(Text::get)
+        .ok_or_else(|| null_argument(&bound.name))?;
+    let as_time = || parse_moment(context.engine, "timestamp", text);
+    if is_time(bound) {
+        return as_time();
+    }
+    Ok(match parse_moment(context.engine, "version", text)? {
+        Moment::Tag(name) if !history::tags(context)?.iter().any(|tag| tag.name == name) => {
+            as_time().unwrap_or(Moment::Tag(name))
+        }
+        moment => moment,
+    })
 }
 
-fn moment(arguments: &Arguments, name: &str) -> Result<Moment> {
-    let moment = if is_time(arguments, name) {
-        arguments.time(name)?.map(Moment::Time)
-    } else {
-        arguments.parsed(name)?.map(Moment::Version)
-    };
-    moment.ok_or_else(|| null_argument(name))
+fn is_time(bound: &Argument) -> bool {
+    bound.type_name == "DATE" || bound.type_name.starts_with("TIMESTAMP")
 }
 
 fn scan(context: Context<'_>, arguments: &Arguments, side: FeedSide) -> Result<Scan> {
     let (schema, table) = arguments.table_name(context)?;
-    history::change_feed(
-        context,
-        &schema,
-        &table,
-        side,
-        &moment(arguments, "start_snapshot")?,
-        &moment(arguments, "end_snapshot")?,
-    )
+    let start = arguments
+        .find("start_snapshot")
+        .ok_or_else(|| null_argument("start_snapshot"))?;
+    let end = match arguments.find("end_snapshot") {
+        Some(end) => moment(context, end)?,
+        None => Moment::Version(context.start()?.id.0),
+    };
+    history::change_feed(context, &schema, &table, side, &moment(context, start)?, &end)
 }
 
 /// A row id that one snapshot both deleted and inserted was updated. The virtual columns go by their second names, so
 /// that no column of the table can hide them.
 fn table_changes(arguments: &Arguments) -> Result<String> {
-    let bound = |name| {
-        Ok::<_, lake::Error>(format!(
-            "CAST({} AS {})",
-            literal(arguments.required(name)?),
-            if is_time(arguments, name) { TIME } else { "BIGINT" }
-        ))
-    };
-    let call = [
-        literal(&arguments.lake),
-        literal(&arguments.schema()),
-        literal(arguments.required("table")?),
-        bound("start_snapshot")?,
-        bound("end_snapshot")?,
-    ]
-    .join(", ");
+    let mut call = [&arguments.lake, &arguments.schema(), arguments.required("table")?]
+        .map(literal)
+        .join(", ");
+    for bound in ["start_snapshot", "end_snapshot"]
+        .into_iter()
+        .filter_map(|name| arguments.find(name))
+    {
+        let type_name = if is_time(bound) { TIME } else { "VARCHAR" };
+        call += &format!(", CAST({} AS {type_name})", literal(arguments.required(&bound.name)?));
+    }
     let side = |function, alone, paired| {
         format!(
             "SELECT _ducklake_snapshot_id AS _ducklake_snapshot, _ducklake_row_id AS _ducklake_row, '{alone}' AS _ducklake_alone,

@@ -1,14 +1,14 @@
 //! Functions that describe a lake.
 
 use lake::engine::OpenFile;
-use lake::operations::listings;
 use lake::operations::listings::SnapshotInfo;
+use lake::operations::{listings, maintenance};
 use lake::spec::text::time;
 use lake::spec::{Value, changes};
 use lake::transaction::Context;
 use lake::{Result, values};
 
-use super::arguments::{Arguments, TIME};
+use super::arguments::{Arguments, TABLE, TIME};
 use super::{Body, Function, Rows, Typed};
 use crate::bridge::ffi;
 
@@ -31,6 +31,27 @@ const TABLE_INFO_COLUMNS: Typed = &[
     ("file_size_bytes", "BIGINT"),
     ("delete_file_count", "BIGINT"),
     ("delete_file_size_bytes", "BIGINT"),
+];
+
+const HEALTH_COLUMNS: Typed = &[
+    ("schema_name", "VARCHAR"),
+    ("table_name", "VARCHAR"),
+    ("row_count", "BIGINT"),
+    ("file_count", "BIGINT"),
+    ("small_files", "BIGINT"),
+    ("deleted_rows", "BIGINT"),
+    ("inlined_rows", "BIGINT"),
+    ("data_bytes", "BIGINT"),
+    ("history_bytes", "BIGINT"),
+    ("last_maintenance", TIME),
+    ("advice", "VARCHAR"),
+];
+
+const PARTITION_COLUMNS: Typed = &[
+    ("partition", "VARCHAR"),
+    ("row_count", "BIGINT"),
+    ("file_count", "BIGINT"),
+    ("data_bytes", "BIGINT"),
 ];
 
 const FILE_COLUMNS: Typed = &[
@@ -88,6 +109,24 @@ pub const FUNCTIONS: &[Function] = &[
         body: Body::Rows(TABLE_INFO_COLUMNS, table_info),
     },
     Function {
+        name: "health",
+        description: "The rows, files and upkeep of each table, with advice",
+        example: "",
+        positional: &[&[], &[("table", "VARCHAR")]],
+        named: &[("schema", "VARCHAR")],
+        writes: false,
+        body: Body::Rows(HEALTH_COLUMNS, health),
+    },
+    Function {
+        name: "partitions",
+        description: "The rows and files of each partition of a table",
+        example: "'orders'",
+        positional: TABLE,
+        named: &[("schema", "VARCHAR")],
+        writes: false,
+        body: Body::Rows(PARTITION_COLUMNS, partitions),
+    },
+    Function {
         name: "list_files",
         description: "A table's data files, each with its delete file",
         example: "'orders'",
@@ -129,10 +168,14 @@ fn map_text(map: &[(&str, Vec<String>)]) -> String {
     format!("{{{}}}", entries.join(", "))
 }
 
-fn table_info(context: Context<'_>, _: &Arguments) -> Result<Rows> {
+fn table_info(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let sizes = listings::table_sizes(context)?;
     let relations = context.relations(None, Some(context.start()?))?;
     let mut tables: Vec<_> = relations.iter().filter_map(|relation| relation.table()).collect();
+    if let Some(name) = arguments.chosen_schema(context)? {
+        let schema = context.require_schema(&name, None)?;
+        tables.retain(|table| table.schema == schema.id);
+    }
     tables.sort_by_key(|table| table.id);
     let row = |table: &std::sync::Arc<lake::spec::Table>| {
         let size = sizes.get(&table.id).copied().unwrap_or_default();
@@ -148,6 +191,40 @@ fn table_info(context: Context<'_>, _: &Arguments) -> Result<Rows> {
         ]
     };
     Ok(tables.into_iter().map(row).collect())
+}
+
+fn health(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let mut report = maintenance::health(context)?;
+    if arguments.find("table").is_some() {
+        let table = arguments.table(context, None)?;
+        report.retain(|health| health.table.id == table.id);
+    } else if let Some(name) = arguments.chosen_schema(context)? {
+        let schema = context.require_schema(&name, None)?;
+        report.retain(|health| health.table.schema == schema.id);
+    }
+    let row = |health: maintenance::Health| {
+        values![
+            health.schema.to_string(),
+            &health.table.name,
+            health.rows,
+            health.files,
+            health.small_files,
+            health.deleted_rows,
+            health.inlined_rows,
+            health.data_bytes,
+            health.history_bytes,
+            health.last_maintenance.map(time::to_text),
+            health.advice
+        ]
+    };
+    Ok(report.into_iter().map(row).collect())
+}
+
+fn partitions(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    let partitions = listings::partitions(context, &arguments.table(context, None)?)?;
+    let row =
+        |(name, totals): (Option<String>, listings::FileTotals)| values![name, totals.rows, totals.count, totals.bytes];
+    Ok(partitions.into_iter().map(row).collect())
 }
 
 fn list_files(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {

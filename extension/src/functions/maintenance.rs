@@ -133,6 +133,24 @@ pub const FUNCTIONS: &[Function] = &[
         ),
     },
     Function {
+        name: "maintain",
+        description: "Does now what automatic maintenance would, whether or not that is on",
+        example: "'orders'",
+        positional: OPTIONAL_TABLE,
+        named: &[("schema", "VARCHAR")],
+        writes: true,
+        body: Body::SlowRows(
+            &[
+                ("schema_name", "VARCHAR"),
+                ("table_name", "VARCHAR"),
+                ("rows_flushed", "BIGINT"),
+                ("files_processed", "BIGINT"),
+                ("files_created", "BIGINT"),
+            ],
+            maintain,
+        ),
+    },
+    Function {
         name: "vacuum",
         description: "Expires the snapshots that were replaced long ago, and erases what only they needed",
         example: "retain => INTERVAL 30 DAYS",
@@ -160,12 +178,9 @@ fn tables(context: Context<'_>, arguments: &Arguments) -> Result<Vec<(SchemaName
         let (schema, table) = history::split_table_name(context, &arguments.lake, &arguments.schema(), table)?;
         return maintenance::maintained_tables(context, Some(&schema), Some(&table));
     }
-    let schema = match arguments.text("schema").or(arguments.text("schema_name")) {
-        Some(text) => Some(context.schema_meant(text)?),
-        // `lake.f()` is found in the schema main, and still means the whole lake.
-        None => arguments.own_schema.clone().filter(|own| *own != SchemaName::main()),
-    };
-    maintenance::maintained_tables(context, schema.as_ref(), None)
+    // A call that is found in the schema main still means the whole lake.
+    let in_use = arguments.own_schema.clone().filter(|own| *own != SchemaName::main());
+    maintenance::maintained_tables(context, arguments.chosen_schema(context)?.or(in_use).as_ref(), None)
 }
 
 fn flush(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
@@ -315,6 +330,30 @@ fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
         done.files_processed as i64,
         done.files_created as i64
     ]])
+}
+
+fn maintain(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
+    if arguments.in_transaction {
+        bail!(
+            Binder,
+            "maintain cannot run inside a transaction, since it commits by itself. Commit first"
+        );
+    }
+    let mut rows = Vec::new();
+    for (schema, table) in tables(context, arguments)? {
+        let done = maintenance::maintain_now(context, &table)?;
+        if done.rows_flushed > 0 || done.files_processed > 0 {
+            let (processed, created) = (done.files_processed as i64, done.files_created as i64);
+            rows.push(values![
+                schema.to_string(),
+                &table.name,
+                done.rows_flushed,
+                processed,
+                created
+            ]);
+        }
+    }
+    Ok(rows)
 }
 
 fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {

@@ -167,17 +167,18 @@ fn list_options(context: Context<'_>, _: &Arguments) -> Result<Rows> {
 }
 
 fn set_option(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    let table = arguments.text("table_name");
-    let schema = match (table, arguments.text("schema")) {
-        (Some(table), _) => Some(history::schema_of_table(context, &arguments.schema(), table)?),
-        (None, Some(text)) => Some(context.schema_meant(text)?),
-        (None, None) => None,
+    let (schema, table) = match arguments.text("table_name") {
+        Some(text) => {
+            let (schema, table) = history::split_table_name(context, &arguments.lake, &arguments.schema(), text)?;
+            (Some(schema), Some(table))
+        }
+        None => (arguments.chosen_schema(context)?, None),
     };
     context.set_option(
         arguments.required("option")?,
         &arguments.list("value")?,
         schema.as_ref(),
-        table,
+        table.as_deref(),
     )?;
     Ok(Vec::new())
 }

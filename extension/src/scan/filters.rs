@@ -1,30 +1,36 @@
 //! What DuckDB's filters prove, as the lake's predicates. Whatever is not understood is `Unknown`.
 
-use lake::prune::{Comparison, Predicate, Term};
-use lake::spec::{Column, Transform, Type};
+use lake::engine::Evaluator;
+use lake::prune::{Comparison, Predicate, Term, TimeCast};
+use lake::spec::{Column, ColumnId, Transform, Type};
 
-use crate::bridge::ffi::{Filter, FilterKind};
+use crate::bridge::ffi::{Engine, Filter, FilterKind};
+use crate::values::lake_type;
 
-/// Holds for exactly the rows for which the filter is true.
-pub fn predicate(columns: &[Column], filter: &Filter) -> Predicate {
-    understood(columns, filter).unwrap_or(Predicate::Unknown)
+/// Holds for all rows for which the filter is true, and for no others unless a part of it is `Unknown`.
+pub fn predicate(engine: &Engine, columns: &[Column], filter: &Filter) -> Predicate {
+    understood(engine, columns, filter).unwrap_or(Predicate::Unknown)
 }
 
-fn understood(columns: &[Column], filter: &Filter) -> Option<Predicate> {
-    let each = |operands: &[Filter]| operands.iter().map(|operand| predicate(columns, operand)).collect();
+fn understood(engine: &Engine, columns: &[Column], filter: &Filter) -> Option<Predicate> {
+    let each = |operands: &[Filter]| {
+        operands
+            .iter()
+            .map(|operand| predicate(engine, columns, operand))
+            .collect()
+    };
     match (filter.kind, &filter.operands[..]) {
         (FilterKind::And, operands) => Some(Predicate::And(each(operands))),
-        (FilterKind::Or, operands) => Some(Predicate::Or(each(operands))),
+        (FilterKind::Or, operands) => Some(Predicate::any_of(each(operands))),
         (FilterKind::In, [tested, candidates @ ..]) => {
-            let equals =
-                |candidate| compare(columns, tested, Comparison::Equal, candidate).unwrap_or(Predicate::Unknown);
-            Some(Predicate::Or(candidates.iter().map(equals).collect()))
+            let equals = |candidate| compare(engine, columns, tested, Comparison::Equal, candidate).unwrap_or_default();
+            Some(Predicate::any_of(candidates.iter().map(equals).collect()))
         }
         (FilterKind::IsNull, [operand]) => Some(Predicate::IsNull(leaf(columns, operand)?)),
         (FilterKind::IsNotNull, [operand]) => Some(Predicate::IsNotNull(leaf(columns, operand)?)),
         (FilterKind::Not, [operand]) => flag_is(columns, operand, "false"),
         (FilterKind::Column | FilterKind::Field, _) => flag_is(columns, filter, "true"),
-        (kind, [left, right]) => compare(columns, left, comparison(kind)?, right),
+        (kind, [left, right]) => compare(engine, columns, left, comparison(kind)?, right),
         _ => None,
     }
 }
@@ -54,14 +60,30 @@ fn mirrored(comparison: Comparison) -> Comparison {
 }
 
 /// `left` is the first operand of its operator.
-fn compare(columns: &[Column], left: &Filter, comparison: Comparison, right: &Filter) -> Option<Predicate> {
+fn compare(
+    engine: &Engine,
+    columns: &[Column],
+    left: &Filter,
+    comparison: Comparison,
+    right: &Filter,
+) -> Option<Predicate> {
     if !right.has_type_of_first {
         return None;
     }
-    match constant(left) {
-        Some(text) => Some(Predicate::compare(term(columns, right)?, mirrored(comparison), text)),
-        None => Some(Predicate::compare(term(columns, left)?, comparison, constant(right)?)),
-    }
+    let (tested, comparison, text) = match constant(left) {
+        Some(text) => (right, mirrored(comparison), text),
+        None => (left, comparison, constant(right)?),
+    };
+    let (FilterKind::Cast, [operand]) = (tested.kind, &tested.operands[..]) else {
+        return Some(Predicate::compare(term(columns, tested)?, comparison, text));
+    };
+    let instant = Column::new(ColumnId(0), "", Type::TimestampTz);
+    let cast = TimeCast {
+        column: &leaf(columns, operand)?,
+        target: lake_type(tested.text.get()?).ok()?,
+        to_instant: &|text| engine.cast(text, &instant).ok(),
+    };
+    cast.compare(comparison, text)
 }
 
 fn flag_is(columns: &[Column], flag: &Filter, value: &str) -> Option<Predicate> {

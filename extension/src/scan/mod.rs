@@ -63,8 +63,8 @@ impl Scan {
         })
     }
 
-    fn predicate(&self, filter: &Filter) -> Predicate {
-        filters::predicate(&self.scan.table.columns, filter)
+    fn predicate(&self, engine: &Engine, filter: &Filter) -> Predicate {
+        filters::predicate(engine, &self.scan.table.columns, filter)
     }
 
     pub fn table_name(&self) -> String {
@@ -86,7 +86,9 @@ impl Scan {
             Purpose::Query
         };
         self.with(engine, |context| {
-            let narrowed = self.scan.narrowed(context.reader(), self.predicate(filter), purpose)?;
+            let narrowed = self
+                .scan
+                .narrowed(context.reader(), self.predicate(engine, filter), purpose)?;
             Ok(self.derived(narrowed))
         })
     }
@@ -118,7 +120,9 @@ impl Scan {
         rows: &mut u64,
     ) -> Outcome<Box<Self>> {
         self.with(engine, |context| {
-            let (rest, covered, count) = self.scan.without_covered(context.reader(), &self.predicate(filter))?;
+            let (rest, covered, count) = self
+                .scan
+                .without_covered(context.reader(), &self.predicate(engine, filter))?;
             marks.0 = lake::transaction::Marks::new(covered);
             *rows += count as u64;
             Ok(self.derived(rest))
@@ -140,10 +144,13 @@ impl Scan {
             Effort::Cheap
         };
         self.with(engine, |context| {
-            let range = match find_by_id(&self.scan.table.columns, ColumnId(column_id)) {
-                Some(column) => self.scan.range(context.reader(), column, effort)?,
-                None => None,
+            let Some(column) = find_by_id(&self.scan.table.columns, ColumnId(column_id)) else {
+                return Ok(ColumnRange::unknown());
             };
+            let mut range = self.scan.range(context.reader(), column, effort)?;
+            if let (Some(range), Effort::Cheap) = (&mut range, effort) {
+                ranges::allow_for_time_zone(engine, column.ty, range);
+            }
             Ok(range.map_or_else(ColumnRange::unknown, ColumnRange::from))
         })
     }
@@ -152,10 +159,14 @@ impl Scan {
         self.with(engine, |context| Ok(self.scan.parts(context.reader())?.len()))
     }
 
+    pub fn all_files(&self, engine: &Engine) -> Outcome<usize> {
+        self.with(engine, |context| self.scan.all_files(context.reader()))
+    }
+
     pub fn may_match(&self, engine: &Engine, part: usize, filter: &Filter) -> Outcome<bool> {
         self.with(engine, |context| {
             let (_, part) = &self.scan.parts(context.reader())?[part];
-            Ok(part.judge(&self.scan.table, &self.predicate(filter)).matches)
+            Ok(part.judge(&self.scan.table, &self.predicate(engine, filter)).matches)
         })
     }
 

@@ -92,6 +92,12 @@ impl PartRead {
         })
     }
 
+    pub fn repays_filter(&self, constants: usize) -> bool {
+        const FREE_CONSTANTS: usize = 32;
+        const ROWS_PER_CONSTANT: usize = 100;
+        constants <= FREE_CONSTANTS + self.read.part.row_count() as usize / ROWS_PER_CONSTANT
+    }
+
     pub fn fail_to_open(&self, error: &str) -> Outcome<()> {
         guard(|| {
             let error = parse_error(error);

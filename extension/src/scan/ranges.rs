@@ -1,10 +1,12 @@
 //! What is known of a column's values, for DuckDB's optimizer.
 
+use lake::engine::Client;
 use lake::prune::Range;
 use lake::prune::stats::Shape;
+use lake::spec::Type;
 use lake::spec::key::Key;
 
-use crate::bridge::ffi::{Bound, ColumnRange};
+use crate::bridge::ffi::{Bound, ColumnRange, Engine};
 
 impl ColumnRange {
     pub fn unknown() -> Self {
@@ -40,6 +42,25 @@ impl From<Range> for ColumnRange {
             result.max = bound(max);
         }
         result
+    }
+}
+
+/// DuckDB casts the bounds of a DATE to TIMESTAMPTZ, and back, in UTC. In another zone it would then drop filters that some
+/// rows fail.
+pub fn allow_for_time_zone(engine: &Engine, ty: Type, range: &mut Range) {
+    let (day, infinity) = match ty {
+        Type::Date => (1, i128::from(i32::MAX)),
+        Type::TimestampTz => (86_400_000_000, i128::from(i64::MAX)),
+        Type::TimestampTzNs => (86_400_000_000_000, i128::from(i64::MAX)),
+        _ => return,
+    };
+    if matches!(engine.setting("TimeZone").as_deref(), None | Some("UTC" | "Etc/UTC")) {
+        return;
+    }
+    for (bound, step) in [(&mut range.min, -day), (&mut range.max, day)] {
+        if let Some(Key::Int(value)) = bound {
+            *value = (*value + step).clamp(-infinity, infinity);
+        }
     }
 }
 

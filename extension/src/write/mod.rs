@@ -110,6 +110,10 @@ impl Writer {
         })
     }
 
+    pub fn is_small(&self, rows: usize, bytes: usize) -> bool {
+        self.0.is_small(rows, bytes)
+    }
+
     pub fn offer_inline(&self, rows: Vec<InlineRows>) -> Outcome<bool> {
         guard(|| {
             let offers: Vec<_> = rows

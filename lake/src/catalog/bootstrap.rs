@@ -4,6 +4,7 @@ use super::rows::{CatalogRow, HomeRow, MetadataRow, OWN_TABLES_OF_COMMITS, Schem
 use super::{Batch, Connection, home, indexes, snapshots};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
+use crate::spec::options::AUTO_MAINTENANCE;
 use crate::spec::{CommitMessage, ObjectId, SchemaName, Snapshot, quote};
 use crate::{Result, values};
 
@@ -53,6 +54,7 @@ fn insert_options(connection: &Connection<'_>, batch: &mut Batch<'_>, lake: &New
         ("created_by", format!("ducklake-rs {}", env!("CARGO_PKG_VERSION"))),
         ("data_path", lake.home.data_path.clone()),
         ("encrypted", lake.encrypted.to_string()),
+        (AUTO_MAINTENANCE, true.to_string()),
     ] {
         let row = MetadataRow {
             key: key.to_owned(),

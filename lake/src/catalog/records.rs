@@ -91,6 +91,17 @@ pub fn operations(connection: &mut Connection<'_>, table: ObjectId) -> Result<Ve
     Ok(rows.iter().filter_map(parse).collect())
 }
 
+/// Whether the role may record operations, which a commit otherwise leaves out.
+pub fn may_note_operations(connection: &mut Connection<'_>) -> Result<bool> {
+    Ok(
+        match postgres::standing(connection, OperationRow::TABLE.name, "INSERT")? {
+            Standing::Allowed => may_read_notes(connection, OperationRow::TABLE)?,
+            Standing::Creatable => true,
+            Standing::Denied | Standing::Absent => false,
+        },
+    )
+}
+
 /// A table that has not been created yet has no rows.
 fn all_rows<R: CatalogRow>(connection: &mut Connection<'_>) -> Result<Vec<R>> {
     if !connection.has_table(R::TABLE.name)? {

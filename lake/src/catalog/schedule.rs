@@ -31,6 +31,14 @@ pub fn load(connection: &mut Connection<'_>, data_path: &str) -> Result<Vec<Sche
     })
 }
 
+/// When the file with the lowest time was scheduled. SQLite compares times as text, so an older one may hide behind
+/// another writer's time zone.
+pub fn oldest(connection: &mut Connection<'_>) -> Result<Option<i64>> {
+    let p = connection.prefix();
+    let sql = format!("SELECT schedule_start FROM {p}ducklake_files_scheduled_for_deletion ORDER BY 1 LIMIT 1");
+    Ok(connection.rows(sql, Vec::new(), |row| row.time())?.pop())
+}
+
 /// The full path of each scheduled file, even if the rest of its row is damaged.
 pub fn paths(connection: &mut Connection<'_>, data_path: &str) -> Result<Vec<String>> {
     let p = connection.prefix();

@@ -57,3 +57,11 @@ pub fn of_tables(connection: &mut Connection<'_>, snapshot: SnapshotId) -> Resul
     connection.run(batch)?;
     Ok(sizes)
 }
+
+/// How many data files one table has at a snapshot.
+pub fn file_count(connection: &mut Connection<'_>, table: ObjectId, snapshot: SnapshotId) -> Result<usize> {
+    let p = connection.prefix();
+    let sql = format!("SELECT count(*) FROM {p}ducklake_data_file WHERE {VISIBLE} AND table_id = $2");
+    let counts: Vec<i64> = connection.rows(sql, values![snapshot, table], |row| row.get())?;
+    Ok(counts.iter().sum::<i64>() as usize)
+}

@@ -98,9 +98,15 @@ fn schema_names(context: Context<'_>, changes: &Changes) -> Result<BTreeMap<Obje
     Ok(names)
 }
 
+/// A new table gets its inlined table at once, since a first insert that made it would have every reader load the
+/// definitions again. Among many new tables, that is cheaper than creating one for each.
 fn inlining_tables(context: Context<'_>, changes: &Changes) -> Result<BTreeSet<ObjectId>> {
+    const MOST_PREPARED: usize = 50;
+    let tables = changes.relations.current().filter_map(Relation::table);
+    let (new, altered): (Vec<_>, Vec<_>) = tables.partition(|table| table.id.is_local());
+    let prepared = if new.len() <= MOST_PREPARED { &new[..] } else { &[] };
     let mut inlining = BTreeSet::new();
-    for table in changes.relations.current().filter_map(Relation::table) {
+    for table in altered.iter().chain(prepared) {
         let has_inlined_table = !table.storage.inlined_tables.lock().is_empty();
         if has_inlined_table || context.inlining_limit(table)? > 0 {
             inlining.insert(table.id);

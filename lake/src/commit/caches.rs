@@ -21,7 +21,9 @@ pub(super) fn commit_counter(lake: &Lake, changes: &Changes) -> Option<u64> {
 
 /// Moves the timeline to the commit, which followed `head`.
 pub(super) fn advance(context: Context<'_>, changes: &Changes, head: &Snapshot, commit: &OwnCommit<'_>) -> Result<()> {
-    context.lake().committed(commit.snapshot);
+    if !changes.is_automatic {
+        context.lake().committed(commit.snapshot);
+    }
     let timeline = context.reader().timeline()?;
     let is_followed = timeline.committed(commit);
     let version = commit.snapshot.schema_version;

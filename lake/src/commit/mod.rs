@@ -26,12 +26,15 @@ mod run;
 mod validate;
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 pub use outcome::CommitOutcome;
 use prepare::Commit;
 use run::Line;
 
 use crate::catalog::{indexes, spent_tables};
+use crate::spec::{SnapshotId, quote};
+use crate::state::Agenda;
 use crate::transaction::{Changes, Context, Requirements};
 use crate::{ErrorKind, Result, bail};
 
@@ -48,7 +51,9 @@ pub(crate) fn commit_transaction(context: Context<'_>) -> Result<CommitOutcome> 
 pub(crate) fn commit_in_turn(context: Context<'_>, work: impl FnOnce() -> Result<()>) -> Result<CommitOutcome> {
     context.prepare_for_turn()?;
     Line::open(context, |mut line| {
+        let began = Instant::now();
         line.take_lock()?;
+        present::log_wait(context, began);
         work()?;
         commit_on(context, Some(line))
     })
@@ -59,6 +64,10 @@ fn commit_on(context: Context<'_>, locked: Option<Line<'_>>) -> Result<CommitOut
     let (mut changes, requirements) = context.take_for_commit();
     let result = settled.and_then(|()| commit_changes(context, &mut changes, &requirements, locked));
     context.remove_unkept_files();
+    log(context, &changes, &result);
+    if let Ok(CommitOutcome::Committed(snapshot)) = &result {
+        ask_for_maintenance(context, &changes, snapshot.id);
+    }
     match &result {
         Ok(CommitOutcome::Conflict(_) | CommitOutcome::Unknown(_)) => {}
         Ok(_) => drop_spent_inlined_tables(context, &changes),
@@ -117,6 +126,54 @@ fn drop_spent_inlined_tables(context: Context<'_>, changes: &Changes) {
     for local in changes.tables.values().filter(|local| local.flushed.is_some()) {
         if let Ok(mut connection) = context.access().connect() {
             spent_tables::drop_superseded(&mut connection, &local.table).ok();
+        }
+    }
+}
+
+fn log(context: Context<'_>, changes: &Changes, result: &Result<CommitOutcome>) {
+    let message = match result {
+        Ok(CommitOutcome::Committed(snapshot)) => {
+            let tables = changes.tables.values();
+            let files: usize = tables.clone().map(|local| local.files.len()).sum();
+            let rows: usize = tables
+                .flat_map(|local| &local.inlined)
+                .map(|new| new.run.rows.len())
+                .sum();
+            format!(
+                "Committed snapshot {}: {files} files and {rows} inlined rows added",
+                snapshot.id
+            )
+        }
+        // The rest of a conflict's message can hold a row's values.
+        Ok(CommitOutcome::Conflict(_)) => conflict_note(changes),
+        Err(cause) if cause.kind == ErrorKind::Conflict => conflict_note(changes),
+        _ => return,
+    };
+    context.engine.log(&message);
+}
+
+fn conflict_note(changes: &Changes) -> String {
+    let names: Vec<_> = changes.tables.values().map(|local| quote(&local.table.name)).collect();
+    format!(
+        "Transaction conflict: a commit has lost. It changed rows of [{}]",
+        names.join(", ")
+    )
+}
+
+/// A file counts as one small commit, and so do some inlined rows. A large deletion always leads to a look.
+fn ask_for_maintenance(context: Context<'_>, changes: &Changes, snapshot: SnapshotId) {
+    const INLINED_ROWS_PER_FILE: usize = 40;
+    for local in changes.of_committed_tables().filter(|local| local.changes_rows()) {
+        let inlined: usize = local.inlined.iter().map(|new| new.run.rows.len()).sum();
+        let has_delete_file = local.deletions.values().any(|deletion| deletion.staged.is_some());
+        let weight = match has_delete_file {
+            true => u64::MAX,
+            false => (local.files.len() + inlined / INLINED_ROWS_PER_FILE).max(1) as u64,
+        };
+        if Agenda::draws_look(snapshot, weight)
+            && context.options().is_ok_and(|options| options.is_kept_up(&local.table))
+        {
+            context.lake().agenda.add(&local.table);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::time::{Duration, Instant};
 
 use super::{caches, plan};
 use crate::Result;
@@ -32,6 +33,7 @@ impl Present {
     /// lost the transaction's start, or has been migrated.
     pub fn read(context: Context<'_>, connection: &mut Connection<'_>, lock: Lock, changes: &Changes) -> Result<Self> {
         let start = context.start()?;
+        let began = Instant::now();
         let counted = plan::tables_with_new_stats(changes, connection.version);
         let mut stats: BTreeMap<_, _> = counted.map(|id| (id, TableStats::default())).collect();
         let mut succession = Succession::of(start);
@@ -61,6 +63,7 @@ impl Present {
             inlined::query_types(connection, &mut batch, &local.table);
         }
         connection.run(batch)?;
+        log_wait(context, began);
         Ok(Self {
             head: succession.require_head()?,
             succession,
@@ -76,6 +79,18 @@ impl Present {
             }
         }
         Ok(())
+    }
+}
+
+/// Call it once the write lock is held.
+pub fn log_wait(context: Context<'_>, began: Instant) {
+    const NOTABLE: Duration = Duration::from_millis(20);
+    let waited = began.elapsed();
+    if waited >= NOTABLE {
+        context.engine.log(&format!(
+            "Waited {} ms for the catalog's write lock",
+            waited.as_millis()
+        ));
     }
 }
 

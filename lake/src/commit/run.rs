@@ -1,4 +1,7 @@
 //! Makes attempts until one has an outcome. Each holds the write lock from its first read to its last write.
+//!
+//! A lone writer could send its reads and writes in one round trip. It does not, because after a broken connection it
+//! learns the outcome by taking the lock, and that is final only if its earlier session held the lock before writing.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -19,6 +19,9 @@ pub trait Client {
     /// Tells the user of a failure that does not fail the statement.
     fn warn(&self, message: &str);
 
+    /// Records an event for a user who has asked for a log. It must hold no secret and no value of a row.
+    fn log(&self, message: &str);
+
     /// Tells the user which share of a long operation is done, from 0 to 1.
     fn report_progress(&self, done: f64);
 }

@@ -1,6 +1,6 @@
 //! What the metadata functions report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::Result;
@@ -9,7 +9,7 @@ pub use crate::catalog::snapshots::SnapshotInfo;
 use crate::catalog::{sizes, snapshots, stats};
 use crate::engine::OpenFile;
 use crate::spec::options::{OptionEntry, Scope};
-use crate::spec::{ObjectId, Relation, Snapshot, Table, skipped_stats};
+use crate::spec::{ObjectId, Partition, PartitionKey, Relation, Snapshot, Table, skipped_stats};
 use crate::state::TableCache;
 use crate::transaction::Context;
 
@@ -57,6 +57,37 @@ pub fn list_files(
         listed.push((data_file, delete_file));
     }
     Ok(listed)
+}
+
+/// The files and live rows of each partition, which is named as in `region=eu/year(ts)=2024`. `None` stands for the inlined
+/// rows and for files without a partition.
+pub fn partitions(context: Context<'_>, table: &Arc<Table>) -> Result<BTreeMap<Option<String>, FileTotals>> {
+    let name_of = |partition: &Partition| {
+        let label = |(key, value): (&PartitionKey, &Option<String>)| {
+            let column = table.column(key.column).map_or("(dropped)", |column| &column.name);
+            format!(
+                "{}={}",
+                key.transform.applied_to(column),
+                value.as_deref().unwrap_or("NULL")
+            )
+        };
+        let pairs = table
+            .partition_keys(partition.partitioning)?
+            .iter()
+            .zip(&partition.values);
+        Some(Vec::from_iter(pairs.map(label)).join("/"))
+    };
+    let mut partitions = BTreeMap::<_, FileTotals>::new();
+    let scan = context.scan(table, None)?;
+    for (_, part) in scan.parts(context.reader())? {
+        let name = part.file().and_then(|file| name_of(file.partition.as_ref()?));
+        let totals = partitions.entry(name).or_default();
+        totals.rows += part.row_count() - scan.select(context.engine, part)?.deletes.len();
+        totals.count += i64::from(part.file().is_some());
+        totals.bytes += part.file().map_or(0, |file| file.stored.size);
+    }
+    partitions.retain(|_, totals| totals.rows > 0 || totals.count > 0);
+    Ok(partitions)
 }
 
 /// The stored options by name, each with the name of its schema or table. Those of one that is dropped are left out.

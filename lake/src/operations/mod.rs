@@ -14,5 +14,5 @@ pub mod verify;
 pub use crate::commit::CommitOutcome;
 pub use reruns::{Rerun, Reruns};
 pub(crate) use transactions::at_same_snapshot;
-pub use transactions::commit;
 pub(crate) use transactions::in_new_transaction;
+pub use transactions::{commit, commit_maintenance};

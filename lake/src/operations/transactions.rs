@@ -2,6 +2,7 @@
 
 use super::maintenance::{self, Expiry, RunMode};
 use super::reruns::until_no_conflict;
+use crate::catalog::upkeep;
 use crate::commit::{CommitOutcome, commit_transaction};
 use crate::transaction::{Context, Transaction};
 use crate::{ErrorKind, Result};
@@ -35,6 +36,23 @@ pub fn commit(context: Context<'_>) -> Result<CommitOutcome> {
     }
 }
 
+/// Commits as [`commit`] does. If the transaction has only maintained tables, and automatic maintenance has come first,
+/// `again` repeats its calls in another.
+pub fn commit_maintenance(context: Context<'_>, again: impl Fn(Context<'_>) -> Result<()>) -> Result<CommitOutcome> {
+    if !context.only_maintains() {
+        return commit(context);
+    }
+    let start = context.start()?.id;
+    let with_message = context.new_transaction();
+    let outcome = commit(context)?;
+    let is_overtaken = matches!(outcome, CommitOutcome::Conflict(_))
+        && upkeep::has_round_after(&mut context.access().connect()?, start)?;
+    if !is_overtaken {
+        return Ok(outcome);
+    }
+    in_new_transaction(with_message.with(context.engine), again).map(|()| CommitOutcome::CommittedWithoutSnapshot)
+}
+
 /// Does some work in a transaction of its own, which begins at the newest snapshot. After a conflict it begins
 /// again. Fails unless one run has committed.
 pub(crate) fn in_new_transaction<T>(context: Context<'_>, work: impl Fn(Context<'_>) -> Result<T>) -> Result<T> {
@@ -47,7 +65,12 @@ pub(crate) fn at_same_snapshot<T>(context: Context<'_>, work: impl FnOnce(Contex
     run_in(context, &context.new_transaction_at_same_snapshot()?, work)
 }
 
-fn run_in<T>(outer: Context<'_>, transaction: &Transaction, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
+/// Does some work in a transaction, which is then over. Fails unless that has committed.
+pub(super) fn run_in<T>(
+    outer: Context<'_>,
+    transaction: &Transaction,
+    work: impl FnOnce(Context<'_>) -> Result<T>,
+) -> Result<T> {
     let context = transaction.with(outer.engine);
     let result = work(context).inspect_err(|_| context.rollback())?;
     commit(context)?.into_result()?;

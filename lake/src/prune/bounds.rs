@@ -1,4 +1,8 @@
 //! One column's ranges over many files, packed into arrays.
+//!
+//! Pruning tests one column of many files, so bounds are typed Arrow arrays. Inlined rows are not: DuckDB's casts
+//! define what the catalog's text means, so the adapter casts it straight into vectors, and Arrow would only add a
+//! conversion.
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! Filters, and what ranges and partition values prove about them.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::sync::Arc;
 
 use super::{Contents, Range};
 use crate::spec::key::{self, Key};
@@ -70,6 +71,8 @@ pub enum Predicate {
     IsNotNull(Column),
     /// Made by [`Predicate::compare`].
     Compare(Term, Comparison, Constant),
+    /// The term equals one of the constants, which are in order. Made by [`Predicate::any_of`].
+    Among(Term, Arc<[Constant]>),
 }
 
 /// What may be among a set of rows. Only `false` is a proof. A NULL result is a miss.
@@ -135,6 +138,16 @@ impl Facts<'_> {
         range_of_field(term, range)
     }
 
+    /// `range` is the term's.
+    fn judge(&self, term: &Term, range: &Range, comparison: Comparison, constant: &Constant) -> Verdict {
+        let verdict = judge_comparison(range, comparison, &constant.key);
+        let is_lookup = comparison == Comparison::Equal && term.transform == Transform::Identity;
+        if verdict == Verdict::UNDECIDED && is_lookup && self.in_other_bucket(&term.column, constant) {
+            return Verdict::NONE_MATCH;
+        }
+        verdict
+    }
+
     /// Whether the rows' bucket proves that none of them equals the constant.
     fn in_other_bucket(&self, column: &Column, constant: &Constant) -> bool {
         for (transform, value) in self.partition_values(column) {
@@ -169,6 +182,26 @@ impl Predicate {
         Self::Compare(term, comparison, Constant { key, text })
     }
 
+    /// An `Or`. If it is a long list of values for one term, it is judged by a binary search.
+    pub fn any_of(parts: Vec<Self>) -> Self {
+        const LONGEST_PLAIN_LIST: usize = 32;
+        let term = match &parts[..] {
+            [Self::Compare(term, ..), ..] if parts.len() > LONGEST_PLAIN_LIST => term.clone(),
+            _ => return Self::Or(parts),
+        };
+        let value = |part: &Self| match part {
+            Self::Compare(own, Comparison::Equal, constant) if !constant.key.is_nan() => {
+                (own.column.id == term.column.id && own.transform == term.transform).then(|| constant.clone())
+            }
+            _ => None,
+        };
+        let Some(mut values) = parts.iter().map(value).collect::<Option<Vec<_>>>() else {
+            return Self::Or(parts);
+        };
+        values.sort_by(|left, right| left.key.partial_cmp(&right.key).unwrap_or(Equal));
+        Self::Among(term, values.into())
+    }
+
     /// The parts that must all hold, none of them an `And`. There are none if it filters nothing.
     pub(crate) fn conjuncts(&self) -> Vec<&Self> {
         match self {
@@ -182,7 +215,8 @@ impl Predicate {
         let mut columns = match self {
             Self::Unknown => Vec::new(),
             Self::And(parts) | Self::Or(parts) => parts.iter().flat_map(Self::columns).collect(),
-            Self::IsNull(column) | Self::IsNotNull(column) | Self::Compare(Term { column, .. }, ..) => vec![column],
+            Self::IsNull(column) | Self::IsNotNull(column) => vec![column],
+            Self::Compare(term, ..) | Self::Among(term, _) => vec![&term.column],
         };
         columns.sort_by_key(|column| column.id);
         columns.dedup_by_key(|column| column.id);
@@ -205,15 +239,22 @@ impl Predicate {
                 }
             }
             Self::Compare(term, comparison, constant) => {
-                let verdict = judge_comparison(&facts.range_of(term), *comparison, &constant.key);
-                let is_lookup = *comparison == Comparison::Equal && term.transform == Transform::Identity;
-                if verdict == Verdict::UNDECIDED && is_lookup && facts.in_other_bucket(&term.column, constant) {
-                    return Verdict::NONE_MATCH;
-                }
-                verdict
+                facts.judge(term, &facts.range_of(term), *comparison, constant)
             }
+            Self::Among(term, values) => judge_among(term, values, facts),
         }
     }
+}
+
+fn judge_among(term: &Term, values: &[Constant], facts: &Facts<'_>) -> Verdict {
+    let range = facts.range_of(term);
+    let is_below = |value: &Constant| range.min.as_ref().is_some_and(|min| value.key < *min);
+    let is_above = |value: &Constant| range.max.as_ref().is_some_and(|max| value.key > *max);
+    let within = values[values.partition_point(is_below)..]
+        .iter()
+        .take_while(|value| !is_above(value));
+    let mut verdicts = within.map(|value| facts.judge(term, &range, Comparison::Equal, value));
+    verdicts.find(|verdict| verdict.matches).unwrap_or(Verdict::NONE_MATCH)
 }
 
 /// The range of a text column, given its partition value, which is sharper than bounds that were cut short.

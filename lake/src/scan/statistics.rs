@@ -6,6 +6,7 @@ use super::plan::Plan;
 use super::{Part, Rows, Scan, extremes};
 use crate::Result;
 use crate::catalog::FEW_FILES;
+use crate::catalog::sizes;
 use crate::engine::Engine;
 use crate::prune::{Predicate, Range};
 use crate::spec::{Column, is_within_list, leaves};
@@ -30,6 +31,16 @@ impl Scan {
             sum = sum.saturating_add(left.max(0) as u64);
         }
         Ok(sum)
+    }
+
+    /// How many data files it would read without its filter. It asks the catalog if that has applied the filter.
+    pub fn all_files(&self, reader: Reader<'_>) -> Result<usize> {
+        let data = &self.plan(reader)?.data;
+        let committed = match data.is_narrowed {
+            true => sizes::file_count(&mut reader.access().connect()?, self.table.id, data.snapshot.id)?,
+            false => data.file_count(),
+        };
+        Ok(committed + self.local.as_ref().map_or(0, |local| local.new_files().len()))
     }
 
     /// The exact number of rows of a scan without a filter, if the catalog and the delete files tell it.

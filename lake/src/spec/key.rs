@@ -157,7 +157,7 @@ pub(crate) fn time_limit(ty: Type, side: Side, constant: i128) -> Option<String>
     })
 }
 
-fn nanos_per_unit(ty: Type) -> Option<i128> {
+pub(crate) fn nanos_per_unit(ty: Type) -> Option<i128> {
     Some(match ty {
         Type::Date => DAY,
         Type::TimestampS => SECOND,

@@ -40,14 +40,25 @@ pub(crate) enum Kind {
     Interval,
     /// See [`skipped_stats`](super::skipped_stats).
     Columns,
+    Names,
 }
 
+pub(crate) const AUTO_COMPACT: &str = "auto_compact";
+pub(crate) const AUTO_MAINTENANCE: &str = "auto_maintenance";
+/// A JSON list of the names or paths of columns.
+pub(crate) const ZORDER_BY: &str = "zorder_by";
+
 /// Each known option's name, kind and description.
-pub(crate) const OPTIONS: [(&str, Kind, &str); 21] = [
+pub(crate) const OPTIONS: [(&str, Kind, &str); 23] = [
     (
-        "auto_compact",
+        AUTO_COMPACT,
         Kind::Flag,
         "Whether flush, merge and rewrite work on a table",
+    ),
+    (
+        AUTO_MAINTENANCE,
+        Kind::Flag,
+        "Whether writers flush, merge, rewrite and clean up by themselves",
     ),
     ("created_by", Kind::Fixed, "The program that created the lake"),
     (
@@ -125,6 +136,11 @@ pub(crate) const OPTIONS: [(&str, Kind, &str); 21] = [
         Kind::Flag,
         "Whether deletes are stored as deletion vectors instead of Parquet",
     ),
+    (
+        ZORDER_BY,
+        Kind::Names,
+        "The columns of a table's last Z-order, by which automatic maintenance clusters new files",
+    ),
 ];
 
 /// One line for users. `None` for an option that we do not know.
@@ -193,6 +209,11 @@ impl Options {
         [Scope::Table(table.id), Scope::Schema(table.schema), Scope::Global]
             .into_iter()
             .find_map(|scope| self.in_scope(name, scope))
+    }
+
+    /// Whether writers maintain the table by themselves.
+    pub fn is_kept_up(&self, table: &Table) -> bool {
+        self.get(AUTO_MAINTENANCE, table) == Some("true") && self.get(AUTO_COMPACT, table) != Some("false")
     }
 
     /// The value for a table, as by [`Self::get`]. One that cannot be read is `Damaged`.

@@ -54,6 +54,15 @@ impl EpochUnit {
 }
 
 impl Transform {
+    /// As `PARTITIONED BY` spells it.
+    pub fn applied_to(self, column: &str) -> String {
+        match self {
+            Self::Identity => column.to_owned(),
+            Self::Bucket(count) => format!("bucket({count}, {column})"),
+            function => format!("{function}({column})"),
+        }
+    }
+
     /// Reads the catalog's spelling. `None` for a transform that we do not know.
     pub fn parse(text: &str) -> Option<Self> {
         if let Some(unit) = text.strip_prefix("epoch_") {

@@ -13,8 +13,8 @@ use crate::spec::{ObjectId, Relation, Snapshot};
 
 const VERSIONS_KEPT: usize = 4;
 
-/// Bounds the names that were looked up in vain, such as those of files which are queried directly.
-const NAMES_KEPT: usize = 100_000;
+/// After this many names were looked up in vain, as those of new tables are, one list of all names answers the rest.
+const MISSES_BEFORE_LISTING: usize = 16;
 
 /// The schema versions that were last used.
 #[derive(Default)]
@@ -102,7 +102,9 @@ struct Relations {
     by_name: BTreeMap<NameKey, Option<Relation>>,
     /// Once this is known, `by_name` has them all too.
     all: Option<Arc<Vec<Relation>>>,
+    /// In the order of their keys.
     names: Option<Arc<Vec<(ObjectId, String)>>>,
+    misses: usize,
 }
 
 impl Definitions {
@@ -124,7 +126,7 @@ impl Definitions {
         name: &str,
     ) -> Result<Option<Relation>> {
         let key = name_key(schema, name);
-        {
+        let misses = {
             let known = self.relations.lock();
             if let Some(answer) = known.by_name.get(&key) {
                 return Ok(answer.clone());
@@ -132,13 +134,21 @@ impl Definitions {
             if known.all.is_some() {
                 return Ok(None);
             }
+            known.misses
+        };
+        if misses >= MISSES_BEFORE_LISTING {
+            let names = self.names(access, snapshot)?;
+            if names
+                .binary_search_by_key(&key, |(schema, name)| name_key(*schema, name))
+                .is_err()
+            {
+                return Ok(None);
+            }
         }
         let wanted = Wanted::Named(schema, name);
         let found = relations::load(&mut access.connect()?, snapshot, &self.namespace, wanted)?.pop();
         let mut known = self.relations.lock();
-        if found.is_none() && known.by_name.len() >= NAMES_KEPT {
-            return Ok(None);
-        }
+        known.misses += usize::from(found.is_none());
         Ok(known.by_name.entry(key).or_insert(found).clone())
     }
 
@@ -168,7 +178,9 @@ impl Definitions {
         if let Some(names) = &self.relations.lock().names {
             return Ok(names.clone());
         }
-        let names = Arc::new(relations::names(&mut access.connect()?, snapshot.id)?);
+        let mut names = relations::names(&mut access.connect()?, snapshot.id)?;
+        names.sort_by_cached_key(|(schema, name)| name_key(*schema, name));
+        let names = Arc::new(names);
         self.relations.lock().names = Some(names.clone());
         Ok(names)
     }

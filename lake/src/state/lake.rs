@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::format::{Opening, choose_opening};
 use super::home;
 use super::home::Home;
-use super::{AttachOptions, Counters, KeyCache, no_lake_here};
+use super::{Agenda, AttachOptions, Counters, KeyCache, no_lake_here};
 use super::{CommitMemo, Directories, Newest, PendingFiles};
 use crate::catalog;
 use crate::catalog::migration;
@@ -36,6 +36,8 @@ pub struct Lake {
     pub encrypted: bool,
     /// The format that it had when it was attached. If another program migrates it, every statement fails.
     pub version: FormatVersion,
+    /// What automatic maintenance is to look at.
+    pub agenda: Agenda,
     /// The snapshot that it was attached at, if any.
     pub(crate) fixed_snapshot: Option<Snapshot>,
     pub(crate) old_partial_files: OldPartialFiles,
@@ -134,6 +136,7 @@ impl Lake {
             home,
             encrypted,
             version,
+            agenda: Agenda::default(),
             fixed_snapshot,
             old_partial_files: OldPartialFiles::default(),
             memo: Mutex::default(),

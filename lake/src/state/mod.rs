@@ -1,5 +1,6 @@
 //! An attached lake: where its files are, what is kept in memory between transactions, and how it is brought up to date.
 
+mod agenda;
 mod attach_options;
 mod bounds;
 mod definitions;
@@ -21,6 +22,7 @@ mod timeline;
 mod touched;
 mod view;
 
+pub use agenda::Agenda;
 pub use attach_options::{AttachOptions, no_lake_here};
 pub(crate) use bounds::{EagerStats, load_bounds};
 pub(crate) use definitions::{DefinitionCache, Definitions};

@@ -215,6 +215,10 @@ pub struct Changes {
     /// Snapshots that go once the transaction has committed.
     pub expired: BTreeSet<i64>,
     pub message: Option<CommitMessage>,
+    /// No user has asked for them.
+    pub is_automatic: bool,
+    /// By schema and name in lower case, the last of `relations` to have had it.
+    last_bearers: BTreeMap<(ObjectId, String), ObjectId>,
     local_ids: i64,
 }
 
@@ -222,6 +226,20 @@ impl Changes {
     pub fn new_id<T: From<i64>>(&mut self) -> T {
         self.local_ids += 1;
         (FIRST_LOCAL_ID + self.local_ids).into()
+    }
+
+    /// Records that a table or view is created or changed.
+    pub fn record_relation(&mut self, before: Option<&Relation>, after: Relation) {
+        let name = (after.schema(), after.name().to_ascii_lowercase());
+        self.last_bearers.insert(name, after.id());
+        self.relations.record(after.id(), before, Some(after));
+    }
+
+    /// The created or changed table or view that has a name, in any ASCII case.
+    pub fn relation_named(&self, schema: ObjectId, name: &str) -> Option<&Relation> {
+        let id = self.last_bearers.get(&(schema, name.to_ascii_lowercase()))?;
+        let present = self.relations.0.get(id)?.after.as_ref();
+        present.filter(|relation| relation.name().eq_ignore_ascii_case(name))
     }
 
     /// The changes to the table's rows, begun if there are none. They are copied first if a scan shares them.

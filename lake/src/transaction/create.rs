@@ -103,7 +103,7 @@ impl Context<'_> {
             self.link_to_parents(table)?;
         }
         let mut changes = self.transaction.changes.lock();
-        changes.relations.record(relation.id(), None, Some(relation));
+        changes.record_relation(None, relation);
         Ok(())
     }
 

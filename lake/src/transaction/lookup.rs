@@ -66,10 +66,7 @@ impl Context<'_> {
     pub fn relation(self, schema: ObjectId, name: &str, at: Option<Snapshot>) -> Result<Option<Relation>> {
         if at.is_none() {
             let changes = self.transaction.changes.lock();
-            let own = changes
-                .relations
-                .current()
-                .find(|own| own.schema() == schema && own.name().eq_ignore_ascii_case(name));
+            let own = changes.relation_named(schema, name);
             if own.is_some() || schema.is_local() {
                 return Ok(own.cloned());
             }

@@ -47,7 +47,7 @@ pub use table_options::TableOption;
 use crate::catalog::records::{Batches, Operation};
 use crate::scan::{Overlay, Purpose, Rows, Scan};
 use crate::spec::file_names::Mark;
-use crate::spec::options::Options;
+use crate::spec::options::{Options, ZORDER_BY};
 use crate::spec::{ObjectId, Snapshot, Table};
 use crate::state::{Access, Lake, PendingFiles, Reader, Start, View, home};
 use crate::write::RowCopier;
@@ -208,6 +208,15 @@ impl<'a> Context<'a> {
     /// Whether a commit would add a snapshot, as the transaction stands.
     pub(crate) fn needs_snapshot(self) -> bool {
         self.transaction.changes.lock().needs_snapshot()
+    }
+
+    /// Whether it has moved rows, and done nothing else.
+    pub(crate) fn only_maintains(self) -> bool {
+        let changes = self.transaction.changes.lock();
+        let has_other_records = changes.settings.keys().any(|(name, _)| name != ZORDER_BY)
+            || !(changes.tags.is_empty() && changes.claims.is_empty() && changes.expired.is_empty());
+        let changes_rows = changes.tables.values().any(|local| local.changes_rows());
+        changes.needs_snapshot() && !(has_other_records || changes_rows || changes.changes_definitions())
     }
 
     /// Another transaction with this one's commit message, which begins at the newest snapshot.

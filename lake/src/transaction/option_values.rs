@@ -17,7 +17,7 @@ pub fn normalize(engine: &dyn Engine, name: &str, values: &[String], table: Opti
         .map(|(_, kind, _)| *kind);
     let value = match values {
         [value] => value.as_str(),
-        _ if matches!(kind, None | Some(Kind::Fixed | Kind::Columns)) => "",
+        _ if matches!(kind, None | Some(Kind::Fixed | Kind::Columns | Kind::Names)) => "",
         _ => bail!(InvalidInput, "Option {name} takes one value, not a list"),
     };
     let cast = |ty| {
@@ -34,6 +34,7 @@ pub fn normalize(engine: &dyn Engine, name: &str, values: &[String], table: Opti
                 "Option {name} can only be set for a table. Pass table_name"
             ),
         },
+        Some(Kind::Names) => serde_json::Value::from(values).to_string(),
         Some(Kind::Flag) => cast(Type::Boolean)?,
         Some(Kind::Count { least }) => match cast(Type::UInt64)? {
             count if count.parse().is_ok_and(|count: u64| count < least) => {

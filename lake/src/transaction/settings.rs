@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::catalog::inlined;
+use crate::catalog::{inlined, upkeep};
 use crate::engine::Settings;
 use crate::spec::options::{Options, Scope};
 use crate::spec::{CommitMessage, FormatVersion, Relation, SchemaName, Table};
@@ -94,6 +94,17 @@ impl Context<'_> {
         let tables = relations.iter().filter_map(Relation::table);
         let is_in_scope = |table: &&Arc<Table>| scope == Scope::Global || scope == Scope::Schema(table.schema);
         Ok(tables.filter(is_in_scope).cloned().collect())
+    }
+
+    /// Labels the snapshot as one of automatic maintenance, which `last_committed_snapshot` then passes over.
+    pub(crate) fn mark_as_automatic(self) {
+        let mut changes = self.transaction.changes.lock();
+        changes.is_automatic = true;
+        changes.message = Some(CommitMessage {
+            author: Some("ducklake".to_owned()),
+            message: Some(upkeep::MESSAGE.to_owned()),
+            extra_info: None,
+        });
     }
 
     /// Replaces the message for the transaction's snapshot. Fails if the catalog cannot store its text.

@@ -2,15 +2,26 @@
 
 use super::Writer;
 use crate::catalog::{FromValue, inlined};
-use crate::prune::{InlinedRows, InlinedRun, stats};
+use crate::prune::{InlinedRows, InlinedRun, RUN_LENGTH, stats};
 use crate::spec::{
-    Column, ColumnId, ColumnStats, Exactness, Origin, Type, UNCOMMITTED, Value, find_by_id, stored_as_text,
+    Column, ColumnId, ColumnStats, Exactness, Origin, Type, UNCOMMITTED, Value, find_by_id, stored_as_text, walk,
 };
 
 /// What a scan shows as the `filename` of inlined rows that are not committed.
 const LOCAL_TABLE_NAME: &str = "__ducklake_inlined_transaction_local_data";
 
 impl Writer {
+    /// Whether rows that take this much of the engine's memory are small enough to be inlined. Every reader of the table
+    /// would hold them, several times over.
+    pub fn is_small(&self, rows: usize, bytes: usize) -> bool {
+        const OF_ALL_ROWS: usize = 1 << 20;
+        const OF_EACH_ROW: usize = 4 << 10;
+        // The engine has a vector for each column, however few rows there are.
+        const OF_EACH_VECTOR: usize = 64 << 10;
+        let vectors = walk(&self.row_columns).count() * rows.div_ceil(RUN_LENGTH);
+        bytes <= OF_ALL_ROWS + rows * OF_EACH_ROW + vectors * OF_EACH_VECTOR
+    }
+
     /// Whether the catalog would give these rows back as they are. If not, they must go to a file.
     pub fn accepts(&self, offer: &InlineCells) -> bool {
         let mut columns = self.row_columns.iter().zip(&offer.cells);
@@ -21,7 +32,7 @@ impl Writer {
         })
     }
 
-    /// Takes at most [`RUN_LENGTH`](crate::prune::RUN_LENGTH) rows that it [accepts](Self::accepts). Call it again for more.
+    /// Takes at most [`RUN_LENGTH`] rows that it [accepts](Self::accepts). Call it again for more.
     pub fn inline(&self, mut offer: InlineCells) {
         let mut internal_cells = offer.cells.split_off(self.row_columns.len());
         let count = offer.cells.first().map_or(0, Vec::len);

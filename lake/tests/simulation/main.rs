@@ -1,7 +1,40 @@
 //! A seeded simulation of several attachments of one lake, on an engine in memory and a real SQLite catalog.
 //!
 //! `schedule` decides who acts, `draw` what they say, `connection` says it to the lake, and `judge` holds the outcome
-//! against `model`. `keys` has a schedule and a model of its own. `docs/contributing.md` tells how to run and extend it.
+//! against `model`. `keys` has a schedule and a model of its own.
+//!
+//! On one thread, four users of three attachments interleave DML, DDL, restores, staged files, rollbacks and all
+//! maintenance. A rival can also act in the middle of a call: between two reads of the catalog, or just before the
+//! write lock is taken. Commits get lost or refused, transactions vanish, the power is cut and the clock advances.
+//! Each seed chooses the attachments' inlining limits, cache and file sizes and deletion vectors, the lake's format,
+//! and how likely each statement is. A 1.0 lake may be migrated at any step.
+//!
+//! Against a model of plain maps, it checks that:
+//!
+//! - a transaction reads its snapshot with its own changes, with and without a filter, whatever its attachment has
+//!   cached;
+//! - commits take effect in their order, and none succeeds that would lose an update or that must conflict by
+//!   `docs/transactions.md`;
+//! - a transaction conflicts only where that rule allows it, row by row (`model/row_rule.rs`), and then leaves no
+//!   snapshot and no file;
+//! - no file is touched while the write lock is held, except by a commit that has let go of it twice for that;
+//! - a row keeps its row id, and shares it with no other;
+//! - every surviving snapshot reads the same at the end, through a new attachment, after all files that may go are
+//!   deleted;
+//! - the files that then remain are those that the catalog names, and `verify` finds nothing.
+//!
+//! A second schedule (`keys/`) has transactions race for twelve keys of a parent and a child, beside maintenance. No
+//! commit may break a constraint, and none may fail unless a rival has met one of its keys.
+//!
+//! `make test-rust` runs the first 800 seeds. A failure prints its seed and steps, and the seed replays exactly for
+//! as long as the code is the same. So a fault that it finds gets a test in `regressions.rs`. A run ends with how
+//! often each thing happened.
+//!
+//! To replay one, run `make simulation SIMULATION_FIRST_SEED=17 SIMULATION_SEEDS=1`.
+//!
+//! To add a statement, give it a variant in `statement.rs`, a way to be drawn in `draw.rs`, its calls of `lake` in
+//! `connection.rs` and its meaning in `model/draft.rs`. The engine has integer and text columns and identity
+//! partitions, and no SQL, so values, types and expressions are left to the model test.
 
 #![cfg(test)]
 

@@ -150,9 +150,7 @@ void AddScanReports(TableFunction &function) {
 		return table ? BindInfo(*table) : BindInfo(ScanType::EXTERNAL);
 	};
 	function.dynamic_to_string = [](TableFunctionDynamicToStringInput &input) {
-		InsertionOrderPreservingMap<string> lines;
-		lines[FILES_READ] = std::to_string(FilesRead(*input.global_state));
-		return lines;
+		return ScanReport(*input.global_state);
 	};
 }
 

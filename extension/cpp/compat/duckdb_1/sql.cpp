@@ -177,6 +177,12 @@ const SqlName &NameOf(const FunctionExpression &call) {
 	return call.function_name;
 }
 
+vector<SqlName> QualifiersOf(const FunctionExpression &call) {
+	vector<SqlName> names {call.catalog, call.schema};
+	names.erase(std::remove(names.begin(), names.end(), ""), names.end());
+	return names;
+}
+
 const ParsedExpression &OperandOf(const CastExpression &cast) {
 	return *cast.child;
 }

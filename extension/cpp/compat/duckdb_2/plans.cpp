@@ -180,7 +180,9 @@ void AddScanReports(TableFunction &function) {
 	};
 	function.get_metrics = [](TableFunctionGetMetricsInput &input) {
 		if (input.global_state) {
-			input.operator_metrics.AddExtraInfo(FILES_READ, std::to_string(FilesRead(*input.global_state)));
+			for (auto &[name, text] : ScanReport(*input.global_state)) {
+				input.operator_metrics.AddExtraInfo(name, text);
+			}
 		}
 	};
 }

@@ -215,6 +215,13 @@ const SqlName &NameOf(const FunctionExpression &call) {
 	return call.FunctionName();
 }
 
+vector<SqlName> QualifiersOf(const FunctionExpression &call) {
+	auto names = call.GetQualifiedName().Path();
+	names.pop_back();
+	names.erase(std::remove_if(names.begin(), names.end(), std::mem_fn(&SqlName::empty)), names.end());
+	return names;
+}
+
 const ParsedExpression &OperandOf(const CastExpression &cast) {
 	return cast.Child();
 }

@@ -125,9 +125,17 @@ fn quote_tag_argument(mut tokens: Tokens<'_>) -> Option<String> {
 fn aimed_at_table(mut tokens: Tokens<'_>) -> Option<Statement> {
     let after_target = if tokens.keywords("describe history") || tokens.keywords("desc history") {
         history
+    } else if tokens.keywords("describe detail") || tokens.keywords("desc detail") {
+        |_: &mut Tokens<'_>| Some(Action::Detail)
+    } else if tokens.keywords("show create table") || tokens.keywords("show create view") {
+        |_: &mut Tokens<'_>| Some(Action::ShowCreate)
+    } else if tokens.keywords("show partitions") {
+        |_: &mut Tokens<'_>| Some(Action::Partitions)
+    } else if tokens.keywords("vacuum") {
+        vacuum
     } else if tokens.keywords("restore table") || tokens.keywords("restore") {
         restore
-    } else if tokens.keywords("optimize") {
+    } else if tokens.keywords("optimize table") || tokens.keywords("optimize") {
         optimize
     } else if tokens.keywords("alter table") {
         add_columns
@@ -176,6 +184,19 @@ fn optimize(tokens: &mut Tokens<'_>) -> Option<Action> {
         }
     }
     Some(Action::Optimize { filter, zorder_by })
+}
+
+fn vacuum(tokens: &mut Tokens<'_>) -> Option<Action> {
+    let mut retain = None;
+    if tokens.keywords("retain") {
+        let number = tokens.expression()?;
+        let unit = ["hours", "hour", "days", "day"]
+            .into_iter()
+            .find(|unit| tokens.keywords(unit))?;
+        retain = Some(format!("{} {unit}", number.trim()));
+    }
+    let is_dry_run = tokens.keywords("dry run");
+    (retain.is_some() || is_dry_run).then_some(Action::Vacuum { retain, is_dry_run })
 }
 
 fn add_columns(tokens: &mut Tokens<'_>) -> Option<Action> {

@@ -22,6 +22,14 @@ enum Action {
     History {
         limit: Option<String>,
     },
+    Detail,
+    ShowCreate,
+    Partitions,
+    Vacuum {
+        /// The text of an interval.
+        retain: Option<String>,
+        is_dry_run: bool,
+    },
     Restore(AsOf),
     Optimize {
         filter: Option<String>,
@@ -83,6 +91,10 @@ impl Statement {
         let statement = match self.action {
             Action::Rewritten(_) => "AS OF",
             Action::History { .. } => "DESCRIBE HISTORY",
+            Action::Detail => "DESCRIBE DETAIL",
+            Action::ShowCreate => "SHOW CREATE",
+            Action::Partitions => "SHOW PARTITIONS",
+            Action::Vacuum { .. } => "VACUUM with RETAIN or DRY RUN",
             Action::Restore(_) => "RESTORE",
             Action::Optimize { .. } => "OPTIMIZE",
             Action::AddColumns(_) => "ADD COLUMNS",
@@ -107,6 +119,34 @@ impl Statement {
             Action::History { limit } => {
                 let limit = limit.as_deref().unwrap_or("ALL");
                 format!("FROM system.main.ducklake_table_history({table}) LIMIT {limit}")
+            }
+            Action::Detail => format!("FROM system.main.ducklake_health({table})"),
+            Action::ShowCreate => {
+                let own_schema = literal(schema.last().map_or("", String::as_str));
+                let of_kind = |kind| {
+                    format!(
+                        "SELECT sql FROM system.main.duckdb_{kind}s() WHERE database_name = {} AND schema_name = {own_schema}
+                         AND lower({kind}_name) = lower({})",
+                        literal(lake),
+                        literal(name)
+                    )
+                };
+                format!("{} UNION ALL {}", of_kind("table"), of_kind("view"))
+            }
+            Action::Partitions => format!("FROM system.main.ducklake_partitions({table})"),
+            // To do it would remove the history of tables that the statement does not name.
+            Action::Vacuum { retain, is_dry_run } => {
+                let retain = retain
+                    .iter()
+                    .map(|interval| format!("retain => INTERVAL {}", literal(interval)));
+                let arguments: Vec<_> = retain.chain(is_dry_run.then(|| "dry_run => true".to_owned())).collect();
+                let message = format!(
+                    "A lake's tables share their snapshots, so the history of \"{name}\" cannot be removed alone. \
+                     For all tables, use CALL {}.vacuum({})",
+                    quote(lake),
+                    arguments.join(", ")
+                );
+                format!("SELECT system.main.error({})", literal(&message))
             }
             Action::Restore(AsOf { unit, expression }) => {
                 let argument = match unit {

@@ -63,7 +63,8 @@ const FORMAT_TABLES: [CatalogTable; 29] = [
 
 /// Our own tables that commits write. A new PostgreSQL catalog has them from the start, for the roles that may not
 /// create tables.
-pub const OWN_TABLES_OF_COMMITS: [CatalogTable; 5] = [
+pub const OWN_TABLES_OF_COMMITS: [CatalogTable; 6] = [
+    UpkeepRow::TABLE,
     SnapshotTagRow::TABLE,
     BatchRow::TABLE,
     OperationRow::TABLE,

@@ -77,3 +77,15 @@ catalog_table! {
         next_value: Option<i64>,
     }
 }
+
+catalog_table! {
+    /// Who is maintaining a table by itself, and how the last such work has ended.
+    UpkeepRow in "ducklake_rs_upkeep" {
+        table_uuid: String [NotNull],
+        /// In microseconds since 1970. No other process begins before then.
+        busy_until: i64,
+        /// When the turn began. NULL between turns, when the deadline is that of a pause.
+        began_at: Option<i64>,
+        failure: Option<String>,
+    }
+}

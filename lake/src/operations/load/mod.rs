@@ -2,6 +2,13 @@
 //!
 //! The source is looked at first, and becomes [`Part`]s. Their fields say what the table must become (`columns.rs`),
 //! and the table's types then say how each field is read (`convert/`).
+//!
+//! DuckDB's readers guess types from a sample, and its casts round or cut without an error. So the readers give only
+//! text, and `ducklake_text_fits` guards each cast. That function is Rust because SQL's string functions are too slow.
+//! A text that fails it takes a slower expression, which rewrites other notations or raises the error.
+//!
+//! The look at the source is needed while the statement is bound, when the user's connection cannot run a query, so it
+//! runs on another.
 
 mod columns;
 mod convert;

@@ -49,21 +49,31 @@ fn compact_all(context: Context<'_>, goal: Goal) -> Result<()> {
     Ok(())
 }
 
-/// A sort order only speeds up reads, so one that has lost its macro is passed over and does not stop all upkeep.
 fn checkpointed_tables(context: Context<'_>) -> Result<Vec<(SchemaName, Arc<Table>)>> {
     let mut tables = maintained_tables(context, None, None)?;
     for (schema, table) in &mut tables {
-        let check = |key: &SortKey| context.engine.check_expression(&key.expression, &table.columns, schema);
-        match table.sort_keys.iter().try_for_each(check) {
-            Err(cause) if matches!(cause.kind, ErrorKind::Catalog | ErrorKind::Binder) => {
-                let name = &table.name;
-                context.engine.warn(&format!(
-                    "CHECKPOINT does not sort table \"{name}\". Set its sort order anew: {cause}"
-                ));
-                Arc::make_mut(table).sort_keys.clear();
-            }
-            outcome => outcome?,
-        }
+        *table = without_unusable_sort_order(context, schema, table)?;
     }
     Ok(tables)
+}
+
+/// A sort order only speeds up reads, so one that has lost its macro is passed over and does not stop all upkeep.
+pub(super) fn without_unusable_sort_order(
+    context: Context<'_>,
+    schema: &SchemaName,
+    table: &Arc<Table>,
+) -> Result<Arc<Table>> {
+    let mut table = table.clone();
+    let check = |key: &SortKey| context.engine.check_expression(&key.expression, &table.columns, schema);
+    match table.sort_keys.iter().try_for_each(check) {
+        Err(cause) if matches!(cause.kind, ErrorKind::Catalog | ErrorKind::Binder) => {
+            let name = &table.name;
+            context.engine.warn(&format!(
+                "Maintenance does not sort table \"{name}\". Set its sort order anew: {cause}"
+            ));
+            Arc::make_mut(&mut table).sort_keys.clear();
+        }
+        outcome => outcome?,
+    }
+    Ok(table)
 }

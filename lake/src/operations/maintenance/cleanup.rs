@@ -6,6 +6,7 @@ use super::RunMode;
 use super::custody::{Custody, Reach, Verdict};
 use super::inventory::Inventory;
 use super::retention::cutoff_by_option;
+use super::turn::outwait_turns;
 use crate::Result;
 use crate::catalog::schedule::{self, Scheduled};
 use crate::catalog::{Batch, records};
@@ -54,6 +55,12 @@ pub fn cleanup(context: Context<'_>, cutoff: Cutoff, mode: RunMode) -> Result<Ve
     };
     remove_scheduled(context, &inventory, |file| file.since < cutoff, mode, collect)?;
     Ok(removed)
+}
+
+/// Whether the grace period of a scheduled file is over. Unlike a cleanup, it does not list the lake's files.
+pub(super) fn has_due_files(context: Context<'_>) -> Result<bool> {
+    let (cutoff, _) = Cutoff::ByOption.resolve(context)?;
+    Ok(schedule::oldest(&mut context.access().connect()?)?.is_some_and(|since| since < cutoff))
 }
 
 /// A scheduled file that leaves the schedule.
@@ -128,6 +135,7 @@ pub fn delete_orphans(context: Context<'_>, cutoff: Cutoff, mode: RunMode) -> Re
     let (cutoff, reach) = cutoff.resolve(context)?;
     // The listing comes first, so that a file which is committed meanwhile is in the inventory.
     let mut found = context.engine.list_files(&context.lake().data_path)?;
+    let cutoff = outwait_automatic_maintenance(context, cutoff)?;
     let inventory = Inventory::take(context)?;
     found.retain(|file| is_table_file(&file.path));
     let listed: Vec<_> = found.iter().map(|file| file.path.as_str()).collect();
@@ -143,6 +151,17 @@ pub fn delete_orphans(context: Context<'_>, cutoff: Cutoff, mode: RunMode) -> Re
         remove_with_folders(context, paths)?;
     }
     Ok(orphans)
+}
+
+/// A lake that its users take for idle may have a round under way, whose files no commit names yet. Returns a cutoff that
+/// spares those, if they are still not committed after a while.
+fn outwait_automatic_maintenance(context: Context<'_>, cutoff: i64) -> Result<i64> {
+    // In microseconds. The clock of the files may be another machine's.
+    const MARGIN: i64 = 3_600_000_000;
+    if cutoff <= context.engine.now() - MARGIN {
+        return Ok(cutoff);
+    }
+    Ok(outwait_turns(context.access())?.map_or(cutoff, |began_at| began_at - MARGIN))
 }
 
 /// Between batches, the user sees progress and may interrupt.

@@ -2,6 +2,10 @@
 //!
 //! That the catalog does not name a file proves nothing: it may be a user's, another lake's, or ours under a path that
 //! is spelt differently.
+//!
+//! The proof is a mark in the file's UUID, made from the lake's id and its catalog's identity: a file's inode and time
+//! of creation, or a PostgreSQL server's system identifier and the database's OID. So a copy of the catalog has
+//! another mark without being told. A marker file in the data path could not tell two lakes' files apart.
 
 use std::collections::HashSet;
 

@@ -1,29 +1,35 @@
 //! Work that changes where rows are kept, and never what a surviving snapshot returns.
 
+mod automatic;
 mod checkpoint;
 mod cleanup;
 mod compact;
 mod custody;
 mod erase;
 mod expire;
+mod health;
 mod inventory;
 mod optimize;
 mod retention;
 mod run_mode;
+mod turn;
 mod vacuum;
 mod zorder;
 
 use std::sync::Arc;
 
+pub use automatic::{PATIENCE_AT_CLOSE, maintain_due_tables, maintain_now};
 pub use checkpoint::checkpoint;
 pub use cleanup::{Cutoff, cleanup, delete_orphans};
 pub use compact::{Compacted, Compaction, Goal, MergeFilter, compact};
 pub use expire::{Expiry, expire, expire_at_commit};
+pub use health::{Health, health};
 pub use optimize::{Optimized, optimize};
 pub use run_mode::RunMode;
 pub use vacuum::vacuum;
 
 use crate::Result;
+use crate::spec::options::AUTO_COMPACT;
 use crate::spec::{SchemaName, Table};
 use crate::transaction::Context;
 
@@ -51,7 +57,7 @@ pub fn maintained_tables(
     };
     let mut maintained = Vec::new();
     for table in tables {
-        if !table.id.is_local() && context.options()?.parsed("auto_compact", &table)?.unwrap_or(true) {
+        if !table.id.is_local() && context.options()?.parsed(AUTO_COMPACT, &table)?.unwrap_or(true) {
             maintained.push((context.schema_by_id(table.schema, None)?.name.clone(), table));
         }
     }

@@ -6,6 +6,7 @@ use super::{Compaction, Goal};
 use crate::Result;
 use crate::operations;
 use crate::spec::SchemaName;
+use crate::spec::options::ZORDER_BY;
 use crate::transaction::Context;
 
 /// What [`optimize`] has done.
@@ -44,6 +45,9 @@ pub fn optimize(
     }
     if table.id.is_local() {
         return Ok(Optimized::default());
+    }
+    if !zorder_by.is_empty() {
+        context.set_option(ZORDER_BY, &zorder_by, Some(schema), Some(name))?;
     }
     let compaction = Compaction {
         goal: Goal::Optimize { zorder_by },

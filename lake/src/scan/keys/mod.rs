@@ -1,6 +1,10 @@
 //! Finds the rows that have some keys, without reading the others.
 //!
 //! A key stands as a hash of 64 bits. Bounds rule out most parts, and in the rest an index tells which rows to read.
+//!
+//! The hash has a seed for each process, and a duplicate is confirmed on the keys themselves. An index covers its
+//! file's deleted rows too, so it is never out of date. Parquet's Bloom filters would not do: DuckDB writes them only
+//! for dictionary-encoded columns, which a unique one never is.
 
 mod duplicates;
 mod index;

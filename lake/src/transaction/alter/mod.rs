@@ -162,7 +162,7 @@ impl Context<'_> {
         {
             changes.of_table(table).table = table.clone();
         }
-        changes.relations.record(old.id(), Some(old), Some(new));
+        changes.record_relation(Some(old), new);
     }
 
     /// Makes all of the changes, in order, or none. `old` is the table as the transaction has it now.

@@ -114,6 +114,8 @@ impl Client for MemoryEngine {
         panic!("nothing in a simulation deserves a warning: {message}");
     }
 
+    fn log(&self, _message: &str) {}
+
     fn report_progress(&self, done: f64) {
         assert!((0.0..=1.0).contains(&done), "{done} is no share of the work");
     }

@@ -48,7 +48,7 @@ pub fn create(context: Context<'_>, dice: &mut Dice) -> Result<()> {
             constraints: vec![key(ID, true), constraint],
             ..NewTable::default()
         };
-        context.create_table(schema, table, OnConflict::Error)?;
+        context.create_table(schema, table, OnConflict::Fail)?;
     }
     Ok(())
 }

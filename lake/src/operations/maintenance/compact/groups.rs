@@ -81,7 +81,7 @@ pub(super) fn plan<'a>(
     let mut groups = Vec::new();
     for (schema, table) in tables {
         let scan = Arc::new(context.scan(table, None)?);
-        let criteria = Criteria::new(context, table, compaction, period.clone())?;
+        let criteria = Criteria::new(context, table, &compaction.goal, compaction.max_groups, period.clone())?;
         let mut candidates = find_candidates(context, &scan, &criteria)?;
         if let Some(filter) = &compaction.partition_filter {
             let partitions: Vec<_> = candidates.keys().filter_map(|kind| kind.partition.as_deref()).collect();
@@ -95,6 +95,33 @@ pub(super) fn plan<'a>(
         }
     }
     Ok(groups)
+}
+
+/// The groups that a goal makes of those files of a table which `choose` keeps. It is given the candidates that could
+/// go together.
+pub(super) fn plan_chosen<'a>(
+    context: Context<'_>,
+    schema: &'a SchemaName,
+    scan: &Arc<Scan>,
+    goal: &Goal,
+    mut choose: impl FnMut(Vec<Part>) -> Vec<Part>,
+) -> Result<Vec<Group<'a>>> {
+    let criteria = Criteria::new(context, &scan.table, goal, None, ALL_SNAPSHOTS)?;
+    let mut candidates = find_candidates(context, scan, &criteria)?;
+    for parts in candidates.values_mut() {
+        *parts = choose(std::mem::take(parts));
+    }
+    let mut files_left = usize::MAX;
+    let group = |parts| Group {
+        schema,
+        scan: scan.clone(),
+        parts,
+    };
+    Ok(criteria
+        .cut_into_groups(candidates, &mut files_left)
+        .into_iter()
+        .map(group)
+        .collect())
 }
 
 /// The snapshots from one time up to another. One that has expired counts as being as old as the survivor before it.
@@ -171,14 +198,20 @@ struct Criteria<'a> {
 }
 
 impl<'a> Criteria<'a> {
-    fn new(context: Context<'_>, table: &Table, compaction: &'a Compaction, period: Range<SnapshotId>) -> Result<Self> {
+    fn new(
+        context: Context<'_>,
+        table: &Table,
+        goal: &'a Goal,
+        max_groups: Option<u64>,
+        period: Range<SnapshotId>,
+    ) -> Result<Self> {
         let target_bytes = context.target_file_size(table)?;
         let threshold = context.options()?.parsed("rewrite_delete_threshold", table)?;
         let versions = table.storage.column_versions.iter();
         let dropped = versions.filter(|version| find_by_id(&table.columns, version.column.id).is_none());
         Ok(Self {
-            goal: &compaction.goal,
-            most_groups: compaction.max_groups.map_or(usize::MAX, |most| most as usize),
+            goal,
+            most_groups: max_groups.map_or(usize::MAX, |most| most as usize),
             period,
             target_bytes,
             default_threshold: threshold.unwrap_or(DEFAULT_REWRITE_THRESHOLD),
@@ -267,7 +300,7 @@ impl<'a> Criteria<'a> {
 }
 
 /// About what a file would take without its deleted rows.
-fn live_bytes(file: &DataFile) -> u64 {
+pub(super) fn live_bytes(file: &DataFile) -> u64 {
     let deleted_share = file.estimated_deletes() as f64 / file.record_count as f64;
     (file.stored.size as f64 * (1.0 - deleted_share)).ceil() as u64
 }

@@ -4,11 +4,13 @@ mod column_sets;
 mod groups;
 mod partition_filter;
 mod replace;
+mod tiers;
 
 use std::sync::Arc;
 
 use groups::Group;
 pub(super) use partition_filter::{FilterScope, choose_partitions};
+pub(super) use tiers::{Budget, FILES_WORTH_A_ROUND, Gains, SMALL_SHARE};
 
 use crate::operations;
 use crate::spec::{SchemaName, Table};
