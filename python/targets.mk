@@ -6,7 +6,7 @@ TOOLS := build/ecosystem-venv
 .PHONY: dist test-ecosystem
 
 dist: extension venv
-	$(BIN)/python -m scripts.dist dist
+	$(BIN)/python -m scripts.dist dist $(if $(SIGNING_KEY),--key '$(SIGNING_KEY)') $(if $(REPOSITORY_URL),--url '$(REPOSITORY_URL)')
 
 $(TOOLS)/requirements-ecosystem.txt: requirements-ecosystem.txt
 	test -x $(TOOLS)/bin/pip || $(PYTHON) -m venv $(TOOLS)

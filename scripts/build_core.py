@@ -96,6 +96,9 @@ def main() -> None:
     parser.add_argument("version", help="DuckDB's version, such as 1.5.5")
     parser.add_argument("directory", type=Path, help="receives libduckdb_static.a and the sources")
     args = parser.parse_args()
+    tools = {"a C++ compiler": os.environ.get("CXX", "c++"), "an archiver": os.environ.get("AR", "ar"), "Rust": "cargo"}
+    if missing := [f"{name} ({command})" for name, command in tools.items() if not shutil.which(command)]:
+        sys.exit(f"The build needs {' and '.join(missing)}. Install what is missing, or name yours in CXX or AR")
     args.directory.mkdir(parents=True, exist_ok=True)
     with (args.directory / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -8,20 +8,22 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
+from scripts.signing import WELL_KNOWN, sign_repository
 from scripts.wheel_hook import NOTICES, PREBUILT
 
 ROOT = Path(__file__).resolve().parents[1]
 WHEELS = "ducklake_rs-*.whl"
 
 
-def build_wheel(directory: Path) -> Path:
+def build_wheel(builds: Path, directory: Path) -> Path:
     for old in directory.glob(WHEELS):
         old.unlink()
     command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", str(directory)]
-    subprocess.run(command, cwd=ROOT, env=os.environ | {PREBUILT: str(ROOT / "build/release/repository")}, check=True)
+    subprocess.run(command, cwd=ROOT, env=os.environ | {PREBUILT: str(builds)}, check=True)
     return next(directory.glob(WHEELS))
 
 
@@ -35,6 +37,9 @@ def build_repository(wheel: Path, directory: Path) -> None:
                 target = directory / f"{Path(name).relative_to('ducklake_rs/repository')}.gz"
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(gzip.compress(archive.read(name), compresslevel=6, mtime=0))
+            elif name.endswith(WELL_KNOWN):
+                (directory / WELL_KNOWN).parent.mkdir(parents=True)
+                (directory / WELL_KNOWN).write_bytes(archive.read(name))
         (directory / NOTICES).write_bytes(archive.read(f"ducklake_rs/{NOTICES}"))
     shutil.copy(ROOT / "LICENSE", directory)
 
@@ -42,8 +47,16 @@ def build_repository(wheel: Path, directory: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path, help="receives the wheel and repository/")
-    directory = parser.parse_args().directory.resolve()
-    build_repository(build_wheel(directory), directory / "repository")
+    parser.add_argument("--key", type=Path, help="signs every build with this private RSA key of 2048 bits, in PEM")
+    parser.add_argument("--url", help="where a signed repository will be served")
+    args = parser.parse_args()
+    directory = args.directory.resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        builds = ROOT / "build/release/repository"
+        if args.key:
+            builds = shutil.copytree(builds, Path(scratch, "repository"))
+            sign_repository(builds, args.key, args.url)
+        build_repository(build_wheel(builds, directory), directory / "repository")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+RATTLER = "py-rattler==0.30.0"
+THROUGH_RATTLER = """
+import asyncio, sys, rattler
+async def main(package, prefix):
+    records = await rattler.solve(["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+"""
+
 
 def install_prefix(package: str) -> Path:
     # Under root PostgreSQL runs as another user, who cannot enter root's home.
@@ -15,19 +24,28 @@ def install_prefix(package: str) -> Path:
     return Path(cache) / "ducklake-rs" / package
 
 
+def install_through_rattler(package: str) -> None:
+    """`py-rattler` is a library that installs conda packages, and goes into a folder of its own."""
+    library = install_prefix("py-rattler")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if not library.exists():
+        subprocess.run([*pip, "--target", library, RATTLER], check=True)
+    command = [sys.executable, "-c", THROUGH_RATTLER, package, str(install_prefix(package))]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(library)}, check=True)
+
+
 def install(package: str, *, in_debian: bool) -> None:
     """Takes conda-forge's build, or Debian's where root has apt but no micromamba."""
     print(f"Installing {package} for the tests", file=sys.stderr)
-    micromamba = shutil.which("micromamba")
-    if in_debian and not micromamba and os.geteuid() == 0 and shutil.which("apt-get"):
+    if micromamba := shutil.which("micromamba"):
+        options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+        subprocess.run([micromamba, "create", *options, "--prefix", install_prefix(package), package], check=True)
+    elif in_debian and os.geteuid() == 0 and shutil.which("apt-get"):
         environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         subprocess.run(["apt-get", "update", "-qq"], check=True)
         subprocess.run(["apt-get", "install", "-qqy", package], env=environment, check=True)
-        return
-    if not micromamba:
-        sys.exit(f"The tests need {package}. Install it, or install micromamba, with which they fetch it themselves")
-    options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-    subprocess.run([micromamba, "create", *options, "--prefix", install_prefix(package), package], check=True)
+    else:
+        install_through_rattler(package)
 
 
 def obtain(program: str, package: str, *, in_debian: bool) -> str:

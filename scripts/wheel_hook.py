@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import os
 import runpy
 import shutil
+import site
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,12 @@ def platform_tag() -> str:
     return next((tag for tag in tags if not tag.startswith("linux_")), tags[0])
 
 
+def installed_duckdb() -> str | None:
+    """In the environment that pip installs into, which it hides from a build by taking it off the path."""
+    places = [sysconfig.get_path("platlib"), site.getusersitepackages()]
+    return next((found.version for found in importlib.metadata.distributions(name="duckdb", path=places)), None)
+
+
 class ExtensionHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if missing := [tool for tool in ("cargo", "make") if not shutil.which(tool)]:
@@ -39,17 +48,23 @@ class ExtensionHook(BuildHookInterface):  # type: ignore[type-arg]
         versions = sorted({path.parts[-3].removeprefix("v") for path in builds})
         notices = Path(self.scratch.name, NOTICES)
         subprocess.run([sys.executable, "-m", "scripts.notices", notices, *versions], cwd=self.root, check=True)
-        # Hatchling loads this file by its path, from which the other scripts cannot be imported.
-        requirement = runpy.run_path(str(Path(self.root, "scripts", "versions.py")))["requirement"]
-        build_data["dependencies"].append(requirement(versions))
+        build_data["dependencies"].append(self.versions_module()["requirement"](versions))
 
-        files = {notices: NOTICES} | {path: f"repository/{path.relative_to(repository)}" for path in builds}
+        served = [*builds, *repository.glob(".well-known/*.json")]
+        files = {notices: NOTICES} | {path: f"repository/{path.relative_to(repository)}" for path in served}
         build_data["force_include"] |= {str(path.resolve()): f"ducklake_rs/{name}" for path, name in files.items()}
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{platform_tag()}"
 
+    def versions_module(self) -> dict[str, Any]:
+        """Hatchling loads this file by its path, from which the other scripts cannot be imported."""
+        return runpy.run_path(str(Path(self.root, "scripts", "versions.py")))
+
     def make_extension(self) -> Path:
-        subprocess.run(["make", "extension", f"PYTHON={sys.executable}"], cwd=self.root, check=True)
+        command = ["make", "extension", f"PYTHON={sys.executable}"]
+        if "DUCKDB" not in os.environ and (installed := installed_duckdb()) in self.versions_module()["SUPPORTED"]:
+            command.append(f"DUCKDB={installed}")
+        subprocess.run(command, cwd=self.root, check=True)
         return Path(self.root, "build", "release", "repository")
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import duckdb
 
+from ducklake_rs._signed import is_signed, load_signed
 from ducklake_rs._sql import attach
 
 # Laid out as DuckDB's repositories are, so that it can hold a build for each version.
@@ -33,16 +34,19 @@ def extension_path() -> Path:
 
 
 def load(connection: duckdb.DuckDBPyConnection) -> None:
-    """Loads the extension into a database that was opened with `allow_unsigned_extensions`."""
+    """Loads the extension into a database, which must allow unsigned extensions unless it can check the signature."""
     path = extension_path()
-    if not _setting(connection, "allow_unsigned_extensions"):
+    # DuckDB says nothing, and loads nothing, if it has an extension of this name already.
+    if _setting(connection, "allow_unsigned_extensions"):
+        connection.load_extension(str(path))
+    elif is_signed(path):
+        load_signed(connection, path)
+    else:
         raise duckdb.InvalidInputException(
             "ducklake-rs is unsigned, which a database must allow when it is opened. Use ducklake_rs.connect(), or "
             "duckdb.connect(config={'allow_unsigned_extensions': True}). If a library opens the database, call "
             "ducklake_rs.load_on_connect() before it does"
         )
-    # DuckDB says nothing, and loads nothing, if it has an extension of this name already.
-    connection.load_extension(str(path))
     known = connection.execute("SELECT 1 FROM duckdb_settings() WHERE name = ?", [_OUR_SETTING]).fetchall()
     if not known:
         raise duckdb.InvalidInputException(
@@ -58,14 +62,14 @@ def _setting(connection: duckdb.DuckDBPyConnection, name: str) -> object:
 def connect(
     database: str | os.PathLike[str] = ":memory:", read_only: bool = False, config: Mapping[str, Any] | None = None
 ) -> duckdb.DuckDBPyConnection:
-    """Like `duckdb.connect`, with the extension loaded. The database allows unsigned extensions.
+    """Like `duckdb.connect`, with the extension loaded. Unless that is signed, the database allows unsigned extensions.
 
     A `database` that starts with `ducklake:` is attached as `lake`, and becomes the current database.
     """
-    extension_path()  # fails before a file is created
+    path = extension_path()  # fails before a file is created
     database = os.fspath(database)
     is_lake = database.lower().startswith("ducklake:")
-    settings = {"allow_unsigned_extensions": True, **(config or {})}
+    settings = {"allow_unsigned_extensions": not is_signed(path), **(config or {})}
     # Given a lake, DuckDB would load whichever ducklake is installed before ours had a chance.
     connection = _plain_connect(":memory:" if is_lake else database, read_only and not is_lake, settings)
     try:
