@@ -1,8 +1,9 @@
-"""The SQL in the manual runs, in the order of each page, and the pages lead to one another."""
+"""The SQL in the manual runs, in the order of each page, the reference is complete, and the links hold."""
 
 import os
 import re
 
+import duckdb
 import pytest
 
 from scripts import s3
@@ -14,12 +15,12 @@ pytestmark = pytest.mark.ours_only
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 # These pages take an attached lake for granted. Each has a query, and its answer at the page's end.
 OUTCOMES = {
-    "history": ("SELECT count(*), count(DISTINCT status) FROM orders", (1000, 1)),
+    "history": ("SELECT count(*), count(DISTINCT status) FROM orders", (900, 2)),
     "constraints": ("SELECT count(*), max(visits), max(domain) FROM customers", (2, 2, "example.com")),
-    "delta": ("SELECT count(*), count(note), max(temperature) FROM events", (5002, 2, 21.5)),
+    "delta": ("SELECT count(*), count(note), count(is_test) FROM events", (5000, 0, 5000)),
     "files": ("SELECT is_owner FROM lake.ownership()", (True,)),
-    "loading": ("SELECT count(*), count(amount), (SELECT count(*) FROM order_status) FROM orders", (102, 100, 102)),
-    "maintenance": ("SELECT count(*), count(status), (SELECT count(*) FROM events) FROM orders", (500, 400, 1960)),
+    "loading": ("SELECT count(*), count(amount), (SELECT count(*) FROM order_status) FROM orders", (202, 100, 202)),
+    "maintenance": ("SELECT count(*), count(DISTINCT customer_id) FROM events", (980, 49)),
     "transactions": ("SELECT count(*), (SELECT count(*) FROM archive) FROM orders", (600, 400)),
 }
 
@@ -35,6 +36,16 @@ def prose(path):
 def anchors(path):
     headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def section(page, heading):
+    return prose(PAGES[page]).split(f"# {heading}\n")[1].split("\n#")[0]
+
+
+def first_cells(text):
+    """What is quoted in the first column of a table."""
+    cells = re.findall(r"^\| (.*?) \|", text, re.MULTILINE)
+    return re.findall(r"`(.*?)`", " ".join(cells))
 
 
 def localized(example, replacements):
@@ -57,7 +68,7 @@ def follow(lake, sql):
 
 
 def test_no_page_has_untested_sql():
-    assert set(filter(examples, PAGES)) == {*OUTCOMES, "README", "getting-started", "sql", "catalogs"}
+    assert set(filter(examples, PAGES)) == {*OUTCOMES, "README", "sql", "catalogs"}
 
 
 def test_the_readme_shows_the_walkthrough_that_is_tested():
@@ -71,18 +82,34 @@ def test_page(follow, sql, page):
     assert (sql(query), sql("FROM lake.verify(deep => true)")) == ([expected], [])
 
 
-@pytest.mark.parametrize("kind", ["sqlite"])
-def test_getting_started(sql):
-    answers = [sql(example) for example in examples("getting-started")]
-    assert answers[2:] == [[(999, 1)], [(1000,)], [(1000, 0)], []]
+def test_the_history_page_has_the_answers_in_its_comments(lake, sql):
+    sql(f"{lake.attach()}; USE lake")
+    for line in "".join(examples("history")).splitlines():
+        statement, _, answer = line.partition("  -- ")
+        rows = sql(statement)
+        assert not answer or [", ".join(map(str, row)) for row in rows] == [answer], line
+
+
+def test_the_worked_conflicts(follow, host, sql):
+    follow("transactions")
+    sql("RESET ducklake_isolation")
+    steps = re.findall(r"^\| ([AB]) \| `(.*?)` \|(.*)\|", section("transactions", "Rows"), re.MULTILINE)
+    assert steps
+    with host.cursor() as rival:
+        connections = {"A": host, "B": rival.execute("USE lake")}
+        for who, statement, result in steps:
+            if "fails" in result:
+                with pytest.raises(duckdb.Error, match="Transaction conflict"):
+                    connections[who].execute(statement)
+            else:
+                connections[who].execute(statement)
 
 
 @pytest.mark.parametrize("kind", ["sqlite"])
 def test_sql_reference(sql):
     for example in examples("sql"):
         sql(example)
-    assert sql("FROM sales.orders") == [(7, "shipped")]
-    assert sql("SELECT DISTINCT status FROM past.orders") == [("placed",)]
+    assert sql("FROM orders") == [(7,)]
     assert sql("SELECT data_path FROM archive.settings()") == [("archive_data/",)]
 
 
@@ -130,17 +157,34 @@ def test_the_incremental_load_keeps_up(follow, sql):
 
 
 @pytest.mark.parametrize("kind", ["sqlite"])
-def test_the_reference_names_every_function_and_setting(sql):
-    functions = sql("SELECT function_name FROM duckdb_functions() WHERE function_name ^@ 'ducklake_'")
-    settings = sql("SELECT name FROM duckdb_settings() WHERE name ^@ 'ducklake_'")
-    names = {name.removeprefix("ducklake_") for (name,) in functions} - {"scan"} | {name for (name,) in settings}
-    documented = set(re.findall(r"`(\w+)", prose(PAGES["sql"]) + prose(PAGES["maintenance"])))
-    documented |= {
-        name.removeprefix("ducklake_")
-        for name in documented
-        if name.startswith(("ducklake_text_", "ducklake_unreadable_", "ducklake_since_"))
-    }
-    assert functions and settings and names - documented == set()
+def test_the_reference_has_every_function_with_its_arguments(sql):
+    declared = sql("""
+        SELECT function_name, flatten(list(parameters)) FROM duckdb_functions()
+        WHERE function_name ^@ 'ducklake_' GROUP BY ALL""")
+    functions = section("sql", "Functions")
+    reader_options = " ".join(re.findall(r"`(\w+)`", section("sql", "Reader options").split("|---|")[-1]))
+    signatures = [cell.replace("reader options", reader_options) for cell in first_cells(functions)]
+    listed = {f"ducklake_{name}": set(rest) for name, *rest in (re.findall(r"\w+", text) for text in signatures)}
+    helpers = set(re.findall(r"`(ducklake_\w+)", functions.split("|\n\n")[-1]))
+    assert {*listed, *helpers} == {name for name, _ in declared}
+    for name, parameters in declared:
+        if name in listed:
+            assert listed[name] - {"or"} == set(parameters) - {"lake"}, name
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_the_reference_has_every_setting(sql):
+    declared = sql("SELECT name FROM duckdb_settings() WHERE name ^@ 'ducklake_'")
+    assert set(first_cells(section("sql", "Settings"))) == {name for (name,) in declared}
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_the_reference_has_every_option(lake, sql):
+    sql(lake.attach())
+    with pytest.raises(duckdb.Error, match="These can be set: ") as error:
+        sql("CALL lake.set_option('unknown', 1)")
+    declared = str(error.value).split("These can be set: ")[1].splitlines()[0].split(", ")
+    assert set(first_cells(section("sql", "Options"))) == set(declared)
 
 
 def test_the_readme_lists_every_page():
