@@ -13,6 +13,8 @@ from scripts import versions
 OURS, OFFICIAL = "ours", "official"
 BUILD = versions.BUILD
 OUR_EXTENSION = versions.our_build(duckdb.__version__) or BUILD / "not_built" / "ducklake.duckdb_extension"
+# DuckDB crashes or hangs when a forked child closes a database whose threads it lacks.
+FORKABLE = {"threads": "1"} | ({"async_threads": "0"} if versions.parts(duckdb.__version__)[0] > 1 else {})
 
 _loaded: set[str] = set()
 

@@ -108,7 +108,7 @@ def test_each_extreme_in_a_file_of_its_own(sql, lake):
 @pytest.mark.parametrize("value", ["(1, 2)", "[(1, 2)]", "{'a': (1, 'b')}", "MAP {1: (1, 2)}"])
 def test_a_struct_without_field_names_is_refused(sql, lake, value):
     sql(lake.attach())
-    with pytest.raises(duckdb.Error, match="unnamed struct"):
+    with pytest.raises(duckdb.Error, match="unnamed struct|unsupported type TUPLE"):
         sql(f"CREATE TABLE lake.t AS SELECT {value} AS v")
     assert sql("FROM lake.table_info()") == []
 

@@ -64,6 +64,13 @@ def test_no_row_is_lost_where_the_clocks_change(zone, middle, lake, sql):
         assert sql(f"SELECT count(*) FROM lake.t WHERE {test}") == sql(f"SELECT count_if({test}) FROM plain"), test
 
 
+def test_the_last_hour_of_a_day_of_25(lake, sql):
+    fill(sql, lake, [f"SELECT TIMESTAMPTZ '2024-11-04 0{hour}:30:00+00' AS ts" for hour in range(8)])
+    sql("SET TimeZone = 'America/New_York'")
+    for test in ["= '2024-11-03'", "<= '2024-11-03'", "BETWEEN '2024-11-01' AND '2024-11-03'"]:
+        assert sql(f"SELECT count(*) FROM lake.t WHERE ts::DATE {test}") == [(5,)], test
+
+
 def test_a_long_list(lake, sql):
     fill(sql, lake, [f"SELECT range AS n FROM range({first}, {first + 5})" for first in range(0, 500, 5)])
     listed = ", ".join(map(str, [*range(497, 0, -10), -4, 900]))

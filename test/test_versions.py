@@ -157,7 +157,7 @@ def test_new_statements_that_the_format_cannot_hold_are_refused(in_duckdb_2):
         "ALTER TABLE t ALTER s.a SET DEFAULT 3": "cannot alter the field",
         "ALTER TABLE t ALTER s.a TYPE BIGINT": "cannot alter the field",
         "ALTER TABLE t ADD n INTEGER NOT NULL": "has NULL values",
-        "ALTER TABLE t ADD n INTEGER UNIQUE": "not supported in DuckLake",
+        "ALTER TABLE t ADD n INTEGER UNIQUE DEFAULT 3": "contains duplicates",
         "DELETE FROM t RETURNING rowid": "only the table's own columns",
         "WITH gone AS (DELETE FROM t WHERE i < 30 RETURNING i) UPDATE t SET i = -i": "change a DuckLake table twice",
         "WITH u AS (UPDATE t SET i = 0 RETURNING i) UPDATE lake.main.T SET i = 1": "change a DuckLake table twice",

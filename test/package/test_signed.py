@@ -82,7 +82,7 @@ def test_connect_allows_no_unsigned_code(dist, user):
     script = """
 import sys, ducklake_rs
 connection = ducklake_rs.connect()
-connection.execute(sys.stdin.read())
+connection.execute(sys.stdin.read()).fetchall()
 settings = "SELECT current_setting('allow_unsigned_extensions'), current_setting('allow_extension_repositories')"
 print(connection.sql(settings).fetchall())
 """

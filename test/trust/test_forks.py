@@ -13,7 +13,7 @@ import duckdb
 import pytest
 
 from scripts.catalogs import postgres
-from scripts.hosts import OURS, connect
+from scripts.hosts import FORKABLE, OURS, connect
 from trust.children import CONTEXT, Child, in_child
 from trust.sessions import check_no_stray_files, runner, session, wait_until
 
@@ -25,8 +25,8 @@ REFUSAL = "of which this one is a fork"
 # The child leaves through the interpreter's own exit, and the parent through none, so only its log has the commits.
 EXITING_CHILD = """
 import os, sys
-from scripts.hosts import OURS, connect
-connection = connect(OURS, "", threads="1")
+from scripts.hosts import FORKABLE, OURS, connect
+connection = connect(OURS, "", **FORKABLE)
 connection.execute(sys.argv[1] + "; USE lake; CREATE TABLE t AS SELECT 1 AS i")
 connection.execute("BEGIN; INSERT INTO t FROM range(100)")
 if os.fork() == 0:
@@ -53,7 +53,7 @@ def in_fork(function, *arguments):
 
 
 def attach_for_children(lake):
-    inherited["connection"] = connection = connect(OURS, lake.kind, threads="1")
+    inherited["connection"] = connection = connect(OURS, lake.kind, **FORKABLE)
     connection.execute(f"{lake.attach()}; CREATE TABLE lake.t AS SELECT 1 AS i")
     return runner(connection)
 
@@ -107,7 +107,7 @@ def attach_again(lake, number):
         connection = inherited["connection"]
         connection.execute("DETACH lake")
     else:
-        connection = connect(OURS, lake.kind, threads="1")
+        connection = connect(OURS, lake.kind, **FORKABLE)
     with connection:
         connection.execute(lake.attach())
         for _ in range(5):

@@ -99,8 +99,8 @@ def test_a_process_may_end_while_it_works(ending, lake, sql, health, pytestconfi
     sql("USE memory; DETACH lake")
     program = f"""
 import os
-from scripts.hosts import OURS, connect
-connection = connect(OURS, "")
+from scripts.hosts import FORKABLE, OURS, connect
+connection = connect(OURS, "", **FORKABLE)
 connection.execute({lake.attach()!r})
 connection.execute("CREATE TABLE lake.other (n BIGINT)")
 connection.execute("DELETE FROM lake.t WHERE n < 15")

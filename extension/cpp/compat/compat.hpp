@@ -90,6 +90,8 @@ using ColumnFilters = vector<pair<idx_t, const TableFilter *>>;
 ColumnFilters FiltersOf(const TableFilterSet &filters);
 //! Here each filter comes after its column's id.
 ColumnFilters FiltersOf(const LogicalGet &get);
+//! Keeps DuckDB from deriving a column's bounds from a filter on a cast that depends on the time zone.
+void HideZonedCast(unique_ptr<Expression> &filter);
 //! A plain expression that no wanted row fails, with the present value of any bound that moves during the query.
 unique_ptr<Expression> ToTest(const TableFilter &filter, const Expression &column);
 //! Whether the query is right even if the scan ignores the filter.

@@ -40,6 +40,7 @@ static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *boun
 					                    data.filter_boxes.emplace_back(GeometryExtent::Empty()));
 			    }
 		    });
+		HideZonedCast(expression);
 	}
 	data.Replace(
 	    data.Plan().narrowed(Engine(context), filter, feeds_delete ? ScanPurpose::Delete : ScanPurpose::Query));

@@ -68,6 +68,9 @@ unique_ptr<Expression> ToTest(const TableFilter &filter, const Expression &colum
 	return filter.ToExpression(column);
 }
 
+void HideZonedCast(unique_ptr<Expression> &) {
+}
+
 bool IsOptional(const TableFilter &filter) {
 	return filter.filter_type == TableFilterType::OPTIONAL_FILTER;
 }

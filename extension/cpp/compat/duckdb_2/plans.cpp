@@ -72,6 +72,30 @@ ColumnFilters FiltersOf(const LogicalGet &get) {
 	return list;
 }
 
+static bool IsZoned(const LogicalType &type) {
+	return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS;
+}
+
+//! DuckDB takes a day to have 24 hours, and so skips rows in the last hour of a day of 25.
+void HideZonedCast(unique_ptr<Expression> &filter) {
+	if (!BoundComparisonExpression::IsComparison(*filter) &&
+	    filter->GetExpressionType() != ExpressionType::COMPARE_BETWEEN) {
+		return;
+	}
+	bool has_zoned_cast = false;
+	for (auto &operand : filter->Cast<BoundFunctionExpression>().GetChildren()) {
+		has_zoned_cast |= BoundCastExpression::IsCast(*operand) &&
+		                  (IsZoned(operand->GetReturnType()) ||
+		                   IsZoned(BoundCastExpression::SourceType(operand->Cast<BoundFunctionExpression>())));
+	}
+	if (has_zoned_cast) {
+		auto hidden = make_uniq<BoundOperatorExpression>(ExpressionType::OPERATOR_COALESCE, LogicalType::BOOLEAN);
+		hidden->GetChildrenMutable().push_back(std::move(filter));
+		hidden->GetChildrenMutable().push_back(make_uniq<BoundConstantExpression>(Value::BOOLEAN(false)));
+		filter = std::move(hidden);
+	}
+}
+
 //! DuckDB wraps optional and moving filters in functions, whose real test is in their bind data.
 static void Unwrap(unique_ptr<Expression> &test) {
 	if (test->GetExpressionClass() == ExpressionClass::BOUND_CONJUNCTION) {
