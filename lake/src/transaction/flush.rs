@@ -75,11 +75,17 @@ impl Context<'_> {
 
     /// The flushed files take the place of the inlined rows in the transaction's view, so both must be the same rows.
     fn require_same_inlined_rows(self, table: &Table, history: &TableData) -> Result<()> {
-        // Without a view the commit finds the conflict too, and a statement by itself then runs again.
-        if (history.inlined.is_empty() || self.is_single_statement()) && !self.reader().has_view_of(table)? {
+        let had_view = self.reader().has_view_of(table)?;
+        if history.inlined.is_empty() && !had_view {
             return Ok(());
         }
         let start = history.snapshot;
+        // A view taken later, after a rival's flush, would have the rows in the files of both flushes.
+        let view = self.reader().table_data(table, start, None)?;
+        // The commit finds the conflict too, and a statement by itself then runs again.
+        if self.is_single_statement() && !had_view {
+            return Ok(());
+        }
         let live = |data: &TableData| {
             let is_live = |(_, deleted): &(usize, Option<SnapshotId>)| deleted.is_none_or(|at| at > start.id);
             data.inlined
@@ -87,7 +93,7 @@ impl Context<'_> {
                 .map(|run| run.history().filter(is_live).count())
                 .sum::<usize>()
         };
-        if live(history) != live(&*self.reader().table_data(table, start, None)?) {
+        if live(history) != live(&view) {
             return Err(conflict(
                 format!("flush inlined data of table \"{}\"", table.name),
                 "flushed its inlined data",

@@ -111,3 +111,21 @@ fn a_staged_file_is_added_once_even_if_its_transaction_updates_all_of_its_rows()
     let error = autocommit(&lake, add).unwrap_err();
     assert!(error.message.contains("is in the lake already"), "{error}");
 }
+
+#[test]
+fn a_statement_that_flushes_reads_each_row_once_after_a_rivals_flush() {
+    let lake = new_lake(10);
+    autocommit(&lake, Command::Insert(rows(&[1, 2]))).unwrap();
+    let flusher = lake.connect(Mode::Autocommit, false);
+    flusher.execute(&Statement::On(TABLE, Command::Flush)).unwrap();
+    autocommit(&lake, Command::Flush).unwrap();
+
+    let select = Command::Select {
+        filter: Vec::new(),
+        at: None,
+    };
+    let Reply::Selected(selected) = flusher.execute(&Statement::On(TABLE, select)).unwrap() else {
+        panic!("a query returns rows");
+    };
+    assert_eq!(selected.rows.len(), 2);
+}
