@@ -38,13 +38,7 @@ impl Context<'_> {
         if self.transaction.changes.lock().of_table(table).flushed.is_some() {
             return Ok(0);
         }
-        let history = load(
-            self.access(),
-            table,
-            Span::through(self.start()?),
-            WantedFiles::WithInlinedDeletes,
-        )?;
-        self.require_same_inlined_rows(table, &history)?;
+        let history = self.history_to_flush(table)?;
         let jobs = self.flush_jobs(table, &history)?;
         self.engine.rewrite(&jobs)?;
         self.hide_inlined_rows(table, &history);
@@ -74,17 +68,17 @@ impl Context<'_> {
     }
 
     /// The flushed files take the place of the inlined rows in the transaction's view, so both must be the same rows.
-    fn require_same_inlined_rows(self, table: &Table, history: &TableData) -> Result<()> {
+    fn history_to_flush(self, table: &Table) -> Result<TableData> {
+        let start = self.start()?;
+        let history = load(
+            self.access(),
+            table,
+            Span::through(start),
+            WantedFiles::WithInlinedDeletes,
+        )?;
         let had_view = self.reader().has_view_of(table)?;
         if history.inlined.is_empty() && !had_view {
-            return Ok(());
-        }
-        let start = history.snapshot;
-        // A view taken later, after a rival's flush, would have the rows in the files of both flushes.
-        let view = self.reader().table_data(table, start, None)?;
-        // The commit finds the conflict too, and a statement by itself then runs again.
-        if self.is_single_statement() && !had_view {
-            return Ok(());
+            return Ok(history);
         }
         let live = |data: &TableData| {
             let is_live = |(_, deleted): &(usize, Option<SnapshotId>)| deleted.is_none_or(|at| at > start.id);
@@ -93,13 +87,19 @@ impl Context<'_> {
                 .map(|run| run.history().filter(is_live).count())
                 .sum::<usize>()
         };
-        if live(history) != live(&view) {
-            return Err(conflict(
-                format!("flush inlined data of table \"{}\"", table.name),
-                "flushed its inlined data",
-            ));
+        // A view taken later, after a rival's flush, would have the rows in the files of both flushes.
+        let view = self.reader().table_data(table, start, None)?;
+        if live(&history) == live(&view) {
+            return Ok(history);
         }
-        Ok(())
+        // A rival flushed between the two reads, and a statement by itself must not fail for that.
+        if self.is_single_statement() && !had_view {
+            return self.history_to_flush(table);
+        }
+        Err(conflict(
+            format!("flush inlined data of table \"{}\"", table.name),
+            "flushed its inlined data",
+        ))
     }
 
     /// One job for each inlined table.
