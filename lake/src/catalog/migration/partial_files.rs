@@ -4,8 +4,8 @@
 //! of our own. A file of the second kind is left without a `partial_max`, as the official extension leaves it.
 
 use super::steps::Steps;
-use crate::catalog::Connection;
 use crate::catalog::rows::{CatalogRow, OldPartialFileRow};
+use crate::catalog::{Connection, records};
 use crate::spec::{FileId, SnapshotId};
 use crate::{Result, error};
 
@@ -24,7 +24,7 @@ pub fn carry_over(connection: &mut Connection<'_>, steps: &mut Steps<'_>) -> Res
         .any(|row| !row.partial_file_info.starts_with("partial_max:"));
     let kept = format!("{}{}", connection.prefix(), OldPartialFileRow::TABLE.name);
     let has_place = format!("{DROPPED_COLUMN} LIKE 'partial_max:%'");
-    steps.update(OldPartialFileRow::TABLE.create_sql(connection.database, connection.version));
+    records::create_own_table(connection, &mut steps.updates, OldPartialFileRow::TABLE);
     steps.updates.insert_rows(connection, rows);
     steps.update(format!(
         "UPDATE {files} AS f SET partial_max = o.partial_max FROM {kept} AS o \
