@@ -6,7 +6,7 @@
 use super::steps::Steps;
 use crate::catalog::rows::{CatalogRow, OldPartialFileRow};
 use crate::catalog::{Connection, records};
-use crate::spec::{FileId, SnapshotId};
+use crate::spec::{FileId, RowsBySnapshot, SnapshotId};
 use crate::{Result, error};
 
 pub const DROPPED_COLUMN: &str = "partial_file_info";
@@ -54,20 +54,15 @@ fn read(connection: &mut Connection<'_>) -> Result<Vec<OldPartialFileRow>> {
         })?;
         Ok(OldPartialFileRow {
             data_file_id: id,
-            partial_max: SnapshotId(newest),
+            partial_max: newest,
             partial_file_info: text,
         })
     })
 }
 
-fn newest_snapshot(partial_file_info: &str) -> Option<i64> {
+fn newest_snapshot(partial_file_info: &str) -> Option<SnapshotId> {
     if let Some(snapshot) = partial_file_info.strip_prefix("partial_max:") {
-        return snapshot.parse().ok();
+        return snapshot.parse().ok().map(SnapshotId);
     }
-    let mut newest = None;
-    for part in partial_file_info.split('|') {
-        let (snapshot, _rows) = part.split_once(':')?;
-        newest = newest.max(Some(snapshot.parse().ok()?));
-    }
-    newest
+    RowsBySnapshot::parse(partial_file_info).map(|list| list.newest())
 }

@@ -129,6 +129,7 @@ fn what_is_not_understood_is_not_touched() {
     for (db, kind) in [
         (Recorder::new("2.0", ""), ErrorKind::NotSupported),
         (Recorder::new("0.3", "2|x"), ErrorKind::Damaged),
+        (Recorder::new("0.3", "2:x"), ErrorKind::Damaged),
         (edited, ErrorKind::Damaged),
     ] {
         assert_eq!(migrate(&db, &|| false, V1_0).unwrap_err().kind, kind);
