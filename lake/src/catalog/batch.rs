@@ -44,11 +44,6 @@ impl<'a> Batch<'a> {
         self.step(Step::Write(sql, parameters));
     }
 
-    /// Appends a row by position. Rows for one table travel together, at the place of the first.
-    pub(super) fn insert(&mut self, table: &str, row: Vec<Value>) {
-        self.insert_cells(table, vec![row]);
-    }
-
     /// Appends rows by position. Rows for one table travel together, at the place of the first.
     pub(super) fn insert_cells(&mut self, table: &str, mut new_rows: Vec<Vec<Value>>) {
         if new_rows.is_empty() {
@@ -66,7 +61,7 @@ impl<'a> Batch<'a> {
 
     /// Appends a row to its table, with the columns that the lake's version has.
     pub(super) fn insert_row<R: CatalogRow>(&mut self, connection: &Connection<'_>, row: R) {
-        self.insert(R::TABLE.name, row.into_cells(connection.version));
+        self.insert_cells(R::TABLE.name, vec![row.into_cells(connection.version)]);
     }
 
     /// Appends rows to their table, with the columns that the lake's version has. No rows take no statement.

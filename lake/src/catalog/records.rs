@@ -182,7 +182,8 @@ fn remove_added_files(
     Ok(())
 }
 
-fn may_read_notes(connection: &mut Connection<'_>, table: CatalogTable) -> Result<bool> {
+/// Whether one of our tables exists, and the role may read it.
+pub(super) fn may_read_notes(connection: &mut Connection<'_>, table: CatalogTable) -> Result<bool> {
     Ok(postgres::standing(connection, table.name, "SELECT")? == Standing::Allowed)
 }
 

@@ -113,12 +113,6 @@ impl FromValue for String {
     }
 }
 
-impl FromValue for Value {
-    fn from_value(value: Value) -> Result<Self> {
-        Ok(value)
-    }
-}
-
 impl<T: FromValue> FromValue for Option<T> {
     fn from_value(value: Value) -> Result<Self> {
         if matches!(value, Value::Null) {

@@ -145,7 +145,7 @@ impl<'a> Transfer<'a> {
             let Some(cells) = convert(row)? else {
                 return Ok(());
             };
-            pending.insert(table, cells);
+            pending.insert_cells(table, vec![cells]);
             copied.rows += 1;
             if copied.rows % ROWS_PER_BATCH != 0 {
                 return Ok(());

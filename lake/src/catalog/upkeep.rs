@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::postgres::{self, Standing};
 use super::rows::{CatalogRow, UpkeepRow};
-use super::{Batch, Connection, writes};
+use super::{Batch, Connection, records, writes};
 use crate::spec::SnapshotId;
 use crate::{Result, values};
 
@@ -13,12 +12,8 @@ pub const MESSAGE: &str = "Automatic maintenance";
 /// No deadline is further off, so one that seems to be was set by a wrong clock. In microseconds.
 const FURTHEST_DEADLINE: i64 = 3_600_000_000;
 
-fn is_readable(connection: &mut Connection<'_>) -> Result<bool> {
-    Ok(postgres::standing(connection, UpkeepRow::TABLE.name, "SELECT")? == Standing::Allowed)
-}
-
 fn row_of(connection: &mut Connection<'_>, table_uuid: &str) -> Result<Option<UpkeepRow>> {
-    if !is_readable(connection)? {
+    if !records::may_read_notes(connection, UpkeepRow::TABLE)? {
         return Ok(None);
     }
     Ok(connection.select("WHERE table_uuid = $1", values![table_uuid])?.pop())
@@ -54,7 +49,7 @@ pub fn standing(connection: &mut Connection<'_>, table_uuid: &str, now: i64) -> 
 }
 
 fn all_rows(connection: &mut Connection<'_>) -> Result<Vec<UpkeepRow>> {
-    if !is_readable(connection)? {
+    if !records::may_read_notes(connection, UpkeepRow::TABLE)? {
         return Ok(Vec::new());
     }
     connection.select("", Vec::new())

@@ -193,13 +193,7 @@ impl<'a> ColumnTree<'a> {
 
 fn check_child_count(column: &Column) -> Result<()> {
     let count = column.children.len();
-    let is_complete = match column.ty {
-        Type::Struct => count > 0,
-        Type::List => count == 1,
-        Type::Map => count == 2,
-        _ => count == 0,
-    };
-    if !is_complete {
+    if !column.ty.admits_children(count) {
         bail!(
             Damaged,
             "column \"{}\" of type {} has {count} children",

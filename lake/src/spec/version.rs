@@ -26,8 +26,6 @@ impl FormatVersion {
     pub const OLDEST: Self = Self::V0_1;
     /// What a new or migrated lake gets unless its user asks for another, since every reader opens it.
     pub const DEFAULT: Self = Self::V1_0;
-    /// The last version that we know.
-    pub const NEWEST: Self = Self::V1_1;
 
     /// Reads the option `version` of a catalog, or gives `None` for an unknown one. The label of a development build
     /// stands for the version that it led to, though such a catalog may lack some of that version's columns.

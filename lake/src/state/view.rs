@@ -94,10 +94,6 @@ impl<'a> Reader<'a> {
         Ok(self.view.options.lock().get_or_insert(options).clone())
     }
 
-    pub(crate) fn has_view_of(self, table: &Table) -> Result<bool> {
-        Ok(self.view_of(table)?.is_some())
-    }
-
     /// The table's data at the start, if a statement has read all of its list of files.
     pub(crate) fn view_of(self, table: &Table) -> Result<Option<Arc<TableData>>> {
         let start = self.start()?.id;

@@ -76,7 +76,7 @@ impl Context<'_> {
             Span::through(start),
             WantedFiles::WithInlinedDeletes,
         )?;
-        let had_view = self.reader().has_view_of(table)?;
+        let had_view = self.reader().view_of(table)?.is_some();
         if history.inlined.is_empty() && !had_view {
             return Ok(history);
         }

@@ -110,7 +110,7 @@ fn end_rows(runs: &mut [InlinedRun], inlined_table: &str, ended: &[StoredRow]) {
         let past_last = rows.row_ids.partition_point(|id| *id <= highest);
         let mut deleted = Vec::new();
         for position in first..past_last {
-            if let Some(end) = ends.get(&(rows.row_ids[position], rows.inserted_at[position])) {
+            if let Some(end) = ends.get(&rows.name_of(position)) {
                 deleted.push((position as i64, *end));
             }
         }
