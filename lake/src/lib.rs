@@ -1,4 +1,4 @@
-//! The DuckLake 1.0 format: what is stored, how it is read and how a change is committed.
+//! The DuckLake format, 1.0 and 1.1: what is stored, how it is read and how a change is committed.
 //!
 //! The crate reaches its surroundings through the traits of [`engine`]. To use it:
 //!

@@ -10,7 +10,7 @@ use crate::values;
 /// The snapshot at which a row ends, as our index on data files has it.
 pub(super) const END: &str = "coalesce(end_snapshot, 9223372036854775807)";
 
-/// A condition on catalog rows. Its SQL begins with `table_id = $1`.
+/// A condition on catalog rows. Its SQL tests `table_id = $1`.
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub(super) sql: String,

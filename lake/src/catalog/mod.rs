@@ -1,4 +1,4 @@
-//! All SQL for the catalog database. Each statement is written once, for all dialects.
+//! All SQL for the catalog database. A statement is written once for all dialects, unless they differ.
 //!
 //! [`rows`] declares the tables, and [`writes`] turns a commit's plan into statements. Of the other functions, one that
 //! takes a [`Batch`] only adds statements to it, so that several can share a round trip.

@@ -95,7 +95,8 @@ impl InlinedRead {
     }
 }
 
-/// How many rows a table's inlined tables hold, deleted ones included. The caller holds the write lock.
+/// How many rows a table's inlined tables hold, deleted ones included. Without the write lock, it fails with
+/// `MissingTable` if one is dropped meanwhile.
 pub fn count_stored_rows(connection: &mut Connection<'_>, table: ObjectId) -> Result<i64> {
     let mut tables = Vec::new();
     let mut batch = Batch::default();

@@ -19,7 +19,7 @@ use crate::spec::text::names;
 use crate::spec::{ObjectId, Relation, Snapshot, SnapshotId, StoredPath, Tags, UNCOMMITTED, Value, View};
 use crate::{Result, values};
 
-/// Up to this many files, the statistics of all of a table's columns are read along with its files.
+/// Below this many files, the statistics of all of a table's columns are read along with its files.
 pub const FEW_FILES: usize = 512;
 
 /// Stands for the schema of a row whose `schema_id` cannot be read.

@@ -1,4 +1,5 @@
-//! The rows of our own tables, which the official extension ignores. Each table is created with its first row.
+//! The rows of our own tables, which the official extension ignores. A table that the catalog lacks is created
+//! with its first row.
 
 use super::Time;
 use super::table::catalog_table;
