@@ -90,14 +90,15 @@ fn checksum(filter: &str) -> String {
 fn summaries(proofs: &BTreeMap<ColumnId, String>) -> String {
     let mut summaries = Vec::new();
     for (column, proof) in proofs {
-        let mut remains = format!("({proof}) IS NOT TRUE");
+        let mut is_left_out = proof.clone();
         let mut filter = String::new();
         if proofs.len() > 1 {
-            remains = format!("column_id = {column} AND {remains}");
+            is_left_out = format!("column_id <> {column} OR {proof}");
             filter = format!("FILTER (WHERE column_id = {column})");
         }
+        // With FILTER in place of CASE, DuckDB would work out every part of the proof, and each id's text.
         summaries.push(format!(
-            "{}, string_agg(CAST(data_file_id AS text), ',') FILTER (WHERE {remains})",
+            "{}, string_agg(CASE WHEN {is_left_out} THEN NULL ELSE CAST(data_file_id AS text) END, ',')",
             checksum(&filter)
         ));
     }

@@ -10,6 +10,8 @@ use crate::spec::{Column, ColumnId, Transform, Type};
 
 /// Longer lists are left to the exact test in memory.
 const MOST_TESTS: usize = 32;
+/// A double tells apart all integers up to this one.
+const EXACT_AS_DOUBLE: u64 = 1 << 52;
 
 /// A proof for each column that has one. Their parameters are bound in `condition`.
 pub(super) fn by_column(
@@ -84,6 +86,9 @@ fn bound_test(
     };
     if has_always_been(Type::fits_bigint) {
         let number = i64::try_from(number).ok()?;
+        if dialect == Dialect::Sqlite && number.unsigned_abs() < EXACT_AS_DOUBLE {
+            return Some(sqlite_integer_test(side, &condition.bind(number)));
+        }
         return Some(integer_test(dialect, side, &condition.bind(number)));
     }
     if has_always_been(|ty| ty == Type::Date || ty.is_timestamp()) {
@@ -122,6 +127,19 @@ fn integer_test(dialect: Dialect, side: Side, number: &str) -> String {
     };
     let value = format!("{cast}({bound} AS BIGINT)");
     format!("({value} {beyond} {number} AND CAST({value} AS TEXT) = {bound})")
+}
+
+/// Beside a cast, SQLite takes text for a number if all of it is one, and else sorts it above all numbers. That spares
+/// turning the number into text again. A bound with a fraction passes through a double.
+fn sqlite_integer_test(side: Side, number: &str) -> String {
+    let (bound, _) = bound_and_operator(side);
+    match side {
+        Side::Min => format!(
+            "{bound} BETWEEN CAST({number} + 1 AS BIGINT) AND CAST({} AS BIGINT)",
+            i64::MAX
+        ),
+        Side::Max => format!("{bound} <= CAST({number} - 1 AS BIGINT)"),
+    }
 }
 
 /// PostgreSQL's cast fails on text that is no integer, and guarding it triples the time of the pass. So a positive

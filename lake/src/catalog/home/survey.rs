@@ -101,18 +101,24 @@ impl Survey {
 
 fn select_samples(connection: &Connection<'_>) -> String {
     let p = connection.prefix();
-    let few = |order| {
+    let relative = format!("FROM {p}ducklake_data_file WHERE path_is_relative");
+    let few = |condition: &str, order| {
         format!(
-            "SELECT * FROM (SELECT table_id, path FROM {p}ducklake_data_file WHERE path_is_relative
+            "SELECT * FROM (SELECT table_id, path {relative} {condition}
                             ORDER BY data_file_id {order} LIMIT {SAMPLES}) AS few"
         )
+    };
+    // DuckDB has no ordered index, and would pass every file through its heap of the newest.
+    let near_newest = match connection.dialect() {
+        Dialect::DuckDb => format!("AND data_file_id > (SELECT max(data_file_id) - 1000 {relative})"),
+        Dialect::Sqlite | Dialect::Postgres => String::new(),
     };
     format!(
         "SELECT DISTINCT s.path, s.path_is_relative, t.path, t.path_is_relative, f.path FROM ({} UNION {}) AS f
          JOIN {p}ducklake_table t ON t.table_id = f.table_id
          JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id",
-        few("ASC"),
-        few("DESC")
+        few("", "ASC"),
+        few(&near_newest, "DESC")
     )
 }
 
