@@ -10,6 +10,7 @@ use crate::transaction::{Changes, Context};
 
 /// Beyond this many, the memo starts afresh.
 const MOST_MEMO_TABLES: usize = 1000;
+const COMMITS_OF_A_LONE_WRITER: u64 = 4;
 
 /// The database's commit counter, if it has one and the changes leave the cached options valid.
 pub(super) fn commit_counter(lake: &Lake, changes: &Changes) -> Option<u64> {
@@ -37,7 +38,13 @@ pub(super) fn advance(context: Context<'_>, changes: &Changes, head: &Snapshot, 
     Ok(())
 }
 
-/// A table's statistics, if our own last commit wrote or kept them and is known to be the `head`.
+/// Whether the last few snapshots up to `start` are all ours.
+pub(super) fn writes_alone(lake: &Lake, start: Snapshot) -> bool {
+    let memo = lake.memo.lock();
+    memo.snapshot == Some(start) && memo.commits_in_a_row >= COMMITS_OF_A_LONE_WRITER
+}
+
+/// A table's statistics, if our own last commit wrote or kept them and is the `head`.
 pub(super) fn remembered_stats(lake: &Lake, head: Option<Snapshot>, table: ObjectId) -> Option<TableStats> {
     let memo = lake.memo.lock();
     if head.is_none() || memo.snapshot != head {
@@ -57,6 +64,8 @@ pub(super) fn remember_stats(
     if memo.snapshot != unchanged_since || memo.stats.len() > MOST_MEMO_TABLES {
         memo.stats.clear();
     }
+    let follows_own = memo.snapshot.is_some_and(|last| last.id.0 + 1 == snapshot.id.0);
+    memo.commits_in_a_row = if follows_own { memo.commits_in_a_row + 1 } else { 1 };
     memo.stats.extend(stats);
     memo.snapshot = Some(snapshot);
 }

@@ -37,7 +37,7 @@ impl Present {
         let counted = plan::tables_with_new_stats(changes, connection.version);
         let mut stats: BTreeMap<_, _> = counted.map(|id| (id, TableStats::default())).collect();
         let mut succession = Succession::of(start);
-        let mut known_head = None;
+        let expected_head;
         let mut batch = Batch::default();
         if connection.is_remote() {
             if lock == Lock::ToTake {
@@ -45,16 +45,18 @@ impl Present {
             }
             version::check(connection, &mut batch);
             succession.query(connection, &mut batch, None);
+            // A lone writer is sure enough of the head to risk another round trip.
+            expected_head = caches::writes_alone(context.lake(), start).then_some(start);
         } else {
             // Without a network, the fewest statements are the fastest, and the head tells which are needed.
             if lock == Lock::ToTake {
                 connection.lock()?;
             }
             succession = read_succession(context, connection, start)?;
-            known_head = succession.head();
+            expected_head = succession.head();
         }
         for (id, stats) in &mut stats {
-            match caches::remembered_stats(context.lake(), known_head, *id) {
+            match caches::remembered_stats(context.lake(), expected_head, *id) {
                 Some(remembered) => *stats = remembered,
                 None => stats.query(connection, &mut batch, *id),
             }
@@ -64,8 +66,17 @@ impl Present {
         }
         connection.run(batch)?;
         log_wait(context, began);
+        let head = succession.require_head()?;
+        if expected_head.is_some_and(|expected| expected != head) {
+            let mut batch = Batch::default();
+            for (id, stats) in &mut stats {
+                *stats = TableStats::default();
+                stats.query(connection, &mut batch, *id);
+            }
+            connection.run(batch)?;
+        }
         Ok(Self {
-            head: succession.require_head()?,
+            head,
             succession,
             stats,
         })

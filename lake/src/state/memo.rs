@@ -10,4 +10,6 @@ use crate::spec::{ObjectId, Snapshot};
 pub(crate) struct CommitMemo {
     pub snapshot: Option<Snapshot>,
     pub stats: HashMap<ObjectId, TableStats>,
+    /// How many of our commits, up to that one, had no other writer's between them.
+    pub commits_in_a_row: u64,
 }
