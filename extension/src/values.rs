@@ -85,6 +85,7 @@ impl From<Cell> for Value {
                 Ok(text) => Self::Text(text),
                 Err(error) => Self::Bytes(error.into_bytes()),
             },
+            CellKind::Int => Self::Int(cell.number),
             CellKind::Bytes => Self::Bytes(cell.bytes),
             CellKind::Native => Self::Native(Arc::new(cell.native)),
             _ => Self::Null,

@@ -48,9 +48,11 @@ void FillVector(Vector &vector, rust::Slice<const Cell> cells) {
 			FlatVector::SetNull(stored, row, true);
 		} else if (numbers) {
 			Writable<int64_t>(stored)[row] = cell.number;
+		} else if (is_number(cell)) {
+			Writable<string_t>(stored)[row] = StringVector::AddString(stored, std::to_string(cell.number));
 		} else {
-			auto text = is_number(cell) ? std::to_string(cell.number) : BytesOf(cell);
-			Writable<string_t>(stored)[row] = StringVector::AddStringOrBlob(stored, text);
+			auto bytes = const_char_ptr_cast(cell.bytes.data());
+			Writable<string_t>(stored)[row] = StringVector::AddStringOrBlob(stored, bytes, cell.bytes.size());
 		}
 	}
 	VectorOperations::DefaultCast(stored, vector, cells.size());

@@ -25,27 +25,10 @@ static void CollectLeaves(const Field &field, const Value &value, map<int64_t, v
 	}
 }
 
-//! Rust finds the extremes of these types by itself.
-static LeafValues LeafOfTexts(int64_t id, const Vector &texts, idx_t count) {
-	LeafValues leaf {id, {}, NoText(), NoText()};
-	auto text = FlatVector::GetData<string_t>(texts);
-	for (idx_t row = 0; row < count; row++) {
-		leaf.values.push_back(FlatVector::IsNull(texts, row) ? NoText() : SomeText(text[row].GetString()));
-	}
-	return leaf;
-}
-
-rust::Vec<LeafValues> LeavesOf(rust::Slice<const Field> columns, const DataChunk &chunk) {
-	rust::Vec<LeafValues> result;
+void AppendLeaves(const Field &column, const Vector &rows, idx_t count, rust::Vec<LeafValues> &result) {
 	map<int64_t, vector<Value>> leaves;
-	for (idx_t column = 0; column < columns.size(); column++) {
-		if (auto texts = chunk.size() > 0 ? ExactTexts(chunk.data[column], chunk.size()) : std::nullopt) {
-			result.push_back(LeafOfTexts(columns[column].id, *texts, chunk.size()));
-			continue;
-		}
-		for (idx_t row = 0; row < chunk.size(); row++) {
-			CollectLeaves(columns[column], chunk.GetValue(column, row), leaves);
-		}
+	for (idx_t row = 0; row < count; row++) {
+		CollectLeaves(column, rows.GetValue(row), leaves);
 	}
 	for (auto &[id, values] : leaves) {
 		rust::Vec<Text> texts;
@@ -59,11 +42,14 @@ rust::Vec<LeafValues> LeavesOf(rust::Slice<const Field> columns, const DataChunk
 		}
 		result.push_back({id, std::move(texts), ToText(least), ToText(greatest)});
 	}
-	return result;
 }
 
 rust::Vec<LeafValues> LeafValuesOf(rust::Slice<const Field> columns, const Native &rows) {
-	return LeavesOf(columns, rows.rows);
+	rust::Vec<LeafValues> leaves;
+	for (idx_t column = 0; column < columns.size(); column++) {
+		AppendLeaves(columns[column], rows.rows.data[column], rows.rows.size(), leaves);
+	}
+	return leaves;
 }
 
 } // namespace ducklake

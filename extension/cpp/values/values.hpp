@@ -87,7 +87,7 @@ bool ToCell(const Value &value, NestedValues nested, Cell &cell);
 void FillChunk(DataChunk &chunk, idx_t row_count, rust::Slice<const Cell> cells);
 std::shared_ptr<Native> DecodeRows(rust::Slice<const Field> columns, rust::Slice<const Cell> cells);
 void FillVector(Vector &vector, rust::Slice<const Cell> cells);
-rust::Vec<LeafValues> LeavesOf(rust::Slice<const Field> columns, const DataChunk &chunk);
+void AppendLeaves(const Field &column, const Vector &rows, idx_t count, rust::Vec<LeafValues> &leaves);
 
 //! Casts as the session would, except that no result depends on its time zone or calendar.
 void CastVector(ClientContext &context, Vector &from, Vector &to, idx_t count);

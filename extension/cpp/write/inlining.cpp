@@ -6,20 +6,44 @@
 
 namespace ducklake {
 
-//! Returns false if a cell would not give its value back exactly.
-static bool AppendCells(const Engine &engine, Vector &values, idx_t count, bool natively, rust::Vec<Cell> &cells) {
-	if (auto texts = ExactTexts(values, count)) {
-		auto text = FlatVector::GetData<string_t>(*texts);
-		for (idx_t row = 0; row < count; row++) {
-			Cell cell {};
-			cell.kind = FlatVector::IsNull(*texts, row) ? CellKind::Null : CellKind::Text;
-			if (cell.kind == CellKind::Text) {
-				extend_bytes(cell.bytes, {const_data_ptr_cast(text[row].GetData()), text[row].GetSize()});
-			}
-			cells.push_back(std::move(cell));
-		}
+static void AppendIntegers(Vector &values, idx_t count, rust::Vec<Cell> &cells) {
+	auto numbers = NewVector(LogicalType::BIGINT, count);
+	VectorOperations::DefaultCast(values, numbers, count);
+	Flatten(numbers, count);
+	auto number = FlatVector::GetData<int64_t>(numbers);
+	for (idx_t row = 0; row < count; row++) {
+		Cell cell {};
+		cell.kind = FlatVector::IsNull(numbers, row) ? CellKind::Null : CellKind::Int;
+		cell.number = number[row];
+		cells.push_back(std::move(cell));
+	}
+}
+
+//! For the common types, a vector at a time. Rust makes the statistics of such a column from its cells.
+static bool AppendPlainCells(Vector &values, idx_t count, rust::Vec<Cell> &cells) {
+	auto &type = values.GetType();
+	if (type.IsIntegral() && (type == LogicalType::BIGINT || GetTypeIdSize(type.InternalType()) < sizeof(int64_t))) {
+		AppendIntegers(values, count, cells);
 		return true;
 	}
+	auto texts = ExactTexts(values, count);
+	if (!texts) {
+		return false;
+	}
+	auto text = FlatVector::GetData<string_t>(*texts);
+	for (idx_t row = 0; row < count; row++) {
+		Cell cell {};
+		cell.kind = FlatVector::IsNull(*texts, row) ? CellKind::Null : CellKind::Text;
+		if (cell.kind == CellKind::Text) {
+			extend_bytes(cell.bytes, {const_data_ptr_cast(text[row].GetData()), text[row].GetSize()});
+		}
+		cells.push_back(std::move(cell));
+	}
+	return true;
+}
+
+//! Returns false if a cell would not give its value back exactly.
+static bool AppendCells(const Engine &engine, Vector &values, idx_t count, bool natively, rust::Vec<Cell> &cells) {
 	auto stored = NewVector(natively ? values.GetType() : WithVariantBytes(values.GetType()), count);
 	RecodeVariants(engine, values, stored, count);
 	for (idx_t row = 0; row < count; row++) {
@@ -41,11 +65,17 @@ bool OfferInline(const Engine &engine, const Writer &writer, const WriteSpec &sp
 			return false;
 		}
 		for (auto &chunk : collection->Chunks()) {
-			InlineRows offer {{}, LeavesOf({spec.columns.data(), spec.stored_columns}, chunk)};
+			InlineRows offer;
+			offer.cells.reserve(chunk.size() * spec.stored_columns);
 			for (idx_t column = 0; column < spec.stored_columns; column++) {
-				if (!AppendCells(engine, chunk.data[column], chunk.size(), spec.inlines_natively, offer.cells)) {
+				auto &values = chunk.data[column];
+				if (AppendPlainCells(values, chunk.size(), offer.cells)) {
+					continue;
+				}
+				if (!AppendCells(engine, values, chunk.size(), spec.inlines_natively, offer.cells)) {
 					return false;
 				}
+				AppendLeaves(spec.columns[column], values, chunk.size(), offer.leaves);
 			}
 			offers.push_back(std::move(offer));
 		}

@@ -57,7 +57,7 @@ impl EngineTransaction for MetadataTransaction {
 
     fn append(&mut self, schema: &str, table: &str, rows: &[Vec<Value>]) -> Result<()> {
         for run in rows.chunks(RUN_LENGTH) {
-            let mut cells = Vec::new();
+            let mut cells = Vec::with_capacity(run.len() * run[0].len());
             for column in 0..run[0].len() {
                 cells.extend(run.iter().map(|row| Cell::from(&row[column])));
             }

@@ -45,6 +45,11 @@ impl Writer {
         rows.inserted_at = vec![UNCOMMITTED; count];
         rows.cells = offer.cells;
         let mut stats = Vec::new();
+        for (column, cells) in self.row_columns.iter().zip(&rows.cells) {
+            if column.children.is_empty() && !offer.leaves.iter().any(|leaf| leaf.id == column.id) {
+                stats.push((column.id, stats::from_cells(column, cells)));
+            }
+        }
         for leaf in &offer.leaves {
             if let Some(column) = find_by_id(&self.row_columns, leaf.id) {
                 stats.push((leaf.id, leaf.summary(column)));
@@ -58,7 +63,7 @@ impl Writer {
 pub struct InlineCells {
     /// For each stored column, a cell per row.
     pub cells: Vec<Vec<Value>>,
-    /// The same rows by leaf, from which their statistics are computed.
+    /// The same rows by leaf, for their statistics. A column of numbers, times or text can do without.
     pub leaves: Vec<LeafValues>,
 }
 

@@ -13,5 +13,5 @@ pub use bounds::MAX_BOUND_BYTES;
 pub use shape::{Rounding, Shape};
 pub(crate) use table::may_be_unknown;
 pub use table::widen;
-pub use values::from_values;
+pub use values::{from_cells, from_values};
 pub use writer::{LongValue, WriterStats, from_writer};
