@@ -30,6 +30,7 @@ use std::time::Instant;
 
 pub use outcome::CommitOutcome;
 use prepare::Commit;
+pub(crate) use retry::ATTEMPTS_PER_RETRY;
 use run::Line;
 
 use crate::catalog::{indexes, spent_tables};

@@ -9,7 +9,7 @@ use crate::transaction::Context;
 use crate::{Error, ErrorKind, Result, bail};
 
 /// An attempt costs one short transaction, so this many follow one another before a retry waits.
-const ATTEMPTS_PER_RETRY: u64 = 20;
+pub(crate) const ATTEMPTS_PER_RETRY: u64 = 20;
 /// If no other commit lands while this many attempts fail, no race is the cause.
 const ATTEMPTS_WITHOUT_RIVAL: u32 = 5;
 /// It takes another flush and another cleanup to remove a delete file each time.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::commit;
-use crate::commit::{CommitOutcome, commit_in_turn};
+use crate::commit::{ATTEMPTS_PER_RETRY, CommitOutcome, commit_in_turn};
 use crate::engine::Settings;
 use crate::transaction::Context;
 use crate::{Error, ErrorKind, Result};
@@ -12,8 +12,6 @@ use crate::{Error, ErrorKind, Result};
 const SHORT_RUN: Duration = Duration::from_millis(100);
 /// A longer one tries its luck this often before it makes them wait.
 const UNLOCKED_RERUNS: u64 = 2;
-/// As many as a commit's attempts between two pauses.
-const RERUNS_PER_RETRY: u64 = 20;
 
 /// The further runs of one statement.
 #[derive(Debug)]
@@ -60,7 +58,7 @@ impl Reruns {
 
 fn may_run_again(context: Context<'_>, error: &Error, runs: u64) -> bool {
     let most_retries = Settings::of(context.engine).retry_policy().max_retries;
-    error.kind == ErrorKind::Conflict && runs / RERUNS_PER_RETRY <= most_retries
+    error.kind == ErrorKind::Conflict && runs / ATTEMPTS_PER_RETRY <= most_retries
 }
 
 /// Repeats work that commits by itself for as long as it loses conflicts. Maintenance loses only to other maintenance,

@@ -23,6 +23,15 @@ impl Part {
         Self::Stored(Segment::cut(vec![file]).remove(0), 0)
     }
 
+    /// One for each file, in order.
+    pub(crate) fn of_segments(segments: &[Arc<Segment>]) -> Vec<Self> {
+        let mut parts = Vec::new();
+        for segment in segments {
+            parts.extend((0..segment.files.len()).map(|slot| Self::Stored(segment.clone(), slot)));
+        }
+        parts
+    }
+
     /// `None` for inlined rows.
     pub fn file(&self) -> Option<&Arc<DataFile>> {
         match self {

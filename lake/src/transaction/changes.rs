@@ -134,6 +134,9 @@ impl Deletion {
     }
 }
 
+/// An inlined row's id and the snapshot that inserted it. Unlike its position, these are the same in every read.
+pub type RowName = (i64, SnapshotId);
+
 /// A committed file whose rows a merge or rewrite has moved.
 #[derive(Clone, Debug)]
 pub struct Replaced {
@@ -173,6 +176,21 @@ impl TableChanges {
         let files = self.files.iter().filter(|new| new.origin.adds_rows());
         let runs = self.inlined.iter().map(|new| Part::Inlined(new.run.clone()));
         files.cloned().map(Part::New).chain(runs).collect()
+    }
+
+    /// The committed inlined rows that the transaction deletes, by the name of their inlined table.
+    pub fn deleted_inlined_rows(&self) -> BTreeMap<&str, Vec<RowName>> {
+        let mut rows: BTreeMap<&str, Vec<RowName>> = BTreeMap::new();
+        for deletion in self.deletions.values() {
+            if let Part::Inlined(run) = &deletion.part
+                && run.rows.is_committed()
+            {
+                let positions = deletion.positions.iter();
+                let names = positions.map(|position| run.rows.name_of(position as usize));
+                rows.entry(&run.rows.table_name).or_default().extend(names);
+            }
+        }
+        rows
     }
 
     /// Whether a flush has moved inlined rows or inlined deletions.

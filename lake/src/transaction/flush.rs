@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
-use super::{Context, Deletion};
+use super::{Context, Deletion, RowName};
 use crate::Result;
 use crate::error::conflict;
 use crate::prune::{InlinedRows, InlinedRun};
@@ -13,9 +13,6 @@ use crate::scan::{Keep, Overlay, Part, Selection};
 use crate::spec::*;
 use crate::state::{Span, TableData, WantedFiles, load};
 use crate::write::{Rewrite, Staging, Writer};
-
-/// A row's id and the snapshot that inserted it. The flush reads the rows anew, so their positions may differ.
-type RowName = (i64, SnapshotId);
 
 /// Every row of the run, with its deletion up to `start` or by the transaction.
 fn all_rows(run: &InlinedRun, start: SnapshotId, own_deletes: &HashSet<RowName>) -> Selection {
@@ -104,7 +101,10 @@ impl Context<'_> {
 
     /// One job for each inlined table.
     fn flush_jobs(self, table: &Arc<Table>, history: &TableData) -> Result<Vec<Rewrite>> {
-        let own_deletes = self.deleted_inlined_rows(table);
+        let own_deletes = match self.changes_to(table.id) {
+            Some(local) => local.deleted_inlined_rows().into_values().flatten().collect(),
+            None => HashSet::new(),
+        };
         let start = history.snapshot.id;
         let in_same_table = |left: &InlinedRun, right: &InlinedRun| left.rows.table_name == right.rows.table_name;
         let mut jobs = Vec::new();
@@ -116,18 +116,6 @@ impl Context<'_> {
             });
         }
         Ok(jobs)
-    }
-
-    fn deleted_inlined_rows(self, table: &Table) -> HashSet<RowName> {
-        let mut deleted = HashSet::new();
-        let local = self.changes_to(table.id);
-        for deletion in local.iter().flat_map(|local| local.deletions.values()) {
-            if let Part::Inlined(run) = &deletion.part {
-                let indexes = deletion.positions.iter().map(|position| position as usize);
-                deleted.extend(indexes.map(|index| run.rows.name_of(index)));
-            }
-        }
-        deleted
     }
 
     /// The files serve old snapshots too, so they get the columns and the partitioning of their rows' time.

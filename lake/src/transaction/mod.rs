@@ -33,7 +33,7 @@ use parking_lot::Mutex;
 
 pub use alter::{Alteration, PartitionExpression};
 pub use append::{Predecessor, Proposal};
-pub(crate) use changes::{Changes, Claim, Deletion, Edit, Replaced, TableChanges};
+pub(crate) use changes::{Changes, Claim, Deletion, Edit, Replaced, RowName, TableChanges};
 pub use constraints::{NewConstraint, Reference};
 pub use create::{NewTable, NewView, OnConflict};
 pub(crate) use definitions::{Tolerance, has_new_children, revives_column, same_but_for_name, takes_rows_of};

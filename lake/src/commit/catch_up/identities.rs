@@ -1,8 +1,8 @@
 //! Reads which row stands at each position of a file.
 
 use super::{Step, TableWork};
-use crate::scan::{Keep, Part, PartRead, Projection, Selection, Virtual};
-use crate::spec::{Column, Deletes, ROW_ID, SNAPSHOT_ID, SnapshotId, Type, Value, quote};
+use crate::scan::{Keep, Part, PartRead, Selection, Virtual};
+use crate::spec::{Deletes, ROW_ID, SNAPSHOT_ID, SnapshotId, Value};
 
 /// One version of a row, and its place in its part.
 #[derive(Clone, Copy, Debug)]
@@ -23,18 +23,8 @@ impl TableWork<'_> {
             selection: Selection::new(Keep::All, Deletes::default(), lifetime),
             index: 0,
         };
-        let columns = [
-            (Virtual::POSITION, "position"),
-            (ROW_ID, "id"),
-            (SNAPSHOT_ID, "snapshot"),
-        ];
-        let columns = columns.map(|(id, name)| Column::new(id, name, Type::Int64));
-        let projection = Projection {
-            expressions: &columns.each_ref().map(|column| quote(&column.name)),
-            columns: &columns,
-            share: 1.0,
-        };
-        self.context.engine.read_rows(read, &projection, &mut |cells| {
+        let columns = [Virtual::POSITION, ROW_ID, SNAPSHOT_ID];
+        read.numbers(self.context.engine, &columns, &mut |cells| {
             if let [Value::Int(position), Value::Int(row_id), snapshot] = cells {
                 each(Identity {
                     position: *position,

@@ -15,7 +15,7 @@ use crate::prune::InlinedRun;
 use crate::scan::Part;
 use crate::spec::{DataFile, FileId, ObjectId, Snapshot, SnapshotId, Table};
 use crate::state::{BEFORE_HISTORY, EagerStats, Segment, attach_deletes};
-use crate::transaction::{SearchRequirement, Sensitivity, TableChanges};
+use crate::transaction::{RowName, SearchRequirement, Sensitivity, TableChanges};
 
 /// Some writers log any change to the rows with the words for files, and an overwrite as an insert.
 const MAY_END_ROWS: [Logged; 6] = [
@@ -26,9 +26,6 @@ const MAY_END_ROWS: [Logged; 6] = [
     Logged::Flush,
     Logged::Compaction,
 ];
-
-/// A row's id and the snapshot that inserted it.
-pub(super) type RowName = (i64, SnapshotId);
 
 /// The parts of a table that matter to a round, as they are at its head.
 #[derive(Debug)]
@@ -140,7 +137,7 @@ impl Subject<'_> {
         survey: &mut Survey,
     ) -> Result<bool> {
         let seen: BTreeMap<FileId, &Arc<DataFile>> = used_files(local).map(|file| (file.id, file)).collect();
-        let deleted_rows = deleted_inlined_rows(local);
+        let deleted_rows = local.deleted_inlined_rows();
         let mut flushed: BTreeSet<&str> = local.flushed.iter().flatten().map(String::as_str).collect();
         let mut deleted_from: BTreeSet<&str> = deleted_rows.keys().copied().collect();
         let may_be_flushed = self.may_have(Logged::Flush);
@@ -232,11 +229,7 @@ impl Subject<'_> {
         connection.run(batch)?;
         let segments = Segment::cut(files.assemble(table)?);
         stats.attach(table, &segments);
-        let mut parts = Vec::new();
-        for segment in &segments {
-            parts.extend((0..segment.files.len()).map(|slot| Part::Stored(segment.clone(), slot)));
-        }
-        Ok(parts)
+        Ok(Part::of_segments(&segments))
     }
 
     fn read_changed_runs(&self, connection: &mut Connection<'_>) -> Result<Vec<InlinedRun>> {
@@ -279,23 +272,6 @@ fn complete(file: &mut DataFile, seen: &DataFile, inlined_through: SnapshotId) {
     if !earlier.is_empty() {
         file.deletes_mut().inlined.extend(earlier);
     }
-}
-
-/// The committed inlined rows that the transaction deletes, by the name of their inlined table.
-fn deleted_inlined_rows(local: &TableChanges) -> BTreeMap<&str, Vec<RowName>> {
-    let mut rows: BTreeMap<&str, Vec<RowName>> = BTreeMap::new();
-    for deletion in local.deletions.values() {
-        if let Part::Inlined(run) = &deletion.part
-            && run.rows.is_committed()
-        {
-            let names = deletion
-                .positions
-                .iter()
-                .map(|position| run.rows.name_of(position as usize));
-            rows.entry(&run.rows.table_name).or_default().extend(names);
-        }
-    }
-    rows
 }
 
 /// The result of a query for data files with their deletions.

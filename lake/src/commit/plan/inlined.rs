@@ -1,15 +1,13 @@
 //! Inlined rows and deletions, the tables that hold them, and their removal by a flush.
 
-use std::collections::BTreeMap;
-
 use super::Planner;
 use super::ids::real_row_id;
 use crate::catalog::inlined::{self, InlinedDeleteRow, StoredRow};
 use crate::catalog::rows::InlinedDataTableRow;
 use crate::catalog::writes::{CatalogEdit, InlinedInsert};
-use crate::scan::{Overlay, Part};
+use crate::scan::Overlay;
 use crate::spec::changes::Change;
-use crate::spec::{FileId, Lifetime, ObjectId, SnapshotId, Table};
+use crate::spec::{FileId, Lifetime, ObjectId, Table};
 use crate::transaction::{Changes, TableChanges};
 
 impl Planner<'_> {
@@ -104,19 +102,7 @@ impl Planner<'_> {
 
     /// Ends committed inlined rows. Returns whether there are any to end.
     fn delete_inlined_rows(&mut self, changes: &TableChanges) -> bool {
-        let mut by_table: BTreeMap<&str, Vec<(i64, SnapshotId)>> = BTreeMap::new();
-        for deletion in changes.deletions.values().filter(|deletion| deletion.is_inlined()) {
-            let Part::Inlined(run) = &deletion.part else { continue };
-            if run.rows.is_committed() {
-                let rows = by_table.entry(&run.rows.table_name).or_default();
-                rows.extend(
-                    deletion
-                        .positions
-                        .iter()
-                        .map(|position| run.rows.name_of(position as usize)),
-                );
-            }
-        }
+        let by_table = changes.deleted_inlined_rows();
         let deletes_any = !by_table.is_empty();
         for (name, rows) in by_table {
             self.edits.push(CatalogEdit::DeleteInlinedRows {

@@ -36,10 +36,7 @@ pub(super) fn count_rows(
     last: Snapshot,
 ) -> Result<HashMap<RowLifetime, i64>> {
     let data = load(context.access(), table, Span::through(last), WantedFiles::All)?;
-    let mut files = Vec::new();
-    for segment in &data.segments {
-        files.extend((0..segment.files.len()).map(|slot| Part::Stored(segment.clone(), slot)));
-    }
+    let files = Part::of_segments(&data.segments);
     let mut counts = Counts::default();
     for of_file in parallel::map(&files, |part| count_in_file(context, table, part))? {
         for (lifetime, rows) in of_file.0 {

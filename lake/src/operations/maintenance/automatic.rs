@@ -173,13 +173,9 @@ fn round(
         // The flush comes second, or it would fold the deletions of files that are about to go.
         let groups = gains.realize(context)?;
         let flushes = inlined >= enough_inlined / FLUSH_ALONG_SHARE;
-        let done = Optimized {
-            rows_flushed: if flushes { context.flush(table)? } else { 0 },
-            files_processed: groups.iter().map(|group| group.files_processed).sum(),
-            files_created: groups.iter().map(|group| group.files_created).sum(),
-        };
+        let rows_flushed = if flushes { context.flush(table)? } else { 0 };
         turn.require()?;
-        Ok(context.needs_snapshot().then_some(done))
+        Ok(context.needs_snapshot().then(|| Optimized::new(rows_flushed, &groups)))
     };
     turn.during(|| run_in(outer, transaction, work))
 }

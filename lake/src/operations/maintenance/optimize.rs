@@ -2,7 +2,7 @@
 
 use super::compact::{FilterScope, choose_partitions, compact};
 use super::zorder::ZOrder;
-use super::{Compaction, Goal};
+use super::{Compacted, Compaction, Goal};
 use crate::Result;
 use crate::operations;
 use crate::spec::SchemaName;
@@ -18,6 +18,16 @@ pub struct Optimized {
     pub files_processed: usize,
     /// How many have taken their place.
     pub files_created: usize,
+}
+
+impl Optimized {
+    pub(super) fn new(rows_flushed: i64, groups: &[Compacted]) -> Self {
+        Self {
+            rows_flushed,
+            files_processed: groups.iter().map(|group| group.files_processed).sum(),
+            files_created: groups.iter().map(|group| group.files_created).sum(),
+        }
+    }
 }
 
 /// Flushes and compacts a table. Its rows stay as they are, and one that the transaction has created is left alone.
@@ -66,9 +76,5 @@ pub fn optimize(
     } else {
         (flush(context)?, compact(context)?)
     };
-    Ok(Optimized {
-        rows_flushed,
-        files_processed: groups.iter().map(|group| group.files_processed).sum(),
-        files_created: groups.iter().map(|group| group.files_created).sum(),
-    })
+    Ok(Optimized::new(rows_flushed, &groups))
 }

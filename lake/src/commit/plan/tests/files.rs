@@ -84,7 +84,7 @@ fn an_absorbed_delete_file_is_removed_and_one_that_is_only_succeeded_is_ended() 
     let old = delete_file(50, "old.parquet", SnapshotId(3));
     let succeed = |absorbed, ended| {
         let mut changes = Changes::default();
-        delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
+        delete_from(&mut changes, Part::of_file(committed_file(7).into()), |deletion| {
             deletion.positions = [1].into();
             deletion.staged = Some(StagedDeletes {
                 file: delete_file(FIRST_LOCAL_ID, "new.parquet", UNCOMMITTED),

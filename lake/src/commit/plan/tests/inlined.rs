@@ -106,7 +106,7 @@ fn a_committed_row_is_deleted_by_its_id_and_its_first_snapshot() {
 #[test]
 fn the_first_inlined_deletion_from_a_file_creates_its_table() {
     let mut changes = Changes::default();
-    delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
+    delete_from(&mut changes, Part::of_file(committed_file(7).into()), |deletion| {
         deletion.positions = [4].into()
     });
     let first = writes(&changes, facts());

@@ -13,9 +13,7 @@ use crate::catalog::stats::Totals;
 use crate::prune::{InlinedRows, InlinedRun};
 use crate::scan::Part;
 use crate::spec::*;
-use crate::state::Segment;
-use crate::transaction::Deletion;
-use crate::transaction::Replaced;
+use crate::transaction::{Deletion, Replaced};
 
 const MAIN: ObjectId = ObjectId(0);
 const T: ObjectId = ObjectId(1);
@@ -174,10 +172,6 @@ fn run_of(table_name: &str, row_ids: &[i64], inserted_at: SnapshotId) -> Inlined
         rows: Arc::new(rows),
         deletes: Arc::default(),
     }
-}
-
-fn part_of(file: DataFile) -> Part {
-    Part::Stored(Segment::cut(vec![Arc::new(file)]).remove(0), 0)
 }
 
 fn delete_from(changes: &mut Changes, part: Part, describe: impl FnOnce(&mut Deletion)) {

@@ -56,7 +56,7 @@ fn a_file_without_bounds_makes_the_column_unknown_for_good() {
 #[test]
 fn dropping_files_lowers_the_totals_but_never_to_the_true_count() {
     let mut changes = Changes::default();
-    delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
+    delete_from(&mut changes, Part::of_file(committed_file(7).into()), |deletion| {
         deletion.is_whole = true
     });
     assert_eq!(totals_after(&changes, facts_with_rows()), (91, 100, 4_500));
@@ -76,7 +76,7 @@ fn dropping_files_lowers_the_totals_but_never_to_the_true_count() {
 #[test]
 fn dropping_files_in_1_1_gives_the_true_count_and_takes_the_bounds() {
     let mut changes = Changes::default();
-    delete_from(&mut changes, part_of(committed_file(7)), |deletion| {
+    delete_from(&mut changes, Part::of_file(committed_file(7).into()), |deletion| {
         deletion.is_whole = true
     });
     let outcome = |deleted_inlined_rows: Option<i64>| {
