@@ -13,6 +13,5 @@ pub mod verify;
 
 pub use crate::commit::CommitOutcome;
 pub use reruns::{Rerun, Reruns};
-pub(crate) use transactions::at_same_snapshot;
-pub(crate) use transactions::in_new_transaction;
+pub(crate) use transactions::{at_same_snapshot, in_new_transaction};
 pub use transactions::{commit, commit_maintenance};

@@ -31,7 +31,7 @@ pub enum Rows {
 pub enum Purpose {
     /// They are only read, so the catalog may leave out files that the filter excludes.
     Query,
-    /// Some will be deleted or updated, so the scan must see the very files that later statements will.
+    /// Some will be changed, or checked against rivals or keys, so it must see the very files that later scans will.
     Delete,
 }
 
@@ -228,8 +228,7 @@ impl Scan {
         positions.map_or(0, |positions| positions.len() as i64)
     }
 
-    /// What this scan looks for. `None` for a scan of the past, which
-    /// cannot change.
+    /// What this scan looks for. `None` for a scan of the past, which cannot change.
     pub fn as_search(&self) -> Option<Search> {
         self.reads_present.then(|| Search {
             predicate: self.predicate.clone(),

@@ -53,7 +53,8 @@ pub struct Facts<'a> {
     pub stats: BTreeMap<ObjectId, TableStats>,
     /// The name of each schema in which something is created or renamed.
     pub schema_names: BTreeMap<ObjectId, SchemaName>,
-    /// Of the created and altered tables, those that have an inlined table or a limit that allows one.
+    /// Of the created and altered tables, those that have an inlined table or a limit that allows one. Among very many
+    /// new tables, none is listed.
     pub inlining: BTreeSet<ObjectId>,
     /// For each table that gets inlined rows, its newest inlined table, if that can take them.
     pub open_inlined_tables: BTreeMap<ObjectId, InlinedTable>,

@@ -27,7 +27,7 @@ pub(in crate::commit) enum Logged {
     Redefinition,
 }
 
-/// The entries of the snapshots after a transaction's start.
+/// The entries of the snapshots after a transaction's start, or after the base of a later round of catching up.
 #[derive(Debug)]
 pub(in crate::commit) struct RivalLog {
     start: SnapshotId,

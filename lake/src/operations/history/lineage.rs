@@ -85,7 +85,7 @@ pub fn split_table_name(context: Context<'_>, lake: &str, schema: &str, text: &s
 }
 
 /// Of the [readings](SchemaName::readings) of `schema`, the first in which a table has the name, or else has had it.
-pub fn schema_of_table(context: Context<'_>, schema: &str, table: &str) -> Result<SchemaName> {
+fn schema_of_table(context: Context<'_>, schema: &str, table: &str) -> Result<SchemaName> {
     let mut readings = SchemaName::readings(schema);
     if readings.len() == 1 {
         return Ok(readings.swap_remove(0));

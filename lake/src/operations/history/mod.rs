@@ -9,19 +9,9 @@ mod restore;
 mod row_counts;
 mod tags;
 
-pub use batches::batches;
-pub use batches::claim_batch;
-pub use feed::change_feed;
-pub use lineage::schema_of_table;
+pub use batches::{batches, claim_batch};
+pub use feed::{FeedSide, change_feed};
 pub use lineage::split_table_name;
-pub use log::table_history;
-pub use restore::restore;
-pub use tags::create_tag;
-pub use tags::drop_tag;
-pub use tags::resolve;
-pub use tags::tags;
-
-pub use feed::FeedSide;
-pub use log::HistoryEntry;
-pub use restore::Restored;
-pub use tags::TagInfo;
+pub use log::{HistoryEntry, table_history};
+pub use restore::{Restored, restore};
+pub use tags::{TagInfo, create_tag, drop_tag, resolve, tags};

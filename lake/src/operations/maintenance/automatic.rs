@@ -71,7 +71,7 @@ pub fn maintain_due_tables(context: Context<'_>) {
 }
 
 /// Does at once all that automatic maintenance would for a table, in snapshots of its own. It does nothing while another
-/// process has a turn at the table.
+/// process has a turn at the table, or during the pause after a failure.
 pub fn maintain_now(context: Context<'_>, table: &Table) -> Result<Optimized> {
     let mut all = Optimized::default();
     loop {

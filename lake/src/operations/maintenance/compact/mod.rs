@@ -24,7 +24,8 @@ const BATCH_BYTES: i64 = 8 << 30;
 /// Which files a compaction takes, and what it makes of them.
 #[derive(Clone, Debug)]
 pub enum Goal {
-    /// Joins small files without deletions. The new files serve the old snapshots too.
+    /// Joins small files without deletions. The new files serve the old snapshots too, unless they span an added column
+    /// in a lake of format 1.0.
     Merge(MergeFilter),
     /// Writes files again without their deleted rows.
     Rewrite {
