@@ -55,6 +55,10 @@ pub fn maintain_due_tables(context: Context<'_>) {
         let Ok(Some(Relation::Table(table))) = own.relation(schema, &name, None) else {
             continue;
         };
+        // The options may have changed, or another table taken the name, since it was put on the agenda.
+        if !own.options().is_ok_and(|options| options.is_kept_up(&table)) {
+            continue;
+        }
         match look_after(context, &transaction, &table, budget_at(agenda.age())) {
             Ok(Some(_)) if !agenda.is_closing() => agenda.add(&table),
             Ok(Some(_)) => {}
