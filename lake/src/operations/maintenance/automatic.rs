@@ -55,6 +55,10 @@ pub fn maintain_due_tables(context: Context<'_>) {
         let Ok(Some(Relation::Table(table))) = own.relation(schema, &name, None) else {
             continue;
         };
+        // The options may have changed, or another table taken the name, since it was put on the agenda.
+        if !own.options().is_ok_and(|options| options.is_kept_up(&table)) {
+            continue;
+        }
         match look_after(context, &transaction, &table, budget_at(agenda.age())) {
             Ok(Some(_)) if !agenda.is_closing() => agenda.add(&table),
             Ok(Some(_)) => {}
@@ -71,7 +75,7 @@ pub fn maintain_due_tables(context: Context<'_>) {
 }
 
 /// Does at once all that automatic maintenance would for a table, in snapshots of its own. It does nothing while another
-/// process has a turn at the table.
+/// process has a turn at the table, or during the pause after a failure.
 pub fn maintain_now(context: Context<'_>, table: &Table) -> Result<Optimized> {
     let mut all = Optimized::default();
     loop {
@@ -173,13 +177,9 @@ fn round(
         // The flush comes second, or it would fold the deletions of files that are about to go.
         let groups = gains.realize(context)?;
         let flushes = inlined >= enough_inlined / FLUSH_ALONG_SHARE;
-        let done = Optimized {
-            rows_flushed: if flushes { context.flush(table)? } else { 0 },
-            files_processed: groups.iter().map(|group| group.files_processed).sum(),
-            files_created: groups.iter().map(|group| group.files_created).sum(),
-        };
+        let rows_flushed = if flushes { context.flush(table)? } else { 0 };
         turn.require()?;
-        Ok(context.needs_snapshot().then_some(done))
+        Ok(context.needs_snapshot().then(|| Optimized::new(rows_flushed, &groups)))
     };
     turn.during(|| run_in(outer, transaction, work))
 }
