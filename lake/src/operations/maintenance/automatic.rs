@@ -155,7 +155,7 @@ fn round(
     context.note_single_statement();
     context.require_engine_types_ever(table)?;
     // A flush takes all inlined rows, and so does a look at the table's parts.
-    let stored_rows = inlined::count_stored_rows(&mut context.access().connect()?, table.id)?;
+    let stored_rows = count_stored_rows(context, table)?;
     if stored_rows as u64 > budget.bytes / BYTES_PER_INLINED_ROW {
         return Ok(None);
     }
@@ -191,6 +191,15 @@ pub(super) fn inlined_worth_a_round(context: Context<'_>, table: &Table) -> Resu
     Ok(i64::try_from(of_statements)
         .unwrap_or(i64::MAX)
         .max(INLINED_WORTH_A_ROUND))
+}
+
+fn count_stored_rows(context: Context<'_>, table: &Table) -> Result<i64> {
+    let count = || inlined::count_stored_rows(&mut context.access().connect()?, table.id);
+    match count() {
+        // A rival's flush has dropped an inlined table between the listing and the count.
+        Err(cause) if cause.kind == ErrorKind::MissingTable => count(),
+        counted => counted,
+    }
 }
 
 fn count_inlined_deletes(context: Context<'_>, scan: &Scan) -> Result<i64> {
