@@ -1,6 +1,8 @@
 //! Creating a new lake.
 
-use super::rows::{CatalogRow, HomeRow, MetadataRow, OWN_TABLES_OF_COMMITS, SchemaRow, Uuid, format_tables};
+use super::rows::{
+    CatalogRow, CatalogTable, HomeRow, MetadataRow, OWN_TABLES_OF_COMMITS, SchemaRow, Uuid, format_tables,
+};
 use super::{Batch, Connection, home, indexes, snapshots};
 use crate::engine::Dialect;
 use crate::spec::changes::Change;
@@ -38,12 +40,17 @@ pub fn create(connection: &mut Connection<'_>, lake: &NewLake) -> Result<()> {
     connection.commit(batch)
 }
 
-fn create_tables(connection: &Connection<'_>, batch: &mut Batch<'_>) {
-    let mut tables: Vec<_> = format_tables(connection.version).collect();
-    if connection.dialect() == Dialect::Postgres {
-        tables.extend(OWN_TABLES_OF_COMMITS);
+/// Those of our tables that a catalog has from the start.
+pub(super) fn own_tables(dialect: Dialect) -> &'static [CatalogTable] {
+    match dialect {
+        Dialect::Postgres => &OWN_TABLES_OF_COMMITS,
+        Dialect::Sqlite | Dialect::DuckDb => &[],
     }
-    for table in tables {
+}
+
+fn create_tables(connection: &Connection<'_>, batch: &mut Batch<'_>) {
+    let own = own_tables(connection.dialect()).iter().copied();
+    for table in format_tables(connection.version).chain(own) {
         batch.execute(table.create_sql(connection.database, connection.version), Vec::new());
     }
 }

@@ -81,6 +81,17 @@ impl<'a> Transfer<'a> {
         })
     }
 
+    /// Creates those of our tables that a new catalog would have, and the copy lacks.
+    pub fn complete_own_tables(&mut self) -> Result<()> {
+        let mut batch = Batch::default();
+        for table in bootstrap::own_tables(self.target.dialect()) {
+            if !self.target.has(*table)? {
+                batch.execute(table.create_sql(self.target.database, self.target.version), Vec::new());
+            }
+        }
+        self.target.run(batch)
+    }
+
     /// Whether the source has any row in an inlined table.
     pub fn has_inlined_rows(&mut self, name: &str) -> Result<bool> {
         let sql = format!("SELECT 1 FROM {} LIMIT 1", self.source.table(name));

@@ -30,6 +30,7 @@ pub fn copy_catalog(context: Context<'_>, target: &dyn Database) -> Result<Copie
         engine.report_progress(0.5 + index as f64 / tables.len() as f64 / 2.0);
         transfer.catalog_table(*table, &omitted)?;
     }
+    transfer.complete_own_tables()?;
     transfer.commit(&home)
 }
 
