@@ -103,3 +103,4 @@ clean:
 
 include python/targets.mk
 include scripts/duckdb_build.mk
+include scripts/targets.mk
