@@ -17,7 +17,7 @@ use super::queue::{Queue, Turn};
 use super::read_only::Reader;
 use super::settings::Settings;
 use super::statement::{Sink, command, insert, pause, prepare, query, while_busy};
-use super::system::{HAS_DESCRIPTION_LOCKS, interruptible};
+use super::system::interruptible;
 use crate::pooled;
 use crate::wait::Wait;
 
@@ -42,8 +42,6 @@ enum Role {
     Placeholder,
     Reader(Reader),
     Writer(Queue),
-    /// Without description locks we cannot keep a descriptor: closing it would drop SQLite's locks.
-    Plain,
 }
 
 /// What a new connection's first batch does.
@@ -103,7 +101,7 @@ impl Connection {
         match &self.role {
             Role::Placeholder => settings.path.exists(),
             Role::Reader(reader) => reader.is_outdated(settings),
-            Role::Writer(_) | Role::Plain => false,
+            Role::Writer(_) => false,
         }
     }
 
@@ -213,9 +211,9 @@ fn ran_unless_busy(outcome: rusqlite::Result<()>) -> Result<bool> {
     }
 }
 
-fn open_file(settings: &Settings, mut flags: OpenFlags, wait: &Wait<'_>) -> Result<(rusqlite::Connection, Role)> {
+fn open_file(settings: &Settings, flags: OpenFlags, wait: &Wait<'_>) -> Result<(rusqlite::Connection, Role)> {
     let path = &settings.path;
-    if settings.read_only && HAS_DESCRIPTION_LOCKS {
+    if settings.read_only {
         let reader = loop {
             match Reader::inspect(open_descriptor(path)?, settings) {
                 Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => pause(wait)?,
@@ -224,19 +222,9 @@ fn open_file(settings: &Settings, mut flags: OpenFlags, wait: &Wait<'_>) -> Resu
         };
         return Ok((reader.connect(settings).map_err(convert)?, Role::Reader(reader)));
     }
-    flags |= OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    flags |= if settings.read_only {
-        OpenFlags::SQLITE_OPEN_READ_ONLY
-    } else {
-        OpenFlags::SQLITE_OPEN_READ_WRITE
-    };
+    let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_READ_WRITE;
     let sqlite = rusqlite::Connection::open_with_flags(path, flags).map_err(convert)?;
-    let role = if HAS_DESCRIPTION_LOCKS {
-        Role::Writer(Queue::new(open_descriptor(path)?))
-    } else {
-        Role::Plain
-    };
-    Ok((sqlite, role))
+    Ok((sqlite, Role::Writer(Queue::new(open_descriptor(path)?))))
 }
 
 /// Checks the header too. SQLite does that only at the first read, and takes a one-byte file for an empty database.

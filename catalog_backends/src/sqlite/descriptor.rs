@@ -2,7 +2,8 @@
 //!
 //! Closing any descriptor of a file drops all the POSIX locks that the process has on it. The other copy would go on
 //! without them, and read or write a WAL that has since been deleted. So while it holds a lock, our descriptors stay
-//! open, unlocked, and serve the next time that we open the file.
+//! open, unlocked, and serve the next time that we open the file. Where the owners of locks cannot be told, as on
+//! macOS, they stay open while anybody holds one.
 
 use std::cell::Cell;
 use std::fs::{self, File, Metadata};
@@ -15,6 +16,9 @@ use rustix::fs::fcntl_getfl;
 
 use super::system::{find_lock, unlock};
 use crate::fork::Private;
+
+/// Where Linux describes this process.
+const PROCESS: &str = "/proc/self";
 
 static RETIRED: Mutex<Vec<Private<File>>> = Mutex::new(Vec::new());
 
@@ -49,11 +53,15 @@ impl Drop for Descriptor {
 
 /// Closes the file if that is harmless, along with any retired earlier for which it has become so.
 pub fn retire(file: Private<File>) {
-    let mut retired = retired();
-    retired.retain(|file| process_has_posix_lock(file));
-    if process_has_posix_lock(&file) && unlock(&file, 0..i64::MAX).is_ok() {
+    retire_among(&mut retired(), file, PROCESS.as_ref());
+}
+
+fn retire_among(retired: &mut Vec<Private<File>>, file: Private<File>, process: &Path) {
+    // First, or its own locks could keep the others open.
+    if unlock(&file, 0..i64::MAX).is_ok() {
         retired.push(file);
     }
+    retired.retain(|file| may_have_posix_lock(process, file));
 }
 
 /// A retired descriptor that is as good as opening `path` with these flags.
@@ -84,21 +92,75 @@ fn retired() -> MutexGuard<'static, Vec<Private<File>>> {
     RETIRED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `fcntl` reports only one of a file's locks, so the owners have to come from `/proc`.
-fn process_has_posix_lock(file: &File) -> bool {
+/// `fcntl` reports only one of a file's locks, so the owners have to come from the process's description, if it has one.
+fn may_have_posix_lock(process: &Path, file: &File) -> bool {
     if !matches!(find_lock(file, 0..i64::MAX), Ok(Some(_))) {
         return false;
     }
+    let Ok(descriptors) = fs::read_dir(process.join("fd")) else {
+        return true;
+    };
     let wanted = identity(file.metadata());
-    let descriptors = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
     descriptors
+        .flatten()
         .filter(|entry| identity(fs::metadata(entry.path())) == wanted)
         .any(|entry| {
-            let details = fs::read_to_string(Path::new("/proc/self/fdinfo").join(entry.file_name()));
+            let details = fs::read_to_string(process.join("fdinfo").join(entry.file_name()));
             details.is_ok_and(|details| details.contains(" POSIX "))
         })
 }
 
 fn identity(metadata: io::Result<Metadata>) -> Option<(u64, u64)> {
     metadata.ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::fs::{FlockOperation, fcntl_lock};
+    use tempfile::NamedTempFile;
+
+    use super::super::system::lock_shared;
+    use super::*;
+
+    const UNDESCRIBED: &str = "/no/such/process";
+
+    fn open(file: &NamedTempFile) -> Private<File> {
+        Private::new(File::open(file).unwrap())
+    }
+
+    #[test]
+    fn a_posix_lock_behind_another_survives_with_or_without_a_description() {
+        for process in [PROCESS, UNDESCRIBED].map(Path::new) {
+            let file = NamedTempFile::new().unwrap();
+            let stranger = open(&file);
+            lock_shared(&stranger, 0..1).unwrap();
+            fcntl_lock(&file, FlockOperation::NonBlockingLockShared).unwrap();
+
+            let mut retired = Vec::new();
+            retire_among(&mut retired, open(&file), process);
+            assert_eq!(find_lock(&stranger, 1..2).unwrap(), Some(0));
+
+            fcntl_lock(&file, FlockOperation::NonBlockingUnlock).unwrap();
+            retire_among(&mut retired, stranger, process);
+            assert!(retired.is_empty());
+        }
+    }
+
+    #[test]
+    fn without_a_description_any_lock_keeps_a_file_open_but_unlocked() {
+        let file = NamedTempFile::new().unwrap();
+        let [first, last] = [0, 1].map(|byte| {
+            let holder = open(&file);
+            lock_shared(&holder, byte..byte + 1).unwrap();
+            holder
+        });
+
+        let mut retired = Vec::new();
+        retire_among(&mut retired, first, UNDESCRIBED.as_ref());
+        assert_eq!(retired.len(), 1);
+        assert_eq!(find_lock(&last, 0..1).unwrap(), None);
+
+        retire_among(&mut retired, last, UNDESCRIBED.as_ref());
+        assert!(retired.is_empty());
+    }
 }

@@ -1,8 +1,9 @@
 //! All that the SQLite driver needs of `unsafe`.
 //!
 //! SQLite's POSIX locks belong to the process, so another copy of SQLite in it neither sees ours nor leaves them
-//! standing when it closes the file. On Linux, the hooks here make every connection of our copy act like a process of
-//! its own, with locks that belong to its open file description.
+//! standing when it closes the file. The hooks here make every connection of our copy act like a process of its own,
+//! with locks that belong to its open file description. Linux and macOS both have those, and on both they conflict
+//! with POSIX locks.
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::fs::File;
@@ -12,6 +13,7 @@ use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use lake::engine::Interrupt;
 use lake::{Result, bail};
@@ -20,8 +22,9 @@ use rusqlite::ffi;
 use super::descriptor;
 use crate::fork::{self, Private};
 
-/// Elsewhere, variadic arguments may be passed in a way that `fcntl_hook` cannot receive.
-pub const HAS_DESCRIPTION_LOCKS: bool = cfg!(target_os = "linux");
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+compile_error!("A SQLite catalog needs the open-file-description locks of Linux or macOS");
+
 const INSTRUCTIONS_PER_POLL: c_int = 10_000;
 /// What all connections share, in the order in which SQLite nests them.
 const GLOBAL_MUTEXES: [c_int; 6] = [
@@ -39,13 +42,17 @@ pub fn install_hooks() -> Result<()> {
             (c"open", open_hook as *const ()),
             (c"close", close_hook as *const ()),
             (c"fstat", fstat_hook as *const ()),
+            #[cfg(not(all(target_os = "macos", target_arch = "aarch64")))]
             (c"fcntl", fcntl_hook as *const ()),
+            #[cfg(all(target_os = "macos", target_arch = "aarch64"))]
+            (c"fcntl", fcntl_hook_from_stack as *const ()),
+            #[cfg(target_os = "linux")]
             (c"mmap", mmap_hook as *const ()),
         ];
         fork::install_handlers();
         // SAFETY: the handlers take no arguments, and a loaded extension is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
-        // SAFETY: no connection is open yet, and SQLite casts each hook back to the signature that it has here.
+        // SAFETY: no connection is open yet, and each hook takes its arguments where SQLite puts them.
         hooks.into_iter().all(|(name, hook)| unsafe {
             let vfs = ffi::sqlite3_vfs_find(c"unix".as_ptr());
             let hook = transmute::<*const (), ffi::sqlite3_syscall_ptr>(hook);
@@ -53,7 +60,7 @@ pub fn install_hooks() -> Result<()> {
             set.is_some_and(|set| set(vfs, name.as_ptr(), hook) == ffi::SQLITE_OK)
         })
     });
-    if HAS_DESCRIPTION_LOCKS && !*INSTALLED {
+    if !*INSTALLED {
         bail!(Internal, "SQLite refused the hooks that protect the catalog's locks");
     }
     Ok(())
@@ -79,17 +86,19 @@ unsafe extern "C" fn close_hook(fd: c_int) -> c_int {
 }
 
 /// Connections to one device and inode share their lock state, so that one releases what another has taken. That
-/// cannot work across descriptions. A device number for each descriptor keeps them apart, and apart from those that a
-/// forked child has inherited.
+/// cannot work across descriptions. A new device number in each answer keeps them apart, and apart from those that a
+/// forked child has inherited. SQLite uses the number for nothing else.
 unsafe extern "C" fn fstat_hook(fd: c_int, status: *mut libc::stat) -> c_int {
+    static ANSWERS: AtomicU64 = AtomicU64::new(0);
     // SAFETY: SQLite passes a writable `stat`.
     unsafe {
         let outcome = libc::fstat(fd, status);
-        (*status).st_dev = !(libc::dev_t::from(std::process::id()) << 32 | fd as libc::dev_t);
+        (*status).st_dev = !ANSWERS.fetch_add(1, Relaxed) as libc::dev_t;
         outcome
     }
 }
 
+/// SQLite calls it as a variadic function, which Rust cannot define. Most systems pass the arguments alike either way.
 unsafe extern "C" fn fcntl_hook(fd: c_int, command: c_int, argument: *mut c_void) -> c_int {
     // SAFETY: the lock commands come with a writable `flock`, and the argument of any other is only passed on.
     unsafe {
@@ -104,7 +113,26 @@ unsafe extern "C" fn fcntl_hook(fd: c_int, command: c_int, argument: *mut c_void
     }
 }
 
-/// A mapping keeps the locks of its description alive as a descriptor does, so a forked child must not inherit it.
+/// Apple's arm64 passes a variadic argument on the stack, where a plain function finds its ninth.
+#[cfg(all(target_os = "macos", target_arch = "aarch64"))]
+unsafe extern "C" fn fcntl_hook_from_stack(
+    fd: c_int,
+    command: c_int,
+    _x2: usize,
+    _x3: usize,
+    _x4: usize,
+    _x5: usize,
+    _x6: usize,
+    _x7: usize,
+    argument: *mut c_void,
+) -> c_int {
+    // SAFETY: these are the arguments that SQLite meant for `fcntl`.
+    unsafe { fcntl_hook(fd, command, argument) }
+}
+
+/// On Linux a mapping keeps the locks of its description alive as a descriptor does, so a forked child must not inherit
+/// it. On macOS it refers only to the file.
+#[cfg(target_os = "linux")]
 unsafe extern "C" fn mmap_hook(
     address: *mut c_void,
     length: usize,

@@ -27,7 +27,7 @@ fn journal_mode(scratch: &Scratch) -> Value {
         .remove(0)
 }
 
-/// Runs the action where the folder cannot be written, even by root.
+/// Runs the action where the folder cannot be written, on Linux even by root.
 fn without_write_access(folder: &Path, action: impl FnOnce() + Send) {
     let set = |path: &Path, mode| fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
     contents(folder).keys().for_each(|path| set(path, 0o444));
@@ -35,7 +35,10 @@ fn without_write_access(folder: &Path, action: impl FnOnce() + Send) {
     thread::scope(|scope| {
         scope.spawn(|| {
             // SAFETY: it takes no pointer, and affects only this thread.
-            unsafe { libc::setfsuid(65534) };
+            #[cfg(target_os = "linux")]
+            unsafe {
+                libc::setfsuid(65534)
+            };
             assert!(fs::write(folder.join("probe"), "").is_err());
             action();
         });

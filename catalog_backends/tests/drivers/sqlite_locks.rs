@@ -1,10 +1,8 @@
 //! The SQLite driver beside other processes, and beside another copy of SQLite in its own.
 
-#![cfg(target_os = "linux")]
-
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lake::engine::Step;
@@ -28,9 +26,9 @@ fn python(path: &Path, script: &str) -> String {
         .to_owned()
 }
 
-fn try_lock(file: &File, command: i32, kind: i32, (l_start, l_len): (i64, i64)) -> bool {
+fn try_lock(file: &File, command: i32, kind: impl Into<i32>, (l_start, l_len): (i64, i64)) -> bool {
     let lock = libc::flock {
-        l_type: kind as i16,
+        l_type: kind.into() as i16,
         l_whence: 0,
         l_start,
         l_len,
@@ -40,14 +38,24 @@ fn try_lock(file: &File, command: i32, kind: i32, (l_start, l_len): (i64, i64)) 
     unsafe { libc::fcntl(file.as_raw_fd(), command, &raw const lock) == 0 }
 }
 
+#[cfg(target_os = "linux")]
+fn path_behind(descriptor: fs::DirEntry) -> Option<PathBuf> {
+    fs::read_link(descriptor.path()).ok()
+}
+
+#[cfg(target_os = "macos")]
+fn path_behind(descriptor: fs::DirEntry) -> Option<PathBuf> {
+    let fd = descriptor.file_name().to_str()?.parse().ok()?;
+    let mut path = [0u8; libc::PATH_MAX as usize];
+    // SAFETY: the command writes at most `PATH_MAX` bytes, and none if the descriptor has been closed.
+    unsafe { libc::fcntl(fd, libc::F_GETPATH, path.as_mut_ptr()) };
+    Some(std::ffi::CStr::from_bytes_until_nul(&path).ok()?.to_str().ok()?.into())
+}
+
 fn descriptors_of(path: &Path) -> usize {
-    let links = fs::read_dir("/proc/self/fd")
-        .unwrap()
-        .flatten()
-        .filter_map(|entry| fs::read_link(entry.path()).ok());
-    links
-        .filter(|target| target.starts_with(path.parent().unwrap()))
-        .count()
+    let folder = path.parent().unwrap().canonicalize().unwrap();
+    let paths = fs::read_dir("/dev/fd").unwrap().flatten().filter_map(path_behind);
+    paths.filter(|path| path.starts_with(&folder)).count()
 }
 
 #[test]
