@@ -109,9 +109,11 @@ fn write_lock_of(identity: usize) -> Arc<Gate> {
 impl DuckDb {
     /// The directory that must be synced after the next commit, if that may create the log. DuckDB creates its log anew
     /// after each checkpoint, and never syncs the name.
+    ///
+    /// On macOS every commit needs it: DuckDB's `fsync` stops at the drive's cache, which `sync_all` flushes.
     fn directory_to_sync(&self) -> Option<&Path> {
         let log = self.log.as_ref()?;
-        if self.has_synced_directory.swap(true, Relaxed) && log.exists() {
+        if self.has_synced_directory.swap(true, Relaxed) && log.exists() && !cfg!(target_os = "macos") {
             return None;
         }
         log.parent()

@@ -1,11 +1,12 @@
 //! The lake's files, through DuckDB's file systems.
 
+use std::fs::File;
 use std::ops::Range;
 
 use lake::engine::{ListedFile, NewPositions, OpenFile, ParquetSizes, Positions, Storage};
 use lake::spec::delete_file_columns;
 use lake::spec::paths::is_remote;
-use lake::{ErrorKind, Result};
+use lake::{ErrorKind, Result, error};
 
 use crate::bridge::ffi::Engine;
 use crate::bridge::from_engine;
@@ -18,6 +19,16 @@ impl Engine {
             return Ok(None);
         }
         from_engine(self.ExpandPath(path)).map(Some)
+    }
+}
+
+/// On macOS, DuckDB's `fsync` stops at the drive's cache. `sync_all` is `F_FULLFSYNC` there, which flushes all of that
+/// and is slow, so one for a directory serves the files that were synced before it.
+fn flush_drive(directory: &str) -> Result<()> {
+    match File::open(directory).and_then(|directory| directory.sync_all()) {
+        // Not every file system has it.
+        Err(cause) if matches!(cause.raw_os_error(), Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL)) => Ok(()),
+        outcome => outcome.map_err(|cause| error!(Io, "Cannot sync \"{directory}\": {cause}").caused_by(cause)),
     }
 }
 
@@ -98,7 +109,13 @@ impl Storage for Engine {
         if is_remote(path) {
             return Ok(());
         }
-        from_engine(self.Sync(path))
+        from_engine(self.Sync(path))?;
+        if cfg!(target_os = "macos")
+            && let Some(directory) = self.local_directory(path)?
+        {
+            flush_drive(&directory)?;
+        }
+        Ok(())
     }
 
     fn glob(&self, pattern: &str) -> Result<Vec<String>> {

@@ -116,7 +116,7 @@ pub trait Storage {
     /// Removes a local directory in one step, unless it holds anything. Tells whether it did.
     fn remove_empty_directory(&self, path: &str) -> bool;
 
-    /// Makes a local file or directory durable.
+    /// Makes a local directory durable, or a file once its directory has been synced after it.
     fn sync(&self, path: &str) -> Result<()>;
 
     /// The paths that a user's pattern matches.
