@@ -36,6 +36,7 @@ pub enum Address {
 #[derive(Clone)]
 pub struct TcpSettings {
     keepalive: Option<TcpKeepalive>,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has the option"))]
     user_timeout: Option<Duration>,
 }
 

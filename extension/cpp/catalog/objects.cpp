@@ -149,7 +149,7 @@ void FindObjects(LakeSchema &schema, CatalogType type, const Text &name, int64_t
 
 void ExtendSequenceFunctions(ExtensionLoader &loader) {
 	for (auto [name, for_lake] :
-	     {pair("nextval", NextValues), pair("currval", CurrentValues), pair("setval", SetValues)}) {
+	     {pair("nextval", &NextValues), pair("currval", &CurrentValues), pair("setval", &SetValues)}) {
 		if (auto entry = loader.TryGetFunction(SqlName(name))) {
 			EachOverload(entry->Cast<ScalarFunctionCatalogEntry>(), [&, for_lake = for_lake](ScalarFunction &function) {
 				if (function.GetInitStateCallback() != MakeState) {
