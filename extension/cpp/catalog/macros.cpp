@@ -1,8 +1,6 @@
 #include "catalog/macros.hpp"
 
 #include "catalog/clauses.hpp"
-#include "duckdb/common/serializer/binary_serializer.hpp"
-#include "duckdb/common/serializer/memory_stream.hpp"
 
 namespace ducklake {
 

@@ -1,7 +1,6 @@
 // Plans `append` as an INSERT, and lets Rust look at the source first.
 #include "functions/append.hpp"
 
-#include "duckdb/parser/statement/logical_plan_statement.hpp"
 #include "functions/functions.hpp"
 
 namespace ducklake {

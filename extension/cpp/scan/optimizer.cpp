@@ -3,8 +3,6 @@
 #include "scan/filters.hpp"
 #include "scan/scan.hpp"
 
-#include "duckdb/main/query_profiler.hpp"
-
 namespace ducklake {
 
 static void PushDown(ClientContext &context, LogicalGet &get, FunctionData *bound,

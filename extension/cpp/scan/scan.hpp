@@ -57,8 +57,6 @@ void MakeScan(TableFunction &function);
 TableFunction ScanFunction();
 void AddOptimizerCallbacks(TableFunction &function);
 void AddStatisticsCallbacks(TableFunction &function);
-//! Null unless it scans a lake.
-optional_ptr<const ScanData> ScanOf(const LogicalGet &get);
 //! The least and the greatest value of a column of numbers, times or text, if they are known without reading rows.
 std::optional<pair<Value, Value>> ExtremesOf(ClientContext &context, const ScanData &data, column_t column);
 

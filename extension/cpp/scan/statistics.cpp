@@ -131,10 +131,6 @@ static vector<PartitionStatistics> Partitions(ClientContext &context, GetPartiti
 	return {whole};
 }
 
-optional_ptr<const ScanData> ScanOf(const LogicalGet &get) {
-	return get.function.get_partition_stats == Partitions ? &get.bind_data->Cast<ScanData>() : nullptr;
-}
-
 std::optional<pair<Value, Value>> ExtremesOf(ClientContext &context, const ScanData &data, column_t column) {
 	auto &field = data.FieldAt(column);
 	if (!field.declared.empty()) {

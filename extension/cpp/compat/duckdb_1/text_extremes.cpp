@@ -1,26 +1,21 @@
 // MIN and MAX of text without a scan, in DuckDB 1.5, whose statistics keep only eight bytes of a bound.
-#include "duckdb/optimizer/optimizer.hpp"
-#include "duckdb/optimizer/optimizer_extension.hpp"
-#include "duckdb/planner/operator/logical_aggregate.hpp"
-#include "duckdb/planner/operator/logical_dummy_scan.hpp"
-#include "duckdb/planner/operator/logical_expression_get.hpp"
-#include "engine/engine.hpp"
 #include "scan/scan.hpp"
 
 namespace ducklake {
 
 //! The scan of a lake, if the operator passes on all of its rows.
-static optional_ptr<const LogicalGet> WholeScanIn(const LogicalOperator &input) {
+static optional_ptr<ScanData> WholeScanIn(LogicalOperator &input) {
 	if (input.type == LogicalOperatorType::LOGICAL_PROJECTION) {
 		return WholeScanIn(*input.children[0]);
 	}
-	if (input.type != LogicalOperatorType::LOGICAL_GET) {
+	auto scan = ScanOf(input);
+	if (!scan) {
 		return nullptr;
 	}
 	auto &get = input.Cast<LogicalGet>();
 	bool is_whole = get.table_filters.filters.empty() && !get.dynamic_filters && !get.extra_info.sample_options;
 	// A watched scan has to run, since that is when it tells what it looks for.
-	return is_whole && ScanOf(get) && !ScanOf(get)->is_watched ? &get : nullptr;
+	return is_whole && !scan->is_watched ? scan : nullptr;
 }
 
 //! The table's column that an expression over the output of projections and a scan stands for.
@@ -57,13 +52,12 @@ static vector<Value> AnswersTo(ClientContext &context, const LogicalAggregate &a
 	};
 	bool gives_one_row =
 	    aggregate.groups.empty() && aggregate.grouping_sets.size() <= 1 && aggregate.grouping_functions.empty();
-	auto get = WholeScanIn(input);
-	if (!get || !gives_one_row || std::none_of(calls.begin(), calls.end(), gives_text) ||
+	auto scan = WholeScanIn(input);
+	if (!scan || !gives_one_row || std::none_of(calls.begin(), calls.end(), gives_text) ||
 	    !std::all_of(calls.begin(), calls.end(), IsPlainCall)) {
 		return {};
 	}
-	auto &data = *ScanOf(*get);
-	auto count = data.Plan().count(Engine(context));
+	auto count = scan->Plan().count(Engine(context));
 	if (count < 0) {
 		return {};
 	}
@@ -75,7 +69,7 @@ static vector<Value> AnswersTo(ClientContext &context, const LogicalAggregate &a
 			continue;
 		}
 		auto column = ColumnBehind(*call.children[0], input);
-		auto extremes = column.IsValid() ? ExtremesOf(context, data, column.GetIndex()) : std::nullopt;
+		auto extremes = column.IsValid() ? ExtremesOf(context, *scan, column.GetIndex()) : std::nullopt;
 		if (!extremes) {
 			return {};
 		}
