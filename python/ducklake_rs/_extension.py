@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 
 from ducklake_rs._signed import is_signed, load_signed
-from ducklake_rs._sql import attach
+from ducklake_rs._sql import attach, setting
 
 # Laid out as DuckDB's repositories are, so that it can hold a build for each version.
 _REPOSITORY = Path(__file__).with_name("repository")
@@ -37,7 +37,7 @@ def load(connection: duckdb.DuckDBPyConnection) -> None:
     """Loads the extension into a database, which must allow unsigned extensions unless it can check the signature."""
     path = extension_path()
     # DuckDB says nothing, and loads nothing, if it has an extension of this name already.
-    if _setting(connection, "allow_unsigned_extensions"):
+    if setting(connection, "allow_unsigned_extensions"):
         connection.load_extension(str(path))
     elif is_signed(path):
         load_signed(connection, path)
@@ -53,10 +53,6 @@ def load(connection: duckdb.DuckDBPyConnection) -> None:
             "This database has already loaded another ducklake extension. Start a new process, and load ducklake-rs "
             "before the first LOAD ducklake or ATTACH 'ducklake:...'"
         )
-
-
-def _setting(connection: duckdb.DuckDBPyConnection, name: str) -> object:
-    return connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]
 
 
 def connect(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from ducklake_rs._sql import literal
+from ducklake_rs._sql import literal, setting
 
 _WELL_KNOWN = ".well-known/duckdb-extension-repo.json"
 _SIGNATURE_BYTES = 256
@@ -31,11 +31,7 @@ def _repository_name(extension: Path) -> str:
 
 def _install(connection: duckdb.DuckDBPyConnection, extension: Path, name: str) -> None:
     """Another database does it, since one that has allowed new repositories cannot take that back."""
-    config = {}
-    for setting in _DIRECTORY_SETTINGS:
-        [(value,)] = connection.execute("SELECT current_setting(?)", [setting]).fetchall()
-        if value:
-            config[setting] = value
+    config = {key: value for key in _DIRECTORY_SETTINGS if (value := setting(connection, key))}
     with _plain_connect(":memory:", False, config | {"allow_extension_repositories": "allowed"}) as installer:
         prefix = literal(extension.parents[2])
         installer.execute(f"CREATE EXTENSION REPOSITORY IF NOT EXISTS {name} WITH PREFIX {prefix}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 import duckdb
 
@@ -24,6 +25,10 @@ def literal(value: object) -> str:
 def options(values: Mapping[str, object]) -> str:
     listed = ", ".join(f"{identifier(name.lower())} {literal(value)}" for name, value in values.items())
     return f"({listed})" if listed else ""
+
+
+def setting(connection: duckdb.DuckDBPyConnection, name: str) -> Any:
+    return connection.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]
 
 
 def attach(connection: duckdb.DuckDBPyConnection, lake: str, attach_options: Mapping[str, object]) -> None:

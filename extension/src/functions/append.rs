@@ -4,11 +4,11 @@ use std::mem;
 
 use lake::Result;
 use lake::operations::load::{self, Content, Inspector, OPTIONS, ReadOptions, Request, Rows};
-use lake::spec::{Type, Value, quote};
+use lake::spec::{Type, Value};
 use lake::transaction::Context;
 
 use super::arguments::Arguments;
-use super::{Body, Function};
+use super::{Body, Function, dotted};
 use crate::bridge::ffi::{Field, SourceInspector};
 use crate::bridge::from_engine;
 use crate::bridge::vectors::RowReceiver;
@@ -59,8 +59,7 @@ fn append(context: Context<'_>, arguments: &Arguments, session: &Session, source
     let mut target = vec![session.name.clone()];
     target.extend(schemas::to_host(&schema.name));
     target.push(session.propose(insertion.target));
-    let target = target.iter().map(|name| quote(name)).collect::<Vec<_>>().join(".");
-    Ok(format!("INSERT INTO {target} {}", insertion.rows))
+    Ok(format!("INSERT INTO {} {}", dotted(&target), insertion.rows))
 }
 
 fn source_field(field: &Field) -> Result<load::Field> {
@@ -91,13 +90,9 @@ fn collect(run: impl FnOnce(&mut RowReceiver<'_>) -> Result<(), cxx::Exception>)
 
 impl Inspector for SourceInspector {
     fn relation(&self, name: &str) -> Result<Option<String>> {
-        let parts = from_engine(self.FindRelation(name))?;
-        let quoted: Vec<_> = parts
-            .iter()
-            .filter(|part| !part.is_empty())
-            .map(|part| quote(part))
-            .collect();
-        Ok((!quoted.is_empty()).then(|| quoted.join(".")))
+        let mut parts = from_engine(self.FindRelation(name))?;
+        parts.retain(|part| !part.is_empty());
+        Ok((!parts.is_empty()).then(|| dotted(&parts)))
     }
 
     fn describe(&self, query: &str) -> Result<Vec<load::Field>> {

@@ -16,6 +16,7 @@ use crate::bridge::ffi::Argument;
 pub const TIME: &str = "TIMESTAMP WITH TIME ZONE";
 
 pub const TABLE: &[Typed] = &[&[("table", "VARCHAR")]];
+pub const OPTIONAL_TABLE: &[Typed] = &[&[], &[("table", "VARCHAR")]];
 /// Each means what it would in `AT (…)`.
 pub const MOMENT: [(&str, &str); 2] = [("snapshot_version", "ANY"), ("snapshot_time", "ANY")];
 /// The same, under the names that the official extension's draft of tags has.
@@ -89,6 +90,17 @@ impl Arguments {
                     .ok_or_else(|| error!(Binder, "The argument {name} cannot hold NULL"))
             })
             .collect()
+    }
+
+    /// Fails if the user has begun a transaction. `reason` says why the function cannot run in one.
+    pub fn require_no_transaction(&self, function: &str, reason: &str) -> Result<()> {
+        if self.in_transaction {
+            bail!(
+                Binder,
+                "{function} cannot run inside a transaction, since {reason}. Commit first"
+            );
+        }
+        Ok(())
     }
 
     /// The text that names the schema of a table.

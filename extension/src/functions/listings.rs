@@ -8,7 +8,7 @@ use lake::spec::{Value, changes};
 use lake::transaction::Context;
 use lake::{Result, values};
 
-use super::arguments::{Arguments, TABLE, TIME};
+use super::arguments::{Arguments, OPTIONAL_TABLE, TABLE, TIME};
 use super::{Body, Function, Rows, Typed};
 use crate::bridge::ffi;
 
@@ -112,7 +112,7 @@ pub const FUNCTIONS: &[Function] = &[
         name: "health",
         description: "The rows, files and upkeep of each table, with advice",
         example: "",
-        positional: &[&[], &[("table", "VARCHAR")]],
+        positional: OPTIONAL_TABLE,
         named: &[("schema", "VARCHAR")],
         writes: false,
         body: Body::Rows(HEALTH_COLUMNS, health),
@@ -130,7 +130,7 @@ pub const FUNCTIONS: &[Function] = &[
         name: "list_files",
         description: "A table's data files, each with its delete file",
         example: "'orders'",
-        positional: &[&[("table", "VARCHAR")]],
+        positional: TABLE,
         named: &[
             ("schema", "VARCHAR"),
             ("snapshot_version", "BIGINT"),

@@ -9,7 +9,7 @@ use lake::spec::{SchemaName, Table};
 use lake::transaction::Context;
 use lake::{Result, bail, values};
 
-use super::arguments::{Arguments, TABLE, TIME, null_argument};
+use super::arguments::{Arguments, OPTIONAL_TABLE, TABLE, TIME, null_argument};
 use super::listings::{SNAPSHOT_COLUMNS, snapshot_rows};
 use super::{Body, Function, Rows, Typed};
 
@@ -21,7 +21,6 @@ const COMPACTED: Typed = &[
 ];
 const CLEANUP: Typed = &[("older_than", TIME), ("cleanup_all", "BOOLEAN"), ("dry_run", "BOOLEAN")];
 const PATH: Typed = &[("path", "VARCHAR")];
-const OPTIONAL_TABLE: &[Typed] = &[&[], &[("table", "VARCHAR")]];
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -333,12 +332,7 @@ fn optimize(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 }
 
 fn maintain(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    if arguments.in_transaction {
-        bail!(
-            Binder,
-            "maintain cannot run inside a transaction, since it commits by itself. Commit first"
-        );
-    }
+    arguments.require_no_transaction("maintain", "it commits by itself")?;
     let mut rows = Vec::new();
     for (schema, table) in tables(context, arguments)? {
         let done = maintenance::maintain_now(context, &table)?;
@@ -359,11 +353,8 @@ fn maintain(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
 fn vacuum(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
     let retain = arguments.unless_left_out("retain")?;
     let mode = run_mode(arguments);
-    if arguments.in_transaction && mode == RunMode::Apply {
-        bail!(
-            Binder,
-            "vacuum cannot run inside a transaction, since no rollback brings files back. Commit first"
-        );
+    if mode == RunMode::Apply {
+        arguments.require_no_transaction("vacuum", "no rollback brings files back")?;
     }
     let freed = maintenance::vacuum(context, retain, mode)?;
     Ok(vec![values![

@@ -14,7 +14,7 @@ mod statements;
 mod whole_lake;
 
 use lake::Result;
-use lake::spec::Value;
+use lake::spec::{Value, quote};
 use lake::transaction::Context;
 
 use arguments::Arguments;
@@ -72,6 +72,11 @@ fn functions() -> impl Iterator<Item = &'static Function> {
     ]
     .into_iter()
     .flatten()
+}
+
+/// The parts of a name as SQL, each in quotes.
+fn dotted(parts: &[String]) -> String {
+    parts.iter().map(|part| quote(part)).collect::<Vec<_>>().join(".")
 }
 
 fn without_schema(parameters: Typed) -> Typed {

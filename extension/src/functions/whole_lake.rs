@@ -4,7 +4,7 @@ use lake::operations::copy;
 use lake::operations::data_path;
 use lake::operations::verify;
 use lake::transaction::Context;
-use lake::{Result, bail, values};
+use lake::{Result, values};
 
 use super::arguments::Arguments;
 use super::{Body, Function, Rows, SUCCESS};
@@ -92,23 +92,13 @@ fn ownership(context: Context<'_>, _: &Arguments) -> Result<Rows> {
     ]])
 }
 
-fn require_no_transaction(function: &str, arguments: &Arguments) -> Result<()> {
-    if arguments.in_transaction {
-        bail!(
-            Binder,
-            "{function} cannot run inside a transaction, since no rollback undoes it. Commit first"
-        );
-    }
-    Ok(())
-}
-
 fn take_ownership(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    require_no_transaction("take_ownership", arguments)?;
+    arguments.require_no_transaction("take_ownership", "no rollback undoes it")?;
     data_path::take_ownership(context).map(|()| Rows::new())
 }
 
 fn set_data_path(context: Context<'_>, arguments: &Arguments) -> Result<Rows> {
-    require_no_transaction("set_data_path", arguments)?;
+    arguments.require_no_transaction("set_data_path", "no rollback undoes it")?;
     Ok(vec![values![data_path::set_data_path(
         context,
         arguments.required("path")?

@@ -7,6 +7,7 @@ use lake::error;
 use lake::spec::{literal, quote};
 use tokens::Tokens;
 
+use super::dotted;
 use crate::bridge::ffi::HasNestedSchemas;
 use crate::bridge::{Outcome, guard};
 use crate::catalog::schemas;
@@ -72,10 +73,6 @@ pub fn refuse_nested_names(sql: &str, tokens: &[usize]) -> Outcome<()> {
         )),
         _ => Ok(()),
     })
-}
-
-fn dotted(parts: &[String]) -> String {
-    parts.iter().map(|part| quote(part)).collect::<Vec<_>>().join(".")
 }
 
 impl Statement {
