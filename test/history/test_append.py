@@ -114,6 +114,15 @@ def test_in_a_transaction_and_from_itself(sql, version):
     assert (sql("SELECT count(*), sum(next) FROM t"), version()) == ([(8, 6)], before + 1)
 
 
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_widening_a_bucketed_column_begins_a_new_partitioning(lake, sql):
+    sql("CREATE TABLE b (n INTEGER) PARTITIONED BY (bucket(4, n)); INSERT INTO b FROM range(100)")
+    sql("CREATE TEMP VIEW s AS SELECT 0.5::DOUBLE AS n; CALL lake.append('b', 's', merge_schema => true)")
+    current = "SELECT partition_id FROM ducklake_partition_info WHERE end_snapshot IS NULL"
+    assert lake.catalog_sql(f"SELECT count(*) FROM ducklake_data_file WHERE partition_id IN ({current})") == [(0,)]
+    assert sql("SELECT typeof(n) FROM b WHERE n = 7") == [("DOUBLE",)]
+
+
 def test_staged_files_commit_as_one_snapshot(sql, other, version, official_agrees):
     sql("ALTER TABLE t SET PARTITIONED BY (bucket(2, id))")
     before, staged = version(), []

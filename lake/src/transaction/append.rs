@@ -1,9 +1,10 @@
 //! A table as an `append` will leave it, which enters the transaction only when the rows are written.
 
+use std::slice;
 use std::sync::Arc;
 
-use super::alter::require_free_type;
-use super::{Alteration, Context, NewTable, columns};
+use super::alter::widen;
+use super::{Alteration, Context, NewTable};
 use crate::spec::*;
 use crate::{Result, bail};
 
@@ -53,20 +54,16 @@ impl Context<'_> {
         }
         let mut table = Table::clone(&old);
         for (index, column) in wanted.into_iter().enumerate() {
-            if let Some(own) = old.columns.get(index).filter(|own| **own != column) {
-                require_free_type(&old, own.id)?;
-            }
-            match table.columns.get_mut(index) {
-                Some(own) => columns::retype(self.engine, own, column, &mut table.next_column_id)?,
+            match old.columns.get(index) {
+                Some(own) if *own == column => {}
+                Some(own) => widen(self, &mut table, slice::from_ref(&own.name), column)?,
                 None => {
-                    _ = self.apply(
-                        &mut table,
-                        Alteration::Add {
-                            parent: Vec::new(),
-                            column,
-                            if_absent: false,
-                        },
-                    )?
+                    let addition = Alteration::Add {
+                        parent: Vec::new(),
+                        column,
+                        if_absent: false,
+                    };
+                    self.apply(&mut table, addition)?;
                 }
             }
         }

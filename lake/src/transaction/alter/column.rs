@@ -151,24 +151,31 @@ pub(super) fn retype(
     target: Column,
     using: Option<String>,
 ) -> Result<Option<Recomputed>> {
+    let column = columns::require(table, path)?;
+    if using.is_none() && columns::widens_to(column, &target) {
+        return widen(context, table, path, target).map(|()| None);
+    }
+    let (id, sql) = (column.id, using.unwrap_or_else(|| quote(&column.name)));
+    dependents::require_free_type(table, id)?;
+    context.check_new_types(&target)?;
+    let formula = context.formula(&table.columns, sql)?;
+    let column = succeed(context, table, path, target)?;
+    Ok(Some(Recomputed { column, formula }))
+}
+
+/// Changes a type in the catalog alone. Fails unless the stored values can be read as `target`.
+pub fn widen(context: Context<'_>, table: &mut Table, path: &[String], target: Column) -> Result<()> {
     let id = columns::require(table, path)?.id;
     dependents::require_free_type(table, id)?;
     context.check_new_types(&target)?;
     let mut next_id = table.next_column_id;
     let column = columns::require(table, path)?;
-    if using.is_some() || !columns::widens_to(column, &target) {
-        let sql = using.unwrap_or_else(|| quote(&column.name));
-        let formula = context.formula(&table.columns, sql)?;
-        let column = succeed(context, table, path, target)?;
-        return Ok(Some(Recomputed { column, formula }));
-    }
     let types = [column.ty, target.ty];
     columns::redeclare(column, &target)?;
     columns::retype(context.engine, column, target, &mut next_id)?;
     table.next_column_id = next_id;
     layout::renew_buckets(context, table, id, types);
-    layout::check_partitioning(table)?;
-    Ok(None)
+    layout::check_partitioning(table)
 }
 
 /// Puts a new column in the place of a top-level one, which earlier snapshots keep. Returns its id.

@@ -54,7 +54,7 @@ pub(super) fn release(table: &mut Table, id: ColumnId, cascade: bool) -> Result<
 }
 
 /// For a column that is to get another type.
-pub(in crate::transaction) fn require_free_type(table: &Table, id: ColumnId) -> Result<()> {
+pub(super) fn require_free_type(table: &Table, id: ColumnId) -> Result<()> {
     let name = name_of(table, id);
     if table.column(id).is_some_and(|column| column.generated.is_some()) {
         bail!(

@@ -8,7 +8,7 @@ mod stored_rows;
 
 use std::sync::Arc;
 
-pub(super) use dependents::require_free_type;
+pub(super) use column::widen;
 pub use layout::PartitionExpression;
 
 use recompute::Recomputed;
