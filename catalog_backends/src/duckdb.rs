@@ -205,6 +205,10 @@ impl Session for DuckDbSession<'_> {
         let database = self.database;
         let mut steps = steps.iter().enumerate();
         while let Some((index, step)) = steps.next() {
+            let is_lone_write = step.is_write() && self.open.is_none();
+            if is_lone_write {
+                self.begin_write()?;
+            }
             match step {
                 Step::UnlessEmpty(table) => {
                     if self.in_transaction(|open| open.stored_rows(&database.schema, table))? == Some(0) {
@@ -220,6 +224,9 @@ impl Session for DuckDbSession<'_> {
                     self.in_transaction(|open| open.append(&database.schema, table, rows))?
                 }
                 Step::Commit => self.commit()?,
+            }
+            if is_lone_write {
+                self.commit()?;
             }
         }
         Ok(())

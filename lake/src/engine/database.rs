@@ -38,7 +38,7 @@ pub enum Step {
     /// Any lock or setting that it takes must end with its transaction.
     Query(String, Vec<Value>),
     /// A statement that may change rows or tables, with parameters as in a query. Outside a transaction it commits
-    /// without the lake's write lock. It is never run again once it may have committed.
+    /// by itself, perhaps without the write lock. It is never run again once it may have committed.
     Write(String, Vec<Value>),
     /// A hint that the next step does nothing if this table is empty. A database that can tell for free skips it.
     UnlessEmpty(String),
