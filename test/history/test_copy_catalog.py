@@ -58,6 +58,13 @@ def test_everything_arrives(lake, target, sql, official):
     assert official(query) == ours
 
 
+@pytest.mark.parametrize(("kind", "target"), [("sqlite", "postgres")], indirect=["target"])
+def test_a_copy_has_the_tables_that_a_role_without_create_needs(target, sql):
+    sql(f"CALL lake.copy_catalog('{target.target}')")
+    for table in ("upkeep", "sequence", "snapshot_tag"):
+        assert target.catalog_sql(f"SELECT count(*) FROM ducklake_rs_{table}") == [(0,)]
+
+
 def test_a_target_that_is_not_empty_is_left_alone(lake, target, sql):
     target.catalog_sql("CREATE TABLE mine AS SELECT 1 AS i")
     for taken in (target, lake):
