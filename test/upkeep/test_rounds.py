@@ -103,3 +103,40 @@ def test_a_search_for_orphans_waits_for_a_turn(lake, sql):
     lake.catalog_sql(f"UPDATE ducklake_rs_upkeep SET busy_until = {deadline}, began_at = 1")
     sql("CALL lake.delete_orphaned_files(cleanup_all => true)")
     assert sql("SELECT epoch_us(now())")[0][0] >= deadline
+
+
+def during_round(host, sql, action):
+    """Makes a round due, which does something once while it sorts its rows."""
+    pending = []
+
+    def interlude(n):
+        while pending:
+            pending.pop()()
+        return n
+
+    host.create_function("interlude", interlude, ["BIGINT"], "BIGINT")
+    sql("CREATE TABLE t (n BIGINT)")
+    add_files(sql, 50)
+    sql("ALTER TABLE t SET SORTED BY (interlude(n))")
+    pending.append(action)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_a_round_whose_turn_a_search_for_orphans_has_revoked_commits_nothing(lake, host, sql, health):
+    def lapse_and_search():
+        lake.catalog_sql("UPDATE ducklake_rs_upkeep SET busy_until = 0")
+        host.cursor().execute("CALL lake.delete_orphaned_files(cleanup_all => true)")
+
+    during_round(host, sql, lapse_and_search)
+    assert sql(ROUND) == []
+    assert health("t", "row_count, file_count") == (1000, 50)
+    assert sql(ROUND) == [(0, 50, 1)]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_a_round_that_has_lost_its_turn_leaves_that_of_its_successor(lake, host, sql):
+    [(deadline,)] = sql("SELECT epoch_us(now() + INTERVAL 10 MINUTES)")
+    take_over = f"UPDATE ducklake_rs_upkeep SET busy_until = {deadline}, began_at = 1"
+    during_round(host, sql, lambda: lake.catalog_sql(take_over))
+    assert sql(ROUND) == []
+    assert lake.catalog_sql("SELECT busy_until, began_at FROM ducklake_rs_upkeep") == [(deadline, 1)]

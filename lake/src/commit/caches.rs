@@ -22,7 +22,7 @@ pub(super) fn commit_counter(lake: &Lake, changes: &Changes) -> Option<u64> {
 
 /// Moves the timeline to the commit, which followed `head`.
 pub(super) fn advance(context: Context<'_>, changes: &Changes, head: &Snapshot, commit: &OwnCommit<'_>) -> Result<()> {
-    if !changes.is_automatic {
+    if changes.turn.is_none() {
         context.lake().committed(commit.snapshot);
     }
     let timeline = context.reader().timeline()?;

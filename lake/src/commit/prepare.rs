@@ -10,7 +10,7 @@ use super::overtaken::{self, Remedy};
 use super::present::Present;
 use super::rivals::{self, CatalogFacts, RivalLog, Rivals, StorageFacts, StorageQuestion};
 use super::{plan, rebase};
-use crate::catalog::{Connection, snapshots};
+use crate::catalog::{Connection, snapshots, upkeep};
 use crate::engine::{Isolation, Settings};
 use crate::spec::{Snapshot, SnapshotId, Table};
 use crate::transaction::{Changes, Context, Requirements};
@@ -99,6 +99,9 @@ impl<'a> Commit<'a> {
     ) -> std::result::Result<Attempt, Setback> {
         let context = self.context;
         let head = present.head;
+        if let Some(turn) = &self.changes.turn {
+            upkeep::require_turn(connection, turn)?;
+        }
         // Another transaction can learn otherwise at any moment, and the requirements and the plan must agree.
         let may_create_tables = context.lake().may_create_tables();
         let (facts, log) = self.judge(connection, present, may_create_tables)?;

@@ -8,6 +8,7 @@ use roaring::RoaringTreemap;
 use super::constraints::Unchecked;
 use crate::catalog::inlined;
 use crate::catalog::records::{CommittedBatch, Operation, Tag};
+use crate::catalog::upkeep::TurnId;
 use crate::engine::Dialect;
 use crate::prune::InlinedRun;
 use crate::scan::{Overlay, Part};
@@ -233,8 +234,8 @@ pub struct Changes {
     /// Snapshots that go once the transaction has committed.
     pub expired: BTreeSet<i64>,
     pub message: Option<CommitMessage>,
-    /// No user has asked for them.
-    pub is_automatic: bool,
+    /// The turn of automatic maintenance that they come from, if no user has asked for them.
+    pub turn: Option<TurnId>,
     /// By schema and name in lower case, the last of `relations` to have had it.
     last_bearers: BTreeMap<(ObjectId, String), ObjectId>,
     local_ids: i64,

@@ -97,9 +97,9 @@ impl Context<'_> {
     }
 
     /// Labels the snapshot as one of automatic maintenance, which `last_committed_snapshot` then passes over.
-    pub(crate) fn mark_as_automatic(self) {
+    pub(crate) fn mark_as_automatic(self, turn: upkeep::TurnId) {
         let mut changes = self.transaction.changes.lock();
-        changes.is_automatic = true;
+        changes.turn = Some(turn);
         changes.message = Some(CommitMessage {
             author: Some("ducklake".to_owned()),
             message: Some(upkeep::MESSAGE.to_owned()),

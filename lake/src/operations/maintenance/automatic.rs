@@ -12,7 +12,7 @@ use super::compact::{Budget, Gains};
 use super::turn::Turn;
 use super::{Expiry, Optimized, RunMode, expire};
 use crate::catalog::inlined;
-use crate::catalog::upkeep::{self, Upkeep};
+use crate::catalog::upkeep::{self, Ending, Upkeep};
 use crate::operations::transactions::run_in;
 use crate::scan::Scan;
 use crate::spec::{Relation, Table};
@@ -107,8 +107,8 @@ fn look_after(
     if standing == Upkeep::Taken {
         return Ok(None);
     }
-    let mut has_turn = false;
-    let done = match round(context, transaction, table, budget, &mut has_turn) {
+    let mut turn_began_at = None;
+    let done = match round(context, transaction, table, budget, &mut turn_began_at) {
         // Other maintenance has come first, or the table is gone.
         Err(cause) if cause.kind == ErrorKind::Conflict => Ok(None),
         done => done,
@@ -125,16 +125,27 @@ fn look_after(
         }
         Ok(done)
     });
-    if (has_turn || outcome.is_err() || standing == Upkeep::Failed) && !context.engine.interrupted() {
-        end_turn(context, table, outcome.as_ref().err().map(ToString::to_string));
+    if (turn_began_at.is_some() || outcome.is_err() || standing == Upkeep::Failed) && !context.engine.interrupted() {
+        end_turn(
+            context,
+            table,
+            turn_began_at,
+            outcome.as_ref().err().map(ToString::to_string),
+        );
     }
     outcome
 }
 
-fn end_turn(context: Context<'_>, table: &Table, failure: Option<String>) {
-    let pause = failure.as_ref().map(|_| PAUSE_AFTER_FAILURE.as_micros() as i64);
-    let next = pause.map_or(0, |pause| context.engine.now() + pause);
-    let record = |connection| upkeep::end_turn(connection, &table.uuid, next, failure.clone());
+fn end_turn(context: Context<'_>, table: &Table, began_at: Option<i64>, failure: Option<String>) {
+    let now = context.engine.now();
+    let ending = Ending {
+        began_at,
+        next: failure
+            .as_ref()
+            .map_or(0, |_| now + PAUSE_AFTER_FAILURE.as_micros() as i64),
+        failure: failure.clone(),
+    };
+    let record = |connection| upkeep::end_turn(connection, &table.uuid, now, ending);
     let is_recorded = context.access().connect().and_then(record).is_ok();
     let agenda = &context.lake().agenda;
     if !is_recorded {
@@ -149,7 +160,7 @@ fn round(
     transaction: &Transaction,
     table: &Arc<Table>,
     budget: Budget,
-    has_turn: &mut bool,
+    turn_began_at: &mut Option<i64>,
 ) -> Result<Option<Optimized>> {
     let context = transaction.with(outer.engine);
     context.note_single_statement();
@@ -171,14 +182,13 @@ fn round(
     let Some(turn) = Turn::take(context.access(), table)? else {
         return Ok(None);
     };
-    *has_turn = true;
+    *turn_began_at = Some(turn.id.began_at);
     let work = |context: Context<'_>| {
-        context.mark_as_automatic();
+        context.mark_as_automatic(turn.id.clone());
         // The flush comes second, or it would fold the deletions of files that are about to go.
         let groups = gains.realize(context)?;
         let flushes = inlined >= enough_inlined / FLUSH_ALONG_SHARE;
         let rows_flushed = if flushes { context.flush(table)? } else { 0 };
-        turn.require()?;
         Ok(context.needs_snapshot().then(|| Optimized::new(rows_flushed, &groups)))
     };
     turn.during(|| run_in(outer, transaction, work))

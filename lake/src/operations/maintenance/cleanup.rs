@@ -135,7 +135,7 @@ pub fn delete_orphans(context: Context<'_>, cutoff: Cutoff, mode: RunMode) -> Re
     let (cutoff, reach) = cutoff.resolve(context)?;
     // The listing comes first, so that a file which is committed meanwhile is in the inventory.
     let mut found = context.engine.list_files(&context.lake().data_path)?;
-    let cutoff = outwait_automatic_maintenance(context, cutoff)?;
+    let cutoff = outwait_automatic_maintenance(context, cutoff, mode)?;
     let inventory = Inventory::take(context)?;
     found.retain(|file| is_table_file(&file.path));
     let listed: Vec<_> = found.iter().map(|file| file.path.as_str()).collect();
@@ -155,13 +155,13 @@ pub fn delete_orphans(context: Context<'_>, cutoff: Cutoff, mode: RunMode) -> Re
 
 /// A lake that its users take for idle may have a round under way, whose files no commit names yet. Returns a cutoff that
 /// spares those, if they are still not committed after a while.
-fn outwait_automatic_maintenance(context: Context<'_>, cutoff: i64) -> Result<i64> {
+fn outwait_automatic_maintenance(context: Context<'_>, cutoff: i64, mode: RunMode) -> Result<i64> {
     // In microseconds. The clock of the files may be another machine's.
     const MARGIN: i64 = 3_600_000_000;
     if cutoff <= context.engine.now() - MARGIN {
         return Ok(cutoff);
     }
-    Ok(outwait_turns(context.access())?.map_or(cutoff, |began_at| began_at - MARGIN))
+    Ok(outwait_turns(context.access(), mode)?.map_or(cutoff, |began_at| began_at - MARGIN))
 }
 
 /// Between batches, the user sees progress and may interrupt.
