@@ -45,6 +45,10 @@ fn main() -> Result<()> {
         "cargo::rustc-link-arg-cdylib=-l{}",
         if is_apple { "c++" } else { "stdc++" }
     );
+    // The core is compiled in part, and a symbol that it lacks would show only when DuckDB loads us.
+    if !is_apple {
+        println!("cargo::rustc-link-arg-cdylib=-Wl,--no-undefined");
+    }
     Ok(())
 }
 

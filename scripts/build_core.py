@@ -1,6 +1,6 @@
 """Compiles DuckDB's core into a static library, once per version, in the user's cache directory.
 
-Cargo would repeat this half-hour build whenever a profile or feature changed, so it stays outside the
+Cargo would repeat this long build whenever a profile or feature changed, so it stays outside the
 workspace. The sources are those that the `libduckdb-sys` crate bundles.
 """
 
@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,6 +22,31 @@ from pathlib import Path
 FLAGS = ["-O2", "-DNDEBUG", "-fPIC", "-w", "-ffunction-sections", "-fdata-sections"]
 DEFINES = ["-DDUCKDB_EXTENSION_AUTOINSTALL_DEFAULT=1", "-DDUCKDB_EXTENSION_AUTOLOAD_DEFAULT=1"]
 PRELUDE = "prelude.hpp"
+# These name sources by how their `subject` begins.
+# The extension reaches none of these but through the host's own copy. If that changes, it fails to link.
+UNUSED = (
+    "common_adbc",
+    "common_arrow_appender",
+    "main_capi",
+    "main_chunk_scan_state",
+    "main_relation",
+    "storage_compression_",
+    "third_party_fastpforlib",
+    "third_party_fsst",
+    "third_party_zstd",
+)
+# Each unit instantiates the same templates again, which is most of a small one's time. So each of these is one unit.
+JOINED = (
+    "catalog",
+    "execution_operator_csv_scanner",
+    "main_extension",
+    "optimizer_",
+    "parser_transform",
+    "parser",
+    "planner_binder",
+    "planner",
+    "verification",
+)
 
 
 def crate_version(duckdb_version: str) -> str:
@@ -61,11 +87,28 @@ def precompile_prelude(objects: Path, options: list[str]) -> None:
     compile_file(objects / PRELUDE, objects / f"{PRELUDE}.gch", [*options, "-x", "c++-header"])
 
 
-def compile_source(source: Path, objects: Path, options: list[str]) -> Path:
-    target = objects / ("_".join(source.parts[1:]) + ".o")
-    prelude = [] if "third_party" in source.parts else ["-include", str(objects / PRELUDE)]
+def subject(source: Path) -> str:
+    """The same for a plain source and for a unity file, as in `main_capi`."""
+    return "_".join(source.with_suffix("").parts[1:]).removeprefix("ub_").removeprefix("src_")
+
+
+def into_units(sources: list[Path]) -> dict[str, list[Path]]:
+    """The large ones come first, so that no core idles at the end."""
+    units = defaultdict(list)
+    for source in sorted(sources, key=lambda path: not path.name.startswith("ub_")):
+        name = subject(source)
+        if not name.startswith(UNUSED):
+            units[next(filter(name.startswith, JOINED), name)].append(source)
+    return units
+
+
+def compile_unit(name: str, sources: list[Path], objects: Path, options: list[str]) -> Path:
+    target = objects / f"{name}.o"
     if not target.exists():  # an interrupted build resumes
-        compile_file(source, target, [*options, *prelude])
+        unit = objects / f"{name}.cpp"
+        unit.write_text("".join(f'#include "../{source}"\n' for source in sources))
+        prelude = [] if name.startswith("third_party") else ["-include", str(objects / PRELUDE)]
+        compile_file(unit, target, [*options, *prelude])
     return target
 
 
@@ -74,16 +117,15 @@ def build(duckdb_version: str, directory: Path) -> None:
         archive.extractall(directory, filter="data")
     base = json.loads((directory / "duckdb" / "manifest.json").read_text())["base"]
     options = [language_standard(duckdb_version), "-Iduckdb", *(f"-Iduckdb/{path}" for path in base["include_dirs"])]
-    # The large unity files go first, so that no core idles at the end.
-    sources = sorted((Path(path) for path in base["cpp_files"]), key=lambda path: not path.name.startswith("ub_"))
+    units = into_units([Path(path) for path in base["cpp_files"]])
     objects = directory / "objects"
     objects.mkdir(exist_ok=True)
     precompile_prelude(objects, options)
     built = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for target in pool.map(lambda source: compile_source(source, objects, options), sources):
+        for target in pool.map(lambda name: compile_unit(name, units[name], objects, options), units):
             built.append(target)
-            print(f"DuckDB core: {len(built)} of {len(sources)} files", file=sys.stderr, flush=True)
+            print(f"DuckDB core: {len(built)} of {len(units)} units", file=sys.stderr, flush=True)
     partial = directory / "libduckdb_static.partial"
     partial.unlink(missing_ok=True)
     subprocess.run([os.environ.get("AR", "ar"), "rcs", partial, *built], check=True)
