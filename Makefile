@@ -8,13 +8,24 @@ SIMULATION_SEEDS ?= 20000
 # Passed on to pytest or to the benchmark, as in `make test-python ARGS='-k sqlite'`.
 ARGS ?=
 
-CORE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ducklake-rs/duckdb-$(DUCKDB)
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ducklake-rs
+# `yes` builds with the compiler of scripts/manylinux.py, for any Linux since glibc 2.28.
+MANYLINUX ?= no
+ifeq ($(MANYLINUX),yes)
+TOOLCHAIN := $(CACHE)/manylinux
+TARGET := $(or $(CARGO_TARGET_DIR),target)/manylinux
+WITH_COMPILER := CC='$(TOOLCHAIN)/cc' CXX='$(TOOLCHAIN)/c++' AR='$(TOOLCHAIN)/ar' CARGO_TARGET_DIR='$(TARGET)' \
+	RUSTFLAGS='-Clinker=$(TOOLCHAIN)/cc'
+else
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+endif
+
+CORE := $(or $(TOOLCHAIN),$(CACHE))/duckdb-$(DUCKDB)
 DUCKDB_STATIC_LIB ?= $(CORE)/libduckdb_static.a
 DUCKDB_SOURCE_DIR ?= $(CORE)/duckdb
 # Only the extension's own build sees these: without them build.rs skips the C++.
 unexport DUCKDB_STATIC_LIB DUCKDB_SOURCE_DIR
 
-TARGET := $(or $(CARGO_TARGET_DIR),target)
 LIBRARY := $(TARGET)/release/libducklake.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
 VENV := build/venv
 BIN := $(VENV)/bin
@@ -32,13 +43,16 @@ CPP_FILES = $(shell find extension -name '*.cpp' -o -name '*.hpp')
 .PHONY: extension all-versions demo test test-rust test-python model simulation soak bench growth lint format venv clean
 .NOTPARALLEL:
 
-extension: $(DUCKDB_STATIC_LIB)
+extension: $(DUCKDB_STATIC_LIB) | $(TOOLCHAIN:=/ready)
 	DUCKDB_STATIC_LIB='$(abspath $(DUCKDB_STATIC_LIB))' DUCKDB_SOURCE_DIR='$(abspath $(DUCKDB_SOURCE_DIR))' \
-		cargo build --release --locked
+		$(WITH_COMPILER) cargo build --release --locked
 	$(PYTHON) scripts/package_extension.py $(DUCKDB) $(LIBRARY) build/release $(if $(HOST),--repository-only)
 
-$(CORE)/libduckdb_static.a:
-	$(PYTHON) scripts/build_core.py $(DUCKDB) $(CORE)
+$(CORE)/libduckdb_static.a: | $(TOOLCHAIN:=/ready)
+	$(WITH_COMPILER) $(PYTHON) scripts/build_core.py $(DUCKDB) $(CORE)
+
+$(CACHE)/manylinux/ready:
+	$(PYTHON) -m scripts.manylinux $(@D)
 
 # The demo needs the hosts alone, so it does not wait for the test tools to download.
 $(VENV)/requirements.txt $(VENV)/requirements-dev.txt: $(VENV)/%: % requirements.txt
@@ -97,7 +111,7 @@ format: venv
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
 
-# DuckDB's core stays in the cache directory, since it takes half an hour to build again.
+# DuckDB's core stays in the cache directory, since it takes longest to build again.
 clean:
 	rm -rf build $(TARGET)
 

@@ -5,8 +5,15 @@ TOOLS := build/ecosystem-venv
 
 .PHONY: dist test-ecosystem
 
-dist: extension venv
-	$(BIN)/python -m scripts.dist dist $(if $(SIGNING_KEY),--key '$(SIGNING_KEY)') $(if $(REPOSITORY_URL),--url '$(REPOSITORY_URL)')
+# A release is portable, unless the command line says MANYLINUX=no.
+DIST_MANYLINUX := $(if $(filter Linux,$(shell uname -s)),$(if $(filter file,$(origin MANYLINUX)),yes,$(MANYLINUX)),no)
+BUILT_VERSIONS = $(filter $(VERSIONS),$(patsubst build/release/repository/v%,%,$(wildcard build/release/repository/v*)))
+
+dist: venv
+	for version in $(sort $(DUCKDB) $(BUILT_VERSIONS)); do \
+		$(MAKE) extension DUCKDB=$$version MANYLINUX=$(DIST_MANYLINUX) || exit; done
+	$(BIN)/python -m scripts.dist dist $(if $(filter yes,$(DIST_MANYLINUX)),--manylinux) \
+		$(if $(SIGNING_KEY),--key '$(SIGNING_KEY)') $(if $(REPOSITORY_URL),--url '$(REPOSITORY_URL)')
 
 $(TOOLS)/requirements-ecosystem.txt: requirements-ecosystem.txt
 	test -x $(TOOLS)/bin/pip || $(PYTHON) -m venv $(TOOLS)

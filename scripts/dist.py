@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import argparse
 import gzip
+import json
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -13,18 +16,28 @@ import zipfile
 from pathlib import Path
 
 from scripts.signing import WELL_KNOWN, sign_repository
-from scripts.wheel_hook import NOTICES, PREBUILT
+from scripts.wheel_hook import NOTICES, PLATFORM, PREBUILT
 
 ROOT = Path(__file__).resolve().parents[1]
 WHEELS = "ducklake_rs-*.whl"
+MANYLINUX = f"manylinux_2_28_{platform.machine()}"
 
 
-def build_wheel(builds: Path, directory: Path) -> Path:
+def build_wheel(builds: Path, directory: Path, platform_tag: str) -> Path:
     for old in directory.glob(WHEELS):
         old.unlink()
     command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", str(directory)]
-    subprocess.run(command, cwd=ROOT, env=os.environ | {PREBUILT: str(builds)}, check=True)
+    subprocess.run(command, cwd=ROOT, env=os.environ | {PREBUILT: str(builds), PLATFORM: platform_tag}, check=True)
     return next(directory.glob(WHEELS))
+
+
+def require_manylinux(wheel: Path) -> None:
+    report = subprocess.check_output([sys.executable, "-m", "auditwheel", "show", "--json", wheel], text=True)
+    needed = json.loads(report)["overall_tag"]
+    glibc = re.match(r"manylinux_2_(\d+)_", needed)
+    if not glibc or int(glibc[1]) > 28:
+        wheel.unlink()
+        sys.exit(f"The builds need {needed}, not {MANYLINUX}. Build each with `make MANYLINUX=yes`")
 
 
 def build_repository(wheel: Path, directory: Path) -> None:
@@ -49,6 +62,7 @@ def main() -> None:
     parser.add_argument("directory", type=Path, help="receives the wheel and repository/")
     parser.add_argument("--key", type=Path, help="signs every build with this private RSA key of 2048 bits, in PEM")
     parser.add_argument("--url", help="where a signed repository will be served")
+    parser.add_argument("--manylinux", action="store_true", help=f"tags the wheel {MANYLINUX}, and checks that")
     args = parser.parse_args()
     directory = args.directory.resolve()
     with tempfile.TemporaryDirectory() as scratch:
@@ -56,7 +70,10 @@ def main() -> None:
         if args.key:
             builds = shutil.copytree(builds, Path(scratch, "repository"))
             sign_repository(builds, args.key, args.url)
-        build_repository(build_wheel(builds, directory), directory / "repository")
+        wheel = build_wheel(builds, directory, MANYLINUX if args.manylinux else os.environ.get(PLATFORM, ""))
+    if args.manylinux:
+        require_manylinux(wheel)
+    build_repository(wheel, directory / "repository")
 
 
 if __name__ == "__main__":

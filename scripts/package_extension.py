@@ -39,7 +39,8 @@ def footer(duckdb_version: str) -> bytes:
 
 
 def is_current(target: Path, library: Path, ending: bytes) -> bool:
-    if not target.exists() or target.stat().st_mtime_ns < library.stat().st_mtime_ns:
+    # Another compiler's library may be the newer one, so a package has its library's time.
+    if not target.exists() or target.stat().st_mtime_ns != library.stat().st_mtime_ns:
         return False
     with target.open("rb") as file:
         file.seek(-len(ending), os.SEEK_END)
@@ -64,6 +65,7 @@ def package(duckdb_version: str, library: Path, directory: Path, repository_only
         # Writing in place would crash any process that has the old file mapped.
         partial = target.with_suffix(f".{os.getpid()}")
         shutil.copy(packaged, partial)
+        os.utime(partial, ns=(library.stat().st_atime_ns, library.stat().st_mtime_ns))
         partial.replace(target)
     packaged.unlink()
 

@@ -19,6 +19,8 @@ from packaging.tags import platform_tags
 
 # Names a repository folder whose builds are packed as they are.
 PREBUILT = "DUCKLAKE_RS_REPOSITORY"
+# The platform tag of those builds, if they need less than this machine has.
+PLATFORM = "DUCKLAKE_RS_PLATFORM"
 NOTICES = "THIRD_PARTY_NOTICES.txt"
 
 
@@ -54,7 +56,7 @@ class ExtensionHook(BuildHookInterface):  # type: ignore[type-arg]
         files = {notices: NOTICES} | {path: f"repository/{path.relative_to(repository)}" for path in served}
         build_data["force_include"] |= {str(path.resolve()): f"ducklake_rs/{name}" for path, name in files.items()}
         build_data["pure_python"] = False
-        build_data["tag"] = f"py3-none-{platform_tag()}"
+        build_data["tag"] = f"py3-none-{os.environ.get(PLATFORM) or platform_tag()}"
 
     def versions_module(self) -> dict[str, Any]:
         """Hatchling loads this file by its path, from which the other scripts cannot be imported."""

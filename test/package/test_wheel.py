@@ -186,7 +186,7 @@ def test_pip_builds_from_source_through_make_and_packs_every_version(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path], cwd=ROOT, check=True)
     (sources,) = tmp_path.glob("*.tar.gz")
     builds = [f"repository/v{version}/here/{OUR_EXTENSION.name}" for version in (duckdb.__version__, "9.9.9")]
-    # The real build takes most of an hour, so this stands in for it.
+    # The real build takes many minutes, so this stands in for it.
     make = tmp_path / "make"
     make.write_text(
         f'#!/bin/sh -e\ntest "$1" = extension\n{shutil.which("make")} --dry-run "$@" | grep -q "cargo build"\n'
