@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +29,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--workload", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--catalog", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the size of every lake")
+    parser.add_argument("--repeat", type=int, default=1, help="multiplies the rounds, to lessen the noise")
     parser.add_argument("--latency", type=float, default=0.0, help="milliseconds added to a PostgreSQL round trip")
     parser.add_argument("--extension", choices=[OURS, OFFICIAL], default=OURS, help="official shows the noise")
     parser.add_argument("--hosts", action="store_true", help="compare our builds for each version of DuckDB instead")
@@ -45,7 +46,7 @@ def row(result: Result) -> str:
 
 
 def selected(args: argparse.Namespace) -> list[tuple[Workload, str]]:
-    workloads = [workload for workload in WORKLOADS if workload.name in args.workload]
+    workloads = [replace(each, rounds=each.rounds * args.repeat) for each in WORKLOADS if each.name in args.workload]
     return [(workload, kind) for workload in workloads for kind in args.catalog if kind in workload.targets]
 
 

@@ -45,13 +45,15 @@ def medians(
     seconds: dict[str, list[float]] = {side: [] for side in sides}
     lakes: dict[str, Lake] = {}
     with ExitStack() as copies:
-        for _ in range(workload.rounds):
+        for round_number in range(workload.rounds):
             if workload.spoils_lake or not lakes:
                 copies.close()
                 lakes = {side: copies.enter_context(copy_of(workload.fixture, kind, scale)) for side in sides}
             samples: dict[str, Samples] = {}
             with added_latency(latency):
-                for side, (contender, measure) in sides.items():
+                # Whoever follows a large write is slower, even after a sync.
+                for side in reversed(sides) if round_number % 2 else sides:
+                    contender, measure = sides[side]
                     os.sync()  # or the first commit would wait for what others left unsynced
                     samples[side] = measure(contender, lakes[side], scale)
                     seconds[side] += samples[side].seconds
