@@ -1,5 +1,7 @@
 //! What ATTACH asks a catalog in order to find the lake's files.
 
+use std::collections::BTreeSet;
+
 use super::{HomeRow, SERVER_IDENTITY};
 use crate::catalog::rows::CatalogRow;
 use crate::catalog::{Batch, Connection, Row};
@@ -31,7 +33,7 @@ impl Recorded {
 }
 
 /// A data file, by paths below the data path.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sample {
     pub table_directory: String,
     pub path: String,
@@ -94,7 +96,7 @@ impl Survey {
             first_schema: schemas.pop().flatten(),
             recorded: rows.pop().map_or(Recorded::Nothing, Recorded::Row),
             server: servers.pop(),
-            samples: samples.into_iter().flatten().collect(),
+            samples: Vec::from_iter(samples.into_iter().flatten().collect::<BTreeSet<_>>()),
         })
     }
 }
@@ -114,7 +116,7 @@ fn select_samples(connection: &Connection<'_>) -> String {
         Dialect::Sqlite | Dialect::Postgres => String::new(),
     };
     format!(
-        "SELECT DISTINCT s.path, s.path_is_relative, t.path, t.path_is_relative, f.path FROM ({} UNION {}) AS f
+        "SELECT s.path, s.path_is_relative, t.path, t.path_is_relative, f.path FROM ({} UNION ALL {}) AS f
          JOIN {p}ducklake_table t ON t.table_id = f.table_id
          JOIN {p}ducklake_schema s ON s.schema_id = t.schema_id",
         few("", "ASC"),

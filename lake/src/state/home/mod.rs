@@ -45,6 +45,8 @@ pub struct Home {
     /// Whether ATTACH has put another directory in place of the stored one.
     is_overridden: bool,
     checked: Mutex<Option<Checked>>,
+    /// That of ATTACH, after the database's commit counter at the time. It may serve the first write too.
+    first_survey: Mutex<Option<(u64, Survey)>>,
 }
 
 /// Shows that the files were found, and that a second catalog has made itself known.
@@ -95,7 +97,9 @@ impl Home {
         let catalog_file = attach.catalog_file.as_deref();
         let has_one_place = is_remote(&data_path) || (catalog_file.is_none() && !is_relative(&data_path));
         let mut directory = data_path.clone();
+        let mut first_survey = None;
         if !has_one_place {
+            let counter = database.commit_counter();
             let survey = Survey::load(database, engine.interrupt())?;
             let row = survey.recorded.row();
             let places = Places {
@@ -106,6 +110,7 @@ impl Home {
                 was_typed: given.is_some(),
             };
             directory = places.choose(engine, &survey.samples);
+            first_survey = counter.map(|counter| (counter, survey));
         }
         // The stored path means the same when it is typed again, from whichever folder.
         let other =
@@ -125,6 +130,7 @@ impl Home {
             directory: overriding.unwrap_or(directory),
             working_directory,
             checked: Mutex::default(),
+            first_survey: Mutex::new(first_survey),
         })
     }
 

@@ -43,7 +43,12 @@ pub(super) fn stored_data_path(reader: Reader<'_>) -> Result<String> {
 }
 
 pub(super) fn load_survey(reader: Reader<'_>) -> Result<Survey> {
-    Survey::load(&*reader.lake().database, reader.engine.interrupt())
+    let database = &*reader.lake().database;
+    let first = reader.lake().home.first_survey.lock().take();
+    match first {
+        Some((counter, survey)) if database.commit_counter() == Some(counter) => Ok(survey),
+        _ => Survey::load(database, reader.engine.interrupt()),
+    }
 }
 
 pub(super) fn places_of<'p>(reader: Reader<'p>, data_path: &'p str, row: Option<&'p HomeRow>) -> Places<'p> {
