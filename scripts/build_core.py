@@ -44,7 +44,7 @@ JOINED = (
     "parser_transform",
     "parser",
     "planner_binder",
-    "planner",
+    "planner_expression",
     "verification",
 )
 
