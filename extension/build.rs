@@ -108,6 +108,10 @@ fn configure(sources: &Path, family: &Path) -> cc::Build {
     build.flag_if_supported("-Wno-maybe-uninitialized");
     // The core of 1.5 is C++11, where a constant member has one strong definition that ours must yield to.
     build.flag_if_supported("-fno-gnu-unique");
+    // Or it refuses a precompiled header once a file has a new time, even with the same contents.
+    if build.get_compiler().is_like_clang() {
+        build.flag("-Xclang").flag("-fno-pch-timestamp");
+    }
     for directory in DUCKDB_INCLUDES {
         build.flag("-isystem").flag(sources.join(directory));
     }
