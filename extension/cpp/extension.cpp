@@ -6,6 +6,7 @@
 #include "scan/search.hpp"
 #include "statement/action.hpp"
 #include "statement/autocommit.hpp"
+#include "statement/script_text.hpp"
 #include "write/modify.hpp"
 
 namespace ducklake {
@@ -35,6 +36,7 @@ void RegisterExtension(size_t database) {
 	};
 	PlannerExtension::Register(config, planner);
 	RegisterStatements(config);
+	RegisterStatementKeeper(db);
 
 	OptimizerExtension optimizer;
 	optimizer.pre_optimize_function = [](OptimizerExtensionInput &input, unique_ptr<LogicalOperator> &plan) {

@@ -42,6 +42,21 @@ def overtake(host, rival):
 
 
 @pytest.mark.parametrize(
+    "script",
+    [
+        "SELECT 1; {}; FROM t VERSION AS OF 1",
+        "FROM t VERSION AS OF 1; {}; SELECT 1",
+        "SELECT 1;\n\n    SELECT 2;\n\n    {};\n    OPTIMIZE t;",
+        "SHOW PARTITIONS t;    SELECT 1;    {}",
+    ],
+)
+def test_a_script_with_a_statement_of_ours_repeats_the_right_one(script, sql, overtake):
+    overtake("UPDATE t SET n = n + 10 WHERE id = 25")
+    sql(script.format("UPDATE t SET n = overtaken(n) + 1 WHERE id = 25"))
+    assert sql("FROM t WHERE n > 0") == [(25, 11)]
+
+
+@pytest.mark.parametrize(
     ("statement", "parameters", "result"),
     [
         ("UPDATE t SET n = overtaken(n) + 1 WHERE id = 1 RETURNING n", None, [(11,)]),

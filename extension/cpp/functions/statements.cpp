@@ -2,6 +2,7 @@
 //
 // A parser extension's plan can only be a table function, so that function stands in until binding is over.
 #include "functions/functions.hpp"
+#include "statement/script_text.hpp"
 
 namespace ducklake {
 
@@ -11,10 +12,10 @@ constexpr char PLACEHOLDER[] = "ducklake_statement";
 
 struct Parsed : ParserExtensionParseData, TableFunctionInfo {
 	Parsed(string text, std::shared_ptr<rust::Box<Statement>> statement)
-	    : text(std::move(text)), statement(std::move(statement)) {
+	    : text(text), statement(std::move(statement)), script(std::make_shared<DoubtfulScript>(text)) {
 	}
 	unique_ptr<ParserExtensionParseData> Copy() const override {
-		return make_uniq<Parsed>(text, statement);
+		return make_uniq<Parsed>(*this);
 	}
 	string ToString() const override {
 		return text;
@@ -22,6 +23,7 @@ struct Parsed : ParserExtensionParseData, TableFunctionInfo {
 
 	string text;
 	std::shared_ptr<rust::Box<Statement>> statement;
+	std::shared_ptr<DoubtfulScript> script;
 };
 
 //! The placeholder makes these changes itself, since no plan of DuckDB's holds more than one.
@@ -123,7 +125,9 @@ void BindOwnStatement(Binder &binder, BoundStatement &bound) {
 	}
 	auto &context = binder.context;
 	auto &placeholder = bound.plan->Cast<LogicalGet>();
-	auto &statement = **static_cast<Parsed &>(*placeholder.function.function_info).statement;
+	auto &own = static_cast<Parsed &>(*placeholder.function.function_info);
+	own.script->ClearIfExact(context);
+	auto &statement = **own.statement;
 	FullName place {"", {DEFAULT_SCHEMA}, ""};
 	bool has_target = !statement.target().empty();
 	if (has_target) {

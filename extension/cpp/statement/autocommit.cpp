@@ -5,6 +5,7 @@
 #include "statement/action.hpp"
 #include "statement/recipe.hpp"
 #include "statement/repetition.hpp"
+#include "statement/script_text.hpp"
 #include "write/modify.hpp"
 
 namespace ducklake {
@@ -185,6 +186,7 @@ void CommitBeforeResult(Binder &binder, BoundStatement &statement) {
 	auto recipe = std::make_shared<Recipe>();
 	recipe->lake = *effects.lakes.begin();
 	recipe->reads_once = reads_once;
+	recipe->statement = reads_once ? nullptr : StatementIfTextIsInDoubt(context);
 	recipe->table_names = std::move(effects.table_names);
 	recipe->is_call = effects.calls && !ChangesDefinitions(plan) && !effects.inserts && !effects.changes_rows;
 	if (auto parameters = binder.GetParameters()) {

@@ -23,6 +23,8 @@ struct Recipe {
 	bool is_call = false;
 	bool reads_once = false;
 	NameMap<BoundParameterData> parameters;
+	//! As it was parsed, if its text cannot be trusted.
+	unique_ptr<SQLStatement> statement;
 	//! Of the lake's tables that it reads or changes.
 	case_insensitive_set_t table_names;
 

@@ -31,8 +31,14 @@ unique_ptr<SQLStatement> Repetition::FromText() {
 	if (recipe.reads_once) {
 		return nullptr;
 	}
-	auto statements = connection.ExtractStatements(user.GetCurrentQuery());
-	if (statements.size() != 1 || (statements[0]->type == StatementType::SELECT_STATEMENT && !recipe.is_call)) {
+	vector<unique_ptr<SQLStatement>> statements;
+	if (recipe.statement) {
+		statements.push_back(recipe.statement->Copy());
+	} else {
+		statements = connection.ExtractStatements(user.GetCurrentQuery());
+	}
+	if (statements.size() != 1 || statements[0]->type == StatementType::RELATION_STATEMENT ||
+	    (statements[0]->type == StatementType::SELECT_STATEMENT && !recipe.is_call)) {
 		return nullptr;
 	}
 	return std::move(statements[0]);

@@ -14,6 +14,9 @@ using ProjectionIndex = idx_t;
 using BoundTableFunction = TableFunction;
 using TableBase = TableCatalogEntry;
 
+//! See statement/script_text.hpp.
+constexpr bool MISCUTS_SCRIPTS = true;
+
 struct CatalogBase : Catalog {
 	using Catalog::Catalog;
 

@@ -12,6 +12,8 @@ using NamedArguments = named_argument_map_t;
 using CatalogBase = Catalog;
 using SchemaBase = SchemaCatalogEntry;
 
+constexpr bool MISCUTS_SCRIPTS = false;
+
 inline string Std(const Identifier &name) {
 	return name.GetIdentifierName();
 }
