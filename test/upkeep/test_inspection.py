@@ -67,3 +67,10 @@ def test_a_profile_shows_the_filter_and_the_files_read_out_of_all(sql):
     text = json.dumps(json.loads(plan))
     assert '"Scanning Files": "1/2"' in text
     assert "2020-06-01" in text.split("Filters")[1]
+
+
+def test_each_partition_has_a_name_of_its_own(sql):
+    sql("CREATE TABLE p (a VARCHAR, b VARCHAR, n BIGINT) PARTITIONED BY (a, b)")
+    sql("INSERT INTO p FROM (VALUES (NULL, 'x'), ('NULL', 'x'), ('x/b=y', 'z'), ('x', 'y/b=z')), range(20)")
+    names = {row[0] for row in sql("SHOW PARTITIONS p")}
+    assert names == {"a=NULL/b=x", "a='NULL'/b=x", "a='x/b=y'/b=z", "a=x/b='y/b=z'"}

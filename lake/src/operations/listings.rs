@@ -9,7 +9,7 @@ pub use crate::catalog::snapshots::SnapshotInfo;
 use crate::catalog::{sizes, snapshots, stats};
 use crate::engine::OpenFile;
 use crate::spec::options::{OptionEntry, Scope};
-use crate::spec::{ObjectId, Partition, PartitionKey, Relation, Snapshot, Table, skipped_stats};
+use crate::spec::{ObjectId, Partition, PartitionKey, Relation, Snapshot, Table, literal, skipped_stats};
 use crate::state::TableCache;
 use crate::transaction::Context;
 
@@ -65,11 +65,13 @@ pub fn partitions(context: Context<'_>, table: &Arc<Table>) -> Result<BTreeMap<O
     let name_of = |partition: &Partition| {
         let label = |(key, value): (&PartitionKey, &Option<String>)| {
             let column = table.column(key.column).map_or("(dropped)", |column| &column.name);
-            format!(
-                "{}={}",
-                key.transform.applied_to(column),
-                value.as_deref().unwrap_or("NULL")
-            )
+            let value = match value.as_deref() {
+                None => "NULL".to_owned(),
+                // Or two partitions could have one name.
+                Some(text) if text == "NULL" || text.contains(['/', '\'']) => literal(text),
+                Some(text) => text.to_owned(),
+            };
+            format!("{}={value}", key.transform.applied_to(column))
         };
         let pairs = table
             .partition_keys(partition.partitioning)?
