@@ -134,9 +134,10 @@ def test_a_round_whose_turn_a_search_for_orphans_has_revoked_commits_nothing(lak
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-def test_a_round_that_has_lost_its_turn_leaves_that_of_its_successor(lake, host, sql):
+@pytest.mark.parametrize("began_at", [1, None], ids=["turn", "pause"])
+def test_a_round_that_has_lost_its_turn_leaves_the_record_of_its_successor(began_at, lake, host, sql):
     [(deadline,)] = sql("SELECT epoch_us(now() + INTERVAL 10 MINUTES)")
-    take_over = f"UPDATE ducklake_rs_upkeep SET busy_until = {deadline}, began_at = 1"
+    take_over = f"UPDATE ducklake_rs_upkeep SET busy_until = {deadline}, began_at = {began_at or 'NULL'}"
     during_round(host, sql, lambda: lake.catalog_sql(take_over))
     assert sql(ROUND) == []
-    assert lake.catalog_sql("SELECT busy_until, began_at FROM ducklake_rs_upkeep") == [(deadline, 1)]
+    assert lake.catalog_sql("SELECT busy_until, began_at FROM ducklake_rs_upkeep") == [(deadline, began_at)]

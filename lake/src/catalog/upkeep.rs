@@ -139,11 +139,11 @@ pub struct Ending {
     pub failure: Option<String>,
 }
 
-/// Records nothing while another process has a turn.
+/// Records nothing while another process has a turn, or has paused the table after a failure.
 pub fn end_turn(mut connection: Connection<'_>, table_uuid: &str, now: i64, ending: Ending) -> Result<()> {
     connection.lock_lake()?;
     let is_of_another =
-        |row: UpkeepRow| is_running(&row, now) && row.began_at.is_some() && row.began_at != ending.began_at;
+        |row: UpkeepRow| is_running(&row, now) && (row.began_at.is_none() || row.began_at != ending.began_at);
     if row_of(&mut connection, table_uuid)?.is_some_and(is_of_another) {
         return Ok(());
     }

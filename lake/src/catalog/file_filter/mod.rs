@@ -10,8 +10,8 @@ use crate::engine::Dialect;
 use crate::prune::Predicate;
 use crate::spec::ObjectId;
 
-/// Narrows a condition on data files, or returns `None` if the catalog can rule out none. It keeps every file that the
-/// test in memory would keep.
+/// Narrows a condition on data files, or returns `None` if the catalog can rule out none. It keeps every file whose
+/// bounds allow a match.
 ///
 /// It may leave a read transaction open, in which the files must be read.
 pub fn narrow(

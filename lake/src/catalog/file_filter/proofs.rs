@@ -67,8 +67,8 @@ fn joined_proofs(dialect: Dialect, parts: &[Predicate], operator: &str, conditio
     Some(format!("({})", proofs.join(operator)))
 }
 
-/// True only if [`key::parse_bound`] would put the least value above the constant, or the greatest below it. So it
-/// holds only for bounds in the plainest spellings, and leaves all others to the test in memory.
+/// True only if the least value is above the constant, or the greatest below it. It holds only for bounds whose
+/// spelling leaves no doubt, and leaves all others to [`key::parse_bound`].
 fn bound_test(
     dialect: Dialect,
     column: &Column,
