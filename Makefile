@@ -17,7 +17,9 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)/manylinux
 WITH_COMPILER := CC='$(TOOLCHAIN)/cc' CXX='$(TOOLCHAIN)/c++' AR='$(TOOLCHAIN)/ar' CARGO_TARGET_DIR='$(TARGET)' \
 	RUSTFLAGS='-Clinker=$(TOOLCHAIN)/cc'
 else
+TOOLCHAIN :=
 TARGET := $(or $(CARGO_TARGET_DIR),target)
+WITH_COMPILER :=
 endif
 
 CORE := $(or $(TOOLCHAIN),$(CACHE))/duckdb-$(DUCKDB)

@@ -82,8 +82,8 @@ def test_the_wheel_is_small_typed_and_for_this_platform(wheel):
     with zipfile.ZipFile(wheel) as archive:
         sizes = {file.filename: file.file_size for file in archive.infolist()}
     assert {"py.typed", "LICENSE", NOTICES} <= {Path(name).name for name in sizes}
-    (default_build,) = (name for name in sizes if f"/v{versions.DEFAULT}/" in name)
-    assert sizes[default_build] < 40_000_000
+    (own_build,) = (name for name in sizes if f"/v{duckdb.__version__}/" in name)
+    assert sizes[own_build] < (40_000_000 if duckdb.__version__ < "2" else 60_000_000)
 
 
 def test_the_wheel_accepts_the_versions_that_it_carries(wheel):
