@@ -8,7 +8,7 @@ import pytest
 
 pytestmark = pytest.mark.ours_only
 
-READS_NANOSECONDS = not duckdb.__version__.startswith("1.")
+ADDS_NANOSECONDS = not duckdb.__version__.startswith("1.")
 NOON = 12 * 3600 * 10**9
 
 
@@ -49,7 +49,7 @@ def test_what_duckdb_writes(sql, add, file, column_type, value, text):
 
 def test_times_in_nanoseconds(add, file):
     pq.write_table(pa.table({"c": pa.array([NOON + 1, None], pa.time64("ns"))}), file)
-    if READS_NANOSECONDS:
+    if ADDS_NANOSECONDS:
         assert add("TIME_NS") == ["12:00:00.000000001", None]
     else:
         with pytest.raises(duckdb.Error, match="DuckDB 2"):
@@ -61,16 +61,19 @@ def test_zoned_timestamps_in_nanoseconds(sql, add, file):
     pq.write_table(pa.table({"c": pa.array([NOON + 1, NOON + 1001], pa.timestamp("ns", "UTC"))}), file)
     sql("SET TimeZone = 'UTC'")
     assert add("TIMESTAMPTZ") == ["1970-01-01 12:00:00+00", "1970-01-01 12:00:00.000001+00"]
-    if READS_NANOSECONDS:
+    if ADDS_NANOSECONDS:
         assert add("TIMESTAMPTZ_NS") == ["1970-01-01 12:00:00.000000001+00", "1970-01-01 12:00:00.000001001+00"]
         assert sql("SELECT count(*) FROM lake.t WHERE c = '1970-01-01 12:00:00.000001001+00'") == [(1,)]
 
 
-@pytest.mark.skipif(READS_NANOSECONDS, reason="only DuckDB 1.5 drops them")
 def test_nanoseconds_that_another_writer_stored_are_not_dropped(lake, sql, add, file):
     pq.write_table(pa.table({"c": pa.array([NOON + 1], pa.time64("ns"))}), file)
     add("TIME")
     sql("DETACH lake")
     lake.catalog_sql("UPDATE ducklake_column SET column_type = 'time_ns'")
-    with pytest.raises(duckdb.NotImplementedException, match=r'Column "c" is a TIME_NS.*DuckDB 2'):
-        sql(f"{lake.attach()}; FROM lake.t")
+    query = f"{lake.attach()}; SELECT c::VARCHAR FROM lake.t"
+    if duckdb.__version__ == "1.5.5":
+        with pytest.raises(duckdb.NotImplementedException, match=r'Column "c" is a TIME_NS.*DuckDB 1.5.6'):
+            sql(query)
+    else:
+        assert sql(query) == [("12:00:00.000000001",)]

@@ -149,7 +149,7 @@ impl<'a> Matcher<'a> {
         if field.ty == Some(Type::TimeNs) && column.ty == Type::TimeNs && !self.request.reads_nanoseconds {
             bail!(
                 NotSupported,
-                "Column \"{name}\" of file \"{}\" is a TIME_NS, which this DuckDB would read without its nanoseconds. Add \
+                "Column \"{name}\" of file \"{}\" is a TIME_NS, which DuckDB 1.5.5 would read without its nanoseconds. Add \
                  the file with DuckDB 2",
                 self.file.path
             );

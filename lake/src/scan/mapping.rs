@@ -239,7 +239,7 @@ impl PartRead {
             bail!(
                 NotSupported,
                 "Column \"{}\" is a TIME_NS, and this DuckDB would read file \"{}\" without its nanoseconds. Read it with \
-                 DuckDB 2",
+                 DuckDB 1.5.6 or later",
                 wanted.name,
                 self.name()
             );

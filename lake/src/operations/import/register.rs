@@ -64,7 +64,7 @@ pub fn add_files(context: Context<'_>, table: &Arc<Table>, patterns: &[String], 
         ignore_extra_columns: options.ignore_extra_columns,
         hive_partitioning: options.hive_partitioning,
         needs_folders: true,
-        // DuckDB's reader learnt both at once.
+        // Every DuckDB with that type does, and no other sign tells them from 1.5.5.
         reads_nanoseconds: engine.has_type(Type::TimestampTzNs),
         cast: &|text, column| engine.cast(text, column),
     };
