@@ -42,25 +42,8 @@ impl Succession {
     pub fn query<'a>(&'a mut self, connection: &Connection<'_>, batch: &mut Batch<'a>, most: Option<usize>) {
         let limit = snapshots::newest(connection.dialect(), most);
         let sql = connection.select_sql::<SnapshotRow>(&format!("WHERE snapshot_id >= $1 {limit}"));
-        let Self { from, snapshots, log } = self;
-        if connection.is_remote() {
-            // Each transaction asks twice, and a statement costs the server more than these few rows do.
-            let sql = format!(
-                "SELECT NULL, * FROM ({sql}) AS snapshots UNION ALL
-                 SELECT coalesce(changes_made, ''), snapshot_id, NULL, NULL, NULL, NULL FROM ({}) AS log",
-                ChangeLog::sql(connection, most)
-            );
-            batch.query(sql, values![from.id], move |row| {
-                match row.get()? {
-                    Some(changes) => log.add(row.get()?, changes),
-                    None => snapshots.push(snapshots::read(row)?),
-                }
-                Ok(())
-            });
-        } else {
-            batch.collect(sql, values![from.id], snapshots, snapshots::read);
-            log.query_limited(connection, batch, from.id, most);
-        }
+        batch.collect(sql, values![self.from.id], &mut self.snapshots, snapshots::read);
+        self.log.query_limited(connection, batch, self.from.id, most);
     }
 
     /// The newest snapshot, or `None` if the catalog has gone back to before the first snapshot.

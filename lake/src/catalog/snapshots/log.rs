@@ -39,21 +39,14 @@ impl ChangeLog {
         after: SnapshotId,
         most: Option<usize>,
     ) {
-        let sql = Self::sql(connection, most);
+        let limit = newest(connection.dialect(), most);
+        let p = connection.prefix();
+        let sql = format!(
+            "SELECT snapshot_id, changes_made FROM {p}ducklake_snapshot_changes WHERE snapshot_id > $1 {limit}"
+        );
         batch.collect(sql, values![after], &mut self.texts, |row| {
             Ok((row.get()?, row.get::<Option<_>>()?.unwrap_or_default()))
         });
-    }
-
-    /// The query for the log after the snapshot `$1`.
-    pub(in crate::catalog) fn sql(connection: &Connection<'_>, most: Option<usize>) -> String {
-        let limit = newest(connection.dialect(), most);
-        let p = connection.prefix();
-        format!("SELECT snapshot_id, changes_made FROM {p}ducklake_snapshot_changes WHERE snapshot_id > $1 {limit}")
-    }
-
-    pub(in crate::catalog) fn add(&mut self, snapshot: SnapshotId, changes: String) {
-        self.texts.push((snapshot, changes));
     }
 
     /// The changes of the snapshots in `(after, through]`, and whether they tell all: none has expired, and every
