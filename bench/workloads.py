@@ -72,7 +72,7 @@ WORKLOADS = [
         "ATTACH to first answer, 1,000 tables",
         lakes.many_tables,
         in_one_process(reads.many_tables_cold),
-        targets(OfLimit(1.5), 40, OfLimit(1.5)),
+        targets(OfLimit(1.5), OfLimit(1.5), OfLimit(1.5)),
         rounds=5,
         limit=reads.many_tables_by_hand,
     ),
